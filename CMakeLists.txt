@@ -3,6 +3,7 @@ project(bulkhead VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Commands, durable jobs and file tools for AI agents, over MCP")
 
 option(BULKHEAD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(BULKHEAD_FUZZ "Instrument for libFuzzer, which takes clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -26,6 +27,8 @@ add_subdirectory(tools)
 add_subdirectory(actors)
 add_subdirectory(transport)
 add_subdirectory(cli)
+
+add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL)
 
 # The program builds without the test libraries; with them, the target `tests` exists too.
 find_package(Catch2 QUIET)

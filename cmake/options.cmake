@@ -23,5 +23,9 @@ if(BULKHEAD_SANITIZE)
   add_link_options(${sanitizers})
 endif()
 
+if(BULKHEAD_FUZZ)
+  add_compile_options(-O2 -fsanitize=fuzzer-no-link -Wno-sign-conversion)  # As GCC reads -Wconversion.
+endif()
+
 # The program finds its keeper relative to itself, in the build tree as in an installation.
 set(BULKHEAD_KEEPER_DIR libexec/bulkhead)

@@ -163,7 +163,9 @@ abridged_text view_ends(stream_ends stream, view_style style, std::size_t max_by
   }
   auto head = view_start(start, {style, share, true});
   if (head.text.size() > share) head = {};
-  const auto tail = view_end(stream.tail, style, share);
+  // Text can be longer or shorter than its bytes, so the ends of a short stream could meet.
+  const auto apart = std::min(stream.tail.size(), stream.total_bytes - head.consumed - 1);
+  const auto tail = view_end(stream.tail.substr(stream.tail.size() - apart), style, share);
 
   const auto omitted = stream.total_bytes - head.consumed - tail.consumed;
   head.text += (head.text.ends_with('\n') ? "" : "\n") + omission_line(omitted);

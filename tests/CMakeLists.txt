@@ -17,6 +17,7 @@ target_compile_definitions(test_support PUBLIC
 add_dependencies(test_support bulkhead)
 
 add_custom_target(tests)
+add_dependencies(tests fuzzers)
 
 # A suite is a folder, and a test file is in it by being there.
 function(add_suite name)

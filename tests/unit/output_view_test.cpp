@@ -102,3 +102,11 @@ TEST_CASE("a line of JSON keeps every value, with U+FFFD for bytes that are not 
               value.dump(-1, ' ', false, json::error_handler_t::replace));
   });
 }
+
+TEST_CASE("the two ends of a short stream never overlap") {
+  const auto bytes = std::string(45, '\xd1') + "\rdone";
+  const auto shown = view_ends({bytes, bytes, bytes.size()}, view_style::terminal, 130);
+  CHECK(shown.omitted_bytes > 0);
+  CHECK(shown.omitted_bytes < bytes.size());
+  CHECK(shown.text.ends_with("done"));
+}
