@@ -60,7 +60,6 @@ class running_call final : public actor_base<call_actor>, call {
     continuation<job> then;
     bool is_over = false;
     bool is_looking = false;
-    permit waiter;
     os::subscription timer;
   };
 
@@ -125,6 +124,7 @@ class running_call final : public actor_base<call_actor>, call {
   void finish(tool_result result) override {
     // Given back first, so that the client's next request finds them free.
     slot_.reset();
+    waiter_.reset();
     watch_.reset();
     ticket_->answer(std::move(result));
     self()->quit();
@@ -147,6 +147,8 @@ class running_call final : public actor_base<call_actor>, call {
   void adopt_job(job record, continuation<or_failure<job>> then) override {
     ask<job>(add_job{std::move(record), {}, tenant_.place.settings.jobs, ticket_}, std::move(then));
   }
+
+  void pause(milliseconds time, step then) override { pause_ = after(time, std::move(then)); }
 
   void list_jobs(job_query query, continuation<job_page> then) override {
     ask<job_page>(bulkhead::list_jobs{tenant_.place.tenant, query}, unless_failed(std::move(then)));
@@ -204,10 +206,10 @@ class running_call final : public actor_base<call_actor>, call {
   void begin_waiting() {
     if (watch_->wait.is_open_ended) {
       slot_.reset();
-      watch_->waiter = tenant_.waiters.try_enter();
-      if (!watch_->waiter && watch_->wait.follows_effect) {
+      if (!waiter_) waiter_ = tenant_.waiters.try_enter();
+      if (!waiter_ && watch_->wait.follows_effect) {
         watch_->wait.patience = {};
-      } else if (!watch_->waiter) {
+      } else if (!waiter_) {
         throw overloaded(
             fmt::format("{} calls are waiting on jobs already.", limits().max_waiters));
       }
@@ -225,8 +227,10 @@ class running_call final : public actor_base<call_actor>, call {
   const steady_clock::time_point created_at_ = steady_clock::now();
   bool started_ = false;
   permit slot_;
+  permit waiter_;  // Kept between waits, so that a call is not refused halfway.
   std::shared_ptr<job_watch> watch_;
   os::subscription deadline_;
+  os::subscription pause_;
   os::subscription progress_;
   std::stop_source work_stop_;
   std::stop_callback<std::function<void()>> on_stop_;

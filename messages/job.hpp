@@ -27,6 +27,7 @@ struct launch {
   std::vector<std::string> env;  // Complete, as NAME=value.
   std::optional<milliseconds> timeout;
   std::uint64_t max_log_bytes = 0;
+  bool has_terminal = false;
 };
 
 struct job {
@@ -39,6 +40,7 @@ struct job {
   std::optional<std::string> name;
   std::optional<std::string> idempotency_key;
   std::optional<milliseconds> timeout;
+  bool is_interactive = false;
   int keeper_level = 1;  // The least `os::keeper_level` that can run it as it was asked.
 
   job_state state = job_state::queued;

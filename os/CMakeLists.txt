@@ -10,7 +10,8 @@ add_library(bulkhead_keeper_core STATIC
 add_executable(bulkhead-keeper
   keeper/command.cpp
   keeper/keeper.cpp
-  keeper/main.cpp)
+  keeper/main.cpp
+  keeper/terminal.cpp)
 target_link_libraries(bulkhead-keeper PRIVATE bulkhead_keeper_core)
 if(NOT BULKHEAD_SANITIZE)
   # Every command pays for the keeper's start, and every job for its memory.

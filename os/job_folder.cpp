@@ -1,7 +1,9 @@
 #include "os/job_folder.hpp"
 
 #include <dirent.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -14,6 +16,7 @@ namespace {
 constexpr std::string_view launch_file = "launch";
 constexpr std::string_view lock_file = "lock";
 constexpr std::string_view control_file = "control";
+constexpr std::string_view terminal_file = "terminal";
 constexpr std::string_view marker_file = "started";
 constexpr std::string_view marker_draft = "started.new";
 constexpr std::string_view shell_file = "shell";
@@ -29,6 +32,23 @@ void write_synced(const std::string& path, std::string_view bytes) {
 
 bool exists(const std::string& path) {
   return static_cast<bool>(open_if_exists(path, O_PATH));
+}
+
+/// Calls `bind` or `connect`. It goes by the folder's descriptor, since a socket's path may have
+/// only 107 bytes.
+int attach_to_terminal(decltype(::connect) attach, const descriptor& socket,
+                       const std::string& folder) {
+  const auto opened = open_file(folder, O_PATH);
+  sockaddr_un address{.sun_family = AF_UNIX};
+  ("/proc/self/fd/" + std::to_string(opened.get()) + '/' + std::string{terminal_file})
+      .copy(address.sun_path, sizeof address.sun_path - 1);
+  return attach(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
+}
+
+/// It does not block.
+descriptor make_socket() {
+  return descriptor{
+      checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "socket")};
 }
 
 }  // namespace
@@ -86,13 +106,20 @@ bool job_folder::send_to_keeper(const record& message) const {
   return fifo && ::write(fifo.get(), bytes.data(), bytes.size()) > 0;
 }
 
-void job_folder::sweep_processes(const job_evidence& evidence) const {
-  // The keeper's pid names its session only while a process that we know is still in it.
-  const auto shell = read_record(shell_file);
-  std::optional<pid_t> session;
-  if (evidence.marker && shell && open_process(read_identity(*shell))) {
-    session = evidence.marker->keeper.pid;
+record_channel job_folder::connect_to_terminal() const {
+  auto socket = make_socket();
+  if (attach_to_terminal(::connect, socket, path_) != 0) {
+    if (errno == ECONNREFUSED || errno == ENOENT) return {};
+    throw_errno("the job's keeper does not take input");
   }
+  ::fcntl(socket.get(), F_SETFL, 0);
+  return record_channel{std::move(socket)};
+}
+
+void job_folder::sweep_processes() const {
+  // A number names the job's session only while a process that we know is still in it.
+  const auto shell = read_record(shell_file);
+  const auto session = shell ? session_of(read_identity(*shell)) : std::nullopt;
   sweep(environment_marker(), session);
 }
 
@@ -102,16 +129,24 @@ launch job_folder::read_launch() const {
   return os::read_launch(*fields);
 }
 
-std::optional<job_folder::claim> job_folder::try_claim(const start_marker& marker) const {
+std::optional<job_folder::claim> job_folder::try_claim(const start_marker& marker,
+                                                       bool has_terminal) const {
   auto lock = lock_if_unclaimed();
   if (!lock) return std::nullopt;
   if (::mkfifo(file(control_file).c_str(), 0600) != 0 && errno != EEXIST) throw_errno("mkfifo");
   // Open for writing too, or the FIFO would read as ended whenever a server lets go of it.
   record_channel control{open_file(file(control_file), O_RDWR | O_NONBLOCK)};
+  descriptor listener;
+  if (has_terminal) {  // Before the marker, so that a job that is seen to run can be typed into.
+    listener = make_socket();
+    ::unlink(file(terminal_file).c_str());
+    checked(attach_to_terminal(::bind, listener, path_), file(terminal_file));
+    checked(::listen(listener.get(), SOMAXCONN), "listen");
+  }
   // Room for the exit record is taken now: the job may be what fills the disk.
   write_all(open_file(file(exit_draft), O_WRONLY | O_CREAT).get(), std::string(512, '\n'));
   mark_claimed(to_record(marker).encode());
-  return claim{std::move(lock), std::move(control)};
+  return claim{std::move(lock), std::move(control), std::move(listener)};
 }
 
 void job_folder::note_shell(pid_t shell) const {

@@ -46,8 +46,11 @@ class job_folder {
   /// False if no keeper listens.
   bool send_to_keeper(const record& message) const;
 
+  /// Empty if no keeper holds a terminal for the job.
+  record_channel connect_to_terminal() const;
+
   /// Kills what is left of a job whose keeper died.
-  void sweep_processes(const job_evidence& evidence) const;
+  void sweep_processes() const;
 
   // For keepers.
 
@@ -57,10 +60,11 @@ class job_folder {
   struct claim {
     descriptor lock;
     record_channel control;
+    descriptor terminal_listener;  // If one was asked for.
   };
 
   /// Succeeds at most once in a job's life, durably, whoever tries and whatever crashes.
-  std::optional<claim> try_claim(const start_marker& marker) const;
+  std::optional<claim> try_claim(const start_marker& marker, bool has_terminal = false) const;
 
   void note_shell(pid_t shell) const;
   void record_exit(const command_exit& exit) const;

@@ -23,6 +23,11 @@ void throw_if_refused(const record& reply) {
   if (reply.kind() == "refused") throw failure{error_class::spawn_failed, reply.text("error")};
 }
 
+/// Has whatever blocks on the channel give up when the call does.
+auto hang_up_on(const std::stop_token& stop, const record_channel& channel) {
+  return std::stop_callback{stop, [&channel] { ::shutdown(channel.fd(), SHUT_RDWR); }};
+}
+
 }  // namespace
 
 keeper_program::keeper_program(const std::string& path) try
@@ -76,6 +81,19 @@ void keeper_program::start_job(const job_folder& folder) const {
   if (const auto reply = keeper.channel.receive()) throw_if_refused(*reply);
 }
 
+std::optional<input_receipt> type_into(const job_folder& folder, const terminal_input& input,
+                                       const std::stop_token& stop) {
+  auto keeper = folder.connect_to_terminal();
+  if (!keeper) return std::nullopt;
+  const auto hang_up = hang_up_on(stop, keeper);
+  const auto reply = keeper.send(to_record(input)) ? keeper.receive() : std::nullopt;
+  if (!reply) return std::nullopt;
+  if (reply->kind() == "typed") return read_receipt(*reply);
+  throw overloaded(
+      "Nothing was typed: the job has not read what it was sent before. \\u0003 (Ctrl-C) discards "
+      "that.");
+}
+
 attached_command::attached_command(const keeper_program& program, const attached_request& request)
     : folder_(request.folder), keeper_(program.start(to_record(request))) {}
 
@@ -97,7 +115,7 @@ void attached_command::discard() const {
 }
 
 record attached_command::receive(const std::stop_token& stop) {
-  const std::stop_callback hang_up{stop, [&] { ::shutdown(keeper_.channel.fd(), SHUT_RDWR); }};
+  const auto hang_up = hang_up_on(stop, keeper_.channel);
   if (auto reply = keeper_.channel.receive()) {
     throw_if_refused(*reply);
     return std::move(*reply);

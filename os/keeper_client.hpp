@@ -39,6 +39,10 @@ class keeper_program {
   mutable std::vector<started_keeper> spares_;  // Each exits when its channel closes.
 };
 
+/// Types at a job's terminal. Empty if its keeper is gone, which means that the job has ended.
+std::optional<input_receipt> type_into(const job_folder& folder, const terminal_input& input,
+                                       const std::stop_token& stop);
+
 /// A short command. Destroying it kills its whole tree, unless it was released as a job.
 class attached_command {
  public:

@@ -30,6 +30,7 @@ record& add(record& fields, const launch& value) {
   fields.add("command", value.command).add("cwd", value.cwd);
   for (const auto& entry : value.env) fields.add("env", entry);
   if (value.timeout) fields.add("timeout_ms", value.timeout->count());
+  if (value.has_terminal) fields.add("terminal", 1);
   return fields.add("max_log_bytes", value.max_log_bytes);
 }
 
@@ -110,12 +111,21 @@ record to_record(const attached_report& value) {
   return fields;
 }
 
+record to_record(const terminal_input& value) {
+  return record{"input"}.add("text", value.text).add("eof", value.ends_input);
+}
+
+record to_record(const input_receipt& value) {
+  return record{"typed"}.add("output_bytes", value.output_bytes).add("echoed", value.is_echoed);
+}
+
 launch read_launch(const record& fields) {
   return {.command = fields.text("command"),
           .cwd = fields.text("cwd"),
           .env = fields.every("env"),
           .timeout = std::optional<milliseconds>{fields.optional_number("timeout_ms")},
-          .max_log_bytes = read_size(fields, "max_log_bytes")};
+          .max_log_bytes = read_size(fields, "max_log_bytes"),
+          .has_terminal = fields.optional_number("terminal") == 1};
 }
 
 command_exit read_exit(const record& fields) {
@@ -142,6 +152,14 @@ attached_report read_attached_report(const record& fields) {
                          .err = read_stream(fields, "stderr")};
   if (fields.optional_number("ended_at_ms")) report.exit = read_exit(fields);
   return report;
+}
+
+terminal_input read_input(const record& fields) {
+  return {fields.text("text"), fields.number("eof") != 0};
+}
+
+input_receipt read_receipt(const record& fields) {
+  return {read_size(fields, "output_bytes"), fields.number("echoed") != 0};
 }
 
 process_identity read_identity(const record& fields) {

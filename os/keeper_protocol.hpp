@@ -14,6 +14,9 @@
 ///                     <-     kept (or refused)      the server commits the job's record
 ///     release         ->                            now it is a job like any other
 ///     (or discard)                                  the record was refused: leave no trace
+///
+/// The keeper of a job with a terminal also listens on a socket in the folder. A server connects,
+/// sends `input`, and is answered `typed` or `refused`.
 
 #include <cstdint>
 #include <optional>
@@ -32,7 +35,15 @@ inline constexpr int keeper_program_fd = 4;  // What it was run from.
 
 /// Rises when `launch` gains a field that must not be skipped. A server leaves a queued job of a
 /// higher level to a newer server.
-inline constexpr int keeper_level = 1;
+inline constexpr int keeper_level = 2;
+
+/// The least level that runs it as it is meant.
+inline int keeper_level_for(const launch& command) {
+  return command.has_terminal ? 2 : 1;
+}
+
+/// The most that one `input` holds.
+inline constexpr std::size_t max_input_bytes = std::size_t{64} * 1024;
 
 /// From TERM to KILL.
 inline constexpr milliseconds kill_grace{2000};
@@ -83,6 +94,16 @@ struct attached_report {
   captured_stream err;
 };
 
+struct terminal_input {
+  std::string text;
+  bool ends_input = false;
+};
+
+struct input_receipt {
+  std::uint64_t output_bytes = 0;  // What the job had written before.
+  bool is_echoed = false;          // By the terminal, or perhaps by a line editor.
+};
+
 struct start_marker {
   process_identity keeper;
   timestamp started_at;
@@ -92,6 +113,8 @@ record to_record(const launch& value);
 record to_record(const command_exit& value);
 record to_record(const attached_request& value);
 record to_record(const attached_report& value);
+record to_record(const terminal_input& value);
+record to_record(const input_receipt& value);
 record to_record(const start_marker& value);
 record to_record(const process_identity& value);
 
@@ -99,6 +122,8 @@ launch read_launch(const record& fields);
 command_exit read_exit(const record& fields);
 attached_request read_attached_request(const record& fields);
 attached_report read_attached_report(const record& fields);
+terminal_input read_input(const record& fields);
+input_receipt read_receipt(const record& fields);
 start_marker read_start_marker(const record& fields);
 process_identity read_identity(const record& fields);
 

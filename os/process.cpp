@@ -92,6 +92,12 @@ const std::string& boot_id() {
   return id;
 }
 
+std::optional<process_entry> entry_if_alive(const process_identity& process) {
+  const auto entry = process.boot_id == boot_id() ? read_entry(process.pid) : std::nullopt;
+  if (!entry || entry->has_exited || entry->start_ticks != process.start_ticks) return std::nullopt;
+  return entry;
+}
+
 std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   std::vector<char*> pointers;
   pointers.reserve(strings.size() + 1);
@@ -109,12 +115,14 @@ std::optional<process_identity> identify(pid_t pid) {
 }
 
 descriptor open_process(const process_identity& process) {
-  if (process.boot_id != boot_id()) return {};
   // Opened first and checked second, so the pid cannot change hands in between.
   descriptor pidfd{static_cast<int>(::syscall(SYS_pidfd_open, process.pid, 0))};
-  const auto entry = read_entry(process.pid);
-  if (!entry || entry->has_exited || entry->start_ticks != process.start_ticks) return {};
-  return pidfd;
+  return entry_if_alive(process) ? std::move(pidfd) : descriptor{};
+}
+
+std::optional<pid_t> session_of(const process_identity& process) {
+  const auto entry = entry_if_alive(process);
+  return entry ? std::optional{entry->session} : std::nullopt;
 }
 
 pid_t spawn(const spawn_request& request) {
@@ -122,6 +130,10 @@ pid_t spawn(const spawn_request& request) {
   posix_spawn_file_actions_init(&actions);
   int target = 0;
   for (const int fd : request.descriptors) posix_spawn_file_actions_adddup2(&actions, fd, target++);
+  // Opened by the child, which is how a session comes by its terminal.
+  while (!request.terminal.empty() && target <= STDERR_FILENO) {
+    posix_spawn_file_actions_addopen(&actions, target++, request.terminal.c_str(), O_RDWR, 0);
+  }
   posix_spawn_file_actions_addclosefrom_np(&actions, target);
 
   posix_spawnattr_t attributes;

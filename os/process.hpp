@@ -25,12 +25,17 @@ std::optional<process_identity> identify(pid_t pid);
 /// A pidfd, which becomes readable when the process exits. Empty if that process is gone.
 descriptor open_process(const process_identity& process);
 
+/// Empty if that process is gone.
+std::optional<pid_t> session_of(const process_identity& process);
+
 struct spawn_request {
   std::string program;  // Searched for in our own PATH unless it holds a slash.
   std::vector<std::string> argv;
   std::vector<std::string> env;
   std::vector<int> descriptors;  // The child's 0, 1, 2 and so on. It inherits no others.
   enum { new_group, new_session } leads = new_group;
+  /// In place of `descriptors`: a new session's controlling terminal, and its 0, 1 and 2.
+  std::string terminal;
 };
 
 /// The child starts with default signal handling and nothing blocked.

@@ -36,6 +36,7 @@ std::string encode_job(const job& record, std::string_view earlier) {
   set_if_present(fields, "exit_code", record.exit_code);
   set_if_present(fields, "signal", record.signal);
   set_if_present(fields, "reason", record.reason);
+  if (record.is_interactive) fields["interactive"] = true;
   if (record.timeout) fields["timeout_ms"] = record.timeout->count();
   set_time(fields, "created_at_ms", record.created_at);
   set_time(fields, "started_at_ms", record.started_at);
@@ -56,6 +57,7 @@ job decode_job(std::string_view bytes) try {
           .name = get_if_present<std::string>(fields, "name"),
           .idempotency_key = get_if_present<std::string>(fields, "idempotency_key"),
           .timeout = get_time<milliseconds>(fields, "timeout_ms"),
+          .is_interactive = fields.value("interactive", false),
           .keeper_level = fields.at("keeper_level"),
           .state = job_state_named(fields.at("state").get<std::string>()).value(),
           .exit_code = get_if_present<int>(fields, "exit_code"),

@@ -38,9 +38,9 @@ observed_job observe(job stored, const os::job_folder& folder) {
     record.ended_at = exit->ended_at;
     if (!exit->error.empty()) record.reason = exit->error;
     record.processes_left = count_leftovers(evidence);
-    if (exit->processes_left > 0 && !evidence.keeper_alive) folder.sweep_processes(evidence);
+    if (exit->processes_left > 0 && !evidence.keeper_alive) folder.sweep_processes();
   } else if (evidence.is_lost()) {
-    folder.sweep_processes(evidence);
+    folder.sweep_processes();
     record.processes_left = 0;
     if (!record.has_ended()) {
       record.state = job_state::lost;

@@ -25,6 +25,11 @@ add_library(bulkhead_tools STATIC
   file_request.cpp
   file_view.cpp
   job_view.cpp
+  logs/echo.cpp
+  logs/follow.cpp
+  logs/log_page.cpp
+  logs/log_scan.cpp
+  logs/watches.cpp
   tool.cpp
   toolbox.cpp
 
@@ -39,6 +44,7 @@ add_library(bulkhead_tools STATIC
   fs_tree.cpp
   fs_write.cpp
   job_cancel.cpp
+  job_input.cpp
   job_list.cpp
   job_output.cpp
   job_start.cpp

@@ -54,6 +54,8 @@ class call {
   /// Goes on with the job as it is when the wait is over, for whichever reason.
   virtual void await_job(std::string id, job_wait wait, continuation<job> then) = 0;
 
+  virtual void pause(milliseconds time, std::function<void()> then) = 0;
+
   virtual void list_jobs(job_query query, continuation<job_page> then) = 0;
   virtual void report_runtime(continuation<runtime_report> then) = 0;
 

@@ -84,6 +84,8 @@ job job_for(const launch& command, const workspace& place) {
           .command = command.command,
           .cwd = command.cwd,
           .timeout = command.timeout,
+          .is_interactive = command.has_terminal,
+          .keeper_level = os::keeper_level_for(command),
           .created_at = wall_clock_now()};
 }
 

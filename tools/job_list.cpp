@@ -30,6 +30,7 @@ std::string line_for(const job& shown) {
   auto line = fmt::format("{} {}", shown.id, state_text(shown));
   if (const auto duration = duration_of(shown)) line += ", " + readable(*duration);
   if (shown.processes_left > 0) line += fmt::format(", processes left: {}", shown.processes_left);
+  if (shown.is_interactive) line += ", interactive";
   if (shown.name) line += ", " + in_quotes(*shown.name);
   return line + ": " + printable(abbreviated(shown.command, listed_command_bytes));
 }

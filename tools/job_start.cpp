@@ -7,9 +7,6 @@
 namespace bulkhead {
 namespace {
 
-/// A keeper needs milliseconds. If it takes longer, the reply shows the job as it then is.
-constexpr milliseconds start_patience{2000};
-
 /// Keeps deadlines far from overflow. A longer limit is no limit.
 constexpr std::chrono::years longest_timeout{100};
 
@@ -23,6 +20,7 @@ request read_request(const arguments& given, const workspace& place) {
   auto command = launch_from(given, place);
   command.timeout = std::optional<milliseconds>{given.integer("timeout_ms")};
   if (command.timeout > longest_timeout) command.timeout.reset();
+  command.has_terminal = given.flag("interactive");
   auto record = job_for(command, place);
   record.name = given.text("name");
   record.idempotency_key = given.text("idempotency_key");
@@ -41,17 +39,11 @@ or_failure<launch> if_cwd_exists(const launch& command) try {
 }
 
 void await_start(call& self, const std::string& id, milliseconds wait) {
-  const auto is_under_way = [](const job& now) {
-    return now.started_at || now.state != job_state::running;
-  };
-  self.await_job(id, {.until = is_under_way, .patience = start_patience, .is_open_ended = false},
-                 [&self, wait](const job& started) {
-                   if (wait.count() == 0) return self.finish(job_result(started));
-                   self.await_job(
-                       started.id,
-                       {.until = &job::has_ended, .patience = wait, .follows_effect = true},
-                       [&self](const job& now) { self.finish(job_result(now)); });
-                 });
+  self.await_job(id, until_under_way(), [&self, wait](const job& started) {
+    if (wait.count() == 0) return self.finish(job_result(started));
+    self.await_job(started.id, {.until = &job::has_ended, .patience = wait, .follows_effect = true},
+                   [&self](const job& now) { self.finish(job_result(now)); });
+  });
 }
 
 void run(call& self, const std::shared_ptr<const request>& asked) {
@@ -88,6 +80,8 @@ tool job_start(const workspace& place) {
                 .kind = value_kind::text,
                 .description = "Repeating a key returns its job and starts nothing.",
                 .max_bytes = 256},
+               {"interactive", value_kind::flag,
+                "Give it a terminal, for job_input: a REPL, a prompt."},
                wait_parameter("for it to end", place)}),
           .result_fields = job_schema_fields(),
           .plan = [&place](const arguments& given) {

@@ -29,9 +29,16 @@ parameter wait_parameter(std::string_view for_what, const workspace& place) {
           .minimum = 0};
 }
 
-milliseconds wait_from(const arguments& given, const workspace& place) {
+milliseconds wait_from(const arguments& given, const workspace& place, milliseconds fallback) {
   return bounded_time(given, "wait_ms", place, "Wait for less, and call again while the job runs.")
-      .value_or(milliseconds{0});
+      .value_or(std::min(fallback, place.settings.shell.max_timeout));
+}
+
+job_wait until_under_way() {
+  const auto is_under_way = [](const job& now) {
+    return now.started_at || now.state != job_state::running;
+  };
+  return {.until = is_under_way, .patience = start_patience, .is_open_ended = false};
 }
 
 std::string ending_text(std::optional<int> exit_code, std::optional<int> signal) {
@@ -68,6 +75,7 @@ json job_schema_fields() {
                          {"command", "string"},
                          {"name", "string"},
                          {"cwd", "string"},
+                         {"interactive", "boolean"},
                          {"exit_code", "integer"},
                          {"signal", "string"},
                          {"reason", "string"},
@@ -88,6 +96,7 @@ json job_fields(const job& shown, std::size_t max_command_bytes) {
               {"output_bytes", shown.output_bytes},
               {"processes_left", shown.processes_left}};
   set_if_present(fields, "name", shown.name);
+  if (shown.is_interactive) fields["interactive"] = true;
   set_if_present(fields, "reason", shown.reason);
   set_ending(fields, shown.exit_code, shown.signal);
   if (shown.started_at) fields["started_at"] = iso8601(*shown.started_at);
@@ -107,6 +116,7 @@ tool_result job_result(const job& shown) {
   if (shown.cwd != shown.workspace) text += "\ncwd: " + printable(relative_cwd(shown));
   text +=
       fmt::format("\ncreated: {}\noutput: {} bytes", iso8601(shown.created_at), shown.output_bytes);
+  if (shown.is_interactive && !shown.has_ended()) text += "\ninteractive: job_input types into it";
   if (shown.processes_left > 0) text += '\n' + leftovers_text(shown.processes_left);
   return {std::move(text), job_fields(shown, shown_command_bytes)};
 }

@@ -11,13 +11,13 @@ namespace bulkhead {
 using tool_factory = tool(const workspace&);
 
 // clang-format off
-tool_factory shell_run, job_start, job_status, job_output, job_cancel, job_list, runtime_status;
+tool_factory shell_run, job_start, job_status, job_output, job_input, job_cancel, job_list, runtime_status;
 tool_factory fs_read, fs_read_many, fs_search, fs_tree, fs_related, fs_stat;
 tool_factory fs_write, fs_edit, fs_move, fs_mkdir;
 // clang-format on
 
-inline constexpr std::array command_tools{shell_run,  job_start,  job_status,
-                                          job_output, job_cancel, job_list};
+inline constexpr std::array command_tools{shell_run, job_start,  job_status, job_output,
+                                          job_input, job_cancel, job_list};
 inline constexpr std::array reading_tools{fs_read, fs_read_many, fs_search,
                                           fs_tree, fs_related,   fs_stat};
 inline constexpr std::array writing_tools{fs_write, fs_edit, fs_move, fs_mkdir};

@@ -23,12 +23,12 @@ bool is_due(const std::optional<steady_clock::time_point>& deadline) {
 
 }  // namespace
 
-command::command(const launch& spec, const std::string& marker, std::vector<int> standard_streams) {
+command::command(const launch& spec, const std::string& marker, spawn_request surroundings) {
   auto failed_as = ending::no_such_cwd;
   try {
     checked(::chdir(spec.cwd.c_str()), "cannot enter " + spec.cwd);
     failed_as = ending::spawn_failed;
-    start(spec, marker, std::move(standard_streams));
+    start(spec, marker, std::move(surroundings));
   } catch (const std::system_error& error) {
     gone_ = true;
     exit_ = command_exit{.ending = failed_as, .error = error.what(), .ended_at = wall_clock_now()};
@@ -36,13 +36,11 @@ command::command(const launch& spec, const std::string& marker, std::vector<int>
   checked(::chdir("/"), "/");  // A keeper must not be what keeps a disk from being unmounted.
 }
 
-void command::start(const launch& spec, const std::string& marker,
-                    std::vector<int> standard_streams) {
+void command::start(const launch& spec, const std::string& marker, spawn_request request) {
+  request.program = "bash";
   // Without --norc, bash reads ~/.bashrc whenever the server was started over ssh.
-  spawn_request request{.program = "bash",
-                        .argv = {"bash", "--norc", "-c", "--", spec.command},
-                        .env = spec.env,
-                        .descriptors = std::move(standard_streams)};
+  request.argv = {"bash", "--norc", "-c", "--", spec.command};
+  request.env = spec.env;
   request.env.push_back(marker);
   shell_ = spawn(request);
   if (spec.timeout) time_limit_ = steady_clock::now() + *spec.timeout;

@@ -3,7 +3,6 @@
 #include <sys/types.h>
 
 #include <optional>
-#include <vector>
 
 #include "os/keeper_protocol.hpp"
 
@@ -16,8 +15,9 @@ namespace bulkhead::os {
 /// Passive: the owner calls `advance` after SIGCHLD and at `next_deadline`.
 class command {
  public:
-  /// If the shell cannot start, `exit` says why at once.
-  command(const launch& spec, const std::string& marker, std::vector<int> standard_streams);
+  /// `surroundings` has the shell's streams or its terminal. If it cannot start, `exit` says why
+  /// at once.
+  command(const launch& spec, const std::string& marker, spawn_request surroundings);
 
   /// TERM to the whole tree, and KILL to what remains after the grace.
   void stop(ending reason, std::string explanation = {});
@@ -32,7 +32,7 @@ class command {
   pid_t shell() const { return shell_; }
 
  private:
-  void start(const launch& spec, const std::string& marker, std::vector<int> standard_streams);
+  void start(const launch& spec, const std::string& marker, spawn_request request);
   void reap();
   void signal_tree(int signal) const;
 

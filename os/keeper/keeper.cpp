@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,6 +18,10 @@ namespace bulkhead::os {
 namespace {
 
 constexpr milliseconds exit_record_retry{1000};
+constexpr std::size_t max_typists = 8;
+
+/// More than the kernel holds for one, which does not say how much is on its way.
+constexpr int terminal_buffer_bytes = 1 << 20;
 
 descriptor take_over_signals() {
   sigset_t signals;
@@ -56,12 +61,14 @@ void keeper::run_job() {
   {
     const auto spec = folder_.read_launch();
     const auto input = open_input({});
-    const auto output = open_stream(0);
-    claim_ = folder_.try_claim({identify(::getpid()).value(), started_at_});
+    const auto output = spec.has_terminal ? descriptor{} : open_stream(0);
+    const auto surroundings =
+        spec.has_terminal ? open_terminal()
+                          : spawn_request{.descriptors = {input.get(), output.get(), output.get()}};
+    claim_ = folder_.try_claim({identify(::getpid()).value(), started_at_}, spec.has_terminal);
     if (!claim_) return;
     log_.emplace(folder_.path(), spec.max_log_bytes);
-    command_.emplace(spec, folder_.environment_marker(),
-                     std::vector{input.get(), output.get(), output.get()});
+    command_.emplace(spec, folder_.environment_marker(), surroundings);
   }
   folder_.note_shell(command_->shell());
   server_ = {};
@@ -76,8 +83,8 @@ void keeper::run_attached(attached_request request) {
     detach_at_ = steady_clock::now() + std::exchange(request.launch.timeout, {}).value();
   }
   command_.emplace(request.launch, folder_.environment_marker(),
-                   std::vector{open_input(std::exchange(request.input, {})).get(),
-                               open_stream(0).get(), open_stream(1).get()});
+                   spawn_request{.descriptors = {open_input(std::exchange(request.input, {})).get(),
+                                                 open_stream(0).get(), open_stream(1).get()}});
   supervise();
   if (role_ == role::abandoned && log_) folder_.remove();
 }
@@ -86,6 +93,11 @@ descriptor keeper::open_stream(std::size_t index) {
   auto [read, write] = make_pipe();
   streams_.at(index).pipe = std::move(read);
   return std::move(write);
+}
+
+spawn_request keeper::open_terminal() {
+  streams_[0].pipe = terminal_.emplace().open_output();
+  return {.leads = spawn_request::new_session, .terminal = terminal_->path()};
 }
 
 void keeper::supervise() {
@@ -107,11 +119,16 @@ bool keeper::is_finished() const {
 }
 
 void keeper::wait_and_read() {
-  std::array<pollfd, 5> sources{{{streams_[0].pipe.get(), POLLIN, 0},
-                                 {streams_[1].pipe.get(), POLLIN, 0},
-                                 {signals_.get(), POLLIN, 0},
-                                 {server_.fd(), POLLIN, 0},
-                                 {claim_ ? claim_->control.fd() : -1, POLLIN, 0}}};
+  const bool takes_typists = terminal_ && typists_.size() < max_typists;
+  std::vector<pollfd> sources{{streams_[0].pipe.get(), POLLIN, 0},
+                              {streams_[1].pipe.get(), POLLIN, 0},
+                              {signals_.get(), POLLIN, 0},
+                              {server_.fd(), POLLIN, 0},
+                              {claim_ ? claim_->control.fd() : -1, POLLIN, 0},
+                              {terminal_ ? terminal_->fd_to_feed() : -1, POLLOUT, 0},
+                              {takes_typists ? claim_->terminal_listener.get() : -1, POLLIN, 0}};
+  const auto first_typist = sources.size();
+  for (const auto& typist : typists_) sources.push_back({typist.fd(), POLLIN, 0});
   std::optional<steady_clock::time_point> retry_at;
   if (claim_ && command_->exit() && !exit_recorded_) {
     retry_at = steady_clock::now() + exit_record_retry;
@@ -123,13 +140,19 @@ void keeper::wait_and_read() {
   if (sources[2].revents != 0) read_signals();
   if (sources[3].revents != 0) read_server();
   if (sources[4].revents != 0) read_control();
+  if (sources[5].revents != 0) terminal_->feed();
+  if (sources[6].revents != 0) accept_typist();
+  for (auto index = first_typist; index < sources.size(); ++index) {
+    if (sources[index].revents != 0) read_typist(typists_[index - first_typist]);
+  }
+  std::erase_if(typists_, [](const record_channel& typist) { return !typist; });
 }
 
 std::size_t keeper::read_output(stream& source) {
   static std::array<char, 65536> buffer;  // Static, so that only the pages used are ever touched.
   const auto count = ::read(source.pipe.get(), buffer.data(), buffer.size());
   if (count <= 0) {
-    source.pipe = {};
+    if (count == 0 || errno != EAGAIN) source.pipe = {};
     return 0;
   }
   const std::string_view bytes{buffer.data(), static_cast<std::size_t>(count)};
@@ -148,9 +171,12 @@ std::size_t keeper::read_output(stream& source) {
 void keeper::drain_output() {
   // Only what is there now: a process left behind may never close the pipe or stop writing.
   for (auto& source : streams_) {
-    int waiting = 0;
-    if (source.pipe) ::ioctl(source.pipe.get(), FIONREAD, &waiting);
-    while (waiting > 0 && source.pipe) waiting -= static_cast<int>(read_output(source));
+    if (!source.pipe) continue;
+    int waiting = terminal_buffer_bytes;
+    if (!terminal_) ::ioctl(source.pipe.get(), FIONREAD, &waiting);
+    for (int count = 1; waiting > 0 && count > 0; waiting -= count) {
+      count = static_cast<int>(read_output(source));
+    }
   }
 }
 
@@ -189,6 +215,25 @@ void keeper::read_control() {
   while (const auto message = claim_->control.take()) {
     if (message->kind() == "cancel") command_->stop(ending::cancelled);
   }
+}
+
+void keeper::accept_typist() {
+  descriptor typist{
+      ::accept4(claim_->terminal_listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)};
+  if (typist) typists_.emplace_back(std::move(typist));
+}
+
+void keeper::read_typist(record_channel& typist) try {
+  const bool open = typist.fill();
+  const auto message = typist.take();
+  if (message) {
+    drain_output();  // What was printed before is no answer to this.
+    const input_receipt receipt{log_->total_bytes(), terminal_->may_echo()};
+    typist.send(terminal_->type(read_input(*message)) ? to_record(receipt) : record{"refused"});
+  }
+  if (message || !open) typist = {};
+} catch (const std::runtime_error&) {
+  typist = {};  // Nonsense on the socket is not worth the job.
 }
 
 void keeper::report() {

@@ -3,9 +3,11 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "os/job_folder.hpp"
 #include "os/keeper/command.hpp"
+#include "os/keeper/terminal.hpp"
 
 namespace bulkhead::os {
 
@@ -34,6 +36,7 @@ class keeper {
   };
 
   descriptor open_stream(std::size_t index);
+  spawn_request open_terminal();
   void supervise();
   bool is_finished() const;
   void wait_and_read();
@@ -43,6 +46,8 @@ class keeper {
   void read_signals();
   void read_server();
   void read_control();
+  void accept_typist();
+  void read_typist(record_channel& typist);
   void report();
   void keep();
   void record_exit();
@@ -55,6 +60,8 @@ class keeper {
   std::optional<command> command_;
   std::optional<job_folder::claim> claim_;
   std::array<stream, 2> streams_;  // A job has only the first: one pipe keeps the order exact.
+  std::optional<terminal> terminal_;
+  std::vector<record_channel> typists_;  // Servers that have connected to send one `input` each.
   std::size_t capture_bytes_ = 0;
   std::uint64_t max_log_bytes_ = 0;
   std::string unlogged_;  // An attached command's output, for as long as it fits the reply.

@@ -37,6 +37,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
     check_reader(*fields, os::read_launch);
     check_reader(*fields, os::read_exit);
+    check_reader(*fields, os::read_input);
+    check_reader(*fields, os::read_receipt);
     check_reader(*fields, os::read_start_marker);
     check_reader(*fields, os::read_attached_request);
     check_reader(*fields, os::read_attached_report);

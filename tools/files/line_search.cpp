@@ -12,9 +12,9 @@ constexpr std::size_t shown_line_bytes = 300;
 constexpr std::size_t shown_before_match = 100;
 constexpr std::string_view ellipsis = "...";
 
-/// `line`, or as much as is shown of it around `position`.
-std::string excerpt(std::string_view line, std::size_t position, bool lacks_start = false,
-                    bool lacks_end = false) {
+}  // namespace
+
+std::string excerpt(std::string_view line, std::size_t position, bool lacks_start, bool lacks_end) {
   const auto latest = line.size() - std::min(line.size(), shown_line_bytes);
   const auto wanted = std::min(position - std::min(position, shown_before_match), latest);
   const auto start = wanted > 0 || lacks_start ? boundary_at_or_after(line, wanted) : 0;
@@ -23,8 +23,6 @@ std::string excerpt(std::string_view line, std::size_t position, bool lacks_star
   text += view_start(line.substr(start, end - start), {view_style::raw, npos}).text;
   return text.append(end < line.size() || lacks_end ? ellipsis : "");
 }
-
-}  // namespace
 
 std::size_t match::text_bytes() const {
   auto bytes = text.size();

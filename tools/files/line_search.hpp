@@ -18,6 +18,10 @@ struct text_position {
   place within = line_start;
 };
 
+/// `line`, or as much as is shown of it around `position`.
+std::string excerpt(std::string_view line, std::size_t position, bool lacks_start = false,
+                    bool lacks_end = false);
+
 /// Lines are shown as UTF-8, and a long one is cut. None is in two matches.
 struct match {
   std::uint64_t line = 0;

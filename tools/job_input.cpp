@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "tools/job_view.hpp"
+#include "tools/logs/watches.hpp"
+#include "tools/tool_list.hpp"
+
+namespace bulkhead {
+namespace {
+
+struct request {
+  std::string job_id;
+  os::terminal_input input;
+  logs::shared_pattern until;
+  logs::follow_limits limits;
+};
+
+request read_request(const arguments& given, const workspace& place) {
+  // A terminal takes each of CR and LF for Enter.
+  auto text = boost::replace_all_copy(given.text("text").value_or(""), "\r\n", "\n");
+  return {*given.text("job_id"),
+          {std::move(text), given.flag("eof")},
+          logs::pattern_from(given, "until"),
+          {wait_from(given, place, logs::default_wait), logs::least_search, true}};
+}
+
+failure not_running(const job& target) {
+  return {error_class::conflict,
+          fmt::format("Nothing was typed: the job is {}. {}", state_text(target),
+                      target.has_ended()
+                          ? "job_output has what it printed."
+                          : "It has not started yet: wait for its prompt with job_output.")};
+}
+
+/// The commonest slip, and one that looks like a program that hangs.
+bool lacks_enter(const request& asked, const tool_result& answer) {
+  const auto& [text, ends_input] = asked.input;
+  return !text.empty() && !ends_input && !text.ends_with('\n') && answer.structured["text"] == text;
+}
+
+void await_answer(call& self, const request& asked, const os::input_receipt& receipt,
+                  const workspace& place) {
+  self.await_job(asked.job_id, {}, [=, &self, &place](const job& target) {
+    const logs::echo_filter echo{receipt.is_echoed ? asked.input.text : ""};
+    logs::follow(self, place, target, logs::an_answer(receipt.output_bytes, asked.until, echo),
+                 asked.limits, [asked, &self](tool_result answer) {
+                   if (lacks_enter(asked, answer))
+                     answer.text += "\n[only the echo came: send a line feed for Enter]";
+                   self.finish(std::move(answer));
+                 });
+  });
+}
+
+void type(call& self, const request& asked, const job& target, const workspace& place) {
+  if (!target.is_interactive) {
+    throw failure{error_class::invalid_argument,
+                  "Nothing was typed: the job has no terminal. Start it with job_start and "
+                  "interactive true, or give shell_run a `stdin`."};
+  }
+  if (target.has_ended() || !target.started_at) throw not_running(target);
+  self.offload([input = asked.input, folder = place.state.job(target.id)](
+                   const auto& stop) { return os::type_into(folder, input, stop); },
+               [asked, &self, &place](const std::optional<os::input_receipt>& receipt) {
+                 if (receipt) return await_answer(self, asked, *receipt, place);
+                 self.await_job(
+                     asked.job_id,
+                     {.until = &job::has_ended, .patience = start_patience, .is_open_ended = false},
+                     [](const job& ended) { throw not_running(ended); });
+               });
+}
+
+}  // namespace
+
+tool job_input(const workspace& place) {
+  return {
+      .name = "job_input",
+      .title = "Type into a job",
+      .description =
+          "Type into the terminal of a job started with interactive true, and get the output "
+          "that follows. Returns when until matches or, without until, when the output goes quiet.",
+      .hints = {.destructive = true, .open_world = true},
+      .parameters = {job_id_parameter(),
+                     {.name = "text",
+                      .kind = value_kind::text,
+                      .description =
+                          "Typed as it is: end it with a line feed for Enter. U+0003 is Ctrl-C.",
+                      .max_bytes = os::max_input_bytes},
+                     {"eof", value_kind::flag, "Then end the input, as Ctrl-D does."},
+                     wait_parameter(fmt::format("(default {})", logs::default_wait.count()), place),
+                     logs::pattern_parameter(
+                         "until",
+                         "Wait for a line to match this RE2 regex, such as the next prompt.")},
+      .result_fields = logs::page_schema_fields(),
+      .plan = [&place](const arguments& given) {
+        const auto asked = read_request(given, place);
+        const auto run = [asked, &place](call& self) {
+          self.await_job(asked.job_id, until_under_way(), [=, &self, &place](const job& target) {
+            type(self, asked, target, place);
+          });
+        };
+        // It must get through when the slots are taken, to answer a prompt or to interrupt.
+        return call_plan{
+            .needs_slot = false, .time_limit = start_patience + asked.limits.longest(), .run = run};
+      }};
+}
+
+}  // namespace bulkhead

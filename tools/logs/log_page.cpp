@@ -1,0 +1,125 @@
+#include "tools/logs/log_page.hpp"
+
+#include <fmt/format.h>
+
+#include "messages/utf8.hpp"
+#include "tools/job_view.hpp"
+
+namespace bulkhead::logs {
+namespace {
+
+/// The stored bytes from the first whole character at or after `offset`.
+os::log_reader::extract read_from(const os::log_reader& log, std::uint64_t offset,
+                                  std::size_t size) {
+  const auto look_back = std::min<std::uint64_t>(offset, max_character_bytes - 1);
+  auto found = log.read(offset - look_back, size + 2 * look_back);
+  if (found.offset + found.bytes.size() <= offset) found = log.read(offset, size);
+  auto start = std::min(offset - std::min(offset, found.offset), found.bytes.size());
+  const bool follows_gap = found.offset > offset || (found.offset == offset && offset > 0);
+  if (follows_gap || boundary_at_or_before(found.bytes, start) != start) {
+    start = boundary_at_or_after(found.bytes, start);
+  }
+  return {found.offset + start, found.bytes.substr(start)};
+}
+
+std::string text_of(const page& read) {
+  std::string text;
+  if (read.missing_bytes > 0) {
+    text = fmt::format("[{} bytes were dropped here: logs keep only the newest output]\n",
+                       read.missing_bytes);
+  }
+  if (read.skipped_bytes > 0) {
+    text += fmt::format("[{} bytes are skipped: job_output has them from offset {}]\n",
+                        read.skipped_bytes, read.offset - read.skipped_bytes);
+  }
+  text += read.text;
+  if (!read.text.empty() && !read.text.ends_with('\n')) text += '\n';
+  const auto& owner = read.owner;
+  return text +
+         fmt::format(
+             "[{}{}; bytes {}-{} of {}; {}]", state_text(owner),
+             owner.processes_left > 0 ? "; " + leftovers_text(owner.processes_left) : "",
+             read.offset, read.next_offset, read.total_bytes,
+             read.eof() ? "end of output" : fmt::format("continue at offset {}", read.next_offset));
+}
+
+}  // namespace
+
+std::uint64_t absolute_offset(std::int64_t offset, const job& owner) {
+  const auto distance = std::min(static_cast<std::uint64_t>(std::abs(offset)), owner.output_bytes);
+  return offset < 0 ? owner.output_bytes - distance : distance;
+}
+
+page read_page(const os::log_reader& log, const job& owner, std::uint64_t from,
+               page_format format) {
+  auto [offset, bytes] = read_from(log, from, format.limit + max_sequence_bytes);
+  if (bytes.empty())
+    offset = std::max(from, owner.output_bytes);  // Nothing from here on is stored.
+
+  page read{
+      .owner = owner, .offset = offset, .total_bytes = std::max(owner.output_bytes, log.end())};
+  if (offset >= from + max_character_bytes) read.missing_bytes = offset - from;
+
+  const bool grows = !owner.is_settled() && offset + bytes.size() == log.end();
+  auto view = view_start(std::string_view{bytes}.substr(0, format.limit),
+                         {format.style, format.limit, grows || bytes.size() > format.limit});
+  // The limit is smaller than the first character or sequence, and every page must advance.
+  if (view.consumed == 0) view = view_start(bytes, {format.style, 0, grows});
+  read.text = std::move(view.text);
+  read.next_offset = offset + view.consumed;
+  return read;
+}
+
+page read_page_reaching(const os::log_reader& log, const job& owner, std::uint64_t from,
+                        std::uint64_t goal, page_format format) {
+  const auto first = read_page(log, owner, from, format);
+  auto read = first;
+  // More than once only past a gap, or where the text is longer than its bytes.
+  while (read.next_offset < goal && read.next_offset > read.offset) {
+    const auto shortfall = goal - read.next_offset;
+    auto start = std::min(read.offset + shortfall, goal - 1);
+    // At a line's start, if one is near, and so not inside a control sequence.
+    const auto near = log.read(start - 1, std::min(goal - start, format.limit / 8));
+    if (const auto end = near.bytes.find('\n'); end != std::string::npos)
+      start = near.offset + end + 1;
+    auto later = read_page(log, owner, start, format);
+    if (later.next_offset <= read.next_offset) break;  // The rest is unfinished or not stored.
+    read = std::move(later);
+  }
+  read.missing_bytes = first.missing_bytes;
+  read.skipped_bytes = read.offset - first.offset;
+  return read;
+}
+
+tool_result page_result(const page& read) {
+  const auto& owner = read.owner;
+  json fields{
+      {"text", read.text},
+      {"offset", read.offset},
+      {"next_offset", read.next_offset},
+      {"total_bytes", read.total_bytes},
+      {"dropped_bytes", std::max(owner.output_bytes - owner.stored_bytes, read.missing_bytes)},
+      {"eof", read.eof()},
+      {"state", name_of(owner.state)}};
+  if (read.skipped_bytes > 0) fields["skipped_bytes"] = read.skipped_bytes;
+  set_ending(fields, owner.exit_code, owner.signal);
+  set_if_present(fields, "reason", owner.reason);
+  return {text_of(read), std::move(fields)};
+}
+
+json page_schema_fields() {
+  return schema::fields({{"text", "string"},
+                         {"offset", "integer"},
+                         {"next_offset", "integer"},
+                         {"total_bytes", "integer"},
+                         {"dropped_bytes", "integer"},
+                         {"skipped_bytes", "integer"},
+                         {"eof", "boolean"},
+                         {"matched", "boolean"},
+                         {"state", "string"},
+                         {"exit_code", "integer"},
+                         {"signal", "string"},
+                         {"reason", "string"}});
+}
+
+}  // namespace bulkhead::logs

@@ -1,0 +1,41 @@
+#pragma once
+
+/// A stretch of a job's log as text, and how `job_output` and `job_input` show it.
+
+#include "messages/output_view.hpp"
+#include "os/job_log.hpp"
+#include "tools/tool.hpp"
+
+namespace bulkhead::logs {
+
+struct page_format {
+  std::size_t limit = default_text_bytes;
+  view_style style = view_style::terminal;
+};
+
+struct page {
+  job owner;
+  std::string text;
+  std::uint64_t offset = 0;
+  std::uint64_t next_offset = 0;
+  std::uint64_t total_bytes = 0;    // A job that writes fast is further along than `owner` says.
+  std::uint64_t missing_bytes = 0;  // Asked for, but no longer stored.
+  std::uint64_t skipped_bytes = 0;  // Stored, but left out to show what came later.
+
+  bool eof() const { return owner.is_settled() && next_offset == total_bytes; }
+};
+
+/// A negative one counts from the end.
+std::uint64_t absolute_offset(std::int64_t offset, const job& owner);
+
+page read_page(const os::log_reader& log, const job& owner, std::uint64_t from, page_format format);
+
+/// The page at `from`, unless that would stop short of `goal`: then one that ends there.
+page read_page_reaching(const os::log_reader& log, const job& owner, std::uint64_t from,
+                        std::uint64_t goal, page_format format);
+
+/// The last line of the text says where the page lies. More such notes may be added after it.
+tool_result page_result(const page& read);
+json page_schema_fields();
+
+}  // namespace bulkhead::logs

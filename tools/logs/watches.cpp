@@ -1,0 +1,205 @@
+#include "tools/logs/watches.hpp"
+
+#include <fmt/format.h>
+
+#include "tools/files/budget.hpp"
+#include "tools/logs/log_scan.hpp"
+
+namespace bulkhead::logs {
+namespace {
+
+constexpr int blocks_per_look = 8;
+
+/// How long a silence ends an answer. Output that stops in mid-line is most likely a prompt.
+constexpr milliseconds quiet_at_prompt{150};
+constexpr milliseconds quiet_at_line_end{750};
+
+/// Gives `visit` the next few blocks, until it returns false.
+template <class Visit>
+void scan_some(log_scan& scan, const os::log_reader& log, const job& owner, Visit visit) {
+  for (int count = 0; count < blocks_per_look; ++count) {
+    auto next = scan.next(log, owner);
+    if (!next || !visit(*next)) return;
+  }
+}
+
+class text_watch final : public watch {
+ public:
+  text_watch(std::uint64_t from, page_format format) : from_(from), format_(format) {}
+
+  progress look(const os::log_reader& log, const job& owner) override {
+    page_ = read_page(log, owner, from_, format_);
+    return {!page_.text.empty() || page_.total_bytes - page_.next_offset >= max_sequence_bytes,
+            page_.total_bytes};
+  }
+
+  tool_result result(const os::log_reader& /*log*/, const job& /*owner*/) override {
+    return page_result(page_);
+  }
+
+ private:
+  std::uint64_t from_;
+  page_format format_;
+  page page_;
+};
+
+class answer_watch final : public watch {
+ public:
+  answer_watch(std::uint64_t from, log_scan::start how, page_format format, shared_pattern pattern,
+               echo_filter echo)
+      : from_(from),
+        format_(format),
+        scan_(from, how, format.style),
+        pattern_(std::move(pattern)),
+        echo_(std::move(echo)) {}
+
+  progress look(const os::log_reader& log, const job& owner) override {
+    scan_some(scan_, log, owner, [this](block& lines) {
+      search(lines);
+      return !is_certain();
+    });
+    progress now{is_certain(), scan_.seen()};
+    if (!pattern_ || match_) {
+      now.quiet_after = is_mid_line_ && !echo_.expects_more() ? quiet_at_prompt : quiet_at_line_end;
+    }
+    return now;
+  }
+
+  tool_result result(const os::log_reader& log, const job& owner) override {
+    const auto read =
+        read_page_reaching(log, owner, from_, match_ ? match_->end : scan_.seen(), format_);
+    auto result = page_result(read);
+    if (pattern_) note_match(result, match_.has_value());
+    if (match_ && (match_->offset < read.offset || match_->end > read.next_offset)) {
+      result.text += fmt::format("\n[in the line: {}]", match_->excerpt);
+    }
+    return result;
+  }
+
+ private:
+  void search(block& lines) {
+    is_mid_line_ = lines.is_unfinished;
+    echo_.remove_from(lines.text);
+    match_.reset();
+    if (!pattern_) return;
+    lines.find(*pattern_, [this](found_line line) {
+      match_ = std::move(line);
+      return false;
+    });
+  }
+
+  /// An unfinished line may yet turn out to be echo.
+  bool is_certain() const { return match_ && !(is_mid_line_ && echo_.expects_more()); }
+
+  std::uint64_t from_;
+  page_format format_;
+  log_scan scan_;
+  shared_pattern pattern_;
+  echo_filter echo_;
+  std::optional<found_line> match_;
+  bool is_mid_line_ = false;
+};
+
+class lines_watch final : public watch {
+ public:
+  lines_watch(std::uint64_t from, page_format format, shared_pattern pattern)
+      : from_(from),
+        limit_(format.limit),
+        scan_(from, log_scan::start::with_line, format.style),
+        pattern_(std::move(pattern)) {}
+
+  progress look(const os::log_reader& log, const job& owner) override {
+    scan_some(scan_, log, owner, [this](const block& lines) {
+      if (!lines.is_unfinished)
+        lines.find(*pattern_, [this](found_line line) { return add(std::move(line)); });
+      return !is_full_;
+    });
+    return {is_full_ || (!found_.empty() && scan_.seen() >= owner.output_bytes), scan_.seen()};
+  }
+
+  tool_result result(const os::log_reader& log, const job& owner) override {
+    page read{.owner = owner,
+              .offset = from_,
+              .next_offset = is_full_ ? found_.back().end : scan_.position(),
+              .total_bytes = std::max(owner.output_bytes, log.end()),
+              .missing_bytes = scan_.missing_bytes()};
+    std::string plain;
+    auto offsets = json::array();
+    for (const auto& line : found_) {
+      read.text += numbered(line);
+      plain += line.excerpt + '\n';
+      offsets.push_back(line.offset);
+    }
+    if (found_.empty()) read.text = "[no line matches]";
+    auto result = page_result(read);
+    const bool is_cut = is_full_ || scan_.seen() < owner.output_bytes;
+    result.structured.update({{"text", plain}, {"line_offsets", offsets}, {"truncated", is_cut}});
+    if (is_cut) {
+      const auto hit = name_of(is_full_ ? files::budget_kind::bytes : files::budget_kind::time);
+      result.structured["budget_hit"] = hit;
+      result.text += fmt::format("\n[the search stopped at its {} budget]", hit);
+    }
+    return result;
+  }
+
+ private:
+  static std::string numbered(const found_line& line) {
+    return fmt::format("{}: {}\n", line.offset, line.excerpt);
+  }
+
+  bool add(found_line line) {
+    shown_bytes_ += numbered(line).size();
+    is_full_ = !found_.empty() && shown_bytes_ > limit_;
+    if (!is_full_) found_.push_back(std::move(line));
+    return !is_full_;
+  }
+
+  std::uint64_t from_;
+  std::size_t limit_;
+  log_scan scan_;
+  shared_pattern pattern_;
+  std::vector<found_line> found_;
+  std::size_t shown_bytes_ = 0;
+  bool is_full_ = false;
+};
+
+}  // namespace
+
+parameter pattern_parameter(const char* name, const char* description) {
+  return {.name = name,
+          .kind = value_kind::text,
+          .description = description,
+          .max_bytes = files::max_pattern_bytes};
+}
+
+shared_pattern pattern_from(const arguments& given, const char* name) {
+  const auto written = given.text(name).value_or("");
+  if (written.empty()) return nullptr;
+  return std::make_shared<const files::line_pattern>(written, files::pattern_options{}, name);
+}
+
+void note_match(tool_result& result, bool matched) {
+  result.structured["matched"] = matched;
+  result.text += matched ? "\n[`until` matched]" : "\n[`until` has not matched]";
+}
+
+std::shared_ptr<watch> any_text(std::uint64_t from, page_format format) {
+  return std::make_shared<text_watch>(from, format);
+}
+
+std::shared_ptr<watch> a_match(std::uint64_t from, page_format format, shared_pattern pattern) {
+  return std::make_shared<answer_watch>(from, log_scan::start::with_line, format,
+                                        std::move(pattern), echo_filter{});
+}
+
+std::shared_ptr<watch> an_answer(std::uint64_t from, shared_pattern pattern, echo_filter echo) {
+  return std::make_shared<answer_watch>(from, log_scan::start::exact, page_format{},
+                                        std::move(pattern), std::move(echo));
+}
+
+std::shared_ptr<watch> matching_lines(std::uint64_t from, page_format format,
+                                      shared_pattern pattern) {
+  return std::make_shared<lines_watch>(from, format, std::move(pattern));
+}
+
+}  // namespace bulkhead::logs

@@ -1,0 +1,39 @@
+#pragma once
+
+/// What a call can wait for in a log, from an offset on.
+
+#include "tools/files/line_pattern.hpp"
+#include "tools/logs/echo.hpp"
+#include "tools/logs/follow.hpp"
+#include "tools/logs/log_page.hpp"
+
+namespace bulkhead::logs {
+
+using shared_pattern = std::shared_ptr<const files::line_pattern>;
+
+/// How long a call waits for a pattern or an answer, unless it says.
+inline constexpr milliseconds default_wait{10'000};
+/// However short the wait, `until` has this long for the output that is there already.
+inline constexpr milliseconds least_search{1000};
+
+parameter pattern_parameter(const char* name, const char* description);
+/// Null if the argument is absent or empty.
+shared_pattern pattern_from(const arguments& given, const char* name);
+
+/// Says how the wait for `until` went.
+void note_match(tool_result& result, bool matched);
+
+/// Anything to show.
+std::shared_ptr<watch> any_text(std::uint64_t from, page_format format);
+
+/// A line that matches, finished or not.
+std::shared_ptr<watch> a_match(std::uint64_t from, page_format format, shared_pattern pattern);
+
+/// The answer to what was typed at `from`: a match outside the echo, or with no pattern a silence.
+std::shared_ptr<watch> an_answer(std::uint64_t from, shared_pattern pattern, echo_filter echo);
+
+/// Finished lines that match. The result has those lines alone.
+std::shared_ptr<watch> matching_lines(std::uint64_t from, page_format format,
+                                      shared_pattern pattern);
+
+}  // namespace bulkhead::logs
