@@ -2,6 +2,7 @@ add_library(bulkhead_actors STATIC
   actor_base.cpp
   budget.cpp
   call.cpp
+  chaos.cpp
   job.cpp
   loop_scheduler.cpp
   restart_policy.cpp

@@ -2,9 +2,9 @@
 
 namespace bulkhead {
 
-void kill(const caf::actor_addr& victim) {
+void kill(const caf::actor_addr& victim, caf::exit_reason reason) {
   if (const auto handle = caf::actor_cast<caf::actor>(victim)) {
-    caf::anon_send<caf::message_priority::high>(handle, caf::exit_msg{{}, caf::exit_reason::kill});
+    caf::anon_send<caf::message_priority::high>(handle, caf::exit_msg{{}, reason});
   }
 }
 
@@ -18,6 +18,13 @@ actor_core::actor_core(caf::scheduled_actor* self, actor_kind kind, services& sh
     // Not its message, which may quote a call's arguments.
     shared.log.write("actor_exception", {{"actor", policy_of(kind).name}});
     return caf::sec::runtime_error;
+  });
+  self->set_exit_handler([self, kind, &shared](caf::exit_msg& exit) {
+    if (exit.reason == killed_by_chaos) {
+      ++shared.chaos_kills;
+      shared.log.write("chaos_kill", {{"actor", policy_of(kind).name}});
+    }
+    self->quit(exit.reason);
   });
   shared.census.with([&](auto& live) { live[self->id()] = {kind, self->address()}; });
 }
@@ -90,7 +97,9 @@ void actor_core::on_child_down(std::function<void(const caf::down_msg&)> handler
 bool actor_core::should_restart(actor_kind kind, const caf::error& reason) {
   const auto& policy = policy_of(kind);
   const bool failed = reason && reason != caf::exit_reason::normal;
-  const auto decided = histories_[kind].judge(policy, failed, steady_clock::now());
+  const auto decided = reason == killed_by_chaos
+                           ? verdict::restart
+                           : histories_[kind].judge(policy, failed, steady_clock::now());
   if (decided == verdict::restart) {
     ++shared_.restarts;
     shared_.log.write("actor_restart", {{"actor", policy.name}});

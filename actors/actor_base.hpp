@@ -9,8 +9,11 @@
 
 namespace bulkhead {
 
+/// A crash in every way but one: it says nothing of the actor's health, so it uses up no restart.
+inline constexpr auto killed_by_chaos = caf::exit_reason::user_shutdown;
+
 /// Ends an actor ahead of whatever is in its mailbox.
-void kill(const caf::actor_addr& victim);
+void kill(const caf::actor_addr& victim, caf::exit_reason reason = caf::exit_reason::kill);
 
 /// Owns an actor: a parent's children die with its state, however the parent ends.
 /// CAF's links are no use for this, since they also kill the parent of a killed child.

@@ -161,6 +161,7 @@ class running_call final : public actor_base<call_actor>, call {
             .store = store,
             .live_actors = shared().census.with([](const auto& live) { return live.size(); }),
             .restarts = shared().restarts,
+            .chaos_kills = shared().chaos_kills,
             .dropped_log_lines = shared().log.dropped_lines(),
             .uptime = elapsed_since(shared().started_at)});
     };

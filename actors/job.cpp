@@ -83,7 +83,7 @@ class job_watcher : public actor_base<job_actor> {
       watch_keeper(evidence);
       if (cancel_wanted_ && evidence.claimed) send_cancel();
     } else if (cancel_wanted_) {
-      forestall({.ending = os::ending::cancelled});
+      cancel_before_start();
     } else if (record.state == job_state::running && tenant_.drives_jobs &&
                record.keeper_level <= os::keeper_level) {
       start_keeper();
@@ -117,23 +117,27 @@ class job_watcher : public actor_base<job_actor> {
     });
   }
 
+  /// Where even the failure cannot be recorded, as on a full disk, the job waits and tries again.
   void start_keeper() {
-    if (++start_attempts_ > max_start_attempts) {
-      return forestall({.ending = os::ending::spawn_failed, .error = *start_error_});
-    }
-    act([&keeper = tenant_.place.keeper, folder = folder_, error = start_error_] {
+    act([&keeper = tenant_.place.keeper, folder = folder_,
+         is_last = ++start_attempts_ >= max_start_attempts] {
+      std::string error = "its keeper died";
       try {
         keeper.start_job(folder);
       } catch (const failure& refused) {
-        *error = refused.message;
-        throw;
+        if (!is_last) throw;
+        error = refused.message;
       }
+      if (is_last)
+        folder.forestall(
+            {.ending = os::ending::spawn_failed, .error = error, .ended_at = wall_clock_now()});
     });
   }
 
-  void forestall(os::command_exit exit) {
-    exit.ended_at = wall_clock_now();
-    act([folder = folder_, exit = std::move(exit)] { folder.forestall(exit); });
+  void cancel_before_start() {
+    act([folder = folder_] {
+      folder.forestall({.ending = os::ending::cancelled, .ended_at = wall_clock_now()});
+    });
   }
 
   void send_cancel() {
@@ -172,7 +176,6 @@ class job_watcher : public actor_base<job_actor> {
   os::subscription retry_;
   milliseconds retry_delay_ = first_retry;
   int start_attempts_ = 0;
-  std::shared_ptr<std::string> start_error_ = std::make_shared<std::string>("its keeper died");
   std::optional<job_state> logged_state_;
 };
 

@@ -1,6 +1,7 @@
 #include "actors/runtime.hpp"
 
 #include "actors/actor_base.hpp"
+#include "actors/chaos.hpp"
 #include "actors/loop_scheduler.hpp"
 #include "actors/spawn.hpp"
 
@@ -46,6 +47,7 @@ struct runtime::state {
   tenant_state tenant;
   std::atomic<bool> supervisor_ended = false;
   child<supervisor_actor> supervisor;
+  std::optional<chaos> mischief;
 };
 
 runtime::runtime(const parts& given) : state_(std::make_unique<state>(given)) {
@@ -59,6 +61,7 @@ runtime::runtime(const parts& given) : state_(std::make_unique<state>(given)) {
 }
 
 runtime::~runtime() {
+  state_->mischief.reset();
   state_->supervisor = {};
   // The store ends on its own thread, which the loop hears nothing of.
   while (state_->system.registry().running() > 0) {
@@ -87,15 +90,14 @@ bool runtime::has_failed() const {
   return state_->supervisor_ended;
 }
 
-bool runtime::kill_actor(actor_kind kind, std::size_t choice) {
-  std::vector<caf::actor_addr> candidates;
-  state_->shared.census.with([&](const auto& live) {
-    for (const auto& [id, entry] : live) {
-      if (entry.kind == kind) candidates.push_back(entry.address);
-    }
-  });
+void runtime::unleash(chaos_plan plan) {
+  state_->mischief.emplace(state_->shared, std::move(plan));
+}
+
+bool runtime::kill_actor(actor_kind kind) {
+  const auto candidates = state_->shared.live_actors({kind});
   if (candidates.empty()) return false;
-  kill(candidates[choice % candidates.size()]);
+  kill(candidates.front());
   return true;
 }
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <memory>
 
-#include "actors/restart_policy.hpp"
+#include "actors/chaos_plan.hpp"
 #include "actors/session_seat.hpp"
 #include "os/event_log.hpp"
 #include "os/event_loop.hpp"
@@ -36,8 +36,10 @@ class runtime {
   /// The supervisor ran out of restarts. It has also stopped the loop.
   bool has_failed() const;
 
-  /// Kills the live actor of that kind that `choice` picks. False if there is none.
-  bool kill_actor(actor_kind kind, std::size_t choice = 0);
+  void unleash(chaos_plan plan);
+
+  /// Kills the oldest live actor of that kind. False if there is none.
+  bool kill_actor(actor_kind kind);
 
  private:
   struct state;

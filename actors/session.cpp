@@ -24,7 +24,7 @@ class session : public actor_base<session_actor> {
   void start(const std::shared_ptr<call_ticket>& ticket) {
     call_plan plan;
     try {
-      const auto& wanted = tenant_.tools.get(ticket->tool());
+      const auto& wanted = tenant_.tools.handler_of(ticket->tool());
       plan = wanted.plan(arguments{wanted.parameters, ticket->take_arguments()});
     } catch (const failure& refused) {
       return ticket->answer({.error = refused});

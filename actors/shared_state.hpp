@@ -51,7 +51,18 @@ struct services {
   locked<store_actor> store;
   locked<std::map<caf::actor_id, census_entry>> census;
   std::atomic<std::uint64_t> restarts = 0;
+  std::atomic<std::uint64_t> chaos_kills = 0;
   const steady_clock::time_point started_at = steady_clock::now();
+
+  std::vector<caf::actor_addr> live_actors(const std::set<actor_kind>& kinds) {
+    std::vector<caf::actor_addr> found;
+    census.with([&](const auto& live) {
+      for (const auto& [id, entry] : live) {
+        if (kinds.contains(entry.kind)) found.push_back(entry.address);
+      }
+    });
+    return found;
+  }
 };
 
 struct tenant_state {

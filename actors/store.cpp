@@ -16,7 +16,7 @@ stored<std::invoke_result_t<Operation>> attempt(Operation operation) {
     return {operation()};
   } catch (const failure& refused) {
     return {refused};
-  } catch (const std::runtime_error& error) {
+  } catch (const std::exception& error) {  // Damaged data has many ways to throw.
     return {failure{error_class::storage_failed,
                     fmt::format("The state folder failed: {}. Check its disk.", error.what())}};
   }
@@ -37,7 +37,7 @@ class store : public actor_base<store_actor> {
         [this](const advance_jobs& asked) { return attempt([&] { return advance(asked); }); },
         [this](const report_store& asked) {
           return attempt([&] {
-            return store_report{jobs_.is_healthy(), jobs_.count(asked.tenant)};
+            return store_report{jobs_.check_health(asked.tenant), jobs_.count(asked.tenant)};
           });
         },
     };

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/chaos_plan.hpp"
 #include "config/settings.hpp"
 
 namespace bulkhead::cli {
@@ -27,6 +28,7 @@ struct options {
   bool all = false;
   bool follow = false;
   bool raw = false;
+  chaos_plan chaos;
 };
 
 int serve(const options& given);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <boost/algorithm/string/predicate.hpp>
 #include <csignal>
 
 #include "cli/commands.hpp"
@@ -28,13 +29,28 @@ void prepare_process() {
   std::signal(SIGCHLD, SIG_IGN);  // Our only children are keepers, which report for themselves.
 }
 
+std::set<actor_kind> victims_named(const std::vector<std::string>& names) {
+  const auto all = chaos_plan{}.victims;
+  std::set<actor_kind> kinds;
+  for (const auto& name : names) {
+    const auto kind = std::find_if(all.begin(), all.end(), [&](actor_kind each) {
+      return boost::iequals(policy_of(each).name, name);
+    });
+    if (kind == all.end())
+      throw usage_error{
+          fmt::format("--chaos-actors cannot kill {}; --help lists the kinds", in_quotes(name))};
+    kinds.insert(*kind);
+  }
+  return kinds;
+}
+
 class command_line {
  public:
   command_line() {
     app_.require_subcommand(1);
     app_.set_version_flag("--version", fmt::format("bulkhead {}", mcp::server_version));
 
-    with_workspace(add(app_, "serve", "Serve MCP on stdin and stdout", serve));
+    with_chaos(with_workspace(add(app_, "serve", "Serve MCP on stdin and stdout", serve)));
 
     auto* call_app = with_json(with_workspace(add(app_, "call", "Make one tool call", call)));
     call_app->add_option("tool", given_.tool, "Leave it out to list the tools");
@@ -94,6 +110,35 @@ class command_line {
         ->add_option("--profile", given_.settings.profile, "broad-agent (default) or knowledge")
         ->type_name("NAME");
     return subcommand;
+  }
+
+  void with_chaos(CLI::App* subcommand) {
+    auto& plan = given_.chaos;
+    auto* rate = subcommand
+                     ->add_option_function<double>(
+                         "--chaos-rate",
+                         [&plan](double kills) {
+                           if (kills != 0 && !(kills >= 0.001 && kills <= 10'000))
+                             throw usage_error{"--chaos-rate must be 0, or from 0.001 to 10000"};
+                           plan.kills_per_second = kills;
+                         },
+                         "Rehearse failure: kill a random actor N times a second")
+                     ->type_name("N");
+    plan.seed = static_cast<std::uint32_t>(steady_clock::now().time_since_epoch().count());
+    subcommand->add_option("--chaos-seed", plan.seed, "Seed for the choice of victims")
+        ->type_name("S")
+        ->needs(rate);
+    subcommand->add_option("--chaos-kills", plan.max_kills, "Stop after so many, and go on serving")
+        ->type_name("N")
+        ->check(CLI::NonNegativeNumber.description(""))
+        ->needs(rate);
+    subcommand
+        ->add_option_function<std::vector<std::string>>(
+            "--chaos-actors", [&plan](const auto& names) { plan.victims = victims_named(names); },
+            "Only these, with commas: store, tenant, budget, session, call, job")
+        ->type_name("KINDS")
+        ->delimiter(',')
+        ->needs(rate);
   }
 
   CLI::App* with_json(CLI::App* subcommand) {

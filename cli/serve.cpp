@@ -38,6 +38,11 @@ int serve(const options& given) {
                                     {"version", mcp::server_version},
                                     {"profile", chosen.profile.name},
                                     {"pid", ::getpid()}});
+  if (given.chaos.kills_per_second > 0) {
+    server.log.write("chaos_start",
+                     {{"rate", given.chaos.kills_per_second}, {"seed", given.chaos.seed}});
+    server.actors.unleash(given.chaos);
+  }
   const auto reason =
       serve_stdio(server.loop, server.client, chosen.limits, std::move(input), std::move(output));
   server.log.write(

@@ -88,6 +88,7 @@ void read_jobs(settings_table table, job_settings& jobs) {
   jobs.max_total_log_bytes = std::max(jobs.max_total_log_bytes, jobs.max_log_bytes);
   table.read("max_total_log_bytes", jobs.max_total_log_bytes, kib, huge_bytes);
   jobs.max_log_bytes = std::min(jobs.max_log_bytes, jobs.max_total_log_bytes);
+  table.read("min_free_bytes", jobs.min_free_bytes, 0, huge_bytes);
   table.read_days("retention_days", jobs.retention);
   table.refuse_unknown_keys();
 }

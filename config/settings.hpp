@@ -46,6 +46,7 @@ struct job_settings {
   std::size_t max_queued = 256;
   std::uint64_t max_log_bytes = 256 * mib;
   std::uint64_t max_total_log_bytes = 4096 * mib;
+  std::uint64_t min_free_bytes = 0;
   milliseconds retention = std::chrono::days{7};
 };
 

@@ -6,6 +6,7 @@ add_library(bulkhead_messages STATIC
   json.cpp
   json_outline.cpp
   mcp.cpp
+  mcp_call.cpp
   output_view.cpp
   time.cpp
   utf8.cpp)

@@ -43,4 +43,10 @@ std::string to_line(const json& value) {
   return view_start(line, {view_style::raw, std::numeric_limits<std::size_t>::max()}).text;
 }
 
+const json& member(const json& object, const char* key) {
+  static const json absent;
+  const auto found = object.find(key);
+  return found == object.end() ? absent : *found;
+}
+
 }  // namespace bulkhead

@@ -11,6 +11,9 @@ using nlohmann::json;
 /// One line of valid UTF-8: bytes that are not become U+FFFD.
 std::string to_line(const json& value);
 
+/// The member, or null if `object` lacks it or is no object.
+const json& member(const json& object, const char* key);
+
 /// What is absent is left out, not null.
 template <class Value>
 void set_if_present(json& object, const char* key, const std::optional<Value>& value) {

@@ -14,20 +14,12 @@ const std::string_view server_version = BULKHEAD_VERSION;
 
 namespace {
 
-constexpr std::array<std::string_view, 5> revisions{stateless_revision, "2025-11-25", "2025-06-18",
-                                                    batching_revision, "2024-11-05"};
+constexpr std::array<std::string_view, 5> revisions{stateless_revision, tasks_revision,
+                                                    "2025-06-18", batching_revision, "2024-11-05"};
 constexpr const char* revision_key = "io.modelcontextprotocol/protocolVersion";
-constexpr const char* capabilities_key = "io.modelcontextprotocol/clientCapabilities";
 
 bool is_id(const json& value) {
   return value.is_string() || value.is_number_integer();
-}
-
-/// The member, or null if `object` lacks it or is no object.
-const json& member(const json& object, const char* key) {
-  static const json absent;
-  const auto found = object.find(key);
-  return found == object.end() ? absent : *found;
 }
 
 rpc_error refusal(const frame& input, error_code code, std::string message) {
@@ -55,8 +47,14 @@ json server_info() {
   return {{"name", "bulkhead"}, {"title", "Bulkhead"}, {"version", server_version}};
 }
 
-json capabilities() {
-  return {{"tools", json::object()}};
+json capabilities(std::string_view revision, bool has_tasks) {
+  const auto yes = json::object();
+  json offered{{"tools", yes}};
+  if (has_tasks && revision == stateless_revision) offered["extensions"][tasks_extension] = yes;
+  if (has_tasks && revision == tasks_revision) {
+    offered["tasks"] = {{"list", yes}, {"cancel", yes}, {"requests", {{"tools", {{"call", yes}}}}}};
+  }
+  return offered;
 }
 
 json cacheable(json result) {
@@ -126,6 +124,11 @@ message decode(json value) {
                  std::move(params), std::move(progress_token)};
 }
 
+rpc_error unknown_method(const request& asked) {
+  return {asked.id, error_code::method_not_found,
+          fmt::format("Unknown method {}.", in_quotes(asked.method))};
+}
+
 std::string_view negotiate(const json& initialize_params) {
   const auto& wanted = member(initialize_params, "protocolVersion");
   const auto* newest_handshake = revisions.begin() + 1;
@@ -134,16 +137,16 @@ std::string_view negotiate(const json& initialize_params) {
   return found == revisions.end() ? *newest_handshake : *found;
 }
 
-json initialize_result(std::string_view revision, std::string_view instructions) {
+json initialize_result(std::string_view revision, std::string_view instructions, bool has_tasks) {
   return {{"protocolVersion", revision},
-          {"capabilities", capabilities()},
+          {"capabilities", capabilities(revision, has_tasks)},
           {"serverInfo", server_info()},
           {"instructions", instructions}};
 }
 
-json discover_result(std::string_view instructions) {
+json discover_result(std::string_view instructions, bool has_tasks) {
   return cacheable({{"supportedVersions", revisions},
-                    {"capabilities", capabilities()},
+                    {"capabilities", capabilities(stateless_revision, has_tasks)},
                     {"instructions", instructions}});
 }
 
@@ -173,7 +176,7 @@ json call_result(tool_result result) {
 
 std::string encode_result(const json& id, era wire_era, json result) {
   if (wire_era == era::stateless) {
-    result["resultType"] = "complete";
+    result.emplace("resultType", "complete");
     result["_meta"]["io.modelcontextprotocol/serverInfo"] = server_info();
   }
   return fmt::format(R"({{"jsonrpc":"2.0","id":{},"result":{}}})", to_line(id), to_line(result));

@@ -17,6 +17,10 @@ namespace bulkhead::mcp {
 extern const std::string_view server_version;
 inline constexpr std::string_view stateless_revision = "2026-07-28";
 inline constexpr std::string_view batching_revision = "2025-03-26";
+inline constexpr std::string_view tasks_revision =
+    "2025-11-25";  // The one that has them in its core.
+inline constexpr const char* tasks_extension = "io.modelcontextprotocol/tasks";
+inline constexpr const char* capabilities_key = "io.modelcontextprotocol/clientCapabilities";
 
 inline constexpr std::size_t max_json_depth = 128;
 /// A parsed value takes far more memory than its text, so bytes alone do not bound a request.
@@ -27,6 +31,8 @@ enum class error_code {
   invalid_request = -32600,
   method_not_found = -32601,
   invalid_params = -32602,
+  internal_error = -32603,
+  missing_capability = -32021,
   unsupported_revision = -32022,
 };
 
@@ -66,12 +72,13 @@ struct frame {
 
 std::variant<json, rpc_error> parse(const frame& input);
 message decode(json value);
+rpc_error unknown_method(const request& asked);
 
 /// The revision to answer `initialize` with.
 std::string_view negotiate(const json& initialize_params);
 
-json initialize_result(std::string_view revision, std::string_view instructions);
-json discover_result(std::string_view instructions);
+json initialize_result(std::string_view revision, std::string_view instructions, bool has_tasks);
+json discover_result(std::string_view instructions, bool has_tasks);
 json tools_list_result(json tools, era wire_era);
 json call_result(tool_result result);
 

@@ -24,6 +24,7 @@ struct runtime_report {
   std::optional<store_report> store;  // Empty if it failed or did not answer in time.
   std::size_t live_actors = 0;
   std::uint64_t restarts = 0;
+  std::uint64_t chaos_kills = 0;
   std::uint64_t dropped_log_lines = 0;
   milliseconds uptime{};
 };

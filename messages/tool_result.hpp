@@ -6,6 +6,7 @@
 
 #include "messages/failure.hpp"
 #include "messages/json.hpp"
+#include "messages/task.hpp"
 
 namespace bulkhead {
 
@@ -20,6 +21,8 @@ struct tool_result {
   json structured = json::object();
   std::optional<failure> error;  // When set, the other two hold whatever partial result there is.
   std::vector<image> images;
+  std::vector<task> tasks;    // The jobs that it is about, for a client that speaks tasks.
+  bool prefers_task = false;  // The call asked for one, where that is the server's choice.
 };
 
 }  // namespace bulkhead

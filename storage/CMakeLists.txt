@@ -1,4 +1,5 @@
 add_library(bulkhead_storage STATIC
+  fault_guard.cpp
   job_codec.cpp
   job_store.cpp
   job_tables.cpp

@@ -1,6 +1,5 @@
 #include "storage/job_codec.hpp"
 
-#include "messages/failure.hpp"
 #include "messages/json.hpp"
 
 namespace bulkhead {
@@ -46,32 +45,31 @@ std::string encode_job(const job& record, std::string_view earlier) {
   return to_line(merged);
 }
 
-job decode_job(std::string_view bytes) try {
+std::optional<job> decode_job(std::string_view bytes) try {
   const auto fields = json::parse(bytes);
-  return {.id = fields.at("id"),
-          .tenant = fields.at("tenant"),
-          .workspace = fields.at("workspace"),
-          .sequence = fields.at("sequence"),
-          .command = fields.at("command"),
-          .cwd = fields.at("cwd"),
-          .name = get_if_present<std::string>(fields, "name"),
-          .idempotency_key = get_if_present<std::string>(fields, "idempotency_key"),
-          .timeout = get_time<milliseconds>(fields, "timeout_ms"),
-          .is_interactive = fields.value("interactive", false),
-          .keeper_level = fields.at("keeper_level"),
-          .state = job_state_named(fields.at("state").get<std::string>()).value(),
-          .exit_code = get_if_present<int>(fields, "exit_code"),
-          .signal = get_if_present<int>(fields, "signal"),
-          .reason = get_if_present<std::string>(fields, "reason"),
-          .created_at = get_time<timestamp>(fields, "created_at_ms").value(),
-          .started_at = get_time<timestamp>(fields, "started_at_ms"),
-          .ended_at = get_time<timestamp>(fields, "ended_at_ms"),
-          .output_bytes = fields.at("output_bytes"),
-          .stored_bytes = fields.at("stored_bytes"),
-          .processes_left = fields.at("processes_left")};
+  return job{.id = fields.at("id"),
+             .tenant = fields.at("tenant"),
+             .workspace = fields.at("workspace"),
+             .sequence = fields.at("sequence"),
+             .command = fields.at("command"),
+             .cwd = fields.at("cwd"),
+             .name = get_if_present<std::string>(fields, "name"),
+             .idempotency_key = get_if_present<std::string>(fields, "idempotency_key"),
+             .timeout = get_time<milliseconds>(fields, "timeout_ms"),
+             .is_interactive = fields.value("interactive", false),
+             .keeper_level = fields.at("keeper_level"),
+             .state = job_state_named(fields.at("state").get<std::string>()).value(),
+             .exit_code = get_if_present<int>(fields, "exit_code"),
+             .signal = get_if_present<int>(fields, "signal"),
+             .reason = get_if_present<std::string>(fields, "reason"),
+             .created_at = get_time<timestamp>(fields, "created_at_ms").value(),
+             .started_at = get_time<timestamp>(fields, "started_at_ms"),
+             .ended_at = get_time<timestamp>(fields, "ended_at_ms"),
+             .output_bytes = fields.at("output_bytes"),
+             .stored_bytes = fields.at("stored_bytes"),
+             .processes_left = fields.at("processes_left")};
 } catch (const std::exception&) {
-  throw failure{error_class::storage_failed,
-                "A job's record is damaged. Restore the state folder from a backup."};
+  return std::nullopt;
 }
 
 }  // namespace bulkhead

@@ -35,6 +35,17 @@ void require_few_lingering(const job_counts& counts, const job_settings& limits)
                             counts.lingering)};
 }
 
+void require_free_space(const state_folder& folder, const job_settings& limits) {
+  if (limits.min_free_bytes == 0) return;
+  const auto free = std::filesystem::space(folder.jobs()).available;
+  if (free >= limits.min_free_bytes) return;
+  throw failure{
+      error_class::quota_exceeded,
+      fmt::format("The disk of the state folder has {} bytes free, and a new job needs {} "
+                  "(jobs.min_free_bytes). Free some space: shell_run still works.",
+                  free, limits.min_free_bytes)};
+}
+
 job_counts counts_of(const job_tables& tables, const std::string& tenant) {
   return {tables.count(tenant, running), tables.count(tenant, queued),
           tables.count(tenant, job_group::lingering)};
@@ -48,10 +59,20 @@ void require_same_work(const job& earlier, const job& record) {
                             earlier.id, earlier.command == record.command ? "cwd" : "command")};
 }
 
+/// LMDB would take an empty file for a new store, and every job's folder would become a stray.
+std::string unless_emptied(const state_folder& folder) {
+  std::error_code missing;
+  if (std::filesystem::file_size(folder.store() + "/data.mdb", missing) == 0 &&
+      !std::filesystem::is_empty(folder.jobs())) {
+    throw lmdb::damage(folder.store(), "it is empty, though there are jobs");
+  }
+  return folder.store();
+}
+
 }  // namespace
 
 job_store::job_store(state_folder folder)
-    : folder_(std::move(folder)), environment_(folder_.store()), schema_(environment_) {}
+    : folder_(std::move(folder)), environment_(unless_emptied(folder_)), schema_(environment_) {}
 
 job job_store::submit(job record, const or_failure<launch>& command, const job_settings& limits) {
   auto tables = open(access::write);
@@ -66,6 +87,7 @@ job job_store::submit(job record, const or_failure<launch>& command, const job_s
   const bool waits = counts.running + counts.queued >= limits.max_running;
   if (waits && counts.queued >= limits.max_queued) throw too_many_jobs(limits);
   require_few_lingering(counts, limits);
+  require_free_space(folder_, limits);
   record.state = waits ? job_state::queued : job_state::running;
 
   const auto folder = folder_.job(record.id);
@@ -85,7 +107,10 @@ job job_store::adopt(job record, const job_settings& limits) {
   record = observe(record, folder_.job(record.id)).job;
   auto tables = open(access::write);
   const auto counts = counts_of(tables, record.tenant);
-  if (!record.is_settled()) require_few_lingering(counts, limits);
+  if (!record.is_settled()) {
+    require_few_lingering(counts, limits);
+    require_free_space(folder_, limits);
+  }
   // It cannot queue, since it runs already; so it may use the room that the queue would have.
   if (!record.has_ended() && counts.running >= limits.max_running + limits.max_queued) {
     throw too_many_jobs(limits);
@@ -153,6 +178,7 @@ void job_store::admit(const std::string& tenant, const job_settings& limits) {
 }
 
 std::optional<timestamp> job_store::expire(const std::string& tenant, const job_settings& limits) {
+  if (environment_.is_damaged()) return std::nullopt;  // What it says is no ground for deleting.
   expiry_round round;
   const auto due =
       round.choose(open(access::read), tenant, limits.retention, limits.max_total_log_bytes);
@@ -185,6 +211,17 @@ std::vector<live_job> job_store::live_jobs(const std::string& tenant) const {
     }
   }
   return live;
+}
+
+bool job_store::check_health(const std::string& tenant) try {
+  if (healthy_ && !environment_.is_damaged()) return true;
+  folder_.require_room();  // LMDB can reuse its own pages on a disk that has none to give.
+  auto tables = open(access::write);
+  tables.touch();
+  commit(tables, tenant);
+  return true;
+} catch (const std::exception&) {
+  return false;
 }
 
 job_tables job_store::open(access mode) const {

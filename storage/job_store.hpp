@@ -54,8 +54,8 @@ class job_store {
   /// Those not settled. It waits for a writer, so what rang the doorbell is included.
   std::vector<live_job> live_jobs(const std::string& tenant) const;
 
-  /// False from a write that failed until one succeeds.
-  bool is_healthy() const { return healthy_; }
+  /// True unless the last write failed, and one that it tries now fails too.
+  bool check_health(const std::string& tenant);
 
  private:
   job_tables open(lmdb::access mode) const;

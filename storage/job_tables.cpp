@@ -14,6 +14,9 @@ constexpr std::string_view version_key = "format_version";
 constexpr std::string_view sequence_key = "last_sequence";
 constexpr std::size_t sequence_digits = 20;
 
+/// At each end of each table, at start-up. Damage elsewhere shows when it is read.
+constexpr std::size_t verified_entries = 1000;
+
 std::string index_key(const std::string& tenant, std::string_view group, std::uint64_t number) {
   return fmt::format("{}/{}/{:0{}}", tenant, group, number, sequence_digits);
 }
@@ -34,8 +37,11 @@ std::vector<std::string> index_keys(const job& record) {
   return keys;
 }
 
-void require_our_format(std::string_view version) {
+void require_our_format(const lmdb::environment& store, std::string_view version) {
   if (version == std::to_string(job_schema::format_version)) return;
+  if (version.find_first_not_of("0123456789") != std::string_view::npos) {
+    store.report_damage("its format version is no number");
+  }
   throw failure{error_class::storage_failed,
                 fmt::format("The job store has format version {}, from a newer release; this one "
                             "reads version {}. Upgrade Bulkhead or use another --state-dir. The "
@@ -51,35 +57,48 @@ std::string idempotency_key(const std::string& tenant, const std::string& key) {
 
 job_schema::job_schema(const lmdb::environment& store) {
   // Reading needs no lock, so start-up waits for no other server unless the store is new.
-  for (const auto mode : {lmdb::access::read, lmdb::access::write}) {
-    lmdb::transaction opening{store, mode};
-    const auto meta_table = opening.open("meta");
-    if (!meta_table) continue;
-    if (const auto version = opening.get(*meta_table, version_key)) {
-      require_our_format(*version);
-    } else {
-      opening.put(*meta_table, version_key, std::to_string(format_version));
-    }
-    meta = *meta_table;
-    jobs = opening.open("jobs").value();
-    index = opening.open("index").value();
-    by_key = opening.open("by_key").value();
-    tenants = opening.open("tenants").value();
-    opening.commit();
-    return;
+  if (!open_tables(store, lmdb::access::read)) open_tables(store, lmdb::access::write);
+}
+
+bool job_schema::open_tables(const lmdb::environment& store, lmdb::access mode) {
+  lmdb::transaction opening{store, mode};
+  const bool verifies = mode == lmdb::access::read;
+  if (verifies && opening.verify(lmdb::table::table_names, verified_entries) == 0) return false;
+  const auto open = [&](const char* name) {
+    const auto table = opening.open(name);
+    if (!table) store.report_damage("a table is missing");
+    if (verifies) opening.verify(*table, verified_entries);
+    return *table;
+  };
+  meta = open("meta");
+  if (const auto version = opening.get(meta, version_key)) {
+    require_our_format(store, *version);
+  } else if (verifies) {
+    store.report_damage("it has no format version");
+  } else {
+    opening.put(meta, version_key, std::to_string(format_version));
   }
+  jobs = open("jobs");
+  index = open("index");
+  by_key = open("by_key");
+  tenants = open("tenants");
+  if (verifies) opening.verify(lmdb::table::free_pages, verified_entries);
+  opening.commit();
+  return true;
 }
 
 job_tables::job_tables(const lmdb::environment& store, const job_schema& schema, lmdb::access mode)
-    : schema_(schema), transaction_(store, mode) {
+    : store_(store), schema_(schema), transaction_(store, mode) {
   // A newer release may have migrated the store since it was opened.
-  require_our_format(transaction_.get(schema_.meta, version_key).value_or("none"));
+  require_our_format(store, transaction_.get(schema_.meta, version_key).value_or("none"));
 }
 
 std::optional<job> job_tables::get(const std::string& id) const {
   const auto bytes = transaction_.get(schema_.jobs, id);
   if (!bytes) return std::nullopt;
-  return decode_job(*bytes);
+  auto decoded = decode_job(*bytes);
+  if (!decoded || decoded->id != id) store_.report_damage("a job's record cannot be read");
+  return decoded;
 }
 
 std::optional<job> job_tables::get_by_key(const std::string& tenant, const std::string& key) const {
@@ -150,6 +169,10 @@ void job_tables::erase(const job& stored) {
     transaction_.erase(schema_.by_key, idempotency_key(stored.tenant, *stored.idempotency_key));
   }
   unindex(stored);
+}
+
+void job_tables::touch() {
+  transaction_.put(schema_.meta, version_key, std::to_string(job_schema::format_version));
 }
 
 void job_tables::unindex(const job& stored) {

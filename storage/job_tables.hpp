@@ -15,7 +15,8 @@ namespace bulkhead {
 struct job_schema {
   static constexpr int format_version = 1;
 
-  /// Creates an empty store. Refuses one of a newer format without writing to it.
+  /// Creates an empty store. Refuses one that is damaged or of a newer format, without writing to
+  /// it.
   explicit job_schema(const lmdb::environment& store);
 
   lmdb::table meta;
@@ -23,6 +24,10 @@ struct job_schema {
   lmdb::table index;
   lmdb::table by_key;
   lmdb::table tenants;
+
+ private:
+  /// False if the store is new and `mode` cannot create them.
+  bool open_tables(const lmdb::environment& store, lmdb::access mode);
 };
 
 /// Beside one group for each state, the index has these.
@@ -71,6 +76,8 @@ class job_tables {
   void replace(const job& stored, const job& record);
   void erase(const job& stored);
 
+  /// A write that changes nothing.
+  void touch();
   void commit() { transaction_.commit(); }
 
  private:
@@ -78,6 +85,7 @@ class job_tables {
   void unindex(const job& stored);
   void count_log(const job& record, std::int64_t sign);
 
+  const lmdb::environment& store_;
   const job_schema& schema_;
   lmdb::transaction transaction_;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
-/// Owning wrappers for LMDB. Errors throw a `failure` of class `storage_failed`.
+/// Owning wrappers for LMDB. Errors, a damaged file among them, throw a `failure` of class
+/// `storage_failed`.
 
 #include <functional>
 #include <memory>
@@ -8,10 +9,15 @@
 #include <string>
 #include <string_view>
 
+#include "messages/failure.hpp"
+
 struct MDB_env;
 struct MDB_txn;
 
 namespace bulkhead::lmdb {
+
+/// What to say of the store in `folder`.
+failure damage(const std::string& folder, std::string_view symptom);
 
 /// Open one only once in a process: closing a second would drop the locks of the first.
 class environment {
@@ -23,12 +29,26 @@ class environment {
   /// Frees what readers in killed processes pinned.
   void forget_dead_readers() const;
 
+  /// Throws what says so. From now on nothing is written.
+  [[noreturn]] void report_damage(std::string_view symptom) const;
+  bool is_damaged() const { return symptom_.has_value(); }
+
  private:
   friend class transaction;
+
+  /// Makes one LMDB call. False if there is no such key or table.
+  template <class Call>
+  bool attempt(Call call) const;
+
+  std::string folder_;
+  mutable std::optional<std::string> symptom_;
   std::unique_ptr<MDB_env, void (*)(MDB_env*)> handle_;
 };
 
-enum class table : unsigned {};
+enum class table : unsigned {
+  free_pages = 0,
+  table_names = 1
+};  // LMDB's own. `open` gives others.
 enum class access { read, write };
 enum class order { ascending, descending };
 
@@ -49,9 +69,16 @@ class transaction {
   void scan(table within, std::string_view first, std::string_view last, order direction,
             const visitor& visit) const;
 
+  /// Reads the table, or so many entries at each end of a larger one, to bring out any damage.
+  /// Returns how many it has. For read transactions.
+  std::size_t verify(table within, std::size_t max_entries) const;
+
   void commit();
 
  private:
+  class cursor;
+
+  const environment& store_;
   access mode_;
   std::unique_ptr<MDB_txn, void (*)(MDB_txn*)> handle_;
 };

@@ -26,6 +26,13 @@ void state_folder::ring(const std::string& tenant) const {
   os::open_file(doorbell(tenant), O_WRONLY | O_CREAT);
 }
 
+void state_folder::require_room() const {
+  const auto path = root_ + "/probe";
+  const auto file = os::open_file(path, O_WRONLY | O_CREAT);
+  ::unlink(path.c_str());
+  os::write_all(file.get(), std::string(std::size_t{16} * 1024, '\n'));
+}
+
 void state_folder::remove_strays(const std::function<bool(const std::string&)>& is_recorded) const {
   const auto is_old = [](const fs::path& path) {
     std::error_code missing;

@@ -23,6 +23,9 @@ class state_folder {
   std::string doorbell(const std::string& tenant) const { return root_ + "/doorbells/" + tenant; }
   void ring(const std::string& tenant) const;
 
+  /// Throws unless the disk takes a small file.
+  void require_room() const;
+
   /// Deletes job folders that a crash left without a record; one may hold secrets. It looks at
   /// most once a day, whichever process asks, and spares what is newer or has a keeper.
   void remove_strays(const std::function<bool(const std::string& id)>& is_recorded) const;

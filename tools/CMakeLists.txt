@@ -24,12 +24,14 @@ add_library(bulkhead_tools STATIC
   command_request.cpp
   file_request.cpp
   file_view.cpp
+  job_request.cpp
   job_view.cpp
   logs/echo.cpp
   logs/follow.cpp
   logs/log_page.cpp
   logs/log_scan.cpp
   logs/watches.cpp
+  tasks.cpp
   tool.cpp
   toolbox.cpp
 

@@ -2,6 +2,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "tools/job_request.hpp"
 #include "tools/job_view.hpp"
 #include "tools/logs/watches.hpp"
 #include "tools/tool_list.hpp"

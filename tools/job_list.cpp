@@ -1,8 +1,7 @@
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "messages/utf8.hpp"
+#include "tools/job_request.hpp"
 #include "tools/job_view.hpp"
 #include "tools/tool_list.hpp"
 
@@ -12,19 +11,6 @@ namespace {
 constexpr std::size_t default_limit = 20;
 constexpr std::size_t max_limit = 100;
 constexpr std::size_t listed_command_bytes = 200;
-constexpr std::string_view cursor_prefix = "before-";
-
-std::optional<std::uint64_t> read_cursor(std::string_view cursor) {
-  if (cursor.empty()) return std::nullopt;
-  if (cursor.starts_with(cursor_prefix)) {
-    std::uint64_t sequence = 0;
-    const auto [end, error] =
-        std::from_chars(cursor.begin() + cursor_prefix.size(), cursor.end(), sequence);
-    if (error == std::errc{} && end == cursor.end()) return sequence;
-  }
-  throw failure{error_class::invalid_argument,
-                "`cursor` is not a next_cursor of job_list. Leave it out to start at the newest."};
-}
 
 std::string line_for(const job& shown) {
   auto line = fmt::format("{} {}", shown.id, state_text(shown));
@@ -42,10 +28,9 @@ tool_result present(const job_page& page) {
     result.structured["jobs"].push_back(job_fields(each, listed_command_bytes));
     lines.push_back(line_for(each));
   }
-  if (page.has_more) {
-    const auto cursor = fmt::format("{}{}", cursor_prefix, page.last_sequence);
-    result.structured["next_cursor"] = cursor;
-    lines.push_back(fmt::format("[older jobs follow: cursor \"{}\"]", cursor));
+  if (const auto cursor = cursor_after(page)) {
+    result.structured["next_cursor"] = *cursor;
+    lines.push_back(fmt::format("[older jobs follow: cursor \"{}\"]", *cursor));
   }
   result.text = lines.empty() ? "No jobs." : fmt::to_string(fmt::join(lines, "\n"));
   return result;
@@ -73,7 +58,7 @@ tool job_list(const workspace& /*place*/) {
           .plan = [](const arguments& given) {
             const job_query query{job_state_named(given.text("state").value_or("")),
                                   given.size("limit", default_limit, max_limit),
-                                  read_cursor(given.text("cursor").value_or(""))};
+                                  list_position_from(given)};
             return call_plan{.run = [query](call& self) {
               self.list_jobs(query, [&self](const job_page& page) { self.finish(present(page)); });
             }};

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "tools/job_view.hpp"
+#include "tools/job_request.hpp"
 #include "tools/logs/watches.hpp"
 #include "tools/tool_list.hpp"
 

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
 #include "tools/command_request.hpp"
+#include "tools/job_request.hpp"
 #include "tools/job_view.hpp"
+#include "tools/tasks.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
@@ -14,6 +16,7 @@ struct request {
   job record;
   launch command;
   milliseconds wait;
+  bool as_task;
 };
 
 request read_request(const arguments& given, const workspace& place) {
@@ -28,7 +31,7 @@ request read_request(const arguments& given, const workspace& place) {
   for (auto* text : {&record.name, &record.idempotency_key}) {
     if (*text == "") text->reset();
   }
-  return {std::move(record), std::move(command), wait_from(given, place)};
+  return {std::move(record), std::move(command), wait_from(given, place), given.flag("as_task")};
 }
 
 or_failure<launch> if_cwd_exists(const launch& command) try {
@@ -38,22 +41,35 @@ or_failure<launch> if_cwd_exists(const launch& command) try {
   return bad_cwd(fmt::format("cannot enter {}: {}", command.cwd, error.code().message()));
 }
 
-void await_start(call& self, const std::string& id, milliseconds wait) {
-  self.await_job(id, until_under_way(), [&self, wait](const job& started) {
-    if (wait.count() == 0) return self.finish(job_result(started));
+void await_start(call& self, const std::string& id, milliseconds wait,
+                 const call::continuation<job>& then) {
+  self.await_job(id, until_under_way(), [&self, wait, then](const job& started) {
+    if (wait.count() == 0) return then(started);
     self.await_job(started.id, {.until = &job::has_ended, .patience = wait, .follows_effect = true},
-                   [&self](const job& now) { self.finish(job_result(now)); });
+                   then);
   });
 }
 
-void run(call& self, const std::shared_ptr<const request>& asked) {
+void run(call& self, const std::shared_ptr<const request>& asked, const workspace& place) {
+  const auto answer = [asked, &self, &place](const job& now) {
+    auto result = job_result(now);
+    result.tasks = {task_of(now, place)};
+    result.prefers_task = asked->as_task;
+    self.finish(std::move(result));
+  };
   self.offload([asked](const auto&) { return if_cwd_exists(asked->command); },
-               [asked, &self](or_failure<launch> command) {
+               [asked, answer, &self](or_failure<launch> command) {
                  self.submit_job(asked->record, std::move(command),
-                                 [asked, &self](const job& stored) {
-                                   await_start(self, stored.id, asked->wait);
+                                 [asked, answer, &self](const job& stored) {
+                                   await_start(self, stored.id, asked->wait, answer);
                                  });
                });
+}
+
+json result_fields() {
+  auto fields = job_schema_fields();
+  fields.update(schema::fields({{"output_tail", "string"}}));  // In a task's result.
+  return fields;
 }
 
 }  // namespace
@@ -82,12 +98,15 @@ tool job_start(const workspace& place) {
                 .max_bytes = 256},
                {"interactive", value_kind::flag,
                 "Give it a terminal, for job_input: a REPL, a prompt."},
+               {"as_task", value_kind::flag,
+                "Answer with an MCP task, if the client has them. Not for a job that never ends."},
                wait_parameter("for it to end", place)}),
-          .result_fields = job_schema_fields(),
+          .result_fields = result_fields(),
+          .gives_task = true,
           .plan = [&place](const arguments& given) {
             const auto asked = std::make_shared<const request>(read_request(given, place));
             return call_plan{.time_limit = start_patience + asked->wait,
-                             .run = [asked](call& self) { run(self, asked); }};
+                             .run = [asked, &place](call& self) { run(self, asked, place); }};
           }};
 }
 

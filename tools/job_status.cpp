@@ -1,3 +1,4 @@
+#include "tools/job_request.hpp"
 #include "tools/job_view.hpp"
 #include "tools/tool_list.hpp"
 

@@ -17,30 +17,6 @@ std::string relative_cwd(const job& shown) {
 
 }  // namespace
 
-parameter job_id_parameter() {
-  return {.name = "job_id", .kind = value_kind::text, .required = true};
-}
-
-parameter wait_parameter(std::string_view for_what, const workspace& place) {
-  return {.name = "wait_ms",
-          .kind = value_kind::integer,
-          .description = fmt::format("Wait up to this long {}. At most {}.", for_what,
-                                     place.settings.shell.max_timeout.count()),
-          .minimum = 0};
-}
-
-milliseconds wait_from(const arguments& given, const workspace& place, milliseconds fallback) {
-  return bounded_time(given, "wait_ms", place, "Wait for less, and call again while the job runs.")
-      .value_or(std::min(fallback, place.settings.shell.max_timeout));
-}
-
-job_wait until_under_way() {
-  const auto is_under_way = [](const job& now) {
-    return now.started_at || now.state != job_state::running;
-  };
-  return {.until = is_under_way, .patience = start_patience, .is_open_ended = false};
-}
-
 std::string ending_text(std::optional<int> exit_code, std::optional<int> signal) {
   if (exit_code) return fmt::format("exit {}", *exit_code);
   return signal ? "killed by " + signal_name(*signal) : "";

@@ -9,15 +9,6 @@
 
 namespace bulkhead {
 
-parameter job_id_parameter();
-parameter wait_parameter(std::string_view for_what, const workspace& place);
-milliseconds wait_from(const arguments& given, const workspace& place, milliseconds fallback = {});
-
-/// A keeper needs milliseconds. If it takes longer, a call goes on with the job as it then is.
-inline constexpr milliseconds start_patience{2000};
-/// Until a job whose turn has come has its keeper.
-job_wait until_under_way();
-
 /// "exit 0", "killed by SIGTERM", or nothing.
 std::string ending_text(std::optional<int> exit_code, std::optional<int> signal);
 void set_ending(json& fields, std::optional<int> exit_code, std::optional<int> signal);

@@ -18,7 +18,8 @@ json limits_of(const settings& chosen) {
           {"max_output_bytes", chosen.shell.max_output_bytes},
           {"max_running", chosen.jobs.max_running},
           {"max_queued", chosen.jobs.max_queued},
-          {"max_log_bytes", chosen.jobs.max_log_bytes}};
+          {"max_log_bytes", chosen.jobs.max_log_bytes},
+          {"min_free_bytes", chosen.jobs.min_free_bytes}};
 }
 
 std::string text_of(const runtime_report& report, const settings& chosen, bool healthy) {
@@ -32,8 +33,10 @@ std::string text_of(const runtime_report& report, const settings& chosen, bool h
                         report.store->jobs.running, report.store->jobs.queued,
                         report.store->jobs.lingering);
   }
-  text += fmt::format("actors: {} live, {} restarts\nlog lines dropped: {}\nlimits:",
-                      report.live_actors, report.restarts, report.dropped_log_lines);
+  text += fmt::format("actors: {} live, {} restarts", report.live_actors, report.restarts);
+  if (report.chaos_kills > 0)
+    text += fmt::format(", {} killed by --chaos-rate", report.chaos_kills);
+  text += fmt::format("\nlog lines dropped: {}\nlimits:", report.dropped_log_lines);
   const auto limits = limits_of(chosen);
   for (const auto& limit : limits.items()) {
     text += fmt::format("\n  {} {}", limit.key(), to_line(limit.value()));
@@ -55,6 +58,7 @@ tool_result present(const runtime_report& report, const settings& chosen) {
               {"actors", {{"live", report.live_actors}, {"restarts", report.restarts}}},
               {"dropped_log_lines", report.dropped_log_lines},
               {"limits", limits_of(chosen)}};
+  if (report.chaos_kills > 0) fields["actors"]["chaos_kills"] = report.chaos_kills;
   if (report.store) {
     fields["jobs"] = {{"running", report.store->jobs.running},
                       {"queued", report.store->jobs.queued},
@@ -74,7 +78,8 @@ json result_fields(const settings& chosen) {
       {{"running", "integer"}, {"waiting", "integer"}, {"awaiting_jobs", "integer"}}));
   fields["jobs"] = schema::object(
       schema::fields({{"running", "integer"}, {"queued", "integer"}, {"lingering", "integer"}}));
-  fields["actors"] = schema::object(schema::fields({{"live", "integer"}, {"restarts", "integer"}}));
+  fields["actors"] = schema::object(
+      schema::fields({{"live", "integer"}, {"restarts", "integer"}, {"chaos_kills", "integer"}}));
   auto limits = limits_of(chosen);
   for (auto& limit : limits) limit = {{"type", "integer"}};
   fields["limits"] = schema::object(std::move(limits));

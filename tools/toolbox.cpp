@@ -5,6 +5,7 @@
 #include <span>
 
 #include "messages/utf8.hpp"
+#include "tools/tasks.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
@@ -22,7 +23,8 @@ std::string instructions_for(const settings& chosen) {
         " Prefer the fs_ tools to cat, grep, find and sed. Use shell_run for commands that end "
         "within {}, and job_start for builds, test suites "
         "and servers. Jobs outlive this conversation and the server; job_list finds them. To wait "
-        "for one, pass wait_ms to job_status or job_output: do not poll or sleep. Every command "
+        "for one, pass wait_ms to job_status or job_output: do not poll or sleep. For a REPL or a "
+        "prompt, start an interactive job and use job_input. Every command "
         "gets a fresh shell, so cd and export do not carry over: use cwd and env.",
         readable(chosen.shell.max_timeout));
   }
@@ -39,6 +41,7 @@ toolbox::toolbox(const workspace& place) : instructions_(instructions_for(place.
   offer(reading_tools);
   if (place.settings.profile.writes_files) offer(writing_tools);
   offer(status_tools);
+  if (place.settings.profile.runs_commands) task_methods_ = task_methods(place);
 }
 
 const tool* toolbox::find(std::string_view name) const {
@@ -57,9 +60,19 @@ const tool& toolbox::get(std::string_view name) const {
                                                     in_quotes(name), fmt::join(names, ", "))};
 }
 
-json toolbox::definitions() const {
+const tool& toolbox::handler_of(std::string_view name) const {
+  for (const auto& each : task_methods_) {
+    if (each.name == name) return each;
+  }
+  return get(name);
+}
+
+json toolbox::definitions(bool with_task_support) const {
   auto list = json::array();
-  for (const auto& each : tools_) list.push_back(definition_of(each));
+  for (const auto& each : tools_) {
+    list.push_back(definition_of(each));
+    if (with_task_support && each.gives_task) list.back()["execution"]["taskSupport"] = "optional";
+  }
   return list;
 }
 

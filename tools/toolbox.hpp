@@ -19,13 +19,18 @@ class toolbox {
   /// The same, but throws a `failure` that lists the tools there are.
   const tool& get(std::string_view name) const;
 
-  json definitions() const;
+  /// A tool, or what answers a `task_method`.
+  const tool& handler_of(std::string_view name) const;
+  bool has_tasks() const { return !task_methods_.empty(); }
+
+  json definitions(bool with_task_support = false) const;
 
   /// What a model should know before its first call.
   const std::string& instructions() const { return instructions_; }
 
  private:
   std::vector<tool> tools_;
+  std::vector<tool> task_methods_;
   std::string instructions_;
 };
 

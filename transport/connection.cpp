@@ -50,7 +50,8 @@ void connection::receive(const mcp::frame& input, const reply_route& route) {
 }
 
 void connection::receive_batch(json messages, std::size_t bytes, const reply_route& route) {
-  if (!batches_allowed_ || messages.empty() || messages.size() > max_batch) {
+  if (!negotiated_.contains(mcp::batching_revision) || messages.empty() ||
+      messages.size() > max_batch) {
     return reject({{},
                    error_code::invalid_request,
                    fmt::format("Only revision {} has batches, and they hold 1 to {} messages.",
@@ -78,7 +79,7 @@ void connection::handle(mcp::message message, std::size_t bytes, const reply_rou
   if (const auto* notice = std::get_if<mcp::cancellation>(&message)) cancel(notice->request_id);
   auto* request = std::get_if<mcp::request>(&message);
   if (request == nullptr) return route.finish(std::nullopt);
-  if (request->method == "tools/call") return start_call(std::move(*request), bytes, route);
+  if (mcp::is_call(*request)) return start_call(std::move(*request), bytes, route);
   auto answer = answer_directly(*request);
   if (const auto* error = std::get_if<mcp::rpc_error>(&answer)) return reject(*error, route);
   route.finish(mcp::encode_result(request->id, request->era, std::get<json>(std::move(answer))));
@@ -95,36 +96,45 @@ std::variant<json, mcp::rpc_error> connection::answer_directly(const mcp::reques
   if (is_handshake_era && request.method == "initialize") {
     // Tunnels relay many clients' handshakes down one pipe, or none, so this resets nothing.
     const auto revision = mcp::negotiate(request.params);
-    batches_allowed_ |= revision == mcp::batching_revision;
-    return mcp::initialize_result(revision, parts_.tools.instructions());
+    negotiated_.insert(revision);
+    return mcp::initialize_result(revision, parts_.tools.instructions(), has_tasks(request.era));
   }
-  if (request.method == "server/discover") return mcp::discover_result(parts_.tools.instructions());
+  if (request.method == "server/discover")
+    return mcp::discover_result(parts_.tools.instructions(), has_tasks(request.era));
   if (request.method == "tools/list") {
     if (const auto cursor = request.params.value("cursor", json{});
         !cursor.is_null() && cursor != "") {
       return mcp::rpc_error{request.id, error_code::invalid_params,
                             "Unknown cursor: the tool list has one page."};
     }
-    return mcp::tools_list_result(parts_.tools.definitions(), request.era);
+    return mcp::tools_list_result(
+        parts_.tools.definitions(is_handshake_era && has_tasks(request.era)), request.era);
   }
+  return mcp::unknown_method(request);
+}
+
+bool connection::has_tasks(mcp::era era) const {
+  return parts_.tools.has_tasks() && (era == mcp::era::stateless || negotiated_.empty() ||
+                                      negotiated_.contains(mcp::tasks_revision));
+}
+
+std::variant<mcp::call, mcp::rpc_error> connection::accept_call(mcp::request& request) const try {
+  auto decoded = mcp::decode_call(request, has_tasks(request.era));
+  const auto* call = std::get_if<mcp::call>(&decoded);
+  if (call == nullptr || !call->is_tool_call()) return decoded;
+  if (parts_.tools.get(call->name).gives_task || call->form != mcp::reply_form::new_task)
+    return decoded;
   return mcp::rpc_error{request.id, error_code::method_not_found,
-                        fmt::format("Unknown method {}.", in_quotes(request.method))};
+                        fmt::format("{} does not run as a task. job_start does.", call->name)};
+} catch (const failure& unknown) {
+  return mcp::rpc_error{request.id, error_code::invalid_params, unknown.message};
 }
 
 void connection::start_call(mcp::request request, std::size_t bytes, const reply_route& route) {
-  const auto& name = request.params["name"];
-  auto& arguments = request.params["arguments"];
-  if (!name.is_string() || !(arguments.is_object() || arguments.is_null())) {
-    return reject({request.id, error_code::invalid_params,
-                   R"(tools/call takes "name", a string, and "arguments", an object.)"},
-                  route);
-  }
-  pending_call call{request.id, request.era, name.get<std::string>(), route, bytes};
-  try {
-    parts_.tools.get(call.tool);
-  } catch (const failure& unknown) {
-    return reject({request.id, error_code::invalid_params, unknown.message}, route);
-  }
+  auto accepted = accept_call(request);
+  if (const auto* error = std::get_if<mcp::rpc_error>(&accepted)) return reject(*error, route);
+  auto& [name, arguments, form] = std::get<mcp::call>(accepted);
+  pending_call call{request.id, request.era, form, std::move(name), route, bytes};
   const auto number = ++calls_started_;
   parts_.log.write("tool_start", log_fields(number, call));
   auto ticket =
@@ -180,13 +190,15 @@ void connection::complete(std::uint64_t number, tool_result result) {
   }
   std::optional<error_class> error;
   if (result.structured.contains("budget_hit")) error = error_class::fs_budget;
-  if (result.error) error = call.stopped_as.value_or(result.error->kind);
-  if (peer_gone_ ||
-      elapsed_since(call.received_at) > parts_.place.settings.limits.client_deadline) {
+  if (result.error && result.tasks.empty()) error = call.stopped_as.value_or(result.error->kind);
+  const bool is_late =
+      call.form != mcp::reply_form::task_result &&  // That one is meant to wait.
+      elapsed_since(call.received_at) > parts_.place.settings.limits.client_deadline;
+  if (peer_gone_ || is_late) {
     error = error_class::tunnel_deadline;
   }
   const bool truncated = result.structured.value("truncated", false);
-  auto reply = mcp::encode_result(call.id, call.era, mcp::call_result(std::move(result)));
+  auto reply = mcp::encode_reply(call.id, call.era, call.form, std::move(result));
   const auto reply_bytes = reply.size();
   call.route.finish(std::move(reply));
   log_end(number, call, {{"result_bytes", reply_bytes}, {"truncated", truncated}}, error);

@@ -5,11 +5,12 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <stop_token>
 #include <string>
 
 #include "actors/runtime.hpp"
-#include "messages/mcp.hpp"
+#include "messages/mcp_call.hpp"
 
 namespace bulkhead {
 
@@ -48,6 +49,7 @@ class connection {
   struct pending_call {
     json id;
     mcp::era era;
+    mcp::reply_form form;
     std::string tool;
     reply_route route;
     std::size_t request_bytes;
@@ -60,6 +62,8 @@ class connection {
   void handle(mcp::message message, std::size_t bytes, const reply_route& route);
   void reject(const mcp::rpc_error& error, const reply_route& route);
   std::variant<json, mcp::rpc_error> answer_directly(const mcp::request& request);
+  bool has_tasks(mcp::era era) const;
+  std::variant<mcp::call, mcp::rpc_error> accept_call(mcp::request& request) const;
   void start_call(mcp::request request, std::size_t bytes, const reply_route& route);
   call_ticket::listener listener_for(std::uint64_t number, const json& progress_token);
   void cancel(const json& request_id);
@@ -74,7 +78,7 @@ class connection {
   std::uint64_t calls_started_ = 0;
   std::map<std::uint64_t, pending_call> pending_;  // By our own number: clients reuse their ids.
   std::size_t pending_bytes_ = 0;
-  bool batches_allowed_ = false;
+  std::set<std::string_view> negotiated_;  // Every revision, since clients may share a pipe.
   bool peer_gone_ = false;
   std::shared_ptr<void> alive_ = std::make_shared<bool>();  // Answers may come after the end.
 };
