@@ -32,3 +32,8 @@ endfunction()
 
 add_suite(unit rapidcheck)
 add_suite(e2e)
+add_suite(chaos)
+
+add_executable(crash_at tools/crash_at.cpp)
+target_compile_definitions(chaos_tests PRIVATE CRASH_AT="$<TARGET_FILE:crash_at>")
+add_dependencies(chaos_tests crash_at)

@@ -66,7 +66,9 @@ TEST_CASE("both eras share one pipe, and each request gets the form of its own")
   CHECK(listed["resultType"] == "complete");
   CHECK(listed["cacheScope"] == "private");
   CHECK(listed["ttlMs"] >= 0);
-  CHECK(mcp.ask("tools/list")["result"] == json{{"tools", listed["tools"]}});
+  auto with_handshake = mcp.ask("tools/list")["result"];
+  for (auto& tool : with_handshake["tools"]) tool.erase("execution");
+  CHECK(with_handshake == json{{"tools", listed["tools"]}});
   CHECK(mcp.ask("tools/call", stateless(echo))["result"]["resultType"] == "complete");
   CHECK_FALSE(mcp.ask("tools/call", echo)["result"].contains("resultType"));
 }

@@ -81,21 +81,24 @@ TEST_CASE("exactly the tools that change nothing say so") {
   for (const auto& [name, tool] : tools_of(mcp)) {
     if (!tool.at("annotations").at("readOnlyHint")) changing.insert(name);
   }
-  CHECK(changing == std::set<std::string>{"shell_run", "job_start", "job_cancel", "fs_write",
-                                          "fs_edit", "fs_move", "fs_mkdir"});
+  CHECK(changing == std::set<std::string>{"shell_run", "job_start", "job_input", "job_cancel",
+                                          "fs_write", "fs_edit", "fs_move", "fs_mkdir"});
 }
 
 TEST_CASE("results and errors conform to the output schemas, and an error's text says it all") {
   const scratch place;
   server mcp{place};
   const auto tools = tools_of(mcp);
-  const json job{{"job_id", mcp.start("echo hi; sleep 600", {{"name", "n"}})}};
+  const json job{
+      {"job_id", mcp.start("echo hi; sleep 600", {{"name", "n"}, {"interactive", true}})}};
   std::set<std::string> called;
   for (const auto& [name, arguments] : std::vector<std::pair<std::string, json>>{
            {"shell_run", {{"command", "seq 99999; sleep 600 &"}}},
            {"shell_run", {{"command", "sleep 600"}, {"timeout_ms", 1}}},
            {"job_start", {{"command", "exit 1"}, {"wait_ms", 30'000}}},
            {"job_status", job},
+           {"job_input", {{"job_id", job["job_id"]}, {"text", "x\n"}, {"wait_ms", 0}}},
+           {"job_output", {{"job_id", job["job_id"]}, {"until", "hi"}, {"grep", "."}}},
            {"job_cancel", job},
            {"job_output", job},
            {"job_list", {{"limit", 2}}},

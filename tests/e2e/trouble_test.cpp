@@ -132,3 +132,20 @@ TEST_CASE("a broken link in place of the settings file is an error") {
   CHECK(status["exit_code"] == 2);
   CHECK_THAT(status.string("stderr"), has("config.toml"));
 }
+
+TEST_CASE("below the free-space floor no job is accepted, and all else goes on") {
+  const scratch place{"jobs.min_free_bytes = 2000000"};
+  server mcp{place, after_mounting("mkdir ../state; mount -t tmpfs -o size=4m none ../state")};
+  const json key{{"idempotency_key", "first"}};
+  const auto earlier = mcp.start("sleep 600", key);
+  mcp.run("head -c 2500000 /dev/zero > ../state/filler");
+
+  const auto refused = mcp.call("job_start", {{"command", "touch ran"}});
+  CHECK(refused.error == "quota_exceeded");
+  CHECK_THAT(refused.text, has("jobs.min_free_bytes"));
+  CHECK(mcp.run("sleep 600 &").error == "quota_exceeded");
+  CHECK(mcp.start("sleep 600", key) == earlier);
+
+  CHECK(mcp.run("rm ../state/filler")["exit_code"] == 0);
+  CHECK(mcp.await_end(mcp.start("test ! -e ran"))["state"] == "completed");
+}

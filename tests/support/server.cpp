@@ -116,6 +116,12 @@ tool_reply server::await_end(const std::string& job) {
   return call("job_status", {{"job_id", job}, {"wait_ms", 30'000}});
 }
 
+tool_reply server::await_output(const std::string& job, const std::string& pattern,
+                                json arguments) {
+  arguments.update({{"job_id", job}, {"until", pattern}, {"wait_ms", 30'000}});
+  return call("job_output", std::move(arguments));
+}
+
 std::string server::output(const std::string& job, json arguments) {
   arguments["job_id"] = job;
   for (std::string joined;;) {

@@ -57,6 +57,10 @@ class server {
   tool_reply status(const std::string& job) { return call("job_status", {{"job_id", job}}); }
   tool_reply await_end(const std::string& job);
 
+  /// Waits for a line of the job's output to match.
+  tool_reply await_output(const std::string& job, const std::string& pattern,
+                          json arguments = json::object());
+
   /// Every page of an ended job's output, joined.
   std::string output(const std::string& job, json arguments = json::object());
 

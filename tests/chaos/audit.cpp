@@ -1,0 +1,164 @@
+#include "chaos/audit.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "os/process.hpp"
+#include "support/catch.hpp"
+#include "support/pages.hpp"
+
+namespace bulkhead::testing {
+namespace {
+
+constexpr int idle_actors = 6;  // The tree down to the session, and the call that asks.
+constexpr std::size_t max_spare_keepers = 2;
+
+/// PATH is the one variable that a keeper inherits.
+std::string marked_path(const scratch& place) {
+  return "PATH=/usr/bin:/bin:" + place.base.string();
+}
+
+std::map<pid_t, std::string> processes_of(const scratch& place) {
+  std::map<pid_t, std::string> found;
+  for (const auto& folder : fs::directory_iterator{"/proc"}) {
+    try {
+      if (read_file(folder.path() / "environ").find(marked_path(place)) == std::string::npos)
+        continue;
+      found[std::stoi(folder.path().filename())] = read_file(folder.path() / "comm");
+    } catch (const std::exception&) {
+      // Gone, or someone else's, or no process.
+    }
+  }
+  return found;
+}
+
+/// By kind. Sockets are left out, as each spare keeper has one.
+std::multiset<std::string> descriptors_of(pid_t pid) {
+  std::multiset<std::string> kinds;
+  std::size_t sockets = 0;
+  for (const auto& fd : fs::directory_iterator{fmt::format("/proc/{}/fd", pid)}) {
+    std::error_code closed;
+    const std::string target = fs::read_symlink(fd, closed);
+    if (target.starts_with("socket") && ++sockets <= max_spare_keepers) continue;
+    kinds.insert(target.starts_with("anon")
+                     ? target
+                     : target.substr(0, target.find_first_of(":0123456789")));
+  }
+  return kinds;
+}
+
+void bring_to_end(server& mcp, ledger& book, entry& asked) {
+  const json about{{"job_id", asked.job_id.value()}};
+  if (asked.kind == work::spreads) {
+    asked.may_be_cancelled |= !asked.may_be_lost || !book.keeper_of(asked);
+    REQUIRE(mcp.call("job_cancel", about).error == "");
+  } else if (asked.kind == work::prompts) {
+    REQUIRE(eventually([&] {
+      return book.keeper_of(asked) || mcp.status(*asked.job_id).structured.contains("ended_at");
+    }));
+    mcp.call("job_input",
+             {{"job_id", *asked.job_id}, {"text", ledger::typed_line}, {"wait_ms", 0}});
+  }
+  const auto ended = mcp.await_end(*asked.job_id);
+  REQUIRE(ended.structured.contains("ended_at"));
+  book.check_job(asked, ended.structured);
+}
+
+void audit_output(server& mcp, ledger& book, entry& asked) {
+  json wanted{{"job_id", *asked.job_id}, {"raw", true}, {"limit", 65'536}, {"wait_ms", 30'000}};
+  for (;;) {
+    const auto page = mcp.call("job_output", wanted);
+    book.check_page(asked, page);
+    if (page["eof"]) return;
+    REQUIRE(page["next_offset"] > page["offset"]);
+    wanted["offset"] = page["next_offset"];
+  }
+}
+
+}  // namespace
+
+program_options auditable(const scratch& place, std::vector<std::string> flags,
+                          const std::string& mounts) {
+  auto options = after_mounting(mounts);  // A namespace of ours lets us look into the server.
+  options.flags = std::move(flags);
+  options.env = {marked_path(place)};
+  return options;
+}
+
+void audit_slots(server& mcp) {
+  json calls;
+  const json none{{"running", 0}, {"waiting", 0}, {"awaiting_jobs", 0}};
+  eventually([&] { return (calls = mcp.call("runtime_status")["calls"]) == none; });
+  REQUIRE(calls == none);
+}
+
+std::size_t audit_jobs(server& mcp, ledger& book) {
+  std::set<std::size_t> listed;
+  const auto jobs = joined(all_pages(mcp, "job_list", {{"limit", 100}}), "jobs");
+  for (const auto& job : jobs) {
+    auto& asked = book.entry_for(job["command"]);
+    book.check_job(asked, job);
+    listed.insert(asked.number);
+  }
+  // Oldest first, as they queue.
+  for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) {
+    auto& asked = book.entry_for(job->at("command"));
+    INFO(job->dump());
+    bring_to_end(mcp, book, asked);
+    audit_output(mcp, book, asked);
+  }
+  for (const auto& asked : book.entries) {
+    INFO(asked.arguments.dump() << ' ' << asked.job_id.value_or("with no job"));
+    REQUIRE(listed.contains(asked.number) == asked.job_id.has_value());
+    const bool may_have_run =
+        asked.is_shell_run() ? !asked.must_not_have_run : asked.job_id.has_value();
+    REQUIRE(book.runs_of(asked) <= (may_have_run ? 1U : 0U));
+    REQUIRE(book.runs_of(asked) >= (asked.must_have_run ? 1U : 0U));
+  }
+  return jobs.size();
+}
+
+void audit_leaks(const std::vector<server*>& servers, const scratch& place) {
+  std::map<pid_t, std::string> strays;
+  eventually([&] {
+    strays = processes_of(place);
+    for (auto* mcp : servers) {
+      strays.erase(mcp->pid());
+      const auto spares = os::descendants_of(mcp->pid());
+      if (spares.size() > max_spare_keepers) continue;
+      for (const auto& spare : spares) {
+        if (spare.parent == mcp->pid()) strays.erase(spare.pid);
+      }
+    }
+    return strays.empty();
+  });
+  INFO(fmt::format("left behind: {}", json(strays).dump()));
+  REQUIRE(strays.empty());
+
+  const auto expected = [&] {
+    server fresh{place, auditable(place)};
+    fresh.run("true");
+    std::multiset<std::string> kinds;
+    REQUIRE(eventually([&] {
+      return fresh.call("runtime_status")["actors"]["live"] == idle_actors &&
+             std::exchange(kinds, descriptors_of(fresh.pid())) == kinds;
+    }));
+    return kinds;
+  }();
+  for (auto* mcp : servers) {
+    audit_slots(*mcp);
+    json actors;
+    eventually(
+        [&] { return (actors = mcp->call("runtime_status")["actors"])["live"] == idle_actors; });
+    REQUIRE(actors["live"] == idle_actors);
+    std::multiset<std::string> open;
+    eventually([&] { return std::ranges::includes(expected, open = descriptors_of(mcp->pid())); });
+    CAPTURE(open, expected);
+    REQUIRE(std::ranges::includes(expected, open));
+  }
+}
+
+}  // namespace bulkhead::testing

@@ -1,0 +1,131 @@
+#include <fmt/core.h>
+
+#include "support/catch.hpp"
+#include "support/server.hpp"
+
+using namespace bulkhead;
+using namespace bulkhead::testing;
+
+TEST_CASE("until waits for a line that comes in pieces and in colour") {
+  const scratch place;
+  server mcp{place};
+  const auto job = mcp.start(R"(printf 'starting\nnow \e[32mliste';)" + until_exists("go") +
+                             R"(; printf 'n\e[0ming on 80'; sleep 600)");
+  const auto so_far = mcp.await_output(job, "liste");
+  const auto offset = GENERATE(true, false) ? so_far["next_offset"] : json(0);
+  const json waits{{"job_id", job}, {"until", "now listening on \\d+"}, {"offset", offset}};
+
+  auto impatient = waits;
+  impatient["wait_ms"] = 20;
+  CHECK(mcp.call("job_output", impatient)["matched"] == false);
+
+  const int waiting = mcp.begin("job_output", waits);
+  REQUIRE(eventually([&] { return mcp.call("runtime_status")["calls"]["awaiting_jobs"] == 1; }));
+  CHECK(mcp.call("runtime_status")["calls"]["running"] == 0);
+  place.touch("go");
+
+  const auto found = mcp.await(waiting);
+  CHECK(found["matched"] == true);
+  CHECK_THAT(found.text, has("ning on 80") && has("`until` matched"));
+
+  impatient["offset"] = found["next_offset"];
+  CHECK(mcp.call("job_output", impatient)["matched"] == false);
+}
+
+TEST_CASE("a match beyond the page moves the page, and the reply says what it skipped") {
+  const scratch place;
+  server mcp{place};
+  const auto job = mcp.start("seq 500000; echo listening; seq 500000; sleep 600");
+
+  const auto found = mcp.await_output(job, "^listening$", {{"limit", 100}});
+
+  CHECK_THAT(found.string("text"), has("499999\n500000\nlistening\n"));
+  CHECK(found.string("text").size() <= 100);
+  CHECK(found["skipped_bytes"] == found["offset"]);
+  CHECK_THAT(found.text, has("skipped") && has("from offset 0"));
+}
+
+TEST_CASE("until gives up when the job ends, and shows how it ended") {
+  const scratch place{"shell.max_timeout_ms = 600000"};
+  server mcp{place};
+  const auto job = mcp.start("seq 100000; echo port in use; exit 1");
+
+  const auto last =
+      mcp.call("job_output", {{"job_id", job}, {"until", "listening"}, {"wait_ms", 600'000}});
+
+  CHECK(last["matched"] == false);
+  CHECK(last["eof"] == true);
+  CHECK(last["exit_code"] == 1);
+  CHECK(last.string("text").ends_with("port in use\n"));
+}
+
+TEST_CASE("grep pages through the matching lines of a large log, and tells where each is") {
+  const scratch place;
+  server mcp{place};
+  const auto job = mcp.start("seq 2000000");
+  mcp.await_end(job);
+  std::string expected;
+  for (int line = 777; line <= 2'000'000; line += 1000) expected += std::to_string(line) + '\n';
+
+  std::string found;
+  for (json offset = 0;;) {
+    const auto page = mcp.call(
+        "job_output", {{"job_id", job}, {"grep", "777$"}, {"offset", offset}, {"limit", 4000}});
+    const auto text = page.string("text");
+    found += text;
+    CHECK(page.text.size() < 4200);
+    const auto there =
+        mcp.call("job_output", {{"job_id", job}, {"offset", page["line_offsets"][0]}});
+    CHECK(there.string("text").starts_with(text.substr(0, text.find('\n') + 1)));
+    if (page["eof"]) break;
+    REQUIRE(page["budget_hit"] == "bytes");
+    offset = page["next_offset"];
+  }
+  CHECK(found == expected);
+}
+
+TEST_CASE("grep that runs out of time says so, and goes on from there") {
+  const scratch place{"files.default_timeout_ms = 1"};
+  server mcp{place};
+  const auto job = mcp.start("seq 5000000; echo needle");
+  mcp.await_end(job);
+  json asked{{"job_id", job}, {"grep", "needle"}};
+
+  auto page = mcp.call("job_output", asked);
+  CHECK(page["budget_hit"] == "time");
+  while (page["text"] == "") {
+    REQUIRE(page["next_offset"] > page["offset"]);
+    asked["offset"] = page["next_offset"];
+    page = mcp.call("job_output", asked);
+  }
+  CHECK(page["text"] == "needle\n");
+}
+
+TEST_CASE("grep waits for a line to be finished, and reports what the log has dropped") {
+  const scratch place{"jobs.max_log_bytes = 4096"};
+  server mcp{place};
+  const auto job = mcp.start("echo error: early; seq 10000; printf 'error: ha';" +
+                             until_exists("go") + "; echo lf; sleep 600");
+  mcp.await_output(job, "error: ha");
+
+  const auto none = mcp.call("job_output", {{"job_id", job}, {"grep", "error"}});
+  CHECK(none["text"] == "");
+  CHECK_THAT(none.text, has("dropped") && has("no line matches"));
+
+  place.touch("go");
+  CHECK(mcp.call("job_output", {{"job_id", job},
+                                {"grep", "error"},
+                                {"offset", none["next_offset"]},
+                                {"wait_ms", 30'000}})["text"] == "error: half\n");
+}
+
+TEST_CASE("with both, until decides the wait and grep what is shown") {
+  const scratch place;
+  server mcp{place};
+  const auto job = mcp.start("echo warning: a; seq 9; echo warning: b; echo built; sleep 600");
+  const auto found = mcp.await_output(job, "built", {{"grep", "(?i)WARNING"}});
+  CHECK(found["text"] == "warning: a\nwarning: b\n");
+  CHECK(found["matched"] == true);
+  CHECK_THAT(mcp.call("job_output", {{"job_id", job}, {"grep", "a("}}).text,
+             has("`grep` is not valid"));
+}
