@@ -29,6 +29,7 @@ add_subdirectory(transport)
 add_subdirectory(cli)
 
 add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL)
+add_subdirectory(tests/tools EXCLUDE_FROM_ALL)
 
 # The program builds without the test libraries; with them, the target `tests` exists too.
 find_package(Catch2 QUIET)

@@ -117,7 +117,7 @@ class job_watcher : public actor_base<job_actor> {
     });
   }
 
-  /// Where even the failure cannot be recorded, as on a full disk, the job waits and tries again.
+  /// A job that cannot start fails, unless all it lacks is room on the disk: then it waits.
   void start_keeper() {
     act([&keeper = tenant_.place.keeper, folder = folder_,
          is_last = ++start_attempts_ >= max_start_attempts] {
@@ -125,7 +125,7 @@ class job_watcher : public actor_base<job_actor> {
       try {
         keeper.start_job(folder);
       } catch (const failure& refused) {
-        if (!is_last) throw;
+        if (!is_last || refused.kind == error_class::storage_failed) throw;
         error = refused.message;
       }
       if (is_last)

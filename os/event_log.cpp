@@ -28,7 +28,7 @@ constexpr milliseconds gathering_time{5};
 using line_writer = std::function<void(std::string_view lines)>;
 
 /// Rotation works for one writer only, so each process takes the first file that no other holds.
-line_writer rotating_files(const event_log::options& where) {
+line_writer open_rotating_files(const event_log::options& where) {
   make_private_folders(where.folder);
   for (int number = 0;; ++number) {
     const auto stem = fmt::format("{}/events-{}", where.folder, number);
@@ -47,6 +47,14 @@ line_writer rotating_files(const event_log::options& where) {
       sink->flush();
     };
   }
+}
+
+/// Opened for the first lines, or for later ones: a full disk must not keep a server from starting.
+line_writer rotating_files(const event_log::options& where) {
+  return [where, opened = line_writer{}](std::string_view lines) mutable {
+    if (!opened) opened = open_rotating_files(where);
+    opened(lines);
+  };
 }
 
 }  // namespace

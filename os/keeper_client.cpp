@@ -20,7 +20,10 @@ descriptor moved_up(const descriptor& fd) {
 }
 
 void throw_if_refused(const record& reply) {
-  if (reply.kind() == "refused") throw failure{error_class::spawn_failed, reply.text("error")};
+  if (reply.kind() != "refused") return;
+  throw failure{
+      reply.optional_number("no_room") ? error_class::storage_failed : error_class::spawn_failed,
+      reply.text("error")};
 }
 
 /// Has whatever blocks on the channel give up when the call does.

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <system_error>
 
 namespace bulkhead::os {
 namespace {
@@ -117,6 +118,14 @@ record to_record(const terminal_input& value) {
 
 record to_record(const input_receipt& value) {
   return record{"typed"}.add("output_bytes", value.output_bytes).add("echoed", value.is_echoed);
+}
+
+record refusal(const std::exception& error) {
+  auto fields = record{"refused"}.add("error", error.what());
+  const auto* cause = dynamic_cast<const std::system_error*>(&error);
+  const int code = cause != nullptr ? cause->code().value() : 0;
+  if (code == ENOSPC || code == EDQUOT) fields.add("no_room", 1);
+  return fields;
 }
 
 launch read_launch(const record& fields) {

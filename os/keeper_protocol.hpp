@@ -118,6 +118,9 @@ record to_record(const input_receipt& value);
 record to_record(const start_marker& value);
 record to_record(const process_identity& value);
 
+/// A `refused` record. It has `no_room` if the cause is a full disk, which may pass.
+record refusal(const std::exception& error);
+
 launch read_launch(const record& fields);
 command_exit read_exit(const record& fields);
 attached_request read_attached_request(const record& fields);

@@ -17,7 +17,7 @@ target_compile_definitions(test_support PUBLIC
 add_dependencies(test_support bulkhead)
 
 add_custom_target(tests)
-add_dependencies(tests fuzzers)
+add_dependencies(tests fuzzers seed_jobs)
 
 # A suite is a folder, and a test file is in it by being there.
 function(add_suite name)
@@ -33,7 +33,5 @@ endfunction()
 add_suite(unit rapidcheck)
 add_suite(e2e)
 add_suite(chaos)
-
-add_executable(crash_at tools/crash_at.cpp)
 target_compile_definitions(chaos_tests PRIVATE CRASH_AT="$<TARGET_FILE:crash_at>")
 add_dependencies(chaos_tests crash_at)

@@ -255,7 +255,7 @@ void keeper::keep() {
     role_ = role::kept;
     server_.send(record{"kept"});
   } catch (const std::system_error& error) {
-    server_.send(record{"refused"}.add("error", error.what()));
+    server_.send(refusal(error));
   }
 }
 

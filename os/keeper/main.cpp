@@ -33,7 +33,7 @@ int main() {
     }
     return 0;
   } catch (const std::exception& error) {
-    server.send(record{"refused"}.add("error", error.what()));
+    server.send(refusal(error));
     return 1;
   }
 }

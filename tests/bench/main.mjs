@@ -1,15 +1,18 @@
 // Runs the groups named on the command line, or all of them. Exits 1 if a target is missed.
 import { flood } from "./groups/flood.mjs";
 import { idle } from "./groups/idle.mjs";
+import { jobs } from "./groups/jobs.mjs";
+import { log } from "./groups/log.mjs";
 import { read } from "./groups/read.mjs";
 import { search } from "./groups/search.mjs";
 import { shell } from "./groups/shell.mjs";
+import { soak } from "./groups/soak.mjs";
 import { start } from "./groups/start.mjs";
 import { Lab } from "./support/lab.mjs";
 import { formatTable, isMissed } from "./support/report.mjs";
 
 /** @type {Record<string, (lab: Lab) => Promise<import("./support/report.mjs").Row[]>>} */
-const groups = { start, shell, idle, flood, read, search };
+const groups = { start, shell, idle, flood, read, search, jobs, log, soak };
 
 const known = Object.keys(groups);
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : known;

@@ -1,9 +1,12 @@
 #include "chaos/audit.hpp"
 
 #include <fmt/format.h>
+#include <sched.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
+#include <mutex>
 #include <set>
 
 #include "os/process.hpp"
@@ -15,6 +18,17 @@ namespace {
 
 constexpr int idle_actors = 6;  // The tree down to the session, and the call that asks.
 constexpr std::size_t max_spare_keepers = 2;
+
+/// A server hides its descriptors from its own user. All servers must share the namespace, or one
+/// could not see into the processes that another has left.
+void become_root_of_own_namespace() {
+  const auto user = fmt::format("0 {} 1", ::getuid());
+  const auto group = fmt::format("0 {} 1", ::getgid());
+  os::checked(::unshare(CLONE_NEWUSER), "unshare");
+  write_file("/proc/self/setgroups", "deny");
+  write_file("/proc/self/uid_map", user);
+  write_file("/proc/self/gid_map", group);
+}
 
 /// PATH is the one variable that a keeper inherits.
 std::string marked_path(const scratch& place) {
@@ -80,11 +94,10 @@ void audit_output(server& mcp, ledger& book, entry& asked) {
 
 }  // namespace
 
-program_options auditable(const scratch& place, std::vector<std::string> flags,
-                          const std::string& mounts) {
-  auto options = after_mounting(mounts);  // A namespace of ours lets us look into the server.
-  options.flags = std::move(flags);
-  options.env = {marked_path(place)};
+program_options auditable(const scratch& place, program_options options) {
+  static std::once_flag entered;
+  std::call_once(entered, become_root_of_own_namespace);
+  options.env.push_back(marked_path(place));
   return options;
 }
 

@@ -6,9 +6,8 @@
 
 namespace bulkhead::testing {
 
-/// For a server whose descriptors and keepers the audit can find. `mounts` is a shell script.
-program_options auditable(const scratch& place, std::vector<std::string> flags = {},
-                          const std::string& mounts = ":");
+/// For a server whose descriptors and keepers the audit can find.
+program_options auditable(const scratch& place, program_options options = {});
 
 /// No call holds or awaits a slot.
 void audit_slots(server& mcp);

@@ -113,7 +113,8 @@ void kill_actors(std::uint64_t seed, std::size_t servers, const std::string& kin
   ledger book{place, seed};
   std::list<client> clients;
   while (clients.size() < servers) {
-    clients.emplace_back(book, counts, auditable(place, chaos_flags(book.chance, kinds, kills)),
+    clients.emplace_back(book, counts,
+                         auditable(place, {.flags = chaos_flags(book.chance, kinds, kills)}),
                          std::set<std::string>{"actor_crashed"});
   }
   while (std::ranges::any_of(clients,
@@ -149,8 +150,9 @@ void fill_disk(std::uint64_t seed, std::size_t times, tally& counts) {
   ledger book{place, seed};
   book.disk_may_fill = true;
   std::list<client> clients;
-  auto& only = clients.emplace_back(book, counts, auditable(place, {}, small_disk::mount),
-                                    std::set<std::string>{"storage_failed"});
+  auto& only =
+      clients.emplace_back(book, counts, auditable(place, after_mounting(small_disk::mount)),
+                           std::set<std::string>{"storage_failed"});
   only.load.await_replies();
   const small_disk disk{only.mcp, place};
   for (std::size_t turn = 0; turn < 2 * times; ++turn) {

@@ -8,7 +8,7 @@ std::vector<tool_reply> all_pages(server& mcp, const std::string& tool, json arg
   for (std::vector<tool_reply> pages;;) {
     const auto& page = pages.emplace_back(mcp.call(tool, arguments));
     if (!page.error.empty()) throw std::runtime_error{page.text};
-    if (!page["truncated"]) return pages;
+    if (!page.structured.value("truncated", page.structured.contains("next_cursor"))) return pages;
     if (page["next_cursor"] == arguments["cursor"]) throw std::runtime_error{"stuck: " + page.text};
     arguments["cursor"] = page["next_cursor"];
   }

@@ -53,8 +53,9 @@ export class Client {
     return result.structuredContent;
   }
 
-  async close() {
-    this.#child.kill();
+  /** @param {NodeJS.Signals} [signal] */
+  async close(signal) {
+    this.#child.kill(signal);
     await this.#ended;
   }
 

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { closeSync, mkdirSync, mkdtempSync, openSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -7,6 +8,7 @@ import { Client } from "./client.mjs";
 
 const inTests = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 const program = resolve(process.env.BULKHEAD ?? inTests("../build/bin/bulkhead"));
+const seeder = inTests("../build/tests/tools/seed_jobs");
 const filesPeer = inTests("node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
 const commandsPeer = inTests("node_modules/mcp-server-commands/build/index.js");
 
@@ -38,6 +40,15 @@ export class Lab {
    */
   bulkhead(state = "state", flags = []) {
     return this.#connect([program, "serve", "--state-dir", join(this.folder, state), ...flags]);
+  }
+
+  /**
+   * Stores finished jobs without running them.
+   * @param {string} state
+   * @param {number} count
+   */
+  seedJobs(state, count) {
+    execFileSync(seeder, [join(this.folder, state), this.root, `${count}`]);
   }
 
   serverFilesystem() {

@@ -12,6 +12,16 @@ export const rssMib = (status) => field(status, "VmRSS") / 1024;
 /** @param {string} status The text of /proc/PID/status. */
 export const peakRssMib = (status) => field(status, "VmHWM") / 1024;
 
+/**
+ * The memory that no other process shares, and its page tables.
+ * @param {number | string} pid
+ */
+export function privateMib(pid) {
+  const totals = readFileSync(`/proc/${pid}/smaps_rollup`, "utf8");
+  const pages = field(totals, "Private_Clean") + field(totals, "Private_Dirty");
+  return (pages + field(statusOf(pid), "VmPTE")) / 1024;
+}
+
 function switchesByThread(pid) {
   const switches = (status) =>
     field(status, "voluntary_ctxt_switches") + field(status, "nonvoluntary_ctxt_switches");
