@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <charconv>
 #include <csignal>
@@ -13,6 +14,7 @@
 #include <memory>
 #include <set>
 #include <system_error>
+#include <tuple>
 
 namespace bulkhead::os {
 namespace {
@@ -44,7 +46,7 @@ std::optional<process_entry> read_entry(pid_t pid) {
   while ((position = stat.find(' ', position)) != std::string::npos) {
     fields.push_back(std::string_view{stat}.substr(++position));
   }
-  if (fields.size() <= 22) return std::nullopt;
+  if (fields.size() <= 26) return std::nullopt;
   // A process whose first thread has exited shows as a zombie while its other threads run.
   const bool has_exited = fields[3].starts_with('Z') && to_number<int>(fields[20]) <= 1;
   return process_entry{.pid = pid,
@@ -52,7 +54,19 @@ std::optional<process_entry> read_entry(pid_t pid) {
                        .group = to_number<pid_t>(fields[5]),
                        .session = to_number<pid_t>(fields[6]),
                        .start_ticks = to_number<std::int64_t>(fields[22]),
-                       .has_exited = has_exited};
+                       .has_exited = has_exited,
+                       // It has memory, and no code in it yet.
+                       .is_in_exec = !fields[23].starts_with('0') && fields[26].starts_with('0')};
+}
+
+/// It reads as empty for a moment of each exec, which is waited out.
+std::string environment_of(pid_t pid) {
+  if (auto variables = read_proc(pid, "environ"); !variables.empty()) return variables;
+  for (int waits = 0; waits < 200 && read_entry(pid).value_or(process_entry{}).is_in_exec;
+       ++waits) {
+    ::usleep(1000);
+  }
+  return read_proc(pid, "environ");
 }
 
 std::vector<process_entry> all_processes() {
@@ -172,23 +186,35 @@ void send_signal(const process_entry& process, int signal) {
 
 void sweep(const std::string& marker, std::optional<pid_t> session) {
   const auto entry = '\0' + marker + '\0';
+  std::set<pid_t> marked;
   std::set<pid_t> groups;
-  std::set<pid_t> killed{::getpid()};
-  // Another pass finds what forked during this one. A killed process forks no more.
-  for (int pass = 0; pass < 100; ++pass) {
+  std::set<pid_t> seen{::getpid()};
+  std::vector<process_entry> victims;
+  // All are stopped first. Another pass finds what forked during this one.
+  for (std::size_t pass = 0, known = 0;
+       pass < 100 && std::exchange(known, seen.size()) != seen.size(); ++pass) {
     const auto processes = all_processes();
     for (const auto& process : processes) {
-      const auto environment = '\0' + read_proc(process.pid, "environ");
-      if (environment.find(entry) != std::string::npos) groups.insert(process.group);
+      if (('\0' + environment_of(process.pid)).find(entry) == std::string::npos) continue;
+      marked.insert(process.pid);
+      groups.insert(process.group);
     }
-    const auto known = killed.size();
     for (const auto& victim : trees(processes, [&](const process_entry& process) {
            return groups.contains(process.group) || process.session == session;
          })) {
-      if (killed.insert(victim.pid).second) send_signal(victim, SIGKILL);
+      if (!seen.insert(victim.pid).second) continue;
+      send_signal(victim, SIGSTOP);
+      victims.push_back(victim);
     }
-    if (killed.size() == known) return;
   }
+  // Those that the others were found by die last, so that a sweep which is cut short can be
+  // repeated.
+  const auto rank = [&](const process_entry& victim) {
+    return std::tuple{marked.contains(victim.pid), -victim.start_ticks, -victim.pid};
+  };
+  std::sort(victims.begin(), victims.end(),
+            [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  for (const auto& victim : victims) send_signal(victim, SIGKILL);
 }
 
 }  // namespace bulkhead::os

@@ -48,6 +48,7 @@ struct process_entry {
   pid_t session;
   std::int64_t start_ticks;
   bool has_exited;  // It waits only to be reaped.
+  bool is_in_exec;
 };
 
 /// The living processes below `ancestor`.

@@ -64,25 +64,37 @@ TEST_CASE("the disk fills and empties") {
 }
 
 TEST_CASE("the server is killed at each step of a job and a queued one") {
-  play([](auto seed) { kill_at_each_step(seed, "server", {work::exits, work::exits}, counts); }, 3);
+  play(
+      [](auto seed) {
+        kill_at_each_step(seed, "server", {{work::exits, work::exits}}, counts);
+      },
+      3);
 }
 
 TEST_CASE("the server is killed at each step of a cancel") {
-  play([](auto seed) { kill_at_each_step(seed, "server", {work::spreads}, counts); }, 3);
+  play([](auto seed) { kill_at_each_step(seed, "server", {{work::spreads}}, counts); }, 3);
 }
 
 TEST_CASE("the server is killed at each step of a command that detaches") {
-  play([](auto seed) { kill_at_each_step(seed, "server", {work::detaches}, counts); }, 3);
+  play([](auto seed) { kill_at_each_step(seed, "server", {{work::detaches}}, counts); }, 3);
+}
+
+TEST_CASE("the server is killed at each step of sweeping up a lost job") {
+  play([](auto seed) { kill_at_each_step(seed, "server", {{work::spreads}, true}, counts); }, 3);
 }
 
 TEST_CASE("a keeper is killed at each step of a job and a queued one") {
-  play([](auto seed) { kill_at_each_step(seed, "keeper", {work::exits, work::exits}, counts); }, 3);
+  play(
+      [](auto seed) {
+        kill_at_each_step(seed, "keeper", {{work::exits, work::exits}}, counts);
+      },
+      3);
 }
 
 TEST_CASE("a keeper is killed at each step of a cancel") {
-  play([](auto seed) { kill_at_each_step(seed, "keeper", {work::spreads}, counts); }, 3);
+  play([](auto seed) { kill_at_each_step(seed, "keeper", {{work::spreads}}, counts); }, 3);
 }
 
 TEST_CASE("a keeper is killed at each step of a command that detaches") {
-  play([](auto seed) { kill_at_each_step(seed, "keeper", {work::detaches}, counts); }, 3);
+  play([](auto seed) { kill_at_each_step(seed, "keeper", {{work::detaches}}, counts); }, 3);
 }

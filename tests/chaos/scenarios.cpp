@@ -85,9 +85,8 @@ void forge_a_keeper(ledger& book, const bystander& other, tally& counts) {
 }
 
 /// Starts the commands and sees each to its end, for as long as the server answers.
-void run_through(server& mcp, ledger& book, const std::vector<work>& commands,
-                 bool keepers_die) try {
-  for (const auto kind : commands) {
+void run_through(server& mcp, ledger& book, const script& plan, bool keepers_die) try {
+  for (const auto kind : plan.commands) {
     auto& asked = book.plan(kind);
     asked.may_be_lost = keepers_die;
     book.note_reply(asked, mcp.call(asked.tool(), asked.arguments));
@@ -96,8 +95,13 @@ void run_through(server& mcp, ledger& book, const std::vector<work>& commands,
     if (!asked.job_id) continue;
     if (asked.kind == work::spreads) {
       eventually([&] { return book.keeper_of(asked) || book.place.has_file("crashed"); });
-      asked.may_be_cancelled = true;
-      mcp.call("job_cancel", {{"job_id", *asked.job_id}});
+      if (const auto keeper = book.keeper_of(asked); keeper && plan.loses_keeper) {
+        asked.may_be_lost = true;
+        ::kill(*keeper, SIGKILL);
+      } else {
+        asked.may_be_cancelled = true;
+        mcp.call("job_cancel", {{"job_id", *asked.job_id}});
+      }
     }
     book.check_job(asked, mcp.await_end(*asked.job_id).structured);
   }
@@ -168,8 +172,8 @@ void fill_disk(std::uint64_t seed, std::size_t times, tally& counts) {
   audit_all(clients, book, counts);
 }
 
-void kill_at_each_step(std::uint64_t seed, const std::string& victim,
-                       const std::vector<work>& commands, tally& counts) {
+void kill_at_each_step(std::uint64_t seed, const std::string& victim, const script& plan,
+                       tally& counts) {
   const bool keepers_die = victim == "keeper";
   for (int step = 1;; ++step) {
     CAPTURE(victim, step);
@@ -180,7 +184,7 @@ void kill_at_each_step(std::uint64_t seed, const std::string& victim,
                           {CRASH_AT, victim, std::to_string(step), place.root / "crashed"});
     {
       server doomed{place, traced};
-      run_through(doomed, book, commands, keepers_die);
+      run_through(doomed, book, plan, keepers_die);
     }
     server next{place, auditable(place)};
     counts.jobs += audit_jobs(next, book);

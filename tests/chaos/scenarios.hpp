@@ -19,8 +19,13 @@ void kill_servers(std::uint64_t seed, bool has_companion, std::size_t kills, tal
 /// The state folder's disk fills and empties, so many times.
 void fill_disk(std::uint64_t seed, std::size_t times, tally& counts);
 
-/// A run for each step that the `victim`, "server" or "keeper", takes for these commands.
-void kill_at_each_step(std::uint64_t seed, const std::string& victim,
-                       const std::vector<work>& commands, tally& counts);
+struct script {
+  std::vector<work> commands;
+  bool loses_keeper = false;  // How one that never ends is ended, if not by a cancel.
+};
+
+/// A run for each step that the `victim`, "server" or "keeper", takes in the script.
+void kill_at_each_step(std::uint64_t seed, const std::string& victim, const script& plan,
+                       tally& counts);
 
 }  // namespace bulkhead::testing

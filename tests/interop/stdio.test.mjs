@@ -8,6 +8,7 @@ import * as files from "./scenarios/files.mjs";
 import * as jobs from "./scenarios/jobs.mjs";
 import { protocol } from "./scenarios/protocol.mjs";
 import * as runtime from "./scenarios/runtime.mjs";
+import { tasks } from "./scenarios/tasks.mjs";
 import { clientKinds } from "./support/clients.mjs";
 import { Workspace } from "./support/workspace.mjs";
 
@@ -48,5 +49,6 @@ for (const kind of clientKinds) {
       describeScenarios(kind, tool, scenarios, tool);
     }
     describeScenarios(kind, "after kill -9 of the server", crash);
+    describeScenarios(kind, "tasks", tasks);
   });
 }

@@ -44,6 +44,15 @@ export const job_status = {
 };
 
 export const job_output = {
+  async "waits for a server to listen, and finds lines"(server) {
+    const command = "seq 50000; python3 -m http.server --bind 127.0.0.1 0";
+    const { job_id } = await server.call("job_start", { command });
+    const ready = await server.call("job_output", { job_id, until: "port \\d+", wait_ms });
+    assertFields(ready, { matched: true, state: "running" });
+    const lines = await server.call("job_output", { job_id, grep: "^4999[89]$" });
+    assertFields(lines, { text: "49998\n49999\n", truncated: false });
+  },
+
   async "follows a running job"(server, workspace) {
     const command = `echo first; ${awaitGate}; echo second >&2`;
     const { job_id } = await server.call("job_start", { command });
@@ -62,6 +71,22 @@ export const job_output = {
   },
 
   ...refusesUnknownJob("job_output"),
+};
+
+export const job_input = {
+  ...refusesUnknownJob("job_input"),
+
+  async "drives a REPL, also from the next server"(server, workspace) {
+    const { job_id } = await server.call("job_start", { command: "python3 -q", interactive: true });
+    const atPrompt = { job_id, until: ">>> $", wait_ms };
+    await server.call("job_output", atPrompt);
+    await server.call("job_input", { ...atPrompt, text: "x = 6 * 7\n" });
+    await server.kill();
+
+    const next = await workspace.serve();
+    const answer = await next.call("job_input", { ...atPrompt, text: "x\n" });
+    assertFields(answer, { text: "x\n42\n>>> ", matched: true });
+  },
 };
 
 export const job_cancel = {

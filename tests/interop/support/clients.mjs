@@ -1,8 +1,10 @@
 // The two official clients, behind the little that differs between them.
 import { Client as StatelessClient } from "@modelcontextprotocol/client";
+import { TasksClientExtension } from "@modelcontextprotocol/client/ext/tasks";
 import { StdioClientTransport as StatelessTransport } from "@modelcontextprotocol/client/stdio";
 import { Client as HandshakeClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as HandshakeTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
 
 /**
  * @typedef {object} ClientKind
@@ -10,9 +12,57 @@ import { StdioClientTransport as HandshakeTransport } from "@modelcontextprotoco
  * @property {() => object} newClient
  * @property {(server: object) => object} newTransport
  * @property {(client: object, params: object, options?: object) => Promise<object>} callTool
+ * @property {(client: object) => Tasks} tasksOf
+ */
+
+/**
+ * @typedef {object} Tasks
+ * @property {(command: string) => Promise<object>} start
+ * @property {(id: string) => Promise<object>} get
+ * @property {(id: string) => Promise<object>} result Waits for the tool's result.
+ * @property {(id: string) => Promise<unknown>} cancel
  */
 
 const identity = { name: "bulkhead-interop", version: "1" };
+
+/** @returns {Tasks} */
+function coreTasks({ experimental: { tasks } }) {
+  return {
+    async start(command) {
+      const stream = tasks.callToolStream({ name: "job_start", arguments: { command } });
+      const { value } = await stream.next();
+      await stream.return();
+      return value.task;
+    },
+    get: (id) => tasks.getTask(id),
+    result: (id) => tasks.getTaskResult(id, CallToolResultSchema),
+    cancel: (id) => tasks.cancelTask(id),
+  };
+}
+
+const extensionOf = new WeakMap();
+
+function newStatelessClient() {
+  const tasks = new TasksClientExtension();
+  const client = new StatelessClient(identity, {
+    versionNegotiation: { mode: { pin: "2026-07-28" } },
+    extensions: [tasks],
+  });
+  extensionOf.set(client, tasks);
+  return client;
+}
+
+/** @returns {Tasks} */
+function extensionTasks(client) {
+  const tasks = extensionOf.get(client);
+  return {
+    start: async (command) =>
+      (await tasks.callTool({ name: "job_start", arguments: { command, as_task: true } })).task,
+    get: (id) => tasks.get(id),
+    result: async (id) => (await tasks.waitFor(id, { pollIntervalMs: 10 })).result,
+    cancel: (id) => tasks.cancel(id),
+  };
+}
 
 /** @type {ClientKind[]} */
 export const clientKinds = [
@@ -21,12 +71,13 @@ export const clientKinds = [
     newClient: () => new HandshakeClient(identity),
     newTransport: (server) => new HandshakeTransport(server),
     callTool: (client, params, options) => client.callTool(params, undefined, options),
+    tasksOf: coreTasks,
   },
   {
     name: "@modelcontextprotocol/client, pinned to 2026-07-28",
-    newClient: () =>
-      new StatelessClient(identity, { versionNegotiation: { mode: { pin: "2026-07-28" } } }),
+    newClient: newStatelessClient,
     newTransport: (server) => new StatelessTransport(server),
     callTool: (client, params, options) => client.callTool(params, options),
+    tasksOf: extensionTasks,
   },
 ];

@@ -29,6 +29,7 @@ export class Server {
     this.#kind = kind;
     this.#transport = kind.newTransport({ ...launch, stderr: "ignore" });
     this.client = kind.newClient();
+    this.tasks = kind.tasksOf(this.client);
     this.client.onerror = (error) => this.protocolErrors.push(error.message);
     this.#closed = new Promise((resolve) => (this.client.onclose = resolve));
   }
