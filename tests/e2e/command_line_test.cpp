@@ -1,3 +1,5 @@
+#include <set>
+
 #include "support/catch.hpp"
 #include "support/server.hpp"
 
@@ -100,4 +102,35 @@ TEST_CASE("jobs needs no secret, and fails in JSON when asked to") {
   CHECK(run_program(place, {"jobs", "list"}).status == 0);
   const auto unknown = run_program(place, {"jobs", "status", "job_unknown", "--json"});
   CHECK(json::parse(unknown.out)["error"]["class"] == "not_found");
+}
+
+TEST_CASE("a rehearsal kills only what it is told to, past any restart limit, and then stops") {
+  const scratch place;
+  server mcp{place,
+             {.flags = {"--chaos-rate", "1000", "--chaos-seed", "7", "--chaos-actors",
+                        "Store,tenant", "--chaos-kills", "50"}}};
+  REQUIRE(place.await_event({{"event", "chaos_stop"}}) != nullptr);
+
+  CHECK(mcp.call("runtime_status")["actors"]["chaos_kills"] >= 50);
+  CHECK(mcp.await_end(mcp.start("true"))["state"] == "completed");
+  CHECK(place.await_event({{"event", "chaos_start"}})["seed"] == 7);
+  std::set<std::string> victims;
+  for (const auto& event : place.events()) {
+    if (event["event"] == "chaos_kill") victims.insert(event["actor"]);
+  }
+  CHECK(victims == std::set<std::string>{"store", "tenant"});
+}
+
+TEST_CASE("chaos options that make no sense are bad usage") {
+  const scratch place;
+  for (const auto& words : std::vector<std::vector<std::string>>{
+           {"serve", "--chaos-rate=-1"},
+           {"serve", "--chaos-rate=nan"},
+           {"serve", "--chaos-seed=1"},
+           {"serve", "--chaos-rate=1", "--chaos-actors=supervisor"},
+           {"call", "job_list", "--chaos-rate=1"}}) {
+    const auto refused = run_program(place, words);
+    CHECK(refused.status == 2);
+    CHECK_THAT(refused.err, has("--chaos-"));
+  }
 }
