@@ -64,6 +64,19 @@ std::multiset<std::string> descriptors_of(pid_t pid) {
   return kinds;
 }
 
+/// Before anyone asks after a job, which would set its actor going.
+void audit_starts(server& mcp) {
+  json running;
+  const bool all_have_started = eventually([&] {
+    running = mcp.call("job_list", {{"state", "running"}, {"limit", 100}})["jobs"];
+    const auto has_started = [](const json& job) { return job.contains("started_at"); };
+    return running.empty() ? mcp.call("runtime_status")["jobs"]["queued"] == 0
+                           : std::all_of(running.begin(), running.end(), has_started);
+  });
+  CAPTURE(running);
+  REQUIRE(all_have_started);
+}
+
 void bring_to_end(server& mcp, ledger& book, entry& asked) {
   const json about{{"job_id", asked.job_id.value()}};
   if (asked.kind == work::spreads) {
@@ -109,6 +122,7 @@ void audit_slots(server& mcp) {
 }
 
 std::size_t audit_jobs(server& mcp, ledger& book) {
+  audit_starts(mcp);
   std::set<std::size_t> listed;
   const auto jobs = joined(all_pages(mcp, "job_list", {{"limit", 100}}), "jobs");
   for (const auto& job : jobs) {
