@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(bulkhead VERSION 0.1.0 LANGUAGES CXX
+project(bulkhead VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Commands, durable jobs and file tools for AI agents, over MCP")
 
 option(BULKHEAD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

@@ -126,6 +126,7 @@ class running_call final : public actor_base<call_actor>, call {
     slot_.reset();
     waiter_.reset();
     watch_.reset();
+    if (skipped_wait_) result.text += "\n[did not wait: too many calls are waiting on jobs]";
     ticket_->answer(std::move(result));
     self()->quit();
   }
@@ -210,6 +211,7 @@ class running_call final : public actor_base<call_actor>, call {
       if (!waiter_) waiter_ = tenant_.waiters.try_enter();
       if (!waiter_ && watch_->wait.follows_effect) {
         watch_->wait.patience = {};
+        skipped_wait_ = true;
       } else if (!waiter_) {
         throw overloaded(
             fmt::format("{} calls are waiting on jobs already.", limits().max_waiters));
@@ -227,6 +229,7 @@ class running_call final : public actor_base<call_actor>, call {
   call_plan plan_;
   const steady_clock::time_point created_at_ = steady_clock::now();
   bool started_ = false;
+  bool skipped_wait_ = false;
   permit slot_;
   permit waiter_;  // Kept between waits, so that a call is not refused halfway.
   std::shared_ptr<job_watch> watch_;

@@ -119,18 +119,18 @@ class job_watcher : public actor_base<job_actor> {
 
   /// A job that cannot start fails, unless all it lacks is room on the disk: then it waits.
   void start_keeper() {
-    act([&keeper = tenant_.place.keeper, folder = folder_,
-         is_last = ++start_attempts_ >= max_start_attempts] {
+    act([&keeper = tenant_.place.keeper, folder = folder_, attempts = start_attempts_] {
       std::string error = "its keeper died";
       try {
         keeper.start_job(folder);
       } catch (const failure& refused) {
-        if (!is_last || refused.kind == error_class::storage_failed) throw;
+        if (refused.kind == error_class::storage_failed) throw;
         error = refused.message;
       }
-      if (is_last)
-        folder.forestall(
-            {.ending = os::ending::spawn_failed, .error = error, .ended_at = wall_clock_now()});
+      if (!folder.inspect().awaits_keeper()) return;
+      if (++*attempts < max_start_attempts) throw failure{error_class::spawn_failed, error};
+      folder.forestall(
+          {.ending = os::ending::spawn_failed, .error = error, .ended_at = wall_clock_now()});
     });
   }
 
@@ -175,7 +175,7 @@ class job_watcher : public actor_base<job_actor> {
   os::subscription keeper_watch_;
   os::subscription retry_;
   milliseconds retry_delay_ = first_retry;
-  int start_attempts_ = 0;
+  std::shared_ptr<int> start_attempts_ = std::make_shared<int>(0);  // Counted by the worker.
   std::optional<job_state> logged_state_;
 };
 

@@ -36,9 +36,7 @@ class store : public actor_base<store_actor> {
         },
         [this](const advance_jobs& asked) { return attempt([&] { return advance(asked); }); },
         [this](const report_store& asked) {
-          return attempt([&] {
-            return store_report{jobs_.check_health(asked.tenant), jobs_.count(asked.tenant)};
-          });
+          return attempt([&] { return jobs_.report(asked.tenant); });
         },
     };
   }

@@ -1,6 +1,7 @@
 add_library(bulkhead_cli STATIC
   assembly.cpp
   call.cpp
+  chaos_flags.cpp
   jobs.cpp
   local_client.cpp
   serve.cpp

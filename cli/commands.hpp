@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "actors/chaos_plan.hpp"
+#include "cli/chaos_flags.hpp"
 #include "config/settings.hpp"
 
 namespace bulkhead::cli {
@@ -28,7 +28,7 @@ struct options {
   bool all = false;
   bool follow = false;
   bool raw = false;
-  chaos_plan chaos;
+  chaos_flags chaos;
 };
 
 int serve(const options& given);

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
-#include <boost/algorithm/string/predicate.hpp>
 #include <csignal>
 
 #include "cli/commands.hpp"
@@ -27,21 +26,6 @@ void prepare_process() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGCHLD, SIG_IGN);  // Our only children are keepers, which report for themselves.
-}
-
-std::set<actor_kind> victims_named(const std::vector<std::string>& names) {
-  const auto all = chaos_plan{}.victims;
-  std::set<actor_kind> kinds;
-  for (const auto& name : names) {
-    const auto kind = std::find_if(all.begin(), all.end(), [&](actor_kind each) {
-      return boost::iequals(policy_of(each).name, name);
-    });
-    if (kind == all.end())
-      throw usage_error{
-          fmt::format("--chaos-actors cannot kill {}; --help lists the kinds", in_quotes(name))};
-    kinds.insert(*kind);
-  }
-  return kinds;
 }
 
 class command_line {
@@ -113,31 +97,17 @@ class command_line {
   }
 
   void with_chaos(CLI::App* subcommand) {
-    auto& plan = given_.chaos;
-    auto* rate = subcommand
-                     ->add_option_function<double>(
-                         "--chaos-rate",
-                         [&plan](double kills) {
-                           if (kills != 0 && !(kills >= 0.001 && kills <= 10'000))
-                             throw usage_error{"--chaos-rate must be 0, or from 0.001 to 10000"};
-                           plan.kills_per_second = kills;
-                         },
-                         "Rehearse failure: kill a random actor N times a second")
-                     ->type_name("N");
-    plan.seed = static_cast<std::uint32_t>(steady_clock::now().time_since_epoch().count());
-    subcommand->add_option("--chaos-seed", plan.seed, "Seed for the choice of victims")
-        ->type_name("S")
+    const auto add_flag = [&](const char* name, const char* value, auto& text, const char* help) {
+      return subcommand->add_option(name, text, help)->type_name(value);
+    };
+    auto& chaos = given_.chaos;
+    auto* rate = add_flag("--chaos-rate", "N", chaos.rate,
+                          "Rehearse failure: kill a random actor N times a second");
+    add_flag("--chaos-seed", "S", chaos.seed, "Seed for the choice of victims")->needs(rate);
+    add_flag("--chaos-kills", "N", chaos.kills, "Stop after so many, and go on serving")
         ->needs(rate);
-    subcommand->add_option("--chaos-kills", plan.max_kills, "Stop after so many, and go on serving")
-        ->type_name("N")
-        ->check(CLI::NonNegativeNumber.description(""))
-        ->needs(rate);
-    subcommand
-        ->add_option_function<std::vector<std::string>>(
-            "--chaos-actors", [&plan](const auto& names) { plan.victims = victims_named(names); },
-            "Only these, with commas: store, tenant, budget, session, call, job")
-        ->type_name("KINDS")
-        ->delimiter(',')
+    add_flag("--chaos-actors", "KINDS", chaos.actors,
+             "Only these, with commas: store, tenant, budget, session, call, job")
         ->needs(rate);
   }
 

@@ -24,6 +24,7 @@ os::descriptor take_over(int stream, int stand_in) {
 }  // namespace
 
 int serve(const options& given) {
+  const auto chaos = plan_from(given.chaos);
   const bool on_terminal = ::isatty(STDIN_FILENO) != 0;
   auto input = take_over(STDIN_FILENO, os::open_file("/dev/null", O_RDONLY).get());
   auto output = take_over(STDOUT_FILENO, STDERR_FILENO);  // Libraries print to stdout.
@@ -38,10 +39,9 @@ int serve(const options& given) {
                                     {"version", mcp::server_version},
                                     {"profile", chosen.profile.name},
                                     {"pid", ::getpid()}});
-  if (given.chaos.kills_per_second > 0) {
-    server.log.write("chaos_start",
-                     {{"rate", given.chaos.kills_per_second}, {"seed", given.chaos.seed}});
-    server.actors.unleash(given.chaos);
+  if (chaos.kills_per_second > 0) {
+    server.log.write("chaos_start", {{"rate", chaos.kills_per_second}, {"seed", chaos.seed}});
+    server.actors.unleash(chaos);
   }
   const auto reason =
       serve_stdio(server.loop, server.client, chosen.limits, std::move(input), std::move(output));

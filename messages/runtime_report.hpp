@@ -16,6 +16,7 @@ struct call_counts {
 struct store_report {
   bool healthy = false;
   job_counts jobs;
+  std::uint64_t free_bytes = 0;  // On its disk.
 };
 
 struct runtime_report {

@@ -49,8 +49,10 @@ line_writer open_rotating_files(const event_log::options& where) {
   }
 }
 
-/// Opened for the first lines, or for later ones: a full disk must not keep a server from starting.
-line_writer rotating_files(const event_log::options& where) {
+line_writer rotating_files(const event_log::options& where) try {
+  return open_rotating_files(where);
+} catch (const std::exception&) {
+  // A full disk must not keep a server from starting, so later lines try again.
   return [where, opened = line_writer{}](std::string_view lines) mutable {
     if (!opened) opened = open_rotating_files(where);
     opened(lines);

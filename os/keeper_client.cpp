@@ -93,7 +93,7 @@ std::optional<input_receipt> type_into(const job_folder& folder, const terminal_
   if (!reply) return std::nullopt;
   if (reply->kind() == "typed") return read_receipt(*reply);
   throw overloaded(
-      "Nothing was typed: the job has not read what it was sent before. \\u0003 (Ctrl-C) discards "
+      "Nothing was typed: the job has not read what it was sent before. Ctrl-C (U+0003) discards "
       "that.");
 }
 

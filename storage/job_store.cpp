@@ -37,12 +37,12 @@ void require_few_lingering(const job_counts& counts, const job_settings& limits)
 
 void require_free_space(const state_folder& folder, const job_settings& limits) {
   if (limits.min_free_bytes == 0) return;
-  const auto free = std::filesystem::space(folder.jobs()).available;
+  const auto free = folder.free_bytes();
   if (free >= limits.min_free_bytes) return;
   throw failure{
       error_class::quota_exceeded,
       fmt::format("The disk of the state folder has {} bytes free, and a new job needs {} "
-                  "(jobs.min_free_bytes). Free some space: shell_run still works.",
+                  "(jobs.min_free_bytes). Free some space, with short commands.",
                   free, limits.min_free_bytes)};
 }
 
@@ -107,10 +107,8 @@ job job_store::adopt(job record, const job_settings& limits) {
   record = observe(record, folder_.job(record.id)).job;
   auto tables = open(access::write);
   const auto counts = counts_of(tables, record.tenant);
-  if (!record.is_settled()) {
-    require_few_lingering(counts, limits);
-    require_free_space(folder_, limits);
-  }
+  if (!record.is_settled()) require_few_lingering(counts, limits);
+  require_free_space(folder_, limits);
   // It cannot queue, since it runs already; so it may use the room that the queue would have.
   if (!record.has_ended() && counts.running >= limits.max_running + limits.max_queued) {
     throw too_many_jobs(limits);
@@ -155,9 +153,9 @@ job_page job_store::list(const std::optional<std::string>& tenant, const job_que
   return page;
 }
 
-job_counts job_store::count(const std::string& tenant) const {
+store_report job_store::report(const std::string& tenant) {
   require_same_store();
-  return counts_of(open(access::read), tenant);
+  return {check_health(tenant), counts_of(open(access::read), tenant), folder_.free_bytes()};
 }
 
 void job_store::catch_up(const std::string& tenant) {

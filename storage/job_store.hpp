@@ -6,6 +6,7 @@
 
 #include "config/settings.hpp"
 #include "messages/failure.hpp"
+#include "messages/runtime_report.hpp"
 #include "storage/job_tables.hpp"
 #include "storage/observation.hpp"
 #include "storage/state_folder.hpp"
@@ -38,8 +39,6 @@ class job_store {
   /// Of one tenant, or of all.
   job_page list(const std::optional<std::string>& tenant, const job_query& query);
 
-  job_counts count(const std::string& tenant) const;
-
   /// Records what the tenant's jobs did while no server watched them.
   void catch_up(const std::string& tenant);
 
@@ -54,11 +53,12 @@ class job_store {
   /// Those not settled. It waits for a writer, so what rang the doorbell is included.
   std::vector<live_job> live_jobs(const std::string& tenant) const;
 
-  /// True unless the last write failed, and one that it tries now fails too.
-  bool check_health(const std::string& tenant);
+  /// It is healthy unless the last write failed, and one that is tried now fails too.
+  store_report report(const std::string& tenant);
 
  private:
   job_tables open(lmdb::access mode) const;
+  bool check_health(const std::string& tenant);
   void require_same_store() const;
   void commit(job_tables& tables, const std::string& tenant);
   void insert(job_tables& tables, job& record, const job_settings& limits);

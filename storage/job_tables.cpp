@@ -97,8 +97,11 @@ std::optional<job> job_tables::get(const std::string& id) const {
   const auto bytes = transaction_.get(schema_.jobs, id);
   if (!bytes) return std::nullopt;
   auto decoded = decode_job(*bytes);
-  if (!decoded || decoded->id != id) store_.report_damage("a job's record cannot be read");
-  return decoded;
+  if (decoded && decoded->id == id) return decoded;
+  if (decoded || !json::accept(*bytes)) store_.report_damage("a job's record cannot be read");
+  throw failure{
+      error_class::storage_failed,
+      fmt::format("The record of {} is damaged, or from a newer release.", printable(id))};
 }
 
 std::optional<job> job_tables::get_by_key(const std::string& tenant, const std::string& key) const {

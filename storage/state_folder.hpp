@@ -23,6 +23,7 @@ class state_folder {
   std::string doorbell(const std::string& tenant) const { return root_ + "/doorbells/" + tenant; }
   void ring(const std::string& tenant) const;
 
+  std::uint64_t free_bytes() const { return std::filesystem::space(root_).available; }
   /// Throws unless the disk takes a small file.
   void require_room() const;
 

@@ -15,6 +15,8 @@ struct request {
   os::terminal_input input;
   logs::shared_pattern until;
   logs::follow_limits limits;
+  std::optional<std::int64_t> offset;
+  std::size_t limit;
 };
 
 request read_request(const arguments& given, const workspace& place) {
@@ -23,7 +25,9 @@ request read_request(const arguments& given, const workspace& place) {
   return {*given.text("job_id"),
           {std::move(text), given.flag("eof")},
           logs::pattern_from(given, "until"),
-          {wait_from(given, place, logs::default_wait), logs::least_search, true}};
+          {wait_from(given, place, logs::default_wait), logs::least_search, true},
+          given.integer("offset"),
+          given.size("limit", default_text_bytes, max_text_bytes)};
 }
 
 failure not_running(const job& target) {
@@ -31,23 +35,32 @@ failure not_running(const job& target) {
           fmt::format("Nothing was typed: the job is {}. {}", state_text(target),
                       target.has_ended()
                           ? "job_output has what it printed."
-                          : "It has not started yet: wait for its prompt with job_output.")};
+                          : "It takes no input yet: wait for its prompt with job_output.")};
 }
 
-/// The commonest slip, and one that looks like a program that hangs.
-bool lacks_enter(const request& asked, const tool_result& answer) {
+/// A reply with nothing but echo looks like a program that hangs.
+std::string hint_for(const request& asked, const json& answer) {
   const auto& [text, ends_input] = asked.input;
-  return !text.empty() && !ends_input && !text.ends_with('\n') && answer.structured["text"] == text;
+  if (answer["eof"] == true || !text.starts_with(answer["text"].get<std::string>())) return {};
+  const bool lacks_enter =
+      !ends_input && !text.empty() && static_cast<unsigned char>(text.back()) >= ' ';
+  return fmt::format("\n[no answer yet{}; pass offset {} next, to miss nothing]",
+                     lacks_enter ? ", and no line feed for Enter was typed" : "",
+                     to_line(answer["next_offset"]));
 }
 
 void await_answer(call& self, const request& asked, const os::input_receipt& receipt,
                   const workspace& place) {
   self.await_job(asked.job_id, {}, [=, &self, &place](const job& target) {
-    const logs::echo_filter echo{receipt.is_echoed ? asked.input.text : ""};
-    logs::follow(self, place, target, logs::an_answer(receipt.output_bytes, asked.until, echo),
+    logs::question typed{receipt.output_bytes,
+                         asked.until,
+                         {receipt.is_echoed ? asked.input.text : "", asked.until.get()}};
+    auto from = typed.offset;
+    if (asked.offset) from = std::min(from, logs::absolute_offset(*asked.offset, target));
+    if (asked.input.text.empty() && !asked.input.ends_input) typed.offset = from;  // It only reads.
+    logs::follow(self, place, target, logs::an_answer(from, {asked.limit}, std::move(typed)),
                  asked.limits, [asked, &self](tool_result answer) {
-                   if (lacks_enter(asked, answer))
-                     answer.text += "\n[only the echo came: send a line feed for Enter]";
+                   answer.text += hint_for(asked, answer.structured);
                    self.finish(std::move(answer));
                  });
   });
@@ -88,6 +101,9 @@ tool job_input(const workspace& place) {
                           "Typed as it is: end it with a line feed for Enter. U+0003 is Ctrl-C.",
                       .max_bytes = os::max_input_bytes},
                      {"eof", value_kind::flag, "Then end the input, as Ctrl-D does."},
+                     {"offset", value_kind::integer,
+                      "The last reply's next_offset, to also get what was printed since."},
+                     logs::limit_parameter(),
                      wait_parameter(fmt::format("(default {})", logs::default_wait.count()), place),
                      logs::pattern_parameter(
                          "until",

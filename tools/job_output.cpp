@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "tools/job_request.hpp"
 #include "tools/logs/watches.hpp"
 #include "tools/tool_list.hpp"
@@ -60,7 +58,7 @@ call_plan plan(const request& asked, const workspace& place) {
   auto time_limit = std::max(asked.wait, asked.until ? logs::least_search : milliseconds{0});
   if (asked.grep) time_limit += place.settings.files.default_timeout;
   // One page is too little work to queue for, and a wait must hold no slot.
-  return {.needs_slot = asked.grep && !asked.until,
+  return {.needs_slot = asked.grep != nullptr,
           .time_limit = time_limit,
           .run = [asked, &place](call& self) {
             self.await_job(asked.job_id, {}, [=, &self, &place](const job& owner) {
@@ -89,11 +87,7 @@ tool job_output(const workspace& place) {
       .parameters =
           {job_id_parameter(),
            {"offset", value_kind::integer, "In bytes. Default 0; negative counts from the end."},
-           {.name = "limit",
-            .kind = value_kind::integer,
-            .description = fmt::format("In bytes. Default {}, at most {}.", default_text_bytes,
-                                       max_text_bytes),
-            .minimum = 1},
+           logs::limit_parameter(),
            wait_parameter("for new output, or for until", place),
            logs::pattern_parameter(
                "until",

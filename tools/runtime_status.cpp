@@ -32,6 +32,10 @@ std::string text_of(const runtime_report& report, const settings& chosen, bool h
     text += fmt::format("jobs: {} running, {} queued, {} ended with processes left\n",
                         report.store->jobs.running, report.store->jobs.queued,
                         report.store->jobs.lingering);
+    const auto free = report.store->free_bytes;
+    text += fmt::format(
+        "state folder: {} bytes free{}\n", free,
+        free < chosen.jobs.min_free_bytes ? ", below min_free_bytes, so new jobs are refused" : "");
   }
   text += fmt::format("actors: {} live, {} restarts", report.live_actors, report.restarts);
   if (report.chaos_kills > 0)
@@ -60,6 +64,7 @@ tool_result present(const runtime_report& report, const settings& chosen) {
               {"limits", limits_of(chosen)}};
   if (report.chaos_kills > 0) fields["actors"]["chaos_kills"] = report.chaos_kills;
   if (report.store) {
+    fields["free_bytes"] = report.store->free_bytes;
     fields["jobs"] = {{"running", report.store->jobs.running},
                       {"queued", report.store->jobs.queued},
                       {"lingering", report.store->jobs.lingering}};
@@ -73,6 +78,7 @@ json result_fields(const settings& chosen) {
                                 {"version", "string"},
                                 {"profile", "string"},
                                 {"uptime_ms", "integer"},
+                                {"free_bytes", "integer"},
                                 {"dropped_log_lines", "integer"}});
   fields["calls"] = schema::object(schema::fields(
       {{"running", "integer"}, {"waiting", "integer"}, {"awaiting_jobs", "integer"}}));

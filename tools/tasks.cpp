@@ -22,7 +22,8 @@ std::optional<failure> failure_of(const job& ended) {
   }
   if (!ended.reason || !ended.has_ended()) return std::nullopt;
   return failure{error_class::spawn_failed,
-                 "The job did not run to its end. job_start runs it again."};
+                 "The job did not run to its end, and is not repeated. Check what it did before "
+                 "you start it again."};
 }
 
 tool_result view_of(const job& shown, const workspace& place) {

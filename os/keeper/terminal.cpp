@@ -5,12 +5,13 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <system_error>
 
 namespace bulkhead::os {
 namespace {
 
-/// Wide, since a line editor scrolls what is longer and a table cuts it.
-constexpr winsize window{.ws_row = 50, .ws_col = 200};
+/// Wide, since a line editor scrolls what is longer. Tall, so that no built-in pager stops to ask.
+constexpr winsize window{.ws_row = 10'000, .ws_col = 200};
 
 /// The kernel silently drops what a line has beyond 4095 bytes.
 constexpr std::size_t max_line_bytes = 4000;
@@ -23,9 +24,17 @@ std::string key(const termios& mode, int which) {
   return {static_cast<char>(mode.c_cc[which])};
 }
 
+descriptor open_master() try {
+  return open_file("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK);
+} catch (const std::system_error& error) {
+  if (error.code() != std::errc::no_space_on_device) throw;
+  throw std::runtime_error{
+      "no terminal is free (the sysctl kernel.pty.max)"};  // It is no full disk.
+}
+
 }  // namespace
 
-terminal::terminal() : master_(open_file("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK)) {
+terminal::terminal() : master_(open_master()) {
   checked(::unlockpt(master_.get()), "unlockpt");
   path_ = ::ptsname(master_.get());
   slave_ = open_file(path_, O_RDWR | O_NOCTTY);

@@ -49,7 +49,7 @@ std::map<pid_t, std::string> processes_of(const scratch& place) {
   return found;
 }
 
-/// By kind. Sockets are left out, as each spare keeper has one.
+/// By kind. The sockets that spare keepers may account for are left out.
 std::multiset<std::string> descriptors_of(pid_t pid) {
   std::multiset<std::string> kinds;
   std::size_t sockets = 0;
@@ -99,6 +99,7 @@ void audit_output(server& mcp, ledger& book, entry& asked) {
   for (;;) {
     const auto page = mcp.call("job_output", wanted);
     book.check_page(asked, page);
+    REQUIRE((book.disk_may_fill || page["offset"] == wanted.value("offset", 0)));
     if (page["eof"]) return;
     REQUIRE(page["next_offset"] > page["offset"]);
     wanted["offset"] = page["next_offset"];

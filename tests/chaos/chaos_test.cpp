@@ -98,3 +98,9 @@ TEST_CASE("a keeper is killed at each step of a cancel") {
 TEST_CASE("a keeper is killed at each step of a command that detaches") {
   play([](auto seed) { kill_at_each_step(seed, "keeper", {{work::detaches}}, counts); }, 3);
 }
+
+// Hidden, and named by `./dev chaos`. Cases run in the order in which they stand.
+TEST_CASE("the long form has done what the docs claim", "[.long]") {
+  CHECK(counts.actor_kills >= 100'000);
+  CHECK(counts.server_kills >= 1000);
+}

@@ -124,6 +124,7 @@ void ledger::check_page(entry& asked, const tool_reply& page) const {
   INFO(asked.arguments.dump() << "\nthe page at " << page["offset"]);
   const auto text = page.string("text");
   REQUIRE(page["total_bytes"] <= asked.output.size());
+  REQUIRE(page["next_offset"] == page["offset"].get<std::size_t>() + text.size());
   REQUIRE((asked.output.substr(page["offset"], text.size()) == text));
   REQUIRE((disk_may_fill || page["dropped_bytes"] == 0));
   if (page["eof"] == true && asked.must_have_run)

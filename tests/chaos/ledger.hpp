@@ -42,6 +42,7 @@ struct entry {
 
   std::optional<std::string> job_id;  // Once any reply has named it.
   bool may_be_cancelled = false;
+  bool may_have_input = false;
   bool may_be_lost = false;
   bool must_have_run = false;
   bool must_not_have_run = false;

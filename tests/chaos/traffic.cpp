@@ -50,7 +50,7 @@ void traffic::kill_server() {
 void traffic::send_any() {
   auto& chance = book_.chance;
   const auto roll = chance.below(100);
-  if (roll < 25 || unfinished_.empty()) return start_work();
+  if (roll < 25 || (roll < 80 && unfinished_.empty())) return start_work();
   if (roll < 80) return tend(*unfinished_[chance.below(unfinished_.size())]);
   if (roll < 88) return use_files();
   if (roll < 92) return list_jobs();
@@ -94,9 +94,10 @@ void traffic::tend(entry& asked) {
     if (reply.structured.contains("ended_at")) std::erase(unfinished_, &asked);
   });
   const auto keeper = book_.keeper_of(asked);
-  const bool is_untouched = !asked.may_be_cancelled && !asked.may_be_lost;
+  const bool cannot_end = (asked.kind == work::spreads || asked.kind == work::prompts) &&
+                          !asked.may_be_cancelled && !asked.may_be_lost && !asked.may_have_input;
 
-  if (asked.kind == work::spreads && keeper && is_untouched && chance.one_in(3)) {
+  if (keeper && cannot_end && chance.one_in(4)) {
     asked.may_be_lost = true;
     ::kill(*keeper, SIGKILL);
     ++counts_.keeper_kills;
@@ -104,6 +105,7 @@ void traffic::tend(entry& asked) {
     asked.may_be_cancelled |= !asked.may_be_lost;
     send("job_cancel", about, check_job);
   } else if (asked.kind == work::prompts && keeper && chance.one_in(2)) {
+    asked.may_have_input = true;
     about.update({{"text", ledger::typed_line}, {"until", "got"}, {"wait_ms", 50}});
     send("job_input", about, on_success([this, &asked](const tool_reply& page) {
            book_.check_job(asked, page.structured);

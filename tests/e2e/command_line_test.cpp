@@ -108,7 +108,7 @@ TEST_CASE("a rehearsal kills only what it is told to, past any restart limit, an
   const scratch place;
   server mcp{place,
              {.flags = {"--chaos-rate", "1000", "--chaos-seed", "7", "--chaos-actors",
-                        "Store,tenant", "--chaos-kills", "50"}}};
+                        "Store, tenant", "--chaos-kills", "50"}}};
   REQUIRE(place.await_event({{"event", "chaos_stop"}}) != nullptr);
 
   CHECK(mcp.call("runtime_status")["actors"]["chaos_kills"] >= 50);
@@ -127,6 +127,7 @@ TEST_CASE("chaos options that make no sense are bad usage") {
            {"serve", "--chaos-rate=-1"},
            {"serve", "--chaos-rate=nan"},
            {"serve", "--chaos-seed=1"},
+           {"serve", "--chaos-rate=1", "--chaos-seed=-1"},
            {"serve", "--chaos-rate=1", "--chaos-actors=supervisor"},
            {"call", "job_list", "--chaos-rate=1"}}) {
     const auto refused = run_program(place, words);

@@ -74,7 +74,24 @@ TEST_CASE("without a pattern, input returns when the output goes quiet") {
   const auto echoed = type(mcp, job, "hello");
   CHECK(echoed["state"] == "running");
   CHECK(echoed["offset"] == 7);
-  CHECK_THAT(type(mcp, job, " again", {{"until", "again"}}).text, has("line feed for Enter"));
+  CHECK_THAT(echoed.text, has("line feed for Enter"));
+  mcp.await_output(job, "hello");
+  CHECK(type(mcp, job, " again", {{"until", "again"}, {"wait_ms", 50}})["matched"] == false);
+}
+
+TEST_CASE("with an offset, input also gives what was printed since the last reply") {
+  const scratch place{patient};
+  server mcp{place};
+  const auto job = start_at_prompt(
+      mcp, "stty -echo; echo ready; read a;" + until_exists("go") + "; echo late; cat", "ready");
+  const auto first = type(mcp, job, "one\n", {{"wait_ms", 0}});
+  CHECK_THAT(first.text, has("no answer yet; pass offset 7"));
+  place.touch("go");
+  mcp.await_output(job, "late");
+
+  CHECK(type(mcp, job, "", {{"offset", 7}, {"until", "late"}})["text"] == "late\n");
+  CHECK(type(mcp, job, "later\n", {{"offset", 7}, {"until", "late"}, {"limit", 100}})["text"] ==
+        "late\nlater\n");
 }
 
 TEST_CASE("the echo of what was typed does not pass for the answer") {
@@ -91,6 +108,23 @@ TEST_CASE("the echo of what was typed does not pass for the answer") {
                     {"wait_ms", 600'000}});
   REQUIRE(eventually([&] { return place.has_file("began"); }));
   REQUIRE(eventually([&] { return mcp.call("runtime_status")["calls"]["awaiting_jobs"] == 1; }));
+  place.touch("go");
+
+  CHECK_THAT(mcp.await(waiting).string("text"), has("\nDONE\n"));
+}
+
+TEST_CASE("nor does the second echo of a line that was typed ahead") {
+  const scratch place{patient};
+  server mcp{place};
+  const auto job =
+      start_at_prompt(mcp, "echo busy;" + until_exists("free") + "; PS1='$ ' bash --norc", "busy");
+  const int waiting = mcp.begin("job_input", {{"job_id", job},
+                                              {"text", until_exists("go") + "; echo DONE\n"},
+                                              {"until", "DONE"},
+                                              {"wait_ms", 600'000}});
+  mcp.await_output(job, "echo DONE");
+  place.touch("free");
+  mcp.await_output(job, "^\\$ .*echo DONE");
   place.touch("go");
 
   CHECK_THAT(mcp.await(waiting).string("text"), has("\nDONE\n"));
@@ -148,15 +182,19 @@ TEST_CASE("an interactive shell's jobs end with it, by a cancel or with its keep
   server mcp{place};
   const auto job =
       start_at_prompt(mcp, "echo $PPID > keeper; PS1='ready> ' bash --norc", "ready> ");
-  type(mcp, job, "nohup env -i sleep 600 & echo $! $$ > pids\n", {{"until", "ready> "}});
+  const bool loses_keeper = GENERATE(false, true);
+  // A sweep has only the environment to go by, once the hang-up has ended the shell.
+  type(mcp, job,
+       fmt::format("nohup {} sh -c 'echo $$ $PPID > pids; exec sleep 600' &\n",
+                   loses_keeper ? "" : "env -i"),
+       {{"wait_ms", 0}});
   const auto pids = place.await_pids("pids", 2);
 
-  SECTION("cancelled") {
-    CHECK(mcp.call("job_cancel", {{"job_id", job}})["state"] == "cancelled");
-  }
-  SECTION("lost") {
+  if (loses_keeper) {
     ::kill(place.await_pids("keeper").front(), SIGKILL);
     CHECK(mcp.await_end(job)["state"] == "lost");
+  } else {
+    CHECK(mcp.call("job_cancel", {{"job_id", job}})["state"] == "cancelled");
   }
   CHECK(eventually([&] { return !is_alive(pids[0]) && !is_alive(pids[1]); }));
 }
@@ -186,4 +224,14 @@ TEST_CASE("a terminal works below a state folder whose path is too long for a so
   const std::string job =
       json::parse(call("job_start interactive=true command='read a; exit $a'"))["job_id"];
   CHECK(json::parse(call("job_input text=$'5\\n' until=never job_id=" + job))["exit_code"] == 5);
+}
+
+TEST_CASE("with no terminal to be had, a job fails and says so") {
+  const scratch place;
+  server mcp{place, after_mounting("mount -t devpts -o newinstance,max=1,ptmxmode=666 none "
+                                   "/dev/pts; mount --bind /dev/pts/ptmx /dev/ptmx")};
+  mcp.start("sleep 600", {{"interactive", true}});
+  const auto second = mcp.await_end(mcp.start("true", {{"interactive", true}}));
+  CHECK(second["state"] == "failed");
+  CHECK_THAT(second.text, has("no terminal is free"));
 }

@@ -39,7 +39,7 @@ TEST_CASE("a match beyond the page moves the page, and the reply says what it sk
 
   const auto found = mcp.await_output(job, "^listening$", {{"limit", 100}});
 
-  CHECK_THAT(found.string("text"), has("499999\n500000\nlistening\n"));
+  CHECK(found.string("text").ends_with("499999\n500000\nlistening\n"));
   CHECK(found.string("text").size() <= 100);
   CHECK(found["skipped_bytes"] == found["offset"]);
   CHECK_THAT(found.text, has("skipped") && has("from offset 0"));

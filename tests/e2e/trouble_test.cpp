@@ -70,6 +70,7 @@ TEST_CASE("a job that has started is never refused for want of a place to wait")
   const auto started = mcp.call("job_start", {{"command", "sleep 600"}, {"wait_ms", 30'000}});
   CHECK(started.error.empty());
   CHECK(started["state"] == "running");
+  CHECK_THAT(started.text, has("did not wait"));
 }
 
 TEST_CASE("jobs that leave processes have a quota, and one refused leaves no trace") {
@@ -144,6 +145,8 @@ TEST_CASE("below the free-space floor no job is accepted, and all else goes on")
   CHECK(refused.error == "quota_exceeded");
   CHECK_THAT(refused.text, has("jobs.min_free_bytes"));
   CHECK(mcp.run("sleep 600 &").error == "quota_exceeded");
+  CHECK(mcp.run("seq 20000").error == "quota_exceeded");
+  CHECK_THAT(mcp.call("runtime_status").text, has("new jobs are refused"));
   CHECK(mcp.start("sleep 600", key) == earlier);
 
   CHECK(mcp.run("rm ../state/filler")["exit_code"] == 0);

@@ -47,7 +47,7 @@ TEST_CASE("a scan finds the same lines however the writes and the blocks fall") 
 }
 
 TEST_CASE("each typed line is taken for echo once, after a prompt or not") {
-  logs::echo_filter echo{"one\n\003two\nthr"};
+  logs::echo_filter echo{"one\n\003two\nthr", nullptr};
   std::string lines = "noise\none\none\n> two";
   echo.remove_from(lines);
   CHECK(lines == "noise\n\none\n> two");
@@ -57,4 +57,35 @@ TEST_CASE("each typed line is taken for echo once, after a prompt or not") {
   echo.remove_from(lines);
   CHECK(lines == "\ntwo\n");
   CHECK_FALSE(echo.expects_more());
+}
+
+TEST_CASE("an answer is not taken for an echo that never came") {
+  for (const auto* typed : {"\n", "y\n"}) {
+    std::string lines = "Ready\n";
+    logs::echo_filter{typed, nullptr}.remove_from(lines);
+    CHECK(lines == "Ready\n");
+  }
+}
+
+TEST_CASE("a second echo is removed only where it would pass for the answer") {
+  const auto filtered = [](const char* until) {
+    const files::line_pattern awaited{until, {}, "until"};
+    std::string lines = "echo hi\n$ echo hi\ngot echo hi\nhi\n";
+    logs::echo_filter{"echo hi\n", &awaited}.remove_from(lines);
+    return lines;
+  };
+  CHECK(filtered("hi") == "\n\ngot echo hi\nhi\n");
+  CHECK(filtered("\\$ echo") == "\n$ echo hi\ngot echo hi\nhi\n");
+}
+
+TEST_CASE("a line that a gap follows is finished, so a scan gets past it") {
+  const scratch place;
+  os::log_writer{place.root, 1000}.append("cut sh");
+  const job owner{.state = job_state::completed, .output_bytes = 500, .processes_left = 1};
+  logs::log_scan scan{0, logs::log_scan::start::exact, view_style::terminal};
+  const os::log_reader log{place.root};
+
+  REQUIRE_FALSE(scan.next(log, owner).value().is_unfinished);
+  CHECK_FALSE(scan.next(log, owner).has_value());
+  CHECK(scan.seen() == 500);
 }

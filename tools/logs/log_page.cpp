@@ -45,13 +45,21 @@ std::string text_of(const page& read) {
 
 }  // namespace
 
+parameter limit_parameter() {
+  return {.name = "limit",
+          .kind = value_kind::integer,
+          .description =
+              fmt::format("In bytes. Default {}, at most {}.", default_text_bytes, max_text_bytes),
+          .minimum = 1};
+}
+
 std::uint64_t absolute_offset(std::int64_t offset, const job& owner) {
   const auto distance = std::min(static_cast<std::uint64_t>(std::abs(offset)), owner.output_bytes);
   return offset < 0 ? owner.output_bytes - distance : distance;
 }
 
-page read_page(const os::log_reader& log, const job& owner, std::uint64_t from,
-               page_format format) {
+page read_page(const os::log_reader& log, const job& owner, std::uint64_t from, page_format format,
+               std::uint64_t end) {
   auto [offset, bytes] = read_from(log, from, format.limit + max_sequence_bytes);
   if (bytes.empty())
     offset = std::max(from, owner.output_bytes);  // Nothing from here on is stored.
@@ -61,8 +69,9 @@ page read_page(const os::log_reader& log, const job& owner, std::uint64_t from,
   if (offset >= from + max_character_bytes) read.missing_bytes = offset - from;
 
   const bool grows = !owner.is_settled() && offset + bytes.size() == log.end();
-  auto view = view_start(std::string_view{bytes}.substr(0, format.limit),
-                         {format.style, format.limit, grows || bytes.size() > format.limit});
+  const auto size = std::min(format.limit, end - std::min(end, offset));
+  auto view = view_start(std::string_view{bytes}.substr(0, size),
+                         {format.style, format.limit, grows || bytes.size() > size});
   // The limit is smaller than the first character or sequence, and every page must advance.
   if (view.consumed == 0) view = view_start(bytes, {format.style, 0, grows});
   read.text = std::move(view.text);
@@ -82,7 +91,7 @@ page read_page_reaching(const os::log_reader& log, const job& owner, std::uint64
     const auto near = log.read(start - 1, std::min(goal - start, format.limit / 8));
     if (const auto end = near.bytes.find('\n'); end != std::string::npos)
       start = near.offset + end + 1;
-    auto later = read_page(log, owner, start, format);
+    auto later = read_page(log, owner, start, format, goal);
     if (later.next_offset <= read.next_offset) break;  // The rest is unfinished or not stored.
     read = std::move(later);
   }

@@ -2,6 +2,8 @@
 
 /// A stretch of a job's log as text, and how `job_output` and `job_input` show it.
 
+#include <limits>
+
 #include "messages/output_view.hpp"
 #include "os/job_log.hpp"
 #include "tools/tool.hpp"
@@ -25,10 +27,13 @@ struct page {
   bool eof() const { return owner.is_settled() && next_offset == total_bytes; }
 };
 
+parameter limit_parameter();
+
 /// A negative one counts from the end.
 std::uint64_t absolute_offset(std::int64_t offset, const job& owner);
 
-page read_page(const os::log_reader& log, const job& owner, std::uint64_t from, page_format format);
+page read_page(const os::log_reader& log, const job& owner, std::uint64_t from, page_format format,
+               std::uint64_t end = std::numeric_limits<std::uint64_t>::max());
 
 /// The page at `from`, unless that would stop short of `goal`: then one that ends there.
 page read_page_reaching(const os::log_reader& log, const job& owner, std::uint64_t from,

@@ -58,7 +58,8 @@ std::optional<block> log_scan::next(const os::log_reader& log, const job& owner)
   }
   skip_to(offset);
   const bool is_full = bytes.size() == block_bytes_;
-  const bool grows = !owner.is_settled() && offset + bytes.size() == log.end();
+  const bool grows =
+      !owner.is_settled() && offset + bytes.size() >= std::max(log.end(), owner.output_bytes);
   const auto last_line_end = bytes.rfind('\n');
   if (last_line_end != npos) bytes.resize(last_line_end + 1);
   const bool is_cut = last_line_end == npos && (is_full || grows);

@@ -45,13 +45,12 @@ class text_watch final : public watch {
 
 class answer_watch final : public watch {
  public:
-  answer_watch(std::uint64_t from, log_scan::start how, page_format format, shared_pattern pattern,
-               echo_filter echo)
+  answer_watch(std::uint64_t from, page_format format, question asked, log_scan::start how)
       : from_(from),
         format_(format),
-        scan_(from, how, format.style),
-        pattern_(std::move(pattern)),
-        echo_(std::move(echo)) {}
+        scan_(asked.offset, how, format.style),
+        pattern_(std::move(asked.pattern)),
+        echo_(std::move(asked.echo)) {}
 
   progress look(const os::log_reader& log, const job& owner) override {
     scan_some(scan_, log, owner, [this](block& lines) {
@@ -89,7 +88,7 @@ class answer_watch final : public watch {
   }
 
   /// An unfinished line may yet turn out to be echo.
-  bool is_certain() const { return match_ && !(is_mid_line_ && echo_.expects_more()); }
+  bool is_certain() const { return match_ && !(is_mid_line_ && echo_.could_mislead()); }
 
   std::uint64_t from_;
   page_format format_;
@@ -188,13 +187,12 @@ std::shared_ptr<watch> any_text(std::uint64_t from, page_format format) {
 }
 
 std::shared_ptr<watch> a_match(std::uint64_t from, page_format format, shared_pattern pattern) {
-  return std::make_shared<answer_watch>(from, log_scan::start::with_line, format,
-                                        std::move(pattern), echo_filter{});
+  return std::make_shared<answer_watch>(from, format, question{from, std::move(pattern)},
+                                        log_scan::start::with_line);
 }
 
-std::shared_ptr<watch> an_answer(std::uint64_t from, shared_pattern pattern, echo_filter echo) {
-  return std::make_shared<answer_watch>(from, log_scan::start::exact, page_format{},
-                                        std::move(pattern), std::move(echo));
+std::shared_ptr<watch> an_answer(std::uint64_t from, page_format format, question typed) {
+  return std::make_shared<answer_watch>(from, format, std::move(typed), log_scan::start::exact);
 }
 
 std::shared_ptr<watch> matching_lines(std::uint64_t from, page_format format,

@@ -29,8 +29,14 @@ std::shared_ptr<watch> any_text(std::uint64_t from, page_format format);
 /// A line that matches, finished or not.
 std::shared_ptr<watch> a_match(std::uint64_t from, page_format format, shared_pattern pattern);
 
-/// The answer to what was typed at `from`: a match outside the echo, or with no pattern a silence.
-std::shared_ptr<watch> an_answer(std::uint64_t from, shared_pattern pattern, echo_filter echo);
+struct question {
+  std::uint64_t offset;    // Where the answer may begin.
+  shared_pattern pattern;  // If null, a silence ends the answer.
+  echo_filter echo;
+};
+
+/// The answer to what was typed. The page may start earlier.
+std::shared_ptr<watch> an_answer(std::uint64_t from, page_format format, question typed);
 
 /// Finished lines that match. The result has those lines alone.
 std::shared_ptr<watch> matching_lines(std::uint64_t from, page_format format,

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "actors/chaos_plan.hpp"
+
+namespace bulkhead::cli {
+
+/// As typed.
+struct chaos_flags {
+  std::string rate = "0";
+  std::string seed =
+      std::to_string(static_cast<std::uint32_t>(steady_clock::now().time_since_epoch().count()));
+  std::string kills = std::to_string(chaos_plan{}.max_kills);
+  std::string actors = "all";
+};
+
+/// Throws `usage_error`.
+chaos_plan plan_from(const chaos_flags& given);
+
+}  // namespace bulkhead::cli
