@@ -41,8 +41,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   assert(style == view_style::terminal || joined == whole.text);
 
   const auto captured = std::min(bytes.size(), budget);
-  const auto ends = view_ends(
-      {bytes.substr(0, captured), bytes.substr(bytes.size() - captured), bytes.size()}, style, budget);
+  const auto ends =
+      view_ends({bytes.substr(0, captured), bytes.substr(bytes.size() - captured), bytes.size()},
+                style, budget);
   check_text(ends.text, style, budget);
   assert(ends.omitted_bytes <= bytes.size());
   return 0;
