@@ -84,7 +84,11 @@ job_evidence job_folder::inspect() const {
   evidence.keeper_alive = lock && is_locked(lock);
   try {
     if (auto exit = read_record(exit_file)) evidence.exit = read_exit(*exit);
-    if (auto marker = read_record(marker_file)) evidence.marker = read_start_marker(*marker);
+    if (const auto marker = read_record(marker_file); marker && marker->kind() == "exit") {
+      evidence.exit = read_exit(*marker);
+    } else if (marker) {
+      evidence.marker = read_start_marker(*marker);
+    }
   } catch (const record::malformed&) {
     // A damaged record is no evidence, and must not hide the other jobs of a list.
   }
@@ -94,8 +98,9 @@ job_evidence job_folder::inspect() const {
 bool job_folder::forestall(const command_exit& exit) const {
   const auto lock = lock_if_unclaimed();
   if (!lock) return false;
-  write_synced(file(exit_draft), to_record(exit).encode());  // Fail before the claim, if at all.
-  mark_claimed({});
+  const auto ending = to_record(exit).encode();
+  write_synced(file(exit_draft), ending);  // Fail before the claim, if at all.
+  mark_claimed(ending);  // Or a crash before the next step would make the job look lost.
   record_exit(exit);
   return true;
 }

@@ -75,6 +75,11 @@ TEST_CASE("the server is killed at each step of a cancel") {
   play([](auto seed) { kill_at_each_step(seed, "server", {{work::spreads}}, counts); }, 3);
 }
 
+TEST_CASE("the server is killed at each step of cancelling a queued job") {
+  const script plan{.commands = {work::spreads, work::exits}, .cancels_last = true};
+  play([&](auto seed) { kill_at_each_step(seed, "server", plan, counts); }, 3);
+}
+
 TEST_CASE("the server is killed at each step of a command that detaches") {
   play([](auto seed) { kill_at_each_step(seed, "server", {{work::detaches}}, counts); }, 3);
 }

@@ -91,6 +91,10 @@ void run_through(server& mcp, ledger& book, const script& plan, bool keepers_die
     asked.may_be_lost = keepers_die;
     book.note_reply(asked, mcp.call(asked.tool(), asked.arguments));
   }
+  if (auto& last = book.entries.back(); plan.cancels_last) {
+    last.may_be_cancelled = true;
+    mcp.call("job_cancel", {{"job_id", last.job_id.value()}});
+  }
   for (auto& asked : book.entries) {
     if (!asked.job_id) continue;
     if (asked.kind == work::spreads) {

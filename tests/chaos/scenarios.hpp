@@ -22,6 +22,7 @@ void fill_disk(std::uint64_t seed, std::size_t times, tally& counts);
 struct script {
   std::vector<work> commands;
   bool loses_keeper = false;  // How one that never ends is ended, if not by a cancel.
+  bool cancels_last = false;  // While it is queued.
 };
 
 /// A run for each step that the `victim`, "server" or "keeper", takes in the script.
