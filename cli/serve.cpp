@@ -33,6 +33,7 @@ int serve(const options& given) {
   opened_state state{chosen};
   const auto tenant = workspace_tenant(chosen.roots.front());
   if (on_terminal) print_error(terminal_hint);
+  stdio_streams streams{std::move(input), std::move(output), hold_stop_signals()};
   assembly server{chosen, state, {.tenant = tenant, .logs_to_stderr = true}};
 
   server.log.write("server_start", {{"tenant", tenant},
@@ -43,8 +44,7 @@ int serve(const options& given) {
     server.log.write("chaos_start", {{"rate", chaos.kills_per_second}, {"seed", chaos.seed}});
     server.actors.unleash(chaos);
   }
-  const auto reason =
-      serve_stdio(server.loop, server.client, chosen.limits, std::move(input), std::move(output));
+  const auto reason = serve_stdio(server.loop, server.client, chosen.limits, std::move(streams));
   server.log.write(
       "server_stop",
       {{"tenant", tenant}, {"reason", reason}, {"dropped_log_lines", server.log.dropped_lines()}});

@@ -1,9 +1,10 @@
 #include "transport/stdio_server.hpp"
 
+#include <sys/signalfd.h>
+
 #include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
-#include <boost/asio/signal_set.hpp>
 #include <csignal>
 
 #include "transport/line_framer.hpp"
@@ -36,17 +37,18 @@ class borrowed_stream : public asio::posix::stream_descriptor {
 class stdio_server {
  public:
   stdio_server(os::event_loop& loop, connection& client, const limit_settings& limits,
-               os::descriptor input, os::descriptor output)
+               stdio_streams streams)
       : loop_(loop),
         client_(client),
         limits_(limits),
         framer_(limits.max_request_bytes),
-        input_(loop.context(), std::move(input)),
-        output_(loop.context(), std::move(output)),
-        signals_(loop.context(), SIGTERM, SIGINT, SIGHUP) {}
+        input_(loop.context(), std::move(streams.input)),
+        output_(loop.context(), std::move(streams.output)),
+        signals_(loop.context(), streams.stop_signals.release()) {}
 
   std::string_view run() {
-    signals_.async_wait(while_serving([this](const error_code&, int) { stop_calls("signal"); }));
+    signals_.async_wait(asio::posix::stream_descriptor::wait_read,
+                        while_serving([this](const error_code&) { stop_calls("signal"); }));
     // An idle server writes nothing, so it would never learn that its client has gone.
     output_.async_wait(asio::posix::stream_descriptor::wait_error,
                        while_serving([this](const error_code& error) {
@@ -164,7 +166,7 @@ class stdio_server {
   line_framer framer_;
   borrowed_stream input_;
   borrowed_stream output_;
-  asio::signal_set signals_;
+  asio::posix::stream_descriptor signals_;
   os::subscription timer_;
   std::shared_ptr<void> alive_ = std::make_shared<bool>();
 
@@ -192,9 +194,17 @@ class stdio_server {
 
 }  // namespace
 
+os::descriptor hold_stop_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
+  ::sigprocmask(SIG_BLOCK, &signals, nullptr);
+  return os::descriptor{os::checked(::signalfd(-1, &signals, SFD_CLOEXEC), "signalfd")};
+}
+
 std::string_view serve_stdio(os::event_loop& loop, connection& client, const limit_settings& limits,
-                             os::descriptor input, os::descriptor output) {
-  return stdio_server{loop, client, limits, std::move(input), std::move(output)}.run();
+                             stdio_streams streams) {
+  return stdio_server{loop, client, limits, std::move(streams)}.run();
 }
 
 }  // namespace bulkhead

@@ -89,7 +89,7 @@ TEST_CASE("a client that stops reading is no longer read, and loses no reply") {
 }
 
 TEST_CASE("a flood of calls that need no slot is answered in full") {
-  const scratch place;
+  const scratch place{"limits.shutdown_grace_ms = 60000"};
   std::string requests;
   for (int id = 0; id < 3000; ++id) requests += call_request(id, "runtime_status").dump() + '\n';
   const auto output = run_program(place, {"serve"}, requests);

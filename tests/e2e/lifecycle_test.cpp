@@ -127,3 +127,12 @@ TEST_CASE("log files are capped in size and in number") {
   }
   CHECK(files == 4);
 }
+
+TEST_CASE("signals that follow the end of input do not cut the shutdown short") {
+  const scratch place;
+  server mcp{place};
+  mcp.run("true");
+  mcp.close_input();
+  for (int sent = 0; sent < 100'000 && is_alive(mcp.pid()); ++sent) ::kill(mcp.pid(), SIGTERM);
+  CHECK(mcp.await_exit() == 0);
+}
