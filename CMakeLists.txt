@@ -28,6 +28,8 @@ add_subdirectory(actors)
 add_subdirectory(transport)
 add_subdirectory(cli)
 
+add_subdirectory(packaging)
+
 add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL)
 add_subdirectory(tests/tools EXCLUDE_FROM_ALL)
 

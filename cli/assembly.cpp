@@ -1,11 +1,13 @@
 #include "cli/assembly.hpp"
 
+#include <fmt/core.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
 
-#include "os/user.hpp"
+#include "config/launching.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -28,16 +30,26 @@ os::roots roots_of(const settings& chosen) {
 
 }  // namespace
 
+void become_chosen_user(const settings& chosen, os::user_change extent) try {
+  if (!chosen.user) return;
+  os::become_user(*chosen.user, extent);
+  os::hide_from_same_user();  // A change of user resets it.
+} catch (const std::runtime_error& error) {
+  throw settings_error{std::string{"user: "} + error.what()};
+}
+
+void require_own_state_folder(const settings& chosen) {
+  struct stat folder {};
+  if (::geteuid() != 0 || ::stat(chosen.state_dir.c_str(), &folder) != 0 || folder.st_uid == 0)
+    return;
+  throw settings_error{fmt::format(
+      "{} belongs to the user with id {}: run this as them, or name them as `user` in the settings",
+      chosen.state_dir.string(), folder.st_uid)};
+}
+
 settings adopt_settings(const settings_flags& flags) {
   auto chosen = read_settings(flags);
-  if (chosen.user) {
-    try {
-      os::become_user(*chosen.user);
-    } catch (const std::runtime_error& error) {
-      throw settings_error{std::string{"user: "} + error.what()};
-    }
-    os::hide_from_same_user();  // A change of user resets it.
-  }
+  become_chosen_user(chosen, os::user_change::for_good);
   resolve_folders(chosen);
   make_room_for_descriptors(chosen);
   return chosen;
@@ -53,8 +65,7 @@ int exit_soon_with(int status) {
 }
 
 std::string installed_keeper() {
-  const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
-  return prefix / BULKHEAD_KEEPER_DIR / "bulkhead-keeper";
+  return this_program().parent_path().parent_path() / BULKHEAD_KEEPER_DIR / "bulkhead-keeper";
 }
 
 assembly::assembly(const settings& chosen, opened_state& state, const assembly_options& options)

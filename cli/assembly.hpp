@@ -5,9 +5,15 @@
 #include <string>
 
 #include "actors/runtime.hpp"
+#include "os/user.hpp"
 #include "transport/connection.hpp"
 
 namespace bulkhead::cli {
+
+void become_chosen_user(const settings& chosen, os::user_change extent);
+
+/// For commands that only look: root would leave files there that its owner cannot open.
+void require_own_state_folder(const settings& chosen);
 
 /// Reads the settings, and becomes the user that they name.
 settings adopt_settings(const settings_flags& flags);

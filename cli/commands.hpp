@@ -15,6 +15,10 @@ inline constexpr int exit_done = 0;
 inline constexpr int exit_failed = 1;
 inline constexpr int exit_bad_usage = 2;
 
+/// The ids of our own requests, by which the event log tells them from a client's.
+inline constexpr const char* local_request_id = "cli";
+inline constexpr std::string_view smoke_id_prefix = "bulkhead-smoke-";
+
 struct usage_error : std::runtime_error {
   using runtime_error::runtime_error;
 };
@@ -29,6 +33,11 @@ struct options {
   bool follow = false;
   bool raw = false;
   chaos_flags chaos;
+  std::optional<std::string> server;
+  std::optional<std::string> since;
+  std::optional<std::string> prefix;
+  bool check = false;
+  std::string client;
 };
 
 int serve(const options& given);
@@ -37,5 +46,9 @@ int jobs_list(const options& given);
 int jobs_status(const options& given);
 int jobs_output(const options& given);
 int jobs_cancel(const options& given);
+int smoke(const options& given);
+int doctor(const options& given);
+int install(const options& given);
+int client_config(const options& given);
 
 }  // namespace bulkhead::cli

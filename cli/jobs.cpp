@@ -66,8 +66,7 @@ listing live_and_recent(job_store& store, bool all) {
 }
 
 std::string table_of(const std::vector<job>& jobs) {
-  using row = std::array<std::string, 6>;
-  std::vector<row> rows{{"JOB", "STATE", "CREATED", "TIME", "WORKSPACE", "COMMAND"}};
+  std::vector<table_row> rows{{"JOB", "STATE", "CREATED", "TIME", "WORKSPACE", "COMMAND"}};
   for (auto each : jobs) {
     each.reason.reset();  // Too long for a column; `status` has it.
     const auto duration = duration_of(each);
@@ -79,20 +78,7 @@ std::string table_of(const std::vector<job>& jobs) {
          printable(std::filesystem::path{each.workspace}.filename().string()),
          printable(abbreviated((each.name ? *each.name + ": " : "") + each.command, 60))});
   }
-  std::array<std::size_t, std::tuple_size_v<row> - 1> widths{};
-  for (const auto& cells : rows) {
-    for (std::size_t column = 0; column < widths.size(); ++column) {
-      widths.at(column) = std::max(widths.at(column), cells.at(column).size());
-    }
-  }
-  std::string table;
-  for (const auto& cells : rows) {
-    for (std::size_t column = 0; column < widths.size(); ++column) {
-      table += fmt::format("{:<{}}  ", cells.at(column), widths.at(column));
-    }
-    table += cells.back() + '\n';
-  }
-  return table;
+  return in_columns(rows);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@ namespace bulkhead::cli {
 
 call_reply call_tool(assembly& server, const std::string& tool, const json& arguments) {
   const json request{{"jsonrpc", "2.0"},
-                     {"id", "cli"},
+                     {"id", local_request_id},
                      {"method", "tools/call"},
                      {"params", {{"name", tool}, {"arguments", arguments}}}};
   mcp::frame message;

@@ -49,6 +49,8 @@ class command_line {
     output->add_flag("-f,--follow", given_.follow, "Go on until the job ends");
     output->add_flag("--raw", given_.raw, "Print the stored bytes exactly")->excludes("--json");
     with_job(add(*jobs, "cancel", "End a job and all its processes", jobs_cancel));
+
+    add_operations();
   }
 
   int run(int argc, char** argv) {
@@ -76,6 +78,27 @@ class command_line {
   }
 
  private:
+  void add_operations() {
+    const auto add_operation = [&](const char* name, const char* description, command action) {
+      return with_json(with_workspace(add(app_, name, description, action)));
+    };
+    add_operation("smoke", "Start a server and check it from outside", smoke)
+        ->add_option("--server", given_.server, "Start this in place of bulkhead: a wrapper, say")
+        ->type_name("FILE");
+    add_operation("doctor", "Check the set-up, and find the layer in which calls failed", doctor)
+        ->add_option("--since", given_.since, "Such as 30m, 2h, 7d or 2026-01-31T09:15")
+        ->type_name("WHEN");
+    auto* install_app =
+        add_operation("install", "Bring the service in line with the settings", install);
+    install_app->add_flag("--check", given_.check, "Change nothing; exit 1 if anything differs");
+    install_app->add_option("--prefix", given_.prefix, "Write under this folder, and start nothing")
+        ->type_name("DIR");
+    add_operation("client-config", "Print the entry for an MCP client's settings", client_config)
+        ->add_option("name", given_.client,
+                     "claude-code, claude-desktop, codex, cursor, vscode or gemini")
+        ->required();
+  }
+
   CLI::App* add(CLI::App& parent, const char* name, const char* description, command action) {
     auto* added = parent.add_subcommand(name, description);
     added->callback([this, action] { chosen_ = action; });

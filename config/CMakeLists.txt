@@ -1,7 +1,20 @@
 add_library(bulkhead_config STATIC
+  deployment.cpp
   environment.cpp
+  launching.cpp
   profile.cpp
+  quoting.cpp
   secret.cpp
+  secret_survey.cpp
+  service_settings.cpp
   settings.cpp
   settings_table.cpp)
 target_link_libraries(bulkhead_config PUBLIC bulkhead_os PRIVATE tomlplusplus::tomlplusplus)
+
+# Each template becomes a string literal, to be included as "NAME.inc".
+foreach(name tunnel.service tunnel-client.yaml)
+  file(READ "templates/${name}" text)
+  file(CONFIGURE OUTPUT "${name}.inc" CONTENT "R\"template(@text@)template\"\n" @ONLY)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "templates/${name}")
+endforeach()
+target_include_directories(bulkhead_config PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")

@@ -61,8 +61,9 @@ command_environment::command_environment(const shell_settings& shell,
 
   std::erase_if(variables_, [](const auto& each) { return looks_secret(each.first); });
   for (const char* name : prompting_variables) variables_.erase(name);
-  for (const auto& [name, value] : shell.secret_env) {
-    if (value.source_variable()) variables_.erase(*value.source_variable());
+  for (const auto& [name, each] : shell.secret_env) {
+    if (each.reference.from == secret_reference::source::variable)
+      variables_.erase(each.reference.name);
   }
   variables_.merge(passed);
   for (const std::string_view entry : unattended_settings) {
@@ -71,7 +72,7 @@ command_environment::command_environment(const shell_settings& shell,
     const bool is_named = std::count(shell.pass_env.begin(), shell.pass_env.end(), name) > 0;
     if (!is_named || !variables_.contains(name)) assign(variables_, entry);
   }
-  for (const auto& [name, value] : shell.secret_env) variables_[name] = value.reveal();
+  for (const auto& [name, each] : shell.secret_env) variables_[name] = each.value;
 }
 
 std::vector<std::string> command_environment::with(

@@ -10,7 +10,7 @@
 namespace bulkhead {
 
 profile profile_named(std::string_view name) {
-  constexpr profile knowledge{"knowledge", false, false, 8};
+  constexpr profile knowledge{"knowledge", false, false, 8, 4};
   for (const auto& known : {default_profile, knowledge}) {
     if (boost::iequals(known.name, name)) return known;
   }

@@ -11,9 +11,10 @@ struct profile {
   bool runs_commands;
   bool writes_files;
   std::size_t max_concurrent;
+  std::size_t tunnel_queue;  // Requests that tunnel-client takes on beyond those it is serving.
 };
 
-inline constexpr profile default_profile{"broad-agent", true, true, 4};
+inline constexpr profile default_profile{"broad-agent", true, true, 4, 1};
 
 /// Throws `settings_error`.
 profile profile_named(std::string_view name);

@@ -1,10 +1,10 @@
 #include "config/secret.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
-#include <cstdlib>
 #include <stdexcept>
 
 #include "messages/utf8.hpp"
@@ -30,39 +30,51 @@ std::string read_secret_file(const fs::path& path) try {
   throw std::runtime_error{fmt::format("names {}: {}", path.string(), error.code().message())};
 }
 
-void require_private(const fs::path& path) {
-  if ((fs::status(path).permissions() & (fs::perms::group_all | fs::perms::others_all)) !=
-      fs::perms::none) {
-    throw std::runtime_error{
-        fmt::format("names {}, which others can access: chmod 600 it", path.string())};
+}  // namespace
+
+secret_reference secret_reference::parse(const std::string& written, const path_resolver& resolve) {
+  const auto scheme = boost::to_lower_copy(written.substr(0, written.find(':') + 1));
+  const auto name = written.substr(scheme.size());
+  if (scheme == "file:") return {source::file, resolve(name)};
+  if (scheme == "env:") return {source::variable, name};
+  if (scheme == "credential:" && name.find('/') == std::string::npos) {
+    return {source::credential, name};
   }
+  throw std::runtime_error{"must be file:PATH, env:NAME or credential:NAME, not the secret"};
 }
 
-std::string read_variable(const std::string& name) {
-  const char* value = std::getenv(name.c_str());
-  if (value == nullptr) throw std::runtime_error{fmt::format("needs ${}, which is not set", name)};
+variable_map own_variables() {
+  variable_map variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const auto equals = text.find('=');
+    if (equals != std::string_view::npos)
+      variables.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return variables;
+}
+
+std::string read_secret(const secret_reference& reference, const variable_map& variables) {
+  const auto read_variable = [&](const std::string& name) {
+    if (variables.contains(name)) return variables.at(name);
+    throw std::runtime_error{fmt::format("needs ${}, which is not set", name)};
+  };
+  using enum secret_reference::source;
+  const auto& [from, name] = reference;
+  auto value = from == variable ? read_variable(name)
+               : from == file   ? read_secret_file(name)
+                              : read_secret_file(read_variable(credentials_variable) + '/' + name);
+  if (from == file) require_private(name);
+  if (value.empty()) throw std::runtime_error{fmt::format("names {}, which is empty", name)};
   return value;
 }
 
-}  // namespace
-
-secret::secret(const std::string& reference, const path_resolver& resolve) {
-  const auto scheme = boost::to_lower_copy(reference.substr(0, reference.find(':') + 1));
-  const auto name = reference.substr(scheme.size());
-  if (scheme == "file:") {
-    value_ = read_secret_file(resolve(name));
-    require_private(resolve(name));
-    source_file_ = resolve(name);
-  } else if (scheme == "env:") {
-    value_ = read_variable(name);
-    source_variable_ = name;
-  } else if (scheme == "credential:" && name.find('/') == std::string::npos) {
-    source_file_ = fs::path{read_variable("CREDENTIALS_DIRECTORY")} / name;
-    value_ = read_secret_file(*source_file_);
-  } else {
-    throw std::runtime_error{"must be file:PATH, env:NAME or credential:NAME, not the secret"};
+void require_private(const fs::path& file) {
+  if ((fs::status(file).permissions() & (fs::perms::group_all | fs::perms::others_all)) !=
+      fs::perms::none) {
+    throw std::runtime_error{
+        fmt::format("names {}, which others can access: chmod 600 it", file.string())};
   }
-  if (value_.empty()) throw std::runtime_error{fmt::format("names {}, which is empty", reference)};
 }
 
 }  // namespace bulkhead

@@ -1,32 +1,40 @@
 #pragma once
 
+/// Values that settings name but never hold. Errors are `std::runtime_error`s, whose messages
+/// follow the name of the setting and never repeat what might be the secret itself.
+
 #include <filesystem>
 #include <functional>
-#include <optional>
+#include <map>
 #include <string>
 
 namespace bulkhead {
 
-/// A value that settings name but never hold: `file:PATH`, `env:NAME` or `credential:NAME`.
-class secret {
- public:
+inline constexpr const char* credentials_variable = "CREDENTIALS_DIRECTORY";  // systemd sets it.
+
+/// `file:PATH`, `env:NAME` or `credential:NAME`.
+struct secret_reference {
+  enum class source { file, variable, credential };
   using path_resolver = std::function<std::filesystem::path(const std::string&)>;
 
-  /// Throws `std::runtime_error`, whose message never repeats what might be the secret itself.
-  secret(const std::string& reference, const path_resolver& resolve);
+  static secret_reference parse(const std::string& written, const path_resolver& resolve);
 
-  const std::string& reveal() const { return value_; }
-
-  /// The variable it came from, which commands must therefore not inherit.
-  const std::optional<std::string>& source_variable() const { return source_variable_; }
-
-  /// The file it came from, which file tools must therefore not reach.
-  const std::optional<std::filesystem::path>& source_file() const { return source_file_; }
-
- private:
-  std::string value_;
-  std::optional<std::string> source_variable_;
-  std::optional<std::filesystem::path> source_file_;
+  source from;
+  std::string name;  // For a file, its absolute path.
 };
+
+struct secret {
+  secret_reference reference;
+  std::string value;  // Empty where settings were read without their secrets.
+};
+
+using variable_map = std::map<std::string, std::string>;
+variable_map own_variables();
+
+/// As a process would whose environment is `variables`.
+std::string read_secret(const secret_reference& reference, const variable_map& variables);
+
+/// Throws if its group or others have any access.
+void require_private(const std::filesystem::path& file);
 
 }  // namespace bulkhead

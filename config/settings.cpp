@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cstdlib>
 
 #include "config/environment.hpp"
@@ -19,10 +20,8 @@ namespace fs = std::filesystem;
 constexpr std::size_t many = 100'000;
 constexpr std::size_t huge_bytes = std::size_t{1} << 50;
 
-fs::path xdg_folder(const char* variable, const char* below_home) {
-  const char* value = std::getenv(variable);
-  const bool usable = value != nullptr && *value == '/';  // XDG says to ignore a relative one.
-  return (usable ? fs::path{value} : fs::path{os::home_folder()} / below_home) / "bulkhead";
+fs::path default_settings_file() {
+  return os::config_home() / "bulkhead/config.toml";
 }
 
 toml::table parse_file(const fs::path& file, bool must_exist) try {
@@ -48,14 +47,15 @@ void read_limits(settings_table table, limit_settings& limits) {
   table.refuse_unknown_keys();
 }
 
-void read_secret_env(settings_table table, std::map<std::string, secret>& variables) {
+void read_secret_env(settings_table table, std::map<std::string, secret>& variables,
+                     bool reads_values) {
   for (const auto& name : table.keys()) {
     if (!is_variable_name(name)) table.refuse(name, "is not a valid name for a variable");
-    std::optional<std::string> reference;
+    std::optional<secret_reference> reference;
     table.read(name, reference);
     try {
-      variables.emplace(name,
-                        secret{*reference, [&](auto& path) { return table.path_from(path); }});
+      variables.emplace(
+          name, secret{*reference, reads_values ? read_secret(*reference, own_variables()) : ""});
     } catch (const std::runtime_error& error) {
       table.refuse(name, error.what());
     }
@@ -76,8 +76,7 @@ void read_shell(settings_table table, shell_settings& shell, bool reads_secrets)
   read_default_timeout(table, shell.default_timeout, shell.max_timeout);
   table.read("max_output_bytes", shell.max_output_bytes, 1, 16 * mib);
   table.read("pass_env", shell.pass_env);
-  auto secrets = table.table("secret_env");
-  if (reads_secrets) read_secret_env(std::move(secrets), shell.secret_env);
+  read_secret_env(table.table("secret_env"), shell.secret_env, reads_secrets);
   table.refuse_unknown_keys();
 }
 
@@ -121,6 +120,20 @@ void read_log(settings_table table, log_settings& log) {
   table.refuse_unknown_keys();
 }
 
+/// To `sudo bulkhead` it would be root's home, and to the service its user's.
+void refuse_home_paths(const toml::node& node, const fs::path& file) {
+  if (const auto* table = node.as_table()) {
+    for (const auto& [key, value] : *table) refuse_home_paths(value, file);
+  } else if (const auto* list = node.as_array()) {
+    for (const auto& item : *list) refuse_home_paths(item, file);
+  } else if (const auto text = node.value_or(std::string{});
+             text.starts_with('~') || boost::istarts_with(text, "file:~")) {
+    throw settings_error{fmt::format(
+        "{}:{}: for a system service, ~ could be root's home or the user's. Write the path in full",
+        file.string(), node.source().begin.line)};
+  }
+}
+
 /// `path` with its first link replaced by what that holds. Empty if it passes no link.
 fs::path past_first_link(const fs::path& path) {
   fs::path walked;
@@ -136,14 +149,19 @@ fs::path past_first_link(const fs::path& path) {
 }
 
 void resolve_private_paths(settings& chosen) {
-  auto written = std::exchange(chosen.private_paths, {});
+  std::vector written{chosen.file};
   // The default folders too, which the user's other servers trust. /proc shows our environment.
   written.insert(written.end(),
-                 {chosen.state_dir, xdg_folder("XDG_STATE_HOME", ".local/state"),
-                  xdg_folder("XDG_CONFIG_HOME", ".config"),
-                  xdg_folder("XDG_CONFIG_HOME", ".config") / "config.toml", "/proc"});
-  for (const auto& [name, value] : chosen.shell.secret_env) {
-    if (value.source_file()) written.push_back(*value.source_file());
+                 {chosen.state_dir, default_state_dir(), default_settings_file().parent_path(),
+                  default_settings_file(), chosen.service.credentials_dir, "/proc"});
+  const char* credentials = std::getenv(credentials_variable);
+  if (credentials != nullptr && *credentials != '\0') written.emplace_back(credentials);
+  if (chosen.service.environment_file) written.push_back(*chosen.service.environment_file);
+  for (const auto& [key, reference] : chosen.secret_references()) {
+    if (reference.from == secret_reference::source::file) written.emplace_back(reference.name);
+    if (reference.from == secret_reference::source::credential && credentials != nullptr) {
+      written.push_back(fs::path{credentials} / reference.name);  // It may be a link.
+    }
   }
   for (auto& path : written) {
     // In every spelling, so that no link on the way can be moved aside either.
@@ -159,13 +177,25 @@ void resolve_private_paths(settings& chosen) {
 
 }  // namespace
 
+fs::path default_state_dir() {
+  return os::state_home() / "bulkhead";
+}
+
+std::map<std::string, secret_reference> settings::secret_references() const {
+  std::map<std::string, secret_reference> named;
+  for (const auto& [name, each] : shell.secret_env)
+    named.emplace("shell.secret_env." + name, each.reference);
+  if (tunnel) named.emplace("tunnel.api_key", tunnel->api_key);
+  return named;
+}
+
 settings read_settings(const settings_flags& flags) {
-  const auto file = flags.config ? fs::absolute(os::expand_home(*flags.config))
-                                 : xdg_folder("XDG_CONFIG_HOME", ".config") / "config.toml";
+  const auto file =
+      flags.config ? fs::absolute(os::expand_home(*flags.config)) : default_settings_file();
   std::error_code unreachable;
   const auto document = parse_file(file, flags.config || fs::is_symlink(file, unreachable));
   settings_table top{&document, file};
-  settings chosen{.private_paths = {file}};
+  settings chosen{.file = file};
 
   if (std::optional<std::string> name; top.read("profile", name)) {
     chosen.profile = profile_named(*name);
@@ -190,12 +220,20 @@ settings read_settings(const settings_flags& flags) {
   read_jobs(top.table("jobs"), chosen.jobs);
   read_files(top.table("files"), chosen.files, chosen.shell.max_timeout);
   read_log(top.table("log"), chosen.log);
+  chosen.tunnel = read_tunnel(top.table("tunnel"), chosen.profile);
+  chosen.service = read_service(top.table("service"), chosen.user.has_value());
   top.refuse_unknown_keys();
+  if (chosen.has_system_service()) refuse_home_paths(document, file);
   return chosen;
 }
 
+settings read_without_secrets(settings_flags flags) {
+  flags.reads_secrets = false;
+  return read_settings(flags);
+}
+
 void resolve_folders(settings& chosen) {
-  if (chosen.state_dir.empty()) chosen.state_dir = xdg_folder("XDG_STATE_HOME", ".local/state");
+  if (chosen.state_dir.empty()) chosen.state_dir = default_state_dir();
   chosen.state_dir = fs::weakly_canonical(fs::absolute(chosen.state_dir));
   if (chosen.roots.empty()) chosen.roots.emplace_back(".");
   for (auto& root : chosen.roots) {

@@ -12,6 +12,7 @@
 
 #include "config/profile.hpp"
 #include "config/secret.hpp"
+#include "config/service_settings.hpp"
 #include "messages/time.hpp"
 
 namespace bulkhead {
@@ -73,6 +74,7 @@ struct log_settings {
 };
 
 struct settings {
+  std::filesystem::path file;  // It need not exist, unless a flag named it.
   bulkhead::profile profile = default_profile;
   std::filesystem::path state_dir;
   std::vector<std::filesystem::path> roots;
@@ -83,6 +85,13 @@ struct settings {
   job_settings jobs;
   file_settings files;
   log_settings log;
+  std::optional<tunnel_settings> tunnel;
+  service_settings service;
+
+  bool has_system_service() const { return tunnel && service.scope == service_scope::system; }
+
+  /// Every secret that is named, by the key that names it.
+  std::map<std::string, secret_reference> secret_references() const;
 };
 
 /// What the command line says. It beats the file.
@@ -96,6 +105,9 @@ struct settings_flags {
 
 /// Reads the file and the secrets that it names. Throws `settings_error`.
 settings read_settings(const settings_flags& flags);
+settings read_without_secrets(settings_flags flags);
+
+std::filesystem::path default_state_dir();
 
 /// Fills in the default folders and makes all of them canonical. Throws `settings_error`.
 /// A step of its own, since the answer depends on which user the process has become.

@@ -62,6 +62,29 @@ bool settings_table::read(const std::string& key, std::optional<std::string>& ta
   return true;
 }
 
+bool settings_table::read(const std::string& key, std::string& target) {
+  std::optional<std::string> written;
+  if (read(key, written)) target = *written;
+  return written.has_value();
+}
+
+bool settings_table::read(const std::string& key, std::optional<std::filesystem::path>& target) {
+  std::optional<std::string> written;
+  if (read(key, written)) target = path_from(*written);
+  return written.has_value();
+}
+
+bool settings_table::read(const std::string& key, std::optional<secret_reference>& target) {
+  std::string written;
+  if (!read(key, written)) return false;
+  try {
+    target = secret_reference::parse(written, [this](auto& path) { return path_from(path); });
+  } catch (const std::runtime_error& error) {
+    refuse(key, error.what());
+  }
+  return true;
+}
+
 bool settings_table::read(const std::string& key, std::vector<std::string>& target) {
   const auto* node = find(key);
   if (node == nullptr) return false;
@@ -89,9 +112,9 @@ void settings_table::refuse_unknown_keys() const {
 }
 
 void settings_table::refuse(const std::string& key, const std::string& problem) const {
-  throw settings_error{fmt::format("{}:{}: {}{} {}", file_.string(),
-                                   table_->get(key)->source().begin.line, prefix_, printable(key),
-                                   problem)};
+  const toml::node* place = table_->contains(key) ? table_->get(key) : table_;
+  throw settings_error{fmt::format("{}:{}: {}{} {}", file_.string(), place->source().begin.line,
+                                   prefix_, printable(key), problem)};
 }
 
 const toml::node* settings_table::find(const std::string& key) {

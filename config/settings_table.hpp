@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "config/secret.hpp"
 #include "messages/time.hpp"
 
 namespace bulkhead {
@@ -19,6 +20,7 @@ class settings_table {
       : table_(table), file_(std::move(file)), prefix_(std::move(prefix)) {}
 
   settings_table table(const std::string& key);
+  bool exists() const { return table_ != nullptr; }
   std::vector<std::string> keys() const;
 
   /// These return whether the key was there.
@@ -26,6 +28,9 @@ class settings_table {
   bool read(const std::string& key, milliseconds& target, std::size_t min);
   bool read_days(const std::string& key, milliseconds& target);
   bool read(const std::string& key, std::optional<std::string>& target);
+  bool read(const std::string& key, std::string& target);
+  bool read(const std::string& key, std::optional<std::filesystem::path>& target);
+  bool read(const std::string& key, std::optional<secret_reference>& target);
   bool read(const std::string& key, std::vector<std::string>& target);
 
   /// A path as written in the file: `~/` is the home folder, and others start at the file's own.

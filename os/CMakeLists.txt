@@ -23,6 +23,7 @@ install(TARGETS bulkhead-keeper DESTINATION "${BULKHEAD_KEEPER_DIR}")
 
 add_library(bulkhead_os STATIC
   cached_read.cpp
+  child.cpp
   event_log.cpp
   event_loop.cpp
   file_update.cpp

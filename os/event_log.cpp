@@ -8,8 +8,10 @@
 #include <algorithm>
 #include <atomic>
 #include <condition_variable>
+#include <filesystem>
 #include <functional>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "messages/time.hpp"
@@ -142,6 +144,25 @@ std::uint64_t event_log::dropped_lines() const {
   std::uint64_t lines = 0;
   for (const auto& each : destinations_) lines += each->dropped();
   return lines;
+}
+
+std::vector<stored_log> stored_logs(const std::string& folder) {
+  if (!std::filesystem::exists(folder)) return {};
+  std::set<std::string> stems;
+  for (const auto& entry : std::filesystem::directory_iterator{folder}) {
+    const auto name = entry.path().filename().string();
+    if (name.ends_with(".jsonl")) stems.insert(folder + '/' + name.substr(0, name.find('.')));
+  }
+  std::vector<stored_log> logs;
+  for (const auto& stem : stems) {
+    const auto lock = open_if_exists(stem + ".lock", O_RDONLY);
+    auto& log = logs.emplace_back(stored_log{.is_being_written = lock && is_locked(lock)});
+    for (auto age = rotated_files_kept + 1; age-- > 0;) {
+      log.files.push_back(
+          spdlog::sinks::rotating_file_sink_st::calc_filename(stem + ".jsonl", age));
+    }
+  }
+  return logs;
 }
 
 }  // namespace bulkhead::os

@@ -39,4 +39,12 @@ class event_log {
   std::vector<std::shared_ptr<destination>> destinations_;
 };
 
+/// Each is written by one process at a time.
+struct stored_log {
+  std::vector<std::string> files;  // Oldest first. Some may not exist.
+  bool is_being_written = false;
+};
+
+std::vector<stored_log> stored_logs(const std::string& folder);
+
 }  // namespace bulkhead::os

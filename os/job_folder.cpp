@@ -122,6 +122,9 @@ record_channel job_folder::connect_to_terminal() const {
 }
 
 void job_folder::sweep_processes() const {
+  // A keeper that holds another lock of this name means that we are a copy, such as a backup.
+  const auto marker = inspect().marker;
+  if (marker && has_open(marker->keeper, file(lock_file).substr(path_.rfind('/')))) return;
   // A number names the job's session only while a process that we know is still in it.
   const auto shell = read_record(shell_file);
   const auto session = shell ? session_of(read_identity(*shell)) : std::nullopt;

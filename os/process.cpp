@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
+#include <climits>
 #include <csignal>
 #include <cstring>
 #include <map>
@@ -67,17 +68,6 @@ std::string environment_of(pid_t pid) {
     ::usleep(1000);
   }
   return read_proc(pid, "environ");
-}
-
-std::vector<process_entry> all_processes() {
-  const std::unique_ptr<DIR, int (*)(DIR*)> proc{::opendir("/proc"), ::closedir};
-  if (!proc) throw_errno("/proc");
-  std::vector<process_entry> processes;
-  while (const auto* file = ::readdir(proc.get())) {
-    const auto pid = to_number<pid_t>(file->d_name);
-    if (auto entry = pid > 0 ? read_entry(pid) : std::nullopt) processes.push_back(*entry);
-  }
-  return processes;
 }
 
 /// The living among `processes` that `is_root` picks, and all below them.
@@ -159,8 +149,9 @@ pid_t spawn(const spawn_request& request) {
   posix_spawnattr_setsigdefault(&attributes, &signals);
   const int leads =
       request.leads == spawn_request::new_session ? POSIX_SPAWN_SETSID : POSIX_SPAWN_SETPGROUP;
-  posix_spawnattr_setflags(
-      &attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | leads));
+  const int user = request.as_real_user ? POSIX_SPAWN_RESETIDS : 0;
+  posix_spawnattr_setflags(&attributes, static_cast<short>(POSIX_SPAWN_SETSIGMASK |
+                                                           POSIX_SPAWN_SETSIGDEF | leads | user));
 
   pid_t pid = 0;
   const int error = ::posix_spawnp(&pid, request.program.c_str(), &actions, &attributes,
@@ -171,6 +162,35 @@ pid_t spawn(const spawn_request& request) {
     throw std::system_error{error, std::generic_category(), "cannot run " + request.argv.front()};
   }
   return pid;
+}
+
+std::vector<process_entry> all_processes() {
+  const std::unique_ptr<DIR, int (*)(DIR*)> proc{::opendir("/proc"), ::closedir};
+  if (!proc) throw_errno("/proc");
+  std::vector<process_entry> processes;
+  while (const auto* file = ::readdir(proc.get())) {
+    const auto pid = to_number<pid_t>(file->d_name);
+    if (auto entry = pid > 0 ? read_entry(pid) : std::nullopt) processes.push_back(*entry);
+  }
+  return processes;
+}
+
+bool has_open(const process_identity& process, std::string_view part) {
+  const auto folder = "/proc/" + std::to_string(process.pid) + "/fd";
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing{::opendir(folder.c_str()), ::closedir};
+  if (!listing || !entry_if_alive(process)) return false;
+  while (const auto* link = ::readdir(listing.get())) {
+    std::string target(PATH_MAX, '\0');
+    if (::readlinkat(::dirfd(listing.get()), link->d_name, target.data(), target.size()) > 0 &&
+        target.find(part) != std::string::npos) {
+      return true;
+    }
+  }
+  return false;
+}
+
+std::string command_line_of(pid_t pid) {
+  return read_proc(pid, "cmdline");
 }
 
 std::vector<process_entry> descendants_of(pid_t ancestor) {

@@ -36,6 +36,7 @@ struct spawn_request {
   enum { new_group, new_session } leads = new_group;
   /// In place of `descriptors`: a new session's controlling terminal, and its 0, 1 and 2.
   std::string terminal;
+  bool as_real_user = false;
 };
 
 /// The child starts with default signal handling and nothing blocked.
@@ -50,6 +51,14 @@ struct process_entry {
   bool has_exited;  // It waits only to be reaped.
   bool is_in_exec;
 };
+
+std::vector<process_entry> all_processes();
+
+/// Whether it has a file open whose path contains `part`.
+bool has_open(const process_identity& process, std::string_view part);
+
+/// Its arguments, each followed by a NUL. Empty if it is gone.
+std::string command_line_of(pid_t pid);
 
 /// The living processes below `ancestor`.
 std::vector<process_entry> descendants_of(pid_t ancestor);

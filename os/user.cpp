@@ -12,6 +12,16 @@
 #include "os/descriptor.hpp"
 
 namespace bulkhead::os {
+namespace {
+
+/// `usual` is absolute, or below the home folder.
+std::filesystem::path xdg_folder(const char* variable, const std::filesystem::path& usual) {
+  const char* value = std::getenv(variable);
+  if (value != nullptr && *value == '/') return value;  // XDG says to ignore a relative one.
+  return usual.is_absolute() ? usual : home_folder() / usual;
+}
+
+}  // namespace
 
 std::string home_folder() {
   if (const char* home = std::getenv("HOME"); home != nullptr && *home != '\0') return home;
@@ -20,11 +30,23 @@ std::string home_folder() {
   return entry->pw_dir;
 }
 
+std::filesystem::path config_home() {
+  return xdg_folder("XDG_CONFIG_HOME", ".config");
+}
+
+std::filesystem::path state_home() {
+  return xdg_folder("XDG_STATE_HOME", ".local/state");
+}
+
+std::filesystem::path runtime_home() {
+  return xdg_folder("XDG_RUNTIME_DIR", "/run/user/" + std::to_string(::geteuid()));
+}
+
 std::string expand_home(const std::string& path) {
   return path == "~" || path.starts_with("~/") ? home_folder() + path.substr(1) : path;
 }
 
-void become_user(const std::string& name) {
+void become_user(const std::string& name, user_change extent) {
   const passwd* entry = ::getpwnam(name.c_str());
   if (entry == nullptr) throw std::runtime_error{"there is no user " + in_quotes(name)};
   if (entry->pw_uid == ::geteuid()) return;
@@ -39,8 +61,9 @@ void become_user(const std::string& name) {
     ::unsetenv(of_root);
   }
   checked(::initgroups(name.c_str(), gid), "initgroups");
-  checked(::setgid(gid), "setgid");
-  checked(::setuid(uid), "setuid");
+  const bool for_good = extent == user_change::for_good;
+  checked(for_good ? ::setgid(gid) : ::setegid(gid), "setgid");
+  checked(for_good ? ::setuid(uid) : ::seteuid(uid), "setuid");
 }
 
 void hide_from_same_user() {

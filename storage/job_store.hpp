@@ -56,6 +56,9 @@ class job_store {
   /// It is healthy unless the last write failed, and one that is tried now fails too.
   store_report report(const std::string& tenant);
 
+  /// Reads every page and every record, and writes nothing. Returns the number of jobs.
+  std::size_t verify() const { return open(lmdb::access::read).verify(); }
+
  private:
   job_tables open(lmdb::access mode) const;
   bool check_health(const std::string& tenant);

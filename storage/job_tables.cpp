@@ -174,6 +174,21 @@ void job_tables::erase(const job& stored) {
   unindex(stored);
 }
 
+std::size_t job_tables::verify() const {
+  constexpr auto all = std::numeric_limits<std::size_t>::max();
+  for (const auto table :
+       {lmdb::table::free_pages, schema_.index, schema_.by_key, schema_.tenants}) {
+    transaction_.verify(table, all);
+  }
+  const auto count = transaction_.verify(schema_.jobs, all);
+  transaction_.scan(schema_.index, "\x01", "\xff", lmdb::order::ascending,
+                    [&](std::string_view /*key*/, std::string_view id) {
+                      if (!get(std::string{id})) store_.report_damage("an indexed job is missing");
+                      return true;
+                    });
+  return count;
+}
+
 void job_tables::touch() {
   transaction_.put(schema_.meta, version_key, std::to_string(job_schema::format_version));
 }

@@ -76,6 +76,9 @@ class job_tables {
   void replace(const job& stored, const job& record);
   void erase(const job& stored);
 
+  /// Throws if a page or a job's record is damaged. Returns the number of jobs.
+  std::size_t verify() const;
+
   /// A write that changes nothing.
   void touch();
   void commit() { transaction_.commit(); }

@@ -4,6 +4,7 @@ include(Catch)
 add_compile_options(-O0)
 
 add_library(test_support STATIC
+  support/checks.cpp
   support/main.cpp
   support/pages.cpp
   support/program.cpp
@@ -26,7 +27,7 @@ function(add_suite name)
   target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
   target_precompile_headers(${name}_tests PRIVATE
     support/catch.hpp <filesystem> <fmt/format.h> <nlohmann/json.hpp>)
-  catch_discover_tests(${name}_tests TEST_PREFIX "${name}: ")
+  catch_discover_tests(${name}_tests TEST_PREFIX "${name}: " ${${name}_options})
   add_dependencies(tests ${name}_tests)
 endfunction()
 
@@ -35,3 +36,12 @@ add_suite(e2e)
 add_suite(chaos)
 target_compile_definitions(chaos_tests PRIVATE CRASH_AT="$<TARGET_FILE:crash_at>")
 add_dependencies(chaos_tests crash_at)
+
+# What is shipped is never sanitized.
+if(NOT BULKHEAD_SANITIZE)
+  set(package_options PROPERTIES TIMEOUT 1800)  # One builds a clone, perhaps without ccache.
+  add_suite(package)
+  target_compile_definitions(package_tests PRIVATE
+    SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+  add_dependencies(package_tests manual)
+endif()

@@ -189,7 +189,8 @@ void connection::complete(std::uint64_t number, tool_result result) {
     return call.route.finish(std::nullopt);
   }
   std::optional<error_class> error;
-  if (result.structured.contains("budget_hit")) error = error_class::fs_budget;
+  const auto budget = get_if_present<std::string>(result.structured, "budget_hit");
+  if (budget) error = error_class::fs_budget;
   if (result.error && result.tasks.empty()) error = call.stopped_as.value_or(result.error->kind);
   const bool is_late =
       call.form != mcp::reply_form::task_result &&  // That one is meant to wait.
@@ -197,11 +198,12 @@ void connection::complete(std::uint64_t number, tool_result result) {
   if (peer_gone_ || is_late) {
     error = error_class::tunnel_deadline;
   }
-  const bool truncated = result.structured.value("truncated", false);
+  json outcome{{"truncated", result.structured.value("truncated", false)}};
+  set_if_present(outcome, "budget_hit", budget);
   auto reply = mcp::encode_reply(call.id, call.era, call.form, std::move(result));
-  const auto reply_bytes = reply.size();
+  outcome["result_bytes"] = reply.size();
   call.route.finish(std::move(reply));
-  log_end(number, call, {{"result_bytes", reply_bytes}, {"truncated", truncated}}, error);
+  log_end(number, call, std::move(outcome), error);
 }
 
 json connection::log_fields(std::uint64_t number, const pending_call& call) const {

@@ -176,3 +176,17 @@ TEST_CASE("a store of a newer format is refused and left as it is") {
   }
   CHECK((read_file(place.state / "store/data.mdb") == before));
 }
+
+TEST_CASE("a copy of the state folder leaves the original's jobs alone") {
+  const scratch place;
+  const scratch copy;
+  server mcp{place};
+  const auto job = mcp.start("echo $$ > pids;" + until_exists("go"));
+  place.await_pids("pids");
+  shell(place, "cp -a ../state " + copy.state.string());
+
+  CHECK_THAT(run_program(copy, {"jobs", "status", job}).out, has("lost"));
+
+  place.touch("go");
+  CHECK(mcp.await_end(job)["state"] == "completed");
+}

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "os/process.hpp"
+#include "os/child.hpp"
 #include "os/random_id.hpp"
 
 namespace bulkhead::testing {
@@ -28,6 +28,31 @@ pid_t start_program(const scratch& place, const std::vector<std::string>& argume
     request.argv.insert(request.argv.end(), words.begin(), words.end());
   }
   return os::spawn(request);
+}
+
+std::string write_script(const scratch& place, const std::string& name, const std::string& body) {
+  const auto path = place.base / "bin" / name;
+  write_file(path, "#!/bin/bash\n" + body + '\n');
+  fs::permissions(path, fs::perms::owner_all);
+  return path;
+}
+
+program_options with_scripts(const scratch& place) {
+  return {.env = {"PATH=" + (place.base / "bin").string() + ":/usr/bin:/bin"}};
+}
+
+std::string shell(const scratch& place, const std::string& script) {
+  std::vector<std::string> words{"env", "-i", "-C", place.root};
+  for (const auto& variable : place.environment()) words.push_back(variable);
+  words.insert(words.end(), {"bash", "-euo", "pipefail", "-c", script});
+  auto [status, output] = os::run_program(words, std::chrono::minutes{25});
+  if (status != 0) throw std::runtime_error{script + "\nfailed:\n" + output};
+  return output;
+}
+
+void write_private(const fs::path& path, const std::string& bytes) {
+  write_file(path, bytes);
+  fs::permissions(path, fs::perms::owner_read | fs::perms::owner_write);
 }
 
 std::string install_copy(const scratch& place) {

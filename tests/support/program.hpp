@@ -21,6 +21,18 @@ program_options after_mounting(const std::string& script);
 pid_t start_program(const scratch& place, const std::vector<std::string>& arguments,
                     const program_options& options, std::vector<int> standard_streams);
 
+/// An executable shell script in the scratch's `bin`. Returns its path.
+std::string write_script(const scratch& place, const std::string& name, const std::string& body);
+/// Puts that folder first in the program's PATH.
+program_options with_scripts(const scratch& place);
+
+/// Runs a bash script in the scratch's root, and throws unless each command succeeds.
+/// Returns what it printed.
+std::string shell(const scratch& place, const std::string& script);
+
+/// A secret as it should be kept.
+void write_private(const fs::path& path, const std::string& bytes);
+
 /// Lays the program out as an installation under `prefix` in the scratch. Returns its path.
 std::string install_copy(const scratch& place);
 

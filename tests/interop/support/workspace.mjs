@@ -7,7 +7,7 @@ import { until } from "./conditions.mjs";
 import { Server } from "./server.mjs";
 
 const built = fileURLToPath(new URL("../../../build/bin/bulkhead", import.meta.url));
-const program = resolve(process.env.BULKHEAD ?? built);
+export const program = resolve(process.env.BULKHEAD ?? built);
 
 /** A command that holds until `Workspace.openGate`. It fails if the workspace is removed first. */
 export const awaitGate = 'until [ -e gate ]; do [ -d "$PWD" ] || exit 1; sleep 0.02; done';

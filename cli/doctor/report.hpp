@@ -1,0 +1,22 @@
+#pragma once
+
+/// A diagnosis, for people and for programs.
+
+#include "cli/doctor/diagnosis.hpp"
+#include "messages/json.hpp"
+
+namespace bulkhead::cli {
+
+struct report {
+  history past;
+  std::vector<finding> findings;
+  std::optional<concurrency_advice> concurrency;
+  cli::verdict verdict;
+};
+
+/// What the log covers, in a line.
+std::string scope_of(const history& past, std::optional<timestamp> since);
+std::string text_of(const report& all);
+json fields_of(const report& all);
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,128 @@
+#include "cli/doctor/setup_checks.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "cli/assembly.hpp"
+#include "cli/terminal.hpp"
+#include "os/random_id.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool others_may(const fs::path& path, fs::perms access) {
+  return (fs::status(path).permissions() & access) != fs::perms::none;
+}
+
+check_outcome warning(std::string reason) {
+  return {check_status::warn, std::move(reason)};
+}
+
+/// The service starts as its user, where `sudo bulkhead serve` reads these as root first.
+void require_readable_by_service(const settings& chosen) {
+  std::vector<fs::path> files{chosen.file};
+  for (const auto& [name, each] : chosen.shell.secret_env) {
+    if (each.reference.from == secret_reference::source::file)
+      files.emplace_back(each.reference.name);
+  }
+  for (const auto& file : files) {
+    if (::access(file.c_str(), R_OK) == 0) continue;
+    throw std::runtime_error{
+        fmt::format("the service runs as {}, who cannot read {}{}", *chosen.user, file.string(),
+                    file == chosen.file ? "" : ". A secret of root's can be a credential:NAME")};
+  }
+}
+
+}  // namespace
+
+check_outcome check_secrets(const secret_survey& secrets) {
+  if (!secrets.faults.empty())
+    throw std::runtime_error{fmt::format("{}", fmt::join(secrets.faults, "; "))};
+  return passed(secrets.values.empty()
+                    ? "the settings name no secret"
+                    : counted(secrets.values.size(), "secret") + ", readable and private");
+}
+
+check_outcome check_settings(const settings& chosen) {
+  if (chosen.has_system_service()) require_readable_by_service(chosen);
+  const bool has_file = ::access(chosen.file.c_str(), F_OK) == 0;
+  if (has_file && others_may(chosen.file, fs::perms::others_write)) {
+    return warning(fmt::format("every user can change {}: chmod o-w it", chosen.file.string()));
+  }
+  const auto longest_call = chosen.limits.max_queue + chosen.shell.max_timeout + os::kill_grace;
+  if (longest_call > chosen.limits.client_deadline) {
+    return warning(fmt::format(
+        "a call may take {}, and the client gives up after {}: lower shell.max_timeout_ms or "
+        "limits.max_queue_ms, or correct limits.client_deadline_ms",
+        readable(longest_call), readable(chosen.limits.client_deadline)));
+  }
+  return passed(fmt::format("{}; profile {}; a call takes at most {}",
+                            has_file ? chosen.file.string() : "the defaults", chosen.profile.name,
+                            readable(longest_call)));
+}
+
+check_outcome check_store(const settings& chosen) {
+  const auto& folder = chosen.state_dir;
+  require_own_state_folder(chosen);
+  if (!fs::exists(folder / "store/data.mdb")) {
+    auto nearest = folder;
+    while (!fs::exists(nearest)) nearest = nearest.parent_path();
+    if (::access((nearest / ".").c_str(), W_OK) != 0)
+      os::throw_errno(fmt::format("set state_dir, since {} cannot be made in {}", folder.string(),
+                                  nearest.string()));
+    if (fs::exists(folder / "jobs") && !fs::is_empty(folder / "jobs")) {
+      throw std::runtime_error{
+          fmt::format("{} has jobs but no store/data.mdb: restore it before a "
+                      "server takes them for strays",
+                      folder.string())};
+    }
+    return passed(fmt::format("none yet; the first server makes it in {}", folder.string()));
+  }
+  const opened_state state{chosen};
+  const auto jobs = state.jobs.verify();
+  try {
+    state.folder.require_room();
+  } catch (const std::system_error& error) {
+    throw std::runtime_error{
+        fmt::format("cannot write in {}: {}", folder.string(), error.code().message())};
+  }
+  const auto free = state.folder.free_bytes();
+  if (free < chosen.jobs.min_free_bytes) {
+    throw std::runtime_error{fmt::format(
+        "{} bytes are free, so jobs.min_free_bytes refuses new jobs: free some space", free)};
+  }
+  for (const auto& part : {state.folder.store(), state.folder.jobs()}) {
+    if (others_may(part, fs::perms::group_all | fs::perms::others_all)) {
+      return warning(
+          fmt::format("others can access {}, with commands and their output: chmod 700 it", part));
+    }
+  }
+  return passed(fmt::format("{}: {} read whole, {} MiB free", folder.string(), counted(jobs, "job"),
+                            free / mib));
+}
+
+check_outcome check_keeper(const settings& chosen) {
+  const auto path = installed_keeper();
+  const os::keeper_program keeper{path};
+  const auto start = steady_clock::now();
+  // A command that prints nothing never has its folder made.
+  os::attached_command command{keeper,
+                               {.folder = chosen.state_dir / "jobs" / os::new_job_id(),
+                                .launch = {.command = "exit 7",
+                                           .cwd = chosen.roots.front(),
+                                           .env = command_environment{{}, environ}.with({}),
+                                           .timeout = chosen.shell.default_timeout,
+                                           .max_log_bytes = kib},
+                                .capture_bytes = mib}};
+  const auto exit = command.wait({}).exit.value();
+  if (exit.exit_code != 7) {
+    throw std::runtime_error{fmt::format(
+        "{} could not run `exit 7` with bash: {}", path,
+        exit.error.empty() ? "it timed out or ended otherwise; see $BASH_ENV" : exit.error)};
+  }
+  return passed(fmt::format("{} ran a command in {}", path, readable(elapsed_since(start))));
+}
+
+}  // namespace bulkhead::cli

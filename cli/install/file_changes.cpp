@@ -1,0 +1,130 @@
+#include "cli/install/file_changes.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+#include <sys/stat.h>
+
+#include <boost/algorithm/string/predicate.hpp>
+#include <sstream>
+
+#include "messages/utf8.hpp"
+#include "os/file_update.hpp"
+#include "tools/files/diff.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// They hold no secret, and the service's user must read them.
+constexpr auto deployed_mode = fs::perms{0644};
+
+std::string first_line(std::string_view text) {
+  text = without_bom(text);
+  return std::string{text.substr(0, text.find_first_of("\r\n"))};
+}
+
+void require_not_anothers(const file_change& change, const std::string& our_header) {
+  const auto header = first_line(change.found.value_or(""));
+  if (!header.starts_with(deployed_marker) || header == our_header) return;
+  throw std::runtime_error{fmt::format(
+      "{} belongs to another settings file. Give this one its own service.name, or delete that "
+      "file if the settings have moved. It starts: {}",
+      change.path.string(), header)};
+}
+
+/// What this settings file called for under another name or scope, or before [tunnel] was removed.
+std::vector<file_change> earlier_files(const std::string& our_header, const fs::path& prefix) {
+  std::vector<file_change> found;
+  for (const auto scope : {service_scope::user, service_scope::system}) {
+    const service_folders folders{scope};
+    for (const auto& folder : {folders.units, folders.profiles}) {
+      std::error_code unreadable;
+      for (const auto& entry :
+           fs::directory_iterator{prefix / folder.relative_path(), unreadable}) {
+        const auto& path = entry.path();
+        if (!path.string().ends_with("-tunnel.service") && path.extension() != ".yaml") continue;
+        const os::descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+        if (!file || !entry.is_regular_file()) continue;
+        auto text = os::read_to_end(file.get());
+        if (first_line(text) == our_header) found.push_back({path, scope, std::move(text)});
+      }
+    }
+  }
+  return found;
+}
+
+/// People paste keys into these files, and a diff may be mailed by cron.
+std::string without_secrets(const file_change& change) {
+  static const RE2 setting{
+      R"(((?:api_key:|api-key|Environment=|SetCredential\w*=)[ \t]*|\bsk-).*)"};
+  std::string text;
+  std::istringstream lines{change.found.value_or("")};
+  for (std::string line; std::getline(lines, line);) {
+    if (!boost::contains(change.wanted.value_or(""), line + '\n'))
+      RE2::Replace(&line, setting, R"(\1[hidden])");
+    text += lines.eof() ? line : line + '\n';
+  }
+  return text;
+}
+
+void write_whole(const fs::path& path, std::string_view text, fs::perms mode) {
+  ::umask(mode == deployed_mode ? 022 : 077);  // Also for the folders on the way.
+  const auto place = os::roots{{"/"}, {}}.locate(path.native());
+  const os::file_update update{place,
+                               os::file_update::parents::create,
+                               {.deadline = steady_clock::now() + std::chrono::seconds{10}}};
+  update.replace(text);
+  fs::permissions(path, mode);
+}
+
+}  // namespace
+
+std::vector<file_change> plan_changes(const settings& chosen,
+                                      const std::vector<deployed_file>& wanted,
+                                      const fs::path& prefix) {
+  const auto header = deployed_header(chosen);
+  auto changes = earlier_files(header, prefix);
+  for (const auto& file : wanted) {
+    const auto path = prefix / file.path.relative_path();
+    std::erase_if(changes, [&](const file_change& earlier) { return earlier.path == path; });
+    auto& change = changes.emplace_back(
+        file_change{path, chosen.service.scope, os::read_if_exists(path), file.text});
+    require_not_anothers(change, header);
+    change.has_wrong_mode = change.found && fs::status(path).permissions() != deployed_mode;
+  }
+  return changes;
+}
+
+std::string diff_of(const file_change& change) {
+  const auto path = printable(change.path.native());
+  auto text = fmt::format("--- {}\n+++ {}\n", change.found ? path : "/dev/null",
+                          change.wanted ? path : "/dev/null");
+  if (change.has_wrong_mode) {
+    text.insert(0, fmt::format("old mode {:04o}\nnew mode {:04o}\n",
+                               static_cast<unsigned>(fs::status(change.path).permissions()),
+                               static_cast<unsigned>(deployed_mode)));
+  }
+  return text +
+         files::diff_of(without_secrets(change), {change.wanted.value_or("")}, 64 * kib).text;
+}
+
+void apply(const file_change& change) try {
+  if (change.found && change.found != change.wanted) {
+    // Private, since somebody may have pasted a secret into it.
+    write_whole(change.path.string() + ".bak", *change.found, fs::perms{0600});
+  }
+  if (change.wanted) {
+    write_whole(change.path, *change.wanted, deployed_mode);
+  } else {
+    fs::remove(change.path);
+  }
+} catch (const std::system_error& error) {
+  const bool needs_root =
+      change.scope == service_scope::system && error.code() == std::errc::permission_denied;
+  throw std::runtime_error{fmt::format("cannot change {}: {}{}", change.path.string(),
+                                       error.code().message(),
+                                       needs_root ? ". A system service takes sudo" : "")};
+}
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <deque>
+#include <filesystem>
+
+#include "cli/commands.hpp"
+#include "cli/smoke/probed_server.hpp"
+#include "config/secret_survey.hpp"
+
+namespace bulkhead::cli {
+
+/// Deleted with all that it holds.
+class temporary_folder {
+ public:
+  explicit temporary_folder(const std::filesystem::path& parent);
+  temporary_folder(const temporary_folder&) = delete;
+  temporary_folder& operator=(const temporary_folder&) = delete;
+  ~temporary_folder();
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// Servers with the operator's settings, whose jobs and log are kept apart from the operator's.
+/// Its end leaves no process and no file.
+class trial {
+ public:
+  /// Throws `settings_error`.
+  explicit trial(const options& given);
+  trial(const trial&) = delete;
+  trial& operator=(const trial&) = delete;
+  ~trial();
+
+  const settings& chosen() const { return chosen_; }
+  /// Made before the change of user, as a server or systemd reads them.
+  const secret_survey& secrets() const { return secrets_; }
+
+  /// Inside the operator's state folder, so that it is on the same disk.
+  const std::filesystem::path& state();
+  /// A root after the operator's, for files to try the tools on.
+  const std::filesystem::path& extra_root();
+
+  /// Started and initialized when first wanted.
+  probed_server& server();
+  /// Stops it. The next one has had no handshake.
+  probed_server& restart();
+  /// Another, on the operator's own state folder. It can neither start nor expire a job.
+  probed_server& start_onlooker();
+  std::deque<probed_server>& all_servers() { return servers_; }
+
+  /// Returns its id.
+  std::string start_job(const std::string& command);
+  const std::vector<std::string>& jobs() const { return jobs_; }
+
+ private:
+  std::vector<std::string> service_environment();
+  probed_server& start(const std::vector<std::string>& more_flags);
+
+  std::optional<std::string> program_;
+  std::vector<std::string> settings_flags_;
+  settings chosen_;
+  secret_survey secrets_;
+  std::vector<std::string> own_environment_ = os::current_environment();
+  std::optional<temporary_folder> state_;
+  std::optional<temporary_folder> extra_root_;
+  std::deque<probed_server> servers_;
+  probed_server* current_ = nullptr;
+  std::vector<std::string> jobs_;
+};
+
+}  // namespace bulkhead::cli

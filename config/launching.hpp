@@ -1,0 +1,18 @@
+#pragma once
+
+/// Starting the same server from somewhere else: a unit, a client's settings, another shell.
+
+#include <string>
+#include <vector>
+
+#include "config/settings.hpp"
+
+namespace bulkhead {
+
+std::filesystem::path this_program();
+
+/// `bulkhead serve ...` with the meaning that `flags` have here, in any folder and environment.
+/// What the settings file says is left to it. `chosen` has not had its folders resolved.
+std::vector<std::string> serve_command(const settings_flags& flags, const settings& chosen);
+
+}  // namespace bulkhead

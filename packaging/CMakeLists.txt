@@ -1,0 +1,26 @@
+# What is installed beside the two programs, and the Debian package of it all.
+
+configure_file(bulkhead.1.in bulkhead.1 @ONLY)
+add_custom_command(OUTPUT bulkhead.1.gz DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/bulkhead.1"
+                   COMMAND gzip -9 --no-name --keep --force bulkhead.1)
+add_custom_target(manual ALL DEPENDS bulkhead.1.gz)
+
+install(FILES "${CMAKE_CURRENT_BINARY_DIR}/bulkhead.1.gz" DESTINATION share/man/man1)
+install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME bulkhead)
+install(FILES ../README.md DESTINATION share/doc/bulkhead)
+install(DIRECTORY ../docs DESTINATION share/doc/bulkhead)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_DIRECTORY "${PROJECT_BINARY_DIR}")
+set(CPACK_PACKAGE_CONTACT "The Bulkhead project")
+set(CPACK_PACKAGE_DESCRIPTION
+"An MCP server that lets an agent run commands and work with files.
+Long commands are jobs, which outlive the client and the server.")
+set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
+    OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)  # bash is essential, and so needs no mention.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, lmdb-utils")
+include(CPack)

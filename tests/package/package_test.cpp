@@ -1,0 +1,148 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "config/quoting.hpp"
+#include "os/user.hpp"
+#include "support/catch.hpp"
+#include "support/checks.hpp"
+#include "support/server.hpp"
+
+using namespace bulkhead;
+using namespace bulkhead::testing;
+
+namespace {
+
+const auto source_dir = quoting::shell_words({SOURCE_DIR});
+const auto build_dir = quoting::shell_words({BUILD_DIR});
+
+void build_deb(const scratch& place) {
+  shell(place, "cpack --config " + build_dir +
+                   "/CPackConfig.cmake -B ../pack; mv ../pack/*.deb ../bulkhead.deb");
+}
+
+/// Into a root of its own, which has none of the dependencies.
+void install_deb(const scratch& place) {
+  shell(place,
+        "mkdir -p ../machine/var/lib/dpkg; PATH=$PATH:/usr/sbin:/sbin dpkg --root=$HOME/machine "
+        "--log=/dev/null --force-not-root --force-depends -i ../bulkhead.deb");
+}
+
+/// Runs `program` as an ordinary user, for whom the checkout and the build are not there.
+program_options as_stranger(const scratch& place, const fs::path& program) {
+  shell(place, "chmod 777 . ..");
+  const bool is_root = ::geteuid() == 0;
+  const auto script = fmt::format(
+      R"(mount -t tmpfs none {}; mount -t tmpfs none {}; exec {} "$0" "$@")", build_dir, source_dir,
+      is_root ? "setpriv --reuid=65534 --regid=65534 --clear-groups"
+              : "unshare --map-user=1000 --map-group=1000");
+  return {.program = {"unshare", is_root ? "-m" : "-Urm", "sh", "-ec", script, program}};
+}
+
+void check_that_it_works(const scratch& place, const program_options& installed) {
+  server mcp{place, installed};
+  const auto job = mcp.start("id -u; ls -A " + source_dir, {{"wait_ms", 30'000}});
+  CHECK(mcp.output(job) == (::geteuid() == 0 ? "65534\n" : "1000\n"));
+  const check_report smoke{place, {"smoke"}, installed};
+  INFO(smoke.fields.dump());
+  CHECK(smoke.status == 0);
+  CHECK(smoke.with_status("skip").empty());
+}
+
+}  // namespace
+
+TEST_CASE("the package declares what it links, and works for an ordinary user") {
+  const scratch place;
+  build_deb(place);
+  install_deb(place);
+
+  shell(place, "apt-get install --simulate ../bulkhead.deb");
+  const auto undeclared = shell(place, R"(
+    depends=$(dpkg-deb -f ../bulkhead.deb Depends)
+    for library in $(objdump -p ../machine/usr/bin/bulkhead | awk '/NEEDED/ {print $2}'); do
+      owners=$(dpkg -S "*-linux-gnu*/$library" | cut -d: -f1)
+      grep -qwFf <(echo "$owners") <<<"$depends" && echo -n . || echo -n " $library "
+    done)");
+  CHECK_THAT(undeclared, has("....") && !has("lib"));
+  for (const auto* file : {"man/man1/bulkhead.1.gz", "bash-completion/completions/bulkhead",
+                           "doc/bulkhead/docs/operations.md"}) {
+    CHECK(fs::exists(place.base / "machine/usr/share" / file));
+  }
+  check_that_it_works(place, as_stranger(place, place.base / "machine/usr/bin/bulkhead"));
+}
+
+TEST_CASE("a clone that is built, installed and deleted works for an ordinary user") {
+  const scratch place;
+  // The developer's compiler cache makes this a matter of seconds.
+  shell(place,
+        fmt::format(
+            "export HOME={}; git clone -q file://{} ../clone; cd ../clone; cmake --preset release; "
+            "cmake --build build -j2; cmake --install build --prefix '../my prefix'; cd ..; rm -rf "
+            "clone",
+            quoting::shell_words({os::home_folder()}), source_dir));
+  check_that_it_works(place, as_stranger(place, place.base / "my prefix/bin/bulkhead"));
+}
+
+TEST_CASE("an upgrade under a running job and a running server loses nothing") {
+  const scratch place{"jobs.max_running = 1"};
+  build_deb(place);
+  install_deb(place);
+  const auto installed = as_stranger(place, place.base / "machine/usr/bin/bulkhead");
+  server old{place, installed};
+  const auto running =
+      old.start("echo $PPID > pids; seq 5000;" + until_exists("go") + "; seq 5001 9000; exit 3");
+  const auto queued = old.start("echo later");
+  const auto keeper = place.await_pids("pids").front();
+
+  install_deb(place);
+
+  REQUIRE_THAT(fs::read_symlink(fmt::format("/proc/{}/exe", keeper)).string(), has("(deleted)"));
+  CHECK(old.run("echo still")["stdout"] == "still\n");
+  old.finish();
+  server upgraded{place, installed};
+  place.touch("go");
+  CHECK(upgraded.await_end(running)["exit_code"] == 3);
+  CHECK(upgraded.output(running) == numbered_lines(1, 9000));
+  CHECK(upgraded.await_end(queued)["state"] == "completed");
+}
+
+TEST_CASE("the man page is well formed, and has every command and option") {
+  const scratch place;
+  CHECK(shell(place,
+              "MANWIDTH=200 man --warnings -l " + build_dir + "/packaging/bulkhead.1.gz > page")
+            .empty());
+  const auto absent =
+      shell(place, R"(
+    commands() { )" BULKHEAD_PROGRAM
+                   R"( "$@" --help | sed -nE '/^Subcommands:/I,$ s/^  ([a-z-]+) .*/\1/p'; }
+    for command in $(commands) $(commands jobs | sed 's/^/jobs,/'); do
+      for word in "${command/,/ }" $()" BULKHEAD_PROGRAM
+                   R"( ${command/,/ } --help | grep -o -- '--[a-z-]*'); do
+        grep -q -- "$word" page && echo -n . || echo -n " [$word] "
+      done
+    done)");
+  CHECK_THAT(absent, has("..........") && !has("["));
+}
+
+TEST_CASE("bash completes commands, options, tools, arguments and jobs") {
+  const scratch place;
+  const auto job = server{place}.start("true");
+  const auto [typed, offered] = GENERATE(table<std::string, std::string>({
+      {"s", "serve smoke"},
+      {"jobs ca", "cancel"},
+      {"install --c", "--config --check"},
+      {"jobs output --f", "--follow"},
+      {"serve --profile k", "knowledge"},
+      {"doctor --since ''", ""},
+      {"client-config cl", "claude-code claude-desktop"},
+      {"call --root . fs_re", "fs_read fs_read_many fs_related"},
+      {"call shell_run c", "command= cwd="},
+      {"jobs status --state-dir ../state j", "the job"},
+  }));
+  const auto replies = shell(place, fmt::format(R"(set +eu; source {}/packaging/completion.bash
+      COMP_WORDS=({} {}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+      _bulkhead "${{COMP_WORDS[0]}}" "${{COMP_WORDS[-1]}}" "${{COMP_WORDS[-2]}}"; echo "${{COMPREPLY[*]}}")",
+                                                source_dir, BULKHEAD_PROGRAM, typed));
+  CHECK(replies == (offered == "the job" ? job : offered));
+}
