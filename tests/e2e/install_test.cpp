@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <chrono>
 #include <ctime>
 
 #include "support/catch.hpp"
@@ -120,8 +121,8 @@ TEST_CASE("install restarts a service that has not read its settings or secrets,
   const machine host;
   host.install();
   const auto changed = GENERATE("config.toml", "key");
-  const auto started = std::time(nullptr);
-  // systemctl gives times to the second.
+  const auto started = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
+  // systemctl gives times to the second, and files get theirs from the same coarse clock as this.
   REQUIRE(eventually([&] { return std::time(nullptr) > started; }));
   shell(host, std::string{"echo >> ../"} + changed);
   host.touch("fail-enable");
