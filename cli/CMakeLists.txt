@@ -19,6 +19,7 @@ add_library(bulkhead_cli STATIC
   smoke/probed_server.cpp
   smoke/smoke_checks.cpp
   smoke/trial.cpp
+  temporary_folder.cpp
   terminal.cpp
   times.cpp)
 target_link_libraries(bulkhead_cli PUBLIC bulkhead_transport PRIVATE PkgConfig::re2)

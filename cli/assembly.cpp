@@ -7,6 +7,7 @@
 
 #include <csignal>
 
+#include "config/folders.hpp"
 #include "config/launching.hpp"
 
 namespace bulkhead::cli {
@@ -21,11 +22,6 @@ void make_room_for_descriptors(const settings& chosen) {
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return;
   limit.rlim_cur = std::min(needed, limit.rlim_max);
   ::setrlimit(RLIMIT_NOFILE, &limit);
-}
-
-os::roots roots_of(const settings& chosen) {
-  return {{chosen.roots.begin(), chosen.roots.end()},
-          {chosen.private_paths.begin(), chosen.private_paths.end()}};
 }
 
 }  // namespace
@@ -71,8 +67,7 @@ std::string installed_keeper() {
 assembly::assembly(const settings& chosen, opened_state& state, const assembly_options& options)
     : log({state.folder.logs(), chosen.log.max_file_bytes, options.logs_to_stderr}),
       keeper(options.keeper),
-      place{options.tenant,   chosen,       command_environment{chosen.shell, environ},
-            roots_of(chosen), state.folder, keeper},
+      place(options.tenant, chosen, state.folder, keeper),
       tools(place),
       parts{loop,  log,   state.jobs,
             place, tools, options.drives_jobs && chosen.profile.runs_commands},

@@ -58,7 +58,8 @@ void print_tools(const toolbox& tools) {
 int call(const options& given) {
   const auto chosen = adopt_settings(given.settings);
   opened_state state{chosen};
-  assembly server{chosen, state, {.tenant = workspace_tenant(chosen.roots.front())}};
+  assembly server{
+      chosen, state, {.tenant = workspace_tenant(chosen.roots.front(), chosen.sandbox.enabled)}};
   if (given.tool.empty()) {
     given.json ? print(to_line({{"tools", server.tools.definitions()}}) + '\n')
                : print_tools(server.tools);

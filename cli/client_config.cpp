@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "config/folders.hpp"
 #include "config/launching.hpp"
 #include "config/quoting.hpp"
 #include "messages/json.hpp"

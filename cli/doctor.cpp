@@ -5,6 +5,7 @@
 #include "cli/terminal.hpp"
 #include "cli/times.hpp"
 #include "config/deployment.hpp"
+#include "config/folders.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -26,6 +27,7 @@ std::optional<settings> check_setup(checklist& checks, const settings_flags& fla
   checks.run("secrets", [&] { return check_secrets(*secrets); });
   checks.run("store", [&] { return check_store(*usable); });
   checks.run("keeper", [&] { return check_keeper(*usable); });
+  if (usable->sandbox.enabled) checks.run("sandbox", [&] { return check_sandbox(*usable); });
   return usable;
 }
 

@@ -18,6 +18,7 @@ constexpr std::size_t every_job = std::numeric_limits<std::uint32_t>::max();
 settings settings_for_jobs(const options& given) {
   auto flags = given.settings;
   flags.roots = {"/"};
+  flags.sandbox = false;
   flags.reads_secrets = false;
   flags.profile = default_profile.name;
   return adopt_settings(flags);

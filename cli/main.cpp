@@ -116,6 +116,9 @@ class command_line {
     subcommand
         ->add_option("--profile", given_.settings.profile, "broad-agent (default) or knowledge")
         ->type_name("NAME");
+    subcommand->add_flag_callback(
+        "--sandbox", [this] { given_.settings.sandbox = true; },
+        "Confine every command to the roots, with bubblewrap");
     return subcommand;
   }
 

@@ -31,7 +31,7 @@ int serve(const options& given) {
 
   const auto chosen = adopt_settings(given.settings);
   opened_state state{chosen};
-  const auto tenant = workspace_tenant(chosen.roots.front());
+  const auto tenant = workspace_tenant(chosen.roots.front(), chosen.sandbox.enabled);
   if (on_terminal) print_error(terminal_hint);
   stdio_streams streams{std::move(input), std::move(output), hold_stop_signals()};
   assembly server{chosen, state, {.tenant = tenant, .logs_to_stderr = true}};
@@ -39,6 +39,7 @@ int serve(const options& given) {
   server.log.write("server_start", {{"tenant", tenant},
                                     {"version", mcp::server_version},
                                     {"profile", chosen.profile.name},
+                                    {"sandbox", chosen.sandbox.enabled},
                                     {"pid", ::getpid()}});
   if (chaos.kills_per_second > 0) {
     server.log.write("chaos_start", {{"rate", chaos.kills_per_second}, {"seed", chaos.seed}});

@@ -1,6 +1,7 @@
 add_library(bulkhead_config STATIC
   deployment.cpp
   environment.cpp
+  folders.cpp
   launching.cpp
   profile.cpp
   quoting.cpp

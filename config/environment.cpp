@@ -6,11 +6,18 @@
 #include <array>
 
 #include "os/keeper_protocol.hpp"
+#include "os/user.hpp"
 
 namespace bulkhead {
 namespace {
 
 constexpr std::array secret_patterns{"*KEY*", "*TOKEN*", "*SECRET*", "*PASSWORD*", "*CREDENTIAL*"};
+
+constexpr std::array sandbox_patterns{
+    "PATH",        "LANG",       "LANGUAGE",     "LC_*",
+    "TZ",          "EMAIL",      "GIT_AUTHOR_*", "GIT_COMMITTER_*",
+    "CC",          "CXX",        "JAVA_HOME",    "GOROOT",
+    "RUSTUP_HOME", "PYENV_ROOT", "VIRTUAL_ENV",  "CONDA_PREFIX"};
 
 /// Each would open a dialog or an editor that nobody is there to answer.
 constexpr std::array prompting_variables{"GIT_ASKPASS", "SSH_ASKPASS", "SUDO_ASKPASS",
@@ -33,7 +40,8 @@ bool looks_secret(const std::string& name) {
   });
 }
 
-bool is_passed(const std::string& name, const std::vector<std::string>& patterns) {
+template <class Patterns>
+bool is_passed(const std::string& name, const Patterns& patterns) {
   return std::any_of(patterns.begin(), patterns.end(), [&](const std::string& pattern) {
     return ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
   });
@@ -53,8 +61,8 @@ bool is_variable_name(std::string_view name) {
   });
 }
 
-command_environment::command_environment(const shell_settings& shell,
-                                         const char* const* inherited) {
+command_environment::command_environment(const settings& chosen, const char* const* inherited) {
+  const auto& shell = chosen.shell;
   for (; *inherited != nullptr; ++inherited) assign(variables_, *inherited);
   auto passed = variables_;
   std::erase_if(passed, [&](const auto& each) { return !is_passed(each.first, shell.pass_env); });
@@ -64,6 +72,13 @@ command_environment::command_environment(const shell_settings& shell,
   for (const auto& [name, each] : shell.secret_env) {
     if (each.reference.from == secret_reference::source::variable)
       variables_.erase(each.reference.name);
+  }
+  if (chosen.sandbox.enabled) {
+    std::erase_if(variables_,
+                  [](const auto& each) { return !is_passed(each.first, sandbox_patterns); });
+    const auto user = os::user_name();
+    variables_.insert(
+        {{"HOME", sandbox_home}, {"USER", user}, {"LOGNAME", user}, {"SHELL", "/bin/bash"}});
   }
   variables_.merge(passed);
   for (const std::string_view entry : unattended_settings) {

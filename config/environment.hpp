@@ -12,10 +12,11 @@ namespace bulkhead {
 bool is_variable_name(std::string_view name);
 
 /// What commands find in their environment: the server's, less secrets, less any reason to prompt.
+/// In a sandbox, only the part of it that is known to be harmless.
 class command_environment {
  public:
   /// `inherited` is in the form of `environ`.
-  command_environment(const shell_settings& shell, const char* const* inherited);
+  command_environment(const settings& chosen, const char* const* inherited);
 
   /// All of it as NAME=value, with a call's own `additions` on top.
   std::vector<std::string> with(const std::vector<std::string>& additions) const;

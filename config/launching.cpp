@@ -27,6 +27,7 @@ std::vector<std::string> serve_command(const settings_flags& flags, const settin
     for (const auto& root : chosen.roots) add_path("--root", root);
   }
   if (flags.profile) words.insert(words.end(), {"--profile", std::string{chosen.profile.name}});
+  if (flags.sandbox == true) words.emplace_back("--sandbox");
   return words;
 }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
-#include <cstdlib>
 
 #include "config/environment.hpp"
 #include "config/settings_table.hpp"
@@ -19,10 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t many = 100'000;
 constexpr std::size_t huge_bytes = std::size_t{1} << 50;
-
-fs::path default_settings_file() {
-  return os::config_home() / "bulkhead/config.toml";
-}
+constexpr std::size_t longest_cpu_ms = 1'000'000'000'000;
 
 toml::table parse_file(const fs::path& file, bool must_exist) try {
   const auto opened =
@@ -44,6 +40,19 @@ void read_limits(settings_table table, limit_settings& limits) {
   table.read("client_deadline_ms", limits.client_deadline, 1);
   table.read("shutdown_grace_ms", limits.shutdown_grace, 0);
   table.read("max_request_bytes", limits.max_request_bytes, kib, 1024 * mib);
+  auto& each = limits.each_command;
+  if (std::size_t bytes = 0; table.read("max_memory_bytes", bytes, mib, huge_bytes))
+    each.memory_bytes = bytes;
+  if (std::size_t count = 0; table.read("max_processes", count, 1, many)) each.processes = count;
+  if (std::size_t time = 0; table.read("max_cpu_ms", time, 1, longest_cpu_ms))
+    each.cpu_time = milliseconds{time};
+  table.refuse_unknown_keys();
+}
+
+void read_sandbox(settings_table table, sandbox_settings& sandbox) {
+  table.read("enabled", sandbox.enabled);
+  table.read("read_roots", sandbox.read_roots);
+  table.read("network", sandbox.network);
   table.refuse_unknown_keys();
 }
 
@@ -134,48 +143,11 @@ void refuse_home_paths(const toml::node& node, const fs::path& file) {
   }
 }
 
-/// `path` with its first link replaced by what that holds. Empty if it passes no link.
-fs::path past_first_link(const fs::path& path) {
-  fs::path walked;
-  bool followed = false;
-  for (std::error_code unreachable; const auto& part : path) {
-    walked /= part;
-    if (followed) continue;
-    const auto target = fs::read_symlink(walked, unreachable);
-    followed = !target.empty();
-    if (followed) walked = walked.parent_path() / target;
-  }
-  return followed ? walked : fs::path{};
-}
-
-void resolve_private_paths(settings& chosen) {
-  std::vector written{chosen.file};
-  // The default folders too, which the user's other servers trust. /proc shows our environment.
-  written.insert(written.end(),
-                 {chosen.state_dir, default_state_dir(), default_settings_file().parent_path(),
-                  default_settings_file(), chosen.service.credentials_dir, "/proc"});
-  const char* credentials = std::getenv(credentials_variable);
-  if (credentials != nullptr && *credentials != '\0') written.emplace_back(credentials);
-  if (chosen.service.environment_file) written.push_back(*chosen.service.environment_file);
-  for (const auto& [key, reference] : chosen.secret_references()) {
-    if (reference.from == secret_reference::source::file) written.emplace_back(reference.name);
-    if (reference.from == secret_reference::source::credential && credentials != nullptr) {
-      written.push_back(fs::path{credentials} / reference.name);  // It may be a link.
-    }
-  }
-  for (auto& path : written) {
-    // In every spelling, so that no link on the way can be moved aside either.
-    constexpr int max_links = 40;  // As in the kernel.
-    for (int links = 0; links <= max_links && !path.empty(); ++links) {
-      // A link's target may end in a slash, and these are compared as text.
-      const auto normal = fs::absolute(path).lexically_normal();
-      chosen.private_paths.push_back(normal.has_filename() ? normal : normal.parent_path());
-      path = past_first_link(path);
-    }
-  }
-}
-
 }  // namespace
+
+fs::path default_settings_file() {
+  return os::config_home() / "bulkhead/config.toml";
+}
 
 fs::path default_state_dir() {
   return os::state_home() / "bulkhead";
@@ -208,14 +180,14 @@ settings read_settings(const settings_flags& flags) {
   }
   if (flags.state_dir) chosen.state_dir = os::expand_home(*flags.state_dir);
 
-  std::vector<std::string> roots;
-  top.read("roots", roots);
-  for (const auto& root : roots) chosen.roots.push_back(top.path_from(root));
+  top.read("roots", chosen.roots);
   if (!flags.roots.empty()) chosen.roots.clear();
   for (const auto& root : flags.roots) chosen.roots.emplace_back(os::expand_home(root));
 
   top.read("user", chosen.user);
   read_limits(top.table("limits"), chosen.limits);
+  read_sandbox(top.table("sandbox"), chosen.sandbox);
+  chosen.sandbox.enabled = flags.sandbox.value_or(chosen.sandbox.enabled);
   read_shell(top.table("shell"), chosen.shell, flags.reads_secrets);
   read_jobs(top.table("jobs"), chosen.jobs);
   read_files(top.table("files"), chosen.files, chosen.shell.max_timeout);
@@ -230,22 +202,6 @@ settings read_settings(const settings_flags& flags) {
 settings read_without_secrets(settings_flags flags) {
   flags.reads_secrets = false;
   return read_settings(flags);
-}
-
-void resolve_folders(settings& chosen) {
-  if (chosen.state_dir.empty()) chosen.state_dir = default_state_dir();
-  chosen.state_dir = fs::weakly_canonical(fs::absolute(chosen.state_dir));
-  if (chosen.roots.empty()) chosen.roots.emplace_back(".");
-  for (auto& root : chosen.roots) {
-    std::error_code error;
-    auto real = fs::canonical(root, error);
-    if (error || !fs::is_directory(real, error)) {
-      throw settings_error{fmt::format("roots: cannot use {}: {}", in_quotes(root.string()),
-                                       error ? error.message() : "Not a folder")};
-    }
-    root = std::move(real);
-  }
-  resolve_private_paths(chosen);
 }
 
 }  // namespace bulkhead

@@ -13,6 +13,7 @@
 #include "config/profile.hpp"
 #include "config/secret.hpp"
 #include "config/service_settings.hpp"
+#include "messages/confinement.hpp"
 #include "messages/time.hpp"
 
 namespace bulkhead {
@@ -32,6 +33,14 @@ struct limit_settings {
   milliseconds client_deadline{60'000};
   milliseconds shutdown_grace{2000};
   std::size_t max_request_bytes = 16 * mib;
+  resource_limits each_command;
+};
+
+struct sandbox_settings {
+  bool enabled = false;
+  std::vector<std::filesystem::path> read_roots;
+  bool network = false;
+  std::vector<path_alias> aliases;  // How the roots were written, once they are resolved.
 };
 
 struct shell_settings {
@@ -81,6 +90,7 @@ struct settings {
   std::vector<std::filesystem::path> private_paths;  // What file tools never reach.
   std::optional<std::string> user;
   limit_settings limits;
+  sandbox_settings sandbox;
   shell_settings shell;
   job_settings jobs;
   file_settings files;
@@ -100,6 +110,7 @@ struct settings_flags {
   std::optional<std::string> state_dir;
   std::optional<std::string> profile;
   std::vector<std::string> roots;
+  std::optional<bool> sandbox;
   bool reads_secrets = true;  // A command that runs nothing works without them.
 };
 
@@ -107,10 +118,7 @@ struct settings_flags {
 settings read_settings(const settings_flags& flags);
 settings read_without_secrets(settings_flags flags);
 
+std::filesystem::path default_settings_file();
 std::filesystem::path default_state_dir();
-
-/// Fills in the default folders and makes all of them canonical. Throws `settings_error`.
-/// A step of its own, since the answer depends on which user the process has become.
-void resolve_folders(settings& chosen);
 
 }  // namespace bulkhead

@@ -98,6 +98,22 @@ bool settings_table::read(const std::string& key, std::vector<std::string>& targ
   return true;
 }
 
+bool settings_table::read(const std::string& key, std::vector<std::filesystem::path>& target) {
+  std::vector<std::string> written;
+  if (!read(key, written)) return false;
+  target.clear();
+  for (const auto& each : written) target.push_back(path_from(each));
+  return true;
+}
+
+bool settings_table::read(const std::string& key, bool& target) {
+  const auto* node = find(key);
+  if (node == nullptr) return false;
+  if (!node->is_boolean()) refuse(key, "must be true or false, without quotes");
+  target = node->value_or(false);
+  return true;
+}
+
 std::filesystem::path settings_table::path_from(const std::string& written) const {
   return file_.parent_path() / os::expand_home(written);
 }

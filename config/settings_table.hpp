@@ -32,6 +32,8 @@ class settings_table {
   bool read(const std::string& key, std::optional<std::filesystem::path>& target);
   bool read(const std::string& key, std::optional<secret_reference>& target);
   bool read(const std::string& key, std::vector<std::string>& target);
+  bool read(const std::string& key, std::vector<std::filesystem::path>& target);
+  bool read(const std::string& key, bool& target);
 
   /// A path as written in the file: `~/` is the home folder, and others start at the file's own.
   std::filesystem::path path_from(const std::string& written) const;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "messages/confinement.hpp"
 #include "messages/time.hpp"
 
 namespace bulkhead {
@@ -28,6 +29,8 @@ struct launch {
   std::optional<milliseconds> timeout;
   std::uint64_t max_log_bytes = 0;
   bool has_terminal = false;
+  resource_limits limits;
+  std::optional<confinement> sandbox;
 };
 
 struct job {
@@ -47,12 +50,14 @@ struct job {
   std::optional<int> exit_code;
   std::optional<int> signal;
   std::optional<std::string> reason;  // Why it has neither of those.
+  std::optional<std::string> limit;   // The resource limit that ended it.
   timestamp created_at;
   std::optional<timestamp> started_at;
   std::optional<timestamp> ended_at;
   std::uint64_t output_bytes = 0;  // All it wrote, kept or not.
   std::uint64_t stored_bytes = 0;
   std::uint64_t processes_left = 0;
+  std::uint64_t processes_ended = 0;  // Left by the shell in a sandbox, which ends them.
 
   bool has_ended() const { return state != job_state::queued && state != job_state::running; }
 

@@ -4,14 +4,24 @@ add_library(bulkhead_keeper_core STATIC
   job_folder.cpp
   job_log.cpp
   keeper_protocol.cpp
+  path.cpp
   process.cpp
-  record.cpp)
+  record.cpp
+  record_channel.cpp
+  sandbox/view.cpp)
 
 add_executable(bulkhead-keeper
   keeper/command.cpp
   keeper/keeper.cpp
   keeper/main.cpp
-  keeper/terminal.cpp)
+  keeper/meter.cpp
+  keeper/shell.cpp
+  keeper/terminal.cpp
+  sandbox/bubblewrap.cpp
+  sandbox/init.cpp
+  sandbox/keyrings.cpp
+  sandbox/network.cpp
+  sandbox/sandbox.cpp)
 target_link_libraries(bulkhead-keeper PRIVATE bulkhead_keeper_core)
 if(NOT BULKHEAD_SANITIZE)
   # Every command pays for the keeper's start, and every job for its memory.

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -32,8 +31,7 @@ bool await_readable(int fd, steady_clock::time_point deadline) {
   return left > 0 && checked(::poll(&wanted, 1, static_cast<int>(left)), "waiting") > 0;
 }
 
-output_capture::output_capture()
-    : file_(checked(::memfd_create("output", MFD_CLOEXEC), "memfd_create")) {
+output_capture::output_capture() : file_(memory_file()) {
   checked(::fcntl(fd(), F_SETFL, O_APPEND), "fcntl");
 }
 

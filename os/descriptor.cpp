@@ -1,12 +1,17 @@
 #include "os/descriptor.hpp"
 
 #include <linux/openat2.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <csignal>
 #include <system_error>
 
 namespace bulkhead::os {
@@ -39,6 +44,32 @@ pipe_ends make_pipe() {
   std::array<int, 2> ends{};
   checked(::pipe2(ends.data(), O_CLOEXEC), "pipe");
   return {descriptor{ends[0]}, descriptor{ends[1]}};
+}
+
+std::pair<descriptor, descriptor> make_socket_pair() {
+  std::array<int, 2> ends{};
+  checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
+  return {descriptor{ends[0]}, descriptor{ends[1]}};
+}
+
+descriptor memory_file(std::string_view contents) {
+  descriptor file{checked(::memfd_create("bulkhead", MFD_CLOEXEC), "memfd_create")};
+  write_all(file.get(), contents);
+  ::lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+descriptor take_over_signals(std::initializer_list<int> signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal : signals) sigaddset(&set, signal);
+  ::sigprocmask(SIG_BLOCK, &set, nullptr);
+  return descriptor{checked(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd")};
+}
+
+bool is_readable(int fd) {
+  pollfd wanted{fd, POLLIN, 0};
+  return ::poll(&wanted, 1, 0) > 0;
 }
 
 void write_all(int fd, std::string_view bytes, std::string_view what) {

@@ -6,6 +6,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -56,6 +57,16 @@ struct pipe_ends {
   descriptor write;
 };
 pipe_ends make_pipe();
+std::pair<descriptor, descriptor> make_socket_pair();
+
+/// A file in memory, to be read from its start.
+descriptor memory_file(std::string_view contents = {});
+
+/// Blocks these signals, which are then read from the descriptor.
+descriptor take_over_signals(std::initializer_list<int> signals);
+
+/// Whether a read would return at once.
+bool is_readable(int fd);
 
 void write_all(int fd, std::string_view bytes, std::string_view what = "write");
 /// One write. Returns how much it took.

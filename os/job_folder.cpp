@@ -152,7 +152,7 @@ std::optional<job_folder::claim> job_folder::try_claim(const start_marker& marke
     checked(::listen(listener.get(), SOMAXCONN), "listen");
   }
   // Room for the exit record is taken now: the job may be what fills the disk.
-  write_all(open_file(file(exit_draft), O_WRONLY | O_CREAT).get(), std::string(512, '\n'));
+  write_all(open_file(file(exit_draft), O_WRONLY | O_CREAT).get(), std::string(1024, '\n'));
   mark_claimed(to_record(marker).encode());
   return claim{std::move(lock), std::move(control), std::move(listener)};
 }

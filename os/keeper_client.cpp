@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 
-#include <array>
 #include <cstdlib>
 #include <system_error>
 
@@ -13,11 +12,7 @@ namespace bulkhead::os {
 namespace {
 
 constexpr std::size_t max_spares = 2;
-
-/// Clear of the numbers that a keeper's own descriptors are copied to before the exec.
-descriptor moved_up(const descriptor& fd) {
-  return descriptor{checked(::fcntl(fd.get(), F_DUPFD_CLOEXEC, keeper_program_fd + 1), "dup")};
-}
+constexpr std::size_t max_network_holders = 16;
 
 void throw_if_refused(const record& reply) {
   if (reply.kind() != "refused") return;
@@ -34,7 +29,7 @@ auto hang_up_on(const std::stop_token& stop, const record_channel& channel) {
 }  // namespace
 
 keeper_program::keeper_program(const std::string& path) try
-    : executable_(moved_up(open_file(path, O_PATH))), null_device_(open_file("/dev/null", O_RDWR)) {
+    : executable_(open_file(path, O_PATH)), null_device_(open_file("/dev/null", O_RDWR)) {
 } catch (const std::system_error& error) {
   throw failure{error_class::spawn_failed,
                 fmt::format("The keeper is missing ({}). Install Bulkhead again.", error.what())};
@@ -63,17 +58,15 @@ void keeper_program::start_spare() const try {
 }
 
 started_keeper keeper_program::spawn_keeper() const try {
-  std::array<int, 2> ends{};
-  checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
-  started_keeper keeper{.channel = record_channel{descriptor{ends[0]}}};
+  auto [ours, theirs] = make_socket_pair();
+  started_keeper keeper{.channel = record_channel{std::move(ours)}};
   const int null = null_device_.get();
   const char* path = std::getenv("PATH");  // To find bash. The keeper gets nothing else of ours.
-  keeper.pid =
-      spawn({.program = fmt::format("/proc/self/fd/{}", keeper_program_fd),
-             .argv = {"bulkhead-keeper"},
-             .env = {fmt::format("PATH={}", path != nullptr ? path : "/usr/bin:/bin")},
-             .descriptors = {null, null, null, descriptor{ends[1]}.get(), executable_.get()},
-             .leads = spawn_request::new_session});
+  keeper.pid = spawn({.program = fmt::format("/proc/self/fd/{}", keeper_program_fd),
+                      .argv = {"bulkhead-keeper"},
+                      .env = {fmt::format("PATH={}", path != nullptr ? path : "/usr/bin:/bin")},
+                      .descriptors = {null, null, null, theirs.get(), executable_.get()},
+                      .leads = spawn_request::new_session});
   return keeper;
 } catch (const std::system_error& error) {
   throw failure{error_class::spawn_failed, error.what()};
@@ -82,6 +75,24 @@ started_keeper keeper_program::spawn_keeper() const try {
 void keeper_program::start_job(const job_folder& folder) const {
   auto keeper = start(record{"run_job"}.add("folder", folder.path()));
   if (const auto reply = keeper.channel.receive()) throw_if_refused(*reply);
+}
+
+void keeper_program::hold_network(const confinement& cell) const try {
+  const std::lock_guard lock{holder_mutex_};
+  record_channel keeper;
+  std::erase_if(holders_, [&](network_holder& each) {
+    if (each.folder != cell.folder || each.has_network != cell.has_network) return false;
+    keeper = std::move(each.keeper);
+    return true;
+  });
+  if (!keeper || is_readable(keeper.fd())) {  // It speaks only to refuse, or by dying.
+    keeper = spawn_keeper().channel;
+    keeper.send(to_record(cell));
+  }
+  holders_.push_front({cell.folder, cell.has_network, std::move(keeper)});
+  if (holders_.size() > max_network_holders) holders_.pop_back();
+} catch (const failure&) {
+  // Commands are only slower without it.
 }
 
 std::optional<input_receipt> type_into(const job_folder& folder, const terminal_input& input,
@@ -98,7 +109,9 @@ std::optional<input_receipt> type_into(const job_folder& folder, const terminal_
 }
 
 attached_command::attached_command(const keeper_program& program, const attached_request& request)
-    : folder_(request.folder), keeper_(program.start(to_record(request))) {}
+    : folder_(request.folder), keeper_(program.start(to_record(request))) {
+  if (request.launch.sandbox) program.hold_network(*request.launch.sandbox);
+}
 
 attached_report attached_command::wait(const std::stop_token& stop) {
   return read_attached_report(receive(stop));

@@ -2,6 +2,7 @@
 
 /// The server's side of keeper_protocol.hpp. Everything here blocks, and throws `failure`.
 
+#include <list>
 #include <mutex>
 #include <stop_token>
 #include <string>
@@ -29,7 +30,16 @@ class keeper_program {
   /// Returns once the job has started, under this keeper or under another server's.
   void start_job(const job_folder& folder) const;
 
+  /// Keeps a sandbox's network up between commands, if it is among those most recently used.
+  void hold_network(const confinement& cell) const;
+
  private:
+  struct network_holder {
+    std::string folder;
+    bool has_network;
+    record_channel keeper;
+  };
+
   started_keeper spawn_keeper() const;
   void start_spare() const;
 
@@ -37,6 +47,8 @@ class keeper_program {
   descriptor null_device_;
   mutable std::mutex spare_mutex_;
   mutable std::vector<started_keeper> spares_;  // Each exits when its channel closes.
+  mutable std::mutex holder_mutex_;
+  mutable std::list<network_holder> holders_;  // The most recently used first.
 };
 
 /// Types at a job's terminal. Empty if its keeper is gone, which means that the job has ended.

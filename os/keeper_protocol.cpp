@@ -1,9 +1,5 @@
 #include "os/keeper_protocol.hpp"
 
-#include <sys/ioctl.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -12,8 +8,8 @@
 namespace bulkhead::os {
 namespace {
 
-constexpr std::array<std::string_view, 6> ending_names{
-    "exited", "cancelled", "timed_out", "no_such_cwd", "spawn_failed", "interrupted"};
+constexpr std::array<std::string_view, 7> ending_names{
+    "exited", "cancelled", "timed_out", "no_such_cwd", "spawn_failed", "over_limit", "interrupted"};
 
 std::int64_t stored(timestamp time) {
   return time.time_since_epoch().count();
@@ -27,15 +23,30 @@ std::uint64_t read_size(const record& fields, std::string_view name) {
   return static_cast<std::uint64_t>(fields.number(name));
 }
 
+record& add(record& fields, const confinement& value) {
+  fields.add("sandbox", value.folder);
+  for (const auto& path : value.roots) fields.add("root", path);
+  for (const auto& path : value.read_roots) fields.add("read_root", path);
+  for (const auto& path : value.hidden) fields.add("hidden", path);
+  for (const auto& [link, target] : value.aliases) fields.add("alias", link + '\0' + target);
+  return fields.add("network", value.has_network).add("user", value.user).add("group", value.group);
+}
+
 record& add(record& fields, const launch& value) {
   fields.add("command", value.command).add("cwd", value.cwd);
   for (const auto& entry : value.env) fields.add("env", entry);
   if (value.timeout) fields.add("timeout_ms", value.timeout->count());
   if (value.has_terminal) fields.add("terminal", 1);
-  return fields.add("max_log_bytes", value.max_log_bytes);
+  if (value.sandbox) add(fields, *value.sandbox);
+  if (value.limits.cpu_time) fields.add("max_cpu_ms", value.limits.cpu_time->count());
+  return fields.add("max_memory_bytes", value.limits.memory_bytes)
+      .add("max_processes", value.limits.processes)
+      .add("max_log_bytes", value.max_log_bytes);
 }
 
 record& add(record& fields, const command_exit& value) {
+  if (value.limit) fields.add("limit", *value.limit);
+  if (value.processes_ended > 0) fields.add("processes_ended", value.processes_ended);
   return fields.add("ending", ending_names.at(static_cast<std::size_t>(value.ending)))
       .add("exit_code", value.exit_code)
       .add("signal", value.signal)
@@ -81,6 +92,10 @@ void captured_stream::append(std::string_view bytes, std::size_t limit) {
 
 record to_record(const launch& value) {
   return record_of("launch", value);
+}
+
+record to_record(const confinement& value) {
+  return record_of("hold_network", value);
 }
 
 record to_record(const command_exit& value) {
@@ -134,7 +149,28 @@ launch read_launch(const record& fields) {
           .env = fields.every("env"),
           .timeout = std::optional<milliseconds>{fields.optional_number("timeout_ms")},
           .max_log_bytes = read_size(fields, "max_log_bytes"),
-          .has_terminal = fields.optional_number("terminal") == 1};
+          .has_terminal = fields.optional_number("terminal") == 1,
+          .limits = {fields.optional_number("max_memory_bytes"),
+                     fields.optional_number("max_processes"),
+                     std::optional<milliseconds>{fields.optional_number("max_cpu_ms")}},
+          .sandbox = fields.optional_text("sandbox") ? std::optional{read_confinement(fields)}
+                                                     : std::nullopt};
+}
+
+confinement read_confinement(const record& fields) {
+  confinement cell{.folder = fields.text("sandbox"),
+                   .roots = fields.every("root"),
+                   .read_roots = fields.every("read_root"),
+                   .hidden = fields.every("hidden"),
+                   .has_network = fields.number("network") != 0,
+                   .user = fields.text("user"),
+                   .group = fields.text("group")};
+  for (const auto& both : fields.every("alias")) {
+    const auto divide = both.find('\0');
+    if (divide == std::string::npos) throw record::malformed{"an alias has no target"};
+    cell.aliases.push_back({both.substr(0, divide), both.substr(divide + 1)});
+  }
+  return cell;
 }
 
 command_exit read_exit(const record& fields) {
@@ -145,7 +181,10 @@ command_exit read_exit(const record& fields) {
           .error = fields.text("error"),
           .ended_at = read_time(fields, "ended_at_ms"),
           .output_bytes = read_size(fields, "output_bytes"),
-          .processes_left = read_size(fields, "processes_left")};
+          .processes_left = read_size(fields, "processes_left"),
+          .processes_ended =
+              static_cast<std::uint64_t>(fields.optional_number("processes_ended").value_or(0)),
+          .limit = fields.optional_text("limit")};
 }
 
 attached_request read_attached_request(const record& fields) {
@@ -178,42 +217,6 @@ process_identity read_identity(const record& fields) {
 
 start_marker read_start_marker(const record& fields) {
   return {read_identity(fields), read_time(fields, "started_at_ms")};
-}
-
-bool record_channel::send(const record& message) const {
-  const auto encoded = message.encode();
-  for (std::string_view rest = encoded; !rest.empty();) {
-    const auto sent = TEMP_FAILURE_RETRY(::send(fd(), rest.data(), rest.size(), MSG_NOSIGNAL));
-    if (sent < 0) return false;
-    rest.remove_prefix(static_cast<std::size_t>(sent));
-  }
-  return true;
-}
-
-bool record_channel::fill() {
-  int waiting = 0;
-  ::ioctl(fd(), FIONREAD, &waiting);
-  const auto room = static_cast<std::size_t>(std::max(waiting, 8192));
-  const auto filled = buffer_.size();
-  buffer_.resize(filled + room);
-  const auto count = TEMP_FAILURE_RETRY(::read(fd(), &buffer_[filled], room));
-  const bool open = count > 0 || (count < 0 && errno == EAGAIN);
-  buffer_.resize(filled + static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
-  return open;
-}
-
-std::optional<record> record_channel::take() {
-  std::string_view rest = buffer_;
-  auto next = record::take(rest);
-  if (next) std::string{rest}.swap(buffer_);  // Also gives back the room that a large one took.
-  return next;
-}
-
-std::optional<record> record_channel::receive() {
-  for (;;) {
-    if (auto next = take()) return next;
-    if (!fill()) return std::nullopt;
-  }
 }
 
 }  // namespace bulkhead::os

@@ -17,6 +17,9 @@
 ///
 /// The keeper of a job with a terminal also listens on a socket in the folder. A server connects,
 /// sends `input`, and is answered `typed` or `refused`.
+///
+/// A keeper that is sent `hold_network` runs nothing. It stays in a sandbox's network until the
+/// socket closes, which saves each short command from making one.
 
 #include <cstdint>
 #include <optional>
@@ -26,7 +29,7 @@
 #include "messages/output_view.hpp"
 #include "os/descriptor.hpp"
 #include "os/process.hpp"
-#include "os/record.hpp"
+#include "os/record_channel.hpp"
 
 namespace bulkhead::os {
 
@@ -35,10 +38,11 @@ inline constexpr int keeper_program_fd = 4;  // What it was run from.
 
 /// Rises when `launch` gains a field that must not be skipped. A server leaves a queued job of a
 /// higher level to a newer server.
-inline constexpr int keeper_level = 2;
+inline constexpr int keeper_level = 3;
 
 /// The least level that runs it as it is meant.
 inline int keeper_level_for(const launch& command) {
+  if (command.sandbox || command.limits.any()) return 3;
   return command.has_terminal ? 2 : 1;
 }
 
@@ -57,6 +61,7 @@ enum class ending {
   timed_out,
   no_such_cwd,
   spawn_failed,
+  over_limit,
   interrupted,  // The keeper was told to stop. Also stands for endings of later releases.
 };
 
@@ -68,6 +73,8 @@ struct command_exit {
   timestamp ended_at;
   std::uint64_t output_bytes = 0;
   std::uint64_t processes_left = 0;
+  std::uint64_t processes_ended = 0;
+  std::optional<std::string> limit;  // "memory", "processes" or "cpu_time"
 };
 
 /// The first and last `limit` bytes of a stream.
@@ -110,6 +117,7 @@ struct start_marker {
 };
 
 record to_record(const launch& value);
+record to_record(const confinement& value);
 record to_record(const command_exit& value);
 record to_record(const attached_request& value);
 record to_record(const attached_report& value);
@@ -122,6 +130,7 @@ record to_record(const process_identity& value);
 record refusal(const std::exception& error);
 
 launch read_launch(const record& fields);
+confinement read_confinement(const record& fields);
 command_exit read_exit(const record& fields);
 attached_request read_attached_request(const record& fields);
 attached_report read_attached_report(const record& fields);
@@ -129,31 +138,5 @@ terminal_input read_input(const record& fields);
 input_receipt read_receipt(const record& fields);
 start_marker read_start_marker(const record& fields);
 process_identity read_identity(const record& fields);
-
-/// Records over a socket or a FIFO.
-class record_channel {
- public:
-  record_channel() = default;
-  explicit record_channel(descriptor fd) : fd_(std::move(fd)) {}
-
-  int fd() const { return fd_.get(); }
-  explicit operator bool() const { return static_cast<bool>(fd_); }
-
-  /// Sockets only. False if the other side is gone.
-  bool send(const record& message) const;
-
-  /// Reads once. False if the other side is gone.
-  bool fill();
-
-  /// The next record among those read.
-  std::optional<record> take();
-
-  /// Blocks for the next record. Empty if the other side is gone.
-  std::optional<record> receive();
-
- private:
-  descriptor fd_;
-  std::string buffer_;
-};
 
 }  // namespace bulkhead::os

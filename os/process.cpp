@@ -20,44 +20,11 @@
 namespace bulkhead::os {
 namespace {
 
-/// Empty if the process is gone or not ours to look at.
-std::string read_proc(pid_t pid, const char* file) {
-  const auto path = "/proc/" + std::to_string(pid) + '/' + file;
-  const descriptor opened{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
-  if (!opened) return {};
-  try {
-    return read_to_end(opened.get());
-  } catch (const std::system_error&) {
-    return {};
-  }
-}
-
 template <class Number>
 Number to_number(std::string_view text) {
   Number number = 0;
   std::from_chars(text.begin(), text.end(), number);
   return number;
-}
-
-std::optional<process_entry> read_entry(pid_t pid) {
-  const auto stat = read_proc(pid, "stat");
-  // Field 2 is the name in parentheses, and a name can hold both spaces and parentheses.
-  auto position = stat.rfind(')');
-  std::vector<std::string_view> fields(3);  // Numbered as in proc(5).
-  while ((position = stat.find(' ', position)) != std::string::npos) {
-    fields.push_back(std::string_view{stat}.substr(++position));
-  }
-  if (fields.size() <= 26) return std::nullopt;
-  // A process whose first thread has exited shows as a zombie while its other threads run.
-  const bool has_exited = fields[3].starts_with('Z') && to_number<int>(fields[20]) <= 1;
-  return process_entry{.pid = pid,
-                       .parent = to_number<pid_t>(fields[4]),
-                       .group = to_number<pid_t>(fields[5]),
-                       .session = to_number<pid_t>(fields[6]),
-                       .start_ticks = to_number<std::int64_t>(fields[22]),
-                       .has_exited = has_exited,
-                       // It has memory, and no code in it yet.
-                       .is_in_exec = !fields[23].starts_with('0') && fields[26].starts_with('0')};
 }
 
 /// It reads as empty for a moment of each exec, which is waited out.
@@ -70,7 +37,7 @@ std::string environment_of(pid_t pid) {
   return read_proc(pid, "environ");
 }
 
-/// The living among `processes` that `is_root` picks, and all below them.
+/// Those among `processes` that `is_root` picks, and all below them.
 template <class Predicate>
 std::vector<process_entry> trees(const std::vector<process_entry>& processes, Predicate is_root) {
   std::vector<process_entry> found;
@@ -86,8 +53,12 @@ std::vector<process_entry> trees(const std::vector<process_entry>& processes, Pr
     const auto [first, last] = by_parent.equal_range(found[next].pid);
     for (auto child = first; child != last; ++child) found.push_back(child->second);
   }
-  std::erase_if(found, [](const process_entry& process) { return process.has_exited; });
   return found;
+}
+
+std::vector<process_entry> living(std::vector<process_entry> processes) {
+  std::erase_if(processes, [](const process_entry& process) { return process.has_exited; });
+  return processes;
 }
 
 const std::string& boot_id() {
@@ -112,6 +83,50 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
 
 }  // namespace
 
+std::string read_proc(pid_t pid, const char* file) {
+  const auto path = "/proc/" + std::to_string(pid) + '/' + file;
+  const descriptor opened{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (!opened) return {};
+  try {
+    return read_to_end(opened.get());
+  } catch (const std::system_error&) {
+    return {};
+  }
+}
+
+std::optional<std::uint64_t> number_after(std::string_view label, std::string_view text) {
+  const auto at = text.find(label);
+  if (at == std::string_view::npos) return std::nullopt;
+  text.remove_prefix(std::min(text.find_first_not_of(" \t", at + label.size()), text.size()));
+  return to_number<std::uint64_t>(text);
+}
+
+std::optional<process_entry> read_entry(pid_t pid) {
+  const auto stat = read_proc(pid, "stat");
+  // Field 2 is the name in parentheses, and a name can hold both spaces and parentheses.
+  auto position = stat.rfind(')');
+  std::vector<std::string_view> fields(3);  // Numbered as in proc(5).
+  while ((position = stat.find(' ', position)) != std::string::npos) {
+    fields.push_back(std::string_view{stat}.substr(++position));
+  }
+  if (fields.size() <= 26) return std::nullopt;
+  // A process whose first thread has exited shows as a zombie while its other threads run.
+  const bool has_exited = fields[3].starts_with('Z') && to_number<int>(fields[20]) <= 1;
+  std::int64_t cpu_ticks = 0;
+  for (std::size_t field = 14; field <= 17; ++field)
+    cpu_ticks += to_number<std::int64_t>(fields[field]);
+  return process_entry{.pid = pid,
+                       .parent = to_number<pid_t>(fields[4]),
+                       .group = to_number<pid_t>(fields[5]),
+                       .session = to_number<pid_t>(fields[6]),
+                       .start_ticks = to_number<std::int64_t>(fields[22]),
+                       .cpu_ticks = cpu_ticks,
+                       .resident_pages = to_number<std::uint64_t>(fields[24]),
+                       .has_exited = has_exited,
+                       // It has memory, and no code in it yet.
+                       .is_in_exec = !fields[23].starts_with('0') && fields[26].starts_with('0')};
+}
+
 std::optional<process_identity> identify(pid_t pid) {
   const auto entry = read_entry(pid);
   if (!entry) return std::nullopt;
@@ -132,8 +147,17 @@ std::optional<pid_t> session_of(const process_identity& process) {
 pid_t spawn(const spawn_request& request) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
+  // One that an earlier copy would land on is first moved out of the way.
+  int spare = static_cast<int>(request.descriptors.size());
+  for (const int fd : request.descriptors) spare = std::max(spare, fd + 1);
+  std::vector<int> sources = request.descriptors;
+  for (int target = 0; auto& fd : sources) {
+    if (fd >= target++) continue;
+    posix_spawn_file_actions_adddup2(&actions, fd, spare);
+    fd = spare++;
+  }
   int target = 0;
-  for (const int fd : request.descriptors) posix_spawn_file_actions_adddup2(&actions, fd, target++);
+  for (const int fd : sources) posix_spawn_file_actions_adddup2(&actions, fd, target++);
   // Opened by the child, which is how a session comes by its terminal.
   while (!request.terminal.empty() && target <= STDERR_FILENO) {
     posix_spawn_file_actions_addopen(&actions, target++, request.terminal.c_str(), O_RDWR, 0);
@@ -164,15 +188,26 @@ pid_t spawn(const spawn_request& request) {
   return pid;
 }
 
-std::vector<process_entry> all_processes() {
+std::vector<std::pair<pid_t, ino_t>> all_pids() {
   const std::unique_ptr<DIR, int (*)(DIR*)> proc{::opendir("/proc"), ::closedir};
   if (!proc) throw_errno("/proc");
-  std::vector<process_entry> processes;
+  std::vector<std::pair<pid_t, ino_t>> pids;
   while (const auto* file = ::readdir(proc.get())) {
-    const auto pid = to_number<pid_t>(file->d_name);
-    if (auto entry = pid > 0 ? read_entry(pid) : std::nullopt) processes.push_back(*entry);
+    if (const auto pid = to_number<pid_t>(file->d_name)) pids.emplace_back(pid, file->d_ino);
+  }
+  return pids;
+}
+
+std::vector<process_entry> all_processes() {
+  std::vector<process_entry> processes;
+  for (const auto& [pid, inode] : all_pids()) {
+    if (const auto entry = read_entry(pid)) processes.push_back(*entry);
   }
   return processes;
+}
+
+std::vector<process_entry> tree_below(pid_t ancestor, const std::vector<process_entry>& processes) {
+  return trees(processes, [&](const process_entry& process) { return process.parent == ancestor; });
 }
 
 bool has_open(const process_identity& process, std::string_view part) {
@@ -194,8 +229,7 @@ std::string command_line_of(pid_t pid) {
 }
 
 std::vector<process_entry> descendants_of(pid_t ancestor) {
-  return trees(all_processes(),
-               [&](const process_entry& process) { return process.parent == ancestor; });
+  return living(tree_below(ancestor, all_processes()));
 }
 
 void send_signal(const process_entry& process, int signal) {
@@ -219,9 +253,9 @@ void sweep(const std::string& marker, std::optional<pid_t> session) {
       marked.insert(process.pid);
       groups.insert(process.group);
     }
-    for (const auto& victim : trees(processes, [&](const process_entry& process) {
+    for (const auto& victim : living(trees(processes, [&](const process_entry& process) {
            return groups.contains(process.group) || process.session == session;
-         })) {
+         }))) {
       if (!seen.insert(victim.pid).second) continue;
       send_signal(victim, SIGSTOP);
       victims.push_back(victim);

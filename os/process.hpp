@@ -48,11 +48,27 @@ struct process_entry {
   pid_t group;
   pid_t session;
   std::int64_t start_ticks;
+  std::int64_t cpu_ticks;  // With those of the children that it has reaped.
+  std::uint64_t resident_pages;
   bool has_exited;  // It waits only to be reaped.
   bool is_in_exec;
 };
 
+/// Empty if it is gone.
+std::optional<process_entry> read_entry(pid_t pid);
+
+/// A file of /proc/PID. Empty if the process is gone or not ours to look at.
+std::string read_proc(pid_t pid, const char* file);
+
+/// The number after `label` in the text of such a file.
+std::optional<std::uint64_t> number_after(std::string_view label, std::string_view text);
+
+/// Each with the inode of its folder in /proc, which tells it from an earlier owner of the pid.
+std::vector<std::pair<pid_t, ino_t>> all_pids();
 std::vector<process_entry> all_processes();
+
+/// Those among `processes` that are below `ancestor`, zombies included.
+std::vector<process_entry> tree_below(pid_t ancestor, const std::vector<process_entry>& processes);
 
 /// Whether it has a file open whose path contains `part`.
 bool has_open(const process_identity& process, std::string_view part);

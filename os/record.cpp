@@ -74,6 +74,11 @@ std::int64_t record::number(std::string_view name) const {
   return to_number(text(name));
 }
 
+std::optional<std::string> record::optional_text(std::string_view name) const {
+  if (const auto* value = find(name)) return *value;
+  return std::nullopt;
+}
+
 std::optional<std::int64_t> record::optional_number(std::string_view name) const {
   if (const auto* value = find(name)) return to_number(*value);
   return std::nullopt;

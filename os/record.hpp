@@ -40,6 +40,7 @@ class record {
   const std::string& text(std::string_view name) const;
   std::int64_t number(std::string_view name) const;
 
+  std::optional<std::string> optional_text(std::string_view name) const;
   std::optional<std::int64_t> optional_number(std::string_view name) const;
   std::vector<std::string> every(std::string_view name) const;
 

@@ -6,8 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <climits>
 #include <filesystem>
 
 #include "messages/failure.hpp"
@@ -17,18 +15,6 @@ namespace bulkhead::os {
 namespace {
 
 constexpr int max_links = 40;  // As in the kernel.
-
-std::string below(std::string_view absolute, std::string_view folder) {
-  absolute.remove_prefix(folder.size());
-  return std::string{absolute.substr(absolute.starts_with('/') ? 1 : 0)};
-}
-
-std::optional<std::string> link_target(const std::string& path) {
-  std::array<char, PATH_MAX> target;
-  const auto size = ::readlink(path.c_str(), target.data(), target.size());
-  if (size <= 0) return std::nullopt;
-  return std::string{target.data(), static_cast<std::size_t>(size)};
-}
 
 void require_usable(std::string_view written) {
   if (written.find('\0') != std::string_view::npos) {
@@ -41,26 +27,6 @@ void require_usable(std::string_view written) {
 }
 
 }  // namespace
-
-bool is_within(std::string_view path, std::string_view folder) {
-  return path.starts_with(folder) && (folder.empty() || folder == "/" ||
-                                      path.size() == folder.size() || path[folder.size()] == '/');
-}
-
-std::string joined(std::string_view folder, std::string_view name) {
-  std::string path{folder};
-  if (!folder.empty() && !folder.ends_with('/') && !name.empty()) path += '/';
-  return path.append(name);
-}
-
-std::string_view folder_of(std::string_view path) {
-  const auto slash = path.rfind('/');
-  return path.substr(0, slash == std::string_view::npos ? 0 : slash);
-}
-
-std::string_view name_in_folder(std::string_view path) {
-  return path.substr(path.rfind('/') + 1);
-}
 
 root::root(std::string folder, bool is_first, std::vector<std::string> private_paths)
     : folder_(std::move(folder)),
@@ -92,8 +58,7 @@ std::optional<struct stat> root::status(const std::string& path) const {
 }
 
 bool root::is_private(std::string_view path) const {
-  return std::any_of(private_paths_.begin(), private_paths_.end(),
-                     [&](const std::string& each) { return is_within(path, each); });
+  return is_within_any(path, private_paths_);
 }
 
 std::string root::absolute(std::string_view path) const {
@@ -134,10 +99,14 @@ regular_file open_regular(const rooted_path& file) {
   return opened;
 }
 
-roots::roots(std::vector<std::string> folders, std::vector<std::string> private_paths)
-    : folders_(std::move(folders)),
+roots::roots(std::vector<std::string> writable, const std::vector<std::string>& read_only,
+             std::vector<std::string> private_paths)
+    : writable_(std::move(writable)),
+      folders_(writable_),
       first_device_(local_device(folders_.front())),
-      private_paths_(std::move(private_paths)) {}
+      private_paths_(std::move(private_paths)) {
+  folders_.insert(folders_.end(), read_only.begin(), read_only.end());
+}
 
 std::optional<cached_file> roots::read_if_cached(std::string_view written,
                                                  std::size_t max_bytes) const {
@@ -146,9 +115,7 @@ std::optional<cached_file> roots::read_if_cached(std::string_view written,
   const auto absolute =
       written.starts_with('/') ? std::string{written} : joined(folders_.front(), written);
   if (!first_device_ || std::filesystem::path{absolute}.lexically_normal().native() != absolute ||
-      !is_within(absolute, folders_.front()) ||
-      std::any_of(private_paths_.begin(), private_paths_.end(),
-                  [&](const auto& each) { return is_within(absolute, each); })) {
+      !is_within(absolute, folders_.front()) || is_within_any(absolute, private_paths_)) {
     return std::nullopt;
   }
   auto file = os::read_if_cached(absolute, *first_device_, max_bytes);
@@ -178,6 +145,14 @@ rooted_path roots::locate(std::string_view written, last_link last) const {
   }
   return {root{*folder, folder == folders_.begin(), std::move(private_below)},
           below(absolute, *folder)};
+}
+
+rooted_path roots::locate_writable(std::string_view written, last_link last) const {
+  auto found = locate(written, last);
+  if (is_within_any(found.root.absolute(found.path), writable_)) return found;
+  throw failure{error_class::denied,
+                fmt::format("{} is in a read-only root. File tools change files in: {}.",
+                            in_quotes(written), fmt::join(writable_, ", "))};
 }
 
 bool roots::is_pinned(const rooted_path& entry) const {

@@ -15,15 +15,9 @@
 
 #include "os/cached_read.hpp"
 #include "os/descriptor.hpp"
+#include "os/path.hpp"
 
 namespace bulkhead::os {
-
-/// Whether `path` is `folder` or lies below it. Both are absolute, or both relative to one folder.
-bool is_within(std::string_view path, std::string_view folder);
-/// These take the empty path for the top.
-std::string joined(std::string_view folder, std::string_view name);
-std::string_view folder_of(std::string_view path);
-std::string_view name_in_folder(std::string_view path);
 
 /// One root, open for the length of a call. Its paths are relative, with no links or dots.
 class root {
@@ -76,10 +70,12 @@ enum class last_link { follow, keep };
 class roots {
  public:
   /// All are absolute and free of links. `private_paths` are out of reach even inside a root.
-  roots(std::vector<std::string> folders, std::vector<std::string> private_paths);
+  roots(std::vector<std::string> writable, const std::vector<std::string>& read_only,
+        std::vector<std::string> private_paths);
 
   /// `written` is absolute or starts at the first root. It need not exist.
   rooted_path locate(std::string_view written, last_link last = last_link::follow) const;
+  rooted_path locate_writable(std::string_view written, last_link last = last_link::follow) const;
   /// Never blocks: see cached_read.hpp. Only the first root is tried. The path comes back as shown.
   std::optional<cached_file> read_if_cached(std::string_view written, std::size_t max_bytes) const;
   /// Whether moving an entry from or to here would move or replace a root or a private path.
@@ -89,7 +85,8 @@ class roots {
   std::string resolve(std::string_view written, last_link last) const;
   bool leads_to_root(std::string_view absolute) const;
 
-  std::vector<std::string> folders_;
+  std::vector<std::string> writable_;
+  std::vector<std::string> folders_;  // Those, followed by the read-only ones.
   std::optional<dev_t> first_device_;
   std::vector<std::string> private_paths_;
 };

@@ -30,6 +30,16 @@ std::string home_folder() {
   return entry->pw_dir;
 }
 
+std::string user_name() {
+  const passwd* entry = ::getpwuid(::geteuid());
+  return entry != nullptr ? entry->pw_name : std::to_string(::geteuid());
+}
+
+std::string group_name() {
+  const group* entry = ::getgrgid(::getegid());
+  return entry != nullptr ? entry->gr_name : std::to_string(::getegid());
+}
+
 std::filesystem::path config_home() {
   return xdg_folder("XDG_CONFIG_HOME", ".config");
 }

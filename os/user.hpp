@@ -8,6 +8,10 @@ namespace bulkhead::os {
 /// $HOME, or else what the user database says.
 std::string home_folder();
 
+/// The names of our effective ids, or the numbers where they have none.
+std::string user_name();
+std::string group_name();
+
 /// The XDG base folders.
 std::filesystem::path config_home();
 std::filesystem::path state_home();

@@ -35,6 +35,8 @@ std::string encode_job(const job& record, std::string_view earlier) {
   set_if_present(fields, "exit_code", record.exit_code);
   set_if_present(fields, "signal", record.signal);
   set_if_present(fields, "reason", record.reason);
+  set_if_present(fields, "limit", record.limit);
+  if (record.processes_ended > 0) fields["processes_ended"] = record.processes_ended;
   if (record.is_interactive) fields["interactive"] = true;
   if (record.timeout) fields["timeout_ms"] = record.timeout->count();
   set_time(fields, "created_at_ms", record.created_at);
@@ -62,12 +64,14 @@ std::optional<job> decode_job(std::string_view bytes) try {
              .exit_code = get_if_present<int>(fields, "exit_code"),
              .signal = get_if_present<int>(fields, "signal"),
              .reason = get_if_present<std::string>(fields, "reason"),
+             .limit = get_if_present<std::string>(fields, "limit"),
              .created_at = get_time<timestamp>(fields, "created_at_ms").value(),
              .started_at = get_time<timestamp>(fields, "started_at_ms"),
              .ended_at = get_time<timestamp>(fields, "ended_at_ms"),
              .output_bytes = fields.at("output_bytes"),
              .stored_bytes = fields.at("stored_bytes"),
-             .processes_left = fields.at("processes_left")};
+             .processes_left = fields.at("processes_left"),
+             .processes_ended = fields.value("processes_ended", std::uint64_t{0})};
 } catch (const std::exception&) {
   return std::nullopt;
 }

@@ -37,6 +37,8 @@ observed_job observe(job stored, const os::job_folder& folder) {
     record.signal = exit->signal;
     record.ended_at = exit->ended_at;
     if (!exit->error.empty()) record.reason = exit->error;
+    record.limit = exit->limit;
+    record.processes_ended = exit->processes_ended;
     record.processes_left = count_leftovers(evidence);
     if (exit->processes_left > 0 && !evidence.keeper_alive) folder.sweep_processes();
   } else if (evidence.is_lost()) {

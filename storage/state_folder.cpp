@@ -50,10 +50,11 @@ void state_folder::remove_strays(const std::function<bool(const std::string&)>& 
       ::open(stamp.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
 }
 
-std::string workspace_tenant(const fs::path& first_root) {
+std::string workspace_tenant(const fs::path& first_root, bool is_sandboxed) {
   const auto digest =
       boost::uuids::name_generator_sha1{boost::uuids::ns::url()}("file://" + first_root.string());
-  return fmt::format("ws-{:02x}", fmt::join(digest.begin(), digest.begin() + 10, ""));
+  return fmt::format("{}-{:02x}", is_sandboxed ? "sb" : "ws",
+                     fmt::join(digest.begin(), digest.begin() + 10, ""));
 }
 
 }  // namespace bulkhead

@@ -19,6 +19,8 @@ class state_folder {
   std::string jobs() const { return root_ + "/jobs"; }
   os::job_folder job(const std::string& id) const { return os::job_folder{jobs() + '/' + id}; }
 
+  std::string sandbox(const std::string& tenant) const { return root_ + "/sandboxes/" + tenant; }
+
   /// An empty file that is opened for writing whenever the tenant's jobs change.
   std::string doorbell(const std::string& tenant) const { return root_ + "/doorbells/" + tenant; }
   void ring(const std::string& tenant) const;
@@ -35,7 +37,8 @@ class state_folder {
   std::string root_;
 };
 
-/// The tenant of `serve` and `call`, whose jobs every server on that folder shares.
-std::string workspace_tenant(const std::filesystem::path& first_root);
+/// The tenant of `serve` and `call`, whose jobs every server on that folder shares. A sandboxed
+/// one is apart, or it could type into a job that runs outside.
+std::string workspace_tenant(const std::filesystem::path& first_root, bool is_sandboxed = false);
 
 }  // namespace bulkhead

@@ -8,6 +8,7 @@ add_library(test_support STATIC
   support/main.cpp
   support/pages.cpp
   support/program.cpp
+  support/sandboxing.cpp
   support/scratch.cpp
   support/server.cpp)
 target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -33,9 +34,19 @@ endfunction()
 
 add_suite(unit rapidcheck)
 add_suite(e2e)
+set(sandbox_options PROPERTIES ENVIRONMENT BULKHEAD_TEST_SANDBOX=1)
+add_suite(sandbox)
 add_suite(chaos)
 target_compile_definitions(chaos_tests PRIVATE CRASH_AT="$<TARGET_FILE:crash_at>")
 add_dependencies(chaos_tests crash_at)
+
+# Once more in the sandbox, which ends what a shell leaves behind and has its own test of that.
+set(about_commands interactive jobs limits log_search output recovery shell tasks trouble)
+list(TRANSFORM about_commands REPLACE ".+" "[#\\0_test]~[leftovers]")
+list(JOIN about_commands "," about_commands)
+catch_discover_tests(e2e_tests TEST_PREFIX "sandboxed e2e: " 
+  TEST_SPEC --filenames-as-tags "${about_commands}" ${sandbox_options})
+catch_discover_tests(chaos_tests TEST_PREFIX "sandboxed chaos: " TEST_SPEC "~[.]" ${sandbox_options})
 
 # What is shipped is never sanitized.
 if(NOT BULKHEAD_SANITIZE)

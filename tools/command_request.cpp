@@ -74,7 +74,9 @@ launch launch_from(const arguments& given, const workspace& place) {
   return {.command = std::move(command),
           .cwd = cwd_from(given, place),
           .env = place.environment.with(variables_from(given)),
-          .max_log_bytes = place.settings.jobs.max_log_bytes};
+          .max_log_bytes = place.settings.jobs.max_log_bytes,
+          .limits = place.settings.limits.each_command,
+          .sandbox = place.sandbox};
 }
 
 job job_for(const launch& command, const workspace& place) {

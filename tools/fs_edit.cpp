@@ -49,7 +49,7 @@ bool mixes_encodings(std::string_view before, const std::vector<files::edit>& ed
 
 tool_result run(const arguments& given, const files::allowance& left, const workspace& place) {
   const auto edits = edits_from(given);
-  const auto file = place.roots.locate(*given.text("path"));
+  const auto file = place.roots.locate_writable(*given.text("path"));
   const os::file_update update{file, os::file_update::parents::must_exist, left.patience()};
   require_version(given, file, update.before());
 

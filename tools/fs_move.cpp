@@ -7,9 +7,9 @@ namespace bulkhead {
 namespace {
 
 tool_result run(const arguments& given, const files::allowance& left, const workspace& place) {
-  const auto from = place.roots.locate(*given.text("path"), os::last_link::keep);
+  const auto from = place.roots.locate_writable(*given.text("path"), os::last_link::keep);
   const auto written_to = *given.text("to");
-  const auto to = place.roots.locate(written_to, os::last_link::keep);
+  const auto to = place.roots.locate_writable(written_to, os::last_link::keep);
   const bool is_folder = S_ISDIR(from.status().st_mode);
   if (written_to.ends_with('/') && !is_folder) {
     throw failure{error_class::invalid_argument,

@@ -12,7 +12,7 @@ tool_result run(const arguments& given, const files::allowance& left, const work
     throw failure{error_class::invalid_argument,
                   "`path` ends in a slash, so it names a folder. fs_mkdir makes one."};
   }
-  const auto file = place.roots.locate(written);
+  const auto file = place.roots.locate_writable(written);
   const auto mode = given.text("mode").value_or("overwrite");
   require_version(given, file, file.root.status(file.path));  // Before any folder is made.
 

@@ -34,9 +34,16 @@ request read_request(const arguments& given, const workspace& place) {
   return {std::move(record), std::move(command), wait_from(given, place), given.flag("as_task")};
 }
 
-or_failure<launch> if_cwd_exists(const launch& command) try {
-  os::open_file(command.cwd + "/.", O_PATH);
+or_failure<launch> if_cwd_exists(const launch& command, const workspace& place) try {
+  if (command.sandbox) {
+    const auto folder = place.roots.locate(command.cwd);
+    folder.root.open(folder.path, O_PATH | O_DIRECTORY);
+  } else {
+    os::open_file(command.cwd + "/.", O_PATH);
+  }
   return command;
+} catch (const failure&) {
+  return command;  // Outside the roots, only the sandbox knows what there is.
 } catch (const std::system_error& error) {
   return bad_cwd(fmt::format("cannot enter {}: {}", command.cwd, error.code().message()));
 }
@@ -57,7 +64,7 @@ void run(call& self, const std::shared_ptr<const request>& asked, const workspac
     result.prefers_task = asked->as_task;
     self.finish(std::move(result));
   };
-  self.offload([asked](const auto&) { return if_cwd_exists(asked->command); },
+  self.offload([asked, &place](const auto&) { return if_cwd_exists(asked->command, place); },
                [asked, answer, &self](or_failure<launch> command) {
                  self.submit_job(asked->record, std::move(command),
                                  [asked, answer, &self](const job& stored) {

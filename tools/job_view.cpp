@@ -45,6 +45,12 @@ std::string leftovers_text(std::uint64_t processes) {
                            processes);
 }
 
+std::string ended_leftovers_text(std::uint64_t processes) {
+  return fmt::format(
+      "the sandbox ended {} that it left running; run a server with job_start, without &",
+      processes == 1 ? "1 process" : fmt::format("{} processes", processes));
+}
+
 json job_schema_fields() {
   return schema::fields({{"job_id", "string"},
                          {"state", "string"},
@@ -55,12 +61,14 @@ json job_schema_fields() {
                          {"exit_code", "integer"},
                          {"signal", "string"},
                          {"reason", "string"},
+                         {"limit", "string"},
                          {"created_at", "string"},
                          {"started_at", "string"},
                          {"ended_at", "string"},
                          {"duration_ms", "integer"},
                          {"output_bytes", "integer"},
-                         {"processes_left", "integer"}});
+                         {"processes_left", "integer"},
+                         {"processes_ended", "integer"}});
 }
 
 json job_fields(const job& shown, std::size_t max_command_bytes) {
@@ -74,6 +82,8 @@ json job_fields(const job& shown, std::size_t max_command_bytes) {
   set_if_present(fields, "name", shown.name);
   if (shown.is_interactive) fields["interactive"] = true;
   set_if_present(fields, "reason", shown.reason);
+  set_if_present(fields, "limit", shown.limit);
+  if (shown.processes_ended > 0) fields["processes_ended"] = shown.processes_ended;
   set_ending(fields, shown.exit_code, shown.signal);
   if (shown.started_at) fields["started_at"] = iso8601(*shown.started_at);
   if (shown.ended_at) fields["ended_at"] = iso8601(*shown.ended_at);
@@ -94,6 +104,7 @@ tool_result job_result(const job& shown) {
       fmt::format("\ncreated: {}\noutput: {} bytes", iso8601(shown.created_at), shown.output_bytes);
   if (shown.is_interactive && !shown.has_ended()) text += "\ninteractive: job_input types into it";
   if (shown.processes_left > 0) text += '\n' + leftovers_text(shown.processes_left);
+  if (shown.processes_ended > 0) text += '\n' + ended_leftovers_text(shown.processes_ended);
   return {std::move(text), job_fields(shown, shown_command_bytes)};
 }
 

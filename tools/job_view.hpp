@@ -20,6 +20,7 @@ std::string state_text(const job& shown);
 std::optional<milliseconds> duration_of(const job& shown);
 
 std::string leftovers_text(std::uint64_t processes);
+std::string ended_leftovers_text(std::uint64_t processes);
 
 json job_schema_fields();
 json job_fields(const job& shown, std::size_t max_command_bytes);

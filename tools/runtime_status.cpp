@@ -7,25 +7,33 @@ namespace bulkhead {
 namespace {
 
 json limits_of(const settings& chosen) {
-  return {{"max_concurrent", chosen.limits.max_concurrent},
-          {"mailbox", chosen.limits.mailbox},
-          {"max_waiters", chosen.limits.max_waiters},
-          {"max_queue_ms", chosen.limits.max_queue.count()},
-          {"client_deadline_ms", chosen.limits.client_deadline.count()},
-          {"max_request_bytes", chosen.limits.max_request_bytes},
-          {"default_timeout_ms", chosen.shell.default_timeout.count()},
-          {"max_timeout_ms", chosen.shell.max_timeout.count()},
-          {"max_output_bytes", chosen.shell.max_output_bytes},
-          {"max_running", chosen.jobs.max_running},
-          {"max_queued", chosen.jobs.max_queued},
-          {"max_log_bytes", chosen.jobs.max_log_bytes},
-          {"min_free_bytes", chosen.jobs.min_free_bytes}};
+  json limits{{"max_concurrent", chosen.limits.max_concurrent},
+              {"mailbox", chosen.limits.mailbox},
+              {"max_waiters", chosen.limits.max_waiters},
+              {"max_queue_ms", chosen.limits.max_queue.count()},
+              {"client_deadline_ms", chosen.limits.client_deadline.count()},
+              {"max_request_bytes", chosen.limits.max_request_bytes},
+              {"default_timeout_ms", chosen.shell.default_timeout.count()},
+              {"max_timeout_ms", chosen.shell.max_timeout.count()},
+              {"max_output_bytes", chosen.shell.max_output_bytes},
+              {"max_running", chosen.jobs.max_running},
+              {"max_queued", chosen.jobs.max_queued},
+              {"max_log_bytes", chosen.jobs.max_log_bytes},
+              {"min_free_bytes", chosen.jobs.min_free_bytes}};
+  const auto& each = chosen.limits.each_command;
+  set_if_present(limits, "max_memory_bytes", each.memory_bytes);
+  set_if_present(limits, "max_processes", each.processes);
+  if (each.cpu_time) limits["max_cpu_ms"] = each.cpu_time->count();
+  return limits;
 }
 
 std::string text_of(const runtime_report& report, const settings& chosen, bool healthy) {
   auto text = fmt::format("Bulkhead {} is {}; profile {}, up {}\n", mcp::server_version,
                           healthy ? "healthy and ready" : "unhealthy: its job store is failing",
                           chosen.profile.name, readable(report.uptime));
+  if (chosen.sandbox.enabled) {
+    text += fmt::format("sandbox: on, {} network\n", chosen.sandbox.network ? "with" : "without");
+  }
   text += fmt::format("calls: {} running, {} waiting for a slot, {} waiting on jobs\n",
                       report.calls.running, report.calls.waiting, report.job_waiters);
   if (report.store) {
@@ -54,6 +62,7 @@ tool_result present(const runtime_report& report, const settings& chosen) {
               {"ready", report.store.has_value()},
               {"version", mcp::server_version},
               {"profile", chosen.profile.name},
+              {"sandbox", chosen.sandbox.enabled},
               {"uptime_ms", report.uptime.count()},
               {"calls",
                {{"running", report.calls.running},
@@ -77,6 +86,7 @@ json result_fields(const settings& chosen) {
                                 {"ready", "boolean"},
                                 {"version", "string"},
                                 {"profile", "string"},
+                                {"sandbox", "boolean"},
                                 {"uptime_ms", "integer"},
                                 {"free_bytes", "integer"},
                                 {"dropped_log_lines", "integer"}});

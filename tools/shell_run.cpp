@@ -125,6 +125,17 @@ tool_result present(const outcome& ran) {
   if (const auto& exit = ran.exit) {
     set_ending(result.structured, exit->exit_code, exit->signal);
     if (exit->processes_left > 0) result.structured["processes_left"] = exit->processes_left;
+    if (exit->processes_ended > 0) {
+      result.structured["processes_ended"] = exit->processes_ended;
+      result.text += fmt::format("\n[{}]", ended_leftovers_text(exit->processes_ended));
+    }
+    if (exit->limit) {
+      result.structured["limit"] = *exit->limit;
+      result.error = failure{error_class::quota_exceeded,
+                             fmt::format("The command met a limit: {}. Have it use less, such as "
+                                         "by doing fewer things at once.",
+                                         exit->error)};
+    }
     if (exit->ending == os::ending::timed_out) {
       result.error = failure{error_class::shell_timeout,
                              "The command reached its time limit and was killed. Use job_start for "
@@ -193,7 +204,9 @@ tool shell_run(const workspace& place) {
                                        {"duration_ms", "integer"},
                                        {"job_id", "string"},
                                        {"state", "string"},
-                                       {"processes_left", "integer"}}),
+                                       {"limit", "string"},
+                                       {"processes_left", "integer"},
+                                       {"processes_ended", "integer"}}),
       .plan = [&place](const arguments& given) {
         const auto asked = std::make_shared<const request>(read_request(given, place));
         return call_plan{.time_limit = *asked->command.launch.timeout + os::kill_grace,

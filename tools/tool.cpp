@@ -1,8 +1,34 @@
 #include "tools/tool.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
+
+#include "config/folders.hpp"
 
 namespace bulkhead {
+namespace {
+
+std::vector<std::string> folders_among(const std::vector<std::filesystem::path>& paths) {
+  std::vector<std::string> folders;
+  for (const auto& path : paths) {
+    if (is_directory(path)) folders.push_back(path);
+  }
+  return folders;
+}
+
+}  // namespace
+
+workspace::workspace(std::string tenant, const bulkhead::settings& resolved,
+                     const state_folder& state, const os::keeper_program& keeper)
+    : tenant(std::move(tenant)),
+      settings(resolved),
+      environment(resolved, environ),
+      roots({resolved.roots.begin(), resolved.roots.end()},
+            folders_among(resolved.sandbox.read_roots),
+            {resolved.private_paths.begin(), resolved.private_paths.end()}),
+      sandbox(confinement_for(resolved, state.sandbox(this->tenant))),
+      state(state),
+      keeper(keeper) {}
 
 json definition_of(const tool& described) {
   // Nothing is required, because a failed call has only `error` and what it got before failing.

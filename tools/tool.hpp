@@ -20,10 +20,14 @@ inline constexpr std::size_t max_text_bytes = 64 * kib;
 
 /// What a tenant's tools work with. It never changes, and outlives every call and its work.
 struct workspace {
+  workspace(std::string tenant, const bulkhead::settings& resolved, const state_folder& state,
+            const os::keeper_program& keeper);
+
   std::string tenant;
   bulkhead::settings settings;
   command_environment environment;
   os::roots roots;
+  std::optional<confinement> sandbox;
   const state_folder& state;
   const os::keeper_program& keeper;
 };

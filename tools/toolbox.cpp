@@ -18,6 +18,18 @@ std::string instructions_for(const settings& chosen) {
     const std::vector<std::string> others{chosen.roots.begin() + 1, chosen.roots.end()};
     text += fmt::format(" The fs_ tools also reach {}.", fmt::join(others, ", "));
   }
+  if (const auto& paths = chosen.sandbox.read_roots; !paths.empty()) {
+    const std::vector<std::string> read_only{paths.begin(), paths.end()};
+    text += fmt::format(" You can also read {}.", fmt::join(read_only, ", "));
+  }
+  if (chosen.profile.runs_commands && chosen.sandbox.enabled) {
+    text += fmt::format(
+        " Commands run in a sandbox {} network access. They can write in the roots, and in a /tmp "
+        "and $HOME of their own, which last between calls but which the fs_ tools do not reach. "
+        "They "
+        "share one localhost. What a command leaves in the background ends with it.",
+        chosen.sandbox.network ? "with" : "without");
+  }
   if (chosen.profile.runs_commands) {
     text += fmt::format(
         " Prefer the fs_ tools to cat, grep, find and sed. Use shell_run for commands that end "

@@ -11,5 +11,6 @@ check_outcome check_secrets(const secret_survey& secrets);
 check_outcome check_settings(const settings& chosen);
 check_outcome check_store(const settings& chosen);
 check_outcome check_keeper(const settings& chosen);
+check_outcome check_sandbox(const settings& chosen);
 
 }  // namespace bulkhead::cli

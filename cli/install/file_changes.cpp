@@ -70,7 +70,7 @@ std::string without_secrets(const file_change& change) {
 
 void write_whole(const fs::path& path, std::string_view text, fs::perms mode) {
   ::umask(mode == deployed_mode ? 022 : 077);  // Also for the folders on the way.
-  const auto place = os::roots{{"/"}, {}}.locate(path.native());
+  const auto place = os::roots{{"/"}, {}, {}}.locate(path.native());
   const os::file_update update{place,
                                os::file_update::parents::create,
                                {.deadline = steady_clock::now() + std::chrono::seconds{10}}};

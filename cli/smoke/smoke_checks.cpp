@@ -28,7 +28,7 @@ check_outcome lacks_tool(const trial& test, std::string_view tool) {
 std::set<std::string> tools_of_profile(trial& test) {
   const state_folder state{test.state()};
   const os::keeper_program keeper{installed_keeper()};
-  const workspace place{{}, test.chosen(), {{}, environ}, {{"/"}, {}}, state, keeper};
+  const workspace place{{}, test.chosen(), state, keeper};
   const toolbox offered{place};
   std::set<std::string> names;
   for (const auto& each : offered.all()) names.insert(each.name);

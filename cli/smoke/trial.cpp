@@ -1,26 +1,13 @@
 #include "cli/smoke/trial.hpp"
 
-#include <cstdlib>
-
 #include "config/deployment.hpp"
+#include "config/folders.hpp"
 #include "config/launching.hpp"
 #include "os/job_folder.hpp"
 
 namespace bulkhead::cli {
 
 namespace fs = std::filesystem;
-
-temporary_folder::temporary_folder(const fs::path& parent) {
-  auto name = (parent / "bulkhead-smoke-XXXXXX").string();
-  if (::mkdtemp(name.data()) == nullptr)
-    os::throw_errno("cannot make a folder in " + parent.string());
-  path_ = fs::canonical(name);
-}
-
-temporary_folder::~temporary_folder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
 
 trial::trial(const options& given)
     : program_(given.server), chosen_(read_without_secrets(given.settings)), secrets_(chosen_) {
@@ -34,6 +21,7 @@ trial::trial(const options& given)
   require_own_state_folder(chosen_);
   for (const auto& root : chosen_.roots)
     settings_flags_.insert(settings_flags_.end(), {"--root", root});
+  if (chosen_.sandbox.enabled) settings_flags_.emplace_back("--sandbox");
 }
 
 trial::~trial() {
@@ -63,10 +51,7 @@ const fs::path& trial::state() {
 }
 
 const fs::path& trial::extra_root() {
-  if (!extra_root_) {
-    const char* chosen = std::getenv("TMPDIR");
-    extra_root_.emplace(chosen != nullptr && *chosen != '\0' ? chosen : "/tmp");
-  }
+  if (!extra_root_) extra_root_.emplace(system_temporary_folder());
   return extra_root_->path();
 }
 

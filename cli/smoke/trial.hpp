@@ -5,23 +5,10 @@
 
 #include "cli/commands.hpp"
 #include "cli/smoke/probed_server.hpp"
+#include "cli/temporary_folder.hpp"
 #include "config/secret_survey.hpp"
 
 namespace bulkhead::cli {
-
-/// Deleted with all that it holds.
-class temporary_folder {
- public:
-  explicit temporary_folder(const std::filesystem::path& parent);
-  temporary_folder(const temporary_folder&) = delete;
-  temporary_folder& operator=(const temporary_folder&) = delete;
-  ~temporary_folder();
-
-  const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
 
 /// Servers with the operator's settings, whose jobs and log are kept apart from the operator's.
 /// Its end leaves no process and no file.

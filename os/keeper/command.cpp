@@ -7,6 +7,8 @@
 #include <csignal>
 #include <system_error>
 
+#include "os/keeper/shell.hpp"
+
 namespace bulkhead::os {
 namespace {
 
@@ -23,60 +25,74 @@ bool is_due(const std::optional<steady_clock::time_point>& deadline) {
 
 }  // namespace
 
-command::command(const launch& spec, const std::string& marker, spawn_request surroundings) {
-  auto failed_as = ending::no_such_cwd;
+command::command(launch spec, const std::string& marker, const spawn_request& surroundings,
+                 sandbox* walls)
+    : sandbox_(walls), meter_(spec.limits, walls != nullptr ? sandbox::own_processes : 0) {
+  spec.env.push_back(marker);
   try {
-    checked(::chdir(spec.cwd.c_str()), "cannot enter " + spec.cwd);
-    failed_as = ending::spawn_failed;
-    start(spec, marker, std::move(surroundings));
-  } catch (const std::system_error& error) {
-    gone_ = true;
-    exit_ = command_exit{.ending = failed_as, .error = error.what(), .ended_at = wall_clock_now()};
+    start(spec, surroundings);
+  } catch (const std::runtime_error& error) {
+    exit_ = command_exit{
+        .ending = ending::spawn_failed, .error = error.what(), .ended_at = wall_clock_now()};
   }
-  checked(::chdir("/"), "/");  // A keeper must not be what keeps a disk from being unmounted.
+  gone_ = exit_.has_value();
+  if (spec.timeout) time_limit_ = steady_clock::now() + *spec.timeout;
 }
 
-void command::start(const launch& spec, const std::string& marker, spawn_request request) {
-  request.program = "bash";
-  // Without --norc, bash reads ~/.bashrc whenever the server was started over ssh.
-  request.argv = {"bash", "--norc", "-c", "--", spec.command};
-  request.env = spec.env;
-  request.env.push_back(marker);
-  shell_ = spawn(request);
-  if (spec.timeout) time_limit_ = steady_clock::now() + *spec.timeout;
+void command::start(const launch& spec, const spawn_request& surroundings) {
+  const expendable_children first_to_go;
+  auto outcome =
+      sandbox_ == nullptr ? start_shell(spec, surroundings) : sandbox_->start(spec, surroundings);
+  if (auto* failed = std::get_if<command_exit>(&outcome)) {
+    exit_ = std::move(*failed);
+  } else {
+    shell_ = std::get<pid_t>(outcome);
+  }
 }
 
 void command::stop(ending reason, std::string explanation) {
   reap();
   if (next_kill_ || gone_) return;
   // A shell that has exited keeps its own ending; only what it left behind is being stopped.
-  if (!report_by_) gathered_ = {.ending = reason, .error = std::move(explanation)};
-  signal_tree(SIGTERM);
-  signal_tree(SIGCONT);  // A stopped process acts on TERM only once it runs.
-  time_limit_.reset();
-  next_kill_ = steady_clock::now() + kill_grace;
-  report_by_ = *next_kill_ + kill_patience;
+  if (!shell_has_exited_) gathered_ = {.ending = reason, .error = std::move(explanation)};
+  if (sandbox_ != nullptr) {
+    sandbox_->terminate();
+  } else {
+    signal_tree(SIGTERM);
+    signal_tree(SIGCONT);  // A stopped process acts on TERM only once it runs.
+  }
+  kill_after(kill_grace);
 }
 
 void command::advance() {
   reap();
   if (is_due(time_limit_)) stop(ending::timed_out);
+  if (!gone_ && is_due(meter_.next_sample())) {
+    if (const auto found = meter_.sample()) kill_for(*found);
+  }
+  if (sandbox_ != nullptr && !gone_ && !exit_ && !next_kill_ && is_due(report_by_)) {
+    gathered_.processes_ended = count_processes();
+    stop(ending::exited);
+  }
   if (!gone_ && is_due(next_kill_)) {
     // Repeated, for what forked while the tree was being listed.
     signal_tree(SIGKILL);
     next_kill_ = steady_clock::now() + kill_interval_;
     kill_interval_ = std::min(kill_interval_ * 2, longest_kill_interval);
   }
-  if (!exit_ && (gone_ || is_due(report_by_))) {
+  // Nobody need wait while an empty sandbox is taken down.
+  const bool is_empty = gone_ || (sandbox_ != nullptr && sandbox_->is_empty());
+  if (!exit_ && (is_empty || is_due(report_by_))) {
     exit_ = gathered_;
     if (exit_->ended_at == timestamp{}) exit_->ended_at = wall_clock_now();
-    if (!gone_) exit_->processes_left = descendants_of(::getpid()).size();
+    if (!is_empty) exit_->processes_left = count_processes();
   }
 }
 
 std::optional<steady_clock::time_point> command::next_deadline() const {
   std::optional<steady_clock::time_point> next;
-  for (const auto& deadline : {time_limit_, next_kill_, exit_ ? std::nullopt : report_by_}) {
+  for (const auto& deadline :
+       {time_limit_, next_kill_, meter_.next_sample(), exit_ ? std::nullopt : report_by_}) {
     if (!gone_ && deadline && (!next || *deadline < *next)) next = deadline;
   }
   return next;
@@ -86,15 +102,52 @@ void command::reap() {
   while (!gone_) {
     int status = 0;
     const pid_t child = ::waitpid(-1, &status, WNOHANG | __WALL);
-    if (child == 0) return;
+    if (child == 0) break;
     gone_ = child < 0;
-    if (child != shell_ || gathered_.ended_at != timestamp{}) continue;
-    if (WIFEXITED(status)) gathered_.exit_code = WEXITSTATUS(status);
-    if (WIFSIGNALED(status)) gathered_.signal = WTERMSIG(status);
-    gathered_.ended_at = wall_clock_now();
-    time_limit_.reset();  // It is the shell's: what the shell leaves running has none.
-    if (!report_by_) report_by_ = steady_clock::now() + drain_time;
+    if (child == shell_ && sandbox_ == nullptr) note_shell_exit(exit_of(status));
   }
+  if (sandbox_ == nullptr) return;
+  if (const auto exit = sandbox_->shell_exit(gone_)) note_shell_exit(*exit);
+}
+
+void command::note_shell_exit(const command_exit& exit) {
+  if (std::exchange(shell_has_exited_, true)) return;
+  if (next_kill_) {
+    gathered_.exit_code = exit.exit_code;
+    gathered_.signal = exit.signal;
+    gathered_.ended_at = exit.ended_at;
+    return;
+  }
+  gathered_ = exit;
+  time_limit_.reset();  // It is the shell's: what the shell leaves running has none.
+  report_by_ = steady_clock::now() + drain_time;
+  if (exit.signal != SIGKILL && exit.exit_code != 128 + SIGKILL) return;
+  if (const auto found = meter_.blame_for_kill()) {
+    gathered_.limit = found->limit;
+    gathered_.error = found->explanation;
+  }
+}
+
+/// With no grace, since it would go on growing.
+void command::kill_for(const breach& found) {
+  if (!next_kill_) {
+    if (!shell_has_exited_) gathered_.ending = ending::over_limit;
+    auto& told = exit_ ? *exit_ : gathered_;
+    told.limit = found.limit;
+    told.error = (shell_has_exited_ ? "what it left running was killed: " : "") + found.explanation;
+  }
+  kill_after(milliseconds{0});
+}
+
+void command::kill_after(milliseconds grace) {
+  time_limit_.reset();
+  next_kill_ = steady_clock::now() + grace;
+  report_by_ = steady_clock::now() + kill_grace + kill_patience;
+}
+
+std::size_t command::count_processes() const {
+  const auto all = descendants_of(::getpid()).size();
+  return sandbox_ != nullptr ? all - std::min(all, sandbox::own_processes) : all;
 }
 
 void command::signal_tree(int signal) const {

@@ -4,7 +4,9 @@
 
 #include <optional>
 
+#include "os/keeper/meter.hpp"
 #include "os/keeper_protocol.hpp"
+#include "os/sandbox/sandbox.hpp"
 
 namespace bulkhead::os {
 
@@ -12,12 +14,14 @@ namespace bulkhead::os {
 ///
 /// The calling process must be a subreaper with no other children: then a process can leave its
 /// group or session, but not the tree, and having no children means that all are gone.
-/// Passive: the owner calls `advance` after SIGCHLD and at `next_deadline`.
+/// Passive: the owner calls `advance` after SIGCHLD, at `next_deadline` and when the sandbox has
+/// news.
 class command {
  public:
-  /// `surroundings` has the shell's streams or its terminal. If it cannot start, `exit` says why
-  /// at once.
-  command(const launch& spec, const std::string& marker, spawn_request surroundings);
+  /// `surroundings` has the shell's streams or its terminal. `walls` is null for no sandbox.
+  /// If it cannot start, `exit` says why.
+  command(launch spec, const std::string& marker, const spawn_request& surroundings,
+          sandbox* walls);
 
   /// TERM to the whole tree, and KILL to what remains after the grace.
   void stop(ending reason, std::string explanation = {});
@@ -29,14 +33,22 @@ class command {
   const std::optional<command_exit>& exit() const { return exit_; }
 
   bool is_gone() const { return gone_; }
+  /// Or the bubblewrap that it runs in.
   pid_t shell() const { return shell_; }
 
  private:
-  void start(const launch& spec, const std::string& marker, spawn_request request);
+  void start(const launch& spec, const spawn_request& surroundings);
   void reap();
+  void note_shell_exit(const command_exit& exit);
+  void kill_for(const breach& found);
+  void kill_after(milliseconds grace);
   void signal_tree(int signal) const;
+  std::size_t count_processes() const;
 
+  sandbox* sandbox_;
+  meter meter_;
   pid_t shell_ = 0;
+  bool shell_has_exited_ = false;
   bool gone_ = false;
   command_exit gathered_;
   std::optional<command_exit> exit_;

@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -23,21 +22,9 @@ constexpr std::size_t max_typists = 8;
 /// More than the kernel holds for one, which does not say how much is on its way.
 constexpr int terminal_buffer_bytes = 1 << 20;
 
-descriptor take_over_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
-  ::sigprocmask(SIG_BLOCK, &signals, nullptr);
-  return descriptor{checked(::signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd")};
-}
-
 /// A file in memory needs no feeding, however much or little of it the command reads.
 descriptor open_input(std::string_view text) {
-  if (text.empty()) return open_file("/dev/null", O_RDONLY);
-  descriptor file{checked(::memfd_create("stdin", MFD_CLOEXEC), "memfd_create")};
-  write_all(file.get(), text);
-  ::lseek(file.get(), 0, SEEK_SET);
-  return file;
+  return text.empty() ? open_file("/dev/null", O_RDONLY) : memory_file(text);
 }
 
 int poll_timeout(std::initializer_list<std::optional<steady_clock::time_point>> deadlines) {
@@ -54,12 +41,15 @@ int poll_timeout(std::initializer_list<std::optional<steady_clock::time_point>> 
 }  // namespace
 
 keeper::keeper(record_channel& server, job_folder folder)
-    : server_(server), folder_(std::move(folder)), signals_(take_over_signals()) {}
+    : server_(server),
+      folder_(std::move(folder)),
+      signals_(take_over_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP})) {}
 
 void keeper::run_job() {
   if (folder_.inspect().claimed) return;
   {
     const auto spec = folder_.read_launch();
+    auto* walls = prepare_sandbox(spec);  // Before the claim: a full disk is then only a delay.
     const auto input = open_input({});
     const auto output = spec.has_terminal ? descriptor{} : open_stream(0);
     const auto surroundings =
@@ -68,7 +58,7 @@ void keeper::run_job() {
     claim_ = folder_.try_claim({identify(::getpid()).value(), started_at_}, spec.has_terminal);
     if (!claim_) return;
     log_.emplace(folder_.path(), spec.max_log_bytes);
-    command_.emplace(spec, folder_.environment_marker(), surroundings);
+    command_.emplace(spec, folder_.environment_marker(), surroundings, walls);
   }
   folder_.note_shell(command_->shell());
   server_ = {};
@@ -82,11 +72,17 @@ void keeper::run_attached(attached_request request) {
   if (request.detach_on_timeout) {
     detach_at_ = steady_clock::now() + std::exchange(request.launch.timeout, {}).value();
   }
-  command_.emplace(request.launch, folder_.environment_marker(),
+  auto* walls = prepare_sandbox(request.launch);
+  command_.emplace(std::move(request.launch), folder_.environment_marker(),
                    spawn_request{.descriptors = {open_input(std::exchange(request.input, {})).get(),
-                                                 open_stream(0).get(), open_stream(1).get()}});
+                                                 open_stream(0).get(), open_stream(1).get()}},
+                   walls);
   supervise();
   if (role_ == role::abandoned && log_) folder_.remove();
+}
+
+sandbox* keeper::prepare_sandbox(const launch& spec) {
+  return spec.sandbox ? &sandbox_.emplace(*spec.sandbox) : nullptr;
 }
 
 descriptor keeper::open_stream(std::size_t index) {
@@ -126,7 +122,8 @@ void keeper::wait_and_read() {
                               {server_.fd(), POLLIN, 0},
                               {claim_ ? claim_->control.fd() : -1, POLLIN, 0},
                               {terminal_ ? terminal_->fd_to_feed() : -1, POLLOUT, 0},
-                              {takes_typists ? claim_->terminal_listener.get() : -1, POLLIN, 0}};
+                              {takes_typists ? claim_->terminal_listener.get() : -1, POLLIN, 0},
+                              {sandbox_ ? sandbox_->news_fd() : -1, POLLIN, 0}};
   const auto first_typist = sources.size();
   for (const auto& typist : typists_) sources.push_back({typist.fd(), POLLIN, 0});
   std::optional<steady_clock::time_point> retry_at;

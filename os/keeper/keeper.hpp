@@ -35,6 +35,7 @@ class keeper {
     captured_stream captured;
   };
 
+  sandbox* prepare_sandbox(const launch& spec);
   descriptor open_stream(std::size_t index);
   spawn_request open_terminal();
   void supervise();
@@ -57,6 +58,7 @@ class keeper {
   descriptor signals_;
   role role_ = role::job;
   timestamp started_at_ = wall_clock_now();
+  std::optional<sandbox> sandbox_;
   std::optional<command> command_;
   std::optional<job_folder::claim> claim_;
   std::array<stream, 2> streams_;  // A job has only the first: one pipe keeps the order exact.

@@ -4,6 +4,7 @@ import { idle } from "./groups/idle.mjs";
 import { jobs } from "./groups/jobs.mjs";
 import { log } from "./groups/log.mjs";
 import { read } from "./groups/read.mjs";
+import { sandbox } from "./groups/sandbox.mjs";
 import { search } from "./groups/search.mjs";
 import { shell } from "./groups/shell.mjs";
 import { soak } from "./groups/soak.mjs";
@@ -12,7 +13,7 @@ import { Lab } from "./support/lab.mjs";
 import { formatTable, isMissed } from "./support/report.mjs";
 
 /** @type {Record<string, (lab: Lab) => Promise<import("./support/report.mjs").Row[]>>} */
-const groups = { start, shell, idle, flood, read, search, jobs, log, soak };
+const groups = { start, shell, sandbox, idle, flood, read, search, jobs, log, soak };
 
 const known = Object.keys(groups);
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : known;

@@ -17,7 +17,7 @@ namespace bulkhead::testing {
 namespace {
 
 constexpr int idle_actors = 6;  // The tree down to the session, and the call that asks.
-constexpr std::size_t max_spare_keepers = 2;
+const std::size_t max_spare_keepers = is_sandboxed() ? 3 : 2;  // One more holds the network.
 
 /// A server hides its descriptors from its own user. All servers must share the namespace, or one
 /// could not see into the processes that another has left.

@@ -11,7 +11,7 @@ constexpr std::size_t noise_bytes = 200'000;
 constexpr std::string_view run_counter = "echo >> runs/";
 
 std::string ending_of(const entry& asked) {
-  const auto ready = fmt::format("echo $PPID > keepers/{}", asked.number);
+  const auto ready = fmt::format("echo $BULKHEAD_JOB_ID $PPID > keepers/{}", asked.number);
   switch (asked.kind) {
     case work::dies_of_signal:
       return "kill -USR1 $$";
@@ -137,7 +137,9 @@ std::size_t ledger::runs_of(const entry& asked) const {
 
 std::optional<pid_t> ledger::keeper_of(const entry& asked) const {
   const auto text = place.read(fmt::format("keepers/{}", asked.number));
-  return text.ends_with('\n') ? std::optional{std::stoi(text)} : std::nullopt;
+  if (!text.ends_with('\n')) return std::nullopt;
+  if (!keepers_.contains(asked.number)) keepers_[asked.number] = pids_in(text).at(0);
+  return keepers_[asked.number];
 }
 
 }  // namespace bulkhead::testing

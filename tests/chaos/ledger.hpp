@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <random>
 #include <string>
@@ -79,6 +80,7 @@ class ledger {
 
  private:
   std::string noise_;
+  mutable std::map<std::size_t, pid_t> keepers_;
 };
 
 }  // namespace bulkhead::testing

@@ -1,6 +1,4 @@
 // What goes on working when the state folder does not.
-#include <fmt/core.h>
-
 #include "chaos/ledger.hpp"
 #include "chaos/small_disk.hpp"
 #include "support/catch.hpp"
@@ -43,9 +41,11 @@ TEST_CASE("a full disk refuses new jobs, spares all else, and is recovered from"
   CHECK(mcp.call("runtime_status")["healthy"] == false);
   CHECK(mcp.call("fs_read", {{"path", "notes"}})["text"] == "still here\n");
   CHECK(mcp.call("job_output", {{"job_id", build}})["text"] == "before\n");
-  const auto from_new_process = mcp.run(
-      fmt::format("{} call job_status job_id={} --state-dir ../state", BULKHEAD_PROGRAM, build));
-  CHECK_THAT(from_new_process.text, has(build + " running"));
+  const auto from_new_process =
+      run_program(place, {"call", "job_status", "job_id=" + build, "--root", place.root}, {},
+                  {.program = {"nsenter", "-U", "-m", "--preserve-credentials", "-t",
+                               std::to_string(mcp.pid()), BULKHEAD_PROGRAM}});
+  CHECK_THAT(from_new_process.out, has(build + " running"));
 
   place.touch("go");
   CHECK(mcp.await_end(build)["exit_code"] == 7);
@@ -132,7 +132,7 @@ TEST_CASE("a damaged store is reported and left as it is") {
 TEST_CASE("a store that is damaged under a server stops neither it nor its jobs") {
   const scratch place;
   server mcp{place};
-  mcp.start("echo $$ > pids;" + until_exists("go") + "; touch done");
+  mcp.start("echo $BULKHEAD_JOB_ID $$ > pids;" + until_exists("go") + "; touch done");
   place.await_pids("pids");
   const auto file = place.state / "store/data.mdb";
   fs::resize_file(file, 2 * page_bytes);

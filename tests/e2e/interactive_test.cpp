@@ -180,12 +180,12 @@ TEST_CASE("a job that lets go of its terminal is not hung up on") {
 TEST_CASE("an interactive shell's jobs end with it, by a cancel or with its keeper") {
   const scratch place{patient};
   server mcp{place};
-  const auto job =
-      start_at_prompt(mcp, "echo $PPID > keeper; PS1='ready> ' bash --norc", "ready> ");
+  const auto job = start_at_prompt(
+      mcp, "echo $BULKHEAD_JOB_ID $PPID > keeper; PS1='ready> ' bash --norc", "ready> ");
   const bool loses_keeper = GENERATE(false, true);
   // A sweep has only the environment to go by, once the hang-up has ended the shell.
   type(mcp, job,
-       fmt::format("nohup {} sh -c 'echo $$ $PPID > pids; exec sleep 600' &\n",
+       fmt::format("nohup {} sh -c 'echo '$BULKHEAD_JOB_ID' $$ $PPID > pids; exec sleep 600' &\n",
                    loses_keeper ? "" : "env -i"),
        {{"wait_ms", 0}});
   const auto pids = place.await_pids("pids", 2);
@@ -217,9 +217,8 @@ TEST_CASE("a terminal works below a state folder whose path is too long for a so
   const scratch place;
   const auto state = (place.base / std::string(200, 's')).string();
   const auto call = [&](const std::string& words) {
-    return server{place}
-        .run(fmt::format("{} call {} --json --state-dir {}", BULKHEAD_PROGRAM, words, state))
-        .string("stdout");
+    return shell(place, fmt::format("{} call {} --json --state-dir {} {} || true", BULKHEAD_PROGRAM,
+                                    words, state, is_sandboxed() ? "--sandbox" : ""));
   };
   const std::string job =
       json::parse(call("job_start interactive=true command='read a; exit $a'"))["job_id"];

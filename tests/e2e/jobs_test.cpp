@@ -27,7 +27,8 @@ TEST_CASE("exit, signal, time limit and cancellation are four different endings"
   const auto exited = mcp.await_end(mcp.start("exit 143"));
   const auto killed = mcp.await_end(mcp.start("kill -TERM $$"));
   const auto timed_out = mcp.await_end(mcp.start("sleep 600", {{"timeout_ms", 20}}));
-  const auto polite = mcp.start("trap 'exit 0' TERM; echo $$ > pids; sleep 600 & wait");
+  const auto polite =
+      mcp.start("trap 'exit 0' TERM; echo $BULKHEAD_JOB_ID $$ > pids; sleep 600 & wait");
   place.await_pids("pids");
 
   CHECK(exited["state"] == "failed");
@@ -132,7 +133,7 @@ TEST_CASE("a repeated key returns its job even after the job's folder has gone")
   CHECK(mcp.call("job_start", start).error == "not_found");
 }
 
-TEST_CASE("a time limit is the shell's, and spares what it leaves running") {
+TEST_CASE("a time limit is the shell's, and spares what it leaves running", "[leftovers]") {
   const scratch place;
   server mcp{place};
   mcp.start("(sleep 1.2; touch survived) &", {{"timeout_ms", 1000}});

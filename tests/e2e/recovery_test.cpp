@@ -11,8 +11,8 @@ using namespace bulkhead::testing;
 TEST_CASE("a job outlives its server, with its whole output and its true exit code") {
   const scratch place;
   server first{place};
-  const auto job = first.start("echo $PPID > keeper; echo before;" + until_exists("go") +
-                               "; echo after; exit 42");
+  const auto job = first.start("echo $BULKHEAD_JOB_ID $PPID > keeper; echo before;" +
+                               until_exists("go") + "; echo after; exit 42");
   const auto keeper = place.await_pids("keeper").front();
 
   first.stop(GENERATE(SIGKILL, SIGTERM));
@@ -36,8 +36,9 @@ TEST_CASE("a job outlives its server, with its whole output and its true exit co
 TEST_CASE("a time limit holds while no server runs, and the next server can cancel") {
   const scratch place;
   server first{place};
-  const auto endless = first.start("echo $$ > endless; sleep 600");
-  const auto limited = first.start("echo $$ > limited; sleep 600", {{"timeout_ms", 2000}});
+  const auto endless = first.start("echo $BULKHEAD_JOB_ID $$ > endless; sleep 600");
+  const auto limited =
+      first.start("echo $BULKHEAD_JOB_ID $$ > limited; sleep 600", {{"timeout_ms", 2000}});
   first.stop(SIGKILL);
   CHECK(eventually([&] { return !is_alive(place.await_pids("limited").front()); }));
 
@@ -48,7 +49,7 @@ TEST_CASE("a time limit holds while no server runs, and the next server can canc
 }
 
 TEST_CASE("a queued job waits for a server, and runs with the environment it was given") {
-  const scratch place{"jobs.max_running = 1"};
+  const scratch place{"jobs.max_running = 1\nshell.pass_env = ['FROM']"};
   server first{place, {.env = {"FROM=first"}}};
   first.start(until_exists("go"));
   const auto queued = first.start("echo $FROM $EXTRA", {{"env", {"EXTRA=hidden-value"}}});
@@ -105,7 +106,8 @@ TEST_CASE("a job whose keeper is killed is lost, and its processes are swept up"
   const scratch place;
   server mcp{place};
   const auto job = mcp.start(
-      "echo $PPID > keeper; echo so far; setsid sleep 600 & echo $! $$ > pids; exec env -i sleep "
+      "echo $BULKHEAD_JOB_ID $PPID > keeper; echo so far; setsid sleep 600 & echo $BULKHEAD_JOB_ID "
+      "$! $$ > pids; exec env -i sleep "
       "600");
   const auto pids = place.await_pids("pids", 2);
   mcp.call("job_output", {{"job_id", job}, {"wait_ms", 30'000}});
@@ -122,7 +124,7 @@ TEST_CASE("a job whose keeper is killed is lost, and its processes are swept up"
 TEST_CASE("a recorded pid that now belongs to another process gets no signal") {
   const scratch place;
   server first{place};
-  const auto job = first.start("echo $PPID $$ > pids; exec sleep 600");
+  const auto job = first.start("echo $BULKHEAD_JOB_ID $PPID $$ > pids; exec sleep 600");
   const auto pids = place.await_pids("pids", 2);
   first.stop(SIGKILL);
   for (const auto pid : pids) ::kill(pid, SIGKILL);
@@ -181,7 +183,7 @@ TEST_CASE("a copy of the state folder leaves the original's jobs alone") {
   const scratch place;
   const scratch copy;
   server mcp{place};
-  const auto job = mcp.start("echo $$ > pids;" + until_exists("go"));
+  const auto job = mcp.start("echo $BULKHEAD_JOB_ID $$ > pids;" + until_exists("go"));
   place.await_pids("pids");
   shell(place, "cp -a ../state " + copy.state.string());
 

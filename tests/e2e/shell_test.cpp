@@ -12,10 +12,10 @@ namespace {
 
 /// Four processes, each out of reach of a lesser method, that write their pids to `pids`.
 constexpr const char* stubborn_tree =
-    "sleep 600 & echo $! >> pids;"
-    "setsid sleep 600 & echo $! >> pids;"
-    "(setsid env -i sleep 600 & echo $! >> pids);"
-    "(trap '' TERM; echo $BASHPID >> pids; exec sleep 600) & sleep 600";
+    "sleep 600 & echo $BULKHEAD_JOB_ID $! >> pids;"
+    "setsid sleep 600 & echo $BULKHEAD_JOB_ID $! >> pids;"
+    "(setsid env -i sleep 600 & echo $BULKHEAD_JOB_ID $! >> pids);"
+    "(trap '' TERM; echo $BULKHEAD_JOB_ID $BASHPID >> pids; exec sleep 600) & sleep 600";
 
 bool any_alive(const std::vector<pid_t>& pids) {
   return std::any_of(pids.begin(), pids.end(), is_alive);
@@ -118,19 +118,24 @@ TEST_CASE("kill 0 hits only the command that runs it") {
 TEST_CASE("a command whose keeper is killed is reported and swept up") {
   const scratch place;
   server mcp{place};
-  const auto reply = mcp.run(
-      "env -i sleep 600 & echo $! >> pids; setsid sleep 600 & echo $! >> pids;"
-      "kill -KILL $PPID; sleep 600");
-  CHECK(reply.error == "spawn_failed");
-  CHECK(eventually([&] { return !any_alive(place.await_pids("pids", 2)); }));
+  const int id = mcp.begin("shell_run", {{"command",
+                                          "env -i sleep 600 & a=$!; setsid sleep 600 & echo "
+                                          "$BULKHEAD_JOB_ID $a $! $PPID > pids; sleep 600"}});
+  const auto pids = place.await_pids("pids", 3);
+
+  ::kill(pids.back(), SIGKILL);
+
+  CHECK(mcp.await(id).error == "spawn_failed");
+  CHECK(eventually([&] { return !any_alive(pids); }));
 }
 
-TEST_CASE("what a command leaves running is reported and can be ended") {
+TEST_CASE("what a command leaves running is reported and can be ended", "[leftovers]") {
   const scratch place;
   server mcp{place};
 
-  const auto reply = mcp.run("(" + until_exists("go") +
-                             "; echo late; exec sleep 600) >&2 & echo $! > pids; echo hi");
+  const auto reply =
+      mcp.run("(" + until_exists("go") +
+              "; echo late; exec sleep 600) >&2 & echo $BULKHEAD_JOB_ID $! > pids; echo hi");
 
   CHECK(reply["stdout"] == "hi\n");
   CHECK(reply["exit_code"] == 0);
@@ -227,7 +232,8 @@ TEST_CASE("a command that cannot be run says why") {
 
 TEST_CASE("without bash a command fails to spawn and a job records why") {
   const scratch place;
-  server mcp{place, {.env = {"PATH=/nonexistent"}}};
+  write_script(place, "bwrap", R"(exec /usr/bin/bwrap "$@")");
+  server mcp{place, {.env = {"PATH=" + (place.base / "bin").string()}}};
   CHECK(mcp.run("true").error == "spawn_failed");
   const auto job = mcp.await_end(mcp.start("true"));
   CHECK(job["state"] == "failed");
@@ -239,9 +245,13 @@ TEST_CASE("killing the keeper that was started ahead of need costs no command") 
   server mcp{place};
   mcp.run("true");
   std::vector<os::process_entry> spares;
-  REQUIRE(eventually([&] { return (spares = os::descendants_of(mcp.pid())).size() == 1; }));
-  os::send_signal(spares.front(), SIGKILL);
-  REQUIRE(eventually([&] { return !is_alive(spares.front().pid); }));
+  const std::size_t idle_keepers = is_sandboxed() ? 2 : 1;  // One more holds the network.
+  REQUIRE(
+      eventually([&] { return (spares = os::descendants_of(mcp.pid())).size() == idle_keepers; }));
+  for (const auto& spare : spares) {
+    os::send_signal(spare, SIGKILL);
+    REQUIRE(eventually([&] { return !is_alive(spare.pid); }));
+  }
 
   CHECK(mcp.run("echo fine")["stdout"] == "fine\n");
 }

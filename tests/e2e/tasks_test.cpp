@@ -129,7 +129,7 @@ TEST_CASE("an extension task comes only when both the client and the call ask fo
 
 TEST_CASE("cancelling a task ends its job's processes, from the next server too") {
   const scratch place;
-  const json task{{"taskId", server{place}.start("echo $$ > pids; sleep 600")}};
+  const json task{{"taskId", server{place}.start("echo $BULKHEAD_JOB_ID $$ > pids; sleep 600")}};
   const auto shell = place.await_pids("pids").front();
   server mcp{place};
 

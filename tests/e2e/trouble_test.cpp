@@ -73,12 +73,13 @@ TEST_CASE("a job that has started is never refused for want of a place to wait")
   CHECK_THAT(started.text, has("did not wait"));
 }
 
-TEST_CASE("jobs that leave processes have a quota, and one refused leaves no trace") {
+TEST_CASE("jobs that leave processes have a quota, and one refused leaves no trace",
+          "[leftovers]") {
   const scratch place{"[jobs]\nmax_running = 1\nmax_queued = 0"};
   server mcp{place};
   const auto kept = mcp.run("sleep 600 &").string("job_id");
 
-  CHECK(mcp.run("sleep 600 & echo $! > pids").error == "quota_exceeded");
+  CHECK(mcp.run("sleep 600 & echo $BULKHEAD_JOB_ID $! > pids").error == "quota_exceeded");
   const auto refused = place.await_pids("pids").front();
   CHECK(eventually([&] { return !is_alive(refused); }));
   CHECK(eventually(
@@ -88,11 +89,11 @@ TEST_CASE("jobs that leave processes have a quota, and one refused leaves no tra
   CHECK(mcp.run("sleep 600 &").error.empty());
 }
 
-TEST_CASE("a job that ends cleanly sets off no sweep") {
+TEST_CASE("a job that ends cleanly sets off no sweep", "[leftovers]") {
   const scratch place;
   server mcp{place};
   const auto job = mcp.run("(" + until_exists("go") + ") &").string("job_id");
-  mcp.start("BULKHEAD_JOB_ID=" + job + " bash -c 'echo $$ > pids; sleep 600'");
+  mcp.start("BULKHEAD_JOB_ID=" + job + " bash -c 'echo $BULKHEAD_JOB_ID $$ > pids; sleep 600'");
   const auto bystander = place.await_pids("pids").front();
 
   place.touch("go");
@@ -104,7 +105,8 @@ TEST_CASE("a job that ends cleanly sets off no sweep") {
 TEST_CASE("a keeper that is told to stop does not pass for a cancellation") {
   const scratch place;
   server mcp{place};
-  const auto job = mcp.start("trap 'exit 0' TERM; echo $PPID > pids; sleep 600 & wait");
+  const auto job =
+      mcp.start("trap 'exit 0' TERM; echo $BULKHEAD_JOB_ID $PPID > pids; sleep 600 & wait");
   ::kill(place.await_pids("pids").front(), SIGTERM);
 
   const auto ended = mcp.await_end(job);
@@ -128,10 +130,8 @@ TEST_CASE("a broken link in place of the settings file is an error") {
   const scratch place;
   fs::create_directories(place.base / ".config/bulkhead");
   fs::create_symlink("gone", place.base / ".config/bulkhead/config.toml");
-  const auto status =
-      server{place}.run(std::string{BULKHEAD_PROGRAM} + " call job_list --state-dir '~/other'");
-  CHECK(status["exit_code"] == 2);
-  CHECK_THAT(status.string("stderr"), has("config.toml"));
+  CHECK_THAT(shell(place, BULKHEAD_PROGRAM " call job_list --state-dir '~/other' || echo exit $?"),
+             has("config.toml") && has("exit 2"));
 }
 
 TEST_CASE("below the free-space floor no job is accepted, and all else goes on") {
@@ -139,16 +139,19 @@ TEST_CASE("below the free-space floor no job is accepted, and all else goes on")
   server mcp{place, after_mounting("mkdir ../state; mount -t tmpfs -o size=4m none ../state")};
   const json key{{"idempotency_key", "first"}};
   const auto earlier = mcp.start("sleep 600", key);
-  mcp.run("head -c 2500000 /dev/zero > ../state/filler");
+  const fs::path filler =
+      "/proc/" + std::to_string(mcp.pid()) + "/root" + place.state.string() + "/filler";
+  write_file(filler, std::string(2'500'000, 'x'));
 
   const auto refused = mcp.call("job_start", {{"command", "touch ran"}});
   CHECK(refused.error == "quota_exceeded");
   CHECK_THAT(refused.text, has("jobs.min_free_bytes"));
-  CHECK(mcp.run("sleep 600 &").error == "quota_exceeded");
+  CHECK(mcp.run("sleep 600", {{"timeout_ms", 1}, {"on_timeout", "detach"}}).error ==
+        "quota_exceeded");
   CHECK(mcp.run("seq 20000").error == "quota_exceeded");
   CHECK_THAT(mcp.call("runtime_status").text, has("new jobs are refused"));
   CHECK(mcp.start("sleep 600", key) == earlier);
 
-  CHECK(mcp.run("rm ../state/filler")["exit_code"] == 0);
+  fs::remove(filler);
   CHECK(mcp.await_end(mcp.start("test ! -e ran"))["state"] == "completed");
 }

@@ -7,7 +7,10 @@
 
 #include <csignal>
 
+#include "support/sandboxing.hpp"
+
 int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);  // Tests write to servers that they have killed.
+  if (bulkhead::testing::is_sandboxed()) bulkhead::testing::become_ordinary_user();
   return Catch::Session{}.run(argc, argv);
 }

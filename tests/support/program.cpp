@@ -27,6 +27,7 @@ pid_t start_program(const scratch& place, const std::vector<std::string>& argume
                             {"--config", place.config, "--state-dir", place.state}}) {
     request.argv.insert(request.argv.end(), words.begin(), words.end());
   }
+  if (is_sandboxed() && arguments.at(0) != "jobs") request.argv.emplace_back("--sandbox");
   return os::spawn(request);
 }
 

@@ -18,7 +18,7 @@ fs::path make_temporary_folder() {
 }
 
 std::string marker_of(const fs::path& base) {
-  return "BULKHEAD_TEST=" + base.string();
+  return "LC_BULKHEAD_TEST=" + base.string();  // A name that the sandbox lets in.
 }
 
 }  // namespace
@@ -80,10 +80,7 @@ std::vector<pid_t> scratch::await_pids(const std::string& name, std::size_t coun
   std::vector<pid_t> pids;
   const bool written = eventually([&] {
     const auto text = read(name);
-    std::istringstream lines{text};
-    pids.clear();
-    for (pid_t pid = 0; lines >> pid;) pids.push_back(pid);
-    return pids.size() >= count && text.ends_with('\n');
+    return text.ends_with('\n') && (pids = pids_in(text)).size() >= count;
   });
   if (!written) throw std::runtime_error{"no pids in " + name};
   return pids;

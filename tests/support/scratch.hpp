@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "messages/json.hpp"
+#include "support/sandboxing.hpp"
 
 namespace bulkhead::testing {
 
@@ -49,7 +50,7 @@ class scratch {
   bool has_file(const std::string& name) const { return fs::exists(root / name); }
   std::string read(const std::string& name) const { return read_file(root / name); }
 
-  /// Waits for a command to have written this many pids to a file in the root, one to a line.
+  /// Waits for a command to have written this many pids to a file in the root. See `pids_in`.
   std::vector<pid_t> await_pids(const std::string& name, std::size_t count = 1) const;
 
   /// The event log of every process so far.

@@ -110,7 +110,7 @@ TEST_CASE("a search that runs out of time at every block and listing still finds
   const scratch place;
   check_property([&] {
     grow_tree(place);
-    const auto start = os::roots{{place.root}, {}}.locate("tree");
+    const auto start = os::roots{{place.root}, {}, {}}.locate("tree");
     const files::line_pattern pattern{pick(patterns), {}, "pattern"};
     files::search_request asked{.pattern = &pattern};
     asked.lines.context = static_cast<std::size_t>(between(0, 2));

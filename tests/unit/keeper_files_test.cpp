@@ -80,3 +80,26 @@ TEST_CASE("a log keeps its newest bytes at their absolute offsets, within its ca
     RC_ASSERT(kept.offset == 0U || (everything.size() > cap && kept.bytes.size() >= cap - cap / 8));
   });
 }
+
+TEST_CASE("a confined launch is read as it was written, and is left to a keeper that knows of it") {
+  const launch confined{.command = "true",
+                        .limits = {1 << 20, 8, milliseconds{500}},
+                        .sandbox = confinement{"/state/x",
+                                               {"/a", "/b\nc"},
+                                               {"/r"},
+                                               {"/opt/h"},
+                                               {{"/link", "/a"}},
+                                               true,
+                                               "ann",
+                                               "staff"}};
+
+  const auto read = os::read_launch(os::to_record(confined));
+
+  CHECK(os::to_record(read) == os::to_record(confined));
+  CHECK(read.sandbox.value().roots == confined.sandbox->roots);
+  CHECK(read.sandbox->aliases.at(0).target == "/a");
+  CHECK(read.limits.cpu_time == milliseconds{500});
+  CHECK(os::keeper_level_for({.sandbox = confined.sandbox}) == 3);
+  CHECK(os::keeper_level_for({.limits = {.processes = 1}}) == 3);
+  CHECK(os::keeper_level_for({}) == 1);
+}

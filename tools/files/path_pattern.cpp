@@ -8,7 +8,7 @@
 
 #include "messages/failure.hpp"
 #include "messages/utf8.hpp"
-#include "os/roots.hpp"
+#include "os/path.hpp"
 #include "tools/files/lines.hpp"
 
 namespace bulkhead::files {

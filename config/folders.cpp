@@ -1,0 +1,189 @@
+#include "config/folders.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "messages/utf8.hpp"
+#include "os/path.hpp"
+#include "os/sandbox/view.hpp"
+#include "os/user.hpp"
+
+namespace bulkhead {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Without dots or a last slash, to be compared as text.
+fs::path normal(const fs::path& path) {
+  const auto plain = fs::absolute(path).lexically_normal();
+  return plain.has_filename() ? plain : plain.parent_path();
+}
+
+/// `path` with its first link replaced by what that holds. Empty if it passes no link.
+fs::path past_first_link(const fs::path& path) {
+  fs::path walked;
+  bool followed = false;
+  for (std::error_code unreachable; const auto& part : path) {
+    walked /= part;
+    if (followed) continue;
+    const auto target = fs::read_symlink(walked, unreachable);
+    followed = !target.empty();
+    if (followed) walked = walked.parent_path() / target;
+  }
+  return followed ? walked : fs::path{};
+}
+
+/// As it is written, and then with one link after another resolved.
+std::vector<fs::path> spellings_of(fs::path path) {
+  constexpr std::size_t max_links = 40;  // As in the kernel.
+  std::vector<fs::path> spellings;
+  for (; spellings.size() <= max_links && !path.empty(); path = past_first_link(path)) {
+    spellings.push_back(normal(path));
+  }
+  return spellings;
+}
+
+void resolve_private_paths(settings& chosen) {
+  std::vector written{chosen.file};
+  // The default folders too, which the user's other servers trust. /proc shows our environment.
+  written.insert(written.end(),
+                 {chosen.state_dir, default_state_dir(), default_settings_file().parent_path(),
+                  default_settings_file(), chosen.service.credentials_dir, "/proc"});
+  const char* credentials = std::getenv(credentials_variable);
+  if (credentials != nullptr && *credentials != '\0') written.emplace_back(credentials);
+  if (chosen.service.environment_file) written.push_back(*chosen.service.environment_file);
+  for (const auto& [key, reference] : chosen.secret_references()) {
+    if (reference.from == secret_reference::source::file) written.emplace_back(reference.name);
+    if (reference.from == secret_reference::source::credential && credentials != nullptr) {
+      written.push_back(fs::path{credentials} / reference.name);  // It may be a link.
+    }
+  }
+  // In every spelling, so that no link on the way can be moved aside either.
+  for (const auto& path : written) {
+    for (auto& spelling : spellings_of(path)) chosen.private_paths.push_back(std::move(spelling));
+  }
+}
+
+[[noreturn]] void refuse(const char* key, const fs::path& path, const std::string& problem) {
+  throw settings_error{
+      fmt::format("{}: cannot use {}: {}", key, in_quotes(path.string()), problem)};
+}
+
+fs::path real_path(const char* key, const fs::path& written, bool may_be_file = false) {
+  std::error_code error;
+  auto real = fs::canonical(written, error);
+  if (error) refuse(key, written, error.message());
+  if (!fs::is_directory(real) && !(may_be_file && fs::is_regular_file(real))) {
+    refuse(key, written, may_be_file ? "Not a folder or a regular file" : "Not a folder");
+  }
+  return real;
+}
+
+void require_apart_from_private(const char* key, const fs::path& root, const settings& chosen) {
+  for (const auto& kept : chosen.private_paths) {
+    if (!os::is_within(kept.native(), root.native()) &&
+        !os::is_within(root.native(), kept.native()))
+      continue;
+    refuse(key, root,
+           fmt::format("a sandbox would then show {}, which is the server's own. Name a narrower "
+                       "folder, such as one project's",
+                       kept.string()));
+  }
+}
+
+/// A command could point such a link anywhere, for the next server to mount.
+void require_no_link_in_roots(const char* key, const fs::path& written, const settings& chosen) {
+  const std::vector<std::string> roots{chosen.roots.begin(), chosen.roots.end()};
+  auto path = fs::absolute(written);
+  for (auto links = spellings_of(path).size(); links > 1; --links, path = past_first_link(path)) {
+    fs::path walked;
+    for (const auto& part : path) {
+      if (fs::is_symlink(walked / part)) break;
+      walked /= part;
+    }
+    if (os::is_within_any(normal(walked).native(), roots)) {
+      refuse(key, written,
+             "it leads through a link that sandboxed commands can change. Write its real path");
+    }
+  }
+}
+
+void resolve_sandbox(settings& chosen, const std::vector<fs::path>& written_roots) {
+  auto& sandbox = chosen.sandbox;
+  const auto admit = [&](const char* key, const fs::path& written, const fs::path& real) {
+    require_apart_from_private(key, real, chosen);
+    require_no_link_in_roots(key, written, chosen);
+    if (normal(written) != real) sandbox.aliases.push_back({normal(written), real});
+  };
+  for (std::size_t index = 0; index < written_roots.size(); ++index) {
+    admit("roots", written_roots[index], chosen.roots[index]);
+  }
+  const std::string home = normal(os::home_folder());
+  for (auto& each : sandbox.read_roots) {
+    const auto written = std::exchange(each, real_path("read_roots", each, true));
+    admit("read_roots", written, each);
+    if (os::is_within_any(each.native(), {chosen.roots.begin(), chosen.roots.end()})) {
+      refuse("read_roots", written, "it is inside a root, all of which is writable");
+    }
+    // Toolchains look for their files in $HOME, which is another folder there.
+    if (const std::string named = normal(written);
+        home != "/" && named != home && os::is_within(named, home)) {
+      sandbox.aliases.push_back({os::joined(sandbox_home, os::below(named, home)), each});
+    }
+  }
+  std::sort(sandbox.aliases.begin(), sandbox.aliases.end(),
+            [](const auto& a, const auto& b) { return a.link < b.link; });
+}
+
+/// The home of a system account may be /usr/sbin, which is nothing to hide.
+std::optional<fs::path> personal_home() {
+  std::error_code missing;
+  auto home = fs::canonical(os::home_folder(), missing);
+  struct stat status {};
+  if (missing || ::stat(home.c_str(), &status) != 0 || status.st_uid != ::geteuid())
+    return std::nullopt;
+  return home;
+}
+
+}  // namespace
+
+void resolve_folders(settings& chosen) {
+  if (chosen.state_dir.empty()) chosen.state_dir = default_state_dir();
+  chosen.state_dir = fs::weakly_canonical(fs::absolute(chosen.state_dir));
+  if (chosen.roots.empty()) chosen.roots.emplace_back(".");
+  const auto written_roots = chosen.roots;
+  for (auto& root : chosen.roots) root = real_path("roots", root);
+  resolve_private_paths(chosen);
+  if (chosen.sandbox.enabled) {
+    resolve_sandbox(chosen, written_roots);
+  } else {
+    chosen.sandbox.read_roots.clear();
+  }
+}
+
+std::optional<confinement> confinement_for(const settings& resolved, const std::string& folder) {
+  const auto& sandbox = resolved.sandbox;
+  if (!sandbox.enabled) return std::nullopt;
+  confinement cell{.folder = folder,
+                   .roots = {resolved.roots.begin(), resolved.roots.end()},
+                   .read_roots = {sandbox.read_roots.begin(), sandbox.read_roots.end()},
+                   .aliases = sandbox.aliases,
+                   .has_network = sandbox.network,
+                   .user = os::user_name(),
+                   .group = os::group_name()};
+  auto unwanted = resolved.private_paths;
+  if (const auto home = personal_home()) unwanted.push_back(*home);
+  for (const auto& path : unwanted) {
+    std::error_code unreachable;
+    const std::string real = fs::weakly_canonical(path, unreachable);
+    if (os::is_below_system_folder(real)) cell.hidden.push_back(real);
+  }
+  return cell;
+}
+
+}  // namespace bulkhead

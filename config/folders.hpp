@@ -1,0 +1,16 @@
+#pragma once
+
+/// From the folders that the settings name to the real ones, and who may reach which.
+
+#include "config/settings.hpp"
+
+namespace bulkhead {
+
+/// Fills in the default folders and makes all of them canonical. Throws `settings_error`.
+/// A step of its own, since the answer depends on which user the process has become.
+void resolve_folders(settings& chosen);
+
+/// Empty if the sandbox is off. It keeps its files in `folder`.
+std::optional<confinement> confinement_for(const settings& resolved, const std::string& folder);
+
+}  // namespace bulkhead

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <variant>
+
+#include "os/keeper_protocol.hpp"
+
+namespace bulkhead::os {
+
+/// Starts bash on the command, with these streams or this terminal. Returns its pid, or why not.
+std::variant<pid_t, command_exit> start_shell(const launch& spec, spawn_request surroundings);
+
+/// How a shell ended, by the status that `waitpid` gave.
+command_exit exit_of(int status);
+
+}  // namespace bulkhead::os
