@@ -13,8 +13,10 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <set>
 #include <string>
+#include <utility>
 
 namespace {
 
@@ -30,9 +32,19 @@ bool is_step(pid_t thread) {
 #endif
       SYS_mkdirat, SYS_linkat, SYS_unlinkat, SYS_renameat,
       SYS_mknodat, SYS_chdir,  SYS_kill,     SYS_pidfd_send_signal};
+  static const std::set<std::uint64_t> makes_pipe{
+#ifdef SYS_pipe
+      SYS_pipe,
+#endif
+      SYS_pipe2};
   __ptrace_syscall_info call{};
   ::ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof call, &call);
   if (call.op != PTRACE_SYSCALL_INFO_ENTRY) return false;
+  // A sanitizer tests whether memory can be read by writing it to a new pipe, thousands of times.
+  static std::map<pid_t, bool> has_new_pipe;
+  if (std::exchange(has_new_pipe[thread], makes_pipe.contains(call.entry.nr)) &&
+      call.entry.nr == SYS_write)
+    return false;
   if (call.entry.nr == SYS_openat) return (call.entry.args[2] & O_CREAT) != 0;
   if (!on_descriptors.contains(call.entry.nr)) return others.contains(call.entry.nr);
   // The event log and wake-ups come at no fixed point, and would shift the numbers of the steps.
