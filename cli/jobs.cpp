@@ -69,7 +69,8 @@ listing live_and_recent(job_store& store, bool all) {
 std::string table_of(const std::vector<job>& jobs) {
   std::vector<table_row> rows{{"JOB", "STATE", "CREATED", "TIME", "WORKSPACE", "COMMAND"}};
   for (auto each : jobs) {
-    each.reason.reset();  // Too long for a column; `status` has it.
+    // The whole reason is too long for a column; `status` has it.
+    each.reason = each.limit ? std::optional{"limit: " + *each.limit} : std::nullopt;
     const auto duration = duration_of(each);
     const auto age = std::chrono::floor<std::chrono::seconds>(wall_clock_now() - each.created_at);
     rows.push_back(

@@ -77,7 +77,11 @@ void resolve_private_paths(settings& chosen) {
 fs::path real_path(const char* key, const fs::path& written, bool may_be_file = false) {
   std::error_code error;
   auto real = fs::canonical(written, error);
-  if (error) refuse(key, written, error.message());
+  if (error)
+    refuse(key, written,
+           error.message() + (written.native().find('$') == std::string::npos
+                                  ? ""
+                                  : ". Variables are not expanded; ~/ is"));
   if (!fs::is_directory(real) && !(may_be_file && fs::is_regular_file(real))) {
     refuse(key, written, may_be_file ? "Not a folder or a regular file" : "Not a folder");
   }
@@ -91,7 +95,7 @@ void require_apart_from_private(const char* key, const fs::path& root, const set
       continue;
     refuse(key, root,
            fmt::format("a sandbox would then show {}, which is the server's own. Name a narrower "
-                       "folder, such as one project's",
+                       "folder, or keep the settings, secrets and state elsewhere",
                        kept.string()));
   }
 }
@@ -115,25 +119,25 @@ void require_no_link_in_roots(const char* key, const fs::path& written, const se
 
 void resolve_sandbox(settings& chosen, const std::vector<fs::path>& written_roots) {
   auto& sandbox = chosen.sandbox;
+  const std::string home = normal(os::home_folder());
   const auto admit = [&](const char* key, const fs::path& written, const fs::path& real) {
     require_apart_from_private(key, real, chosen);
     require_no_link_in_roots(key, written, chosen);
-    if (normal(written) != real) sandbox.aliases.push_back({normal(written), real});
+    const std::string named = normal(written);
+    if (named != real) sandbox.aliases.push_back({named, real});
+    // Toolchains look for their files in $HOME, which is another folder there.
+    if (home != "/" && named != home && os::is_within(named, home)) {
+      sandbox.aliases.push_back({os::joined(sandbox_home, os::below(named, home)), real});
+    }
   };
   for (std::size_t index = 0; index < written_roots.size(); ++index) {
     admit("roots", written_roots[index], chosen.roots[index]);
   }
-  const std::string home = normal(os::home_folder());
   for (auto& each : sandbox.read_roots) {
     const auto written = std::exchange(each, real_path("read_roots", each, true));
     admit("read_roots", written, each);
     if (os::is_within_any(each.native(), {chosen.roots.begin(), chosen.roots.end()})) {
       refuse("read_roots", written, "it is inside a root, all of which is writable");
-    }
-    // Toolchains look for their files in $HOME, which is another folder there.
-    if (const std::string named = normal(written);
-        home != "/" && named != home && os::is_within(named, home)) {
-      sandbox.aliases.push_back({os::joined(sandbox_home, os::below(named, home)), each});
     }
   }
   std::sort(sandbox.aliases.begin(), sandbox.aliases.end(),

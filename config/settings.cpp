@@ -50,7 +50,7 @@ void read_limits(settings_table table, limit_settings& limits) {
 }
 
 void read_sandbox(settings_table table, sandbox_settings& sandbox) {
-  table.read("enabled", sandbox.enabled);
+  sandbox.is_described = !table.read("enabled", sandbox.enabled) && table.exists();
   table.read("read_roots", sandbox.read_roots);
   table.read("network", sandbox.network);
   table.refuse_unknown_keys();

@@ -38,6 +38,7 @@ struct limit_settings {
 
 struct sandbox_settings {
   bool enabled = false;
+  bool is_described = false;  // The file has the table, and does not say whether it is on.
   std::vector<std::filesystem::path> read_roots;
   bool network = false;
   std::vector<path_alias> aliases;  // How the roots were written, once they are resolved.

@@ -15,13 +15,15 @@ add_executable(bulkhead-keeper
   keeper/keeper.cpp
   keeper/main.cpp
   keeper/meter.cpp
-  keeper/shell.cpp
   keeper/terminal.cpp
+  sandbox/aliases.cpp
   sandbox/bubblewrap.cpp
+  sandbox/helper.cpp
   sandbox/init.cpp
   sandbox/keyrings.cpp
   sandbox/network.cpp
-  sandbox/sandbox.cpp)
+  sandbox/sandbox.cpp
+  shell.cpp)
 target_link_libraries(bulkhead-keeper PRIVATE bulkhead_keeper_core)
 if(NOT BULKHEAD_SANITIZE)
   # Every command pays for the keeper's start, and every job for its memory.

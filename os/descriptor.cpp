@@ -67,9 +67,9 @@ descriptor take_over_signals(std::initializer_list<int> signals) {
   return descriptor{checked(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK), "signalfd")};
 }
 
-bool is_readable(int fd) {
+bool is_readable(int fd, std::chrono::milliseconds patience) {
   pollfd wanted{fd, POLLIN, 0};
-  return ::poll(&wanted, 1, 0) > 0;
+  return ::poll(&wanted, 1, static_cast<int>(patience.count())) > 0;
 }
 
 void write_all(int fd, std::string_view bytes, std::string_view what) {

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <sys/types.h>
 
+#include <chrono>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -65,8 +66,8 @@ descriptor memory_file(std::string_view contents = {});
 /// Blocks these signals, which are then read from the descriptor.
 descriptor take_over_signals(std::initializer_list<int> signals);
 
-/// Whether a read would return at once.
-bool is_readable(int fd);
+/// Whether a read would return at once, now or within that time.
+bool is_readable(int fd, std::chrono::milliseconds patience = {});
 
 void write_all(int fd, std::string_view bytes, std::string_view what = "write");
 /// One write. Returns how much it took.

@@ -87,7 +87,7 @@ void keeper_program::hold_network(const confinement& cell) const try {
   });
   if (!keeper || is_readable(keeper.fd())) {  // It speaks only to refuse, or by dying.
     keeper = spawn_keeper().channel;
-    keeper.send(to_record(cell));
+    keeper.send(hold_network_request(cell));
   }
   holders_.push_front({cell.folder, cell.has_network, std::move(keeper)});
   if (holders_.size() > max_network_holders) holders_.pop_back();

@@ -94,8 +94,8 @@ record to_record(const launch& value) {
   return record_of("launch", value);
 }
 
-record to_record(const confinement& value) {
-  return record_of("hold_network", value);
+record hold_network_request(const confinement& cell) {
+  return record_of("hold_network", cell);
 }
 
 record to_record(const command_exit& value) {

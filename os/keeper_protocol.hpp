@@ -117,7 +117,6 @@ struct start_marker {
 };
 
 record to_record(const launch& value);
-record to_record(const confinement& value);
 record to_record(const command_exit& value);
 record to_record(const attached_request& value);
 record to_record(const attached_report& value);
@@ -125,6 +124,8 @@ record to_record(const terminal_input& value);
 record to_record(const input_receipt& value);
 record to_record(const start_marker& value);
 record to_record(const process_identity& value);
+
+record hold_network_request(const confinement& cell);
 
 /// A `refused` record. It has `no_room` if the cause is a full disk, which may pass.
 record refusal(const std::exception& error);

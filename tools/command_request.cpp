@@ -92,8 +92,11 @@ job job_for(const launch& command, const workspace& place) {
 }
 
 failure bad_cwd(std::string_view cause) {
-  return {error_class::not_found,
-          fmt::format("Nothing was run: {}. Give `cwd` a folder that exists.", printable(cause))};
+  return {
+      error_class::not_found,
+      fmt::format(
+          "Nothing was run: {}. Give `cwd` a folder that exists and, in a sandbox, that it shows.",
+          printable(cause))};
 }
 
 }  // namespace bulkhead

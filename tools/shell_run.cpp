@@ -131,10 +131,10 @@ tool_result present(const outcome& ran) {
     }
     if (exit->limit) {
       result.structured["limit"] = *exit->limit;
-      result.error = failure{error_class::quota_exceeded,
-                             fmt::format("The command met a limit: {}. Have it use less, such as "
-                                         "by doing fewer things at once.",
-                                         exit->error)};
+      result.error =
+          failure{error_class::quota_exceeded,
+                  fmt::format("The command met a limit: {}. Split the work, or have it use less.",
+                              exit->error)};
     }
     if (exit->ending == os::ending::timed_out) {
       result.error = failure{error_class::shell_timeout,

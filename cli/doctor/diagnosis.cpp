@@ -63,8 +63,8 @@ constexpr auto known_causes = std::to_array<known_cause>({
     {"overloaded", "budget", false, "There was no room for the call, and it never started.",
      "Raise limits.max_concurrent, as suggested below; for job_status and job_output, "
      "limits.max_waiters; for very large requests, limits.max_request_bytes."},
-    {"quota_exceeded", "budget", false, "A job was refused for want of room.",
-     "End unwanted jobs (`bulkhead jobs list`), free the disk, or raise jobs.max_running."},
+    {"quota_exceeded", "budget", false, "A job was refused for want of room, a command met a limit, or calls came too fast.",
+     "End unwanted jobs (`bulkhead jobs list`), free the disk, or raise the limit that the reply named."},
     {"storage_failed", "runtime", false, "The job store could not be read or written.",
      "See the store check above. If it passes, the disk was full at that time."},
     {"queue_trouble", "runtime", false, "Queued jobs could not be started, expired or watched.",

@@ -75,6 +75,10 @@ check_outcome check_settings(const settings& chosen) {
   if (has_file && others_may(chosen.file, fs::perms::others_write)) {
     return warning(fmt::format("every user can change {}: chmod o-w it", chosen.file.string()));
   }
+  if (const auto& sandbox = chosen.sandbox; !sandbox.enabled && sandbox.is_described) {
+    return warning(
+        "[sandbox] lacks `enabled = true`, so commands are confined only with --sandbox");
+  }
   const auto longest_call = chosen.limits.max_queue + chosen.shell.max_timeout + os::kill_grace;
   if (longest_call > chosen.limits.client_deadline) {
     return warning(fmt::format(

@@ -7,7 +7,7 @@
 #include <csignal>
 #include <system_error>
 
-#include "os/keeper/shell.hpp"
+#include "os/shell.hpp"
 
 namespace bulkhead::os {
 namespace {

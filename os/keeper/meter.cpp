@@ -1,9 +1,11 @@
 #include "os/keeper/meter.hpp"
 
+#include <dirent.h>
 #include <sys/times.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <memory>
 #include <set>
 
 namespace bulkhead::os {
@@ -17,13 +19,26 @@ std::uint64_t oom_kills() {
   return number_after("\noom_kill", read_if_exists("/proc/vmstat").value_or("")).value_or(0);
 }
 
+/// Once its first thread has exited, a process shows its memory only under another.
+std::optional<process_entry> showing_memory(const process_entry& process) {
+  if (process.resident_pages > 0 || process.has_exited) return process;
+  const auto folder = "/proc/" + std::to_string(process.pid) + "/task";
+  const std::unique_ptr<DIR, int (*)(DIR*)> threads{::opendir(folder.c_str()), ::closedir};
+  while (const auto* name = threads ? ::readdir(threads.get()) : nullptr) {
+    const auto thread = read_entry(static_cast<pid_t>(number_after("", name->d_name).value()));
+    if (thread && thread->resident_pages > 0) return thread;
+  }
+  return std::nullopt;
+}
+
 std::uint64_t resident_bytes(const process_entry& process) {
-  return process.resident_pages * static_cast<std::uint64_t>(::getpagesize());
+  const auto shown = showing_memory(process);
+  return shown ? shown->resident_pages * static_cast<std::uint64_t>(::getpagesize()) : 0;
 }
 
 /// Its share of what the kernel cannot drop. Pages that forks have in common count once.
 std::uint64_t owned_bytes(const process_entry& process) {
-  const auto totals = read_proc(process.pid, "smaps_rollup");
+  const auto totals = read_proc(showing_memory(process).value_or(process).pid, "smaps_rollup");
   const auto anonymous = number_after("Pss_Anon:", totals);
   if (anonymous) return (*anonymous + number_after("Pss_Shmem:", totals).value_or(0)) * 1024;
   const auto now = read_entry(process.pid);  // It has ended, or hides its memory.
@@ -101,7 +116,9 @@ std::optional<breach> meter::judge(const std::vector<process_entry>& tree) const
   }
   // The exact figure walks page tables, so it is taken only when the rough one is too high.
   if (const auto most = limits_.memory_bytes; most && total(tree, resident_bytes) > *most) {
-    if (const auto bytes = total(tree, owned_bytes); bytes > *most) {
+    // Twice, since a fork that ends during one pass leaves its share to those counted after it.
+    if (const auto bytes = total(tree, owned_bytes);
+        bytes > *most && total(tree, owned_bytes) > *most) {
       return breach{"memory", "it used " + to_string(bytes) +
                                   " bytes of memory, and limits.max_memory_bytes is " +
                                   to_string(*most)};

@@ -10,24 +10,20 @@
 #include <csignal>
 #include <system_error>
 
-#include "os/keeper/shell.hpp"
-#include "os/path.hpp"
+#include "os/sandbox/aliases.hpp"
 #include "os/sandbox/bubblewrap.hpp"
 #include "os/sandbox/keyrings.hpp"
 #include "os/sandbox/view.hpp"
+#include "os/shell.hpp"
 
 namespace bulkhead::os {
 namespace {
 
-/// Those that bubblewrap has made, or whose name a command has taken, stay as they are.
-void make_aliases(const confinement& cell) {
-  for (const auto& [link, target] : cell.aliases) {
-    try {
-      make_private_folders(std::string{folder_of(link)});
-      checked(::symlink(target.c_str(), link.c_str()), link);
-    } catch (const std::system_error&) {
-      continue;
-    }
+/// Bubblewrap goes by paths, and another workspace's command may have swapped one for a link.
+void require_true_roots(const confinement& cell, const std::vector<std::string>& identities) {
+  for (std::size_t index = 0; const auto& root : mounted_roots(cell)) {
+    if (identity_of(root) == identities.at(index++)) continue;
+    throw std::runtime_error{root.path + " was replaced as the sandbox was made. Try again."};
   }
 }
 
@@ -51,8 +47,7 @@ void supervise(record_channel& keeper, pid_t shell, const descriptor& child_sign
     }
     if (exit) {
       shell = 0;
-      exit->processes_left = child == 0 ? 1 : 0;
-      keeper.send(to_record(*exit));
+      keeper.send(to_record(*exit).add("others_run", child == 0));
     }
     if (child < 0) return;
 
@@ -72,7 +67,8 @@ void run(record_channel& keeper) {
   checked(::prctl(PR_SET_DUMPABLE, 0), "prctl");
   deny_keyrings();
   const auto spec = read_launch(*request);
-  make_aliases(spec.sandbox.value());
+  require_true_roots(spec.sandbox.value(), request->every("identity"));
+  update_aliases(*spec.sandbox);
   const auto child_signals = take_over_signals({SIGCHLD});
   const auto surroundings = surroundings_for(spec);
   const auto outcome = start_shell(spec, surroundings);

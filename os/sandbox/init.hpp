@@ -11,9 +11,9 @@ inline constexpr std::string_view init_argument = "sandbox-init";
 ///
 ///     keeper                 init
 ///                     <-     ready
-///     launch          ->
+///     launch          ->              with the `identity` of each root
 ///     terminate       ->              perhaps
-///                     <-     exit     `processes_left` is 0 if it has left none
+///                     <-     exit     with `others_run`
 [[noreturn]] void run_as_init();
 
 }  // namespace bulkhead::os

@@ -27,6 +27,10 @@ constexpr auto conventions = std::to_array<calling_convention>({{AUDIT_ARCH_X86_
                                                                 {AUDIT_ARCH_AARCH64, 217},
                                                                 {AUDIT_ARCH_ARM, 309},
                                                                 {AUDIT_ARCH_RISCV64, 217}});
+#if !defined(__x86_64__) && !defined(__i386__) && !defined(__aarch64__) && !defined(__arm__) && \
+    !defined(__riscv)
+#error "Add this processor to the conventions."
+#endif
 constexpr std::uint32_t x32_bit = 0x4000'0000;
 
 }  // namespace

@@ -8,10 +8,12 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 #include <system_error>
 
 #include "os/sandbox/bubblewrap.hpp"
+#include "os/sandbox/helper.hpp"
 #include "os/sandbox/view.hpp"
 
 namespace bulkhead::os {
@@ -57,7 +59,10 @@ namespaces make_new(const confinement& cell) {
   options.insert(options.end(), {"--bind", "/proc", "/proc", "--unshare-user", "--unshare-net"});
   bubblewrap maker{cell, options};
   std::optional<namespaces> made;
-  if (const auto ready = maker.channel.receive()) {
+  if (!is_readable(maker.channel.fd(), helper_patience)) {
+    write_all(maker.complaints.get(), "it hung");
+    ::kill(-maker.pid, SIGKILL);
+  } else if (const auto ready = maker.channel.receive()) {
     made = namespaces_of(static_cast<pid_t>(ready->number("pid")));
   }
   maker.channel = {};
@@ -66,24 +71,34 @@ namespaces make_new(const confinement& cell) {
   return std::move(*made);
 }
 
+/// Whether it wrote to `ready` in time. If not, it has been killed.
+bool starts(const spawn_request& request, pipe_ends& ready) try {
+  const pid_t pid = spawn(request);
+  ready.write = {};
+  char sign = 0;
+  if (is_readable(ready.read.get(), helper_patience) && ::read(ready.read.get(), &sign, 1) == 1)
+    return true;
+  ::kill(-pid, SIGKILL);
+  return false;
+} catch (const std::system_error& error) {
+  write_all(request.descriptors.at(STDERR_FILENO), error.what());
+  return false;
+}
+
 /// It serves all members, so it must not be in the tree of this one.
-void spawn_as_orphan(const spawn_request& request) {
+bool starts_as_orphan(const spawn_request& request, pipe_ends ready) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 0);
-  const pid_t parent = ::fork();
-  if (parent == 0) {
-    try {
-      spawn(request);
-    } catch (const std::system_error& error) {
-      write_all(request.descriptors.at(STDERR_FILENO), error.what());
-    }
-    ::_exit(0);
-  }
-  ::waitpid(checked(parent, "fork"), nullptr, 0);
+  const pid_t parent = checked(::fork(), "fork");
+  if (parent == 0) ::_exit(starts(request, ready) ? 0 : 1);
+  ready = {};
+  int status = 1;
+  ::waitpid(parent, &status, 0);
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  return status == 0;
 }
 
 void start_uplink(const confinement& cell, const namespaces& inside, const descriptor& lifeline) {
-  auto request = helper(cell, "slirp4netns", "slirp4netns");
+  auto request = helper_request(cell, "slirp4netns", "slirp4netns");
   const std::string no_network = "sandbox.network is on, and nothing runs without it: ";
   if (::access("/dev/net/tun", R_OK | W_OK) != 0) {
     throw std::runtime_error{no_network + "slirp4netns needs /dev/net/tun (" +
@@ -99,22 +114,16 @@ void start_uplink(const confinement& cell, const namespaces& inside, const descr
   request.descriptors = {STDIN_FILENO,      STDOUT_FILENO,     complaints.get(), lifeline.get(),
                          ready.write.get(), inside.user.get(), inside.net.get()};
   request.leads = spawn_request::new_session;
-  spawn_as_orphan(request);
-  ready.write = {};
-  if (char sign = 0; ::read(ready.read.get(), &sign, 1) != 1) {
+  if (!starts_as_orphan(request, std::move(ready))) {
     throw std::runtime_error{no_network + "slirp4netns failed (" + complaint_in(complaints) + ")."};
   }
 }
 
-/// Returns the lifeline. Starts slirp4netns if none reads it: at first, or after one was killed.
-descriptor hold_uplink(const confinement& cell, const namespaces& inside, bool is_new) {
-  const auto fifo = cell.folder + "/uplink";
-  if (is_new) ::unlink(fifo.c_str());  // The last network's slirp4netns may still be reading it.
+/// Returns the lifeline of a new slirp4netns.
+descriptor connect(const confinement& cell, const namespaces& inside, const std::string& fifo) {
   if (::mkfifo(fifo.c_str(), 0600) != 0 && errno != EEXIST) throw_errno(fifo);
-  descriptor lifeline{::open(fifo.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC)};
-  if (lifeline) return lifeline;
   const auto far_end = open_file(fifo, O_RDONLY | O_NONBLOCK);
-  lifeline = open_file(fifo, O_WRONLY | O_NONBLOCK);
+  auto lifeline = open_file(fifo, O_WRONLY | O_NONBLOCK);
   start_uplink(cell, inside, far_end);
   return lifeline;
 }
@@ -125,12 +134,20 @@ shared_network::shared_network(const confinement& cell) {
   make_private_folders(cell.folder);
   const auto turn = open_file(cell.folder, O_RDONLY);
   checked(::flock(turn.get(), LOCK_EX), cell.folder);
-  // Servers on one workspace may differ in their settings, and must not lend each other a way out.
+  // Servers on one workspace may differ in their settings.
   roll_ = open_file(cell.folder + (cell.has_network ? "/network" : "/loopback"), O_RDWR | O_CREAT);
+  // Taken first, or the last member could let slirp4netns go just after we had found it.
+  // This fails if none reads the FIFO: at first, or after one was killed.
+  const auto fifo = cell.folder + "/uplink";
+  if (cell.has_network)
+    lifeline_ = descriptor{::open(fifo.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC)};
   auto inside = find_existing(roll_);
-  const bool is_new = !inside;
-  if (is_new) inside = make_new(cell);
-  if (cell.has_network) lifeline_ = hold_uplink(cell, *inside, is_new);
+  if (!inside) {
+    lifeline_ = {};
+    if (cell.has_network) ::unlink(fifo.c_str());  // The last network's may still be reading it.
+    inside = make_new(cell);
+  }
+  if (cell.has_network && !lifeline_) lifeline_ = connect(cell, *inside, fifo);
 
   checked(::setns(inside->user.get(), CLONE_NEWUSER), "cannot enter the sandbox's network");
   checked(::setns(inside->net.get(), CLONE_NEWNET), "cannot enter the sandbox's network");

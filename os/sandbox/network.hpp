@@ -16,8 +16,8 @@ class shared_network {
   explicit shared_network(const confinement& cell);
 
  private:
-  descriptor roll_;
   descriptor lifeline_;
+  descriptor roll_;  // Let go first, so that every member holds the lifeline.
 };
 
 }  // namespace bulkhead::os

@@ -37,8 +37,10 @@ pid_t sandbox::start(const launch& spec, const spawn_request& surroundings) {
   }
   const auto mounts = mount_options(cell, surroundings.terminal);
   options.insert(options.end(), mounts.begin(), mounts.end());
+  auto request = to_record(spec);
+  for (const auto& root : mounted_roots(cell)) request.add("identity", identity_of(root));
   init_.emplace(cell, options, passed);
-  init_->channel.send(to_record(spec));
+  init_->channel.send(request);
   return init_->pid;
 }
 
@@ -55,7 +57,7 @@ const std::optional<command_exit>& sandbox::shell_exit(bool is_gone) {
       has_started_ = true;
       if (message->kind() != "exit") continue;
       shell_exit_ = read_exit(*message);
-      is_empty_ = std::exchange(shell_exit_->processes_left, 0) == 0;
+      is_empty_ = message->optional_number("others_run") != 1;
     }
     if (!is_open) channel = {};
   }

@@ -8,9 +8,12 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <cstring>
 #include <memory>
 #include <set>
+#include <stdexcept>
 
+#include "os/descriptor.hpp"
 #include "os/path.hpp"
 
 namespace bulkhead::os {
@@ -21,16 +24,34 @@ constexpr std::array system_folders{"/usr",   "/bin",   "/sbin",   "/lib",
 
 /// What toolchains need. Files in which people put tokens, such as npmrc and gitconfig, are not
 /// here.
-constexpr std::array shown_of_etc{"alternatives", "debian_version", "fonts",
-                                  "groff",        "inputrc",        "ld.so.cache",
-                                  "ld.so.conf",   "ld.so.conf.d",   "locale.alias",
-                                  "localtime",    "lsb-release",    "manpath.config",
-                                  "mime.types",   "maven/logging",  "maven/m2.conf",
-                                  "mtab",         "os-release",     "perl",
-                                  "php",          "protocols",      "R",
-                                  "services",     "ssl/certs",      "ssl/openssl.cnf",
-                                  "texmf",        "timezone"};
-constexpr const char* java_settings = "java-*";
+constexpr std::array shown_of_etc{"alternatives",
+                                  "debian_version",
+                                  "fonts",
+                                  "gnucobol",
+                                  "groff",
+                                  "inputrc",
+                                  "ld.so.cache",
+                                  "ld.so.conf",
+                                  "ld.so.conf.d",
+                                  "locale.alias",
+                                  "localtime",
+                                  "lsb-release",
+                                  "manpath.config",
+                                  "mime.types",
+                                  "maven/logging",
+                                  "maven/m2.conf",
+                                  "mtab",
+                                  "os-release",
+                                  "perl",
+                                  "php",
+                                  "protocols",
+                                  "R",
+                                  "services",
+                                  "ssl/certs",
+                                  "ssl/openssl.cnf",
+                                  "texmf",
+                                  "timezone"};
+constexpr std::array versioned_in_etc{"java-*", "fpc*.cfg"};
 
 class mount_list {
  public:
@@ -38,6 +59,7 @@ class mount_list {
 
   /// Read-only, if it exists. A link stays a link.
   void show(const std::string& path) {
+    placed.push_back(path);
     if (const auto target = link_target(path)) {
       add({"--symlink", *target, path});
     } else if (::access(path.c_str(), F_OK) == 0) {
@@ -67,6 +89,7 @@ class mount_list {
   }
 
   std::vector<std::string> options;
+  std::vector<std::string> placed;
 
  private:
   std::set<std::string> covers_;
@@ -76,7 +99,9 @@ void show_etc(mount_list& mounts, const confinement& cell) {
   std::vector<std::string> names{shown_of_etc.begin(), shown_of_etc.end()};
   const std::unique_ptr<DIR, int (*)(DIR*)> etc{::opendir("/etc"), ::closedir};
   while (const auto* entry = etc ? ::readdir(etc.get()) : nullptr) {
-    if (::fnmatch(java_settings, entry->d_name, 0) == 0) names.emplace_back(entry->d_name);
+    for (const char* pattern : versioned_in_etc) {
+      if (::fnmatch(pattern, entry->d_name, 0) == 0) names.emplace_back(entry->d_name);
+    }
   }
   for (const auto& name : names) {
     if (const auto path = joined("/etc", name); !is_within_any(path, cell.read_roots))
@@ -97,28 +122,22 @@ void hide(mount_list& mounts, const confinement& cell) {
   }
 }
 
-/// Outer ones first. One inside a root is not mounted again: a command could swap it for a link.
 void show_roots(mount_list& mounts, const confinement& cell) {
-  std::map<std::string, bool> is_writable;
-  for (const auto& path : cell.read_roots) is_writable[path] = false;
-  for (const auto& path : cell.roots) is_writable[path] = true;
-  std::vector<std::string> shown;
-  std::vector<std::string> writable;
-  for (const auto& [path, may_write] : is_writable) {
-    if (is_within_any(path, may_write ? writable : shown)) continue;
-    if (!is_within_any(path, shown)) mounts.secure_way_to(path);
-    mounts.add({may_write ? "--bind" : "--ro-bind", path, path});
-    shown.push_back(path);
-    if (may_write) writable.push_back(path);
+  auto& placed = mounts.placed;
+  for (const auto& [path, is_writable] : mounted_roots(cell)) {
+    if (!is_within_any(path, placed)) mounts.secure_way_to(path);
+    mounts.add({is_writable ? "--bind" : "--ro-bind", path, path});
+    placed.push_back(path);
   }
-  for (const auto& [link, target] : cell.aliases) {
-    // Init makes those in folders that commands can write in.
-    if (is_within(link, sandbox_home) || folder_of(link) == "/tmp" || folder_of(link) == "/var/tmp")
-      continue;
-    if (is_within_any(link, shown) || is_below_system_folder(link)) continue;
-    mounts.secure_way_to(link);
-    mounts.add({"--symlink", target, link});
-    shown.push_back(link);
+  for (const auto& [path, contents] : made_up_files(cell)) placed.push_back(path);
+  for (const auto& alias : cell.aliases) {
+    const auto collides = [&](const auto& path) {
+      return is_within(alias.link, path) || is_within(path, alias.link);
+    };
+    if (is_made_inside(alias) || std::any_of(placed.begin(), placed.end(), collides)) continue;
+    mounts.secure_way_to(alias.link);
+    mounts.add({"--symlink", alias.target, alias.link});
+    placed.push_back(alias.link);
   }
 }
 
@@ -130,6 +149,38 @@ bool is_below_system_folder(std::string_view path) {
   });
 }
 
+std::vector<mounted_root> mounted_roots(const confinement& cell) {
+  std::map<std::string, bool> is_writable;
+  for (const auto& path : cell.read_roots) is_writable[path] = false;
+  for (const auto& path : cell.roots) is_writable[path] = true;
+  std::vector<mounted_root> mounted;
+  for (const auto& wanted : is_writable) {
+    const auto covers_it = [&](const mounted_root& outer) {
+      return is_within(wanted.first, outer.path) && (outer.is_writable || !wanted.second);
+    };
+    if (std::none_of(mounted.begin(), mounted.end(), covers_it))
+      mounted.push_back({wanted.first, wanted.second});
+  }
+  return mounted;
+}
+
+std::string identity_of(const mounted_root& root) {
+  const auto opened = open_without_links(AT_FDCWD, root.path, O_PATH, 0);
+  struct stat status {};
+  if (opened && ::fstat(opened.get(), &status) == 0)
+    return std::to_string(status.st_dev) + ':' + std::to_string(status.st_ino);
+  const std::string cause = errno == ELOOP ? "A link has taken its place" : std::strerror(errno);
+  throw std::runtime_error{
+      "The sandbox cannot show " + root.path + ": " + cause + ". " +
+      (errno == EACCES ? "Run the server as its owner (`user`)."
+                       : "Put back that root, or change the settings and restart the server.")};
+}
+
+bool is_made_inside(const path_alias& alias) {
+  return is_within(alias.link, sandbox_home) || folder_of(alias.link) == "/tmp" ||
+         folder_of(alias.link) == "/var/tmp";
+}
+
 std::vector<std::string> system_mount_options() {
   mount_list mounts;
   for (const char* folder : system_folders) mounts.show(folder);
@@ -138,7 +189,7 @@ std::vector<std::string> system_mount_options() {
 
 std::vector<std::string> mount_options(const confinement& cell, const std::string& terminal) {
   mount_list mounts;
-  mounts.options = system_mount_options();
+  for (const char* folder : system_folders) mounts.show(folder);
   show_etc(mounts, cell);
   mounts.show("/sys/devices/system/cpu");
   mounts.add({"--proc", "/proc", "--dev", "/dev"});

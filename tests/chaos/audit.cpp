@@ -39,7 +39,7 @@ std::map<pid_t, std::string> processes_of(const scratch& place) {
   std::map<pid_t, std::string> found;
   for (const auto& folder : fs::directory_iterator{"/proc"}) {
     try {
-      if (read_file(folder.path() / "environ").find(marked_path(place)) == std::string::npos)
+      if (read_file(folder.path() / "environ").find(':' + place.base.string()) == std::string::npos)
         continue;
       found[std::stoi(folder.path().filename())] = read_file(folder.path() / "comm");
     } catch (const std::exception&) {

@@ -24,6 +24,9 @@ TEST_CASE("a limit holds for a command's whole tree, and the result names it") {
   const auto [setting, command, limit] = GENERATE(table<std::string, std::string, std::string>(
       {{memory_limit, holding(200), "memory"},
        {memory_limit, "for n in 1 2 3; do setsid " + holding(60) + " & done; sleep 25", "memory"},
+       {memory_limit,
+        R"(python3 -c 'import ctypes, threading, time; threading.Thread(target=lambda: (time.sleep(0.3), b"x" * 200000000, time.sleep(25))).start(); ctypes.CDLL(None).pthread_exit(0)')",
+        "memory"},
        {"limits.max_processes = 10", "for n in {1..10}; do sleep 25 & done; wait", "processes"},
        {"limits.max_cpu_ms = 400", "timeout 25 sha1sum /dev/zero", "cpu_time"},
        {"limits.max_cpu_ms = 400", "while ((SECONDS < 25)); do seq 500000 >/dev/null; done",
@@ -76,6 +79,7 @@ TEST_CASE("a limit holds while no server runs, and for a job that was queued") {
   const auto queued = first.start(holding(200));
   const auto shell = place.await_pids("pids").front();
   first.stop(SIGKILL);
+  REQUIRE(is_alive(shell));
   place.touch("go");
   CHECK(eventually([&] { return !is_alive(shell); }));
 

@@ -78,6 +78,7 @@ TEST_CASE("a short command's whole tree dies with its call or its server") {
   server mcp{place};
   const int id = mcp.begin("shell_run", {{"command", std::string{"seq 99999;"} + stubborn_tree}});
   const auto pids = place.await_pids("pids", 4);
+  REQUIRE(std::all_of(pids.begin(), pids.end(), is_alive));
 
   SECTION("cancelled") {
     mcp.cancel(id);

@@ -160,7 +160,8 @@ TEST_CASE("a job that timed out is an error, which each design files differently
 TEST_CASE("mistakes about tasks are protocol errors that name the cause") {
   const scratch place;
   server mcp{place};
-  server elsewhere{place, {.flags = {"--root", "/"}}};
+  fs::create_directory(place.base / "other");
+  server elsewhere{place, {.flags = {"--root", place.base / "other"}}};
   for (const auto& id : {json("job_none"), json(elsewhere.start("true")), json(7), json{}}) {
     for (const auto* method : {"tasks/get", "tasks/result", "tasks/cancel"}) {
       CHECK(code_of(mcp, method, {{"taskId", id}}) == -32602);

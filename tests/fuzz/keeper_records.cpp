@@ -36,7 +36,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     assert(reread == fields && again.empty());
 
     check_reader(*fields, os::read_launch);
-    check_reader(*fields, os::read_confinement);
     check_reader(*fields, os::read_exit);
     check_reader(*fields, os::read_input);
     check_reader(*fields, os::read_receipt);

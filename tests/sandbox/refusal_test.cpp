@@ -51,6 +51,13 @@ TEST_CASE("with a bubblewrap that is too old, or does nothing") {
   check_nothing_runs(place, with_scripts(place), remedy);
 }
 
+TEST_CASE("with a bubblewrap that hangs") {
+  const scratch place;
+  write_script(place, "bwrap", "sleep 600");
+  CHECK_THAT(check_report(place, {"doctor"}, with_scripts(place)).reason("sandbox"),
+             has("it hung"));
+}
+
 TEST_CASE("with user namespaces turned off") {
   const scratch place;
   check_nothing_runs(place, after_mounting("echo 0 > /proc/sys/user/max_user_namespaces"),
@@ -126,4 +133,10 @@ TEST_CASE("the settings file can turn it on, and the operator's commands work wi
   CHECK_THAT(bulkhead("doctor"), has("pass  sandbox"));
   CHECK(check_report{place, {"smoke"}}.with_status("fail").empty());
   CHECK_THAT(run_program(place, {"client-config", "codex"}).out, has("--sandbox"));
+}
+
+TEST_CASE("doctor notices a sandbox that is described and not turned on") {
+  const scratch place{"[sandbox]\nnetwork = false"};
+  CHECK_THAT(shell(place, BULKHEAD_PROGRAM " doctor --config ../config.toml --state-dir ../state"),
+             has("lacks `enabled = true`"));
 }

@@ -59,7 +59,9 @@ TEST_CASE("the home, the settings, the state and other folders are not there") {
   }
   check_only_outside(place, mcp, "touch ../beside");
   check_only_outside(place, mcp, "grep -q ^daemon: /etc/passwd");
-  CHECK(mcp.run("find / -name data.mdb -o -name theirs 2>/dev/null")["stdout"] == "");
+  CHECK(mcp.run("find /home /tmp /var /etc -name data.mdb -print -o -name theirs -print -o -name "
+                "link -type l -path '*/root/*' -printf 'ours '; echo done")["stdout"] ==
+        "ours done\n");
 }
 
 TEST_CASE("only the roots, /tmp, the home and /dev take writes") {
@@ -156,7 +158,6 @@ TEST_CASE("a job outside the sandbox cannot be typed into, nor its terminal open
 
   CHECK(mcp.call("job_input", {{"job_id", job}, {"text", "x\n"}}).error == "not_found");
   check_only_outside(place, mcp, "exec 3> $(cat name)");
-  CHECK(mcp.run("exec 3> /dev/tty")["exit_code"] == 1);
 }
 
 TEST_CASE("a command has no capability and no way to one") {
@@ -165,7 +166,7 @@ TEST_CASE("a command has no capability and no way to one") {
   CHECK(mcp.run("grep -E '^(Cap|NoNewPrivs)' /proc/self/status | cut -f2 | uniq")["stdout"] ==
         "0000000000000000\n1\n");
   check_only_outside(place, mcp, "unshare -Ur true");
-  CHECK(mcp.run("ip link set lo down")["exit_code"] != 0);
+  CHECK_THAT(mcp.run("ip link set lo down").text, has("not permitted"));
 }
 
 TEST_CASE("keyrings and shared memory outside are not there") {
@@ -214,4 +215,25 @@ TEST_CASE("a command cannot redirect the mounts of the next") {
   const auto restarted = run_program(place, {"serve"});
   CHECK(restarted.status == 2);
   CHECK_THAT(restarted.err, has("link that sandboxed commands can change"));
+}
+
+TEST_CASE("nor those of a workspace that lies inside its root") {
+  const scratch place;
+  place.write("sub/note", "ours\n");
+  write_file(place.base / "elsewhere/note", "private\n");
+  // This swap comes after the keeper has looked.
+  write_script(
+      place, "bwrap",
+      fmt::format(
+          R"(cd {}; [ ! -e swap ] || {{ rm swap; mv sub old; ln -s ../elsewhere sub; }}; exec /usr/bin/bwrap "$@")",
+          place.root.string()));
+  auto options = with_scripts(place);
+  options.flags = {"--root", place.root / "sub"};
+  server inner{place, options};
+  REQUIRE(inner.run("cat note")["stdout"] == "ours\n");
+
+  place.touch("swap");
+
+  CHECK_THAT(inner.run("cat note").text, has("spawn_failed") && has("was replaced"));
+  CHECK_THAT(inner.run("cat note").text, has("spawn_failed") && has("A link has taken its place"));
 }

@@ -172,3 +172,30 @@ TEST_CASE("roots work under the names that they were given, one inside another t
                     place.base.string())) == "1\n1\n");
   CHECK(place.has_file("inner/c"));
 }
+
+TEST_CASE("the links in the home follow the settings, and nothing of a command's is lost") {
+  const scratch place;
+  const auto run_with = [&](const std::string& settings, const std::string& command) {
+    write_file(place.config, settings);
+    return server{place}.run(command).string("stdout");
+  };
+  write_file(place.base / "v1", "1\n");
+  write_file(place.base / "v2", "2\n");
+  fs::create_symlink("v1", place.base / "rc");
+  const std::string shown = "sandbox.read_roots = ['~/rc']";
+
+  CHECK(run_with("", "echo own > ~/rc; cat ~/rc") == "own\n");
+  CHECK(run_with(shown, "cat ~/rc ~/rc.replaced-*") == "1\nown\n");
+  shell(place, "ln -sfn v2 ../rc");
+  CHECK(run_with(shown, "cat ~/rc") == "2\n");
+  CHECK(run_with("", "echo again > ~/rc; cat ~/rc") == "again\n");
+  fs::create_directories(place.base / ".m2/inner");
+  run_with("roots = ['root', '~/.m2', '~/.m2/inner']", "touch ~/.m2/inner/cached");
+  CHECK(shell(place, "cd ../.m2; find . | sort") == ".\n./inner\n./inner/cached");
+}
+
+TEST_CASE("a read root that is shown anyway does no harm") {
+  const scratch place{
+      "sandbox.read_roots = ['/etc/os-release', '/bin', '/usr/share', '/etc/hosts']"};
+  CHECK(server{place}.run("grep -c ^NAME= /etc/os-release")["stdout"] == "1\n");
+}

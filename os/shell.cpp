@@ -1,4 +1,4 @@
-#include "os/keeper/shell.hpp"
+#include "os/shell.hpp"
 
 #include <sys/wait.h>
 #include <unistd.h>
