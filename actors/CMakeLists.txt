@@ -3,6 +3,7 @@ add_library(bulkhead_actors STATIC
   budget.cpp
   call.cpp
   chaos.cpp
+  fair_slots.cpp
   job.cpp
   loop_scheduler.cpp
   restart_policy.cpp

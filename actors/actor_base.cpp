@@ -1,6 +1,19 @@
 #include "actors/actor_base.hpp"
 
 namespace bulkhead {
+namespace {
+
+actor_counts& counts_of(tenant_state* tenant, services& shared) {
+  return tenant != nullptr ? tenant->actors : shared.common_actors;
+}
+
+json log_fields(actor_kind kind, const tenant_state* tenant) {
+  json fields{{"actor", policy_of(kind).name}};
+  if (tenant != nullptr) fields["tenant"] = tenant->place.tenant;
+  return fields;
+}
+
+}  // namespace
 
 void kill(const caf::actor_addr& victim, caf::exit_reason reason) {
   if (const auto handle = caf::actor_cast<caf::actor>(victim)) {
@@ -8,29 +21,35 @@ void kill(const caf::actor_addr& victim, caf::exit_reason reason) {
   }
 }
 
-actor_core::actor_core(caf::scheduled_actor* self, actor_kind kind, services& shared)
-    : self_(self), kind_(kind), shared_(shared) {
+actor_core::actor_core(caf::scheduled_actor* self, actor_kind kind, services& shared,
+                       tenant_handle tenant, std::string label)
+    : self_(self), kind_(kind), shared_(shared), owner_(std::move(tenant)) {
   // CAF's defaults print to stdout, and end an actor for what others did wrong.
   self->set_default_handler(caf::drop);
   self->set_error_handler([](caf::error&) {});
   self->set_down_handler([](caf::down_msg&) {});
-  self->set_exception_handler([kind, &shared](std::exception_ptr&) -> caf::error {
+  self->set_exception_handler([this](std::exception_ptr&) -> caf::error {
     // Not its message, which may quote a call's arguments.
-    shared.log.write("actor_exception", {{"actor", policy_of(kind).name}});
+    shared_.log.write("actor_exception", log_fields(kind_, owner_.get()));
     return caf::sec::runtime_error;
   });
-  self->set_exit_handler([self, kind, &shared](caf::exit_msg& exit) {
+  self->set_exit_handler([this](caf::exit_msg& exit) {
     if (exit.reason == killed_by_chaos) {
-      ++shared.chaos_kills;
-      shared.log.write("chaos_kill", {{"actor", policy_of(kind).name}});
+      ++shared_.chaos_kills;
+      ++counts_of(owner_.get(), shared_).chaos_kills;
+      shared_.log.write("chaos_kill", log_fields(kind_, owner_.get()));
     }
-    self->quit(exit.reason);
+    self_->quit(exit.reason);
   });
-  shared.census.with([&](auto& live) { live[self->id()] = {kind, self->address()}; });
+  ++counts_of(owner_.get(), shared_).live;
+  shared.census.with([&](auto& live) {
+    live[self->id()] = {kind, self->address(), owner_.get(), std::move(label)};
+  });
 }
 
 actor_core::~actor_core() {
   shared_.census.with([&](auto& live) { live.erase(self_->id()); });
+  --counts_of(owner_.get(), shared_).live;
 }
 
 std::function<void()> actor_core::waker(step next) const {
@@ -79,7 +98,7 @@ void actor_core::offload(std::function<void()> work, std::function<void(std::exc
   auto thrown = std::make_shared<std::exception_ptr>();
   auto wake = waker([next = std::move(next), thrown] { next(*thrown); });
   shared_.workers.run(
-      [work = std::move(work), wake = std::move(wake), thrown] {
+      [owner = owner_, work = std::move(work), wake = std::move(wake), thrown] {
         try {
           work();
         } catch (...) {
@@ -95,19 +114,29 @@ void actor_core::on_child_down(std::function<void(const caf::down_msg&)> handler
 }
 
 bool actor_core::should_restart(actor_kind kind, const caf::error& reason) {
-  const auto& policy = policy_of(kind);
+  const auto decided = judge_end(kind, reason, histories_[kind], owner_.get());
+  if (decided == verdict::escalate) escalate(kind);
+  return decided == verdict::restart;
+}
+
+verdict actor_core::judge_end(actor_kind kind, const caf::error& reason, restart_history& history,
+                              tenant_state* of) {
   const bool failed = reason && reason != caf::exit_reason::normal;
   const auto decided = reason == killed_by_chaos
                            ? verdict::restart
-                           : histories_[kind].judge(policy, failed, steady_clock::now());
+                           : history.judge(policy_of(kind), failed, steady_clock::now());
   if (decided == verdict::restart) {
-    ++shared_.restarts;
-    shared_.log.write("actor_restart", {{"actor", policy.name}});
-  } else if (decided == verdict::escalate) {
-    shared_.log.write("actor_escalate", {{"actor", policy_of(kind_).name}, {"child", policy.name}});
-    self_->quit(caf::sec::runtime_error);
+    ++counts_of(of, shared_).restarts;
+    shared_.log.write("actor_restart", log_fields(kind, of));
   }
-  return decided == verdict::restart;
+  return decided;
+}
+
+void actor_core::escalate(actor_kind failed_child) const {
+  auto fields = log_fields(kind_, owner_.get());
+  fields["child"] = policy_of(failed_child).name;
+  shared_.log.write("actor_escalate", fields);
+  self_->quit(caf::sec::runtime_error);
 }
 
 }  // namespace bulkhead

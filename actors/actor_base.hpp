@@ -2,6 +2,7 @@
 
 #include <exception>
 #include <functional>
+#include <list>
 #include <map>
 #include <optional>
 
@@ -48,7 +49,8 @@ class actor_core {
  protected:
   using step = std::function<void()>;
 
-  actor_core(caf::scheduled_actor* self, actor_kind kind, services& shared);
+  actor_core(caf::scheduled_actor* self, actor_kind kind, services& shared, tenant_handle tenant,
+             std::string label);
   ~actor_core();
 
   /// A function for any thread to call, which has this actor run `next`.
@@ -70,6 +72,11 @@ class actor_core {
   /// Applies the child's policy. If that says to escalate, this actor fails.
   bool should_restart(actor_kind kind, const caf::error& reason);
 
+  /// The same, with the caller to keep the history and to act on the verdict.
+  verdict judge_end(actor_kind kind, const caf::error& reason, restart_history& history,
+                    tenant_state* of);
+  void escalate(actor_kind failed_child) const;
+
   services& shared() const { return shared_; }
 
  private:
@@ -79,6 +86,7 @@ class actor_core {
   caf::scheduled_actor* self_;
   actor_kind kind_;
   services& shared_;
+  const tenant_handle owner_;  // Null above the tenants.
   std::map<actor_kind, restart_history> histories_;
 };
 
@@ -91,7 +99,9 @@ class actor_base : public actor_core {
 
  protected:
   actor_base(pointer self, actor_kind kind, services& shared)
-      : actor_core(self, kind, shared), self_(self) {}
+      : actor_core(self, kind, shared, nullptr, {}), self_(self) {}
+  actor_base(pointer self, actor_kind kind, const tenant_handle& tenant, std::string label = {})
+      : actor_core(self, kind, tenant->shared, tenant, std::move(label)), self_(self) {}
 
   pointer self() const { return self_; }
   Handle own_handle() const { return caf::actor_cast<Handle>(self_); }
@@ -102,10 +112,10 @@ class actor_base : public actor_core {
     return child<Child>{std::move(spawned)};
   }
 
-  /// One request at a time. One that a dying store never read goes to its successor.
+  /// A request that a dying store never read goes to its successor.
   template <class Value, class Request>
   void ask_store(Request request, std::function<void(or_failure<Value>)> next) {
-    self_->request(shared().store.get(), caf::infinite, request)
+    self_->request(shared().store, caf::infinite, request)
         .then([next](stored<Value>& reply) { next(std::move(reply.outcome)); },
               [this, request, next](const caf::error& reason) {
                 if (reason != caf::sec::request_receiver_down) {
@@ -113,13 +123,17 @@ class actor_base : public actor_core {
                       failure{error_class::actor_crashed,
                               "The store crashed on this call, which may have taken effect."});
                 }
-                store_retry_ = after(milliseconds{1}, [=, this] { ask_store(request, next); });
+                const auto retry = store_retries_.emplace(store_retries_.end());
+                *retry = after(milliseconds{1}, [=, this] {
+                  ask_store(request, next);
+                  store_retries_.erase(retry);
+                });
               });
   }
 
  private:
   pointer self_;
-  os::subscription store_retry_;
+  std::list<os::subscription> store_retries_;
 };
 
 /// Spawns an actor whose state is an `Actor`, built inside it and destroyed as soon as it ends.

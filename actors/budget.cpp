@@ -11,18 +11,19 @@ constexpr milliseconds store_retry{1000};
 
 class budget : public actor_base<budget_actor> {
  public:
-  budget(pointer self, services& shared, tenant_state& tenant)
-      : actor_base(self, actor_kind::budget, shared),
-        tenant_(tenant),
-        slots_(tenant.place.settings.limits.max_concurrent, tenant.place.settings.limits.mailbox) {}
+  budget(pointer self, const tenant_handle& tenant)
+      : actor_base(self, actor_kind::budget, tenant),
+        tenant_(*tenant),
+        slots_(tenant->place.settings.limits.max_concurrent,
+               tenant->place.settings.limits.mailbox) {}
 
   ~budget() {
     for (const auto& [seat, session] : sessions_) seat->occupy({});
   }
 
   behavior make_behavior() {
-    tenant_.budget.set(own_handle());
-    tenant_.calls.set({});
+    tenant_.budget = own_handle();
+    tenant_.slots = {};
     // Asked before any session exists, so that no call reaches a store that has not caught up.
     advance();
     fill_seats();
@@ -31,7 +32,8 @@ class budget : public actor_base<budget_actor> {
         [this](const request_slot& asked) { admit(asked.call); },
         [this](const leave_queue& asked) {
           slots_.withdraw([&](const call_actor& call) { return call.id() == asked.call; });
-          tenant_.calls.set(slots_.counts());
+          shared().host_slots.withdraw(tenant_.place.tenant, asked.call);
+          tenant_.slots = slots_.counts();
         },
         [this](await_change& asked) {
           const auto watcher = watch(asked.seen.id, asked.seen.state).actor.handle();
@@ -52,27 +54,32 @@ class budget : public actor_base<budget_actor> {
 
   void admit(const call_actor& call) {
     const auto decided = slots_.request(call);
-    tenant_.calls.set(slots_.counts());
+    tenant_.slots = slots_.counts();
     if (decided == admission::granted) grant(call);
     if (decided == admission::refused) self()->send(call, slot_refused{});
   }
 
+  /// With one of the tenant's slots, the call waits for one of the host's.
   void grant(const call_actor& call) {
-    self()->send(call, slot_granted{make_permit(waker([this] {
-                   const auto next = slots_.release();
-                   tenant_.calls.set(slots_.counts());
-                   if (next) grant(*next);
-                 }))});
+    auto own = make_permit(waker([this] {
+      const auto next = slots_.release();
+      tenant_.slots = slots_.counts();
+      if (next) grant(*next);
+    }));
+    shared().host_slots.request(tenant_.place.tenant, call.id(),
+                                [call, own = std::move(own)](permit common) {
+                                  caf::anon_send(call, slot_granted{own, std::move(common)});
+                                });
   }
 
   // Sessions: one for each seat.
 
   void fill_seats() {
-    const auto seats = tenant_.seats.get();
+    const auto& seats = tenant_.seats;
     std::erase_if(sessions_, [&](const auto& each) { return !seats.contains(each.first); });
     for (const auto& seat : seats) {
       if (sessions_.contains(seat)) continue;
-      const auto session = spawn_session(self()->system(), shared(), tenant_, own_handle());
+      const auto session = spawn_session(self()->system(), tenant_, own_handle());
       sessions_.emplace(seat, supervise(session));
       seat->occupy(
           [session](auto ticket) { caf::anon_send(session, start_call{std::move(ticket)}); });
@@ -124,7 +131,7 @@ class budget : public actor_base<budget_actor> {
 
   watched_job& watch(const std::string& id, job_state state) {
     auto [entry, is_new] = jobs_.try_emplace(id, watched_job{{}, state});
-    if (is_new) entry->second.actor = supervise(spawn_job(self()->system(), shared(), tenant_, id));
+    if (is_new) entry->second.actor = supervise(spawn_job(self()->system(), tenant_, id));
     return entry->second;
   }
 
@@ -160,8 +167,8 @@ class budget : public actor_base<budget_actor> {
 
 }  // namespace
 
-budget_actor spawn_budget(caf::actor_system& system, services& shared, tenant_state& tenant) {
-  return spawn_actor<budget>(system, std::ref(shared), std::ref(tenant));
+budget_actor spawn_budget(caf::actor_system& system, tenant_state& tenant) {
+  return spawn_actor<budget>(system, tenant.shared_from_this());
 }
 
 }  // namespace bulkhead

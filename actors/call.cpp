@@ -15,10 +15,10 @@ constexpr milliseconds store_report_patience{500};
 
 class running_call final : public actor_base<call_actor>, call {
  public:
-  running_call(pointer self, services& shared, tenant_state& tenant, budget_actor budget,
+  running_call(pointer self, const tenant_handle& tenant, budget_actor budget,
                std::shared_ptr<call_ticket> ticket, call_plan plan)
-      : actor_base(self, actor_kind::call, shared),
-        tenant_(tenant),
+      : actor_base(self, actor_kind::call, tenant, ticket->tool()),
+        tenant_(*tenant),
         budget_(std::move(budget)),
         ticket_(std::move(ticket)),
         plan_(std::move(plan)),
@@ -41,7 +41,7 @@ class running_call final : public actor_base<call_actor>, call {
     }
     return {
         [this](slot_granted& granted) {
-          slot_ = std::move(granted.slot);
+          slot_ = std::move(granted);
           guarded([this] { start(); });
         },
         [this](slot_refused) {
@@ -157,12 +157,12 @@ class running_call final : public actor_base<call_actor>, call {
 
   void report_runtime(continuation<runtime_report> then) override {
     const auto report = [this, then = std::move(then)](std::optional<store_report> store) {
-      then({.calls = tenant_.calls.get(),
+      then({.calls = tenant_.calls(),
             .job_waiters = tenant_.waiters.taken(),
             .store = store,
-            .live_actors = shared().census.with([](const auto& live) { return live.size(); }),
-            .restarts = shared().restarts,
-            .chaos_kills = shared().chaos_kills,
+            .live_actors = tenant_.actors.live + shared().common_actors.live,
+            .restarts = tenant_.actors.restarts + shared().common_actors.restarts,
+            .chaos_kills = tenant_.actors.chaos_kills + shared().common_actors.chaos_kills,
             .dropped_log_lines = shared().log.dropped_lines(),
             .uptime = elapsed_since(shared().started_at)});
     };
@@ -230,7 +230,7 @@ class running_call final : public actor_base<call_actor>, call {
   const steady_clock::time_point created_at_ = steady_clock::now();
   bool started_ = false;
   bool skipped_wait_ = false;
-  permit slot_;
+  std::optional<slot_granted> slot_;
   permit waiter_;  // Kept between waits, so that a call is not refused halfway.
   std::shared_ptr<job_watch> watch_;
   os::subscription deadline_;
@@ -242,9 +242,9 @@ class running_call final : public actor_base<call_actor>, call {
 
 }  // namespace
 
-call_actor spawn_call(caf::actor_system& system, services& shared, tenant_state& tenant,
-                      budget_actor budget, std::shared_ptr<call_ticket> ticket, call_plan plan) {
-  return spawn_actor<running_call>(system, std::ref(shared), std::ref(tenant), std::move(budget),
+call_actor spawn_call(caf::actor_system& system, tenant_state& tenant, budget_actor budget,
+                      std::shared_ptr<call_ticket> ticket, call_plan plan) {
+  return spawn_actor<running_call>(system, tenant.shared_from_this(), std::move(budget),
                                    std::move(ticket), std::move(plan));
 }
 

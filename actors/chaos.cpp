@@ -28,7 +28,7 @@ void chaos::await_next() {
 }
 
 void chaos::strike() {
-  const auto candidates = shared_.live_actors(plan_.victims);
+  const auto candidates = shared_.live_actors(plan_.victims, plan_.tenant);
   if (!candidates.empty()) kill(candidates[random_() % candidates.size()], killed_by_chaos);
 }
 

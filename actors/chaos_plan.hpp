@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <set>
+#include <string>
 
 #include "actors/restart_policy.hpp"
 
@@ -16,6 +18,7 @@ struct chaos_plan {
   /// Never the supervisor, whose end is the server's.
   std::set<actor_kind> victims{actor_kind::store,   actor_kind::tenant, actor_kind::budget,
                                actor_kind::session, actor_kind::call,   actor_kind::job};
+  std::optional<std::string> tenant;  // Only its group.
 };
 
 }  // namespace bulkhead

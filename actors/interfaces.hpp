@@ -67,13 +67,19 @@ struct report_store {
   std::string tenant;
 };
 
-/// The only LMDB user, on a thread of its own. Each asker has one request out at a time, which
-/// bounds the mailbox.
+/// For the operator, who asks about all tenants at once.
+struct inspect_store {
+  std::function<json(job_store&)> look;
+};
+
+/// The only user of the job store, on a thread of its own. Each asker has one request out at a
+/// time, which bounds the mailbox.
 using store_actor = caf::typed_actor<caf::replies_to<add_job>::with<stored<job>>,
                                      caf::replies_to<find_job>::with<stored<observed_job>>,
                                      caf::replies_to<list_jobs>::with<stored<job_page>>,
                                      caf::replies_to<advance_jobs>::with<stored<job_agenda>>,
-                                     caf::replies_to<report_store>::with<stored<store_report>>>;
+                                     caf::replies_to<report_store>::with<stored<store_report>>,
+                                     caf::replies_to<inspect_store>::with<stored<json>>>;
 
 /// Lets go of `wake_up` once the job differs from `seen`. Each comes from a waiting call.
 struct await_change {
@@ -92,7 +98,8 @@ using job_actor =
     caf::typed_actor<caf::reacts_to<await_change>, caf::reacts_to<look_again>, resumable>;
 
 struct slot_granted {
-  permit slot;
+  permit of_tenant;
+  permit of_host;
 };
 struct slot_refused {};
 
@@ -126,9 +133,25 @@ using budget_actor =
     caf::typed_actor<caf::reacts_to<request_slot>, caf::reacts_to<leave_queue>,
                      caf::reacts_to<await_change>, caf::reacts_to<seats_changed>, resumable>;
 
-/// These two only supervise.
+/// It only supervises.
 using tenant_actor = caf::typed_actor<resumable>;
-using supervisor_actor = caf::typed_actor<resumable>;
+
+struct tenant_state;
+struct start_tenant {
+  std::shared_ptr<tenant_state> tenant;
+};
+struct stop_tenant {
+  std::shared_ptr<tenant_state> tenant;
+};
+
+/// The supervisor asks the store, for those outside the tree.
+struct relay_inspection {
+  inspect_store request;
+  std::function<void(or_failure<json>)> then;
+};
+
+using supervisor_actor = caf::typed_actor<caf::reacts_to<start_tenant>, caf::reacts_to<stop_tenant>,
+                                          caf::reacts_to<relay_inspection>, resumable>;
 
 }  // namespace bulkhead
 
@@ -151,3 +174,7 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::start_call)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::request_slot)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::leave_queue)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::seats_changed)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::inspect_store)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::start_tenant)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::stop_tenant)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::relay_inspection)

@@ -21,11 +21,11 @@ bool has_news(const await_change& waiter, const job& now) {
 /// for, so a restarted actor, a restarted server and a second server all behave alike.
 class job_watcher : public actor_base<job_actor> {
  public:
-  job_watcher(pointer self, services& shared, tenant_state& tenant, std::string id)
-      : actor_base(self, actor_kind::job, shared),
-        tenant_(tenant),
+  job_watcher(pointer self, const tenant_handle& tenant, std::string id)
+      : actor_base(self, actor_kind::job, tenant, id),
+        tenant_(*tenant),
         id_(std::move(id)),
-        folder_(tenant.place.state.job(id_)) {}
+        folder_(tenant->place.state.job(id_)) {}
 
   behavior make_behavior() {
     look();
@@ -181,9 +181,8 @@ class job_watcher : public actor_base<job_actor> {
 
 }  // namespace
 
-job_actor spawn_job(caf::actor_system& system, services& shared, tenant_state& tenant,
-                    std::string id) {
-  return spawn_actor<job_watcher>(system, std::ref(shared), std::ref(tenant), std::move(id));
+job_actor spawn_job(caf::actor_system& system, tenant_state& tenant, std::string id) {
+  return spawn_actor<job_watcher>(system, tenant.shared_from_this(), std::move(id));
 }
 
 }  // namespace bulkhead

@@ -24,40 +24,32 @@ void start_admitted_jobs(job_store& jobs, const workspace& place) try {
   // The jobs are on disk, and the next server tries again.
 }
 
-void announce_seats(tenant_state& tenant) {
-  // A budget that has yet to start reads the seats when it does.
-  if (const auto budget = tenant.budget.get()) caf::anon_send(budget, seats_changed{});
-}
-
 }  // namespace
 
 struct runtime::state {
-  explicit state(const parts& given)
-      : jobs(given.jobs),
-        config(given.loop),
-        shared{given.loop, given.log, os::file_watcher{given.loop},
-               os::worker_pool{given.place.settings.limits.max_concurrent + spare_workers}},
-        tenant{given.place, given.tools, given.drives_jobs,
-               gate{given.place.settings.limits.max_waiters}} {}
+  state(os::event_loop& loop, os::event_log& log, job_store& jobs)
+      : jobs(jobs),
+        config(loop),
+        shared{loop, log, os::file_watcher{loop}, os::worker_pool{spare_workers}} {}
 
   job_store& jobs;
   loop_scheduler_config config;
   caf::actor_system system{config};
   services shared;
-  tenant_state tenant;
+  std::set<tenant_handle> tenants;
   std::atomic<bool> supervisor_ended = false;
   child<supervisor_actor> supervisor;
   std::optional<chaos> mischief;
 };
 
-runtime::runtime(const parts& given) : state_(std::make_unique<state>(given)) {
-  given.place.state.ring(given.place.tenant);  // The doorbell must exist to be watched.
+runtime::runtime(os::event_loop& loop, os::event_log& log, job_store& jobs)
+    : loop(loop), log(log), state_(std::make_unique<state>(loop, log, jobs)) {
   auto on_end = make_permit([&running = *state_] {
     running.supervisor_ended = true;
     running.shared.loop.stop();
   });
-  state_->supervisor = child{spawn_supervisor(state_->system, state_->shared, given.jobs,
-                                              state_->tenant, std::move(on_end))};
+  state_->supervisor =
+      child{spawn_supervisor(state_->system, state_->shared, jobs, std::move(on_end))};
 }
 
 runtime::~runtime() {
@@ -71,19 +63,52 @@ runtime::~runtime() {
   // Finished work and cancelled timers hold actor handles, which must not outlive the system.
   state_->shared.workers.finish();
   state_->shared.loop.run_ready();
-  if (state_->tenant.drives_jobs) start_admitted_jobs(state_->jobs, state_->tenant.place);
+  for (const auto& tenant : state_->tenants) {
+    if (tenant->drives_jobs) start_admitted_jobs(state_->jobs, tenant->place);
+  }
 }
 
-std::shared_ptr<session_seat> runtime::open_session() {
-  auto& tenant = state_->tenant;
-  const auto seat = std::make_shared<session_seat>();
-  tenant.seats.with([&](auto& seats) { seats.insert(seat); });
-  announce_seats(tenant);
-  return {make_permit([&tenant, seat] {
-            tenant.seats.with([&](auto& seats) { seats.erase(seat); });
-            announce_seats(tenant);
+std::shared_ptr<tenant_group> runtime::add_tenant(workspace place, bool drives_jobs) {
+  place.state.ring(place.tenant);  // The doorbell must exist to be watched.
+  const auto tenant = std::make_shared<tenant_state>(state_->shared, std::move(place), drives_jobs);
+  state_->tenants.insert(tenant);
+  caf::anon_send(state_->supervisor.handle(), start_tenant{tenant});
+  return {make_permit([&running = *state_, tenant] {
+            caf::anon_send(running.supervisor.handle(), stop_tenant{tenant});
+            // One that still drives its jobs is going with the runtime, which has a last use for
+            // it.
+            if (!tenant->drives_jobs) running.tenants.erase(tenant);
           }),
-          seat.get()};
+          tenant.get()};
+}
+
+void runtime::set_capacity(std::size_t slots, bool is_shared) {
+  state_->shared.workers.set_max_threads(slots + spare_workers);
+  if (is_shared) state_->shared.host_slots.set_capacity(slots);
+}
+
+call_counts runtime::calls() const {
+  return state_->shared.host_slots.counts();
+}
+
+void runtime::inspect(std::function<json(job_store&)> look,
+                      std::function<void(or_failure<json>)> then) {
+  caf::anon_send(state_->supervisor.handle(), relay_inspection{{std::move(look)}, std::move(then)});
+}
+
+std::vector<runtime::live_actor> runtime::census() const {
+  std::vector<live_actor> all;
+  state_->shared.census.with([&](const auto& live) {
+    for (const auto& [id, entry] : live) {
+      all.push_back(
+          {entry.kind, entry.tenant != nullptr ? entry.tenant->place.tenant : "", entry.label});
+    }
+  });
+  return all;
+}
+
+const actor_counts& runtime::common_actors() const {
+  return state_->shared.common_actors;
 }
 
 bool runtime::has_failed() const {
@@ -91,11 +116,13 @@ bool runtime::has_failed() const {
 }
 
 void runtime::unleash(chaos_plan plan) {
+  if (plan.kills_per_second == 0) return;
+  log.write("chaos_start", {{"rate", plan.kills_per_second}, {"seed", plan.seed}});
   state_->mischief.emplace(state_->shared, std::move(plan));
 }
 
-bool runtime::kill_actor(actor_kind kind) {
-  const auto candidates = state_->shared.live_actors({kind});
+bool runtime::kill_actor(actor_kind kind, const std::optional<std::string>& tenant) {
+  const auto candidates = state_->shared.live_actors({kind}, tenant);
   if (candidates.empty()) return false;
   kill(candidates.front());
   return true;

@@ -4,34 +4,41 @@
 #include <memory>
 
 #include "actors/chaos_plan.hpp"
-#include "actors/session_seat.hpp"
+#include "actors/tenant_group.hpp"
 #include "os/event_log.hpp"
 #include "os/event_loop.hpp"
 #include "storage/job_store.hpp"
-#include "tools/toolbox.hpp"
 
 namespace bulkhead {
 
 /// The actor tree, from its start to the end of its last actor. Nothing outside `actors/` sees CAF.
-/// Create and destroy it on the loop's thread. What it is given must outlive it.
+/// Use it on the loop's thread. What it is given must outlive it, and it must outlive its groups.
 class runtime {
  public:
-  struct parts {
-    os::event_loop& loop;
-    os::event_log& log;
-    job_store& jobs;
-    const workspace& place;
-    const toolbox& tools;
-    bool drives_jobs = true;  // If not, it watches and cancels jobs, but starts and expires none.
-  };
-
-  explicit runtime(const parts& given);
+  runtime(os::event_loop& loop, os::event_log& log, job_store& jobs);
   runtime(const runtime&) = delete;
   runtime& operator=(const runtime&) = delete;
   ~runtime();
 
-  /// A session actor sits in the seat for as long as the caller holds it.
-  std::shared_ptr<session_seat> open_session();
+  /// The group's actors run for as long as the caller holds it.
+  std::shared_ptr<tenant_group> add_tenant(workspace place, bool drives_jobs = true);
+
+  /// How many calls may work at once, over all tenants. `is_shared` keeps some for those with none.
+  void set_capacity(std::size_t slots, bool is_shared);
+  call_counts calls() const;
+
+  /// Runs `look` on the store's thread, and `then` on the loop. Callers must bound how many are
+  /// out.
+  void inspect(std::function<json(job_store&)> look, std::function<void(or_failure<json>)> then);
+
+  struct live_actor {
+    actor_kind kind;
+    std::string tenant;
+    std::string label;
+  };
+  std::vector<live_actor> census() const;
+  /// Those above the tenants.
+  const actor_counts& common_actors() const;
 
   /// The supervisor ran out of restarts. It has also stopped the loop.
   bool has_failed() const;
@@ -39,7 +46,10 @@ class runtime {
   void unleash(chaos_plan plan);
 
   /// Kills the oldest live actor of that kind. False if there is none.
-  bool kill_actor(actor_kind kind);
+  bool kill_actor(actor_kind kind, const std::optional<std::string>& tenant = {});
+
+  os::event_loop& loop;
+  os::event_log& log;
 
  private:
   struct state;

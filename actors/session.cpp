@@ -6,9 +6,9 @@ namespace {
 
 class session : public actor_base<session_actor> {
  public:
-  session(pointer self, services& shared, tenant_state& tenant, budget_actor budget)
-      : actor_base(self, actor_kind::session, shared),
-        tenant_(tenant),
+  session(pointer self, const tenant_handle& tenant, budget_actor budget)
+      : actor_base(self, actor_kind::session, tenant),
+        tenant_(*tenant),
         budget_(std::move(budget)) {}
 
   behavior make_behavior() {
@@ -30,8 +30,7 @@ class session : public actor_base<session_actor> {
       return ticket->answer({.error = refused});
     }
     const bool needs_slot = plan.needs_slot;
-    const auto call =
-        spawn_call(self()->system(), shared(), tenant_, budget_, ticket, std::move(plan));
+    const auto call = spawn_call(self()->system(), tenant_, budget_, ticket, std::move(plan));
     calls_.emplace(call.id(), supervise(call));
     // Asked for here and not by the call, so that slots go out in the order of the requests.
     if (needs_slot) self()->send(budget_, request_slot{call});
@@ -44,9 +43,8 @@ class session : public actor_base<session_actor> {
 
 }  // namespace
 
-session_actor spawn_session(caf::actor_system& system, services& shared, tenant_state& tenant,
-                            budget_actor budget) {
-  return spawn_actor<session>(system, std::ref(shared), std::ref(tenant), std::move(budget));
+session_actor spawn_session(caf::actor_system& system, tenant_state& tenant, budget_actor budget) {
+  return spawn_actor<session>(system, tenant.shared_from_this(), std::move(budget));
 }
 
 }  // namespace bulkhead

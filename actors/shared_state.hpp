@@ -7,13 +7,13 @@
 #include <mutex>
 #include <set>
 
+#include "actors/fair_slots.hpp"
 #include "actors/interfaces.hpp"
 #include "actors/restart_policy.hpp"
-#include "actors/session_seat.hpp"
+#include "actors/tenant_group.hpp"
 #include "os/event_log.hpp"
 #include "os/file_watcher.hpp"
 #include "os/worker_pool.hpp"
-#include "tools/toolbox.hpp"
 
 namespace bulkhead {
 
@@ -26,12 +26,6 @@ class locked {
     const std::lock_guard lock{mutex_};
     return action(value_);
   }
-  Value get() {
-    return with([](const Value& value) { return value; });
-  }
-  void set(Value next) {
-    with([&](Value& value) { std::swap(value, next); });
-  }
 
  private:
   std::mutex mutex_;
@@ -41,6 +35,8 @@ class locked {
 struct census_entry {
   actor_kind kind;
   caf::actor_addr address;
+  const tenant_group* tenant;  // Null above the tenants.
+  std::string label;           // A call's tool, or a job's id.
 };
 
 struct services {
@@ -48,31 +44,41 @@ struct services {
   os::event_log& log;
   os::file_watcher watcher;
   os::worker_pool workers;
-  locked<store_actor> store;
+  fair_slots host_slots;
+  store_actor store;
   locked<std::map<caf::actor_id, census_entry>> census;
-  std::atomic<std::uint64_t> restarts = 0;
-  std::atomic<std::uint64_t> chaos_kills = 0;
+  actor_counts common_actors;                  // The supervisor and the store.
+  std::atomic<std::uint64_t> chaos_kills = 0;  // In all.
   const steady_clock::time_point started_at = steady_clock::now();
 
-  std::vector<caf::actor_addr> live_actors(const std::set<actor_kind>& kinds) {
+  /// Oldest first. Of one tenant, or of all.
+  std::vector<caf::actor_addr> live_actors(const std::set<actor_kind>& kinds,
+                                           const std::optional<std::string>& tenant = {}) {
     std::vector<caf::actor_addr> found;
     census.with([&](const auto& live) {
       for (const auto& [id, entry] : live) {
-        if (kinds.contains(entry.kind)) found.push_back(entry.address);
+        const bool is_of_tenant = !tenant || (entry.tenant && entry.tenant->place.tenant == tenant);
+        if (is_of_tenant && kinds.contains(entry.kind)) found.push_back(entry.address);
       }
     });
     return found;
   }
 };
 
-struct tenant_state {
-  const workspace& place;
-  const toolbox& tools;
-  const bool drives_jobs;  // If not, it watches and cancels jobs, but starts and expires none.
-  gate waiters;
-  locked<budget_actor> budget;
-  locked<call_counts> calls;  // Published by the budget, so that asking takes no turn in a mailbox.
-  locked<std::set<std::shared_ptr<session_seat>>> seats;
+/// Each of its actors, and the work that they leave on other threads, keeps it alive.
+struct tenant_state final : tenant_group, std::enable_shared_from_this<tenant_state> {
+  tenant_state(services& shared, workspace place, bool drives_jobs)
+      : tenant_group(std::move(place), drives_jobs), shared(shared) {}
+
+  std::shared_ptr<session_seat> open_session() override;
+  call_counts calls() const override;
+
+  services& shared;
+  budget_actor budget;
+  call_counts slots;  // Published by the budget, so that asking takes no turn in a mailbox.
+  std::set<std::shared_ptr<session_seat>> seats;
 };
+
+using tenant_handle = std::shared_ptr<tenant_state>;
 
 }  // namespace bulkhead

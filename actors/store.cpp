@@ -38,6 +38,7 @@ class store : public actor_base<store_actor> {
         [this](const report_store& asked) {
           return attempt([&] { return jobs_.report(asked.tenant); });
         },
+        [this](const inspect_store& asked) { return attempt([&] { return asked.look(jobs_); }); },
     };
   }
 

@@ -7,8 +7,10 @@ add_library(bulkhead_cli STATIC
   doctor.cpp
   doctor/diagnosis.cpp
   doctor/history.cpp
+  doctor/host_checks.cpp
   doctor/setup_checks.cpp
   doctor/report.cpp
+  host.cpp
   install.cpp
   install/file_changes.cpp
   install/programs.cpp
@@ -16,14 +18,20 @@ add_library(bulkhead_cli STATIC
   local_client.cpp
   serve.cpp
   smoke.cpp
+  smoke/host_checks.cpp
+  smoke/probed_host.cpp
   smoke/probed_server.cpp
   smoke/smoke_checks.cpp
   smoke/trial.cpp
   temporary_folder.cpp
   terminal.cpp
-  times.cpp)
+  times.cpp
+  token.cpp)
 target_link_libraries(bulkhead_cli PUBLIC bulkhead_transport PRIVATE PkgConfig::re2)
-target_compile_definitions(bulkhead_cli PRIVATE BULKHEAD_KEEPER_DIR="${BULKHEAD_KEEPER_DIR}")
+target_precompile_headers(bulkhead_cli PRIVATE
+  <filesystem> <fmt/format.h> <functional> <nlohmann/json.hpp> <stop_token>)
+set_source_files_properties(assembly.cpp PROPERTIES
+  COMPILE_DEFINITIONS BULKHEAD_KEEPER_DIR="${BULKHEAD_KEEPER_DIR}")
 
 add_executable(bulkhead main.cpp)
 target_link_libraries(bulkhead PRIVATE bulkhead_cli CLI11::CLI11)

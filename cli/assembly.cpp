@@ -11,20 +11,22 @@
 #include "config/launching.hpp"
 
 namespace bulkhead::cli {
-namespace {
 
 /// Each job and each call holds a descriptor or two. Commands inherit the limit, so it is raised
 /// no further than the settings need.
 void make_room_for_descriptors(const settings& chosen) {
-  const rlim_t needed =
-      chosen.jobs.max_running + chosen.jobs.max_queued + 4 * chosen.limits.max_concurrent + 256;
+  const auto of_work = [](const settings& each) {
+    return each.jobs.max_running + each.jobs.max_queued + 4 * each.limits.max_concurrent;
+  };
+  rlim_t needed = of_work(chosen) + 256;
+  for (const auto& each : chosen.tenants)
+    needed += each.jobs.max_running + 4 * each.limits.max_concurrent;
+  if (chosen.host) needed += chosen.host->connections.max_connections;
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return;
   limit.rlim_cur = std::min(needed, limit.rlim_max);
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
-
-}  // namespace
 
 void become_chosen_user(const settings& chosen, os::user_change extent) try {
   if (!chosen.user) return;
@@ -51,6 +53,14 @@ settings adopt_settings(const settings_flags& flags) {
   return chosen;
 }
 
+settings settings_for_state(settings_flags flags) {
+  flags.roots = {"/"};
+  flags.sandbox = false;
+  flags.reads_secrets = false;
+  flags.profile = default_profile.name;
+  return adopt_settings(flags);
+}
+
 int exit_soon_with(int status) {
   constexpr unsigned patience_seconds = 3;
   static volatile std::sig_atomic_t exit_status;
@@ -64,14 +74,17 @@ std::string installed_keeper() {
   return this_program().parent_path().parent_path() / BULKHEAD_KEEPER_DIR / "bulkhead-keeper";
 }
 
-assembly::assembly(const settings& chosen, opened_state& state, const assembly_options& options)
+machinery::machinery(const settings& chosen, opened_state& state, const assembly_options& options)
     : log({state.folder.logs(), chosen.log.max_file_bytes, options.logs_to_stderr}),
       keeper(options.keeper),
-      place(options.tenant, chosen, state.folder, keeper),
-      tools(place),
-      parts{loop,  log,   state.jobs,
-            place, tools, options.drives_jobs && chosen.profile.runs_commands},
-      actors(parts),
-      client(parts, actors.open_session()) {}
+      actors(loop, log, state.jobs) {}
+
+assembly::assembly(const settings& chosen, opened_state& state, const assembly_options& options)
+    : machinery(chosen, state, options),
+      tenant(
+          actors.add_tenant({options.tenant, chosen, state.folder, keeper}, options.drives_jobs)),
+      client(actors, tenant, {}) {
+  actors.set_capacity(chosen.limits.max_concurrent, false);
+}
 
 }  // namespace bulkhead::cli

@@ -15,8 +15,13 @@ void become_chosen_user(const settings& chosen, os::user_change extent);
 /// For commands that only look: root would leave files there that its owner cannot open.
 void require_own_state_folder(const settings& chosen);
 
+void make_room_for_descriptors(const settings& chosen);
+
 /// Reads the settings, and becomes the user that they name.
 settings adopt_settings(const settings_flags& flags);
+
+/// The same, for a command that has no workspace. A root or a secret that has gone is no obstacle.
+settings settings_for_state(settings_flags flags);
 
 /// Beside this program, in an installation as in the build tree.
 std::string installed_keeper();
@@ -39,17 +44,21 @@ struct assembly_options {
   bool drives_jobs = true;
 };
 
-/// A running actor tree with one connection to it.
-struct assembly {
-  assembly(const settings& chosen, opened_state& state, const assembly_options& options);
+/// A running actor tree, with no tenant yet.
+struct machinery {
+  machinery(const settings& chosen, opened_state& state, const assembly_options& options);
 
   os::event_loop loop;
   os::event_log log;
   os::keeper_program keeper;
-  workspace place;
-  toolbox tools;
-  runtime::parts parts;
   runtime actors;
+};
+
+/// With one workspace, and one connection to it.
+struct assembly : machinery {
+  assembly(const settings& chosen, opened_state& state, const assembly_options& options);
+
+  std::shared_ptr<tenant_group> tenant;
   connection client;
 };
 

@@ -61,11 +61,11 @@ int call(const options& given) {
   assembly server{
       chosen, state, {.tenant = workspace_tenant(chosen.roots.front(), chosen.sandbox.enabled)}};
   if (given.tool.empty()) {
-    given.json ? print(to_line({{"tools", server.tools.definitions()}}) + '\n')
-               : print_tools(server.tools);
+    given.json ? print(to_line({{"tools", server.tenant->tools.definitions()}}) + '\n')
+               : print_tools(server.tenant->tools);
     return exit_done;
   }
-  const auto arguments = arguments_from(given.assignments, server.tools.find(given.tool));
+  const auto arguments = arguments_from(given.assignments, server.tenant->tools.find(given.tool));
   return exit_soon_with(print_reply(call_tool(server, given.tool, arguments), given.json));
 }
 

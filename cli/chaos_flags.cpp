@@ -48,7 +48,7 @@ chaos_plan plan_from(const chaos_flags& given) {
   constexpr auto whole = "a whole number of 64 bits, without a sign";
   return {rate, number_from<std::uint64_t>(given.seed, "--chaos-seed", whole),
           number_from<std::uint64_t>(given.kills, "--chaos-kills", whole),
-          victims_named(given.actors)};
+          victims_named(given.actors), given.tenant};
 }
 
 }  // namespace bulkhead::cli

@@ -13,6 +13,7 @@ struct chaos_flags {
       std::to_string(static_cast<std::uint32_t>(steady_clock::now().time_since_epoch().count()));
   std::string kills = std::to_string(chaos_plan{}.max_kills);
   std::string actors = "all";
+  std::optional<std::string> tenant;
 };
 
 /// Throws `usage_error`.

@@ -19,6 +19,10 @@ inline constexpr int exit_bad_usage = 2;
 inline constexpr const char* local_request_id = "cli";
 inline constexpr std::string_view smoke_id_prefix = "bulkhead-smoke-";
 
+inline constexpr const char* host_as_root =
+    "the host refuses to stay root: set `user` to an account that owns the tenants' roots and "
+    "nothing else";
+
 struct usage_error : std::runtime_error {
   using runtime_error::runtime_error;
 };
@@ -38,9 +42,21 @@ struct options {
   std::optional<std::string> prefix;
   bool check = false;
   std::string client;
+  std::optional<std::string> listen;
+  std::string token;  // A tenant, or an id.
+  bool admin = false;
+  std::string ttl = "90d";
+  std::optional<std::string> name;
 };
 
+/// Throws `usage_error`, naming the flag.
+http::authority listen_address(const std::string& text, std::string_view flag);
+
 int serve(const options& given);
+int host(const options& given);
+int token_create(const options& given);
+int token_list(const options& given);
+int token_revoke(const options& given);
 int call(const options& given);
 int jobs_list(const options& given);
 int jobs_status(const options& given);

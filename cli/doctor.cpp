@@ -1,11 +1,13 @@
 #include "cli/assembly.hpp"
 #include "cli/commands.hpp"
+#include "cli/doctor/host_checks.hpp"
 #include "cli/doctor/report.hpp"
 #include "cli/doctor/setup_checks.hpp"
 #include "cli/terminal.hpp"
 #include "cli/times.hpp"
 #include "config/deployment.hpp"
 #include "config/folders.hpp"
+#include "config/tenancy.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -19,6 +21,7 @@ std::optional<settings> check_setup(checklist& checks, const settings_flags& fla
     if (chosen.tunnel) require_deployable(chosen);
     secrets.emplace(chosen);  // Before the change of user, as a server or systemd reads them.
     become_chosen_user(chosen, os::user_change::for_good);
+    if (chosen.host) resolve_tenants(chosen);
     resolve_folders(chosen);
     usable = std::move(chosen);
     return check_settings(*usable);
@@ -28,6 +31,7 @@ std::optional<settings> check_setup(checklist& checks, const settings_flags& fla
   checks.run("store", [&] { return check_store(*usable); });
   checks.run("keeper", [&] { return check_keeper(*usable); });
   if (usable->sandbox.enabled) checks.run("sandbox", [&] { return check_sandbox(*usable); });
+  if (usable->host) check_host(checks, *usable);
   return usable;
 }
 

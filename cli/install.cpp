@@ -73,12 +73,19 @@ class installation {
     if (chosen_.tunnel) {
       client_.emplace(*chosen_.tunnel);
       wanted = tunnel_files(chosen_, client_->path, serve_command(given.settings, chosen_));
+      units_.push_back(chosen_.service.tunnel_unit());
+    }
+    if (chosen_.host) {
+      auto command = serve_command({.state_dir = given.settings.state_dir}, chosen_);
+      command.at(1) = "host";
+      for (auto& file : host_files(chosen_, command)) wanted.push_back(std::move(file));
+      units_.push_back(chosen_.service.host_unit());
     }
     changes_ =
         plan_changes(chosen_, wanted, fs::absolute(os::expand_home(given.prefix.value_or("/"))));
     if (changes_.empty()) {
-      report_.add_note(
-          fmt::format("Nothing to install: {} has no [tunnel].", chosen_.file.string()));
+      report_.add_note(fmt::format("Nothing to install: {} has no [tunnel] and no [host].",
+                                   chosen_.file.string()));
     }
   }
 
@@ -95,19 +102,20 @@ class installation {
                        diff_of(change));
       report_.fail();
     }
-    if (!client_) return;
-    if (client_->problem) {
+    if (client_ && client_->problem) {
       is_live() || client_->is_present ? report_.add_problem(*client_->problem)
                                        : report_.add_note(*client_->problem);
     }
     if (!is_live()) return;
-    const auto [problem, outdated] = unit_condition();
-    if (problem) report_.add_problem(*problem);
-    if (outdated) report_.add_problem(*outdated + " has changed since the service started");
+    for (const auto& name : units_) {
+      const auto [problem, outdated] = condition_of(name);
+      if (problem) report_.add_problem(*problem);
+      if (outdated) report_.add_problem(*outdated + " has changed since the service started");
+    }
   }
 
   void reconcile() {
-    if (client_ && is_live()) require_startable();
+    if (!units_.empty() && is_live()) require_startable();
     bool has_changed = false;
     for (const auto& change : changes_) {
       if (!change.is_needed()) {
@@ -126,22 +134,38 @@ class installation {
                                        : "removed",
                        diff);
     }
-    if (!client_) return;
-    if (is_live()) return start(has_changed || unit_condition().outdated);
-    if (client_->problem) report_.add_note(*client_->problem);
+    if (is_live()) {
+      for (const auto& name : units_) start(name, has_changed || condition_of(name).outdated);
+      reload_proxy();
+    } else if (client_ && client_->problem) {
+      report_.add_note(*client_->problem);
+    }
   }
 
  private:
   /// With a prefix, the files may be meant for another machine.
   bool is_live() const { return !given_.prefix; }
 
-  systemd_unit unit() const { return {chosen_.service.scope, chosen_.service.tunnel_unit()}; }
+  systemd_unit unit(const std::string& name) const { return {chosen_.service.scope, name}; }
 
-  systemd_unit::condition unit_condition() const {
+  systemd_unit::condition condition_of(const std::string& name) const {
     auto inputs = files_read_at_start(chosen_);
-    inputs.insert(inputs.end(), {this_program(), client_->path});
+    inputs.push_back(this_program());
+    if (name == chosen_.service.tunnel_unit()) inputs.push_back(client_->path);
     for (const auto& change : changes_) inputs.push_back(change.path);
-    return unit().inspect(inputs);
+    return unit(name).inspect(inputs);
+  }
+
+  void reload_proxy() {
+    for (const auto& change : changes_) {
+      if (!change.is_needed() || change.path.extension() != ".conf") continue;
+      if (change.scope == service_scope::system)
+        systemd_unit{change.scope, "nginx.service"}.reload();
+      report_.add_note(
+          change.scope == service_scope::system
+              ? "nginx was told to reload, if it runs."
+              : fmt::format("Have nginx include {}, and reload it.", change.path.string()));
+    }
   }
 
   /// A service that works is not replaced by one that is known not to. `doctor` is asked in a
@@ -155,16 +179,17 @@ class installation {
       if (check["status"] == "pass") continue;
       const std::string name = check["name"];
       const std::string reason = check["reason"];
-      if (check["status"] == "fail" && (name == "settings" || name == "secrets"))
+      if (check["status"] == "fail" &&
+          (name == "settings" || name == "secrets" || name == "tenants"))
         throw settings_error{reason};
       report_.add_note(fmt::format("doctor's {} check says: {}", name, reason));
     }
-    if (client_->problem) throw std::runtime_error{*client_->problem + ". Nothing was changed."};
+    if (client_ && client_->problem)
+      throw std::runtime_error{*client_->problem + ". Nothing was changed."};
   }
 
-  void start(bool restarts) {
-    const auto name = chosen_.service.tunnel_unit();
-    unit().bring_up(restarts);
+  void start(const std::string& name, bool restarts) {
+    unit(name).bring_up(restarts);
     report_.add_note(fmt::format("{} is enabled and {}.", name,
                                  restarts ? "was started afresh; jobs go on" : "running"));
     const passwd* self = ::getpwuid(::geteuid());
@@ -179,6 +204,7 @@ class installation {
   install_report& report_;
   settings chosen_;
   std::optional<tunnel_client> client_;  // If there is a tunnel.
+  std::vector<std::string> units_;
   std::vector<file_change> changes_;
 };
 

@@ -14,16 +14,6 @@ namespace {
 constexpr std::size_t recent_jobs = 20;
 constexpr std::size_t every_job = std::numeric_limits<std::uint32_t>::max();
 
-/// `jobs` belongs to no workspace, so a root in the settings that has gone is no obstacle.
-settings settings_for_jobs(const options& given) {
-  auto flags = given.settings;
-  flags.roots = {"/"};
-  flags.sandbox = false;
-  flags.reads_secrets = false;
-  flags.profile = default_profile.name;
-  return adopt_settings(flags);
-}
-
 std::string tenant_of(job_store& jobs, const std::string& id) {
   const auto found = jobs.find(id);
   if (found) return found->job.tenant;
@@ -34,7 +24,7 @@ std::string tenant_of(job_store& jobs, const std::string& id) {
 /// The runtime of the workspace that owns one job. It is a visitor, and starts no queued job.
 struct job_session {
   explicit job_session(const options& given)
-      : chosen(settings_for_jobs(given)),
+      : chosen(settings_for_state(given.settings)),
         state(chosen),
         server(chosen, state,
                {.tenant = tenant_of(state.jobs, given.job_id), .drives_jobs = false}) {}
@@ -86,7 +76,7 @@ std::string table_of(const std::vector<job>& jobs) {
 }  // namespace
 
 int jobs_list(const options& given) {
-  const auto chosen = settings_for_jobs(given);
+  const auto chosen = settings_for_state(given.settings);
   listing found;
   if (std::filesystem::exists(chosen.state_dir)) {
     opened_state state{chosen};

@@ -34,7 +34,11 @@ class command_line {
     app_.require_subcommand(1);
     app_.set_version_flag("--version", fmt::format("bulkhead {}", mcp::server_version));
 
-    with_chaos(with_workspace(add(app_, "serve", "Serve MCP on stdin and stdout", serve)));
+    auto* serve_app = with_workspace(add(app_, "serve", "Serve MCP on stdin and stdout", serve));
+    serve_app->add_option("--health-listen", given_.listen, "Answer /healthz and /readyz there")
+        ->type_name("ADDRESS");
+    with_chaos(serve_app);
+    add_hosting();
 
     auto* call_app = with_json(with_workspace(add(app_, "call", "Make one tool call", call)));
     call_app->add_option("tool", given_.tool, "Leave it out to list the tools");
@@ -78,6 +82,28 @@ class command_line {
   }
 
  private:
+  void add_hosting() {
+    auto* host_app = add(app_, "host", "Serve MCP to many tenants over HTTP", host);
+    host_app->add_option("--listen", given_.listen, "Replaces host.listen")->type_name("ADDRESS");
+    with_chaos(host_app);
+    host_app->add_option("--chaos-tenant", given_.chaos.tenant, "Only this tenant's actors")
+        ->type_name("NAME")
+        ->needs("--chaos-rate");
+
+    auto* token = app_.add_subcommand("token", "Make, list and revoke the host's tokens");
+    token->require_subcommand(1);
+    auto* create = with_json(add(*token, "create", "Print a new token, once", token_create));
+    create->add_option("tenant", given_.token, "Whose it is");
+    create->add_flag("--admin", given_.admin, "For /metrics and /console, in place of a tenant");
+    create->add_option("--ttl", given_.ttl, "Such as 12h, 90d (default) or never")
+        ->type_name("SPAN");
+    create->add_option("--name", given_.name, "A label for the list")->type_name("TEXT");
+    with_json(add(*token, "list", "List the tokens", token_list));
+    with_json(add(*token, "revoke", "End a token from the next request on", token_revoke))
+        ->add_option("id", given_.token, "Its id, from the list")
+        ->required();
+  }
+
   void add_operations() {
     const auto add_operation = [&](const char* name, const char* description, command action) {
       return with_json(with_workspace(add(app_, name, description, action)));

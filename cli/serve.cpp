@@ -3,6 +3,8 @@
 #include "cli/assembly.hpp"
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "transport/http/health.hpp"
+#include "transport/http/server.hpp"
 #include "transport/stdio_server.hpp"
 
 namespace bulkhead::cli {
@@ -25,6 +27,8 @@ os::descriptor take_over(int stream, int stand_in) {
 
 int serve(const options& given) {
   const auto chaos = plan_from(given.chaos);
+  const auto health_address =
+      given.listen ? std::optional{listen_address(*given.listen, "--health-listen")} : std::nullopt;
   const bool on_terminal = ::isatty(STDIN_FILENO) != 0;
   auto input = take_over(STDIN_FILENO, os::open_file("/dev/null", O_RDONLY).get());
   auto output = take_over(STDOUT_FILENO, STDERR_FILENO);  // Libraries print to stdout.
@@ -36,15 +40,24 @@ int serve(const options& given) {
   stdio_streams streams{std::move(input), std::move(output), hold_stop_signals()};
   assembly server{chosen, state, {.tenant = tenant, .logs_to_stderr = true}};
 
-  server.log.write("server_start", {{"tenant", tenant},
-                                    {"version", mcp::server_version},
-                                    {"profile", chosen.profile.name},
-                                    {"sandbox", chosen.sandbox.enabled},
-                                    {"pid", ::getpid()}});
-  if (chaos.kills_per_second > 0) {
-    server.log.write("chaos_start", {{"rate", chaos.kills_per_second}, {"seed", chaos.seed}});
-    server.actors.unleash(chaos);
+  json started{{"tenant", tenant},
+               {"version", mcp::server_version},
+               {"profile", chosen.profile.name},
+               {"sandbox", chosen.sandbox.enabled},
+               {"pid", ::getpid()}};
+  health_routes health{server.actors};
+  std::optional<http_server> health_server;
+  if (health_address) {
+    health_server.emplace(
+        server.loop, *health_address, http_limits{.max_connections = 32},
+        [&health](const exchange_ptr& exchange) {
+          if (!health.answer(exchange))
+            exchange->respond(http::refusal(404, "There are only /healthz and /readyz."));
+        });
+    started["listen"] = health_server->address().text();
   }
+  server.log.write("server_start", started);
+  server.actors.unleash(chaos);
   const auto reason = serve_stdio(server.loop, server.client, chosen.limits, std::move(streams));
   server.log.write(
       "server_stop",

@@ -21,11 +21,15 @@ int smoke(const options& given) {
   catch_interruptions();
   checklist checks{given.json};
   trial test{given};
-  for (const auto& check : smoke_checks()) {
-    const auto outcome = outcome_of([&] { return check.run(test); });
-    if (interrupted != 0) throw std::runtime_error{"interrupted"};
-    checks.add(check.name, outcome);
-  }
+  const auto run = [&](std::span<const smoke_check> all) {
+    for (const auto& check : all) {
+      const auto outcome = outcome_of([&] { return check.run(test); });
+      if (interrupted != 0) throw std::runtime_error{"interrupted"};
+      checks.add(check.name, outcome);
+    }
+  };
+  if (!test.chosen().host || test.chosen().tunnel) run(smoke_checks());
+  if (test.chosen().host) run(host_checks());
   if (given.json) print(to_line(checks.fields()) + '\n');
   return checks.has_failed() ? exit_failed : exit_done;
 }

@@ -57,6 +57,14 @@ std::optional<timestamp> parse_time(const std::string& text) {
          milliseconds{std::stoi((fraction + "0000").substr(1, 3))};
 }
 
+std::optional<timestamp> parse_ttl(const std::string& text, timestamp now) {
+  const auto plain = boost::to_lower_copy(boost::trim_copy(text));
+  if (plain == "never") return std::nullopt;
+  if (const auto span = parse_span(plain); span > 0ms && !plain.ends_with("ago"))
+    return now + *span;
+  throw usage_error{"--ttl takes a span such as 15m, 12h or 90d, or never, not " + in_quotes(text)};
+}
+
 timestamp parse_since(const std::string& text, timestamp now) {
   const auto plain = boost::to_lower_copy(boost::trim_copy(text));
   if (const auto span = parse_span(plain)) return now - *span;

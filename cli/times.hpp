@@ -14,4 +14,7 @@ std::optional<timestamp> parse_time(const std::string& text);
 /// A time, or a span such as "90m" or "1h 30m" that goes back from `now`. Throws `usage_error`.
 timestamp parse_since(const std::string& text, timestamp now);
 
+/// When a span from `now` ends. Empty for "never". Throws `usage_error`.
+std::optional<timestamp> parse_ttl(const std::string& text, timestamp now);
+
 }  // namespace bulkhead::cli

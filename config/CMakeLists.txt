@@ -2,6 +2,7 @@ add_library(bulkhead_config STATIC
   deployment.cpp
   environment.cpp
   folders.cpp
+  host_settings.cpp
   launching.cpp
   profile.cpp
   quoting.cpp
@@ -9,11 +10,12 @@ add_library(bulkhead_config STATIC
   secret_survey.cpp
   service_settings.cpp
   settings.cpp
-  settings_table.cpp)
+  settings_table.cpp
+  tenancy.cpp)
 target_link_libraries(bulkhead_config PUBLIC bulkhead_os PRIVATE tomlplusplus::tomlplusplus)
 
 # Each template becomes a string literal, to be included as "NAME.inc".
-foreach(name tunnel.service tunnel-client.yaml)
+foreach(name host.service nginx.conf tunnel.service tunnel-client.yaml)
   file(READ "templates/${name}" text)
   file(CONFIGURE OUTPUT "${name}.inc" CONTENT "R\"template(@text@)template\"\n" @ONLY)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "templates/${name}")

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
 #include "config/quoting.hpp"
 #include "messages/utf8.hpp"
@@ -22,6 +23,13 @@ constexpr std::string_view profile_template =
 #include "tunnel-client.yaml.inc"
     ;
 
+constexpr std::string_view host_unit_template =
+#include "host.service.inc"
+    ;
+constexpr std::string_view nginx_template =
+#include "nginx.conf.inc"
+    ;
+
 constexpr const char* key_credential = "bulkhead-tunnel-key";
 
 /// systemd ignores a path with . or .. in it. What .. means depends on links.
@@ -30,17 +38,18 @@ std::string normal(const fs::path& path) {
                                                         : path.lexically_normal();
 }
 
-std::string secret_lines(const settings& chosen) {
+std::string secret_lines(const settings& chosen, bool is_for_tunnel) {
   const auto& service = chosen.service;
-  std::map<std::string, fs::path> credentials{
-      {key_credential, service.stored_file(chosen.tunnel->api_key)}};
-  for (const auto& [variable, each] : chosen.shell.secret_env) {
-    const auto& [from, name] = each.reference;
+  std::map<std::string, fs::path> credentials;
+  if (is_for_tunnel) credentials[key_credential] = service.stored_file(chosen.tunnel->api_key);
+  for (const auto& [key, reference] : chosen.secret_references()) {
+    if (key == "tunnel.api_key" || (is_for_tunnel && key.starts_with("tenants."))) continue;
+    const auto& [from, name] = reference;
     if (from != source::credential) continue;
     if (name.empty() || name.find(':') != std::string::npos || name == key_credential) {
       throw settings_error{"a credential cannot be named " + in_quotes(name)};
     }
-    credentials[name] = service.stored_file(each.reference);
+    credentials[name] = service.stored_file(reference);
   }
   std::string lines;
   for (const auto& [name, file] : credentials) {
@@ -53,18 +62,29 @@ std::string secret_lines(const settings& chosen) {
   return lines;
 }
 
-std::string unit_text(const settings& chosen, const fs::path& client, const fs::path& profile) {
+template <class... Fields>
+std::string unit_text(std::string_view form, const settings& chosen, const Fields&... own) {
   const bool is_system = chosen.service.scope == service_scope::system;
   return fmt::format(
-      fmt::runtime(unit_template), arg("header", deployed_header(chosen)),
-
-      arg("name", chosen.service.name),
+      fmt::runtime(form), arg("header", deployed_header(chosen)), arg("name", chosen.service.name),
       arg("network", is_system ? "Wants=network-online.target\nAfter=network-online.target\n" : ""),
-      arg("client", quoting::unit_program(normal(client))),
-      arg("profile", quoting::unit_argument(profile.native())),
       arg("account", is_system ? "User=" + quoting::unit_value(*chosen.user) + '\n' : ""),
-      arg("secrets", secret_lines(chosen)),
-      arg("target", is_system ? "multi-user.target" : "default.target"));
+      arg("target", is_system ? "multi-user.target" : "default.target"), own...);
+}
+
+std::string nginx_text(const settings& chosen) {
+  const auto& host = *chosen.host;
+  auto max_body_bytes = chosen.limits.max_request_bytes;
+  for (const auto& each : chosen.tenants)
+    max_body_bytes = std::max(max_body_bytes, each.limits.max_request_bytes);
+  const auto& name = host.public_url->authority;
+  return fmt::format(
+      fmt::runtime(nginx_template), arg("header", deployed_header(chosen)),
+      arg("name", chosen.service.name), arg("address", host.listen.text()),
+      arg("port", name.port.value_or(443)), arg("server_name", http::authority{name.host}.text()),
+      arg("certificate", quoting::nginx_value(normal(host.nginx->certificate))),
+      arg("certificate_key", quoting::nginx_value(normal(host.nginx->certificate_key))),
+      arg("max_body_bytes", max_body_bytes));
 }
 
 std::string profile_text(const settings& chosen, const std::vector<std::string>& server_command) {
@@ -87,6 +107,7 @@ service_folders::service_folders(service_scope scope) {
   const bool is_system = scope == service_scope::system;
   units = is_system ? "/etc/systemd/system" : os::config_home() / "systemd/user";
   profiles = (is_system ? "/etc" : os::config_home()) / "tunnel-client";
+  proxy = (is_system ? "/etc" : os::config_home()) / "nginx/conf.d";
   runtime = is_system ? "/run" : os::runtime_home();
 }
 
@@ -100,7 +121,7 @@ fs::path health_url_file(const service_settings& service) {
 }
 
 void require_deployable(const settings& chosen) {
-  if (chosen.roots.empty()) {
+  if (chosen.tunnel && chosen.roots.empty()) {
     throw settings_error{"a service has no current folder to work in: set `roots` in " +
                          chosen.file.string()};
   }
@@ -127,7 +148,28 @@ std::vector<deployed_file> tunnel_files(const settings& chosen, const fs::path& 
   const service_folders folders{chosen.service.scope};
   const auto profile = folders.profiles / (chosen.service.name + ".yaml");
   return {{profile, profile_text(chosen, server_command)},
-          {folders.units / chosen.service.tunnel_unit(), unit_text(chosen, client, profile)}};
+          {folders.units / chosen.service.tunnel_unit(),
+           unit_text(unit_template, chosen, arg("client", quoting::unit_program(normal(client))),
+                     arg("profile", quoting::unit_argument(profile.native())),
+                     arg("secrets", secret_lines(chosen, true)))}};
+}
+
+std::vector<deployed_file> host_files(const settings& chosen,
+                                      const std::vector<std::string>& host_command) {
+  require_deployable(chosen);
+  const service_folders folders{chosen.service.scope};
+  auto command = quoting::unit_program(host_command.front());
+  for (const auto& word : std::span{host_command}.subspan(1))
+    command += ' ' + quoting::unit_argument(word);
+  const auto stop_seconds =
+      std::chrono::ceil<std::chrono::seconds>(chosen.host->drain).count() + 10;
+  std::vector<deployed_file> files{
+      {folders.units / chosen.service.host_unit(),
+       unit_text(host_unit_template, chosen, arg("command", command),
+                 arg("stop_seconds", stop_seconds), arg("secrets", secret_lines(chosen, false)))}};
+  if (chosen.host->nginx)
+    files.push_back({folders.proxy / (chosen.service.name + ".conf"), nginx_text(chosen)});
+  return files;
 }
 
 }  // namespace bulkhead

@@ -15,12 +15,13 @@ struct deployed_file {
   std::string text;
 };
 
-/// Where systemd and tunnel-client keep things for one scope.
+/// Where systemd, tunnel-client and nginx keep things for one scope.
 struct service_folders {
   explicit service_folders(service_scope scope);
 
   std::filesystem::path units;
   std::filesystem::path profiles;
+  std::filesystem::path proxy;
   std::filesystem::path runtime;
 };
 
@@ -40,5 +41,9 @@ std::vector<std::filesystem::path> files_read_at_start(const settings& chosen);
 /// tunnel-client's profile and its unit. Requires `chosen.tunnel`. Throws `settings_error`.
 std::vector<deployed_file> tunnel_files(const settings& chosen, const std::filesystem::path& client,
                                         const std::vector<std::string>& server_command);
+
+/// The host's unit, and nginx's file if one is asked for. Requires `chosen.host`.
+std::vector<deployed_file> host_files(const settings& chosen,
+                                      const std::vector<std::string>& host_command);
 
 }  // namespace bulkhead

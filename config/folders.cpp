@@ -38,16 +38,6 @@ fs::path past_first_link(const fs::path& path) {
   return followed ? walked : fs::path{};
 }
 
-/// As it is written, and then with one link after another resolved.
-std::vector<fs::path> spellings_of(fs::path path) {
-  constexpr std::size_t max_links = 40;  // As in the kernel.
-  std::vector<fs::path> spellings;
-  for (; spellings.size() <= max_links && !path.empty(); path = past_first_link(path)) {
-    spellings.push_back(normal(path));
-  }
-  return spellings;
-}
-
 void resolve_private_paths(settings& chosen) {
   std::vector written{chosen.file};
   // The default folders too, which the user's other servers trust. /proc shows our environment.
@@ -57,6 +47,10 @@ void resolve_private_paths(settings& chosen) {
   const char* credentials = std::getenv(credentials_variable);
   if (credentials != nullptr && *credentials != '\0') written.emplace_back(credentials);
   if (chosen.service.environment_file) written.push_back(*chosen.service.environment_file);
+  if (const auto& host = chosen.host) {
+    if (host->oauth && host->oauth->jwks_file) written.push_back(*host->oauth->jwks_file);
+    if (host->nginx) written.push_back(host->nginx->certificate_key);
+  }
   for (const auto& [key, reference] : chosen.secret_references()) {
     if (reference.from == secret_reference::source::file) written.emplace_back(reference.name);
     if (reference.from == secret_reference::source::credential && credentials != nullptr) {
@@ -155,6 +149,15 @@ std::optional<fs::path> personal_home() {
 }
 
 }  // namespace
+
+std::vector<fs::path> spellings_of(fs::path path) {
+  constexpr std::size_t max_links = 40;  // As in the kernel.
+  std::vector<fs::path> spellings;
+  for (; spellings.size() <= max_links && !path.empty(); path = past_first_link(path)) {
+    spellings.push_back(normal(path));
+  }
+  return spellings;
+}
 
 void resolve_folders(settings& chosen) {
   if (chosen.state_dir.empty()) chosen.state_dir = default_state_dir();

@@ -21,11 +21,15 @@ struct secret_reference {
 
   source from;
   std::string name;  // For a file, its absolute path.
+
+  bool operator==(const secret_reference&) const = default;
 };
 
 struct secret {
   secret_reference reference;
   std::string value;  // Empty where settings were read without their secrets.
+
+  bool operator==(const secret&) const = default;
 };
 
 using variable_map = std::map<std::string, std::string>;

@@ -60,16 +60,19 @@ secret_survey::secret_survey(const settings& chosen) {
     }
   };
   const auto& service = chosen.service;
-  if (chosen.tunnel && service.environment_file) {
+  if (chosen.has_service() && service.environment_file) {
     attempt("service.environment_file", [&] {
       service_variables = read_environment_file(*service.environment_file);
       require_private(*service.environment_file);
     });
   }
-  const auto variables = chosen.tunnel ? service_variables : own_variables();
+  auto variables = service_variables;
+  if (!chosen.tunnel) variables.merge(own_variables());  // A host may also be started by hand.
+  const bool takes_stored_credentials =
+      chosen.has_service() && !variables.contains(credentials_variable);
   for (const auto& named : chosen.secret_references()) {
     auto reference = named.second;
-    if (chosen.tunnel && reference.from == secret_reference::source::credential) {
+    if (takes_stored_credentials && reference.from == secret_reference::source::credential) {
       reference = {secret_reference::source::file, service.stored_file(reference)};
     }
     attempt(named.first, [&] {

@@ -37,6 +37,7 @@ struct service_settings {
   }
 
   std::string tunnel_unit() const { return name + "-tunnel.service"; }
+  std::string host_unit() const { return name + "-host.service"; }
 };
 
 /// Empty if the file has no such table.

@@ -40,6 +40,8 @@ void read_limits(settings_table table, limit_settings& limits) {
   table.read("client_deadline_ms", limits.client_deadline, 1);
   table.read("shutdown_grace_ms", limits.shutdown_grace, 0);
   table.read("max_request_bytes", limits.max_request_bytes, kib, 1024 * mib);
+  table.read("max_calls_per_second", limits.max_calls_per_second, 0, 1'000'000);
+  table.read("max_sessions", limits.max_sessions, 0, 4096);
   auto& each = limits.each_command;
   if (std::size_t bytes = 0; table.read("max_memory_bytes", bytes, mib, huge_bytes))
     each.memory_bytes = bytes;
@@ -63,7 +65,7 @@ void read_secret_env(settings_table table, std::map<std::string, secret>& variab
     std::optional<secret_reference> reference;
     table.read(name, reference);
     try {
-      variables.emplace(
+      variables.insert_or_assign(
           name, secret{*reference, reads_values ? read_secret(*reference, own_variables()) : ""});
     } catch (const std::runtime_error& error) {
       table.refuse(name, error.what());
@@ -129,6 +131,50 @@ void read_log(settings_table table, log_settings& log) {
   table.refuse_unknown_keys();
 }
 
+void read_workspace_tables(settings_table& table, settings& chosen, bool reads_secrets) {
+  read_limits(table.table("limits"), chosen.limits);
+  read_shell(table.table("shell"), chosen.shell, reads_secrets);
+  read_jobs(table.table("jobs"), chosen.jobs);
+  read_files(table.table("files"), chosen.files, chosen.shell.max_timeout);
+}
+
+/// `tenant` comes with the file's top-level values, which are the defaults.
+settings read_tenant(settings_table table, settings tenant, const host_settings& host,
+                     bool reads_secrets) {
+  tenant.roots.clear();
+  tenant.sandbox = {.enabled = true};
+  table.read("roots", tenant.roots);
+  table.read("read_roots", tenant.sandbox.read_roots);
+  table.read("network", tenant.sandbox.network);
+  table.read("anonymous", tenant.tenant.is_anonymous);
+  table.read("oauth_subjects", tenant.tenant.oauth_subjects);
+  if (std::string name; table.read("profile", name)) tenant.profile = profile_named(name);
+  read_workspace_tables(table, tenant, reads_secrets);
+  table.refuse_unknown_keys();
+  if (tenant.roots.empty()) table.refuse("roots", "must name a folder");
+  if (tenant.tenant.is_anonymous && (host.behind_proxy || !host.listen.is_loopback())) {
+    table.refuse("anonymous", "is only for a loopback listener without host.behind_proxy");
+  }
+  return tenant;
+}
+
+void read_host_and_tenants(settings_table& top, settings& chosen, const settings_flags& flags) {
+  const auto host_table = top.table("host");
+  auto tables = top.table("tenants");
+  if (!host_table.exists() && !tables.exists()) return;
+  const auto host = read_host(host_table, flags.listen);
+  std::vector<settings> tenants;
+  for (const auto& name : tables.keys()) {
+    if (!is_tenant_name(name))
+      tables.refuse(name, fmt::format("cannot be a tenant: a name is {}", tenant_name_rule));
+    chosen.tenant = {.name = name, .oauth_subjects = {name}};
+    tenants.push_back(read_tenant(tables.table(name), chosen, host, flags.reads_tenant_secrets));
+  }
+  chosen.tenant = {};
+  chosen.host = host;
+  chosen.tenants = std::move(tenants);
+}
+
 /// To `sudo bulkhead` it would be root's home, and to the service its user's.
 void refuse_home_paths(const toml::node& node, const fs::path& file) {
   if (const auto* table = node.as_table()) {
@@ -158,7 +204,24 @@ std::map<std::string, secret_reference> settings::secret_references() const {
   for (const auto& [name, each] : shell.secret_env)
     named.emplace("shell.secret_env." + name, each.reference);
   if (tunnel) named.emplace("tunnel.api_key", tunnel->api_key);
+  for (const auto& each : tenants) {
+    for (const auto& [name, own] : each.shell.secret_env) {
+      if (const auto common = shell.secret_env.find(name);
+          common != shell.secret_env.end() && common->second.reference == own.reference)
+        continue;
+      named.emplace(fmt::format("tenants.{}.shell.secret_env.{}", each.tenant.name, name),
+                    own.reference);
+    }
+  }
   return named;
+}
+
+bool settings::is_same_workspace(const settings& other) const {
+  const auto what_tools_use = [](const settings& of) {
+    return std::tie(of.profile.name, of.roots, of.private_paths, of.limits, of.sandbox, of.shell,
+                    of.jobs, of.files);
+  };
+  return what_tools_use(*this) == what_tools_use(other);
 }
 
 settings read_settings(const settings_flags& flags) {
@@ -185,15 +248,13 @@ settings read_settings(const settings_flags& flags) {
   for (const auto& root : flags.roots) chosen.roots.emplace_back(os::expand_home(root));
 
   top.read("user", chosen.user);
-  read_limits(top.table("limits"), chosen.limits);
+  read_workspace_tables(top, chosen, flags.reads_secrets);
   read_sandbox(top.table("sandbox"), chosen.sandbox);
   chosen.sandbox.enabled = flags.sandbox.value_or(chosen.sandbox.enabled);
-  read_shell(top.table("shell"), chosen.shell, flags.reads_secrets);
-  read_jobs(top.table("jobs"), chosen.jobs);
-  read_files(top.table("files"), chosen.files, chosen.shell.max_timeout);
   read_log(top.table("log"), chosen.log);
   chosen.tunnel = read_tunnel(top.table("tunnel"), chosen.profile);
   chosen.service = read_service(top.table("service"), chosen.user.has_value());
+  read_host_and_tenants(top, chosen, flags);
   top.refuse_unknown_keys();
   if (chosen.has_system_service()) refuse_home_paths(document, file);
   return chosen;

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "config/host_settings.hpp"
 #include "config/profile.hpp"
 #include "config/secret.hpp"
 #include "config/service_settings.hpp"
@@ -33,7 +34,11 @@ struct limit_settings {
   milliseconds client_deadline{60'000};
   milliseconds shutdown_grace{2000};
   std::size_t max_request_bytes = 16 * mib;
+  std::size_t max_calls_per_second = 0;  // No limit.
+  std::size_t max_sessions = 256;
   resource_limits each_command;
+
+  bool operator==(const limit_settings&) const = default;
 };
 
 struct sandbox_settings {
@@ -42,6 +47,8 @@ struct sandbox_settings {
   std::vector<std::filesystem::path> read_roots;
   bool network = false;
   std::vector<path_alias> aliases;  // How the roots were written, once they are resolved.
+
+  bool operator==(const sandbox_settings&) const = default;
 };
 
 struct shell_settings {
@@ -50,6 +57,8 @@ struct shell_settings {
   std::size_t max_output_bytes = 64 * kib;
   std::vector<std::string> pass_env;
   std::map<std::string, secret> secret_env;
+
+  bool operator==(const shell_settings&) const = default;
 };
 
 struct job_settings {
@@ -59,11 +68,15 @@ struct job_settings {
   std::uint64_t max_total_log_bytes = 4096 * mib;
   std::uint64_t min_free_bytes = 0;
   milliseconds retention = std::chrono::days{7};
+
+  bool operator==(const job_settings&) const = default;
 };
 
 struct default_and_ceiling {
   std::size_t fallback;
   std::size_t ceiling;
+
+  bool operator==(const default_and_ceiling&) const = default;
 };
 
 struct file_settings {
@@ -77,12 +90,15 @@ struct file_settings {
                                          ".venv", "venv",        "__pycache__",   "target",
                                          ".tox",  ".mypy_cache", ".pytest_cache", ".ruff_cache",
                                          ".next", ".gradle",     ".cache",        ".terraform"};
+
+  bool operator==(const file_settings&) const = default;
 };
 
 struct log_settings {
   std::uint64_t max_file_bytes = 8 * mib;
 };
 
+/// A server's, or one tenant's of a host.
 struct settings {
   std::filesystem::path file;  // It need not exist, unless a flag named it.
   bulkhead::profile profile = default_profile;
@@ -98,8 +114,17 @@ struct settings {
   log_settings log;
   std::optional<tunnel_settings> tunnel;
   service_settings service;
+  std::optional<host_settings> host;  // If the file has `[host]` or a tenant.
+  std::vector<settings> tenants;
+  tenant_identity tenant;  // In those.
 
-  bool has_system_service() const { return tunnel && service.scope == service_scope::system; }
+  bool has_service() const { return tunnel || host; }
+  bool has_system_service() const {
+    return has_service() && service.scope == service_scope::system;
+  }
+
+  /// Whether tools would behave alike under both.
+  bool is_same_workspace(const settings& other) const;
 
   /// Every secret that is named, by the key that names it.
   std::map<std::string, secret_reference> secret_references() const;
@@ -112,7 +137,9 @@ struct settings_flags {
   std::optional<std::string> profile;
   std::vector<std::string> roots;
   std::optional<bool> sandbox;
+  std::optional<http::authority> listen;
   bool reads_secrets = true;  // A command that runs nothing works without them.
+  bool reads_tenant_secrets = false;
 };
 
 /// Reads the file and the secrets that it names. Throws `settings_error`.

@@ -1,15 +1,18 @@
 add_library(bulkhead_messages STATIC
   base64.cpp
   call_ticket.cpp
+  digest.cpp
   failure.cpp
+  http.cpp
   job.cpp
   json.cpp
   json_outline.cpp
   mcp.cpp
   mcp_call.cpp
+  mcp_http.cpp
   output_view.cpp
   time.cpp
   utf8.cpp)
 target_compile_definitions(bulkhead_messages PRIVATE BULKHEAD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(bulkhead_messages PUBLIC nlohmann_json::nlohmann_json fmt::fmt
-                      PRIVATE Boost::headers)
+                      PRIVATE Boost::headers OpenSSL::Crypto)

@@ -1,5 +1,6 @@
 #include "messages/base64.hpp"
 
+#include <algorithm>
 #include <boost/beast/core/detail/base64.hpp>
 
 namespace bulkhead {
@@ -16,6 +17,13 @@ std::string from_base64(std::string_view text) {
   std::string bytes(text.size(), '\0');
   bytes.resize(base64::decode(bytes.data(), text.data(), text.size()).first);
   return bytes;
+}
+
+std::string from_base64url(std::string_view text) {
+  std::string plain{text};
+  std::replace(plain.begin(), plain.end(), '-', '+');
+  std::replace(plain.begin(), plain.end(), '_', '/');
+  return from_base64(plain);
 }
 
 }  // namespace bulkhead

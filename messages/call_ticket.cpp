@@ -12,8 +12,9 @@ call_ticket::call_ticket(std::string tool, json arguments, std::stop_token stop,
 
 call_ticket::~call_ticket() {
   if (answered_) return;
-  answer({.error = failure{error_class::actor_crashed,
-                           started_ ? "The actor running this call crashed. The call was not "
+  answer(
+      {.error = failure{error_class::actor_crashed,
+                        started_at_ ? "The actor running this call crashed. The call was not "
                                       "repeated and may have taken effect: check before retrying."
                                     : "An actor crashed before this call started. It had no "
                                       "effect: send it again."}});
@@ -31,7 +32,7 @@ void call_ticket::answer(tool_result result) {
     result.structured["job_id"] = *job_id_;
     result.text += fmt::format("Its job is recorded as {}: see job_status.", *job_id_);
   }
-  client_.on_answer(std::move(result));
+  client_.on_answer(std::move(result), started_at_);
 }
 
 }  // namespace bulkhead

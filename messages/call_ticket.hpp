@@ -20,7 +20,8 @@ namespace bulkhead {
 class call_ticket {
  public:
   struct listener {
-    std::function<void(tool_result)> on_answer;
+    /// With when the call started, if it did.
+    std::function<void(tool_result, std::optional<steady_clock::time_point>)> on_answer;
     std::function<void(milliseconds elapsed)> on_progress;  // Empty if nobody asked.
   };
 
@@ -36,7 +37,7 @@ class call_ticket {
   const std::stop_token& stop() const { return stop_; }
 
   /// From here on the call may have had an effect.
-  void note_started() { started_ = true; }
+  void note_started() { started_at_ = steady_clock::now(); }
 
   /// Whatever failure follows will name this job.
   void note_committed(std::string job_id);
@@ -52,7 +53,7 @@ class call_ticket {
   json arguments_;
   const std::stop_token stop_;
   const listener client_;
-  std::atomic<bool> started_ = false;
+  std::optional<steady_clock::time_point> started_at_;
   std::atomic<bool> answered_ = false;
   std::mutex job_id_mutex_;
   std::optional<std::string> job_id_;

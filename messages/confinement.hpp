@@ -17,6 +17,8 @@ inline constexpr const char* sandbox_home = "/home/sandbox";
 struct path_alias {
   std::string link;
   std::string target;
+
+  bool operator==(const path_alias&) const = default;
 };
 
 /// One tenant's sandbox. Its paths are absolute and free of links.
@@ -38,6 +40,7 @@ struct resource_limits {
   std::optional<milliseconds> cpu_time;
 
   bool any() const { return memory_bytes || processes || cpu_time; }
+  bool operator==(const resource_limits&) const = default;
 };
 
 }  // namespace bulkhead

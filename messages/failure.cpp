@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace bulkhead {
@@ -26,9 +27,17 @@ std::string_view name_of(error_class kind) {
     case error_class::client_cancelled:   return "client_cancelled";
     case error_class::stdio_lifecycle:    return "stdio_lifecycle";
     case error_class::tunnel_deadline:    return "tunnel_deadline";
+    case error_class::client_disconnected: return "client_disconnected";
   }
   // clang-format on
   std::abort();
+}
+
+std::size_t layer_of(error_class kind) {
+  constexpr std::array later_layers{error_class::overloaded, error_class::shell_timeout,
+                                    error_class::actor_crashed, error_class::client_cancelled};
+  return static_cast<std::size_t>(std::count_if(later_layers.begin(), later_layers.end(),
+                                                [&](error_class first) { return kind >= first; }));
 }
 
 failure overloaded(std::string_view cause) {

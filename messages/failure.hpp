@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <exception>
 #include <optional>
@@ -33,9 +34,15 @@ enum class error_class {
   client_cancelled,
   stdio_lifecycle,
   tunnel_deadline,
+  client_disconnected,
 };
 
 std::string_view name_of(error_class kind);
+
+inline constexpr std::array<std::string_view, 5> layer_names{"request", "budget", "work", "runtime",
+                                                             "connection"};
+/// An index into `layer_names`.
+std::size_t layer_of(error_class kind);
 
 /// Why a call failed. Thrown within an actor, passed as a value between actors.
 struct failure : std::exception {

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "messages/time.hpp"
+
 namespace bulkhead {
 
 using nlohmann::json;
@@ -25,6 +27,18 @@ std::optional<Value> get_if_present(const json& object, const char* key) {
   const auto found = object.find(key);
   if (found == object.end()) return std::nullopt;
   return found->get<Value>();
+}
+
+/// Times are stored as milliseconds.
+inline void set_time(json& fields, const char* key, std::optional<timestamp> time) {
+  if (time) fields[key] = time->time_since_epoch().count();
+}
+
+template <class Time>
+std::optional<Time> get_time(const json& fields, const char* key) {
+  const auto count = get_if_present<std::int64_t>(fields, key);
+  if (!count) return std::nullopt;
+  return Time{milliseconds{*count}};
 }
 
 }  // namespace bulkhead

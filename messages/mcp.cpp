@@ -16,7 +16,6 @@ namespace {
 
 constexpr std::array<std::string_view, 5> revisions{stateless_revision, tasks_revision,
                                                     "2025-06-18", batching_revision, "2024-11-05"};
-constexpr const char* revision_key = "io.modelcontextprotocol/protocolVersion";
 
 bool is_id(const json& value) {
   return value.is_string() || value.is_number_integer();
@@ -34,12 +33,8 @@ std::optional<rpc_error> check_stateless_meta(const json& id, const json& meta) 
                      fmt::format("params._meta needs {} (a string) and {} (an object).",
                                  revision_key, capabilities_key)};
   }
-  if (std::count(revisions.begin(), revisions.end(), revision.get<std::string>()) == 0) {
-    return rpc_error{id,
-                     error_code::unsupported_revision,
-                     "Unsupported protocol version.",
-                     {{"supported", revisions}, {"requested", revision}}};
-  }
+  if (const auto& name = revision.get_ref<const std::string&>(); !is_revision(name))
+    return unsupported_revision(id, name);
   return std::nullopt;
 }
 
@@ -85,12 +80,23 @@ std::variant<json, rpc_error> parse(const frame& input) {
     return json::parse(input.text);
   } catch (const json::exception& error) {
     return refusal(input, error_code::parse_error,
-                   "Invalid JSON; send one message on each line. " +
+                   "Invalid JSON; send one message on each line, or in each POST. " +
                        printable(abbreviated(error.what(), 300)));
   }
 }
 
-message decode(json value) {
+bool is_revision(std::string_view name) {
+  return std::count(revisions.begin(), revisions.end(), name) > 0;
+}
+
+rpc_error unsupported_revision(const json& id, std::string_view requested) {
+  return {id,
+          error_code::unsupported_revision,
+          "Unsupported protocol version.",
+          {{"supported", revisions}, {"requested", requested}}};
+}
+
+message decode(json value, bool is_stateless) {
   const auto& given_id = member(value, "id");
   const json id = is_id(given_id) ? given_id : json{};
   const auto invalid = [&](const char* message) {
@@ -113,8 +119,8 @@ message decode(json value) {
     return rpc_error{id, error_code::invalid_params, "\"params\" must be an object."};
   }
   const auto& meta = member(params, "_meta");
-  const bool stateless =
-      meta.contains(revision_key) || meta.contains(capabilities_key) || method == "server/discover";
+  const bool stateless = is_stateless || meta.contains(revision_key) ||
+                         meta.contains(capabilities_key) || method == "server/discover";
   if (stateless) {
     if (auto error = check_stateless_meta(id, meta)) return std::move(*error);
   }

@@ -20,6 +20,7 @@ inline constexpr std::string_view batching_revision = "2025-03-26";
 inline constexpr std::string_view tasks_revision =
     "2025-11-25";  // The one that has them in its core.
 inline constexpr const char* tasks_extension = "io.modelcontextprotocol/tasks";
+inline constexpr const char* revision_key = "io.modelcontextprotocol/protocolVersion";
 inline constexpr const char* capabilities_key = "io.modelcontextprotocol/clientCapabilities";
 
 inline constexpr std::size_t max_json_depth = 128;
@@ -32,6 +33,7 @@ enum class error_code {
   method_not_found = -32601,
   invalid_params = -32602,
   internal_error = -32603,
+  header_mismatch = -32020,
   missing_capability = -32021,
   unsupported_revision = -32022,
 };
@@ -71,7 +73,10 @@ struct frame {
 };
 
 std::variant<json, rpc_error> parse(const frame& input);
-message decode(json value);
+/// `is_stateless` if the transport says so. Otherwise the message itself does.
+message decode(json value, bool is_stateless = false);
+bool is_revision(std::string_view name);
+rpc_error unsupported_revision(const json& id, std::string_view requested);
 rpc_error unknown_method(const request& asked);
 
 /// The revision to answer `initialize` with.

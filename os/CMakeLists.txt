@@ -40,6 +40,7 @@ add_library(bulkhead_os STATIC
   event_loop.cpp
   file_update.cpp
   file_watcher.cpp
+  http_client.cpp
   keeper_client.cpp
   listing.cpp
   random_id.cpp
@@ -49,4 +50,4 @@ add_library(bulkhead_os STATIC
   worker_pool.cpp)
 target_link_libraries(bulkhead_os
   PUBLIC bulkhead_keeper_core bulkhead_messages Boost::headers Threads::Threads
-  PRIVATE spdlog::spdlog)
+  PRIVATE spdlog::spdlog OpenSSL::SSL)

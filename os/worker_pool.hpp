@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -25,6 +26,8 @@ class worker_pool {
   /// may be stuck for good, its thread no longer counts towards `max_threads`.
   void run(std::function<void()> action, std::stop_token abandoned = {});
 
+  void set_max_threads(std::size_t count) { max_threads_ = count; }
+
   /// Waits for every task. None may be added afterwards.
   void finish();
 
@@ -39,7 +42,7 @@ class worker_pool {
   void work();
   bool may_add_thread() const;
 
-  const std::size_t max_threads_;
+  std::atomic<std::size_t> max_threads_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::deque<task> tasks_;

@@ -5,6 +5,7 @@ add_library(bulkhead_storage STATIC
   job_tables.cpp
   lmdb.cpp
   observation.cpp
+  registry.cpp
   retention.cpp
   state_folder.cpp)
 target_link_libraries(bulkhead_storage PUBLIC bulkhead_config PRIVATE PkgConfig::lmdb)

@@ -3,20 +3,6 @@
 #include "messages/json.hpp"
 
 namespace bulkhead {
-namespace {
-
-void set_time(json& fields, const char* key, std::optional<timestamp> time) {
-  if (time) fields[key] = time->time_since_epoch().count();
-}
-
-template <class Time>
-std::optional<Time> get_time(const json& fields, const char* key) {
-  const auto count = get_if_present<std::int64_t>(fields, key);
-  if (!count) return std::nullopt;
-  return Time{milliseconds{*count}};
-}
-
-}  // namespace
 
 std::string encode_job(const job& record, std::string_view earlier) {
   json fields{{"id", record.id},

@@ -158,6 +158,14 @@ store_report job_store::report(const std::string& tenant) {
   return {check_health(tenant), counts_of(open(access::read), tenant), folder_.free_bytes()};
 }
 
+std::map<std::string, job_store::usage> job_store::usage_by_tenant() const {
+  std::map<std::string, usage> all;
+  const auto tables = open(access::read);
+  for (const auto& id : tables.tenants())
+    all[id] = {counts_of(tables, id), tables.tenant(id).stored_bytes};
+  return all;
+}
+
 void job_store::catch_up(const std::string& tenant) {
   for (const auto& live : live_jobs(tenant)) find(live.id);
 }

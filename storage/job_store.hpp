@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -55,6 +56,13 @@ class job_store {
 
   /// It is healthy unless the last write failed, and one that is tried now fails too.
   store_report report(const std::string& tenant);
+
+  struct usage {
+    job_counts jobs;
+    std::uint64_t log_bytes;  // Of its settled jobs.
+  };
+  /// Of each tenant that has had a job.
+  std::map<std::string, usage> usage_by_tenant() const;
 
   /// Reads every page and every record, and writes nothing. Returns the number of jobs.
   std::size_t verify() const { return open(lmdb::access::read).verify(); }

@@ -62,7 +62,7 @@ bool environment::attempt(Call call) const {
   if (status == MDB_SUCCESS || status == MDB_NOTFOUND) return status == MDB_SUCCESS;
   if (means_damage(status)) report_damage(mdb_strerror(status));
   throw failure{error_class::storage_failed,
-                fmt::format("The job store failed: {}. Check the disk that holds the state folder.",
+                fmt::format("The store failed: {}. Check the disk that holds the state folder.",
                             mdb_strerror(status))};
 }
 
@@ -100,7 +100,7 @@ void environment::report_damage(std::string_view symptom) const {
 
 failure damage(const std::string& folder, std::string_view symptom) {
   return {error_class::storage_failed,
-          fmt::format("The job store {}/data.mdb is damaged ({}), and is left as it is. Restore it "
+          fmt::format("The store {}/data.mdb is damaged ({}), and is left as it is. Restore it "
                       "from a backup, or use another --state-dir. Running jobs go on, and their "
                       "logs are in the state folder under jobs/.",
                       folder, symptom)};

@@ -15,6 +15,7 @@ class state_folder {
   explicit state_folder(const std::filesystem::path& root);
 
   std::string store() const { return root_ + "/store"; }
+  std::string registry() const { return root_ + "/registry"; }
   std::string logs() const { return root_ + "/logs"; }
   std::string jobs() const { return root_ + "/jobs"; }
   os::job_folder job(const std::string& id) const { return os::job_folder{jobs() + '/' + id}; }

@@ -5,6 +5,7 @@ add_compile_options(-O0)
 
 add_library(test_support STATIC
   support/checks.cpp
+  support/host.cpp
   support/main.cpp
   support/pages.cpp
   support/program.cpp
@@ -36,6 +37,9 @@ add_suite(unit rapidcheck)
 add_suite(e2e)
 set(sandbox_options PROPERTIES ENVIRONMENT BULKHEAD_TEST_SANDBOX=1)
 add_suite(sandbox)
+set(host_options ${sandbox_options})
+add_suite(host)
+set(chaos_options TEST_SPEC "~[.]~[host]")
 add_suite(chaos)
 target_compile_definitions(chaos_tests PRIVATE CRASH_AT="$<TARGET_FILE:crash_at>")
 add_dependencies(chaos_tests crash_at)

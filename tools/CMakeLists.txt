@@ -53,6 +53,6 @@ add_library(bulkhead_tools STATIC
   job_status.cpp
   runtime_status.cpp
   shell_run.cpp)
-target_link_libraries(bulkhead_tools PUBLIC bulkhead_files bulkhead_storage)
+target_link_libraries(bulkhead_tools PUBLIC bulkhead_files bulkhead_governance)
 target_precompile_headers(bulkhead_tools PRIVATE
   <filesystem> <fmt/format.h> <functional> <nlohmann/json.hpp> <stop_token>)

@@ -14,15 +14,21 @@ using mcp::error_code;
 
 /// Room for calls that neither take a slot nor wait, such as `job_status`.
 constexpr std::size_t prompt_calls = 64;
-/// The number of pending calls is bound enough for requests up to this size.
-constexpr std::size_t small_request_bytes = 64 * kib;
 constexpr std::size_t max_batch = 64;
 constexpr std::size_t logged_id_bytes = 128;
 
 }  // namespace
 
-connection::connection(const runtime::parts& parts, std::shared_ptr<session_seat> seat)
-    : parts_(parts), seat_(std::move(seat)), call_id_prefix_(os::random_token(8)) {}
+std::size_t max_pending_calls(const limit_settings& limits) {
+  return limits.max_concurrent + limits.mailbox + limits.max_waiters + prompt_calls;
+}
+
+connection::connection(runtime& actors, std::shared_ptr<tenant_group> tenant, options chosen)
+    : actors_(actors),
+      tenant_(std::move(tenant)),
+      options_(std::move(chosen)),
+      seat_(tenant_->open_session()),
+      call_id_prefix_(os::random_token(8)) {}
 
 connection::~connection() {
   stop_calls();
@@ -30,9 +36,7 @@ connection::~connection() {
 }
 
 bool connection::has_room() const {
-  const auto& limits = parts_.place.settings.limits;
-  return pending_.size() <
-         limits.max_concurrent + limits.mailbox + limits.max_waiters + prompt_calls;
+  return pending_.size() < max_pending_calls(tenant_->place.settings.limits);
 }
 
 void connection::stop_calls() {
@@ -50,7 +54,7 @@ void connection::receive(const mcp::frame& input, const reply_route& route) {
 }
 
 void connection::receive_batch(json messages, std::size_t bytes, const reply_route& route) {
-  if (!negotiated_.contains(mcp::batching_revision) || messages.empty() ||
+  if (!options_.negotiated.contains(mcp::batching_revision) || messages.empty() ||
       messages.size() > max_batch) {
     return reject({{},
                    error_code::invalid_request,
@@ -74,19 +78,31 @@ void connection::receive_batch(json messages, std::size_t bytes, const reply_rou
   }
 }
 
-void connection::handle(mcp::message message, std::size_t bytes, const reply_route& route) {
-  if (const auto* error = std::get_if<mcp::rpc_error>(&message)) return reject(*error, route);
-  if (const auto* notice = std::get_if<mcp::cancellation>(&message)) cancel(notice->request_id);
+std::optional<std::uint64_t> connection::handle(mcp::message message, std::size_t bytes,
+                                                const reply_route& route) {
   auto* request = std::get_if<mcp::request>(&message);
-  if (request == nullptr) return route.finish(std::nullopt);
-  if (mcp::is_call(*request)) return start_call(std::move(*request), bytes, route);
-  auto answer = answer_directly(*request);
-  if (const auto* error = std::get_if<mcp::rpc_error>(&answer)) return reject(*error, route);
-  route.finish(mcp::encode_result(request->id, request->era, std::get<json>(std::move(answer))));
+  if (request != nullptr && mcp::is_call(*request))
+    return start_call(std::move(*request), bytes, route);
+  if (request != nullptr) {
+    auto answer = answer_directly(*request);
+    if (const auto* error = std::get_if<mcp::rpc_error>(&answer)) {
+      reject(*error, route);
+    } else {
+      route.finish(
+          mcp::encode_result(request->id, request->era, std::get<json>(std::move(answer))));
+    }
+  } else if (const auto* error = std::get_if<mcp::rpc_error>(&message)) {
+    reject(*error, route);
+  } else {
+    if (const auto* notice = std::get_if<mcp::cancellation>(&message)) cancel(notice->request_id);
+    route.finish(std::nullopt);
+  }
+  return std::nullopt;
 }
 
 void connection::reject(const mcp::rpc_error& error, const reply_route& route) {
-  parts_.log.write("protocol_error", {{"tenant", parts_.place.tenant}, {"code", error.code}});
+  actors_.log.write("protocol_error", {{"tenant", tenant_->place.tenant}, {"code", error.code}});
+  if (route.on_error) route.on_error(error);
   route.finish(mcp::encode_error(error));
 }
 
@@ -96,11 +112,11 @@ std::variant<json, mcp::rpc_error> connection::answer_directly(const mcp::reques
   if (is_handshake_era && request.method == "initialize") {
     // Tunnels relay many clients' handshakes down one pipe, or none, so this resets nothing.
     const auto revision = mcp::negotiate(request.params);
-    negotiated_.insert(revision);
-    return mcp::initialize_result(revision, parts_.tools.instructions(), has_tasks(request.era));
+    options_.negotiated.insert(revision);
+    return mcp::initialize_result(revision, tenant_->tools.instructions(), has_tasks(request.era));
   }
   if (request.method == "server/discover")
-    return mcp::discover_result(parts_.tools.instructions(), has_tasks(request.era));
+    return mcp::discover_result(tenant_->tools.instructions(), has_tasks(request.era));
   if (request.method == "tools/list") {
     if (const auto cursor = request.params.value("cursor", json{});
         !cursor.is_null() && cursor != "") {
@@ -108,21 +124,21 @@ std::variant<json, mcp::rpc_error> connection::answer_directly(const mcp::reques
                             "Unknown cursor: the tool list has one page."};
     }
     return mcp::tools_list_result(
-        parts_.tools.definitions(is_handshake_era && has_tasks(request.era)), request.era);
+        tenant_->tools.definitions(is_handshake_era && has_tasks(request.era)), request.era);
   }
   return mcp::unknown_method(request);
 }
 
 bool connection::has_tasks(mcp::era era) const {
-  return parts_.tools.has_tasks() && (era == mcp::era::stateless || negotiated_.empty() ||
-                                      negotiated_.contains(mcp::tasks_revision));
+  return tenant_->tools.has_tasks() && (era == mcp::era::stateless || options_.negotiated.empty() ||
+                                        options_.negotiated.contains(mcp::tasks_revision));
 }
 
 std::variant<mcp::call, mcp::rpc_error> connection::accept_call(mcp::request& request) const try {
   auto decoded = mcp::decode_call(request, has_tasks(request.era));
   const auto* call = std::get_if<mcp::call>(&decoded);
   if (call == nullptr || !call->is_tool_call()) return decoded;
-  if (parts_.tools.get(call->name).gives_task || call->form != mcp::reply_form::new_task)
+  if (tenant_->tools.get(call->name).gives_task || call->form != mcp::reply_form::new_task)
     return decoded;
   return mcp::rpc_error{request.id, error_code::method_not_found,
                         fmt::format("{} does not run as a task. job_start does.", call->name)};
@@ -130,35 +146,55 @@ std::variant<mcp::call, mcp::rpc_error> connection::accept_call(mcp::request& re
   return mcp::rpc_error{request.id, error_code::invalid_params, unknown.message};
 }
 
-void connection::start_call(mcp::request request, std::size_t bytes, const reply_route& route) {
+std::optional<std::uint64_t> connection::start_call(mcp::request request, std::size_t bytes,
+                                                    const reply_route& route) {
   auto accepted = accept_call(request);
-  if (const auto* error = std::get_if<mcp::rpc_error>(&accepted)) return reject(*error, route);
+  if (const auto* error = std::get_if<mcp::rpc_error>(&accepted)) {
+    reject(*error, route);
+    return std::nullopt;
+  }
   auto& [name, arguments, form] = std::get<mcp::call>(accepted);
   pending_call call{request.id, request.era, form, std::move(name), route, bytes};
   const auto number = ++calls_started_;
-  parts_.log.write("tool_start", log_fields(number, call));
+  actors_.log.write("tool_start", log_fields(number, call));
   auto ticket =
       std::make_shared<call_ticket>(call.tool, std::move(arguments), call.stop.get_token(),
                                     listener_for(number, request.progress_token));
-  pending_.emplace(number, std::move(call));
   pending_bytes_ += bytes;
-  if (bytes > small_request_bytes &&
-      pending_bytes_ > 2 * parts_.place.settings.limits.max_request_bytes) {
-    return ticket->answer(
-        {.error = overloaded("Not started: too many large requests are pending.")});
+  if (auto refusal = refusal_of(pending_.emplace(number, std::move(call)).first->second)) {
+    ticket->answer({.error = std::move(refusal)});
+  } else {
+    seat_->submit(std::move(ticket));
   }
-  seat_->submit(std::move(ticket));
+  return number;
+}
+
+std::optional<failure> connection::refusal_of(const pending_call& call) {
+  const auto& limits = tenant_->place.settings.limits;
+  if (call.request_bytes > small_request_bytes && pending_bytes_ > 2 * limits.max_request_bytes) {
+    return overloaded("Not started: too many large requests are pending.");
+  }
+  // A tenant that is over its rate must still be able to stop things.
+  if (options_.is_operator || call.tool == "job_cancel" || call.tool == task_method::cancel)
+    return std::nullopt;
+  const auto wait = tenant_->call_rate.take(call.received_at);
+  if (!wait) return std::nullopt;
+  return failure{error_class::quota_exceeded,
+                 fmt::format("Not started: the limit is {} calls a second. Try again in {} ms.",
+                             limits.max_calls_per_second, wait->count()),
+                 wait};
 }
 
 call_ticket::listener connection::listener_for(std::uint64_t number, const json& progress_token) {
-  const auto on_loop = [&loop = parts_.loop, alive = std::weak_ptr{alive_}](auto action) {
+  const auto on_loop = [&loop = actors_.loop, alive = std::weak_ptr{alive_}](auto action) {
     loop.post([alive, action = std::move(action)]() mutable {
       if (!alive.expired()) action();
     });
   };
-  call_ticket::listener listener{.on_answer = [=, this](tool_result result) {
-    on_loop(
-        [=, this, result = std::move(result)]() mutable { complete(number, std::move(result)); });
+  call_ticket::listener listener{.on_answer = [=, this](tool_result result, auto started_at) {
+    on_loop([=, this, result = std::move(result)]() mutable {
+      complete(number, std::move(result), started_at);
+    });
   }};
   if (progress_token.is_null()) return listener;
   listener.on_progress = [=, this](milliseconds elapsed) {
@@ -181,8 +217,18 @@ void connection::cancel(const json& request_id) {
   }
 }
 
-void connection::complete(std::uint64_t number, tool_result result) {
-  const auto call = std::move(pending_.extract(number).mapped());
+void connection::note_disconnect(std::uint64_t number) {
+  const auto found = pending_.find(number);
+  if (found == pending_.end()) return;
+  auto& call = found->second;
+  call.is_disconnected = true;
+  if (call.era == mcp::era::stateless) call.stop.request_stop();
+}
+
+void connection::complete(std::uint64_t number, tool_result result,
+                          std::optional<steady_clock::time_point> started_at) {
+  auto call = std::move(pending_.extract(number).mapped());
+  call.started_at = started_at;
   pending_bytes_ -= call.request_bytes;
   if (call.stopped_as == error_class::client_cancelled) {
     log_end(number, call, {}, call.stopped_as);
@@ -194,10 +240,9 @@ void connection::complete(std::uint64_t number, tool_result result) {
   if (result.error && result.tasks.empty()) error = call.stopped_as.value_or(result.error->kind);
   const bool is_late =
       call.form != mcp::reply_form::task_result &&  // That one is meant to wait.
-      elapsed_since(call.received_at) > parts_.place.settings.limits.client_deadline;
-  if (peer_gone_ || is_late) {
-    error = error_class::tunnel_deadline;
-  }
+      elapsed_since(call.received_at) > tenant_->place.settings.limits.client_deadline;
+  if (peer_gone_ || is_late) error = error_class::tunnel_deadline;
+  if (call.is_disconnected) error = error_class::client_disconnected;
   json outcome{{"truncated", result.structured.value("truncated", false)}};
   set_if_present(outcome, "budget_hit", budget);
   auto reply = mcp::encode_reply(call.id, call.era, call.form, std::move(result));
@@ -211,7 +256,7 @@ json connection::log_fields(std::uint64_t number, const pending_call& call) cons
                              ? json(abbreviated(call.id.get<std::string>(), logged_id_bytes))
                              : call.id},
           {"call_id", fmt::format("{}-{}", call_id_prefix_, number)},
-          {"tenant", parts_.place.tenant},
+          {"tenant", tenant_->place.tenant},
           {"tool", call.tool}};
 }
 
@@ -221,7 +266,11 @@ void connection::log_end(std::uint64_t number, const pending_call& call, json ou
   outcome.update(log_fields(number, call));
   outcome["duration_ms"] = elapsed_since(call.received_at).count();
   if (error) outcome["error_class"] = name_of(*error);
-  parts_.log.write(error && error != error_class::fs_budget ? "tool_fail" : "tool_end", outcome);
+  if (error == error_class::fs_budget) error.reset();
+  actors_.log.write(error ? "tool_fail" : "tool_end", outcome);
+  if (options_.metrics == nullptr) return;
+  options_.metrics->record(
+      {tenant_->place.tenant, call.tool, error, call.received_at, call.started_at});
 }
 
 }  // namespace bulkhead

@@ -11,6 +11,7 @@
 
 #include "actors/runtime.hpp"
 #include "messages/mcp_call.hpp"
+#include "transport/call_metrics.hpp"
 
 namespace bulkhead {
 
@@ -19,22 +20,46 @@ struct reply_route {
   std::function<void(std::string)> notify;  // Progress, which may be dropped.
   /// Called exactly once: with the reply, or with nothing if none is due.
   std::function<void(std::optional<std::string>)> finish;
+  std::function<void(const mcp::rpc_error&)> on_error;  // If set, it is told before `finish`.
 };
+
+/// There is room for more than can ever be waiting, so a lack of it soon passes.
+std::size_t max_pending_calls(const limit_settings& limits);
+
+/// The number of pending calls is bound enough for requests up to this size.
+inline constexpr std::size_t small_request_bytes = 64 * kib;
 
 /// One client's side of MCP, whatever carries its bytes. It answers the protocol's own methods and
 /// hands tool calls to a session. Pending requests live here, so they outlast any actor.
 /// Use it on the loop's thread only.
 class connection {
  public:
-  connection(const runtime::parts& parts, std::shared_ptr<session_seat> seat);
+  struct options {
+    call_metrics* metrics = nullptr;
+    bool is_operator = false;  // Its calls are not the tenant's, and use up none of its rate.
+    std::set<std::string_view> negotiated;
+  };
+
+  connection(runtime& actors, std::shared_ptr<tenant_group> tenant, options chosen);
   connection(const connection&) = delete;
   connection& operator=(const connection&) = delete;
   ~connection();
 
   void receive(const mcp::frame& input, const reply_route& route);
 
+  /// The steps of `receive`, for a transport that has checks of its own between them.
+  /// `handle` returns the number of the call that it started, if it did.
+  std::optional<std::uint64_t> handle(mcp::message message, std::size_t bytes,
+                                      const reply_route& route);
+  void receive_batch(json messages, std::size_t bytes, const reply_route& route);
+  void cancel(const json& request_id);
+
+  /// That call's reply can no longer be delivered. In the stateless era this cancels it.
+  void note_disconnect(std::uint64_t number);
+
+  const std::set<std::string_view>& negotiated() const { return options_.negotiated; }
+
   /// The bound on the session's mailbox: a transport must not call `receive` without room.
-  /// There is room for more than can ever be waiting, so a lack of it soon passes.
   bool has_room() const;
 
   bool is_idle() const { return pending_.empty(); }
@@ -55,30 +80,33 @@ class connection {
     std::size_t request_bytes;
     std::stop_source stop;
     std::optional<error_class> stopped_as;
+    bool is_disconnected = false;
     steady_clock::time_point received_at = steady_clock::now();
+    std::optional<steady_clock::time_point> started_at;
   };
 
-  void receive_batch(json messages, std::size_t bytes, const reply_route& route);
-  void handle(mcp::message message, std::size_t bytes, const reply_route& route);
   void reject(const mcp::rpc_error& error, const reply_route& route);
   std::variant<json, mcp::rpc_error> answer_directly(const mcp::request& request);
   bool has_tasks(mcp::era era) const;
   std::variant<mcp::call, mcp::rpc_error> accept_call(mcp::request& request) const;
-  void start_call(mcp::request request, std::size_t bytes, const reply_route& route);
+  std::optional<std::uint64_t> start_call(mcp::request request, std::size_t bytes,
+                                          const reply_route& route);
+  std::optional<failure> refusal_of(const pending_call& call);
   call_ticket::listener listener_for(std::uint64_t number, const json& progress_token);
-  void cancel(const json& request_id);
-  void complete(std::uint64_t number, tool_result result);
+  void complete(std::uint64_t number, tool_result result,
+                std::optional<steady_clock::time_point> started_at);
   json log_fields(std::uint64_t number, const pending_call& call) const;
   void log_end(std::uint64_t number, const pending_call& call, json outcome,
                std::optional<error_class> error);
 
-  runtime::parts parts_;
+  runtime& actors_;
+  std::shared_ptr<tenant_group> tenant_;
+  options options_;  // It has every revision negotiated, since clients may share a pipe.
   std::shared_ptr<session_seat> seat_;
   std::string call_id_prefix_;
   std::uint64_t calls_started_ = 0;
   std::map<std::uint64_t, pending_call> pending_;  // By our own number: clients reuse their ids.
   std::size_t pending_bytes_ = 0;
-  std::set<std::string_view> negotiated_;  // Every revision, since clients may share a pipe.
   bool peer_gone_ = false;
   std::shared_ptr<void> alive_ = std::make_shared<bool>();  // Answers may come after the end.
 };

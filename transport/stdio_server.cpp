@@ -1,7 +1,5 @@
 #include "transport/stdio_server.hpp"
 
-#include <sys/signalfd.h>
-
 #include <array>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
@@ -195,11 +193,7 @@ class stdio_server {
 }  // namespace
 
 os::descriptor hold_stop_signals() {
-  sigset_t signals;
-  sigemptyset(&signals);
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, signal);
-  ::sigprocmask(SIG_BLOCK, &signals, nullptr);
-  return os::descriptor{os::checked(::signalfd(-1, &signals, SFD_CLOEXEC), "signalfd")};
+  return os::take_over_signals({SIGTERM, SIGINT, SIGHUP});
 }
 
 std::string_view serve_stdio(os::event_loop& loop, connection& client, const limit_settings& limits,

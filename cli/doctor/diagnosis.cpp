@@ -56,6 +56,16 @@ constexpr auto known_causes = std::to_array<known_cause>({
      "The client gave up on the call, or its user stopped it.",
      "If all took equally long, that is the client's deadline: set limits.client_deadline_ms to it, "
      "and shell.max_timeout_ms well below."},
+    {"client_disconnected", "client", true,
+     "The client, or a proxy, closed its connection before the reply.",
+     "If all took equally long, that is the client's or the proxy's time-out: raise it, or lower "
+     "shell.max_timeout_ms."},
+    {"reload_failed", "host", false, "The settings were bad at a SIGHUP, so the old ones stayed.",
+     "See the `cause` of the reload_failed events in the log."},
+    {"jwks_failed", "host", false, "The identity provider's keys could not be loaded.",
+     "See the oauth check above."},
+    {"auth_refused", "host", false, "A request had no valid token for its tenant.",
+     "See the `cause` of the auth_refused events in the log. OAuth clients always begin with no_token."},
     {"fs_budget", "filesystem budget", false,
      "A result met a budget, and came with a cursor for the rest.",
      "None if the agent follows the cursor or narrows the call. For larger pages, raise "
@@ -107,6 +117,13 @@ std::pair<milliseconds, std::string> slowest(const history& past, unsigned perce
 }
 
 std::vector<std::string> steps_beyond_server(const settings& chosen) {
+  if (chosen.host && !chosen.tunnel) {
+    return {
+        "Read the proxy's log for the time of the hang, and ask /readyz through it. If that is "
+        "clean, "
+        "ask for runtime_status from the client, and run this again with --since 2m to see whether "
+        "it arrived."};
+  }
   std::string tunnel_log = "tunnel-client's log";
   std::string tunnel_health = "its /readyz";
   if (chosen.tunnel) {

@@ -33,17 +33,20 @@ void require_not_anothers(const file_change& change, const std::string& our_head
       change.path.string(), header)};
 }
 
-/// What this settings file called for under another name or scope, or before [tunnel] was removed.
+/// What this settings file called for under another name or scope, or before a table was removed.
 std::vector<file_change> earlier_files(const std::string& our_header, const fs::path& prefix) {
   std::vector<file_change> found;
   for (const auto scope : {service_scope::user, service_scope::system}) {
     const service_folders folders{scope};
-    for (const auto& folder : {folders.units, folders.profiles}) {
+    for (const auto& folder : {folders.units, folders.profiles, folders.proxy}) {
       std::error_code unreadable;
       for (const auto& entry :
            fs::directory_iterator{prefix / folder.relative_path(), unreadable}) {
         const auto& path = entry.path();
-        if (!path.string().ends_with("-tunnel.service") && path.extension() != ".yaml") continue;
+        const auto is_named = [&](const char* ending) { return path.native().ends_with(ending); };
+        if (!is_named("-tunnel.service") && !is_named("-host.service") && !is_named(".yaml") &&
+            !is_named(".conf"))
+          continue;
         const os::descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
         if (!file || !entry.is_regular_file()) continue;
         auto text = os::read_to_end(file.get());

@@ -90,6 +90,10 @@ void systemd_unit::bring_up(bool restarts) const {
   run({restarts ? "restart" : "start", name_});
 }
 
+void systemd_unit::reload() const {
+  run({"try-reload-or-restart", name_});
+}
+
 void systemd_unit::take_down() const {
   run({"disable", "--now", name_});
 }

@@ -33,6 +33,8 @@ class systemd_unit {
 
   void bring_up(bool restarts) const;
   void take_down() const;
+  /// Does nothing unless it runs.
+  void reload() const;
 
  private:
   std::string run(std::vector<std::string> words) const;

@@ -14,5 +14,6 @@ struct smoke_check {
 
 /// In the order in which they must run.
 std::span<const smoke_check> smoke_checks();
+std::span<const smoke_check> host_checks();
 
 }  // namespace bulkhead::cli

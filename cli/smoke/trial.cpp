@@ -26,6 +26,7 @@ trial::trial(const options& given)
 
 trial::~trial() {
   servers_.clear();
+  host_.reset();
   if (!state_) return;
   // Only a check that failed or was interrupted leaves a job running.
   std::error_code none;
@@ -71,6 +72,17 @@ probed_server& trial::start_onlooker() {
   return start({"--state-dir", chosen_.state_dir, "--profile", "knowledge"});
 }
 
+probed_host& trial::host() {
+  if (host_) return *host_;
+  return host_.emplace(std::vector<std::string>{program_.value_or(this_program()), "host",
+                                                "--config", chosen_.file, "--state-dir", state()},
+                       service_environment());
+}
+
+const registry& trial::grants() {
+  return grants_ ? *grants_ : grants_.emplace(state_folder{state()});
+}
+
 std::string trial::start_job(const std::string& command) {
   return jobs_.emplace_back(server().call("job_start", {{"command", command}}).at("job_id"));
 }
@@ -82,12 +94,12 @@ std::vector<std::string> trial::service_environment() {
   variables[credentials_variable] = credentials;
   variables.merge(own_variables());
   os::make_private_folders(credentials);
-  for (const auto& [name, each] : chosen_.shell.secret_env) {
-    const auto value = secrets_.values.find("shell.secret_env." + name);
-    if (each.reference.from != secret_reference::source::credential ||
-        value == secrets_.values.end())
+  for (const auto& [key, reference] : chosen_.secret_references()) {
+    const auto value = secrets_.values.find(key);
+    if (reference.from != secret_reference::source::credential || value == secrets_.values.end() ||
+        key == "tunnel.api_key")
       continue;
-    os::write_all(os::open_file(credentials / each.reference.name, O_WRONLY | O_CREAT).get(),
+    os::write_all(os::open_file(credentials / reference.name, O_WRONLY | O_CREAT).get(),
                   value->second);
   }
   std::vector<std::string> entries;

@@ -4,9 +4,11 @@
 #include <filesystem>
 
 #include "cli/commands.hpp"
+#include "cli/smoke/probed_host.hpp"
 #include "cli/smoke/probed_server.hpp"
 #include "cli/temporary_folder.hpp"
 #include "config/secret_survey.hpp"
+#include "storage/registry.hpp"
 
 namespace bulkhead::cli {
 
@@ -37,6 +39,10 @@ class trial {
   probed_server& start_onlooker();
   std::deque<probed_server>& all_servers() { return servers_; }
 
+  /// Started when first wanted.
+  probed_host& host();
+  const registry& grants();
+
   /// Returns its id.
   std::string start_job(const std::string& command);
   const std::vector<std::string>& jobs() const { return jobs_; }
@@ -53,6 +59,8 @@ class trial {
   std::optional<temporary_folder> state_;
   std::optional<temporary_folder> extra_root_;
   std::deque<probed_server> servers_;
+  std::optional<registry> grants_;
+  std::optional<probed_host> host_;
   probed_server* current_ = nullptr;
   std::vector<std::string> jobs_;
 };

@@ -104,6 +104,19 @@ TEST_CASE("a keeper is killed at each step of a command that detaches") {
   play([](auto seed) { kill_at_each_step(seed, "keeper", {{work::detaches}}, counts); }, 3);
 }
 
+// A host runs only as an ordinary user, so these need BULKHEAD_TEST_SANDBOX.
+TEST_CASE("one tenant's group is killed, and the other has no error", "[host]") {
+  play([](auto seed) { kill_hosted_actors(seed, true, 1000, counts); }, 5);
+}
+
+TEST_CASE("any actor of a host is killed", "[host]") {
+  play([](auto seed) { kill_hosted_actors(seed, false, 1000, counts); }, 5);
+}
+
+TEST_CASE("a host is killed at any moment", "[host]") {
+  play([](auto seed) { kill_hosts(seed, 10, counts); }, 5);
+}
+
 // Hidden, and named by `./dev chaos`. Cases run in the order in which they stand.
 TEST_CASE("the long form has done what the docs claim", "[.long]") {
   CHECK(counts.actor_kills >= 100'000);

@@ -35,16 +35,24 @@ void traffic::await_replies() {
   while (!due_.empty()) take(mcp_.receive().value());
 }
 
-void traffic::finish() {
+void traffic::take_last_replies() {
   for (const auto& response : mcp_.finish()) take(response);
+}
+
+void traffic::finish_input() {
+  take_last_replies();
   REQUIRE(due_.empty());
+}
+
+void traffic::finish() {
+  finish_input();
   REQUIRE(mcp_.await_exit() == 0);
 }
 
 void traffic::kill_server() {
   REQUIRE(mcp_.stop(SIGKILL) == 128 + SIGKILL);
   ++counts_.server_kills;
-  while (const auto response = mcp_.receive()) take(*response);
+  take_last_replies();
 }
 
 void traffic::send_any() {

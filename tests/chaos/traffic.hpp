@@ -30,6 +30,9 @@ class traffic {
   void await_replies();
   /// Ends the input. Nothing may be due, or come.
   void finish();
+  /// The first half of that, for a server that goes on.
+  void finish_input();
+  void take_last_replies();
   /// SIGKILL. What it had answered by then counts.
   void kill_server();
 

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <set>
 
 #include "os/child.hpp"
 #include "os/random_id.hpp"
@@ -27,7 +28,9 @@ pid_t start_program(const scratch& place, const std::vector<std::string>& argume
                             {"--config", place.config, "--state-dir", place.state}}) {
     request.argv.insert(request.argv.end(), words.begin(), words.end());
   }
-  if (is_sandboxed() && arguments.at(0) != "jobs") request.argv.emplace_back("--sandbox");
+  const std::set<std::string> with_workspace{"serve", "call", "smoke", "doctor", "client-config"};
+  if (is_sandboxed() && with_workspace.contains(arguments.at(0)))
+    request.argv.emplace_back("--sandbox");
   return os::spawn(request);
 }
 

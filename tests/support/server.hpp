@@ -28,6 +28,9 @@ class server {
  public:
   /// Its stderr goes to `log`, or else nowhere.
   explicit server(const scratch& place, const program_options& options = {}, int log = -1);
+  /// Whatever is at the other ends of these pipes.
+  server(os::descriptor input, os::descriptor output)
+      : input_(std::move(input)), output_(std::move(output)) {}
   server(const server&) = delete;
   server& operator=(const server&) = delete;
   ~server();

@@ -1,4 +1,5 @@
-#include "actors/permit.hpp"
+#include "actors/fair_slots.hpp"
+#include "actors/rate_limit.hpp"
 #include "actors/restart_policy.hpp"
 #include "actors/slot_queue.hpp"
 #include "support/catch.hpp"
@@ -45,4 +46,40 @@ TEST_CASE("a call is never restarted, and a job only when it fails") {
   CHECK(history.judge(policy_of(actor_kind::call), true, {}) == verdict::let_go);
   CHECK(history.judge(policy_of(actor_kind::job), false, {}) == verdict::let_go);
   CHECK(history.judge(policy_of(actor_kind::job), true, {}) == verdict::restart);
+}
+
+TEST_CASE("a host's slot goes to the tenant that holds the fewest, and a quarter is kept back") {
+  fair_slots slots;
+  slots.set_capacity(4);
+  std::map<std::uint64_t, permit> held;
+  const auto ask = [&](const char* tenant, std::uint64_t caller) {
+    slots.request(tenant, caller, [&held, caller](permit slot) { held[caller] = std::move(slot); });
+  };
+  for (const std::uint64_t caller : {1U, 2U, 3U, 4U, 5U}) ask("a", caller);
+  REQUIRE(held.size() == 3);
+  for (const std::uint64_t caller : {6U, 7U}) ask("b", caller);
+  ask("c", 8);
+  REQUIRE(held.contains(6));
+
+  held[1].reset();
+  CHECK(held.contains(8));
+  held[8].reset();
+  held[2].reset();
+  CHECK(held.contains(4));
+  held[4].reset();
+  slots.withdraw("a", 5);
+  CHECK(slots.waiting("a") == 0);
+  slots.withdraw("b", 7);
+  for (const std::uint64_t caller : {3U, 5U, 6U, 7U}) held[caller].reset();
+  CHECK(slots.counts().running == 0);
+}
+
+TEST_CASE("a rate limit allows a second's worth at once, and then one at each interval") {
+  const auto at = [](int time) { return steady_clock::time_point{milliseconds{10'000 + time}}; };
+  rate_limit four{4};
+  for (int count = 0; count < 4; ++count) REQUIRE_FALSE(four.take(at(0)).has_value());
+  CHECK(four.take(at(0)) == milliseconds{250});
+  CHECK(four.take(at(200)) == milliseconds{50});
+  CHECK_FALSE(four.take(at(250)).has_value());
+  CHECK(four.take(at(250)).has_value());
 }

@@ -54,6 +54,10 @@ class tree {
 
   runtime& actors() { return server_.actors; }
 
+  std::shared_ptr<tenant_group> add_tenant(const std::string& name) {
+    return server_.actors.add_tenant({name, settings_, state_.folder, server_.keeper});
+  }
+
  private:
   settings settings_;
   cli::opened_state state_{settings_};
@@ -140,4 +144,21 @@ TEST_CASE("a supervisor that is out of restarts gives up") {
   server.kill(actor_kind::store);
 
   CHECK(server.run_until([&] { return server.actors().has_failed(); }));
+}
+
+TEST_CASE("a tenant that is out of restarts rests and comes back, and the others notice nothing") {
+  tree server;
+  const auto failing = server.add_tenant("failing");
+  const auto allowed = policy_of(actor_kind::tenant).max_restarts;
+  for (std::size_t restarts = 0; restarts <= allowed; ++restarts) {
+    REQUIRE(server.run_until([&] {
+      return failing->actors.restarts == restarts &&
+             server.actors().kill_actor(actor_kind::tenant, "failing");
+    }));
+  }
+  REQUIRE(server.run_until([&] { return failing->actors.live == 0; }));
+
+  CHECK(server.call("runtime_status")["actors"]["restarts"] == 0);
+  CHECK(server.run_until([&] { return failing->actors.live == 2; }));
+  CHECK_FALSE(server.actors().has_failed());
 }

@@ -5,7 +5,8 @@
  * @property {"ms" | "MiB"} [unit] Without one, the value is a count.
  * @property {{name: string, value: number}} [versus] A peer or a floor, in the same unit.
  * @property {number} [maxRatio] A target for `value / versus.value`.
- * @property {number} [max] A target for `value`. A row with neither target only informs.
+ * @property {number} [minRatio] The same, where more is better.
+ * @property {number} [max] A target for `value`. A row with no target only informs.
  */
 
 const ratioOf = (row) => row.value / row.versus.value;
@@ -13,7 +14,8 @@ const amount = (value, unit) => (unit ? `${value.toFixed(2)} ${unit}` : `${value
 
 /** @returns {{text: string, isMet: boolean} | undefined} */
 function targetOf(row) {
-  const { value, unit, max, maxRatio } = row;
+  const { value, unit, max, maxRatio, minRatio } = row;
+  if (minRatio !== undefined) return { text: `≥ ${minRatio}x`, isMet: ratioOf(row) >= minRatio };
   if (maxRatio !== undefined) return { text: `≤ ${maxRatio}x`, isMet: ratioOf(row) <= maxRatio };
   if (max !== undefined) return { text: `≤ ${max} ${unit ?? ""}`.trim(), isMet: value <= max };
   return undefined;

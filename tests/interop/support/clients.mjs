@@ -1,9 +1,10 @@
 // The two official clients, behind the little that differs between them.
-import { Client as StatelessClient } from "@modelcontextprotocol/client";
+import { Client as StatelessClient, StreamableHTTPClientTransport as StatelessHttp } from "@modelcontextprotocol/client";
 import { TasksClientExtension } from "@modelcontextprotocol/client/ext/tasks";
 import { StdioClientTransport as StatelessTransport } from "@modelcontextprotocol/client/stdio";
 import { Client as HandshakeClient } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport as HandshakeTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { StreamableHTTPClientTransport as HandshakeHttp } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
 
 /**
@@ -11,6 +12,7 @@ import { CallToolResultSchema } from "@modelcontextprotocol/sdk/types.js";
  * @property {string} name
  * @property {() => object} newClient
  * @property {(server: object) => object} newTransport
+ * @property {(url: URL, options: object) => object} newHttpTransport
  * @property {(client: object, params: object, options?: object) => Promise<object>} callTool
  * @property {(client: object) => Tasks} tasksOf
  */
@@ -70,6 +72,7 @@ export const clientKinds = [
     name: "@modelcontextprotocol/sdk, with a handshake",
     newClient: () => new HandshakeClient(identity),
     newTransport: (server) => new HandshakeTransport(server),
+    newHttpTransport: (url, options) => new HandshakeHttp(url, options),
     callTool: (client, params, options) => client.callTool(params, undefined, options),
     tasksOf: coreTasks,
   },
@@ -77,6 +80,7 @@ export const clientKinds = [
     name: "@modelcontextprotocol/client, pinned to 2026-07-28",
     newClient: newStatelessClient,
     newTransport: (server) => new StatelessTransport(server),
+    newHttpTransport: (url, options) => new StatelessHttp(url, options),
     callTool: (client, params, options) => client.callTool(params, options),
     tasksOf: extensionTasks,
   },

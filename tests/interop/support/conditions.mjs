@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 
 const patienceMs = 60_000;
@@ -32,4 +32,22 @@ export function isAlive(pid) {
     if (error.code === "ENOENT" || error.code === "ESRCH") return false;
     throw error;
   }
+}
+
+/**
+ * The pid, as we know it, of a process in a sandbox.
+ * @param {number} pid As it knows it.
+ * @param {string} cwd
+ * @returns {number | undefined}
+ */
+export function outerPid(pid, cwd) {
+  const isIt = (each) => {
+    try {
+      const numbers = new RegExp(`^NSpid:\\t.*\\t${pid}$`, "m");
+      return readlinkSync(`/proc/${each}/cwd`) === cwd && numbers.test(readFileSync(`/proc/${each}/status`, "utf8"));
+    } catch {
+      return false;
+    }
+  };
+  return readdirSync("/proc").map(Number).find(isIt);
 }

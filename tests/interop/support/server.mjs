@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 /** The longest `wait_ms` or `timeout_ms` that the default settings allow. */
 export const longestWaitMs = 30_000;
 
-/** One `bulkhead serve` process, seen through an official client. */
+/** One `bulkhead serve` or `bulkhead host` process, seen through an official client. */
 export class Server {
   /** What the client could not make sense of, such as a reply to a cancelled request. */
   protocolErrors = [];
@@ -12,22 +12,25 @@ export class Server {
   #kind;
   #transport;
   #closed;
+  #host;
 
   /**
    * @param {import("./clients.mjs").ClientKind} kind
-   * @param {{command: string, args: string[], env: object}} launch
+   * @param {object} transport
+   * @param {import("./host.mjs").Host} [host] It ends with this.
    */
-  static async start(kind, launch) {
-    const server = new Server(kind, launch);
+  static async start(kind, transport, host) {
+    const server = new Server(kind, transport, host);
     await server.client.connect(server.#transport);
     // A client checks results only against the output schemas that it has seen listed.
     server.tools = (await server.client.listTools()).tools;
     return server;
   }
 
-  constructor(kind, launch) {
+  constructor(kind, transport, host) {
     this.#kind = kind;
-    this.#transport = kind.newTransport({ ...launch, stderr: "ignore" });
+    this.#transport = transport;
+    this.#host = host;
     this.client = kind.newClient();
     this.tasks = kind.tasksOf(this.client);
     this.client.onerror = (error) => this.protocolErrors.push(error.message);
@@ -79,12 +82,15 @@ export class Server {
 
   /** `kill -9`. */
   async kill() {
+    if (this.#host) return this.close();
     process.kill(this.#transport.pid, "SIGKILL");
     await this.#closed;
   }
 
   async close() {
+    this.client.onerror = undefined;
     await this.client.close();
+    await this.#host?.stop();
     await this.#closed;
   }
 

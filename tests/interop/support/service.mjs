@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
-import { program } from "./workspace.mjs";
+import { program } from "./host.mjs";
 
 const standIn = fileURLToPath(new URL("tunnel-client.mjs", import.meta.url));
 const unitName = "bulkhead-tunnel.service";

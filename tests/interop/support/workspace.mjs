@@ -1,13 +1,10 @@
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join, resolve } from "node:path";
-import { fileURLToPath } from "node:url";
+import { join } from "node:path";
 
-import { until } from "./conditions.mjs";
+import { outerPid, until } from "./conditions.mjs";
+import { Host, program } from "./host.mjs";
 import { Server } from "./server.mjs";
-
-const built = fileURLToPath(new URL("../../../build/bin/bulkhead", import.meta.url));
-export const program = resolve(process.env.BULKHEAD ?? built);
 
 /** A command that holds until `Workspace.openGate`. It fails if the workspace is removed first. */
 export const awaitGate = 'until [ -e gate ]; do [ -d "$PWD" ] || exit 1; sleep 0.02; done';
@@ -30,17 +27,32 @@ export class Workspace {
     GIT_CONFIG_NOSYSTEM: "1",
   };
 
-  /** @param {import("./clients.mjs").ClientKind} kind */
-  constructor(kind) {
+  /**
+   * @param {import("./clients.mjs").ClientKind} kind
+   * @param {boolean} [isHosted] It is a tenant of a host, and so sandboxed.
+   */
+  constructor(kind, isHosted = false) {
+    this.isHosted = isHosted;
     this.#kind = kind;
     mkdirSync(this.root);
   }
 
   async serve() {
-    const args = ["serve", "--root", this.root, "--state-dir", join(this.#folder, "state")];
-    const server = await Server.start(this.#kind, { command: program, args, env: this.env });
+    const server = await (this.isHosted ? this.#overHttp() : this.#onStdio());
     this.servers.push(server);
     return server;
+  }
+
+  #onStdio() {
+    const args = ["serve", "--root", this.root, "--state-dir", join(this.#folder, "state")];
+    return Server.start(this.#kind, this.#kind.newTransport({ command: program, args, env: this.env, stderr: "ignore" }));
+  }
+
+  async #overHttp() {
+    writeFileSync(join(this.#folder, "config.toml"), '[tenants.ann]\nroots = ["root"]');
+    const host = await Host.start(this.#folder, { env: this.env });
+    const requestInit = { headers: { Authorization: `Bearer ${host.tokenOf("ann")}` } };
+    return Server.start(this.#kind, this.#kind.newHttpTransport(new URL(host.urlOf("ann")), { requestInit }), host);
   }
 
   /** @param {Record<string, string>} files Text by name. */
@@ -60,7 +72,8 @@ export class Workspace {
   /** Waits for a command to put a process id in the file `pid`. */
   async recordedPid() {
     await until("the command has recorded a pid", () => this.has("pid"));
-    return Number(readFileSync(join(this.root, "pid"), "utf8"));
+    const pid = Number(readFileSync(join(this.root, "pid"), "utf8"));
+    return this.isHosted ? until("its process is found", () => outerPid(pid, this.root)) : pid;
   }
 
   async remove() {

@@ -1,4 +1,4 @@
-// Runs every scenario with each official client, against a server and workspace of its own.
+// Runs every scenario with each official client, on stdio and over HTTP, against a server and workspace of its own.
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 
@@ -26,7 +26,7 @@ const coverage = {
 };
 
 async function play(test, kind, scenario, toolToCall) {
-  const workspace = new Workspace(kind);
+  const workspace = new Workspace(kind, kind.isHosted);
   test.after(() => workspace.remove());
   const server = await workspace.serve();
   await scenario(server, workspace);
@@ -42,8 +42,8 @@ function describeScenarios(kind, title, scenarios, toolToCall) {
   });
 }
 
-for (const kind of clientKinds) {
-  describe(kind.name, () => {
+for (const kind of [false, true].flatMap((isHosted) => clientKinds.map((each) => ({ ...each, isHosted })))) {
+  describe(`${kind.name}, ${kind.isHosted ? "over HTTP" : "on stdio"}`, () => {
     describeScenarios(kind, "the protocol", { ...protocol, ...coverage });
     for (const [tool, scenarios] of Object.entries(scenariosByTool)) {
       describeScenarios(kind, tool, scenarios, tool);

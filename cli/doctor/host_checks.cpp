@@ -1,0 +1,92 @@
+#include "cli/doctor/host_checks.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <set>
+
+#include "cli/assembly.hpp"
+#include "cli/commands.hpp"
+#include "cli/doctor/setup_checks.hpp"
+#include "cli/terminal.hpp"
+#include "governance/key_set.hpp"
+#include "governance/tokens.hpp"
+#include "os/http_client.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+constexpr std::chrono::days expiry_notice{7};
+
+check_outcome check_tenants(const settings& chosen) {
+  if (::geteuid() == 0) throw std::runtime_error{host_as_root};
+  std::set<bool> tried;  // With a network, and without.
+  for (const auto& each : chosen.tenants) {
+    try {
+      for (const auto& root : each.roots)
+        os::checked(::access(root.c_str(), each.profile.writes_files ? W_OK : R_OK), root.native());
+      if (each.profile.runs_commands && tried.insert(each.sandbox.network).second)
+        check_sandbox(each);
+    } catch (const std::exception& error) {
+      throw std::runtime_error{fmt::format("tenants.{}: {}", each.tenant.name, error.what())};
+    }
+  }
+  return passed(counted(chosen.tenants.size(), "tenant") + " with roots apart" +
+                (tried.empty() ? "" : ", and the sandbox works"));
+}
+
+check_outcome check_tokens(const settings& chosen) {
+  require_own_state_folder(chosen);
+  std::vector<token_record> tokens;
+  if (std::filesystem::exists(chosen.state_dir / "registry"))
+    tokens = list_tokens(registry{state_folder{chosen.state_dir}});
+  std::erase_if(tokens, [](const token_record& each) { return each.state() != "active"; });
+  std::set<std::string> provided;
+  for (const auto& each : tokens) {
+    if (each.tenant && (!each.expires_at || *each.expires_at > wall_clock_now() + expiry_notice))
+      provided.insert(*each.tenant);
+  }
+  std::vector<std::string> wanting;
+  for (const auto& each : chosen.tenants) {
+    if (!chosen.host->oauth && !each.tenant.is_anonymous && !provided.contains(each.tenant.name))
+      wanting.push_back(each.tenant.name);
+  }
+  if (wanting.empty()) return passed(counted(tokens.size(), "active token"));
+  const auto count = wanting.size();
+  wanting.resize(std::min<std::size_t>(count, 10));
+  return {
+      check_status::warn,
+      fmt::format("no token that lasts another week for {}{}: run `bulkhead token create TENANT`",
+                  fmt::join(wanting, ", "), count > wanting.size() ? " and more" : "")};
+}
+
+check_outcome check_listener(const host_settings& host) {
+  const http::url address{.authority = host.listen};
+  http::response response;
+  try {
+    response = os::http_client{address}.send({"GET", "/readyz"}, {.time = milliseconds{3000}});
+  } catch (const std::runtime_error& error) {
+    return {check_status::warn, fmt::format("no host is running at {}", error.what())};
+  }
+  if (response.status == 200 && response.body == "ok\n")
+    return passed(address.origin() + " is ready");
+  throw std::runtime_error{
+      fmt::format("{}/readyz answers {}: {}", address.origin(), response.status,
+                  response.body.substr(0, response.body.find('\n')).substr(0, 100))};
+}
+
+}  // namespace
+
+void check_host(checklist& checks, const settings& resolved) {
+  checks.run("tenants", [&] { return check_tenants(resolved); });
+  checks.run("tokens", [&] { return check_tokens(resolved); });
+  if (const auto& oauth = resolved.host->oauth) {
+    checks.run("oauth", [&] {
+      return passed(counted(key_set::load(*oauth).size(), "key") + " of " + oauth->issuer);
+    });
+  }
+  if (resolved.host->listen.port != 0)
+    checks.run("listener", [&] { return check_listener(*resolved.host); });
+}
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,86 @@
+#include <fmt/core.h>
+
+#include "cli/assembly.hpp"
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "cli/times.hpp"
+#include "governance/tokens.hpp"
+#include "messages/utf8.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+registry registry_of(const settings& chosen) {
+  require_own_state_folder(chosen);
+  return registry{state_folder{chosen.state_dir}};
+}
+
+json fields_of(const token_record& token) {
+  json fields{{"id", token.id},
+              {"admin", !token.tenant},
+              {"state", token.state()},
+              {"created_at", iso8601(token.created_at)}};
+  set_if_present(fields, "tenant", token.tenant);
+  set_if_present(fields, "name", token.name);
+  if (token.expires_at) fields["expires_at"] = iso8601(*token.expires_at);
+  if (token.revoked_at) fields["revoked_at"] = iso8601(*token.revoked_at);
+  return fields;
+}
+
+std::string to_the_minute(timestamp time) {
+  return iso8601(time).substr(0, 16) + 'Z';
+}
+
+}  // namespace
+
+int token_create(const options& given) {
+  if (given.admin != given.token.empty()) throw usage_error{"give a tenant's name, or --admin"};
+  if (!given.admin && !is_tenant_name(given.token)) {
+    throw usage_error{fmt::format("{} cannot be a tenant: a name is {}", in_quotes(given.token),
+                                  tenant_name_rule)};
+  }
+  token_record record{.name = given.name, .expires_at = parse_ttl(given.ttl, wall_clock_now())};
+  if (!given.admin) record.tenant = given.token;
+  const auto chosen = settings_for_state(given.settings);
+  const auto token = create_token(registry_of(chosen), record);
+
+  if (record.tenant &&
+      std::none_of(chosen.tenants.begin(), chosen.tenants.end(),
+                   [&](const auto& each) { return each.tenant.name == record.tenant; })) {
+    print_error(
+        fmt::format("Note: {} has no [tenants.{}] yet.\n", chosen.file.string(), given.token));
+  }
+  auto fields = fields_of(record);
+  fields["token"] = token;
+  print((given.json ? to_line(fields) : token) + '\n');
+  return exit_done;
+}
+
+int token_list(const options& given) {
+  const auto tokens = list_tokens(registry_of(settings_for_state(given.settings)));
+  auto listed = json::array();
+  std::vector<table_row> rows{{"ID", "TENANT", "STATE", "CREATED", "EXPIRES", "NAME"}};
+  for (const auto& each : tokens) {
+    listed.push_back(fields_of(each));
+    rows.push_back({each.id, each.tenant.value_or("(admin)"), std::string{each.state()},
+                    to_the_minute(each.created_at),
+                    each.expires_at ? to_the_minute(*each.expires_at) : "never",
+                    printable(each.name.value_or("-"))});
+  }
+  print(given.json       ? to_line({{"tokens", listed}}) + '\n'
+        : tokens.empty() ? "No tokens.\n"
+                         : in_columns(rows));
+  return exit_done;
+}
+
+int token_revoke(const options& given) {
+  const auto revoked = revoke_token(registry_of(settings_for_state(given.settings)), given.token);
+  // What was given may be a token, so it is not repeated.
+  if (!revoked)
+    throw failure{error_class::not_found,
+                  "There is no token with that id. See `bulkhead token list`."};
+  print((given.json ? to_line(fields_of(*revoked)) : revoked->id + " is revoked.") + '\n');
+  return exit_done;
+}
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,39 @@
+#pragma once
+
+/// Bearer tokens of our own. Only their hashes are stored.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "storage/registry.hpp"
+
+namespace bulkhead {
+
+inline constexpr std::string_view token_prefix = "bh_";
+
+struct token_record {
+  std::string id;
+  std::optional<std::string> tenant;  // Empty for an admin's.
+  std::optional<std::string> name;
+  timestamp created_at;
+  std::optional<timestamp> expires_at;
+  std::optional<timestamp> revoked_at;
+
+  /// "active", "expired" or "revoked"
+  std::string_view state() const;
+};
+
+/// Fills in the id and the time of creation. Returns the token, which is never seen again.
+std::string create_token(const registry& store, token_record& record);
+
+/// Oldest first.
+std::vector<token_record> list_tokens(const registry& store);
+
+/// Empty if there is no such token.
+std::optional<token_record> revoke_token(const registry& store, const std::string& id);
+
+/// Empty unless it is active.
+std::optional<token_record> verify_token(const registry& store, std::string_view token);
+
+}  // namespace bulkhead

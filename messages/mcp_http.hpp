@@ -1,0 +1,21 @@
+#pragma once
+
+/// What Streamable HTTP adds to MCP's messages: headers that repeat the body, and status codes.
+
+#include <optional>
+
+#include "messages/http.hpp"
+#include "messages/mcp.hpp"
+
+namespace bulkhead::mcp {
+
+inline constexpr const char* revision_header = "MCP-Protocol-Version";
+inline constexpr const char* session_header = "Mcp-Session-Id";
+
+/// `decode`, with the checks of the headers.
+message decode_with_headers(json value, const http::header_list& headers);
+
+/// In the handshake era a 404 would tell the client that its session is gone.
+unsigned status_of(const rpc_error& error, era wire_era);
+
+}  // namespace bulkhead::mcp

@@ -1,0 +1,12 @@
+// The official conformance suite. It sends no token, so its tenant is anonymous.
+import { it } from "node:test";
+
+import { runConformance } from "./support/conformance.mjs";
+import { Host } from "./support/host.mjs";
+
+for (const revision of ["2025-11-25", "2026-07-28"]) {
+  it(`the host conforms to ${revision}`, { timeout: 600_000 }, async (test) => {
+    const host = await Host.forTest(test, { open: "anonymous = true" });
+    await runConformance(host, "open", revision);
+  });
+}

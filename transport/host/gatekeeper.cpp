@@ -1,0 +1,97 @@
+#include "transport/host/gatekeeper.hpp"
+
+#include <fmt/core.h>
+#include <strings.h>
+
+#include "governance/jwt.hpp"
+#include "governance/tokens.hpp"
+
+namespace bulkhead {
+namespace {
+
+/// Empty if there is none.
+std::string_view bearer_token(const http::request& request) {
+  constexpr std::string_view scheme = "Bearer ";
+  auto value = request.headers.get("Authorization").value_or("");
+  if (value.size() <= scheme.size() ||
+      ::strncasecmp(value.data(), scheme.data(), scheme.size()) != 0)
+    return {};
+  return value.substr(value.find_first_not_of(' ', scheme.size()));
+}
+
+std::string path_of(std::string_view tenant) {
+  return fmt::format("/t/{}/mcp", tenant);
+}
+
+}  // namespace
+
+void gatekeeper::configure(std::string origin, const std::optional<oauth_settings>& oauth) {
+  origin_ = std::move(origin);
+  if (oauth && oauth_ && oauth_->rules == *oauth) return oauth_->distrust();
+  oauth_ =
+      oauth ? std::make_shared<key_source>(actors_.loop, actors_.log, fetcher_, *oauth) : nullptr;
+}
+
+bool gatekeeper::admits(http_exchange& exchange, std::string_view name,
+                        const tenant_identity* tenant, const std::function<void()>& again) {
+  if (tenant != nullptr && tenant->is_anonymous) return true;
+  const auto token = bearer_token(exchange.request);
+  if (token.empty()) return refuse(exchange, name, "no_token", tenant);
+  if (token.starts_with(token_prefix) || !oauth_) {
+    const auto found = verify_token(grants_, token);
+    if (found && tenant != nullptr && found->tenant == name) return true;
+    return refuse(exchange, name, found ? "wrong_tenant" : "bad_token", tenant);
+  }
+  const auto verdict =
+      judge_jwt(token, oauth_->keys(), oauth_->rules, origin_ + path_of(name),
+                tenant != nullptr ? tenant->oauth_subjects : std::vector<std::string>{});
+  if (oauth_->wants_refresh(verdict == jwt_verdict::signature)) {
+    oauth_->refresh(again);
+    return false;
+  }
+  if (verdict == jwt_verdict::signature && oauth_->keys().size() == 0) {
+    exchange.respond(
+        http::refusal(503, "The identity provider's keys cannot be had.", {{"Retry-After", "5"}}));
+    return false;
+  }
+  return verdict == jwt_verdict::valid || refuse(exchange, name, name_of(verdict), tenant);
+}
+
+bool gatekeeper::refuse(http_exchange& exchange, std::string_view name, std::string_view cause,
+                        const tenant_identity* tenant) const {
+  json fields{{"cause", cause}};
+  if (tenant != nullptr) fields["tenant"] = name;
+  actors_.log.write("auth_refused", fields);
+
+  const bool lacks_scope = cause == name_of(jwt_verdict::scope);
+  std::string challenge = R"(Bearer realm="bulkhead")";
+  if (cause != "no_token")
+    challenge += lacks_scope ? R"(, error="insufficient_scope")" : R"(, error="invalid_token")";
+  if (oauth_) {
+    challenge += fmt::format(
+        R"(, resource_metadata="{}/.well-known/oauth-protected-resource{}", scope="{}")", origin_,
+        path_of(name), oauth_->rules.scope);
+  }
+  exchange.respond(http::refusal(lacks_scope ? 403 : 401,
+                                 lacks_scope
+                                     ? "The token lacks the scope " + oauth_->rules.scope + '.'
+                                     : "Send a valid token for this tenant, as Authorization: "
+                                       "Bearer TOKEN. `bulkhead token create TENANT` makes one.",
+                                 {{"WWW-Authenticate", challenge}}));
+  return false;
+}
+
+bool gatekeeper::is_admin(const http::request& request) const {
+  const auto found = verify_token(grants_, bearer_token(request));
+  return found && !found->tenant;
+}
+
+std::optional<json> gatekeeper::resource_metadata(std::optional<std::string_view> tenant) const {
+  if (!oauth_) return std::nullopt;
+  return json{{"resource", origin_ + (tenant ? path_of(*tenant) : "")},
+              {"authorization_servers", json::array({oauth_->rules.issuer})},
+              {"scopes_supported", json::array({oauth_->rules.scope})},
+              {"bearer_methods_supported", json::array({"header"})}};
+}
+
+}  // namespace bulkhead

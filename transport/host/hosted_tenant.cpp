@@ -1,0 +1,255 @@
+#include "transport/host/hosted_tenant.hpp"
+
+#include <fmt/core.h>
+
+#include "messages/mcp_http.hpp"
+#include "os/random_id.hpp"
+
+namespace bulkhead {
+namespace {
+
+http::response too_busy(std::string_view cause) {
+  return http::refusal(429, cause, {{"Retry-After", "1"}});
+}
+
+http::response unknown_session() {
+  return http::refusal(
+      404, "There is no such session. Send initialize for a new one; jobs are not affected.");
+}
+
+/// A reply is plain JSON, unless progress comes first or the client takes only a stream.
+reply_route route_to(const exchange_ptr& exchange, mcp::era era) {
+  const auto accepted = exchange->request.headers.get("Accept").value_or("*/*");
+  const auto accepts = [&](std::string_view type) {
+    return accepted.find(type) != std::string_view::npos;
+  };
+  const bool takes_stream = accepts("text/event-stream");
+  const bool needs_stream = takes_stream && !accepts("json") && !accepts("*/*");
+  const auto status = std::make_shared<unsigned>(200);
+  return {.notify =
+              [=](const std::string& progress) {
+                if (takes_stream) exchange->send_event(progress);
+              },
+          .finish =
+              [=](std::optional<std::string> reply) {
+                if (exchange->is_streaming || (reply && needs_stream && *status == 200))
+                  return exchange->end_stream(reply);
+                exchange->respond(reply ? http::json_response(*status, std::move(*reply))
+                                        : http::response{202});
+              },
+          .on_error = [=](const mcp::rpc_error& error) { *status = mcp::status_of(error, era); }};
+}
+
+}  // namespace
+
+hosted_tenant::hosted_tenant(host_commons& host, const settings& resolved) : host_(host) {
+  reconfigure(resolved);
+}
+
+void hosted_tenant::reconfigure(const settings& resolved) {
+  identity_ = resolved.tenant;
+  if (group_ && group_->place.settings.is_same_workspace(resolved)) return;
+  auto next = host_.actors.add_tenant({identity_.name, resolved, host_.state, host_.keeper});
+  if (group_) group_->drives_jobs = false;
+  group_ = std::move(next);
+  stateless_.reset();
+  if (sessionless_) sessionless_ = connect(sessionless_->negotiated());
+  for (auto& each : sessions_) each.client = connect(each.client->negotiated());
+}
+
+std::shared_ptr<connection> hosted_tenant::connect(std::set<std::string_view> negotiated) {
+  return std::make_shared<connection>(
+      host_.actors, group_,
+      connection::options{.metrics = &host_.metrics, .negotiated = std::move(negotiated)});
+}
+
+void hosted_tenant::serve(const exchange_ptr& exchange) {
+  const auto& request = exchange->request;
+  if (request.method == "DELETE") return delete_session(*exchange);
+  if (request.method != "POST")
+    return exchange->respond(
+        http::refusal(405, "Send each message in a POST.", {{"Allow", "POST, DELETE"}}));
+  if (request.headers.media_type() != "application/json") {
+    return exchange->respond(http::refusal(415, "Send Content-Type: application/json."));
+  }
+  if (!has_room()) return exchange->respond(too_busy("This tenant has too many requests open."));
+  auto& open = note_open(*exchange);
+  exchange->read_body([this, &open](std::uint64_t bytes) { return weigh(open, bytes); },
+                      [this, &open, exchange] { dispatch(exchange, open); });
+}
+
+/// Once half of the host's connections are in use, a tenant gets no more than its share of that
+/// half.
+bool hosted_tenant::has_room() const {
+  const auto half = host_.rules.connections.max_connections / 2;
+  const bool is_over_share =
+      host_.open_requests >= half && !open_.empty() && open_.size() >= half / host_.busy_tenants;
+  return !is_over_share && open_.size() < max_pending_calls(limits());
+}
+
+hosted_tenant::open_request& hosted_tenant::note_open(http_exchange& exchange) {
+  ++host_.open_requests;
+  if (open_.empty()) ++host_.busy_tenants;
+  const auto entry = open_.emplace(open_.end());
+  exchange.held.push_back(make_permit([self = shared_from_this(), entry] {
+    const auto client = std::move(entry->client);
+    self->large_bytes_ -= entry->large_bytes;
+    self->open_.erase(entry);
+    if (self->open_.empty()) --self->host_.busy_tenants;
+    if (--self->host_.open_requests == 0 && self->host_.is_draining) self->host_.actors.loop.stop();
+  }));
+  return *entry;
+}
+
+std::optional<http::response> hosted_tenant::weigh(open_request& open, std::uint64_t bytes) {
+  const auto most = limits().max_request_bytes;
+  if (bytes > most) {
+    return http::refusal(413,
+                         fmt::format("The message is larger than the limit of {} bytes "
+                                     "(limits.max_request_bytes). Send the data in smaller parts.",
+                                     most));
+  }
+  if (bytes <= small_request_bytes || bytes <= open.large_bytes) return std::nullopt;
+  large_bytes_ += bytes - std::exchange(open.large_bytes, bytes);
+  if (large_bytes_ > 2 * most) return too_busy("This tenant has too many large requests open.");
+  return std::nullopt;
+}
+
+void hosted_tenant::dispatch(const exchange_ptr& exchange, open_request& open) {
+  mcp::frame frame{std::move(exchange->request.body)};
+  frame.outline.feed(frame.text);
+  auto parsed = mcp::parse(frame);
+  auto* value = std::get_if<json>(&parsed);
+  const bool is_batch = value != nullptr && value->is_array();
+  mcp::message message = mcp::ignorable{};
+  if (value == nullptr) message = std::get<mcp::rpc_error>(parsed);
+  if (value != nullptr && !is_batch)
+    message = mcp::decode_with_headers(std::move(*value), exchange->request.headers);
+
+  if (const auto* error = std::get_if<mcp::rpc_error>(&message)) {
+    host_.actors.log.write("protocol_error", {{"tenant", identity_.name}, {"code", error->code}});
+    return exchange->respond(http::json_response(400, mcp::encode_error(*error)));
+  }
+  const auto* request = std::get_if<mcp::request>(&message);
+  const auto current = host_.tenants.find(identity_.name);
+  if ((host_.is_draining && (request != nullptr || is_batch)) || current == host_.tenants.end() ||
+      current->second.get() != this) {
+    return exchange->respond(http::refusal(
+        503, "The server is stopping, or no longer has this tenant. Nothing was done.",
+        {{"Retry-After", "1"}}));
+  }
+  if (!find_client(*exchange, request, open)) return exchange->respond(unknown_session());
+  const auto client = open.client;
+  const auto route = route_to(exchange, request != nullptr ? request->era : mcp::era::handshake);
+  if (is_batch) return client->receive_batch(std::move(*value), frame.text.size(), route);
+
+  if (const auto* notice = std::get_if<mcp::cancellation>(&message);
+      notice != nullptr && !open.session_id.empty()) {
+    for (const auto& other : open_) {  // The call may be from before a reload.
+      if (other.session_id == open.session_id && other.client && other.client != client)
+        other.client->cancel(notice->request_id);
+    }
+  }
+  if (const auto call = client->handle(std::move(message), frame.text.size(), route)) {
+    exchange->on_hang_up([client, call] { client->note_disconnect(*call); });
+  }
+}
+
+bool hosted_tenant::find_client(http_exchange& exchange, const mcp::request* request,
+                                open_request& open) {
+  const auto& headers = exchange.request.headers;
+  const session* chosen = nullptr;
+  if (request != nullptr ? request->era == mcp::era::stateless
+                         : headers.get(mcp::revision_header) == mcp::stateless_revision) {
+    // Many clients share this one, so a notice of cancellation must not reach its calls.
+    auto& client = request != nullptr ? stateless_ : sessionless_;
+    open.client = client ? client : client = connect();
+    return true;
+  }
+  if (request != nullptr && request->method == "initialize") {
+    if (limits().max_sessions > 0) chosen = &begin_session();
+    if (chosen != nullptr) exchange.added_headers.emplace_back(mcp::session_header, chosen->id);
+  } else if (const auto id = headers.get(mcp::session_header)) {
+    chosen = find_session(*id);
+    if (chosen == nullptr) return false;
+  }
+  if (chosen == nullptr && !sessionless_) sessionless_ = connect();
+  open.client = chosen != nullptr ? chosen->client : sessionless_;
+  if (chosen != nullptr) open.session_id = chosen->id;
+  return true;
+}
+
+const hosted_tenant::session* hosted_tenant::find_session(std::string_view id) {
+  const auto found = sessions_by_id_.find(id);
+  if (found == sessions_by_id_.end()) return nullptr;
+  sessions_.splice(sessions_.end(), sessions_, found->second);
+  return &*found->second;
+}
+
+/// Clients seldom end their sessions, so the longest unused makes room: of this tenant, or if it
+/// is the host that is full, of the tenant that has the most.
+const hosted_tenant::session& hosted_tenant::begin_session() {
+  while (sessions_.size() >= limits().max_sessions) end_session(sessions_.begin());
+  while (host_.sessions >= host_.rules.max_sessions) {
+    auto* largest = this;
+    for (const auto& [name, other] : host_.tenants) {
+      if (other->sessions() > largest->sessions()) largest = other.get();
+    }
+    largest->end_session(largest->sessions_.begin());
+  }
+  const auto added = sessions_.insert(sessions_.end(), {os::random_token(26), connect()});
+  sessions_by_id_.emplace(added->id, added);
+  ++host_.sessions;
+  return *added;
+}
+
+void hosted_tenant::end_session(std::list<session>::const_iterator ended) {
+  sessions_by_id_.erase(ended->id);
+  sessions_.erase(ended);
+  --host_.sessions;
+}
+
+void hosted_tenant::delete_session(http_exchange& exchange) {
+  const auto id = exchange.request.headers.get(mcp::session_header);
+  if (!id)
+    return exchange.respond(http::refusal(405, "DELETE ends the session that Mcp-Session-Id names.",
+                                          {{"Allow", "POST"}}));
+  const auto found = sessions_by_id_.find(*id);
+  if (found == sessions_by_id_.end()) return exchange.respond(unknown_session());
+  end_session(found->second);
+  exchange.respond({204});
+}
+
+void hosted_tenant::call_as_operator(const exchange_ptr& exchange, const std::string& tool,
+                                     json arguments) {
+  const auto client =
+      std::make_shared<connection>(host_.actors, group_, connection::options{.is_operator = true});
+  note_open(*exchange).client = client;
+  const mcp::request request{"console",
+                             mcp::era::stateless,
+                             "tools/call",
+                             {{"name", tool}, {"arguments", std::move(arguments)}}};
+  if (const auto call = client->handle(request, 0, route_to(exchange, request.era))) {
+    exchange->on_hang_up([client, call] { client->note_disconnect(*call); });
+  }
+}
+
+void hosted_tenant::stop_calls() {
+  for (const auto& each : open_) {
+    if (each.client) each.client->stop_calls();
+  }
+}
+
+void hosted_tenant::retire() {
+  group_->drives_jobs = false;
+  stop_calls();
+  while (!sessions_.empty()) end_session(sessions_.begin());
+}
+
+void hosted_tenant::abandon() {
+  std::vector<std::shared_ptr<connection>> clients{std::move(stateless_), std::move(sessionless_)};
+  for (auto& each : open_) clients.push_back(std::move(each.client));
+  while (!sessions_.empty()) end_session(sessions_.begin());
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <list>
+#include <unordered_map>
+
+#include "transport/connection.hpp"
+#include "transport/http/exchange.hpp"
+
+namespace bulkhead {
+
+class hosted_tenant;
+
+/// What a host's tenants share.
+struct host_commons {
+  runtime& actors;
+  const state_folder& state;
+  const os::keeper_program& keeper;
+  host_settings rules;
+  std::map<std::string, std::shared_ptr<hosted_tenant>, std::less<>> tenants;
+  call_metrics metrics;
+  std::size_t sessions = 0;
+  std::size_t open_requests = 0;
+  std::size_t busy_tenants = 0;  // Those with an open request.
+  bool is_draining = false;
+};
+
+/// One tenant's endpoint of Streamable HTTP, with its sessions and its open requests.
+class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
+ public:
+  hosted_tenant(host_commons& host, const settings& resolved);
+
+  /// New calls go to a new group of actors if the settings differ. The old one sees its own calls
+  /// out.
+  void reconfigure(const settings& resolved);
+
+  /// For a request whose sender has been admitted.
+  void serve(const exchange_ptr& exchange);
+
+  /// Answers with the JSON-RPC reply.
+  void call_as_operator(const exchange_ptr& exchange, const std::string& tool, json arguments);
+
+  void stop_calls();
+  /// Stops its calls and ends its sessions. Its jobs go on, and none that is queued starts.
+  void retire();
+  /// Lets go of its actors at once, with no answers.
+  void abandon();
+
+  const tenant_identity& identity() const { return identity_; }
+  const tenant_group& group() const { return *group_; }
+  std::size_t sessions() const { return sessions_.size(); }
+
+ private:
+  struct session {
+    std::string id;
+    std::shared_ptr<connection> client;
+  };
+  struct open_request {
+    std::shared_ptr<connection> client;
+    std::string session_id;
+    std::uint64_t large_bytes = 0;
+  };
+
+  const limit_settings& limits() const { return group_->place.settings.limits; }
+  std::shared_ptr<connection> connect(std::set<std::string_view> negotiated = {});
+
+  bool has_room() const;
+  open_request& note_open(http_exchange& exchange);
+  std::optional<http::response> weigh(open_request& open, std::uint64_t bytes);
+  void dispatch(const exchange_ptr& exchange, open_request& open);
+  bool find_client(http_exchange& exchange, const mcp::request* request, open_request& open);
+
+  const session* find_session(std::string_view id);
+  const session& begin_session();
+  void end_session(std::list<session>::const_iterator ended);
+  void delete_session(http_exchange& exchange);
+
+  host_commons& host_;
+  tenant_identity identity_;
+  std::shared_ptr<tenant_group> group_;
+  std::list<session> sessions_;  // The longest unused first.
+  std::unordered_map<std::string_view, std::list<session>::iterator> sessions_by_id_;
+  std::shared_ptr<connection> stateless_;    // These two are made when first needed.
+  std::shared_ptr<connection> sessionless_;  // For the handshake era without a session.
+  std::list<open_request> open_;
+  std::uint64_t large_bytes_ = 0;
+};
+
+}  // namespace bulkhead

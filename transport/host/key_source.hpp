@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+
+#include "governance/key_set.hpp"
+#include "os/event_log.hpp"
+#include "os/event_loop.hpp"
+#include "os/worker_pool.hpp"
+
+namespace bulkhead {
+
+/// The identity provider's keys, loaded again when they are old or a token does not fit them.
+/// There is no timer: requests set it off. For the loop's thread only.
+class key_source : public std::enable_shared_from_this<key_source> {
+ public:
+  key_source(os::event_loop& loop, os::event_log& log, os::worker_pool& workers,
+             oauth_settings rules)
+      : rules(std::move(rules)), loop_(loop), log_(log), workers_(workers) {}
+
+  const key_set& keys() const { return keys_; }
+
+  /// Whether this request should wait for `refresh`. Forged tokens cannot make that happen often.
+  bool wants_refresh(bool has_unknown_signer) const;
+  void refresh(std::function<void()> then);
+
+  /// The next request loads them again.
+  void distrust() { loaded_at_ = tried_at_ = std::nullopt; }
+
+  const oauth_settings rules;
+
+ private:
+  void finish(std::optional<key_set> loaded, const std::string& cause);
+
+  os::event_loop& loop_;
+  os::event_log& log_;
+  os::worker_pool& workers_;
+  key_set keys_;
+  std::optional<steady_clock::time_point> loaded_at_;
+  std::optional<steady_clock::time_point> tried_at_;
+  std::vector<std::function<void()>> waiting_;
+};
+
+}  // namespace bulkhead
