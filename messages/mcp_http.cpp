@@ -32,7 +32,9 @@ std::optional<rpc_error> compare(const json& id, const http::header_list& header
 const char* naming_parameter(const std::string& method) {
   if (method == "tools/call" || method == "prompts/get") return "name";
   if (method == "resources/read") return "uri";
-  return method.starts_with("tasks/") ? "taskId" : nullptr;
+  const bool is_about_task =
+      method == "tasks/get" || method == "tasks/cancel" || method == "tasks/update";
+  return is_about_task ? "taskId" : nullptr;
 }
 
 }  // namespace

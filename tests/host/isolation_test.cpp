@@ -20,7 +20,7 @@ TEST_CASE("files are apart, by path, by link and by the shell") {
                            std::string{"folder/secret"}, place.config.string()}) {
     CHECK(host.call("bob", "fs_read", {{"path", path}}).error == "denied");
     CHECK(host.call("bob", "fs_write", {{"path", path}, {"text", ""}}).error == "denied");
-    CHECK(host.run("bob", "cat " + path + " || ln " + path + " hard")["exit_code"] == 1);
+    CHECK(host.run("bob", "cat " + path + " || ln -L " + path + " hard")["exit_code"] == 1);
   }
   CHECK(host.call("bob", "fs_search", {{"pattern", "private"}})["matches"].empty());
   CHECK(host.run("bob", "cat /tmp/secret ~/secret; ls " + place.state.string() +

@@ -129,8 +129,7 @@ void http_session::post(const std::string& line) {
   try {
     const auto reply =
         os::http_client{url_}.send(request, {patience, any_size, stop_.get_token()}).body;
-    static std::mutex whole_lines;
-    const std::lock_guard lock{whole_lines};
+    const std::lock_guard lock{writing_};
     if (!reply.empty()) os::write_all(replies_.write.get(), reply + '\n');
   } catch (const std::runtime_error&) {
     // The host was killed, or the test is over. Whoever still awaits this reply fails.

@@ -76,6 +76,7 @@ class http_session {
   os::pipe_ends replies_ = os::make_pipe();
   server client_{std::move(requests_.write), std::move(replies_.read)};
   std::stop_source stop_;
+  std::mutex writing_;
   std::mutex mutex_;
   std::condition_variable all_answered_;
   std::size_t open_ = 0;
