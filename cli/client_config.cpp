@@ -115,6 +115,8 @@ int client_config(const options& given) {
                                 ? each.reference.name
                                 : credentials_variable));
   }
+  if (chosen.host && !given.json)
+    print_error("This starts `serve`. A tenant's client takes a URL and a token instead.\n");
   if (!given.json) print_error(fmt::format("Merge this into {}:\n", target.settings_file));
   if (is_codex && !given.json) {
     print("[mcp_servers.bulkhead]\n");

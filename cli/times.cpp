@@ -21,9 +21,9 @@ int number_or_zero(const std::string& digits) {
 
 std::optional<milliseconds> parse_span(const std::string& text) {
   static const RE2 part{
-      R"((\d{1,5}(?:\.\d{1,5})?) *(s|m|h|d|w)(?:(?:econd|ec|inute|in|our|r|ay|eek)s?)? *)"};
+      R"((\d{1,5}(?:\.\d{1,5})?) *(s|m|h|d|w|y)(?:(?:econd|ec|inute|in|our|r|ay|eek|ear)s?)? *)"};
   static const std::map<std::string, seconds> units{
-      {"s", 1s}, {"m", 1min}, {"h", 1h}, {"d", days{1}}, {"w", weeks{1}}};
+      {"s", 1s}, {"m", 1min}, {"h", 1h}, {"d", days{1}}, {"w", weeks{1}}, {"y", days{365}}};
   re2::StringPiece rest{text};
   duration<double> total{};
   double amount = 0;

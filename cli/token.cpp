@@ -34,7 +34,9 @@ std::string to_the_minute(timestamp time) {
 }  // namespace
 
 int token_create(const options& given) {
-  if (given.admin != given.token.empty()) throw usage_error{"give a tenant's name, or --admin"};
+  if (given.admin != given.token.empty())
+    throw usage_error{given.admin ? "give a tenant's name or --admin, not both"
+                                  : "give a tenant's name, or --admin"};
   if (!given.admin && !is_tenant_name(given.token)) {
     throw usage_error{fmt::format("{} cannot be a tenant: a name is {}", in_quotes(given.token),
                                   tenant_name_rule)};
@@ -44,12 +46,15 @@ int token_create(const options& given) {
   const auto chosen = settings_for_state(given.settings);
   const auto token = create_token(registry_of(chosen), record);
 
-  if (record.tenant &&
-      std::none_of(chosen.tenants.begin(), chosen.tenants.end(),
-                   [&](const auto& each) { return each.tenant.name == record.tenant; })) {
-    print_error(
-        fmt::format("Note: {} has no [tenants.{}] yet.\n", chosen.file.string(), given.token));
+  const auto is_theirs = [&](const auto& each) {
+    return given.admin || each.tenant.name == given.token;
+  };
+  if (std::none_of(chosen.tenants.begin(), chosen.tenants.end(), is_theirs)) {
+    print_error(fmt::format("Note: {} has no [tenants.{}] yet. The token is for a host on {}.\n",
+                            chosen.file.string(), given.admin ? "NAME" : given.token,
+                            chosen.state_dir.string()));
   }
+  if (!given.json) print_error(fmt::format("Its id is {}.\n", record.id));
   auto fields = fields_of(record);
   fields["token"] = token;
   print((given.json ? to_line(fields) : token) + '\n');
@@ -57,7 +62,8 @@ int token_create(const options& given) {
 }
 
 int token_list(const options& given) {
-  const auto tokens = list_tokens(registry_of(settings_for_state(given.settings)));
+  const auto chosen = settings_for_state(given.settings);
+  const auto tokens = list_tokens(registry_of(chosen));
   auto listed = json::array();
   std::vector<table_row> rows{{"ID", "TENANT", "STATE", "CREATED", "EXPIRES", "NAME"}};
   for (const auto& each : tokens) {
@@ -68,7 +74,7 @@ int token_list(const options& given) {
                     printable(each.name.value_or("-"))});
   }
   print(given.json       ? to_line({{"tokens", listed}}) + '\n'
-        : tokens.empty() ? "No tokens.\n"
+        : tokens.empty() ? fmt::format("No tokens in {}.\n", chosen.state_dir.string())
                          : in_columns(rows));
   return exit_done;
 }

@@ -74,6 +74,8 @@ std::string unit_text(std::string_view form, const settings& chosen, const Field
 
 std::string nginx_text(const settings& chosen) {
   const auto& host = *chosen.host;
+  if (host.listen.port == 0)
+    throw settings_error{"host.nginx needs a fixed port in host.listen, not 0"};
   auto max_body_bytes = chosen.limits.max_request_bytes;
   for (const auto& each : chosen.tenants)
     max_body_bytes = std::max(max_body_bytes, each.limits.max_request_bytes);

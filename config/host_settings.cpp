@@ -129,8 +129,8 @@ host_settings read_host(settings_table table, const std::optional<http::authorit
   if (!host.listen.is_loopback() && !host.behind_proxy) {
     throw settings_error{fmt::format(
         "{} is not a loopback address, and the host speaks no TLS, so tokens would cross the "
-        "network "
-        "in the clear. Listen on 127.0.0.1, or put a TLS proxy in front and set host.behind_proxy",
+        "network in the clear. Listen on 127.0.0.1, or put a TLS proxy in front and set "
+        "host.behind_proxy",
         host.listen.text())};
   }
   if (host.nginx && !(host.behind_proxy && host.public_url && host.public_url->is_secure)) {

@@ -13,7 +13,8 @@ namespace bulkhead {
 settings_table settings_table::table(const std::string& key) {
   const auto* node = find(key);
   if (node != nullptr && !node->is_table())
-    refuse(key, fmt::format("must be a table: [{}{}], with its keys below it", prefix_, key));
+    refuse(key, fmt::format("must be a table: [{}{}{}], with its keys below it", prefix_, key,
+                            key == "tenants" ? ".NAME" : ""));
   return {node != nullptr ? node->as_table() : nullptr, file_, prefix_ + key + '.'};
 }
 

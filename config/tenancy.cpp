@@ -1,12 +1,14 @@
 #include "config/tenancy.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <map>
 
 #include "config/folders.hpp"
 #include "os/path.hpp"
 #include "os/sandbox/view.hpp"
+#include "os/user.hpp"
 
 namespace bulkhead {
 namespace {
@@ -44,6 +46,8 @@ void resolve_one(settings& tenant, const settings& host) try {
   tenant.state_dir = host.state_dir;
   resolve_folders(tenant);
   for (const auto& root : tenant.roots) {
+    if (::access(root.c_str(), R_OK | X_OK) != 0)
+      throw settings_error{fmt::format("roots: {} cannot read {}", os::user_name(), root.string())};
     if (!os::is_below_system_folder((root / "x").native())) continue;
     throw settings_error{fmt::format(
         "roots: {} is in a system folder, which every tenant can read. Use one such as /srv",

@@ -60,7 +60,7 @@ std::vector<token_record> list_tokens(const registry& store) {
 std::optional<token_record> revoke_token(const registry& store, const std::string& id) {
   auto change = store.write();
   for (auto& fields : change.all(shelf)) {
-    if (fields.at("id") != id) continue;
+    if (fields.at("id") != id && fields.at("sha256") != sha256(id)) continue;
     if (!fields.contains("revoked_at_ms")) set_time(fields, "revoked_at_ms", wall_clock_now());
     change.put(shelf, fields["sha256"].get<std::string>(), fields);
     change.commit();
@@ -69,11 +69,9 @@ std::optional<token_record> revoke_token(const registry& store, const std::strin
   return std::nullopt;
 }
 
-std::optional<token_record> verify_token(const registry& store, std::string_view token) {
+std::optional<token_record> find_token(const registry& store, std::string_view token) {
   const auto fields = store.read().get(shelf, sha256(token));
-  if (!fields) return std::nullopt;
-  auto record = decode(*fields);
-  return record.state() == "active" ? std::optional{std::move(record)} : std::nullopt;
+  return fields ? std::optional{decode(*fields)} : std::nullopt;
 }
 
 }  // namespace bulkhead

@@ -22,6 +22,7 @@ struct token_record {
 
   /// "active", "expired" or "revoked"
   std::string_view state() const;
+  bool is_active() const { return state() == "active"; }
 };
 
 /// Fills in the id and the time of creation. Returns the token, which is never seen again.
@@ -30,10 +31,10 @@ std::string create_token(const registry& store, token_record& record);
 /// Oldest first.
 std::vector<token_record> list_tokens(const registry& store);
 
-/// Empty if there is no such token.
+/// By its id, or the token itself. Empty if there is no such token.
 std::optional<token_record> revoke_token(const registry& store, const std::string& id);
 
-/// Empty unless it is active.
-std::optional<token_record> verify_token(const registry& store, std::string_view token);
+/// In any state.
+std::optional<token_record> find_token(const registry& store, std::string_view token);
 
 }  // namespace bulkhead

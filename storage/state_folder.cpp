@@ -18,8 +18,9 @@ state_folder::state_folder(const fs::path& root) try : root_(root.string()) {
   for (const auto& folder : {store(), jobs(), doorbell({})}) os::make_private_folders(folder);
 } catch (const std::system_error& error) {
   throw failure{error_class::storage_failed,
-                fmt::format("The user with id {} cannot use the state folder {}: {}.", ::geteuid(),
-                            root.string(), error.code().message())};
+                fmt::format("The user with id {} cannot use the state folder {}: {}. state_dir in "
+                            "the settings names another.",
+                            ::geteuid(), root.string(), error.code().message())};
 }
 
 void state_folder::ring(const std::string& tenant) const {

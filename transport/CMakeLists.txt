@@ -8,6 +8,7 @@ add_library(bulkhead_transport STATIC
   host/key_source.cpp
   host/origin_policy.cpp
   host/prometheus.cpp
+  host/session_table.cpp
   http/health.cpp
   http/peer_link.cpp
   http/server.cpp

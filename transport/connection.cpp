@@ -14,7 +14,6 @@ using mcp::error_code;
 
 /// Room for calls that neither take a slot nor wait, such as `job_status`.
 constexpr std::size_t prompt_calls = 64;
-constexpr std::size_t max_batch = 64;
 constexpr std::size_t logged_id_bytes = 128;
 
 }  // namespace
@@ -180,7 +179,7 @@ std::optional<failure> connection::refusal_of(const pending_call& call) {
   const auto wait = tenant_->call_rate.take(call.received_at);
   if (!wait) return std::nullopt;
   return failure{error_class::quota_exceeded,
-                 fmt::format("Not started: the limit is {} calls a second. Try again in {} ms.",
+                 fmt::format("Not started: the limit of calls a second is {}. Try again in {} ms.",
                              limits.max_calls_per_second, wait->count()),
                  wait};
 }

@@ -26,6 +26,8 @@ struct reply_route {
 /// There is room for more than can ever be waiting, so a lack of it soon passes.
 std::size_t max_pending_calls(const limit_settings& limits);
 
+inline constexpr std::size_t max_batch = 64;
+
 /// The number of pending calls is bound enough for requests up to this size.
 inline constexpr std::size_t small_request_bytes = 64 * kib;
 

@@ -40,9 +40,16 @@ check_outcome check_tokens(const settings& chosen) {
   std::vector<token_record> tokens;
   if (std::filesystem::exists(chosen.state_dir / "registry"))
     tokens = list_tokens(registry{state_folder{chosen.state_dir}});
-  std::erase_if(tokens, [](const token_record& each) { return each.state() != "active"; });
+  std::erase_if(tokens, [](const token_record& each) { return !each.is_active(); });
   std::set<std::string> provided;
   for (const auto& each : tokens) {
+    const auto is_theirs = [&](const auto& one) { return one.tenant.name == each.tenant; };
+    if (each.tenant && std::none_of(chosen.tenants.begin(), chosen.tenants.end(), is_theirs)) {
+      return {check_status::warn,
+              fmt::format("a future tenants.{} would be open to an old token: run `bulkhead token "
+                          "revoke {}`",
+                          *each.tenant, each.id)};
+    }
     if (each.tenant && (!each.expires_at || *each.expires_at > wall_clock_now() + expiry_notice))
       provided.insert(*each.tenant);
   }

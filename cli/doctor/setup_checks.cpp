@@ -77,7 +77,9 @@ check_outcome check_settings(const settings& chosen) {
   }
   if (const auto& sandbox = chosen.sandbox; !sandbox.enabled && sandbox.is_described) {
     return warning(
-        "[sandbox] lacks `enabled = true`, so commands are confined only with --sandbox");
+        chosen.host
+            ? "[sandbox] is for `serve`: a tenant sets network and read_roots in its own table"
+            : "[sandbox] lacks `enabled = true`, so commands are confined only with --sandbox");
   }
   const auto longest_call = chosen.limits.max_queue + chosen.shell.max_timeout + os::kill_grace;
   if (longest_call > chosen.limits.client_deadline) {

@@ -82,3 +82,33 @@ TEST_CASE("a tenant cannot take all of the host's slots") {
   CHECK(calls_become(host, "ann", 0, 0));
   CHECK(json::parse(host.get_as_admin("/console/state").body)["calls"]["running"] == 0);
 }
+
+TEST_CASE("a tenant's rate also bounds what is not a call") {
+  const two_tenants place{"", "limits.max_calls_per_second = 1"};
+  hosted host{place};
+  const auto begun =
+      host.post("ann", request(0, "initialize", {{"protocolVersion", "2025-03-26"}}));
+  const http::header_list session{
+      {"Mcp-Session-Id", std::string{*begun.headers.get("Mcp-Session-Id")}}};
+  const json pings(64, request(1, "ping"));
+
+  CHECK(host.post("ann", pings, session).status == 200);
+  CHECK(eventually([&] { return host.post("ann", pings, session).status == 429; }));
+  CHECK(host.call("ann", "fs_tree").error.empty());
+}
+
+TEST_CASE("a batch counts as its messages against the open requests") {
+  const two_tenants place{
+      "", "limits = {max_concurrent = 1, mailbox = 40, max_waiters = 1, max_queue_ms = 60000}"};
+  hosted host{place};
+  const auto begun =
+      host.post("ann", request(0, "initialize", {{"protocolVersion", "2025-03-26"}}));
+  const http::header_list session{
+      {"Mcp-Session-Id", std::string{*begun.headers.get("Mcp-Session-Id")}}};
+  const json batch(64, call_request(1, "shell_run", blocked));
+  raw_peer first{host.url()};
+  first.send(host.request_for("ann", batch, session));
+  REQUIRE(calls_become(host, "ann", 1, 40));
+
+  CHECK(host.post("ann", batch, session).status == 429);
+}

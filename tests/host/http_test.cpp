@@ -127,10 +127,8 @@ TEST_CASE("a peer that reads no replies is let go") {
 TEST_CASE("idle connections make room for new ones, and no tenant gets them all") {
   const two_tenants place{"host.max_connections = 8"};
   hosted host{place};
-  const auto wait =
-      call_request(1, "job_status",
-                   {{"job_id", host.call("ann", "job_start", {{"command", "sleep 600"}})["job_id"]},
-                    {"wait_ms", 30'000}});
+  const auto job = host.call("ann", "job_start", {{"command", "sleep 600"}})["job_id"];
+  const auto wait = call_request(1, "job_status", {{"job_id", job}, {"wait_ms", 30'000}});
   std::list<raw_peer> peers;
   for (int count = 0; count < 20; ++count) peers.emplace_back(host.url());
   CHECK(host.post("bob", ping).status == 200);
@@ -140,6 +138,7 @@ TEST_CASE("idle connections make room for new ones, and no tenant gets them all"
     peers.emplace_back(host.url()).send(host.request_for("ann", wait));
   CHECK(eventually([&] { return host.post("ann", ping).status == 429; }));
   CHECK(host.post("bob", ping).status == 200);
+  CHECK(host.call("ann", "job_cancel", {{"job_id", job}})["state"] == "cancelled");
 }
 
 TEST_CASE("large bodies are bounded for each tenant") {
@@ -198,4 +197,25 @@ TEST_CASE("serve answers the health routes when asked to, and readiness follows 
   mcp.finish();
   CHECK(mcp.await_exit() == 0);
   CHECK(run_program(place, {"serve", "--health-listen", "8080"}).status == 2);
+}
+
+TEST_CASE("strangers who leave their replies unread keep nobody out") {
+  const two_tenants place{"[host]\nmax_connections = 4\nread_timeout_ms = 600000"};
+  hosted host{place};
+  std::string pages;
+  for (int count = 0; count < 1000; ++count)
+    pages += "GET /console HTTP/1.1\r\nHost: localhost\r\n\r\n";
+  std::list<raw_peer> deaf;
+  const auto refusals = [&] {
+    const auto metrics = host.get_as_admin("/metrics");
+    REQUIRE(metrics.status == 200);
+    return metrics.body.substr(metrics.body.find(R"(code="401")"), 20);
+  };
+  for (int count = 0; count < 4; ++count) {
+    deaf.emplace_back(host.url()).send(pages);
+    deaf.back().await("401");
+    std::string before;
+    REQUIRE(eventually([&] { return std::exchange(before, refusals()) == before; }));
+  }
+  CHECK(host.post("ann", ping).status == 200);
 }

@@ -67,14 +67,19 @@ TEST_CASE("bad settings at a reload leave the old ones") {
   const two_tenants place{"limits.mailbox = 5"};
   hosted host{place};
   host.token_of("ann");
+  fs::create_directory(place.base / "closed");
+  fs::permissions(place.base / "closed", fs::perms::none);
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"[tenants.ann", "not valid TOML"},
            {"", "has no tenant"},
+           {"[[tenants]]", "[tenants.NAME]"},
+           {"[tenants.ann]\nroots = ['closed']", "cannot read"},
            {"[tenants.ann]\nroots = ['root']\n[tenants.bob]\nroots = ['root']", "overlaps"}}) {
     write_file(place.config, text);
     CHECK_THAT(host.reload().value("cause", ""), has(cause));
     CHECK(host.call("ann", "runtime_status")["limits"]["mailbox"] == 5);
   }
+  fs::remove(place.base / "closed");
 }
 
 TEST_CASE("SIGTERM lets open calls finish, takes no new ones, and leaves the jobs") {
@@ -116,6 +121,9 @@ TEST_CASE("smoke and doctor cover the host") {
   host.reset();
   CHECK(check_report(place, {"doctor"}).with_status("warn") == "listener");
 
+  run_program(place, {"token", "create", "gone"});
+  CHECK_THAT(check_report(place, {"doctor"}).reason("tokens"), has("tenants.gone"));
+
   write_script(place, "bwrap", "exit 1");
   CHECK(check_report(place, {"smoke"}, with_scripts(place)).with_status("fail") == "host_tenants");
   CHECK_THAT(check_report(place, {"doctor"}, with_scripts(place)).reason("tenants"),
@@ -124,8 +132,7 @@ TEST_CASE("smoke and doctor cover the host") {
 
 TEST_CASE("install writes the host's unit and nginx's file, and takes them away again") {
   const std::string proxied =
-      "[host]\nlisten = '127.0.0.1:0'\nbehind_proxy = true\npublic_url = "
-      "'https://mcp.example:8443'\n"
+      "[host]\nbehind_proxy = true\npublic_url = 'https://mcp.example:8443'\n"
       "nginx = {certificate = 'a \"b\".pem', certificate_key = 'key.pem'}";
   const two_tenants place{proxied};
   write_script(place, "systemctl", R"(echo "$*" >> ~/root/asked)");

@@ -96,6 +96,22 @@ TEST_CASE("two sessions use one id, and a cancel reaches only its own") {
   CHECK(second->await(1)["exit_code"] == 0);
 }
 
+TEST_CASE("a cancel with no session reaches no call, since it could be another client's") {
+  const two_tenants place;
+  hosted host{place};
+  raw_peer caller{host.url()};
+  caller.send(host.request_for("ann", until_go("pids")));
+  place.await_pids("pids");
+
+  CHECK(host.post("ann", {{"jsonrpc", "2.0"},
+                          {"method", "notifications/cancelled"},
+                          {"params", {{"requestId", 1}}}})
+            .status == 202);
+
+  place.touch("go");
+  CHECK_THAT(caller.await("}"), has("200 OK"));
+}
+
 TEST_CASE("a hang-up cancels a stateless call, and not one of the handshake era") {
   const two_tenants place;
   hosted host{place};

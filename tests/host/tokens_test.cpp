@@ -56,6 +56,10 @@ TEST_CASE(
   CHECK(host.post("ann", testing::request(1, "ping")).status == 200);
   CHECK_THAT(run_program(place, {"token", "list"}).out, has("revoked") && has("laptop"));
   CHECK(run_program(place, {"token", "revoke", "tok_none"}).status == 1);
+  CHECK(place.await_event({{"cause", "revoked_token"}}) != nullptr);
+
+  CHECK(run_program(place, {"token", "revoke", host.token_of("ann")}).status == 0);
+  CHECK(host.post("ann", testing::request(1, "ping")).status == 401);
 }
 
 TEST_CASE("a token expires, and is nowhere on disk") {

@@ -38,18 +38,19 @@ bool gatekeeper::admits(http_exchange& exchange, std::string_view name,
   const auto token = bearer_token(exchange.request);
   if (token.empty()) return refuse(exchange, name, "no_token", tenant);
   if (token.starts_with(token_prefix) || !oauth_) {
-    const auto found = verify_token(grants_, token);
-    if (found && tenant != nullptr && found->tenant == name) return true;
-    return refuse(exchange, name, found ? "wrong_tenant" : "bad_token", tenant);
+    const auto found = find_token(grants_, token);
+    if (!found) return refuse(exchange, name, "bad_token", tenant);
+    if (!found->is_active())
+      return refuse(exchange, name, fmt::format("{}_token", found->state()), tenant);
+    return (tenant != nullptr && found->tenant == name) ||
+           refuse(exchange, name, "wrong_tenant", tenant);
   }
   const auto verdict =
       judge_jwt(token, oauth_->keys(), oauth_->rules, origin_ + path_of(name),
                 tenant != nullptr ? tenant->oauth_subjects : std::vector<std::string>{});
-  if (oauth_->wants_refresh(verdict == jwt_verdict::signature)) {
-    oauth_->refresh(again);
-    return false;
-  }
-  if (verdict == jwt_verdict::signature && oauth_->keys().size() == 0) {
+  const bool has_unknown_signer = verdict == jwt_verdict::signature;
+  if (oauth_->refresh_if_due(has_unknown_signer, again)) return false;
+  if (has_unknown_signer && (oauth_->keys().size() == 0 || oauth_->is_loading())) {
     exchange.respond(
         http::refusal(503, "The identity provider's keys cannot be had.", {{"Retry-After", "5"}}));
     return false;
@@ -82,8 +83,8 @@ bool gatekeeper::refuse(http_exchange& exchange, std::string_view name, std::str
 }
 
 bool gatekeeper::is_admin(const http::request& request) const {
-  const auto found = verify_token(grants_, bearer_token(request));
-  return found && !found->tenant;
+  const auto found = find_token(grants_, bearer_token(request));
+  return found && found->is_active() && !found->tenant;
 }
 
 std::optional<json> gatekeeper::resource_metadata(std::optional<std::string_view> tenant) const {

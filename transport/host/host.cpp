@@ -69,8 +69,8 @@ void host::reconfigure(const settings& resolved) {
 
 void host::handle(const exchange_ptr& exchange) try {
   if (!health_.answer(exchange) && passes_origin_checks(*exchange, commons_.rules)) route(exchange);
-} catch (const failure& failed) {
-  commons_.actors.log.write("registry_failed", {{"cause", failed.message}});
+} catch (const std::exception& error) {
+  commons_.actors.log.write("registry_failed", {{"cause", error.what()}});
   exchange->respond(http::refusal(503, "Tokens cannot be checked. The event log has the cause.",
                                   {{"Retry-After", "5"}}));
 }

@@ -3,10 +3,21 @@
 #include <fmt/core.h>
 
 #include "messages/mcp_http.hpp"
-#include "os/random_id.hpp"
 
 namespace bulkhead {
 namespace {
+
+/// Each second, beyond the rate of calls: a client shakes hands and lists before its first call.
+constexpr std::size_t free_protocol_messages = 100;
+constexpr std::uint64_t max_spare_bytes = 4 * kib;
+constexpr std::string_view too_many_open = "This tenant has too many requests open.";
+
+bool stops_something(const mcp::message& message) {
+  const auto* request = std::get_if<mcp::request>(&message);
+  if (request == nullptr) return std::holds_alternative<mcp::cancellation>(message);
+  return request->method == task_method::cancel ||
+         (request->method == "tools/call" && member(request->params, "name") == "job_cancel");
+}
 
 http::response too_busy(std::string_view cause) {
   return http::refusal(429, cause, {{"Retry-After", "1"}});
@@ -52,9 +63,10 @@ void hosted_tenant::reconfigure(const settings& resolved) {
   auto next = host_.actors.add_tenant({identity_.name, resolved, host_.state, host_.keeper});
   if (group_) group_->drives_jobs = false;
   group_ = std::move(next);
-  stateless_.reset();
+  const auto rate = limits().max_calls_per_second;
+  protocol_rate_ = rate_limit{rate == 0 ? 0 : rate + free_protocol_messages};
   if (sessionless_) sessionless_ = connect(sessionless_->negotiated());
-  for (auto& each : sessions_) each.client = connect(each.client->negotiated());
+  for (auto& each : sessions_.all()) each.client = connect(each.client->negotiated());
 }
 
 std::shared_ptr<connection> hosted_tenant::connect(std::set<std::string_view> negotiated) {
@@ -72,28 +84,34 @@ void hosted_tenant::serve(const exchange_ptr& exchange) {
   if (request.headers.media_type() != "application/json") {
     return exchange->respond(http::refusal(415, "Send Content-Type: application/json."));
   }
-  if (!has_room()) return exchange->respond(too_busy("This tenant has too many requests open."));
+  const bool is_spare = !has_room(0);
+  if (is_spare &&
+      !has_room(std::clamp<std::size_t>(host_.rules.connections.max_connections / 256, 1, 16)))
+    return exchange->respond(too_busy(too_many_open));
   auto& open = note_open(*exchange);
+  open.is_spare = is_spare;
   exchange->read_body([this, &open](std::uint64_t bytes) { return weigh(open, bytes); },
                       [this, &open, exchange] { dispatch(exchange, open); });
 }
 
 /// Once half of the host's connections are in use, a tenant gets no more than its share of that
 /// half.
-bool hosted_tenant::has_room() const {
+bool hosted_tenant::has_room(std::size_t spare) const {
   const auto half = host_.rules.connections.max_connections / 2;
-  const bool is_over_share =
-      host_.open_requests >= half && !open_.empty() && open_.size() >= half / host_.busy_tenants;
-  return !is_over_share && open_.size() < max_pending_calls(limits());
+  const bool is_over_share = host_.open_requests >= half && open_.size() > spare &&
+                             open_.size() >= half / host_.busy_tenants + spare;
+  return !is_over_share && open_messages_ < max_pending_calls(limits()) + spare;
 }
 
 hosted_tenant::open_request& hosted_tenant::note_open(http_exchange& exchange) {
   ++host_.open_requests;
+  ++open_messages_;
   if (open_.empty()) ++host_.busy_tenants;
   const auto entry = open_.emplace(open_.end());
   exchange.held.push_back(make_permit([self = shared_from_this(), entry] {
     const auto client = std::move(entry->client);
     self->large_bytes_ -= entry->large_bytes;
+    self->open_messages_ -= entry->messages;
     self->open_.erase(entry);
     if (self->open_.empty()) --self->host_.busy_tenants;
     if (--self->host_.open_requests == 0 && self->host_.is_draining) self->host_.actors.loop.stop();
@@ -109,9 +127,28 @@ std::optional<http::response> hosted_tenant::weigh(open_request& open, std::uint
                                      "(limits.max_request_bytes). Send the data in smaller parts.",
                                      most));
   }
+  if (open.is_spare && bytes > max_spare_bytes) return too_busy(too_many_open);
   if (bytes <= small_request_bytes || bytes <= open.large_bytes) return std::nullopt;
   large_bytes_ += bytes - std::exchange(open.large_bytes, bytes);
   if (large_bytes_ > 2 * most) return too_busy("This tenant has too many large requests open.");
+  return std::nullopt;
+}
+
+std::optional<http::response> hosted_tenant::refusal_of(open_request& open,
+                                                        const mcp::message& message,
+                                                        std::size_t batch_size) {
+  if (stops_something(message)) return std::nullopt;
+  if (batch_size > 1 && batch_size <= max_batch) {
+    open_messages_ += batch_size - std::exchange(open.messages, batch_size);
+    if (open_messages_ > max_pending_calls(limits())) return too_busy(too_many_open);
+  }
+  if (open.is_spare) return too_busy(too_many_open);
+  const auto* request = std::get_if<mcp::request>(&message);
+  if (request != nullptr && mcp::is_call(*request)) return std::nullopt;
+  for (std::size_t count = 0; count < open.messages; ++count) {
+    if (protocol_rate_.take(steady_clock::now()))
+      return too_busy("This tenant is over its rate (limits.max_calls_per_second).");
+  }
   return std::nullopt;
 }
 
@@ -126,6 +163,8 @@ void hosted_tenant::dispatch(const exchange_ptr& exchange, open_request& open) {
   if (value != nullptr && !is_batch)
     message = mcp::decode_with_headers(std::move(*value), exchange->request.headers);
 
+  if (const auto refusal = refusal_of(open, message, is_batch ? value->size() : 0))
+    return exchange->respond(*refusal);
   if (const auto* error = std::get_if<mcp::rpc_error>(&message)) {
     host_.actors.log.write("protocol_error", {{"tenant", identity_.name}, {"code", error->code}});
     return exchange->respond(http::json_response(400, mcp::encode_error(*error)));
@@ -143,8 +182,9 @@ void hosted_tenant::dispatch(const exchange_ptr& exchange, open_request& open) {
   const auto route = route_to(exchange, request != nullptr ? request->era : mcp::era::handshake);
   if (is_batch) return client->receive_batch(std::move(*value), frame.text.size(), route);
 
-  if (const auto* notice = std::get_if<mcp::cancellation>(&message);
-      notice != nullptr && !open.session_id.empty()) {
+  if (const auto* notice = std::get_if<mcp::cancellation>(&message)) {
+    // Without a session, the id could be that of another client's call.
+    if (open.session_id.empty()) return exchange->respond({202});
     for (const auto& other : open_) {  // The call may be from before a reload.
       if (other.session_id == open.session_id && other.client && other.client != client)
         other.client->cancel(notice->request_id);
@@ -158,19 +198,15 @@ void hosted_tenant::dispatch(const exchange_ptr& exchange, open_request& open) {
 bool hosted_tenant::find_client(http_exchange& exchange, const mcp::request* request,
                                 open_request& open) {
   const auto& headers = exchange.request.headers;
-  const session* chosen = nullptr;
-  if (request != nullptr ? request->era == mcp::era::stateless
-                         : headers.get(mcp::revision_header) == mcp::stateless_revision) {
-    // Many clients share this one, so a notice of cancellation must not reach its calls.
-    auto& client = request != nullptr ? stateless_ : sessionless_;
-    open.client = client ? client : client = connect();
-    return true;
-  }
-  if (request != nullptr && request->method == "initialize") {
+  const bool is_stateless = request != nullptr
+                                ? request->era == mcp::era::stateless
+                                : headers.get(mcp::revision_header) == mcp::stateless_revision;
+  const session_table::session* chosen = nullptr;
+  if (!is_stateless && request != nullptr && request->method == "initialize") {
     if (limits().max_sessions > 0) chosen = &begin_session();
     if (chosen != nullptr) exchange.added_headers.emplace_back(mcp::session_header, chosen->id);
-  } else if (const auto id = headers.get(mcp::session_header)) {
-    chosen = find_session(*id);
+  } else if (const auto id = headers.get(mcp::session_header); id && !is_stateless) {
+    chosen = sessions_.find(*id);
     if (chosen == nullptr) return false;
   }
   if (chosen == nullptr && !sessionless_) sessionless_ = connect();
@@ -179,45 +215,26 @@ bool hosted_tenant::find_client(http_exchange& exchange, const mcp::request* req
   return true;
 }
 
-const hosted_tenant::session* hosted_tenant::find_session(std::string_view id) {
-  const auto found = sessions_by_id_.find(id);
-  if (found == sessions_by_id_.end()) return nullptr;
-  sessions_.splice(sessions_.end(), sessions_, found->second);
-  return &*found->second;
-}
-
 /// Clients seldom end their sessions, so the longest unused makes room: of this tenant, or if it
 /// is the host that is full, of the tenant that has the most.
-const hosted_tenant::session& hosted_tenant::begin_session() {
-  while (sessions_.size() >= limits().max_sessions) end_session(sessions_.begin());
+const session_table::session& hosted_tenant::begin_session() {
+  while (sessions_.size() >= limits().max_sessions) sessions_.end_longest_unused();
   while (host_.sessions >= host_.rules.max_sessions) {
     auto* largest = this;
     for (const auto& [name, other] : host_.tenants) {
       if (other->sessions() > largest->sessions()) largest = other.get();
     }
-    largest->end_session(largest->sessions_.begin());
+    largest->sessions_.end_longest_unused();
   }
-  const auto added = sessions_.insert(sessions_.end(), {os::random_token(26), connect()});
-  sessions_by_id_.emplace(added->id, added);
-  ++host_.sessions;
-  return *added;
-}
-
-void hosted_tenant::end_session(std::list<session>::const_iterator ended) {
-  sessions_by_id_.erase(ended->id);
-  sessions_.erase(ended);
-  --host_.sessions;
+  return sessions_.add(connect());
 }
 
 void hosted_tenant::delete_session(http_exchange& exchange) {
   const auto id = exchange.request.headers.get(mcp::session_header);
   if (!id)
-    return exchange.respond(http::refusal(405, "DELETE ends the session that Mcp-Session-Id names.",
-                                          {{"Allow", "POST"}}));
-  const auto found = sessions_by_id_.find(*id);
-  if (found == sessions_by_id_.end()) return exchange.respond(unknown_session());
-  end_session(found->second);
-  exchange.respond({204});
+    return exchange.respond(
+        http::refusal(400, "DELETE ends the session that Mcp-Session-Id names."));
+  exchange.respond(sessions_.end(*id) ? http::response{204} : unknown_session());
 }
 
 void hosted_tenant::call_as_operator(const exchange_ptr& exchange, const std::string& tool,
@@ -243,13 +260,13 @@ void hosted_tenant::stop_calls() {
 void hosted_tenant::retire() {
   group_->drives_jobs = false;
   stop_calls();
-  while (!sessions_.empty()) end_session(sessions_.begin());
+  sessions_.end_all();
 }
 
 void hosted_tenant::abandon() {
-  std::vector<std::shared_ptr<connection>> clients{std::move(stateless_), std::move(sessionless_)};
+  std::vector<std::shared_ptr<connection>> clients{std::move(sessionless_)};
   for (auto& each : open_) clients.push_back(std::move(each.client));
-  while (!sessions_.empty()) end_session(sessions_.begin());
+  sessions_.end_all();
 }
 
 }  // namespace bulkhead

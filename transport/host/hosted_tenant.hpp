@@ -1,9 +1,6 @@
 #pragma once
 
-#include <list>
-#include <unordered_map>
-
-#include "transport/connection.hpp"
+#include "transport/host/session_table.hpp"
 #include "transport/http/exchange.hpp"
 
 namespace bulkhead {
@@ -50,38 +47,36 @@ class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
   std::size_t sessions() const { return sessions_.size(); }
 
  private:
-  struct session {
-    std::string id;
-    std::shared_ptr<connection> client;
-  };
   struct open_request {
     std::shared_ptr<connection> client;
     std::string session_id;
     std::uint64_t large_bytes = 0;
+    std::size_t messages = 1;
+    bool is_spare = false;  // Let in past the limit, in case it stops something.
   };
 
   const limit_settings& limits() const { return group_->place.settings.limits; }
   std::shared_ptr<connection> connect(std::set<std::string_view> negotiated = {});
 
-  bool has_room() const;
+  bool has_room(std::size_t spare) const;
   open_request& note_open(http_exchange& exchange);
   std::optional<http::response> weigh(open_request& open, std::uint64_t bytes);
+  std::optional<http::response> refusal_of(open_request& open, const mcp::message& message,
+                                           std::size_t batch_size);
   void dispatch(const exchange_ptr& exchange, open_request& open);
   bool find_client(http_exchange& exchange, const mcp::request* request, open_request& open);
 
-  const session* find_session(std::string_view id);
-  const session& begin_session();
-  void end_session(std::list<session>::const_iterator ended);
+  const session_table::session& begin_session();
   void delete_session(http_exchange& exchange);
 
   host_commons& host_;
   tenant_identity identity_;
   std::shared_ptr<tenant_group> group_;
-  std::list<session> sessions_;  // The longest unused first.
-  std::unordered_map<std::string_view, std::list<session>::iterator> sessions_by_id_;
-  std::shared_ptr<connection> stateless_;    // These two are made when first needed.
-  std::shared_ptr<connection> sessionless_;  // For the handshake era without a session.
+  rate_limit protocol_rate_{0};  // Of the messages that are not calls.
+  session_table sessions_{host_.sessions};
+  std::shared_ptr<connection> sessionless_;  // Many clients share it. Made when first needed.
   std::list<open_request> open_;
+  std::size_t open_messages_ = 0;
   std::uint64_t large_bytes_ = 0;
 };
 

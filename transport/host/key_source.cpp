@@ -6,6 +6,7 @@ namespace {
 constexpr std::chrono::minutes freshness{10};
 constexpr std::chrono::seconds pause_after_attempt{5};
 constexpr std::chrono::minutes pause_while_keys_work{1};
+constexpr std::size_t max_waiting = 64;  // Each holds a connection, and may be anybody's.
 
 bool is_older(const std::optional<steady_clock::time_point>& time, milliseconds age) {
   return !time || elapsed_since(*time) >= age;
@@ -13,14 +14,18 @@ bool is_older(const std::optional<steady_clock::time_point>& time, milliseconds 
 
 }  // namespace
 
-bool key_source::wants_refresh(bool has_unknown_signer) const {
-  if (has_unknown_signer) return is_older(tried_at_, pause_after_attempt);
-  return is_older(loaded_at_, freshness) && is_older(tried_at_, pause_while_keys_work);
+bool key_source::refresh_if_due(bool has_unknown_signer, const std::function<void()>& again) {
+  const bool is_due = has_unknown_signer ? is_older(tried_at_, pause_after_attempt)
+                                         : is_older(loaded_at_, freshness) &&
+                                               is_older(tried_at_, pause_while_keys_work);
+  if (!is_due) return false;
+  if (!std::exchange(is_loading_, true)) load();
+  const bool waits = (has_unknown_signer || !tried_at_) && waiting_.size() < max_waiting;
+  if (waits) waiting_.push_back(again);
+  return waits;
 }
 
-void key_source::refresh(std::function<void()> then) {
-  waiting_.push_back(std::move(then));
-  if (waiting_.size() > 1) return;
+void key_source::load() {
   workers_.run([self = shared_from_this()]() mutable {
     std::optional<key_set> loaded;
     std::string cause;
@@ -35,6 +40,7 @@ void key_source::refresh(std::function<void()> then) {
 }
 
 void key_source::finish(std::optional<key_set> loaded, const std::string& cause) {
+  is_loading_ = false;
   tried_at_ = steady_clock::now();
   if (loaded) {
     keys_ = std::move(*loaded);

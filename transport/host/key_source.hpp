@@ -19,9 +19,10 @@ class key_source : public std::enable_shared_from_this<key_source> {
 
   const key_set& keys() const { return keys_; }
 
-  /// Whether this request should wait for `refresh`. Forged tokens cannot make that happen often.
-  bool wants_refresh(bool has_unknown_signer) const;
-  void refresh(std::function<void()> then);
+  /// Loads them again if that is due, which forged tokens cannot make happen often. True if the
+  /// request should wait for that: then `again` will be called.
+  bool refresh_if_due(bool has_unknown_signer, const std::function<void()>& again);
+  bool is_loading() const { return is_loading_; }
 
   /// The next request loads them again.
   void distrust() { loaded_at_ = tried_at_ = std::nullopt; }
@@ -29,6 +30,7 @@ class key_source : public std::enable_shared_from_this<key_source> {
   const oauth_settings rules;
 
  private:
+  void load();
   void finish(std::optional<key_set> loaded, const std::string& cause);
 
   os::event_loop& loop_;
@@ -37,6 +39,7 @@ class key_source : public std::enable_shared_from_this<key_source> {
   key_set keys_;
   std::optional<steady_clock::time_point> loaded_at_;
   std::optional<steady_clock::time_point> tried_at_;
+  bool is_loading_ = false;
   std::vector<std::function<void()>> waiting_;
 };
 

@@ -240,6 +240,8 @@ class beast_link final : public peer_link, public std::enable_shared_from_this<b
 
   void flush() {
     if (exchange_) exchange_->way = nullptr;
+    // No budget counts such a reply, so a peer that leaves it unread must not keep others out.
+    if (!exchange_ || exchange_->held.empty()) set_busy(false);
     on_hang_up_ = {};
     phase_ = phase::flushing;
     expire_in(pool_.limits.read_timeout);
