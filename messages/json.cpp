@@ -1,37 +1,48 @@
 #include "messages/json.hpp"
 
-#include <boost/json/src.hpp>
+#ifdef __SSE2__
+#define RAPIDJSON_SSE2
+#endif
+#include <rapidjson/writer.h>
+
+#include <cmath>
 
 #include "messages/output_view.hpp"
 
 namespace bulkhead {
 namespace {
 
-boost::json::value for_boost(const json& value) {
+using json_writer = rapidjson::Writer<rapidjson::StringBuffer>;
+
+bool write_text(json_writer& out, const std::string& text) {
+  return out.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
+}
+
+bool write(json_writer& out, const json& value) {
   switch (value.type()) {
     case json::value_t::string:
-      return boost::json::string{value.get_ref<const std::string&>()};
+      return write_text(out, value.get_ref<const std::string&>());
     case json::value_t::boolean:
-      return value.get<bool>();
+      return out.Bool(value.get<bool>());
     case json::value_t::number_integer:
-      return value.get<std::int64_t>();
+      return out.Int64(value.get<std::int64_t>());
     case json::value_t::number_unsigned:
-      return value.get<std::uint64_t>();
+      return out.Uint64(value.get<std::uint64_t>());
     case json::value_t::number_float:
-      return value.get<double>();
-    case json::value_t::array: {
-      boost::json::array items;
-      for (const auto& item : value) items.push_back(for_boost(item));
-      return items;
-    }
-    case json::value_t::object: {
-      boost::json::object fields(value.size());
-      for (const auto& [name, field] : value.get_ref<const json::object_t&>())
-        fields.emplace(name, for_boost(field));
-      return fields;
-    }
+      return std::isfinite(value.get<double>()) ? out.Double(value.get<double>()) : out.Null();
+    case json::value_t::array:
+      out.StartArray();
+      for (const auto& item : value) write(out, item);
+      return out.EndArray();
+    case json::value_t::object:
+      out.StartObject();
+      for (const auto& [name, field] : value.get_ref<const json::object_t&>()) {
+        write_text(out, name);
+        write(out, field);
+      }
+      return out.EndObject();
     default:
-      return nullptr;
+      return out.Null();
   }
 }
 
@@ -39,8 +50,12 @@ boost::json::value for_boost(const json& value) {
 
 // nlohmann's writer goes through strings a byte at a time, which was a quarter of a small read.
 std::string to_line(const json& value) {
-  const auto line = boost::json::serialize(for_boost(value));
-  return view_start(line, {view_style::raw, std::numeric_limits<std::size_t>::max()}).text;
+  rapidjson::StringBuffer line;
+  json_writer out{line};
+  write(out, value);
+  return view_start({line.GetString(), line.GetSize()},
+                    {view_style::raw, std::numeric_limits<std::size_t>::max()})
+      .text;
 }
 
 const json& member(const json& object, const char* key) {

@@ -63,14 +63,14 @@ async function wrk(target, { connections, seconds = 3, expected = "text end", pa
  * @template T
  * @param {import("../support/lab.mjs").Lab} lab
  * @param {string} name
- * @param {Record<string, string>} tenants
+ * @param {Record<string, string>} tables
  * @param {(host: Host, targetOf: (tenant: string) => Target) => Promise<T>} measure
  */
-async function withHost(lab, name, tenants, measure) {
+async function withHost(lab, name, tables, measure) {
   const folder = join(lab.folder, name);
   mkdirSync(folder);
-  writeFileSync(join(folder, "config.toml"), tenantTables(folder, tenants));
-  for (const tenant of Object.keys(tenants)) writeFileSync(join(folder, tenant, "small"), text);
+  writeFileSync(join(folder, "config.toml"), tenantTables(folder, tables));
+  for (const tenant of Object.keys(tables)) writeFileSync(join(folder, tenant, "small"), text);
   const host = await Host.start(folder);
   try {
     return await measure(host, (tenant) => ({ url: host.urlOf(tenant), token: host.tokenOf(tenant), path: join(folder, tenant, "small") }));
