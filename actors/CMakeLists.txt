@@ -4,6 +4,7 @@ add_library(bulkhead_actors STATIC
   call.cpp
   chaos.cpp
   fair_slots.cpp
+  gateway.cpp
   job.cpp
   loop_scheduler.cpp
   restart_policy.cpp
@@ -11,7 +12,12 @@ add_library(bulkhead_actors STATIC
   session.cpp
   store.cpp
   supervisor.cpp
-  tenant.cpp)
+  tenant.cpp
+  upstream.cpp
+  upstream/client.cpp
+  upstream/http_link.cpp
+  upstream/inbox.cpp
+  upstream/stdio_link.cpp)
 target_link_libraries(bulkhead_actors PUBLIC bulkhead_tools PRIVATE caf::core)
 target_precompile_headers(bulkhead_actors PRIVATE
   <caf/all.hpp> <filesystem> <fmt/core.h> <nlohmann/json.hpp>)

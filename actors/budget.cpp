@@ -39,6 +39,12 @@ class budget : public actor_base<budget_actor> {
           const auto watcher = watch(asked.seen.id, asked.seen.state).actor.handle();
           self()->send(watcher, std::move(asked));
         },
+        [this](relay_call& asked) {
+          auto& upstream = upstreams_[asked.order.entry->key()];
+          if (!upstream.handle())
+            upstream = supervise(spawn_upstream(self()->system(), tenant_, asked.order.entry));
+          self()->send(upstream.handle(), std::move(asked));
+        },
         [this](seats_changed) { fill_seats(); },
         [](const resume& wake) { wake.step(); },
     };
@@ -136,6 +142,7 @@ class budget : public actor_base<budget_actor> {
   }
 
   void child_ended(const caf::down_msg& down) {
+    std::erase_if(upstreams_, [&](const auto& each) { return each.second.is(down.source); });
     const auto job = std::find_if(jobs_.begin(), jobs_.end(), [&](const auto& each) {
       return each.second.actor.is(down.source);
     });
@@ -157,6 +164,7 @@ class budget : public actor_base<budget_actor> {
   slot_queue<call_actor> slots_;
   std::map<std::shared_ptr<session_seat>, child<session_actor>> sessions_;
   std::map<std::string, watched_job> jobs_;
+  std::map<std::string, child<upstream_actor>> upstreams_;  // Each is started by its first call.
   os::subscription doorbell_;
   os::subscription next_advance_;
   bool caught_up_ = false;

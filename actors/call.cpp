@@ -100,7 +100,9 @@ class running_call final : public actor_base<call_actor>, call {
 
   void report_progress_later() {
     progress_ = after(progress_interval, [this] {
-      ticket_->report_progress(elapsed_since(created_at_));
+      const auto elapsed = elapsed_since(created_at_);
+      ticket_->report_progress(
+          {{"progress", elapsed.count()}, {"message", "In progress for " + readable(elapsed)}});
       report_progress_later();
     });
   }
@@ -147,6 +149,17 @@ class running_call final : public actor_base<call_actor>, call {
 
   void adopt_job(job record, continuation<or_failure<job>> then) override {
     ask<job>(add_job{std::move(record), {}, tenant_.place.settings.jobs, ticket_}, std::move(then));
+  }
+
+  void relay(relay_order order) override {
+    progress_.reset();  // The upstream reports its own.
+    waiter_ = tenant_.waiters.try_enter();
+    if (!waiter_)
+      throw overloaded(
+          fmt::format("Not started: {} calls are waiting already.", limits().max_waiters));
+    // If the upstream lets go with no answer, so do we, and the ticket reports the crash.
+    self()->send(budget_, relay_call{std::move(order), ticket_, work_stop_.get_token(),
+                                     make_permit(waker([this] { self()->quit(); }))});
   }
 
   void pause(milliseconds time, step then) override { pause_ = after(time, std::move(then)); }

@@ -17,7 +17,8 @@ struct chaos_plan {
   std::uint64_t max_kills = std::numeric_limits<std::uint64_t>::max();
   /// Never the supervisor, whose end is the server's.
   std::set<actor_kind> victims{actor_kind::store,   actor_kind::tenant, actor_kind::budget,
-                               actor_kind::session, actor_kind::call,   actor_kind::job};
+                               actor_kind::session, actor_kind::call,   actor_kind::job,
+                               actor_kind::upstream};
   std::optional<std::string> tenant;  // Only its group.
 };
 

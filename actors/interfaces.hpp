@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include "actors/gateway.hpp"
 #include "actors/permit.hpp"
 #include "messages/call_ticket.hpp"
 #include "messages/runtime_report.hpp"
@@ -97,6 +98,17 @@ struct look_again {};
 using job_actor =
     caf::typed_actor<caf::reacts_to<await_change>, caf::reacts_to<look_again>, resumable>;
 
+/// The upstream answers the ticket. Each comes from a waiting call.
+struct relay_call {
+  relay_order order;
+  std::shared_ptr<call_ticket> ticket;
+  std::stop_token abandoned;
+  permit wake_up;
+};
+
+/// Keeps one outside server running for one tenant, until its revision or policy is withdrawn.
+using upstream_actor = caf::typed_actor<caf::reacts_to<relay_call>, resumable>;
+
 struct slot_granted {
   permit of_tenant;
   permit of_host;
@@ -128,10 +140,10 @@ struct leave_queue {
 /// A connection has opened or closed.
 struct seats_changed {};
 
-/// Grants one tenant's slots, and supervises its sessions and jobs.
-using budget_actor =
-    caf::typed_actor<caf::reacts_to<request_slot>, caf::reacts_to<leave_queue>,
-                     caf::reacts_to<await_change>, caf::reacts_to<seats_changed>, resumable>;
+/// Grants one tenant's slots, and supervises its sessions, jobs and upstreams.
+using budget_actor = caf::typed_actor<caf::reacts_to<request_slot>, caf::reacts_to<leave_queue>,
+                                      caf::reacts_to<await_change>, caf::reacts_to<relay_call>,
+                                      caf::reacts_to<seats_changed>, resumable>;
 
 /// It only supervises.
 using tenant_actor = caf::typed_actor<resumable>;
@@ -168,6 +180,7 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::advance_jobs)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::report_store)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::await_change)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::look_again)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::relay_call)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::slot_granted)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::slot_refused)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::start_call)

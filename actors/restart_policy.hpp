@@ -9,7 +9,7 @@
 
 namespace bulkhead {
 
-enum class actor_kind { supervisor, store, tenant, budget, session, call, job };
+enum class actor_kind { supervisor, store, tenant, budget, session, call, job, upstream };
 
 enum class restart {
   permanent,  // Whenever it ends.
@@ -25,7 +25,7 @@ struct restart_policy {
 };
 
 /// In the order of `actor_kind`. A parent counts all its children of one kind together.
-inline constexpr std::array<restart_policy, 7> restart_policies{{
+inline constexpr std::array<restart_policy, 8> restart_policies{{
     {"supervisor", restart::temporary, 0, {}},  // The process exits.
     {"store", restart::permanent, 5, milliseconds{10'000}},
     {"tenant", restart::permanent, 5, milliseconds{10'000}},
@@ -33,6 +33,7 @@ inline constexpr std::array<restart_policy, 7> restart_policies{{
     {"session", restart::permanent, 20, milliseconds{10'000}},
     {"call", restart::temporary, 0, {}},  // It may have had its effect.
     {"job", restart::transient, 100, milliseconds{10'000}},
+    {"upstream", restart::temporary, 0, {}},  // The next call starts another.
 }};
 
 constexpr const restart_policy& policy_of(actor_kind kind) {

@@ -27,10 +27,10 @@ void start_admitted_jobs(job_store& jobs, const workspace& place) try {
 }  // namespace
 
 struct runtime::state {
-  state(os::event_loop& loop, os::event_log& log, job_store& jobs)
+  state(os::event_loop& loop, os::event_log& log, job_store& jobs, const registry& grants)
       : jobs(jobs),
         config(loop),
-        shared{loop, log, os::file_watcher{loop}, os::worker_pool{spare_workers}} {}
+        shared{loop, log, grants, os::file_watcher{loop}, os::worker_pool{spare_workers}} {}
 
   job_store& jobs;
   loop_scheduler_config config;
@@ -42,8 +42,8 @@ struct runtime::state {
   std::optional<chaos> mischief;
 };
 
-runtime::runtime(os::event_loop& loop, os::event_log& log, job_store& jobs)
-    : loop(loop), log(log), state_(std::make_unique<state>(loop, log, jobs)) {
+runtime::runtime(os::event_loop& loop, os::event_log& log, job_store& jobs, const registry& grants)
+    : loop(loop), log(log), state_(std::make_unique<state>(loop, log, jobs, grants)) {
   auto on_end = make_permit([&running = *state_] {
     running.supervisor_ended = true;
     running.shared.loop.stop();
@@ -85,6 +85,10 @@ std::shared_ptr<tenant_group> runtime::add_tenant(workspace place, bool drives_j
 void runtime::set_capacity(std::size_t slots, bool is_shared) {
   state_->shared.workers.set_max_threads(slots + spare_workers);
   if (is_shared) state_->shared.host_slots.set_capacity(slots);
+}
+
+gateway& runtime::gateway() const {
+  return state_->shared.gateway;
 }
 
 call_counts runtime::calls() const {

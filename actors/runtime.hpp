@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "actors/chaos_plan.hpp"
+#include "actors/gateway.hpp"
 #include "actors/tenant_group.hpp"
 #include "os/event_log.hpp"
 #include "os/event_loop.hpp"
@@ -15,7 +16,7 @@ namespace bulkhead {
 /// Use it on the loop's thread. What it is given must outlive it, and it must outlive its groups.
 class runtime {
  public:
-  runtime(os::event_loop& loop, os::event_log& log, job_store& jobs);
+  runtime(os::event_loop& loop, os::event_log& log, job_store& jobs, const registry& grants);
   runtime(const runtime&) = delete;
   runtime& operator=(const runtime&) = delete;
   ~runtime();
@@ -26,6 +27,8 @@ class runtime {
   /// How many calls may work at once, over all tenants. `is_shared` keeps some for those with none.
   void set_capacity(std::size_t slots, bool is_shared);
   call_counts calls() const;
+
+  bulkhead::gateway& gateway() const;
 
   /// Runs `look` on the store's thread, and `then` on the loop. Callers must bound how many are
   /// out.

@@ -24,8 +24,10 @@ class session : public actor_base<session_actor> {
   void start(const std::shared_ptr<call_ticket>& ticket) {
     call_plan plan;
     try {
-      const auto& wanted = tenant_.tools.handler_of(ticket->tool());
-      plan = wanted.plan(arguments{wanted.parameters, ticket->take_arguments()});
+      const auto* own = tenant_.tools.handler_of(ticket->tool());
+      plan = own != nullptr
+                 ? own->plan(arguments{own->parameters, ticket->take_arguments()})
+                 : shared().gateway.plan(tenant_.place, ticket->tool(), ticket->take_arguments());
     } catch (const failure& refused) {
       return ticket->answer({.error = refused});
     }

@@ -36,14 +36,16 @@ struct census_entry {
   actor_kind kind;
   caf::actor_addr address;
   const tenant_group* tenant;  // Null above the tenants.
-  std::string label;           // A call's tool, or a job's id.
+  std::string label;           // A call's tool, a job's id or an upstream's name.
 };
 
 struct services {
   os::event_loop& loop;
   os::event_log& log;
+  const registry& grants;
   os::file_watcher watcher;
   os::worker_pool workers;
+  bulkhead::gateway gateway{loop, watcher, grants};
   fair_slots host_slots;
   store_actor store;
   locked<std::map<caf::actor_id, census_entry>> census;

@@ -24,4 +24,6 @@ call_actor spawn_call(caf::actor_system& system, tenant_state& tenant, budget_ac
 
 job_actor spawn_job(caf::actor_system& system, tenant_state& tenant, std::string id);
 
+upstream_actor spawn_upstream(caf::actor_system& system, tenant_state& tenant, entry_ptr entry);
+
 }  // namespace bulkhead

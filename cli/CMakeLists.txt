@@ -1,11 +1,14 @@
 add_library(bulkhead_cli STATIC
+  approval.cpp
   assembly.cpp
+  audit.cpp
   call.cpp
   chaos_flags.cpp
   checks.cpp
   client_config.cpp
   doctor.cpp
   doctor/diagnosis.cpp
+  doctor/governance_checks.cpp
   doctor/history.cpp
   doctor/host_checks.cpp
   doctor/setup_checks.cpp
@@ -16,6 +19,11 @@ add_library(bulkhead_cli STATIC
   install/programs.cpp
   jobs.cpp
   local_client.cpp
+  mcp/changes.cpp
+  mcp/manifest.cpp
+  mcp/queries.cpp
+  mcp/revision_text.cpp
+  operator_desk.cpp
   serve.cpp
   smoke.cpp
   smoke/host_checks.cpp

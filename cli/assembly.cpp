@@ -77,7 +77,7 @@ std::string installed_keeper() {
 machinery::machinery(const settings& chosen, opened_state& state, const assembly_options& options)
     : log({state.folder.logs(), chosen.log.max_file_bytes, options.logs_to_stderr}),
       keeper(options.keeper),
-      actors(loop, log, state.jobs) {}
+      actors(loop, log, state.jobs, state.grants) {}
 
 assembly::assembly(const settings& chosen, opened_state& state, const assembly_options& options)
     : machinery(chosen, state, options),

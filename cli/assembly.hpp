@@ -31,10 +31,12 @@ std::string installed_keeper();
 int exit_soon_with(int status);
 
 struct opened_state {
-  explicit opened_state(const settings& chosen) : folder(chosen.state_dir), jobs(folder) {}
+  explicit opened_state(const settings& chosen)
+      : folder(chosen.state_dir), jobs(folder), grants(folder) {}
 
   state_folder folder;
   job_store jobs;
+  registry grants;
 };
 
 struct assembly_options {

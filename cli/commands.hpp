@@ -1,6 +1,7 @@
 #pragma once
 
-/// The subcommands. Each is in the file of its name, and returns the process's exit status.
+/// The subcommands. Each is in the file or folder of its name, and returns the process's exit
+/// status.
 
 #include <stdexcept>
 #include <string>
@@ -27,6 +28,29 @@ struct usage_error : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
+/// For `mcp`, `approval` and `audit`.
+struct governance_flags {
+  std::string id;  // A revision's or an approval's.
+  std::optional<std::string> other_id;
+  std::string file;
+  std::string reason;
+  std::optional<std::string> approval_id;
+  std::string state;
+  bool withhold_invalid = false;
+
+  bool run = false;
+  std::vector<std::string> command;
+  std::optional<std::string> url;
+  bool inline_refs = false;
+  std::vector<std::string> secrets;
+  std::vector<std::string> read_roots;
+
+  std::string action;
+  std::string hash;
+  std::optional<std::string> expect_head;
+  std::size_t count = 100;
+};
+
 struct options {
   settings_flags settings;
   bool json = false;
@@ -45,8 +69,9 @@ struct options {
   std::optional<std::string> listen;
   std::string token;  // A tenant, or an id.
   bool admin = false;
-  std::string ttl = "90d";
+  std::optional<std::string> ttl;
   std::optional<std::string> name;
+  governance_flags governed;
 };
 
 /// Throws `usage_error`, naming the flag.
@@ -57,6 +82,21 @@ int host(const options& given);
 int token_create(const options& given);
 int token_list(const options& given);
 int token_revoke(const options& given);
+int mcp_manifest(const options& given);
+int mcp_discover(const options& given);
+int mcp_validate(const options& given);
+int mcp_approve(const options& given);
+int mcp_transition(const options& given);
+int mcp_policy(const options& given);
+int mcp_list(const options& given);
+int mcp_show(const options& given);
+int mcp_diff(const options& given);
+int approval_issue(const options& given);
+int approval_list(const options& given);
+int approval_revoke(const options& given);
+int audit_list(const options& given);
+int audit_verify(const options& given);
+int audit_trim(const options& given);
 int call(const options& given);
 int jobs_list(const options& given);
 int jobs_status(const options& given);

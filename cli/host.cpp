@@ -122,9 +122,9 @@ int host(const options& given) {
   }
 
   opened_state state{chosen};
-  const registry grants{state.folder};
+  state.grants.read();  // A registry that cannot be used should stop the start.
   machinery parts{chosen, state, {.logs_to_stderr = true}};
-  bulkhead::host served{parts.actors, state.folder, parts.keeper, grants, chosen};
+  bulkhead::host served{parts.actors, state.folder, parts.keeper, state.grants, chosen};
   const signal_desk desk{parts, served, std::move(signals), flags, chosen};
   parts.log.write("server_start", {{"listen", served.address().text()},
                                    {"tenants", chosen.tenants.size()},

@@ -1,7 +1,10 @@
 #include "cli/local_client.hpp"
 
+#include <boost/algorithm/string/join.hpp>
+
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
+#include "messages/utf8.hpp"
 
 namespace bulkhead::cli {
 
@@ -28,7 +31,18 @@ call_reply call_tool(assembly& server, const std::string& tool, const json& argu
 }
 
 call_reply reply_from(json result) {
-  return {result["content"][0]["text"], std::move(result["structuredContent"]), result["isError"]};
+  std::vector<std::string> parts;
+  for (const auto& block : result["content"]) {
+    if (const auto& text = member(block, "text"); text.is_string()) {
+      parts.push_back(text);
+    } else if (member(block, "type") != "image" || parts.empty()) {
+      parts.push_back(abbreviated(to_line(block), 200));
+    }
+  }
+  // An outside server's result may have only one of the two.
+  auto structured = result.contains("structuredContent") ? result["structuredContent"] : result;
+  return {parts.empty() ? to_line(structured) : boost::join(parts, "\n"), std::move(structured),
+          result["isError"] == true};
 }
 
 int print_reply(const call_reply& reply, bool as_json) {

@@ -54,6 +54,8 @@ class command_line {
     output->add_flag("--raw", given_.raw, "Print the stored bytes exactly")->excludes("--json");
     with_job(add(*jobs, "cancel", "End a job and all its processes", jobs_cancel));
 
+    add_catalog();
+    add_approvals_and_audit();
     add_operations();
   }
 
@@ -102,6 +104,113 @@ class command_line {
     with_json(add(*token, "revoke", "End a token from the next request on", token_revoke))
         ->add_option("id", given_.token, "Its id, from the list")
         ->required();
+  }
+
+  void add_catalog() {
+    auto& flags = given_.governed;
+    auto* mcp = app_.add_subcommand("mcp", "Catalog, approve and enable outside MCP servers");
+    mcp->require_subcommand(1);
+    const auto on_revision = [&](const char* name, const char* description, command action) {
+      auto* added = with_json(add(*mcp, name, description, action));
+      added->add_option("revision", flags.id, "Its id, from the list")->required();
+      return added;
+    };
+    const auto with_approval = [&](CLI::App* subcommand) {
+      subcommand
+          ->add_option("--approval-id", flags.approval_id, "Without it, prints how to get one")
+          ->type_name("ID");
+      return subcommand;
+    };
+
+    auto* manifest = with_json(
+        add(*mcp, "manifest", "Ask a server for its lists, and print its manifest", mcp_manifest));
+    manifest->add_option("dir", flags.file, "The package's folder");
+    manifest->add_option("command", flags.command,
+                         "After --: a file of the package, and its arguments");
+    manifest->add_flag("--run", flags.run, "Run it, in the sandbox and offline");
+    manifest->add_option("--url", flags.url, "Ask a server on Streamable HTTP instead")
+        ->type_name("URL");
+    manifest->add_option("--name", given_.name, "Its tools will be NAME__TOOL")->type_name("NAME");
+    manifest->add_flag("--inline-refs", flags.inline_refs, "Expand the schemas' local $refs");
+    manifest
+        ->add_option("--secret", flags.secrets, "NAME=file:PATH or NAME=env:VARIABLE; repeatable")
+        ->type_name("SECRET")
+        ->allow_extra_args(false);
+    manifest
+        ->add_option("--read-root", flags.read_roots,
+                     "Let it read this, a toolchain say; repeatable")
+        ->type_name("DIR")
+        ->allow_extra_args(false);
+
+    auto* discover = with_json(
+        add(*mcp, "discover", "Record a manifest as a new revision; runs nothing", mcp_discover));
+    discover->add_option("manifest", flags.file, "The JSON file")->required();
+    with_reason(discover);
+    with_json(add(*mcp, "list", "List the revisions", mcp_list));
+    on_revision("show", "Show all of a revision", mcp_show);
+    on_revision("diff", "Compare a revision with another, or with what its server listed", mcp_diff)
+        ->add_option("new", flags.other_id, "The other revision");
+    auto* validate =
+        on_revision("validate", "Hash the package again, and check the schemas", mcp_validate);
+    validate->add_flag("--withhold-invalid", flags.withhold_invalid,
+                       "Go on without the tools that are not valid");
+    with_reason(validate);
+    with_reason(
+        with_approval(on_revision("approve", "Approve a revision's definition", mcp_approve)));
+    auto* transition = on_revision("transition", "Move a revision forward", mcp_transition);
+    transition->add_option("--state", flags.state, "enable, degrade, disable or block")
+        ->type_name("STATE")
+        ->required();
+    with_reason(transition)->required();
+    auto* policy = with_approval(
+        on_revision("policy", "Say what a revision may do, and for whom", mcp_policy));
+    policy->add_option("file", flags.file, "The TOML file")->required();
+    with_reason(policy);
+  }
+
+  void add_approvals_and_audit() {
+    auto& flags = given_.governed;
+    auto* approval = app_.add_subcommand("approval", "Issue, list and revoke approvals");
+    approval->require_subcommand(1);
+    auto* issue =
+        with_json(add(*approval, "issue", "Print the id of a new approval", approval_issue));
+    issue->add_option("--action", flags.action, "approve_mcp_catalog or enable_mcp_execution")
+        ->type_name("ACTION")
+        ->required();
+    issue->add_option("--target", flags.id, "A revision's id")->type_name("ID")->required();
+    issue->add_option("--hash", flags.hash, "Of its definition, or of the policy")
+        ->type_name("HASH")
+        ->required();
+    issue->add_option("--ttl", given_.ttl, "How long it may wait to be used; 24h by default")
+        ->type_name("SPAN");
+    with_reason(issue)->required();
+    with_json(add(*approval, "list", "List the approvals", approval_list));
+    auto* revoke = with_json(
+        add(*approval, "revoke", "End an approval, and a policy that it let in", approval_revoke));
+    revoke->add_option("id", flags.id, "Its id, from the list")->required();
+    with_reason(revoke);
+
+    auto* audit = app_.add_subcommand("audit", "Read and check the audit chain");
+    audit->require_subcommand(1);
+    const CLI::Range some{std::size_t{1}, std::size_t{1'000'000'000}, ""};
+    auto* list = with_json(add(*audit, "list", "List the newest events", audit_list));
+    list->add_option("--limit", flags.count, "100 by default")->type_name("N")->check(some);
+    list->add_flag("--all", given_.all, "List every event")->excludes("--limit");
+    with_json(
+        add(*audit, "verify", "Find an edit or a gap, and print the head's hash", audit_verify))
+        ->add_option("--expect-head", flags.expect_head, "An earlier head, to find a cut tail too")
+        ->type_name("HASH");
+    auto* trim = with_json(add(*audit, "trim", "Delete the oldest events", audit_trim));
+    trim->add_option("--keep", flags.count, "How many of the newest stay")
+        ->type_name("N")
+        ->check(some)
+        ->required();
+    with_reason(trim)->required();
+  }
+
+  CLI::Option* with_reason(CLI::App* subcommand) {
+    return subcommand->add_option("--reason", given_.governed.reason, "Why, for the audit chain")
+        ->type_name("TEXT");
   }
 
   void add_operations() {
@@ -159,7 +268,7 @@ class command_line {
     add_flag("--chaos-kills", "N", chaos.kills, "Stop after so many, and go on serving")
         ->needs(rate);
     add_flag("--chaos-actors", "KINDS", chaos.actors,
-             "Only these, with commas: store, tenant, budget, session, call, job")
+             "Only these, with commas: store, tenant, budget, session, call, job, upstream")
         ->needs(rate);
   }
 

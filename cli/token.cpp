@@ -41,7 +41,8 @@ int token_create(const options& given) {
     throw usage_error{fmt::format("{} cannot be a tenant: a name is {}", in_quotes(given.token),
                                   tenant_name_rule)};
   }
-  token_record record{.name = given.name, .expires_at = parse_ttl(given.ttl, wall_clock_now())};
+  token_record record{.name = given.name,
+                      .expires_at = parse_ttl(given.ttl.value_or("90d"), wall_clock_now())};
   if (!given.admin) record.tenant = given.token;
   const auto chosen = settings_for_state(given.settings);
   const auto token = create_token(registry_of(chosen), record);

@@ -11,7 +11,8 @@ add_library(bulkhead_config STATIC
   service_settings.cpp
   settings.cpp
   settings_table.cpp
-  tenancy.cpp)
+  tenancy.cpp
+  upstream_policy.cpp)
 target_link_libraries(bulkhead_config PUBLIC bulkhead_os PRIVATE tomlplusplus::tomlplusplus)
 
 # Each template becomes a string literal, to be included as "NAME.inc".

@@ -160,9 +160,13 @@ std::vector<fs::path> spellings_of(fs::path path) {
 }
 
 void resolve_folders(settings& chosen) {
+  if (chosen.roots.empty()) chosen.roots.emplace_back(".");
+  resolve_named_folders(chosen);
+}
+
+void resolve_named_folders(settings& chosen) {
   if (chosen.state_dir.empty()) chosen.state_dir = default_state_dir();
   chosen.state_dir = fs::weakly_canonical(fs::absolute(chosen.state_dir));
-  if (chosen.roots.empty()) chosen.roots.emplace_back(".");
   const auto written_roots = chosen.roots;
   for (auto& root : chosen.roots) root = real_path("roots", root);
   resolve_private_paths(chosen);

@@ -9,6 +9,8 @@ namespace bulkhead {
 /// Fills in the default folders and makes all of them canonical. Throws `settings_error`.
 /// A step of its own, since the answer depends on which user the process has become.
 void resolve_folders(settings& chosen);
+/// The same, with no default root.
+void resolve_named_folders(settings& chosen);
 
 /// As it is written, and then with one link after another resolved.
 std::vector<std::filesystem::path> spellings_of(std::filesystem::path path);

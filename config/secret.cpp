@@ -43,6 +43,13 @@ secret_reference secret_reference::parse(const std::string& written, const path_
   throw std::runtime_error{"must be file:PATH, env:NAME or credential:NAME, not the secret"};
 }
 
+std::string secret_reference::text() const {
+  return (from == source::file       ? "file:"
+          : from == source::variable ? "env:"
+                                     : "credential:") +
+         name;
+}
+
 variable_map own_variables() {
   variable_map variables;
   for (char** entry = environ; *entry != nullptr; ++entry) {

@@ -19,6 +19,9 @@ struct secret_reference {
 
   static secret_reference parse(const std::string& written, const path_resolver& resolve);
 
+  /// What `parse` takes.
+  std::string text() const;
+
   source from;
   std::string name;  // For a file, its absolute path.
 

@@ -8,7 +8,6 @@
 #include "config/environment.hpp"
 #include "config/settings_table.hpp"
 #include "messages/utf8.hpp"
-#include "os/descriptor.hpp"
 #include "os/user.hpp"
 
 namespace bulkhead {
@@ -19,18 +18,6 @@ namespace fs = std::filesystem;
 constexpr std::size_t many = 100'000;
 constexpr std::size_t huge_bytes = std::size_t{1} << 50;
 constexpr std::size_t longest_cpu_ms = 1'000'000'000'000;
-
-toml::table parse_file(const fs::path& file, bool must_exist) try {
-  const auto opened =
-      must_exist ? os::open_file(file, O_RDONLY) : os::open_if_exists(file, O_RDONLY);
-  if (!opened) return {};
-  return toml::parse(os::read_to_end(opened.get()));
-} catch (const toml::parse_error& error) {
-  throw settings_error{fmt::format("{}:{}: not valid TOML in UTF-8. {}", file.string(),
-                                   error.source().begin.line, printable(error.description()))};
-} catch (const std::system_error& error) {
-  throw settings_error{fmt::format("cannot read {}: {}", file.string(), error.code().message())};
-}
 
 void read_limits(settings_table table, limit_settings& limits) {
   table.read("max_concurrent", limits.max_concurrent, 1, 1024);
@@ -131,6 +118,12 @@ void read_log(settings_table table, log_settings& log) {
   table.refuse_unknown_keys();
 }
 
+void read_governance(settings_table table, governance_settings& governance) {
+  table.read("mcp_governance_enabled", governance.mcp_governance_enabled);
+  table.read("external_mcp_execution_enabled", governance.external_mcp_execution_enabled);
+  table.refuse_unknown_keys();
+}
+
 void read_workspace_tables(settings_table& table, settings& chosen, bool reads_secrets) {
   read_limits(table.table("limits"), chosen.limits);
   read_shell(table.table("shell"), chosen.shell, reads_secrets);
@@ -219,7 +212,7 @@ std::map<std::string, secret_reference> settings::secret_references() const {
 bool settings::is_same_workspace(const settings& other) const {
   const auto what_tools_use = [](const settings& of) {
     return std::tie(of.profile.name, of.roots, of.private_paths, of.limits, of.sandbox, of.shell,
-                    of.jobs, of.files);
+                    of.jobs, of.files, of.governance);
   };
   return what_tools_use(*this) == what_tools_use(other);
 }
@@ -228,7 +221,7 @@ settings read_settings(const settings_flags& flags) {
   const auto file =
       flags.config ? fs::absolute(os::expand_home(*flags.config)) : default_settings_file();
   std::error_code unreachable;
-  const auto document = parse_file(file, flags.config || fs::is_symlink(file, unreachable));
+  const auto document = parse_toml_file(file, flags.config || fs::is_symlink(file, unreachable));
   settings_table top{&document, file};
   settings chosen{.file = file};
 
@@ -252,6 +245,7 @@ settings read_settings(const settings_flags& flags) {
   read_sandbox(top.table("sandbox"), chosen.sandbox);
   chosen.sandbox.enabled = flags.sandbox.value_or(chosen.sandbox.enabled);
   read_log(top.table("log"), chosen.log);
+  read_governance(top.table("governance"), chosen.governance);
   chosen.tunnel = read_tunnel(top.table("tunnel"), chosen.profile);
   chosen.service = read_service(top.table("service"), chosen.user.has_value());
   read_host_and_tenants(top, chosen, flags);

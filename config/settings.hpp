@@ -94,6 +94,18 @@ struct file_settings {
   bool operator==(const file_settings&) const = default;
 };
 
+struct governance_settings {
+  bool mcp_governance_enabled = true;
+  bool external_mcp_execution_enabled = false;
+
+  bool executes() const { return mcp_governance_enabled && external_mcp_execution_enabled; }
+  /// Unless it executes: the setting that is in the way.
+  const char* closed_switch() const {
+    return mcp_governance_enabled ? "external_mcp_execution_enabled" : "mcp_governance_enabled";
+  }
+  bool operator==(const governance_settings&) const = default;
+};
+
 struct log_settings {
   std::uint64_t max_file_bytes = 8 * mib;
 };
@@ -112,6 +124,7 @@ struct settings {
   job_settings jobs;
   file_settings files;
   log_settings log;
+  governance_settings governance;
   std::optional<tunnel_settings> tunnel;
   service_settings service;
   std::optional<host_settings> host;  // If the file has `[host]` or a tenant.

@@ -6,9 +6,22 @@
 
 #include "config/settings.hpp"
 #include "messages/utf8.hpp"
+#include "os/descriptor.hpp"
 #include "os/user.hpp"
 
 namespace bulkhead {
+
+toml::table parse_toml_file(const std::filesystem::path& file, bool must_exist) try {
+  const auto opened =
+      must_exist ? os::open_file(file, O_RDONLY) : os::open_if_exists(file, O_RDONLY);
+  if (!opened) return {};
+  return toml::parse(os::read_to_end(opened.get()));
+} catch (const toml::parse_error& error) {
+  throw settings_error{fmt::format("{}:{}: not valid TOML in UTF-8. {}", file.string(),
+                                   error.source().begin.line, printable(error.description()))};
+} catch (const std::system_error& error) {
+  throw settings_error{fmt::format("cannot read {}: {}", file.string(), error.code().message())};
+}
 
 settings_table settings_table::table(const std::string& key) {
   const auto* node = find(key);
@@ -56,11 +69,17 @@ bool settings_table::read_days(const std::string& key, milliseconds& target) {
   return true;
 }
 
-bool settings_table::read(const std::string& key, std::optional<std::string>& target) {
+bool settings_table::read_maybe_empty(const std::string& key, std::optional<std::string>& target) {
   const auto* node = find(key);
   if (node == nullptr) return false;
   target = node->value_exact<std::string>();
-  if (target.value_or("").empty()) refuse(key, "must be a string that is not empty");
+  if (!target) refuse(key, "must be a string, in quotes");
+  return true;
+}
+
+bool settings_table::read(const std::string& key, std::optional<std::string>& target) {
+  if (!read_maybe_empty(key, target)) return false;
+  if (target->empty()) refuse(key, "must be a string that is not empty");
   return true;
 }
 

@@ -12,6 +12,9 @@
 
 namespace bulkhead {
 
+/// Throws `settings_error`.
+toml::table parse_toml_file(const std::filesystem::path& file, bool must_exist);
+
 /// Typed reads from one TOML table. An absent key leaves its target alone; a bad value throws a
 /// `settings_error` that names the file, the line and the key.
 class settings_table {
@@ -29,6 +32,7 @@ class settings_table {
   bool read_days(const std::string& key, milliseconds& target);
   bool read(const std::string& key, std::optional<std::string>& target);
   bool read(const std::string& key, std::string& target);
+  bool read_maybe_empty(const std::string& key, std::optional<std::string>& target);
   bool read(const std::string& key, std::optional<std::filesystem::path>& target);
   bool read(const std::string& key, std::optional<secret_reference>& target);
   bool read(const std::string& key, std::vector<std::string>& target);

@@ -2,13 +2,16 @@ add_library(bulkhead_messages STATIC
   base64.cpp
   call_ticket.cpp
   digest.cpp
+  event_stream.cpp
   failure.cpp
   http.cpp
   job.cpp
   json.cpp
   json_outline.cpp
+  line_framer.cpp
   mcp.cpp
   mcp_call.cpp
+  mcp_client.cpp
   mcp_http.cpp
   output_view.cpp
   time.cpp

@@ -22,7 +22,7 @@ class call_ticket {
   struct listener {
     /// With when the call started, if it did.
     std::function<void(tool_result, std::optional<steady_clock::time_point>)> on_answer;
-    std::function<void(milliseconds elapsed)> on_progress;  // Empty if nobody asked.
+    std::function<void(json fields)> on_progress;  // Empty if nobody asked.
   };
 
   call_ticket(std::string tool, json arguments, std::stop_token stop, listener client);
@@ -43,7 +43,7 @@ class call_ticket {
   void note_committed(std::string job_id);
 
   bool wants_progress() const { return static_cast<bool>(client_.on_progress); }
-  void report_progress(milliseconds elapsed) const { client_.on_progress(elapsed); }
+  void report_progress(json fields) const { client_.on_progress(std::move(fields)); }
 
   /// Only the first answer counts.
   void answer(tool_result result);

@@ -21,6 +21,7 @@ std::string_view name_of(error_class kind) {
     case error_class::shell_timeout:      return "shell_timeout";
     case error_class::spawn_failed:       return "spawn_failed";
     case error_class::io_failed:          return "io_failed";
+    case error_class::upstream_failed:    return "upstream_failed";
     case error_class::fs_budget:          return "fs_budget";
     case error_class::actor_crashed:      return "actor_crashed";
     case error_class::storage_failed:     return "storage_failed";

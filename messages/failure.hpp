@@ -26,6 +26,7 @@ enum class error_class {
   shell_timeout,
   spawn_failed,
   io_failed,
+  upstream_failed,
   fs_budget,  // Logged, never sent: the client gets a partial result.
   // The runtime.
   actor_crashed,

@@ -42,23 +42,32 @@ json server_info() {
   return {{"name", "bulkhead"}, {"title", "Bulkhead"}, {"version", server_version}};
 }
 
-json capabilities(std::string_view revision, bool has_tasks) {
+json capabilities(std::string_view revision, features has) {
   const auto yes = json::object();
   json offered{{"tools", yes}};
-  if (has_tasks && revision == stateless_revision) offered["extensions"][tasks_extension] = yes;
-  if (has_tasks && revision == tasks_revision) {
+  if (has.gateway) {
+    for (const char* list : {"tools", "prompts", "resources"}) offered[list]["listChanged"] = true;
+  }
+  if (has.tasks && revision == stateless_revision) offered["extensions"][tasks_extension] = yes;
+  if (has.tasks && revision == tasks_revision) {
     offered["tasks"] = {{"list", yes}, {"cancel", yes}, {"requests", {{"tools", {{"call", yes}}}}}};
   }
   return offered;
 }
 
-json cacheable(json result) {
-  result["ttlMs"] = 60'000;
+json cacheable(json result, int ttl_ms = 60'000) {
+  result["ttlMs"] = ttl_ms;
   result["cacheScope"] = "private";
   return result;
 }
 
 }  // namespace
+
+frame frame_of(std::string text) {
+  frame whole{std::move(text)};
+  whole.outline.feed(whole.text);
+  return whole;
+}
 
 std::variant<json, rpc_error> parse(const frame& input) {
   if (input.exceeded_limit) {
@@ -143,22 +152,23 @@ std::string_view negotiate(const json& initialize_params) {
   return found == revisions.end() ? *newest_handshake : *found;
 }
 
-json initialize_result(std::string_view revision, std::string_view instructions, bool has_tasks) {
+json initialize_result(std::string_view revision, std::string_view instructions, features offered) {
   return {{"protocolVersion", revision},
-          {"capabilities", capabilities(revision, has_tasks)},
+          {"capabilities", capabilities(revision, offered)},
           {"serverInfo", server_info()},
           {"instructions", instructions}};
 }
 
-json discover_result(std::string_view instructions, bool has_tasks) {
+json discover_result(std::string_view instructions, features offered) {
   return cacheable({{"supportedVersions", revisions},
-                    {"capabilities", capabilities(stateless_revision, has_tasks)},
+                    {"capabilities", capabilities(stateless_revision, offered)},
                     {"instructions", instructions}});
 }
 
-json tools_list_result(json tools, era wire_era) {
-  json result{{"tools", std::move(tools)}};
-  return wire_era == era::stateless ? cacheable(std::move(result)) : result;
+json list_result(const char* key, json items, era wire_era, features offered) {
+  json result{{key, std::move(items)}};
+  if (wire_era == era::handshake) return result;
+  return offered.gateway ? cacheable(std::move(result), 0) : cacheable(std::move(result));
 }
 
 json call_result(tool_result result) {
@@ -183,7 +193,7 @@ json call_result(tool_result result) {
 std::string encode_result(const json& id, era wire_era, json result) {
   if (wire_era == era::stateless) {
     result.emplace("resultType", "complete");
-    result["_meta"]["io.modelcontextprotocol/serverInfo"] = server_info();
+    result["_meta"][server_info_key] = server_info();
   }
   return fmt::format(R"({{"jsonrpc":"2.0","id":{},"result":{}}})", to_line(id), to_line(result));
 }
@@ -195,13 +205,9 @@ std::string encode_error(const rpc_error& error) {
   return to_line(reply);
 }
 
-std::string encode_progress(const json& token, milliseconds elapsed) {
-  return to_line({{"jsonrpc", "2.0"},
-                  {"method", "notifications/progress"},
-                  {"params",
-                   {{"progressToken", token},
-                    {"progress", elapsed.count()},
-                    {"message", "In progress for " + readable(elapsed)}}}});
+std::string encode_progress(const json& token, json fields) {
+  fields["progressToken"] = token;
+  return to_line({{"jsonrpc", "2.0"}, {"method", "notifications/progress"}, {"params", fields}});
 }
 
 }  // namespace bulkhead::mcp

@@ -21,6 +21,7 @@ inline constexpr std::string_view tasks_revision =
     "2025-11-25";  // The one that has them in its core.
 inline constexpr const char* tasks_extension = "io.modelcontextprotocol/tasks";
 inline constexpr const char* revision_key = "io.modelcontextprotocol/protocolVersion";
+inline constexpr const char* server_info_key = "io.modelcontextprotocol/serverInfo";
 inline constexpr const char* capabilities_key = "io.modelcontextprotocol/clientCapabilities";
 
 inline constexpr std::size_t max_json_depth = 128;
@@ -33,6 +34,7 @@ enum class error_code {
   method_not_found = -32601,
   invalid_params = -32602,
   internal_error = -32603,
+  resource_not_found = -32002,  // In the handshake era only.
   header_mismatch = -32020,
   missing_capability = -32021,
   unsupported_revision = -32022,
@@ -72,6 +74,8 @@ struct frame {
   std::optional<std::size_t> exceeded_limit;  // The size limit, if the message was larger.
 };
 
+frame frame_of(std::string text);
+
 std::variant<json, rpc_error> parse(const frame& input);
 /// `is_stateless` if the transport says so. Otherwise the message itself does.
 message decode(json value, bool is_stateless = false);
@@ -82,13 +86,19 @@ rpc_error unknown_method(const request& asked);
 /// The revision to answer `initialize` with.
 std::string_view negotiate(const json& initialize_params);
 
-json initialize_result(std::string_view revision, std::string_view instructions, bool has_tasks);
-json discover_result(std::string_view instructions, bool has_tasks);
-json tools_list_result(json tools, era wire_era);
+struct features {
+  bool tasks = false;
+  bool gateway = false;  // There are resources and prompts too, and every list can change.
+};
+
+json initialize_result(std::string_view revision, std::string_view instructions, features offered);
+json discover_result(std::string_view instructions, features offered);
+json list_result(const char* key, json items, era wire_era, features offered);
 json call_result(tool_result result);
 
 std::string encode_result(const json& id, era wire_era, json result);
 std::string encode_error(const rpc_error& error);
-std::string encode_progress(const json& token, milliseconds elapsed);
+/// `fields` has `progress`, and perhaps `total` and `message`.
+std::string encode_progress(const json& token, json fields);
 
 }  // namespace bulkhead::mcp

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "messages/mcp_items.hpp"
+
 namespace bulkhead::mcp {
 namespace {
 
@@ -104,7 +106,7 @@ json task_list(const tool_result& result) {
   return encoded;
 }
 
-/// The replies about tasks have no room for a failed call.
+/// The replies about tasks, prompts and resources have no room for a failed call.
 rpc_error as_rpc_error(const json& id, tool_result failed) {
   const auto kind = failed.error->kind;
   const bool is_the_requests_fault =
@@ -115,15 +117,61 @@ rpc_error as_rpc_error(const json& id, tool_result failed) {
           encoded["content"][0]["text"], std::move(encoded["structuredContent"])};
 }
 
+std::variant<call, rpc_error> decode_item_use(const request& asked, const item_kind& kind) {
+  const auto& name = member(asked.params, kind.use_key());
+  const auto& arguments = member(asked.params, "arguments");
+  if (!name.is_string() || !(arguments.is_object() || arguments.is_null())) {
+    return rpc_error{asked.id, error_code::invalid_params,
+                     fmt::format(R"({} takes "{}", a string. Any "arguments" are an object.)",
+                                 asked.method, kind.use_key())};
+  }
+  call decoded{asked.method,
+               {{kind.use_key(), name}},
+               kind.takes_prefix() ? reply_form::prompt : reply_form::resource};
+  if (arguments.is_object()) decoded.arguments["arguments"] = arguments;
+  return decoded;
+}
+
+/// The stateless era's own codes would blame our client for our request, and it has dropped one.
+rpc_error relayed_error(const json& id, era wire_era, const json& error) {
+  auto code = static_cast<error_code>(error["code"].get<int>());
+  if (code <= error_code::header_mismatch && code > static_cast<error_code>(-32100))
+    code = error_code::internal_error;
+  if (code == error_code::resource_not_found && wire_era == era::stateless)
+    code = error_code::invalid_params;
+  return {id, code, error["message"], member(error, "data")};
+}
+
+json relayed_result(json result, era wire_era, reply_form form) {
+  for (const char* of_its_era : {"resultType", "ttlMs", "cacheScope"}) result.erase(of_its_era);
+  if (auto& meta = result["_meta"]; meta.is_object()) meta.erase(server_info_key);
+  if (!result["_meta"].is_object() || result["_meta"].empty()) result.erase("_meta");
+  if (wire_era == era::handshake && !member(result, "structuredContent").is_object())
+    result.erase("structuredContent");
+  if (wire_era == era::stateless && form == reply_form::resource)
+    result.update({{"ttlMs", 0}, {"cacheScope", "private"}});
+  if (form < reply_form::task) result.emplace("content", json::array());
+  return result;
+}
+
+json failure_without_structure(tool_result failed) {
+  auto encoded = call_result(std::move(failed));
+  encoded["_meta"]["bulkhead/error"] = encoded["structuredContent"]["error"];
+  encoded.erase("structuredContent");
+  return encoded;
+}
+
 }  // namespace
 
 bool is_call(const request& asked) {
-  return asked.method == "tools/call" || route_of(asked) != nullptr;
+  return kind_with(&item_kind::use_method, asked.method) != nullptr || route_of(asked) != nullptr;
 }
 
 std::variant<call, rpc_error> decode_call(request& asked, bool has_tasks) {
+  const auto* kind = kind_with(&item_kind::use_method, asked.method);
+  if (kind == &tool_kind) return decode_tool_call(asked, has_tasks);
+  if (kind != nullptr) return decode_item_use(asked, *kind);
   const auto* route = route_of(asked);
-  if (route == nullptr) return decode_tool_call(asked, has_tasks);
   if (!has_tasks) return unknown_method(asked);
   if (asked.era == era::stateless && !declares_extension(asked)) {
     return rpc_error{
@@ -139,7 +187,13 @@ std::variant<call, rpc_error> decode_call(request& asked, bool has_tasks) {
 
 std::string encode_reply(const json& id, era wire_era, reply_form form, tool_result result) {
   const auto encoded = [&](json body) { return encode_result(id, wire_era, std::move(body)); };
-  if (form == reply_form::tool_result ||
+  if (result.relayed.contains("error"))
+    return encode_error(relayed_error(id, wire_era, result.relayed["error"]));
+  if (result.relayed.contains("result"))
+    return encoded(relayed_result(std::move(result.relayed["result"]), wire_era, form));
+  if (form == reply_form::relayed_typed_tool)
+    return encoded(failure_without_structure(std::move(result)));
+  if (form == reply_form::tool_result || form == reply_form::relayed_tool ||
       (form == reply_form::new_task_if_preferred && !result.prefers_task)) {
     return encoded(call_result(std::move(result)));
   }

@@ -1,6 +1,7 @@
 #pragma once
 
-/// The MCP requests that the actors answer: tool calls, and tasks in both of their designs.
+/// The MCP requests that the actors answer: tool calls, tasks in both of their designs, and what
+/// goes on to outside servers.
 
 #include <string>
 #include <variant>
@@ -13,15 +14,19 @@ enum class reply_form {
   tool_result,
   new_task,               // The client asked for one.
   new_task_if_preferred,  // The client would take one.
+  relayed_tool,
+  relayed_typed_tool,  // Clients hold even a failure's structure to its output schema.
   task,
   cancelled_task,
   task_result,
   task_list,
   acknowledgement,
+  prompt,
+  resource,
 };
 
 struct call {
-  std::string name;  // Of a tool, or a `task_method`.
+  std::string name;  // Of a tool, or else a method.
   json arguments;
   reply_form form = reply_form::tool_result;
 

@@ -61,6 +61,21 @@ message decode_with_headers(json value, const http::header_list& headers) {
   return error ? std::move(*error) : std::move(taken);
 }
 
+http::header_list mirror_of(const json& request) {
+  const std::string method = request.at("method");
+  http::header_list headers{{"Mcp-Method", method}};
+  if (const char* key = naming_parameter(method))
+    headers.emplace_back("Mcp-Name", header_value(request.at("params").at(key)));
+  return headers;
+}
+
+std::string header_value(const std::string& text) {
+  const bool is_plain =
+      std::all_of(text.begin(), text.end(), [](char byte) { return byte >= ' ' && byte <= '~'; }) &&
+      !text.starts_with(' ') && !text.ends_with(' ') && !text.starts_with("=?base64?");
+  return is_plain ? text : "=?base64?" + to_base64(text) + "?=";
+}
+
 unsigned status_of(const rpc_error& error, era wire_era) {
   if (error.code == error_code::method_not_found) return wire_era == era::stateless ? 404 : 200;
   return error.code == error_code::invalid_params || error.code == error_code::internal_error ? 200

@@ -15,6 +15,11 @@ inline constexpr const char* session_header = "Mcp-Session-Id";
 /// `decode`, with the checks of the headers.
 message decode_with_headers(json value, const http::header_list& headers);
 
+/// For a request of the stateless era: `Mcp-Method` and `Mcp-Name`.
+http::header_list mirror_of(const json& request);
+/// Any text, as a header can hold it.
+std::string header_value(const std::string& text);
+
 /// In the handshake era a 404 would tell the client that its session is gone.
 unsigned status_of(const rpc_error& error, era wire_era);
 

@@ -23,6 +23,7 @@ struct tool_result {
   std::vector<image> images;
   std::vector<task> tasks;    // The jobs that it is about, for a client that speaks tasks.
   bool prefers_task = false;  // The call asked for one, where that is the server's choice.
+  json relayed;               // An outside server's `result` or `error`, in place of all the above.
 };
 
 }  // namespace bulkhead

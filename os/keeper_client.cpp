@@ -7,6 +7,7 @@
 #include <system_error>
 
 #include "messages/failure.hpp"
+#include "os/random_id.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -57,15 +58,17 @@ void keeper_program::start_spare() const try {
   // The next command meets the same trouble, and reports it.
 }
 
-started_keeper keeper_program::spawn_keeper() const try {
+started_keeper keeper_program::spawn_keeper(const std::vector<int>& more_descriptors) const try {
   auto [ours, theirs] = make_socket_pair();
   started_keeper keeper{.channel = record_channel{std::move(ours)}};
   const int null = null_device_.get();
+  std::vector descriptors{null, null, null, theirs.get(), executable_.get()};
+  descriptors.insert(descriptors.end(), more_descriptors.begin(), more_descriptors.end());
   const char* path = std::getenv("PATH");  // To find bash. The keeper gets nothing else of ours.
   keeper.pid = spawn({.program = fmt::format("/proc/self/fd/{}", keeper_program_fd),
                       .argv = {"bulkhead-keeper"},
                       .env = {fmt::format("PATH={}", path != nullptr ? path : "/usr/bin:/bin")},
-                      .descriptors = {null, null, null, theirs.get(), executable_.get()},
+                      .descriptors = descriptors,
                       .leads = spawn_request::new_session});
   return keeper;
 } catch (const std::system_error& error) {
@@ -144,6 +147,26 @@ record attached_command::receive(const std::stop_token& stop) {
   throw failure{error_class::spawn_failed,
                 "The keeper process of this command was killed, so its output and exit status are "
                 "unknown. Its processes were ended. It may have taken effect."};
+}
+
+piped_command::piped_command(const keeper_program& program, const launch& spec) {
+  auto to_it = make_pipe();
+  auto from_it = make_pipe();
+  keeper_ = program.spawn_keeper({to_it.read.get(), from_it.write.get()});
+  input = std::move(to_it.write);
+  output = std::move(from_it.read);
+  for (const auto* ours : {&input, &output})
+    checked(::fcntl(ours->get(), F_SETFL, O_NONBLOCK), "fcntl");
+  // The folder is never made. Its name marks the command's processes.
+  keeper_.channel.send(to_record(attached_request{
+      .folder = '/' + new_job_id(), .launch = spec, .capture_bytes = 4096, .is_piped = true}));
+}
+
+std::optional<attached_report> piped_command::read_report() {
+  const auto reply = keeper_.channel.receive();
+  if (!reply) return std::nullopt;
+  throw_if_refused(*reply);
+  return read_attached_report(*reply);
 }
 
 }  // namespace bulkhead::os

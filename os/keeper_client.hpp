@@ -34,13 +34,15 @@ class keeper_program {
   void hold_network(const confinement& cell) const;
 
  private:
+  friend class piped_command;
+
   struct network_holder {
     std::string folder;
     bool has_network;
     record_channel keeper;
   };
 
-  started_keeper spawn_keeper() const;
+  started_keeper spawn_keeper(const std::vector<int>& more_descriptors = {}) const;
   void start_spare() const;
 
   descriptor executable_;
@@ -75,6 +77,23 @@ class attached_command {
   record receive(const std::stop_token& stop);
 
   job_folder folder_;
+  started_keeper keeper_;
+};
+
+/// A command that we talk to. Destroying it kills its whole tree.
+class piped_command {
+ public:
+  piped_command(const keeper_program& program, const launch& spec);
+
+  /// Readable once the command has ended.
+  int report_fd() const { return keeper_.channel.fd(); }
+  /// Empty if the keeper was killed.
+  std::optional<attached_report> read_report();
+
+  descriptor input;  // Neither blocks.
+  descriptor output;
+
+ private:
   started_keeper keeper_;
 };
 

@@ -28,7 +28,7 @@ record& add(record& fields, const confinement& value) {
   for (const auto& path : value.roots) fields.add("root", path);
   for (const auto& path : value.read_roots) fields.add("read_root", path);
   for (const auto& path : value.hidden) fields.add("hidden", path);
-  for (const auto& [link, target] : value.aliases) fields.add("alias", link + '\0' + target);
+  for (const auto& each : value.aliases) fields.add("alias", each.link + ('\0' + each.target));
   return fields.add("network", value.has_network).add("user", value.user).add("group", value.group);
 }
 
@@ -115,7 +115,8 @@ record to_record(const attached_request& value) {
   fields.add("folder", value.folder)
       .add("input", value.input)
       .add("capture_bytes", value.capture_bytes)
-      .add("detach_on_timeout", value.detach_on_timeout);
+      .add("detach_on_timeout", value.detach_on_timeout)
+      .add("is_piped", value.is_piped);
   return fields;
 }
 
@@ -192,7 +193,8 @@ attached_request read_attached_request(const record& fields) {
           .launch = read_launch(fields),
           .input = fields.text("input"),
           .capture_bytes = read_size(fields, "capture_bytes"),
-          .detach_on_timeout = fields.number("detach_on_timeout") != 0};
+          .detach_on_timeout = fields.number("detach_on_timeout") != 0,
+          .is_piped = fields.optional_number("is_piped") == 1};
 }
 
 attached_report read_attached_report(const record& fields) {

@@ -15,6 +15,9 @@
 ///     release         ->                            now it is a job like any other
 ///     (or discard)                                  the record was refused: leave no trace
 ///
+/// An attached command that `is_piped` reads and writes two pipes of the server's, which the keeper
+/// was started with. Only its stderr is in the report.
+///
 /// The keeper of a job with a terminal also listens on a socket in the folder. A server connects,
 /// sends `input`, and is answered `typed` or `refused`.
 ///
@@ -35,6 +38,8 @@ namespace bulkhead::os {
 
 inline constexpr int keeper_socket_fd = 3;
 inline constexpr int keeper_program_fd = 4;  // What it was run from.
+inline constexpr int piped_input_fd = 5;
+inline constexpr int piped_output_fd = 6;
 
 /// Rises when `launch` gains a field that must not be skipped. A server leaves a queued job of a
 /// higher level to a newer server.
@@ -93,6 +98,7 @@ struct attached_request {
   std::string input;
   std::size_t capture_bytes = 0;
   bool detach_on_timeout = false;
+  bool is_piped = false;
 };
 
 struct attached_report {

@@ -22,7 +22,7 @@ _bulkhead() {
       --root | --profile) ((index++)) ;;
       -*) ;;
       *)
-        if ((index == 1)) || [[ ${command[*]} == @(jobs|token) ]]; then
+        if ((index == 1)) || [[ ${command[*]} == @(jobs|token|mcp|approval|audit) ]]; then
           command+=("${COMP_WORDS[index]}")
         else
           operands+=("${COMP_WORDS[index]}")
@@ -45,7 +45,7 @@ _bulkhead() {
     _bulkhead_offer "$word" "$(sed -nE 's/^ +(-., *)?(--[a-z-]+).*/\2/p' <<<"$help")"
   else
     case ${command[*]}:${#operands[@]} in
-      :0 | jobs:0 | token:0)
+      :0 | jobs:0 | token:0 | mcp:0 | approval:0 | audit:0)
         _bulkhead_offer "$word" "$(sed -nE '/^Subcommands:/I,$ s/^  ([a-z-]+) .*/\1/p' <<<"$help")"
         ;;
       client-config:0) _bulkhead_offer "$word" 'claude-code claude-desktop codex cursor gemini vscode' ;;
@@ -54,6 +54,12 @@ _bulkhead() {
         compopt -o nospace 2>/dev/null
         _bulkhead_offer "$word" "$(_bulkhead_tools "$program" |
           grep -A1 -- "^${operands[0]} " | grep -o '[a-z_]\+=')"
+        ;;
+      'mcp manifest:0' | 'mcp discover:0' | 'mcp policy:1') compopt -o default 2>/dev/null ;;
+      'mcp list:0') ;;
+      mcp\ *:0 | 'mcp diff:1')
+        _bulkhead_offer "$word" "$("$program" mcp list "${shared[@]}" 2>/dev/null |
+          grep -o '^rev_[a-z0-9]\+')"
         ;;
       'jobs status:0' | 'jobs output:0' | 'jobs cancel:0')
         _bulkhead_offer "$word" "$("$program" jobs list "${shared[@]}" 2>/dev/null |

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,19 +20,33 @@ class registry {
  public:
   static constexpr int format_version = 1;
 
-  enum class shelf { tokens };
+  enum class shelf { tokens, approvals, audit, revisions, definitions, observations, health };
 
-  /// Open one only once in a process.
-  explicit registry(const state_folder& folder);
+  /// It is opened, and made if need be, by its first transaction. Have only one in a process.
+  explicit registry(const state_folder& folder) : folder_(folder.registry()) {}
+
+  bool exists() const;
+
+  /// A file that is opened for writing after each commit that was announced.
+  std::string doorbell() const { return folder_ + "/doorbell"; }
 
   class transaction {
    public:
     std::optional<json> get(shelf from, std::string_view key) const;
     /// Those whose keys start with `prefix`, in the order of their keys.
     std::vector<json> all(shelf from, std::string_view prefix = {}) const;
+    /// Until `visit` returns false. It must not write.
+    void scan(shelf from, std::string_view prefix, lmdb::order direction,
+              const std::function<bool(json)>& visit) const;
+
     void put(shelf into, std::string_view key, const json& record);
     void erase(shelf from, std::string_view key);
-    void commit() { inner_.commit(); }
+
+    /// Running servers must look again: this changes `edition`, and the commit rings the doorbell.
+    void announce();
+    std::string edition() const;
+
+    void commit();
 
    private:
     friend class registry;
@@ -40,16 +55,20 @@ class registry {
 
     const registry& owner_;
     lmdb::transaction inner_;
+    bool is_announced_ = false;
   };
 
   transaction read() const { return {*this, lmdb::access::read}; }
   transaction write() const { return {*this, lmdb::access::write}; }
 
  private:
-  bool open_table(lmdb::access mode);
+  const lmdb::environment& opened() const;
+  bool open_table(lmdb::access mode) const;
 
-  lmdb::environment environment_;
-  lmdb::table records_{};
+  std::string folder_;
+  mutable std::mutex opening_;
+  mutable std::optional<lmdb::environment> environment_;
+  mutable std::optional<lmdb::table> records_;
 };
 
 }  // namespace bulkhead

@@ -22,6 +22,13 @@ class state_folder {
 
   std::string sandbox(const std::string& tenant) const { return root_ + "/sandboxes/" + tenant; }
 
+  /// Checked copies of outside servers' packages, each named by its hash.
+  std::string packages() const { return root_ + "/packages"; }
+  std::string upstream_sandbox(const std::string& revision, const std::string& tenant) const {
+    return upstream_sandboxes() + '/' + revision + '/' + tenant;
+  }
+  std::string upstream_sandboxes() const { return root_ + "/upstreams"; }
+
   /// An empty file that is opened for writing whenever the tenant's jobs change.
   std::string doorbell(const std::string& tenant) const { return root_ + "/doorbells/" + tenant; }
   void ring(const std::string& tenant) const;

@@ -5,6 +5,7 @@ add_compile_options(-O0)
 
 add_library(test_support STATIC
   support/checks.cpp
+  support/clerk.cpp
   support/host.cpp
   support/main.cpp
   support/pages.cpp
@@ -16,8 +17,14 @@ target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC bulkhead_cli Catch2::Catch2)
 target_compile_definitions(test_support PUBLIC
   BULKHEAD_PROGRAM="$<TARGET_FILE:bulkhead>"
+  FIXTURES="${CMAKE_CURRENT_BINARY_DIR}/fixtures"
   BULKHEAD_KEEPER="$<TARGET_FILE:bulkhead-keeper>")
 add_dependencies(test_support bulkhead)
+
+# Into the build folder, which an ordinary user can reach.
+foreach(name mcp-server.mjs upstream.mjs)
+  configure_file(fixtures/${name} fixtures/${name} COPYONLY)
+endforeach()
 
 add_custom_target(tests)
 add_dependencies(tests fuzzers seed_jobs)
@@ -39,6 +46,8 @@ set(sandbox_options PROPERTIES ENVIRONMENT BULKHEAD_TEST_SANDBOX=1)
 add_suite(sandbox)
 set(host_options ${sandbox_options})
 add_suite(host)
+set(gateway_options ${sandbox_options})
+add_suite(gateway)
 set(chaos_options TEST_SPEC "~[.]~[host]")
 add_suite(chaos)
 target_compile_definitions(chaos_tests PRIVATE CRASH_AT="$<TARGET_FILE:crash_at>")

@@ -13,6 +13,8 @@
 
 namespace bulkhead {
 
+struct relay_order;
+
 /// What to wait for in a job. The default waits for nothing.
 struct job_wait {
   std::function<bool(const job&)> until = [](const job&) { return true; };
@@ -53,6 +55,9 @@ class call {
 
   /// Goes on with the job as it is when the wait is over, for whichever reason.
   virtual void await_job(std::string id, job_wait wait, continuation<job> then) = 0;
+
+  /// Hands the call to an outside server, whose answer ends it.
+  virtual void relay(relay_order order) = 0;
 
   virtual void pause(milliseconds time, std::function<void()> then) = 0;
 

@@ -72,11 +72,11 @@ const tool& toolbox::get(std::string_view name) const {
                                                     in_quotes(name), fmt::join(names, ", "))};
 }
 
-const tool& toolbox::handler_of(std::string_view name) const {
+const tool* toolbox::handler_of(std::string_view name) const {
   for (const auto& each : task_methods_) {
-    if (each.name == name) return each;
+    if (each.name == name) return &each;
   }
-  return get(name);
+  return find(name);
 }
 
 json toolbox::definitions(bool with_task_support) const {

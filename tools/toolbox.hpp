@@ -19,8 +19,8 @@ class toolbox {
   /// The same, but throws a `failure` that lists the tools there are.
   const tool& get(std::string_view name) const;
 
-  /// A tool, or what answers a `task_method`.
-  const tool& handler_of(std::string_view name) const;
+  /// A tool, or what answers a `task_method`. Null if it is neither.
+  const tool* handler_of(std::string_view name) const;
   bool has_tasks() const { return !task_methods_.empty(); }
 
   json definitions(bool with_task_support = false) const;

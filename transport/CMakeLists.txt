@@ -12,7 +12,7 @@ add_library(bulkhead_transport STATIC
   http/health.cpp
   http/peer_link.cpp
   http/server.cpp
-  line_framer.cpp
+  list_listeners.cpp
   stdio_server.cpp)
 target_link_libraries(bulkhead_transport PUBLIC bulkhead_actors PRIVATE PkgConfig::prometheus)
 target_precompile_headers(bulkhead_transport REUSE_FROM bulkhead_tools)

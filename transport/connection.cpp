@@ -27,6 +27,7 @@ connection::connection(runtime& actors, std::shared_ptr<tenant_group> tenant, op
       tenant_(std::move(tenant)),
       options_(std::move(chosen)),
       seat_(tenant_->open_session()),
+      listeners_(actors.gateway(), tenant_->place),
       call_id_prefix_(os::random_token(8)) {}
 
 connection::~connection() {
@@ -42,6 +43,7 @@ void connection::stop_calls() {
   for (auto& [number, call] : pending_) {
     if (call.stop.request_stop()) call.stopped_as = error_class::stdio_lifecycle;
   }
+  listeners_.end_all();
 }
 
 void connection::receive(const mcp::frame& input, const reply_route& route) {
@@ -82,6 +84,9 @@ std::optional<std::uint64_t> connection::handle(mcp::message message, std::size_
   auto* request = std::get_if<mcp::request>(&message);
   if (request != nullptr && mcp::is_call(*request))
     return start_call(std::move(*request), bytes, route);
+  if (request != nullptr && request->method == "subscriptions/listen" &&
+      request->era == mcp::era::stateless && has_gateway())
+    return start_listening(*request, route);
   if (request != nullptr) {
     auto answer = answer_directly(*request);
     if (const auto* error = std::get_if<mcp::rpc_error>(&answer)) {
@@ -112,20 +117,55 @@ std::variant<json, mcp::rpc_error> connection::answer_directly(const mcp::reques
     // Tunnels relay many clients' handshakes down one pipe, or none, so this resets nothing.
     const auto revision = mcp::negotiate(request.params);
     options_.negotiated.insert(revision);
-    return mcp::initialize_result(revision, tenant_->tools.instructions(), has_tasks(request.era));
+    return mcp::initialize_result(revision, tenant_->tools.instructions(),
+                                  features_for(request.era));
   }
   if (request.method == "server/discover")
-    return mcp::discover_result(tenant_->tools.instructions(), has_tasks(request.era));
-  if (request.method == "tools/list") {
-    if (const auto cursor = request.params.value("cursor", json{});
-        !cursor.is_null() && cursor != "") {
-      return mcp::rpc_error{request.id, error_code::invalid_params,
-                            "Unknown cursor: the tool list has one page."};
-    }
-    return mcp::tools_list_result(
-        tenant_->tools.definitions(is_handshake_era && has_tasks(request.era)), request.era);
-  }
+    return mcp::discover_result(tenant_->tools.instructions(), features_for(request.era));
+  const auto* kind = mcp::kind_with(&mcp::item_kind::list_method, request.method);
+  if (kind == &mcp::tool_kind || (kind != nullptr && has_gateway())) return list(request, *kind);
   return mcp::unknown_method(request);
+}
+
+std::variant<json, mcp::rpc_error> connection::list(const mcp::request& request,
+                                                    const mcp::item_kind& kind) const {
+  if (const auto cursor = request.params.value("cursor", json{});
+      !cursor.is_null() && cursor != "") {
+    return mcp::rpc_error{request.id, error_code::invalid_params,
+                          fmt::format("Unknown cursor: the {} list has one page.", kind.noun)};
+  }
+  const auto features = features_for(request.era);
+  auto items =
+      &kind == &mcp::tool_kind
+          ? tenant_->tools.definitions(request.era == mcp::era::handshake && features.tasks)
+          : json::array();
+  try {
+    if (has_gateway()) {
+      for (auto& each : actors_.gateway().catalog()->list(audience_of(tenant_->place), kind))
+        items.push_back(std::move(each));
+    }
+  } catch (const failure& unreadable) {
+    // Our own tools do not depend on the catalog.
+    actors_.log.write("registry_failed", {{"cause", unreadable.message}});
+  }
+  return mcp::list_result(kind.list_key, std::move(items), request.era, features);
+}
+
+std::uint64_t connection::listen(const reply_route& route) {
+  listeners_.add(++calls_started_, nullptr, route);
+  return calls_started_;
+}
+
+std::optional<std::uint64_t> connection::start_listening(const mcp::request& request,
+                                                         const reply_route& route) try {
+  if (listeners_.size() >= max_pending_calls(tenant_->place.settings.limits))
+    throw overloaded("Too many subscriptions are open.");
+  const auto number = ++calls_started_;
+  listeners_.add(number, &request, route);
+  return number;
+} catch (const failure& refused) {
+  reject({request.id, error_code::internal_error, refused.message}, route);
+  return std::nullopt;
 }
 
 bool connection::has_tasks(mcp::era era) const {
@@ -134,15 +174,46 @@ bool connection::has_tasks(mcp::era era) const {
 }
 
 std::variant<mcp::call, mcp::rpc_error> connection::accept_call(mcp::request& request) const try {
+  if (!has_gateway() && request.method != "tools/call" && !request.method.starts_with("tasks/"))
+    return mcp::unknown_method(request);
   auto decoded = mcp::decode_call(request, has_tasks(request.era));
-  const auto* call = std::get_if<mcp::call>(&decoded);
-  if (call == nullptr || !call->is_tool_call()) return decoded;
-  if (tenant_->tools.get(call->name).gives_task || call->form != mcp::reply_form::new_task)
-    return decoded;
-  return mcp::rpc_error{request.id, error_code::method_not_found,
-                        fmt::format("{} does not run as a task. job_start does.", call->name)};
-} catch (const failure& unknown) {
-  return mcp::rpc_error{request.id, error_code::invalid_params, unknown.message};
+  auto* call = std::get_if<mcp::call>(&decoded);
+  if (call == nullptr) return decoded;
+  if (call->form == mcp::reply_form::prompt || call->form == mcp::reply_form::resource)
+    return accept_item_use(request, std::move(*call));
+  if (!call->is_tool_call()) return decoded;
+  const auto outside = tenant_->tools.find(call->name) == nullptr
+                           ? actors_.gateway().find(tenant_->place, mcp::tool_kind, call->name)
+                           : std::nullopt;
+  const bool gives_task = !outside && tenant_->tools.get(call->name).gives_task;
+  if (call->form == mcp::reply_form::new_task && !gives_task) {
+    return mcp::rpc_error{request.id, error_code::method_not_found,
+                          fmt::format("{} does not run as a task. job_start does.", call->name)};
+  }
+  if (outside) {
+    call->form = outside->item->definition.contains("outputSchema")
+                     ? mcp::reply_form::relayed_typed_tool
+                     : mcp::reply_form::relayed_tool;
+  }
+  return decoded;
+} catch (const failure& refused) {
+  return mcp::rpc_error{request.id,
+                        refused.kind == error_class::not_found ? error_code::invalid_params
+                                                               : error_code::internal_error,
+                        refused.message};
+}
+
+std::variant<mcp::call, mcp::rpc_error> connection::accept_item_use(const mcp::request& request,
+                                                                    mcp::call call) const {
+  const auto& kind = *mcp::kind_with(&mcp::item_kind::use_method, call.name);
+  const std::string name = call.arguments[kind.use_key()];
+  if (actors_.gateway().find(tenant_->place, kind, name)) return call;
+  const bool has_own_code =
+      call.form == mcp::reply_form::resource && request.era == mcp::era::handshake;
+  return mcp::rpc_error{request.id,
+                        has_own_code ? error_code::resource_not_found : error_code::invalid_params,
+                        fmt::format("Unknown {} {}.", kind.noun, in_quotes(name)),
+                        {{kind.use_key(), abbreviated(name, 2 * kib)}}};
 }
 
 std::optional<std::uint64_t> connection::start_call(mcp::request request, std::size_t bytes,
@@ -196,17 +267,18 @@ call_ticket::listener connection::listener_for(std::uint64_t number, const json&
     });
   }};
   if (progress_token.is_null()) return listener;
-  listener.on_progress = [=, this](milliseconds elapsed) {
-    on_loop([=, this] {
+  listener.on_progress = [=, this](json fields) {
+    on_loop([=, this, fields = std::move(fields)] {
       const auto call = pending_.find(number);
       if (call == pending_.end() || call->second.stopped_as) return;
-      call->second.route.notify(mcp::encode_progress(progress_token, elapsed));
+      call->second.route.notify(mcp::encode_progress(progress_token, fields));
     });
   };
   return listener;
 }
 
 void connection::cancel(const json& request_id) {
+  if (listeners_.cancel(request_id)) return;
   // Of several that share the id, the client can only mean the newest.
   for (auto& [number, call] : boost::adaptors::reverse(pending_)) {
     if (call.id != request_id || call.stopped_as == error_class::client_cancelled) continue;
@@ -218,7 +290,7 @@ void connection::cancel(const json& request_id) {
 
 void connection::note_disconnect(std::uint64_t number) {
   const auto found = pending_.find(number);
-  if (found == pending_.end()) return;
+  if (found == pending_.end()) return listeners_.remove(number);
   auto& call = found->second;
   call.is_disconnected = true;
   if (call.era == mcp::era::stateless) call.stop.request_stop();
@@ -237,6 +309,7 @@ void connection::complete(std::uint64_t number, tool_result result,
   const auto budget = get_if_present<std::string>(result.structured, "budget_hit");
   if (budget) error = error_class::fs_budget;
   if (result.error && result.tasks.empty()) error = call.stopped_as.value_or(result.error->kind);
+  if (result.relayed.contains("error")) error = error_class::upstream_failed;
   const bool is_late =
       call.form != mcp::reply_form::task_result &&  // That one is meant to wait.
       elapsed_since(call.received_at) > tenant_->place.settings.limits.client_deadline;

@@ -12,16 +12,9 @@
 #include "actors/runtime.hpp"
 #include "messages/mcp_call.hpp"
 #include "transport/call_metrics.hpp"
+#include "transport/list_listeners.hpp"
 
 namespace bulkhead {
-
-/// Where the messages for one request go.
-struct reply_route {
-  std::function<void(std::string)> notify;  // Progress, which may be dropped.
-  /// Called exactly once: with the reply, or with nothing if none is due.
-  std::function<void(std::optional<std::string>)> finish;
-  std::function<void(const mcp::rpc_error&)> on_error;  // If set, it is told before `finish`.
-};
 
 /// There is room for more than can ever be waiting, so a lack of it soon passes.
 std::size_t max_pending_calls(const limit_settings& limits);
@@ -56,6 +49,12 @@ class connection {
   void receive_batch(json messages, std::size_t bytes, const reply_route& route);
   void cancel(const json& request_id);
 
+  /// For the handshake era: the route hears of changed lists until it is ended, as a call is.
+  /// Throws `failure`. Only with the gateway.
+  std::uint64_t listen(const reply_route& route);
+  bool has_gateway() const { return tenant_->place.settings.governance.executes(); }
+  list_listeners& listeners() { return listeners_; }
+
   /// That call's reply can no longer be delivered. In the stateless era this cancels it.
   void note_disconnect(std::uint64_t number);
 
@@ -66,7 +65,7 @@ class connection {
 
   bool is_idle() const { return pending_.empty(); }
 
-  /// Ends every pending call. Each is still answered.
+  /// Ends every pending call and listener. Each is still answered.
   void stop_calls();
 
   /// Replies no longer reach the client, and the log should say so.
@@ -90,7 +89,14 @@ class connection {
   void reject(const mcp::rpc_error& error, const reply_route& route);
   std::variant<json, mcp::rpc_error> answer_directly(const mcp::request& request);
   bool has_tasks(mcp::era era) const;
+  mcp::features features_for(mcp::era era) const { return {has_tasks(era), has_gateway()}; }
+  std::variant<json, mcp::rpc_error> list(const mcp::request& request,
+                                          const mcp::item_kind& kind) const;
+  std::optional<std::uint64_t> start_listening(const mcp::request& request,
+                                               const reply_route& route);
   std::variant<mcp::call, mcp::rpc_error> accept_call(mcp::request& request) const;
+  std::variant<mcp::call, mcp::rpc_error> accept_item_use(const mcp::request& request,
+                                                          mcp::call call) const;
   std::optional<std::uint64_t> start_call(mcp::request request, std::size_t bytes,
                                           const reply_route& route);
   std::optional<failure> refusal_of(const pending_call& call);
@@ -105,6 +111,7 @@ class connection {
   std::shared_ptr<tenant_group> tenant_;
   options options_;  // It has every revision negotiated, since clients may share a pipe.
   std::shared_ptr<session_seat> seat_;
+  list_listeners listeners_;
   std::string call_id_prefix_;
   std::uint64_t calls_started_ = 0;
   std::map<std::uint64_t, pending_call> pending_;  // By our own number: clients reuse their ids.

@@ -5,7 +5,7 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <csignal>
 
-#include "transport/line_framer.hpp"
+#include "messages/line_framer.hpp"
 
 namespace bulkhead {
 namespace {
@@ -52,6 +52,7 @@ class stdio_server {
                        while_serving([this](const error_code& error) {
                          if (!error) lose_output();
                        }));
+    if (client_.has_gateway()) listen_for_changes();
     proceed();
     loop_.run();
     return reason_;
@@ -79,6 +80,15 @@ class stdio_server {
   template <class Handler>
   guarded_handler<Handler> while_serving(Handler handler) {
     return {alive_, std::move(handler)};
+  }
+
+  void listen_for_changes() try {
+    client_.listen({while_serving([this](const std::string& notice) {
+                      if (!client_.negotiated().empty()) route_.finish(notice);
+                    }),
+                    [](const auto&) {}});
+  } catch (const failure&) {
+    // Our own tools do not depend on the catalog, and a call of another says what is wrong.
   }
 
   /// Does whatever the last event has made possible.

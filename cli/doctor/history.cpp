@@ -32,7 +32,7 @@ void note(occurrences& all, const logged_event& one) {
 /// The others only wait, or answer at once.
 bool takes_slot(const std::string& tool) {
   return tool == "shell_run" || tool == "job_start" || tool == "job_list" ||
-         tool.starts_with("fs_");
+         (tool.starts_with("fs_") && !tool.starts_with("fs__"));
 }
 
 /// Reads the files of one log, which processes have written one after another.

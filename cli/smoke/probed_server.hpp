@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cli/local_client.hpp"
+#include "messages/line_framer.hpp"
 #include "os/child.hpp"
-#include "transport/line_framer.hpp"
 
 namespace bulkhead::cli {
 

@@ -72,11 +72,16 @@ void keeper::run_attached(attached_request request) {
   if (request.detach_on_timeout) {
     detach_at_ = steady_clock::now() + std::exchange(request.launch.timeout, {}).value();
   }
+  is_piped_ = request.is_piped;
   auto* walls = prepare_sandbox(request.launch);
-  command_.emplace(std::move(request.launch), folder_.environment_marker(),
-                   spawn_request{.descriptors = {open_input(std::exchange(request.input, {})).get(),
-                                                 open_stream(0).get(), open_stream(1).get()}},
-                   walls);
+  {
+    const auto input =
+        is_piped_ ? descriptor{piped_input_fd} : open_input(std::exchange(request.input, {}));
+    const auto output = is_piped_ ? descriptor{piped_output_fd} : open_stream(0);
+    command_.emplace(
+        std::move(request.launch), folder_.environment_marker(),
+        spawn_request{.descriptors = {input.get(), output.get(), open_stream(1).get()}}, walls);
+  }
   supervise();
   if (role_ == role::abandoned && log_) folder_.remove();
 }
@@ -156,6 +161,7 @@ std::size_t keeper::read_output(stream& source) {
   if (role_ == role::abandoned) return bytes.size();
   if (!log_) {
     source.captured.append(bytes, capture_bytes_);
+    if (is_piped_) return bytes.size();
     unlogged_ += bytes;
     if (source.captured.total_bytes > capture_bytes_) start_log();
     return bytes.size();

@@ -69,6 +69,7 @@ class keeper {
   std::string unlogged_;  // An attached command's output, for as long as it fits the reply.
   std::optional<log_writer> log_;
   std::optional<steady_clock::time_point> detach_at_;
+  bool is_piped_ = false;
   bool exit_recorded_ = false;
 };
 

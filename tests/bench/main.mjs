@@ -1,5 +1,6 @@
 // Runs the groups named on the command line, or all of them. Exits 1 if a target is missed.
 import { flood } from "./groups/flood.mjs";
+import { gateway } from "./groups/gateway.mjs";
 import { http, neighbour, tenants } from "./groups/host.mjs";
 import { idle } from "./groups/idle.mjs";
 import { jobs } from "./groups/jobs.mjs";
@@ -14,7 +15,7 @@ import { Lab } from "./support/lab.mjs";
 import { formatTable, isMissed } from "./support/report.mjs";
 
 /** @type {Record<string, (lab: Lab) => Promise<import("./support/report.mjs").Row[]>>} */
-const groups = { start, shell, sandbox, idle, flood, read, search, jobs, log, soak, http, neighbour, tenants };
+const groups = { start, shell, sandbox, idle, flood, read, search, jobs, log, soak, http, neighbour, tenants, gateway };
 
 const known = Object.keys(groups);
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : known;

@@ -104,6 +104,11 @@ TEST_CASE("a keeper is killed at each step of a command that detaches") {
   play([](auto seed) { kill_at_each_step(seed, "keeper", {{work::detaches}}, counts); }, 3);
 }
 
+TEST_CASE("upstreams and the actors around them are killed") {
+  play([](auto seed) { kill_upstreams(seed, "all", 25, counts); }, 10);
+  play([](auto seed) { kill_upstreams(seed, "upstream,call", 25, counts); }, 10);
+}
+
 // A host runs only as an ordinary user, so these need BULKHEAD_TEST_SANDBOX.
 TEST_CASE("one tenant's group is killed, and the other has no error", "[host]") {
   play([](auto seed) { kill_hosted_actors(seed, true, 1000, counts); }, 5);

@@ -9,9 +9,6 @@ foreach(source IN LISTS targets)
   else()
     add_library(fuzz_${name} OBJECT "${source}")
   endif()
-  target_link_libraries(fuzz_${name} PRIVATE bulkhead_files)
+  target_link_libraries(fuzz_${name} PRIVATE bulkhead_files bulkhead_governance)
   add_dependencies(fuzzers fuzz_${name})
 endforeach()
-
-# By itself: the rest of the transport would bring in every layer.
-target_sources(fuzz_framing PRIVATE "${PROJECT_SOURCE_DIR}/transport/line_framer.cpp")

@@ -1,8 +1,8 @@
 // From bytes on stdin to a request or a refusal.
 #include <vector>
 
+#include "messages/line_framer.hpp"
 #include "tests/fuzz/input.hpp"
-#include "transport/line_framer.hpp"
 
 using namespace bulkhead;
 

@@ -7,6 +7,7 @@ import { it } from "node:test";
 
 import { chromium } from "playwright-core";
 
+import { admit, executionOn, fixtures } from "./support/catalog.mjs";
 import { until } from "./support/conditions.mjs";
 import { Host } from "./support/host.mjs";
 import { awaitGate } from "./support/workspace.mjs";
@@ -93,3 +94,22 @@ for (const [scheme, background] of [["light", "rgb(244, 245, 247)"], ["dark", "r
     await shows("#status", "does not answer");
   });
 }
+
+it("the console shows the catalog and the audit trail, as text", { timeout: 120_000 }, async (test) => {
+  const host = await Host.forTest(test, { alice: "" }, () => executionOn);
+  const id = admit(host.run.bind(host), host.folder, [fixtures, "--run", "--", "upstream.mjs"], 'tenants = ["*"]\ntools.echo = "enabled"');
+  const { page, faults } = await openConsole(test, host, "light");
+  const shows = (selector, text) => page.locator(selector, { hasText: text }).first().waitFor();
+  await signIn(page, host.tokenOf("--admin"));
+  await host.call("alice", "fixture__echo");
+  await host.call("alice", "fixture__give");
+
+  await shows("#catalog tr", /fixture.*enabledhealthy/);
+  await shows("#tree", "upstream fixture");
+  await shows("#audit tr", /tenant alice.*fixture__givedenied/);
+  host.run("mcp", "transition", id, "--state", "block", "--reason", markup);
+  await shows("#catalog", markup);
+  await shows("#audit", markup);
+  assert.equal(await page.locator("main img, main b").count(), 0);
+  assert.deepEqual(faults, []);
+});

@@ -7,8 +7,8 @@
 
 #include <csignal>
 
+#include "messages/line_framer.hpp"
 #include "messages/mcp_http.hpp"
-#include "transport/line_framer.hpp"
 
 namespace bulkhead::testing {
 namespace {

@@ -21,11 +21,13 @@ pid_t start_program(const scratch& place, const std::vector<std::string>& argume
                             .argv = {"env", "-C", place.root},
                             .env = place.environment(),
                             .descriptors = std::move(standard_streams)};
+  const auto command = std::find(arguments.begin(), arguments.end(), "--");
   for (const auto& words : {options.env,
                             options.program,
-                            arguments,
+                            {arguments.begin(), command},
                             options.flags,
-                            {"--config", place.config, "--state-dir", place.state}}) {
+                            {"--config", place.config, "--state-dir", place.state},
+                            {command, arguments.end()}}) {
     request.argv.insert(request.argv.end(), words.begin(), words.end());
   }
   const std::set<std::string> with_workspace{"serve", "call", "smoke", "doctor", "client-config"};

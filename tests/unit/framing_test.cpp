@@ -1,5 +1,5 @@
+#include "messages/line_framer.hpp"
 #include "support/property.hpp"
-#include "transport/line_framer.hpp"
 
 using namespace bulkhead;
 

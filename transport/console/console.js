@@ -49,6 +49,17 @@ function update(parent, children) {
   while (parent.children.length > children.length) parent.lastElementChild.remove();
 }
 
+/**
+ * @param {string} id
+ * @param {Element[]} rows
+ * @param {string} ifEmpty
+ */
+function fillTable(id, rows, ifEmpty) {
+  const nothing = element("td.quiet", ifEmpty);
+  nothing.colSpan = byId(id).previousElementSibling.rows[0].cells.length;
+  update(byId(id), rows.length ? rows : [element("tr", nothing)]);
+}
+
 /** @param {number} ms */
 function duration(ms) {
   const units = [[86_400_000, "d"], [3_600_000, "h"], [60_000, "min"], [1000, "s"]];
@@ -201,7 +212,7 @@ function tenantBranch([name, { actors, restarts }]) {
     return [...labels.map((label) => branch(kind, label)), ...rest];
   };
   const sessions = actors.session ? [branch("session", `× ${actors.session.count}`, leaves("call"))] : [];
-  const budget = actors.budget ? [branch("budget", "", [...sessions, ...leaves("job")])] : [];
+  const budget = actors.budget ? [branch("budget", "", [...sessions, ...leaves("job"), ...leaves("upstream")])] : [];
   return branch(`tenant ${name}`, actors.tenant ? restartNote(restarts) : "(down)", budget);
 }
 
@@ -216,10 +227,7 @@ function drawTenants() {
   update(byId("tenants"), shown.map(tenantRow));
   const store = branch("store", latest.actors.store ? restartNote(latest.restarts) : "(down)");
   update(byId("tree"), [branch("supervisor", "", [store, ...shown.map(tenantBranch)])]);
-  const rows = latest.jobs.filter((job) => matches(job.tenant)).map(jobRow);
-  const nothing = element("td.quiet", "No jobs.");
-  nothing.colSpan = 5;
-  update(byId("jobs"), rows.length ? rows : [element("tr", nothing)]);
+  fillTable("jobs", latest.jobs.filter((job) => matches(job.tenant)).map(jobRow), "No jobs.");
 }
 
 // The jobs.
@@ -277,6 +285,22 @@ async function actOnJob({ target }) {
     byId("job").hidden = false;
     byId("job-title").textContent = `${id} of ${tenant}: ${error.message}`;
   }
+}
+
+// The catalog and the audit trail.
+
+/** @param {{mode: string, revisions: object[], audit: object[]}} catalog */
+function drawCatalog({ mode, revisions, audit }) {
+  const pill = (word) => element("td", element(`span.pill.${word}`, word));
+  const cells = (...texts) => texts.map((text) => element("td", text));
+  const long = (text) => Object.assign(element("td.command", text), { title: text });
+  const revisionRow = ({ name, version, revision_id, state, health, reason }) =>
+    element("tr", ...cells(name, version, revision_id), pill(state), pill(health.state), long(state === "enabled" ? (health.cause ?? reason) : reason));
+  const eventRow = ({ sequence, at, who, what, target, details, outcome, why }) =>
+    element("tr", element("td.number", sequence), ...cells(at.slice(0, 19).replace("T", " "), who, what, details.name ?? target), pill(outcome), long(why));
+  byId("catalog-mode").textContent = mode;
+  fillTable("catalog", revisions.toReversed().map(revisionRow), "No outside servers.");
+  fillTable("audit", audit.toReversed().map(eventRow), "No events.");
 }
 
 // The page.
@@ -342,6 +366,7 @@ async function refresh() {
   try {
     const state = await ask("/console/state");
     if (sessionStorage.token) draw(state);
+    drawCatalog(await ask("/console/catalog"));
   } catch {
     if (sessionStorage.token) showStatus("the host does not answer", false);
   }

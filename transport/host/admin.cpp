@@ -4,6 +4,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "governance/health.hpp"
 #include "os/random_id.hpp"
 #include "tools/job_view.hpp"
 #include "transport/host/prometheus.hpp"
@@ -16,6 +17,7 @@ constexpr std::string_view console_page =
     ;
 
 constexpr std::size_t listed_jobs = 50;
+constexpr std::size_t listed_audit_events = 50;
 constexpr std::size_t listed_command_bytes = 300;
 constexpr std::size_t named_actors = 12;  // Of each kind, in a tenant.
 constexpr std::uint64_t max_body_bytes = 4096;
@@ -112,6 +114,12 @@ void admin_routes::answer(const exchange_ptr& exchange, bool is_admin) {
     return survey(true, [exchange](const json& seen) {
       exchange->respond(http::json_response(200, to_line(seen)));
     });
+  }
+  if (route == "GET /console/catalog") {
+    const auto& store = host_.actors.gateway().store;
+    auto seen = catalog_summary(store, host_.governance);
+    seen["audit"] = list_audit(store, listed_audit_events);
+    return exchange->respond(http::json_response(200, to_line(seen)));
   }
   if (route != "POST /console/job")
     return exchange->respond(http::refusal(404, "There is nothing here."));

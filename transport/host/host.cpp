@@ -43,6 +43,7 @@ host::~host() {
 
 void host::reconfigure(const settings& resolved) {
   const auto& rules = commons_.rules = resolved.host.value();
+  commons_.governance = resolved.governance;
   server_->set_limits(rules.connections);
   commons_.actors.set_capacity(rules.max_concurrent, true);
   gate_.configure(rules.public_url.value_or(http::url{.authority = address()}).origin(),
@@ -100,6 +101,7 @@ void host::route(const exchange_ptr& exchange) {
 void host::drain() {
   if (std::exchange(commons_.is_draining, true)) return stop_calls();
   health_.is_draining = true;
+  for (const auto& [name, tenant] : commons_.tenants) tenant->end_streams();
   if (commons_.open_requests == 0) return commons_.actors.loop.stop();
   drain_timer_ = commons_.actors.loop.after(commons_.rules.drain, [this] { stop_calls(); });
 }

@@ -62,6 +62,10 @@ void hosted_tenant::reconfigure(const settings& resolved) {
   if (group_ && group_->place.settings.is_same_workspace(resolved)) return;
   auto next = host_.actors.add_tenant({identity_.name, resolved, host_.state, host_.keeper});
   if (group_) group_->drives_jobs = false;
+  for (const auto& each : open_) {
+    if (each.client) each.client->listeners().tell_of_all();
+  }
+  end_streams();  // Or they would keep the old group, and its upstreams, for good.
   group_ = std::move(next);
   const auto rate = limits().max_calls_per_second;
   protocol_rate_ = rate_limit{rate == 0 ? 0 : rate + free_protocol_messages};
@@ -78,6 +82,8 @@ std::shared_ptr<connection> hosted_tenant::connect(std::set<std::string_view> ne
 void hosted_tenant::serve(const exchange_ptr& exchange) {
   const auto& request = exchange->request;
   if (request.method == "DELETE") return delete_session(*exchange);
+  if (request.method == "GET" && group_->place.settings.governance.executes())
+    return open_stream(exchange);
   if (request.method != "POST")
     return exchange->respond(
         http::refusal(405, "Send each message in a POST.", {{"Allow", "POST, DELETE"}}));
@@ -152,9 +158,21 @@ std::optional<http::response> hosted_tenant::refusal_of(open_request& open,
   return std::nullopt;
 }
 
+void hosted_tenant::open_stream(const exchange_ptr& exchange) {
+  if (host_.is_draining) return exchange->respond(http::refusal(503, "The server is stopping."));
+  if (!has_room(0) || protocol_rate_.take(steady_clock::now()))
+    return exchange->respond(too_busy(too_many_open));
+  auto& open = note_open(*exchange);
+  if (!find_client(*exchange, nullptr, open)) return exchange->respond(unknown_session());
+  const auto number =
+      open.client->listen({[exchange](const std::string& notice) { exchange->send_event(notice); },
+                           [exchange](const auto&) { exchange->end_stream({}); }});
+  exchange->on_hang_up([client = open.client, number] { client->note_disconnect(number); });
+  exchange->send_event({});
+}
+
 void hosted_tenant::dispatch(const exchange_ptr& exchange, open_request& open) {
-  mcp::frame frame{std::move(exchange->request.body)};
-  frame.outline.feed(frame.text);
+  const auto frame = mcp::frame_of(std::move(exchange->request.body));
   auto parsed = mcp::parse(frame);
   auto* value = std::get_if<json>(&parsed);
   const bool is_batch = value != nullptr && value->is_array();
@@ -254,6 +272,12 @@ void hosted_tenant::call_as_operator(const exchange_ptr& exchange, const std::st
 void hosted_tenant::stop_calls() {
   for (const auto& each : open_) {
     if (each.client) each.client->stop_calls();
+  }
+}
+
+void hosted_tenant::end_streams() {
+  for (const auto& each : open_) {
+    if (each.client) each.client->listeners().end_all();
   }
 }
 

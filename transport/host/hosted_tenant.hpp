@@ -13,6 +13,7 @@ struct host_commons {
   const state_folder& state;
   const os::keeper_program& keeper;
   host_settings rules;
+  governance_settings governance;
   std::map<std::string, std::shared_ptr<hosted_tenant>, std::less<>> tenants;
   call_metrics metrics;
   std::size_t sessions = 0;
@@ -37,6 +38,8 @@ class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
   void call_as_operator(const exchange_ptr& exchange, const std::string& tool, json arguments);
 
   void stop_calls();
+  /// Ends the streams that only wait for a list to change.
+  void end_streams();
   /// Stops its calls and ends its sessions. Its jobs go on, and none that is queued starts.
   void retire();
   /// Lets go of its actors at once, with no answers.
@@ -63,6 +66,7 @@ class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
   std::optional<http::response> weigh(open_request& open, std::uint64_t bytes);
   std::optional<http::response> refusal_of(open_request& open, const mcp::message& message,
                                            std::size_t batch_size);
+  void open_stream(const exchange_ptr& exchange);
   void dispatch(const exchange_ptr& exchange, open_request& open);
   bool find_client(http_exchange& exchange, const mcp::request* request, open_request& open);
 

@@ -21,6 +21,7 @@ const session_table::session* session_table::find(std::string_view id) {
 bool session_table::end(std::string_view id) {
   const auto entry = by_id_.extract(id);
   if (entry.empty()) return false;
+  entry.mapped()->client->listeners().end_all();
   sessions_.erase(entry.mapped());
   --total_;
   return true;

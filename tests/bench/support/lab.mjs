@@ -51,6 +51,21 @@ export class Lab {
     execFileSync(seeder, [join(this.folder, state), this.root, `${count}`]);
   }
 
+  /**
+   * Runs a subcommand on the default state, and returns what it printed.
+   * @param {string[]} words
+   * @param {string[]} flags
+   */
+  run(words, flags) {
+    const all = words.toSpliced(2, 0, "--state-dir", join(this.folder, "state"), ...flags);
+    return execFileSync(program, all, { env: this.env, encoding: "utf8", stdio: "pipe" });
+  }
+
+  /** @param {string} script */
+  nodeServer(script) {
+    return this.#connect([process.execPath, script]);
+  }
+
   serverFilesystem() {
     return this.#connect([process.execPath, filesPeer, this.root]);
   }

@@ -1,17 +1,10 @@
 # What the conformance suite is expected to fail for 2025-11-25, by reason.
 server:
-  # These call the suite's fixture tools, such as test_simple_text.
+  # The gateway passes no request of an upstream on to a client.
   - elicitation-sep1034-defaults
   - elicitation-sep1330-enums
-  - tools-call-audio
   - tools-call-elicitation
-  - tools-call-embedded-resource
-  - tools-call-error
-  - tools-call-image
-  - tools-call-mixed-content
   - tools-call-sampling
-  - tools-call-simple-text
-  - tools-call-with-progress
 
   # We do not declare the capability `completions`.
   - completion-complete
@@ -20,17 +13,6 @@ server:
   - logging-set-level
   - tools-call-with-logging
 
-  # We do not declare the capability `prompts`.
-  - prompts-get-embedded-resource
-  - prompts-get-simple
-  - prompts-get-with-args
-  - prompts-get-with-image
-  - prompts-list
-
-  # We do not declare the capability `resources`.
-  - resources-list
-  - resources-read-binary
-  - resources-read-text
+  # We do not declare the capability `resources.subscribe`.
   - resources-subscribe
-  - resources-templates-read
   - resources-unsubscribe

@@ -81,7 +81,7 @@ export class Host {
    * @param {...string} words
    */
   run(...words) {
-    return execFileSync(program, [...words, ...this.#common], { env: this.env, encoding: "utf8", stdio: "pipe" });
+    return execFileSync(program, words.toSpliced(words.includes("--") ? words.indexOf("--") : words.length, 0, ...this.#common), { env: this.env, encoding: "utf8", stdio: "pipe" });
   }
 
   /** @param {string} tenant Or "--admin". */

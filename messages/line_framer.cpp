@@ -1,4 +1,4 @@
-#include "transport/line_framer.hpp"
+#include "messages/line_framer.hpp"
 
 #include <utility>
 

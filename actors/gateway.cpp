@@ -1,0 +1,107 @@
+#include "actors/gateway.hpp"
+
+#include <fmt/core.h>
+#include <sys/inotify.h>
+
+#include "messages/digest.hpp"
+#include "messages/utf8.hpp"
+
+namespace bulkhead {
+namespace {
+
+audit_event event_for(const workspace& place, const catalog_entry& entry, const offer& item) {
+  return {.who = "tenant " + place.tenant,
+          .what = item.kind->use_method,
+          .target = entry.record.id,
+          .details = {{"name", abbreviated(item.name, 200)}}};
+}
+
+}  // namespace
+
+const std::shared_ptr<const catalog_view>& gateway::catalog() {
+  if (const auto stored = store.read(); stored.edition() != view_->edition())
+    view_ = std::make_shared<catalog_view>(stored, *view_);
+  return view_;
+}
+
+std::optional<catalog_view::match> gateway::find(const workspace& place, const mcp::item_kind& kind,
+                                                 std::string_view name) {
+  if (!place.settings.governance.executes() && !store.exists()) return std::nullopt;
+  return catalog()->find(audience_of(place), kind, name);
+}
+
+call_plan gateway::plan(const workspace& place, const std::string& tool_or_method, json arguments) {
+  const auto* other_kind = mcp::kind_with(&mcp::item_kind::use_method, tool_or_method);
+  const auto& kind = other_kind != nullptr ? *other_kind : mcp::tool_kind;
+  auto params = other_kind != nullptr ? std::move(arguments) : json{{"name", tool_or_method}};
+  if (other_kind == nullptr)
+    params["arguments"] = arguments.is_null() ? json::object() : std::move(arguments);
+
+  const auto found = find(place, kind, params[kind.use_key()].get<std::string>());
+  if (!found) throw failure{error_class::not_found, "It has just left the catalog."};
+  if (found->denial) deny(place, *found);
+  if (kind.takes_prefix()) params["name"] = found->item->own_name;
+  const auto& policy = *found->entry->record.policy;
+  if (const auto bytes = to_line(kind.takes_prefix() ? member(params, "arguments") : params).size();
+      bytes > policy.max_input_bytes) {
+    const auto cause =
+        fmt::format("The input has {} bytes, and the policy's max_input_bytes is {}.", bytes,
+                    policy.max_input_bytes);
+    auto event = event_for(place, *found->entry, *found->item);
+    event.is_refusal = true;
+    event.why = cause;
+    audit.add(std::move(event));
+    throw failure{error_class::invalid_argument, cause};
+  }
+  // It only waits, so it takes no slot: an upstream that hangs must not hold up other tools.
+  return {.needs_slot = false,
+          .time_limit = policy.timeout,
+          .run = [order = relay_order{found->entry, found->item, std::move(params)}](
+                     call& own) mutable { own.relay(std::move(order)); }};
+}
+
+bool gateway::may_run(const workspace& place, const catalog_entry& entry) try {
+  const auto running = catalog()->running_for(audience_of(place));
+  return std::any_of(running.begin(), running.end(),
+                     [&](const auto& each) { return each->key() == entry.key(); });
+} catch (const failure&) {
+  return false;
+}
+
+void gateway::admit(const workspace& place, const relay_order& order) {
+  if (!may_run(place, *order.entry))
+    deny(place, {order.entry, order.item, "its revision or its policy was withdrawn"});
+  auto event = event_for(place, *order.entry, *order.item);
+  event.why = "its policy enables it";
+  event.details.update(
+      {{"policy_hash", order.entry->record.policy_hash}, {"input_hash", hash_of(order.params)}});
+  audit.add(std::move(event));
+}
+
+void gateway::deny(const workspace& place, const catalog_view::match& found) {
+  auto event = event_for(place, *found.entry, *found.item);
+  event.is_refusal = true;
+  event.why = *found.denial;
+  audit.add(std::move(event));
+  throw failure{error_class::denied,
+                fmt::format("The {} {} may not be used: {}. Only an operator can change that.",
+                            found.item->kind->noun, in_quotes(found.item->name), *found.denial)};
+}
+
+os::subscription gateway::on_change(std::function<void()> callback) {
+  struct interest {
+    std::function<void()> callback;
+    os::subscription watch;
+  };
+  store.read();  // Which makes the doorbell.
+  auto held = std::make_shared<interest>(interest{std::move(callback), {}});
+  held->watch =
+      watcher_.watch(store.doorbell(), IN_CLOSE_WRITE, [this, weak = std::weak_ptr{held}] {
+        loop_.post([weak] {
+          if (const auto wanted = weak.lock()) wanted->callback();
+        });
+      });
+  return held;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,236 @@
+#include <fmt/core.h>
+
+#include <future>
+#include <list>
+
+#include "actors/upstream/link.hpp"
+#include "messages/event_stream.hpp"
+#include "messages/mcp_http.hpp"
+#include "os/http_client.hpp"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::size_t max_open_posts = 256;
+constexpr std::size_t max_spare_connections = 8;
+constexpr std::chrono::hours request_patience{25};  // Its caller gives up first.
+constexpr milliseconds notice_patience{5000};
+constexpr milliseconds farewell_patience{1000};
+constexpr milliseconds longest_watch_pause{60'000};
+
+/// One POST that a thread is working on.
+struct open_post {
+  std::optional<std::int64_t> id;
+  std::stop_source stop;
+  bool is_answered = false;  // Its stream is read to the end, so that the connection can be kept.
+};
+
+/// One session, shared by the link and its threads.
+class conversation {
+ public:
+  conversation(remote_server remote, std::shared_ptr<link_inbox> inbox)
+      : remote_(std::move(remote)), inbox_(std::move(inbox)) {}
+
+  using place = std::list<open_post>::iterator;
+
+  std::optional<place> open(std::optional<std::int64_t> id) {
+    const std::lock_guard lock{mutex_};
+    if (!id && posts_.size() >= max_open_posts) return std::nullopt;
+    std::size_t answered = 0;
+    for (auto& each : posts_) {
+      if (each.is_answered && ++answered > max_spare_connections) each.stop.request_stop();
+    }
+    return posts_.insert(posts_.begin(), {id});
+  }
+
+  /// With no id, all of them.
+  void hang_up(std::optional<std::int64_t> id) {
+    const std::lock_guard lock{mutex_};
+    for (auto& each : posts_) {
+      if (!id || each.id == id) each.stop.request_stop();
+    }
+  }
+
+  void post(place own, http::request request) {
+    mcp::reply unanswered{own->id.value_or(0)};
+    try {
+      const auto patience = own->id ? milliseconds{request_patience} : notice_patience;
+      const bool has_session = add_credentials(request);
+      const auto status =
+          exchange(request, {patience, 2 * max_upstream_message_bytes, own->stop.get_token()}, own)
+              .status;
+      if (status == 404 && has_session) unanswered.kind = mcp::reply::session_gone;
+      unanswered.body = status / 100 == 2 ? "it ended its response with no reply"
+                                          : fmt::format("it answered HTTP {}", status);
+    } catch (const std::exception& error) {
+      unanswered.body = error.what();
+    }
+    if (own->id && !own->is_answered && !own->stop.stop_requested())
+      inbox_->put(std::move(unanswered));
+    const std::lock_guard lock{mutex_};
+    posts_.erase(own);
+  }
+
+  /// A stream that breaks may have missed a change, or mean that the server has gone.
+  void watch(place own, http::request request) {
+    add_credentials(request);
+    const auto stop = own->stop.get_token();
+    std::condition_variable_any never;
+    for (milliseconds pause{500};; pause = std::min(2 * pause, longest_watch_pause)) {
+      try {
+        const auto head = exchange(request, {request_patience, mib, stop}, own);
+        if (head.status < 500 && head.status != 404 &&
+            head.headers.media_type() != "text/event-stream")
+          return;
+        if (head.status == 404 && pause == milliseconds{500}) return;  // It has no such route.
+      } catch (const std::exception&) {
+        // Listing again will tell.
+      }
+      std::unique_lock lock{mutex_};
+      if (never.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) return;
+      lock.unlock();
+      inbox_->put(mcp::lists_changed{});
+    }
+  }
+
+  void end_session() try {
+    http::request request{"DELETE"};
+    if (add_credentials(request)) os::http_client{remote_.url}.send(request, {farewell_patience});
+  } catch (const std::exception&) {
+    // It will expire.
+  }
+
+ private:
+  /// Returns whether there is a session.
+  bool add_credentials(http::request& request) {
+    request.target = remote_.url.target;
+    request.headers.insert(request.headers.end(), remote_.credentials.begin(),
+                           remote_.credentials.end());
+    const std::lock_guard lock{mutex_};
+    if (session_) request.headers.emplace_back(mcp::session_header, *session_);
+    return session_.has_value();
+  }
+
+  http::response exchange(const http::request& request, const os::http_client::bounds& limits,
+                          place own) {
+    auto connection = take_connection();
+    event_stream_reader events;
+    std::string body;
+    auto head =
+        connection->send(request, limits, [&](const http::response& begun, std::string_view part) {
+          note_session(begun);
+          if (begun.headers.media_type() != "text/event-stream") {
+            body += part;
+            return true;
+          }
+          while (const auto event = events.take(part)) deliver(*event, own);
+          return true;
+        });
+    {
+      const std::lock_guard lock{mutex_};
+      if (connections_.size() < max_spare_connections)
+        connections_.push_back(std::move(connection));
+    }
+    const bool is_about_session = head.status == 404 && request.headers.get(mcp::session_header);
+    if (own->id && !is_about_session) deliver(mcp::frame_of(std::move(body)), own);
+    return head;
+  }
+
+  std::unique_ptr<os::http_client> take_connection() {
+    const std::lock_guard lock{mutex_};
+    if (connections_.empty()) return std::make_unique<os::http_client>(remote_.url);
+    auto last = std::move(connections_.back());
+    connections_.pop_back();
+    return last;
+  }
+
+  void note_session(const http::response& head) {
+    const std::lock_guard lock{mutex_};
+    if (const auto id = head.headers.get(mcp::session_header);
+        id && !session_ && head.status == 200)
+      session_ = *id;
+  }
+
+  void deliver(const mcp::frame& input, place own) {
+    auto message = mcp::decode_from_server(input);
+    if (const auto* reply = std::get_if<mcp::reply>(&message);
+        reply != nullptr && reply->id == own->id) {
+      const std::lock_guard lock{mutex_};
+      own->is_answered = true;
+    }
+    inbox_->put(std::move(message));
+  }
+
+  const remote_server remote_;
+  const std::shared_ptr<link_inbox> inbox_;
+  std::mutex mutex_;
+  std::optional<std::string> session_;
+  std::list<open_post> posts_;  // The newest first.
+  std::vector<std::unique_ptr<os::http_client>> connections_;
+};
+
+http::request post_of(const json& message, http::header_list headers) {
+  headers.insert(headers.end(), {{"Content-Type", "application/json"},
+                                 {"Accept", "application/json, text/event-stream"}});
+  return {"POST", {}, std::move(headers), to_line(message)};
+}
+
+class http_link final : public upstream_link {
+ public:
+  http_link(std::shared_ptr<conversation> talk, os::worker_pool& threads)
+      : talk_(std::move(talk)), threads_(threads) {}
+
+  ~http_link() override {
+    talk_->hang_up({});
+    threads_.run([talk = talk_] { talk->end_session(); });
+  }
+
+  void send(const json& message, http::header_list headers) override {
+    const bool is_request = message.contains("id") && message.contains("method");
+    const auto own =
+        talk_->open(is_request ? std::optional<std::int64_t>{message["id"]} : std::nullopt);
+    if (!own) return;
+    if (const auto revision = headers.get(mcp::revision_header))
+      revision_ = {{mcp::revision_header, std::string{*revision}}};
+    const auto before = handshake_;
+    std::shared_ptr<std::promise<void>> done;  // Its end is the signal.
+    if (member(message, "method") == "notifications/initialized")
+      handshake_ = (done = std::make_shared<std::promise<void>>())->get_future();
+    threads_.run([talk = talk_, own, before, done, request = post_of(message, std::move(headers))] {
+      if (before.valid()) before.wait();
+      talk->post(*own, request);
+    });
+  }
+
+  void cancel(std::int64_t id, mcp::era era) override {
+    talk_->hang_up(id);
+    if (era == mcp::era::handshake) send(cancellation_of(id), revision_);
+  }
+
+  void watch(const std::optional<json>& listen_request, http::header_list headers) override {
+    auto request = listen_request ? post_of(*listen_request, std::move(headers))
+                                  : http::request{"GET", {}, std::move(headers)};
+    if (!listen_request) request.headers.emplace_back("Accept", "text/event-stream");
+    threads_.run([talk = talk_, own = talk_->open({}).value(), before = handshake_, request] {
+      if (before.valid()) before.wait();
+      talk->watch(own, request);
+    });
+  }
+
+ private:
+  std::shared_ptr<conversation> talk_;
+  os::worker_pool& threads_;
+  http::header_list revision_;
+  std::shared_future<void> handshake_;  // Some servers refuse what overtakes its last message.
+};
+
+}  // namespace
+
+std::unique_ptr<upstream_link> link_to(const remote_server& remote,
+                                       std::shared_ptr<link_inbox> inbox,
+                                       os::worker_pool& threads) {
+  return std::make_unique<http_link>(std::make_shared<conversation>(remote, std::move(inbox)),
+                                     threads);
+}
+
+}  // namespace bulkhead

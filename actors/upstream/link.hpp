@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "actors/upstream/inbox.hpp"
+#include "governance/upstream_setup.hpp"
+#include "os/keeper_client.hpp"
+#include "os/worker_pool.hpp"
+
+namespace bulkhead {
+
+/// The most that is read of one message. A policy's limit applies after redaction.
+inline constexpr std::size_t max_upstream_message_bytes = 16 * mib;
+
+/// Carries messages to one outside server. Threads read and parse what comes back, and put it in
+/// an inbox. No method blocks. Its end stops the server's process, or ends its session.
+class upstream_link {
+ public:
+  upstream_link() = default;
+  upstream_link(const upstream_link&) = delete;
+  upstream_link& operator=(const upstream_link&) = delete;
+  virtual ~upstream_link() = default;
+
+  virtual void send(const json& message, http::header_list headers) = 0;
+
+  /// The reply to that request is no longer wanted.
+  virtual void cancel(std::int64_t id, mcp::era era) = 0;
+
+  /// Has changes of its lists reported: through this request, or in the handshake era without.
+  virtual void watch(const std::optional<json>& listen_request, http::header_list headers) = 0;
+};
+
+std::unique_ptr<upstream_link> link_to(const launch& command, const os::keeper_program& keeper,
+                                       std::shared_ptr<link_inbox> inbox, os::worker_pool& threads);
+std::unique_ptr<upstream_link> link_to(const remote_server& remote,
+                                       std::shared_ptr<link_inbox> inbox, os::worker_pool& threads);
+
+inline json cancellation_of(std::int64_t id) {
+  return mcp::notification("notifications/cancelled", {{"requestId", id}});
+}
+
+}  // namespace bulkhead

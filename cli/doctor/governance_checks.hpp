@@ -1,0 +1,11 @@
+#pragma once
+
+#include "cli/checks.hpp"
+#include "config/settings.hpp"
+
+namespace bulkhead::cli {
+
+/// Adds none until the catalog is in use.
+void check_governance(checklist& checks, const settings& resolved);
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,98 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <boost/algorithm/string/predicate.hpp>
+
+#include "cli/mcp/revision_text.hpp"
+#include "cli/terminal.hpp"
+#include "messages/utf8.hpp"
+#include "os/descriptor.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+template <class Change>
+int apply(const options& given, const Change& change) try {
+  const operator_desk desk{given};
+  const revision record = change(desk);
+  remove_unused_files(desk.store, desk.state);
+  auto fields = describe(desk, record);
+  const auto text = text_of_revision(fields, false);
+  fields.erase("definition");
+  print(given.json ? to_line(fields) + '\n' : text);
+  return exit_done;
+} catch (const approval_wanted& refusal) {
+  return print_wanted(refusal, given);
+}
+
+manifest read_manifest(const std::filesystem::path& file) try {
+  const auto opened = os::open_file(file, O_RDONLY);
+  std::string text;
+  // It may be a pipe.
+  for (std::array<char, 65536> buffer{}; text.size() <= max_manifest_bytes;) {
+    const auto count =
+        os::checked(::read(opened.get(), buffer.data(), buffer.size()), file.native());
+    if (count == 0) break;
+    text.append(buffer.data(), static_cast<std::size_t>(count));
+  }
+  return parse_manifest(std::move(text), absolute(file).parent_path());
+} catch (const std::system_error& error) {
+  throw failure{error_class::io_failed,
+                fmt::format("Cannot read {}: {}.", file.string(), error.code().message())};
+}
+
+catalog_state state_named(const std::string& word) {
+  using enum catalog_state;
+  for (const auto& [verb, state] : {std::pair{"enable", enabled},
+                                    {"degrade", degraded},
+                                    {"disable", disabled},
+                                    {"block", blocked}}) {
+    if (boost::iequals(word, verb) || boost::iequals(word, name_of(state))) return state;
+  }
+  throw usage_error{"--state is enable, degrade, disable or block, not " + in_quotes(word)};
+}
+
+}  // namespace
+
+int mcp_discover(const options& given) {
+  const auto& flags = given.governed;
+  return apply(given, [&](const operator_desk& desk) {
+    return desk.catalog.discover([&] { return read_manifest(flags.file); }, flags.reason);
+  });
+}
+
+int mcp_validate(const options& given) {
+  const auto& flags = given.governed;
+  bool is_quarantined = false;
+  const int status = apply(given, [&](const operator_desk& desk) {
+    auto record = desk.catalog.validate(flags.id, flags.withhold_invalid, flags.reason);
+    is_quarantined = record.state == catalog_state::quarantined;
+    return record;
+  });
+  return is_quarantined ? exit_failed : status;
+}
+
+int mcp_approve(const options& given) {
+  const auto& flags = given.governed;
+  return apply(given, [&](const operator_desk& desk) {
+    return desk.catalog.approve(flags.id, flags.approval_id, flags.reason);
+  });
+}
+
+int mcp_transition(const options& given) {
+  const auto state = state_named(given.governed.state);
+  const auto& reason = required_reason(given);
+  return apply(given, [&](const operator_desk& desk) {
+    return desk.catalog.transition(given.governed.id, state, reason);
+  });
+}
+
+int mcp_policy(const options& given) {
+  const auto& flags = given.governed;
+  return apply(given, [&](const operator_desk& desk) {
+    return desk.catalog.set_policy(flags.id, read_policy(flags.file, desk.chosen),
+                                   flags.approval_id, flags.reason);
+  });
+}
+
+}  // namespace bulkhead::cli

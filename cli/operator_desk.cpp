@@ -1,0 +1,69 @@
+#include "cli/operator_desk.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/trim.hpp>
+
+#include "cli/local_client.hpp"
+#include "config/quoting.hpp"
+#include "messages/digest.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+std::string operator_name() {
+  const char* behind_sudo = std::getenv("SUDO_USER");
+  return ::geteuid() == 0 && behind_sudo != nullptr ? behind_sudo : os::user_name();
+}
+
+settings own_settings(const settings_flags& flags) {
+  auto chosen = settings_for_state(flags);
+  require_own_state_folder(chosen);
+  return chosen;
+}
+
+}  // namespace
+
+operator_desk::operator_desk(const options& given)
+    : who(operator_name()),
+      chosen(own_settings(given.settings)),
+      state(chosen.state_dir),
+      store(state),
+      catalog(store, chosen.governance, who) {}
+
+const std::string& required_reason(const options& given) {
+  if (boost::trim_copy(given.governed.reason).empty()) throw usage_error{"--reason must say why"};
+  return given.governed.reason;
+}
+
+std::string hash_from(const std::string& written, std::string_view flag) {
+  auto hash = boost::to_lower_copy(boost::trim_copy(written));
+  if (!is_sha256(hash))
+    throw usage_error{fmt::format("{} takes a SHA-256, as 64 hex digits", flag)};
+  return hash;
+}
+
+int print_wanted(const approval_wanted& refusal, const options& given) {
+  const auto& [action, target, hash] = refusal.terms;
+  std::vector<std::string> words{
+      "bulkhead", "approval", "issue",  "--action", std::string{action.name},
+      "--target", target,     "--hash", hash};
+  if (const auto& file = given.settings.config) words.insert(words.end(), {"--config", *file});
+  if (const auto& folder = given.settings.state_dir)
+    words.insert(words.end(), {"--state-dir", *folder});
+  words.insert(words.end(), {"--reason", "reviewed"});
+  const auto command = quoting::shell_words(words);
+  tool_result result{
+      .error = failure{refusal.kind,
+                       fmt::format("{} This prints the id of one, for --approval-id:\n  {}",
+                                   refusal.message, command)}};
+  result.structured = {
+      {action.name == enable_mcp_execution.name ? "policy_hash" : "definition_hash", hash},
+      {"approval",
+       {{"action", action.name}, {"target", target}, {"hash", hash}, {"command", command}}}};
+  return print_reply(reply_from(mcp::call_result(std::move(result))), given.json);
+}
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "cli/commands.hpp"
+#include "governance/catalog.hpp"
+
+namespace bulkhead::cli {
+
+/// What the commands that govern work with.
+struct operator_desk {
+  explicit operator_desk(const options& given);
+
+  const std::string who;  // Taken before any change of user.
+  const settings chosen;
+  const state_folder state;
+  const registry store;
+  const bulkhead::catalog catalog;
+};
+
+/// `--reason`, where a change must have one. Throws `usage_error`.
+const std::string& required_reason(const options& given);
+
+/// A `--hash` as people paste it. Throws `usage_error`.
+std::string hash_from(const std::string& written, std::string_view flag);
+
+/// Prints the refusal with the command that would lift it. Returns the exit status.
+int print_wanted(const approval_wanted& refusal, const options& given);
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,48 @@
+#pragma once
+
+/// An operator's leave for one action on one thing, bound to a hash of that thing.
+
+#include <array>
+
+#include "governance/audit.hpp"
+
+namespace bulkhead {
+
+struct governed_action {
+  std::string_view name;
+  std::string_view scope;
+};
+
+inline constexpr governed_action approve_mcp_catalog{"approve_mcp_catalog", "mcp_catalog"};
+inline constexpr governed_action enable_mcp_execution{"enable_mcp_execution", "mcp_execution"};
+inline constexpr std::array governed_actions{approve_mcp_catalog, enable_mcp_execution};
+
+struct approval_terms {
+  governed_action action;
+  std::string target;
+  std::string hash;
+};
+
+/// A refusal that an approval with these terms would lift.
+struct approval_wanted : failure {
+  approval_wanted(std::string cause, approval_terms terms)
+      : failure(error_class::denied, std::move(cause)), terms(std::move(terms)) {}
+
+  approval_terms terms;
+};
+
+/// Each of these returns the approval's record. docs/storage.md lists its fields.
+json issue_approval(const registry& store, const approval_terms& terms, const std::string& approver,
+                    const std::string& reason, std::optional<timestamp> expires_at);
+json revoke_approval(registry::transaction& change, const std::string& id);
+/// Throws `approval_wanted` unless it is active and has exactly these terms.
+json use_approval(registry::transaction& change, const std::optional<std::string>& id,
+                  const approval_terms& terms);
+
+/// Oldest first.
+std::vector<json> list_approvals(const registry& store);
+
+/// "active", "used", "expired" or "revoked"
+std::string_view state_of_approval(const json& record);
+
+}  // namespace bulkhead

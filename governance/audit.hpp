@@ -1,0 +1,46 @@
+#pragma once
+
+/// The audit chain: who did what, when and why, with hashes and never content.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "storage/registry.hpp"
+
+namespace bulkhead {
+
+struct audit_event {
+  std::string who;
+  std::string what;
+  std::string target;
+  std::string why;
+  json details = json::object();  // Ids, names and hashes.
+  bool is_refusal = false;
+  timestamp at = wall_clock_now();
+};
+
+void append_audit(registry::transaction& change, const audit_event& event);
+
+/// Commits what `change` does together with its event, which it may fill in. If it throws a
+/// `failure`, only the refusal is committed.
+void audited(const registry& store, audit_event event,
+             const std::function<void(registry::transaction&, audit_event&)>& change);
+
+/// The newest, oldest first.
+std::vector<json> list_audit(const registry& store, std::size_t limit);
+
+struct audit_verdict {
+  std::uint64_t events = 0;  // Those before any fault.
+  std::string head;
+  std::optional<std::string> fault;
+};
+
+/// `known_head` is an earlier head, which must still be in the chain.
+audit_verdict verify_audit(const registry& store, const std::optional<std::string>& known_head);
+
+/// Deletes all but the newest events, at least one, and records where the chain now starts. Returns
+/// how many.
+std::uint64_t trim_audit(const registry& store, audit_event event, std::uint64_t kept);
+
+}  // namespace bulkhead

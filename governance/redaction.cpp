@@ -1,0 +1,68 @@
+#include "governance/redaction.hpp"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+
+namespace bulkhead {
+namespace {
+
+constexpr const char* mark = "[redacted]";
+constexpr std::size_t shortest_secret = 4;
+
+}  // namespace
+
+redactor::redactor(const std::vector<std::string>& secrets) {
+  for (const auto& secret : secrets) {
+    const auto quoted = to_line(secret);  // Servers often put JSON in a text.
+    const auto words = std::count(secret.begin(), secret.end(), ' ') + 1;
+    known_.insert(known_.end(), {secret, quoted.substr(1, quoted.size() - 2)});
+    if (words == 2) known_.push_back(secret.substr(secret.find(' ') + 1));  // As after "Bearer".
+  }
+  std::erase_if(known_, [](const auto& each) { return each.size() < shortest_secret; });
+  std::sort(known_.begin(), known_.end(),
+            [](const auto& a, const auto& b) { return a.size() > b.size(); });
+}
+
+void redactor::remove_known(std::string& text) const {
+  for (const auto& secret : known_) boost::replace_all(text, secret, mark);
+}
+
+void redactor::clean(std::string& text) const {
+  static const RE2 credential{
+      R"(-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=:,\\-]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))"
+      R"(|\b(?:(?:AKIA|ASIA)[0-9A-Z]{16}|AIza[\w-]{35}|xox[abprs]-[\w-]{10,})"
+      R"(|(?:gh[opsur]_|github_pat_|npm_|bh_|[sr]k_live_)\w{24,}|(?:sk|glpat)-[\w-]{20,})"
+      R"(|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*))"
+      R"(|(\b[Bb]earer )[\w.~+/-]{20,}=*|(://[^\s/:@"]+:)[^\s/@"]+(@))"};
+  remove_known(text);
+  RE2::GlobalReplace(&text, credential, R"(\1\2[redacted]\3)");
+}
+
+void redactor::clean(json& value) const {
+  if (value.is_string()) return clean(value.get_ref<std::string&>());
+  if (value.is_array()) {
+    for (auto& part : value) clean(part);
+  }
+  if (!value.is_object()) return;
+  // Base64 may look like anything.
+  const auto& type = member(value, "type");
+  const std::string_view binary = type == "image" || type == "audio" ? "data"
+                                  : value.contains("uri")            ? "blob"
+                                                                     : "";
+  auto cleaned = json::object();
+  for (auto&& field : value.items()) {
+    auto key = field.key();
+    if (!binary.empty() && key == binary && field.value().is_string()) {
+      remove_known(field.value().get_ref<std::string&>());
+    } else {
+      clean(field.value());
+    }
+    remove_known(key);
+    cleaned[key] = std::move(field.value());
+  }
+  value = std::move(cleaned);
+}
+
+}  // namespace bulkhead

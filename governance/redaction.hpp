@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "messages/json.hpp"
+
+namespace bulkhead {
+
+/// Replaces secrets that it was told of, and what has the look of a credential, by "[redacted]".
+/// It catches accidents: a server that wants to leak can encode what it knows.
+class redactor {
+ public:
+  explicit redactor(const std::vector<std::string>& secrets = {});
+
+  void clean(std::string& text) const;
+  void clean(json& value) const;
+
+ private:
+  void remove_known(std::string& text) const;
+
+  std::vector<std::string> known_;  // The longest first.
+};
+
+}  // namespace bulkhead

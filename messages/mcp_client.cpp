@@ -1,0 +1,97 @@
+#include "messages/mcp_client.hpp"
+
+namespace bulkhead::mcp {
+namespace {
+
+json client_info() {
+  return {{"name", "bulkhead"}, {"version", server_version}};
+}
+
+server_message decode_unreadable(const frame& input, const rpc_error& refusal) {
+  const bool is_over_limit = refusal.code != error_code::parse_error;
+  // A line of a server's own log may have an id too.
+  if (!refusal.id.is_number_integer() ||
+      !(is_over_limit || input.text.find("\"jsonrpc\"") != std::string::npos))
+    return ignorable{};
+  return reply{refusal.id, reply::fault,
+               is_over_limit ? "its reply is too large, or nests too deep"
+                             : "its reply is not JSON in UTF-8"};
+}
+
+server_message decode_reply(json& value, std::size_t bytes) {
+  const auto id = value["id"].get<std::int64_t>();
+  if (auto& error = value["error"]; !error.is_null()) {
+    if (member(error, "code").is_number_integer() && member(error, "message").is_string())
+      return reply{id, reply::error, std::move(error), bytes};
+  } else if (auto& result = value["result"]; result.is_object()) {
+    if (const auto& type = member(result, "resultType"); type.is_null() || type == "complete")
+      return reply{id, reply::result, std::move(result), bytes};
+    return reply{id, reply::fault, "it asks for input or gives a task, and neither is passed on"};
+  }
+  return reply{id, reply::fault, "its reply is malformed"};
+}
+
+server_message decode_progress(const json& params) {
+  const auto& token = member(params, "progressToken");
+  if (!token.is_number_integer() || !member(params, "progress").is_number()) return ignorable{};
+  progress_note note{token, {{"progress", params["progress"]}}};
+  if (const auto& total = member(params, "total"); total.is_number()) note.fields["total"] = total;
+  if (const auto& text = member(params, "message"); text.is_string()) note.fields["message"] = text;
+  return note;
+}
+
+}  // namespace
+
+server_message decode_from_server(const frame& input) {
+  auto parsed = parse(input);
+  if (const auto* refusal = std::get_if<rpc_error>(&parsed))
+    return decode_unreadable(input, *refusal);
+  auto& value = std::get<json>(parsed);
+  if (member(value, "jsonrpc") != "2.0") return ignorable{};
+  const auto& id = member(value, "id");
+  const auto& method = member(value, "method");
+  if (!method.is_string())
+    return id.is_number_integer() ? decode_reply(value, input.text.size()) : ignorable{};
+  if (id.is_string() || id.is_number_integer()) return server_request{id, method == "ping"};
+  if (method == "notifications/progress") return decode_progress(member(value, "params"));
+  if (method.get_ref<const std::string&>().ends_with("/list_changed")) return lists_changed{};
+  return ignorable{};
+}
+
+json initialize_params() {
+  return {{"protocolVersion", tasks_revision},
+          {"capabilities", json::object()},
+          {"clientInfo", client_info()}};
+}
+
+json request_to_server(std::int64_t id, era wire_era, const std::string& method, json params,
+                       bool wants_progress) {
+  if (wants_progress) params["_meta"]["progressToken"] = id;
+  if (wire_era == era::stateless) {
+    params["_meta"][revision_key] = stateless_revision;
+    params["_meta"][capabilities_key] = json::object();
+    params["_meta"]["io.modelcontextprotocol/clientInfo"] = client_info();
+  }
+  auto request = notification(method, std::move(params));
+  request["id"] = id;
+  return request;
+}
+
+json notification(const std::string& method, json params) {
+  json message{{"jsonrpc", "2.0"}, {"method", method}};
+  message["params"] = std::move(params);
+  return message;
+}
+
+json answer_to(const server_request& asked) {
+  json answer{{"jsonrpc", "2.0"}, {"id", asked.id}};
+  if (asked.is_ping) {
+    answer["result"] = json::object();
+  } else {
+    answer["error"] = {{"code", error_code::method_not_found},
+                       {"message", "Bulkhead passes no request on to its clients."}};
+  }
+  return answer;
+}
+
+}  // namespace bulkhead::mcp

@@ -1,0 +1,140 @@
+// Upstreams that crash, hang, flood or talk nonsense.
+#include <csignal>
+
+#include "support/catch.hpp"
+#include "support/clerk.hpp"
+
+using namespace bulkhead;
+using namespace bulkhead::testing;
+
+namespace {
+
+bool answers(server& mcp, const std::string& name = "up") {
+  return said_by(mcp, name + "__echo", {{"say", "here"}}) == "here";
+}
+
+bool health_becomes(const clerk& desk, const std::string& state) {
+  return eventually([&] { return desk.must({"mcp", "list"})["health"]["state"] == state; });
+}
+
+}  // namespace
+
+TEST_CASE("a crash fails its calls, replays none, and is followed by a restart") {
+  const scratch place{execution_on};
+  const clerk desk{place};
+  desk.enable(desk.manifest());
+  server mcp{place};
+  CHECK(health_becomes(desk, "unknown"));
+  const int open = mcp.begin("up__wait");
+
+  const auto fatal =
+      mcp.call("up__note", {{"path", desk.shared / "ran"}, {"line", "once"}, {"exits", true}});
+
+  CHECK_THAT(fatal.text,
+             has("upstream_failed") && has("exited with 3") && has("may have taken effect"));
+  CHECK(mcp.await(open).error == "upstream_failed");
+  CHECK(answers(mcp));
+  CHECK(read_file(desk.shared / "ran") == "once\n");
+  CHECK(health_becomes(desk, "healthy"));
+  mcp.stop(SIGKILL);
+  CHECK(eventually([&] { return desk.running().empty(); }));
+}
+
+TEST_CASE(
+    "past its restart limit it is unhealthy and calls fail fast, until it recovers by itself") {
+  const scratch place{execution_on};
+  const clerk desk{place};
+  const auto id = desk.enable(desk.manifest());
+  desk.control({{"exits", true}});
+  server mcp{place};
+  CHECK_THAT(mcp.call("up__echo").text, has("told to exit") && has("Nothing was sent"));
+
+  REQUIRE(health_becomes(desk, "unhealthy"));
+  const auto refused = mcp.call("up__echo");
+  CHECK_THAT(refused.text, has("is unhealthy"));
+  CHECK(refused["error"]["retry_after_ms"] > 0);
+  CHECK(place.await_event(
+            {{"event", "upstream_fail"}, {"restart_in_ms", 1600}, {"unhealthy", true}}) != nullptr);
+  CHECK(desk.show(id)["state"] == "enabled");
+
+  desk.control(json::object());
+  CHECK(health_becomes(desk, "healthy"));
+  CHECK(answers(mcp));
+  CHECK(shell(place, "grep -rl 'told to exit' ../state/logs ../state/registry || true").empty());
+}
+
+TEST_CASE("one that hangs at its start delays no list and no other tool") {
+  const scratch place{execution_on + "limits = {max_concurrent = 1, max_waiters = 20}"};
+  const clerk desk{place};
+  desk.enable(desk.manifest("well"));
+  desk.enable(desk.manifest("stuck"), every_tool + "limits.timeout_ms = 30000");
+  server mcp{place};
+  REQUIRE(answers(mcp, "well"));
+  desk.control({{"hangs", true}});
+  for (int count = 0; count < 10; ++count) mcp.begin("stuck__echo");
+
+  CHECK(mcp.call("stuck__echo").error == "overloaded");
+  CHECK_THAT(names_listed(mcp), has("stuck__echo"));
+  CHECK(answers(mcp, "well"));
+  CHECK(mcp.run("true")["exit_code"] == 0);
+}
+
+TEST_CASE("a slow call times out alone, and a frozen server fails its probe and is replaced") {
+  const scratch place{execution_on};
+  const clerk desk{place};
+  desk.enable(desk.manifest(), every_tool + "limits.timeout_ms = 1500");
+  server mcp{place};
+  REQUIRE(eventually([&] { return said_by(mcp, "up__remember", {{"value", "kept"}}) == "kept"; }));
+
+  CHECK_THAT(mcp.call("up__wait").text, has("upstream_failed") && has("did not answer"));
+  CHECK(said_by(mcp, "up__remember") == "kept");
+
+  CHECK(mcp.call("up__freeze").error == "upstream_failed");
+  CHECK(eventually([&] { return said_by(mcp, "up__remember") == "nothing"; }));
+  CHECK(eventually([&] { return desk.running().size() == 1; }));
+}
+
+TEST_CASE("junk goes no further, and a flood harms no other tool") {
+  const std::string line = GENERATE(
+      "junk", R"({"jsonrpc":"2.0","method":"notifications/tools/list_changed"})",
+      R"({"jsonrpc":"2.0","id":"own","method":"ping"})", R"({"jsonrpc":"2.0","id":0,"result":{}})");
+  const scratch place{execution_on};
+  const clerk desk{place};
+  desk.enable(desk.manifest("well"));
+  desk.enable(desk.manifest("loud"), every_tool + "limits.timeout_ms = 30000");
+  server mcp{place};
+  CHECK(said_by(mcp, "loud__junk") == "after junk");
+
+  const int flood = mcp.begin("loud__flood", {{"line", line}});
+  for (int count = 0; count < 50; ++count) REQUIRE(answers(mcp, "well"));
+  CHECK(mcp.run("true")["exit_code"] == 0);
+
+  mcp.cancel(flood);
+  CHECK(mcp.finish().empty());
+  CHECK(mcp.await_exit() == 0);
+  CHECK(eventually([&] { return desk.running().empty(); }));
+}
+
+TEST_CASE("a list that repeats its cursor is a failure, and no list") {
+  const scratch place{execution_on};
+  const clerk desk{place};
+  const auto id = desk.enable(desk.manifest());
+  desk.control({{"loops", true}});
+  CHECK_THAT(server{place}.call("up__echo").text, has("repeats a cursor"));
+  CHECK(desk.show(id)["state"] == "enabled");
+  CHECK_THROWS_WITH(desk.manifest(), has("repeats a cursor"));
+}
+
+TEST_CASE("what cannot be checked or audited is refused, and our own tools go on") {
+  const scratch place{execution_on};
+  const clerk desk{place};
+  desk.enable(desk.manifest());
+  server mcp{place};
+  REQUIRE(answers(mcp));
+
+  fs::remove_all(place.state / "registry");
+
+  CHECK_THAT(relay(mcp, "up__echo").dump(), has("registry was deleted"));
+  CHECK_THAT(names_listed(mcp), has("shell_run") && !has("up__"));
+  CHECK(mcp.run("true")["exit_code"] == 0);
+}

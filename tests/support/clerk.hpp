@@ -1,0 +1,70 @@
+#pragma once
+
+#include "os/child.hpp"
+#include "support/server.hpp"
+
+namespace bulkhead::testing {
+
+inline const std::string execution_on = "governance.external_mcp_execution_enabled = true\n";
+inline const std::string every_tool = "tools.'*' = 'enabled'\n";
+
+/// Takes outside servers through the catalog with the command line, as an operator does.
+/// Their package is a copy of tests/fixtures.
+class clerk {
+ public:
+  explicit clerk(const scratch& place);
+
+  /// With --json. What it printed, and its exit status as `exit`.
+  json ask(std::vector<std::string> words) const;
+  /// The same, but it throws unless that is 0.
+  json must(const std::vector<std::string>& words) const;
+
+  /// By asking the fixture, which gets these flags, and reads `control`.
+  json manifest(const std::string& name = "up", const std::vector<std::string>& flags = {}) const;
+  /// Without running anything.
+  json manifest_with(const json& tools) const;
+  json discover(const json& manifest) const;
+
+  std::string issue(const std::string& action, const std::string& target,
+                    const std::string& hash) const;
+  /// Validates, approves and enables, as far as that state. Returns the revision.
+  std::string advance(const json& manifest, const std::string& state = "enabled") const;
+  /// Returns its approval. It may write in `shared`.
+  std::string set_policy(const std::string& revision, const std::string& toml) const;
+  std::string enable(const json& manifest, const std::string& policy = every_tool) const;
+
+  json show(const std::string& revision) const { return must({"mcp", "show", revision}); }
+  void control(const json& fields) const;
+  /// The fixtures that run from this scratch's catalog.
+  std::vector<pid_t> running() const;
+
+  const scratch& place;
+  const fs::path package = place.base / "package";
+  const fs::path shared = place.base / "shared";
+  const fs::path policy_file = place.base / "policy.toml";
+};
+
+/// The fixture on Streamable HTTP. It takes only `token`.
+class remote_fixture {
+ public:
+  remote_fixture(const clerk& desk, const std::vector<std::string>& flags);
+
+  static constexpr const char* token = "remote-secret-1234";
+  /// With the token, and a policy to match.
+  std::string enable(const std::string& policy = every_tool) const;
+
+  std::string url;
+  std::optional<os::child> process;
+
+ private:
+  const clerk& desk_;
+};
+
+/// The whole `result` of a call, whatever its shape, or else its `error`.
+json relay(server& mcp, const std::string& tool, json arguments = json::object());
+std::string text_in(const json& result);
+std::string said_by(server& mcp, const std::string& tool, json arguments = json::object());
+/// With spaces around each.
+std::string names_listed(server& mcp, const std::string& list = "tools");
+
+}  // namespace bulkhead::testing
