@@ -1,8 +1,6 @@
 #include "messages/json.hpp"
 
-#ifdef __SSE2__
-#define RAPIDJSON_SSE2
-#endif
+// Not with RAPIDJSON_SSE2: in 1.1.0 that leaves the bytes 0x1A to 0x1F unescaped.
 #include <rapidjson/writer.h>
 
 #include <cmath>

@@ -336,7 +336,7 @@ TEST_CASE("a remote upstream gets its own credentials, and a lost session is mad
   const bool is_stateless = GENERATE(false, true);
   any_upstream up{true, is_stateless};
   server mcp{up.place};
-  CHECK(said_by(mcp, "up__header", {{"name", "authorization"}}) == "[redacted]");
+  CHECK(said_by(mcp, "up__header", {{"name", "authorization"}}) == "Bearer [redacted]");
   CHECK(said_by(mcp, "up__header", {{"name", "mcp-param-region"}, {"region", "north"}}) ==
         (is_stateless ? "north" : "undefined"));
 

@@ -54,3 +54,14 @@ TEST_CASE("framing does not depend on how the bytes arrive") {
     RC_ASSERT(framed == expected);
   });
 }
+
+TEST_CASE("every ASCII character is written so that it reads back, wherever it stands") {
+  for (int code = 0; code < 128; ++code) {
+    for (std::size_t place = 0; place < 64; ++place) {
+      std::string text(64, 'a');
+      text[place] = static_cast<char>(code);
+      if (json::parse(to_line(text)) != text) FAIL(code << " at " << place);
+    }
+  }
+  CHECK(to_line({{"a", 1.5}, {"b", std::nan("")}}) == R"({"a":1.5,"b":null})");
+}
