@@ -48,11 +48,17 @@ call_plan gateway::plan(const workspace& place, const std::string& tool_or_metho
         fmt::format("The input has {} bytes, and the policy's max_input_bytes is {}.", bytes,
                     policy.max_input_bytes);
     auto event = event_for(place, *found->entry, *found->item);
-    event.is_refusal = true;
+    event.outcome = "denied";
     event.why = cause;
     audit.add(std::move(event));
     throw failure{error_class::invalid_argument, cause};
   }
+  auto event = event_for(place, *found->entry, *found->item);
+  event.outcome = "allowed";
+  event.why = "its policy enables it";
+  event.details.update(
+      {{"policy_hash", found->entry->record.policy_hash}, {"input_hash", hash_of(params)}});
+  audit.add(std::move(event));
   // It only waits, so it takes no slot: an upstream that hangs must not hold up other tools.
   return {.needs_slot = false,
           .time_limit = policy.timeout,
@@ -68,19 +74,14 @@ bool gateway::may_run(const workspace& place, const catalog_entry& entry) try {
   return false;
 }
 
-void gateway::admit(const workspace& place, const relay_order& order) {
+void gateway::require_current(const workspace& place, const relay_order& order) {
   if (!may_run(place, *order.entry))
     deny(place, {order.entry, order.item, "its revision or its policy was withdrawn"});
-  auto event = event_for(place, *order.entry, *order.item);
-  event.why = "its policy enables it";
-  event.details.update(
-      {{"policy_hash", order.entry->record.policy_hash}, {"input_hash", hash_of(order.params)}});
-  audit.add(std::move(event));
 }
 
 void gateway::deny(const workspace& place, const catalog_view::match& found) {
   auto event = event_for(place, *found.entry, *found.item);
-  event.is_refusal = true;
+  event.outcome = "denied";
   event.why = *found.denial;
   audit.add(std::move(event));
   throw failure{error_class::denied,
@@ -88,7 +89,7 @@ void gateway::deny(const workspace& place, const catalog_view::match& found) {
                             found.item->kind->noun, in_quotes(found.item->name), *found.denial)};
 }
 
-os::subscription gateway::on_change(std::function<void()> callback) {
+os::subscription gateway::on_change(std::function<void()> callback) try {
   struct interest {
     std::function<void()> callback;
     os::subscription watch;
@@ -102,6 +103,9 @@ os::subscription gateway::on_change(std::function<void()> callback) {
         });
       });
   return held;
+} catch (const std::system_error& error) {
+  throw failure{error_class::io_failed,
+                fmt::format("The catalog cannot be watched: {}.", error.what())};
 }
 
 }  // namespace bulkhead

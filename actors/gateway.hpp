@@ -29,14 +29,14 @@ class gateway {
   std::optional<catalog_view::match> find(const workspace& place, const mcp::item_kind& kind,
                                           std::string_view name);
 
-  /// For a ticket that names none of our own tools. A denial is audited.
+  /// For a ticket that names none of our own tools. Whatever is decided is audited.
   call_plan plan(const workspace& place, const std::string& tool_or_method, json arguments);
 
   /// False too if that cannot be told.
   bool may_run(const workspace& place, const catalog_entry& entry);
 
-  /// Also audits it. Throws unless the order may still go ahead.
-  void admit(const workspace& place, const relay_order& order);
+  /// Throws unless the order may still go ahead.
+  void require_current(const workspace& place, const relay_order& order);
 
   /// The callback means "look again".
   [[nodiscard]] os::subscription on_change(std::function<void()> callback);

@@ -8,7 +8,6 @@
 #include "governance/differences.hpp"
 #include "governance/health.hpp"
 #include "governance/output_limit.hpp"
-#include "messages/utf8.hpp"
 
 namespace bulkhead {
 namespace {
@@ -77,7 +76,7 @@ class upstream : public actor_base<upstream_actor> {
     auto& call = calls_[number];
     call.asked = std::move(asked);
     call.deadline = after(timeout_, [this, number] { time_out(number); });
-    call.on_abandoned.emplace(call.asked.abandoned, waker([this, number] { forget(number); }));
+    call.on_abandoned.emplace(call.asked.abandoned, waker([this, number] { abandon(number); }));
     if (phase_ == phase::serving) send(number);
   }
 
@@ -85,7 +84,7 @@ class upstream : public actor_base<upstream_actor> {
     auto& call = calls_.at(number);
     const auto& order = call.asked.order;
     if (call.asked.abandoned.stop_requested()) return forget(number);
-    shared().gateway.admit(place_, order);
+    shared().gateway.require_current(place_, order);
     upstream_client::asker from{
         [this, number](mcp::reply answer) { receive(number, std::move(answer)); }};
     if (call.asked.ticket->wants_progress())
@@ -101,8 +100,7 @@ class upstream : public actor_base<upstream_actor> {
     if (fields["progress"] <= call.progress) return;
     call.progress = fields["progress"];
     secrets_->clean(fields);
-    if (fields.contains("message"))
-      fields["message"] = abbreviated(fields["message"].get<std::string>(), kib);
+
     call.asked.ticket->report_progress(std::move(fields));
   }
 
@@ -141,6 +139,13 @@ class upstream : public actor_base<upstream_actor> {
                        "did not answer in {}. The call was cancelled, and may have taken effect",
                        readable(timeout_))
                  : fmt::format("was not ready in {}, so nothing was sent", readable(timeout_)))});
+    if (was_sent) probe();
+  }
+
+  /// A client may lose patience before we do, and its server be no better for that.
+  void abandon(std::uint64_t number) {
+    const bool was_sent = calls_.contains(number) && calls_.at(number).sent_to;
+    forget(number);
     if (was_sent) probe();
   }
 
@@ -257,9 +262,9 @@ class upstream : public actor_base<upstream_actor> {
           inline_refs_of_tools(*lists);
           return std::pair{differences_between(approved->lists, *lists), lists};
         },
-        [this](const auto& outcome) {
+        [this, number = ++comparisons_](const auto& outcome) {
           const auto& [differences, observed] = outcome;
-          if (differences.empty()) return serve();
+          if (differences.empty()) return number == comparisons_ ? serve() : void();
           condemn({"manifest_mismatch", fmt::format("the running server's lists differ from the "
                                                     "approved ones; see `bulkhead mcp diff {}`",
                                                     entry_->record.id)},
@@ -344,6 +349,7 @@ class upstream : public actor_base<upstream_actor> {
   std::shared_ptr<upstream_client> client_;
   std::shared_ptr<const redactor> secrets_ = std::make_shared<redactor>();
   bool is_stale_ = false;  // It has told of a change since it last gave its lists.
+  std::uint64_t comparisons_ = 0;
   rate_limit list_rate_{lists_per_second};
   os::subscription patience_;  // For a start or a probe.
   os::subscription next_step_;

@@ -37,7 +37,13 @@ int approval_issue(const options& given) {
   const auto& flags = given.governed;
   const approval_terms terms{action_named(flags.action), flags.id, hash_from(flags.hash, "--hash")};
   const auto& reason = required_reason(given);
-  const auto expires_at = parse_ttl(given.ttl.value_or("24h"), wall_clock_now());
+  const auto now = wall_clock_now();
+  const auto& longest = terms.action.longest_life;
+  const auto expires_at =
+      given.ttl ? parse_ttl(*given.ttl, now) : now + longest.value_or(std::chrono::days{1});
+  if (longest && (!expires_at || *expires_at > now + *longest))
+    throw usage_error{
+        fmt::format("--ttl is at most {}m for {}", longest->count(), terms.action.name)};
   const operator_desk desk{given};
   const auto fields = fields_of(issue_approval(desk.store, terms, desk.who, reason, expires_at));
   print((given.json ? to_line(fields) : fields["id"].get<std::string>()) + '\n');

@@ -29,7 +29,10 @@ int audit_list(const options& given) {
 int audit_verify(const options& given) {
   auto known_head = given.governed.expect_head;
   if (known_head) known_head = hash_from(*known_head, "--expect-head");
-  const auto [events, head, fault] = verify_audit(operator_desk{given}.store, known_head);
+  const operator_desk desk{given};
+  const auto [events, head, fault] = verify_audit(desk.store, known_head);
+  if (events == 0 && !fault)
+    print_error(fmt::format("There are no events in {}.\n", desk.chosen.state_dir.string()));
   json fields{{"ok", !fault}, {"events", events}};
   fields[fault ? "fault" : "head"] = fault.value_or(head);
   if (given.json) {

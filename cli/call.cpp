@@ -10,15 +10,16 @@
 namespace bulkhead::cli {
 namespace {
 
-bool takes_list(const tool* called, const std::string& name) {
-  return called != nullptr &&
-         std::any_of(called->parameters.begin(), called->parameters.end(), [&](const auto& each) {
-           return each.name == name && each.kind == value_kind::text_list;
-         });
+const json& property_of(const json& definition, const std::string& name) {
+  return member(member(member(definition, "inputSchema"), "properties"), name.c_str());
+}
+
+bool takes_list(const json& definition, const std::string& name) {
+  return member(property_of(definition, name), "type") == "array";
 }
 
 /// Values stay strings: the tool converts them by its own schema, as it does for any client.
-json arguments_from(const std::vector<std::string>& assignments, const tool* called) {
+json arguments_from(const std::vector<std::string>& assignments, const json& called) {
   auto arguments = json::object();
   for (const auto& assignment : assignments) {
     const auto equals = assignment.find('=');
@@ -43,15 +44,13 @@ json arguments_from(const std::vector<std::string>& assignments, const tool* cal
 }
 
 /// An outside server converts nothing.
-void convert_by_schema(json& arguments, const json& definition) {
-  for (auto&& each : arguments.items()) {
-    const auto& type =
-        member(member(member(member(definition, "inputSchema"), "properties"), each.key().c_str()),
-               "type");
-    if (type.is_null() || std::find(type.begin(), type.end(), "string") != type.end()) continue;
-    if (auto value = json::parse(each.value().get<std::string>(), nullptr, false);
-        !value.is_discarded())
-      each.value() = std::move(value);
+void convert_by_schema(json& value, const json& schema) {
+  const auto& type = member(schema, "type");
+  if (value.is_array()) {
+    for (auto& item : value) convert_by_schema(item, member(schema, "items"));
+  } else if (!type.is_null() && std::find(type.begin(), type.end(), "string") == type.end()) {
+    if (auto parsed = json::parse(value.get<std::string>(), nullptr, false); !parsed.is_discarded())
+      value = std::move(parsed);
   }
 }
 
@@ -103,12 +102,19 @@ int call(const options& given) {
     print_outside_tools(outside_tools(server));
     return exit_done;
   }
-  auto arguments = arguments_from(given.assignments, tools.find(given.tool));
-  for (const auto& each :
-       tools.find(given.tool) == nullptr ? outside_tools(server) : json::array()) {
-    if (each["name"] == given.tool) convert_by_schema(arguments, each);
+  const auto* own = tools.find(given.tool);
+  const auto outside = own != nullptr ? std::nullopt
+                                      : server.actors.gateway().find(server.tenant->place,
+                                                                     mcp::tool_kind, given.tool);
+  const auto definition = own != nullptr ? definition_of(*own)
+                          : outside      ? outside->item->definition
+                                         : json{};
+  auto arguments = arguments_from(given.assignments, definition);
+  for (auto&& each : arguments.items()) {
+    if (outside) convert_by_schema(each.value(), property_of(definition, each.key()));
   }
-  return exit_soon_with(print_reply(call_tool(server, given.tool, arguments), given.json));
+  return exit_soon_with(
+      print_reply(call_tool(server, given.tool, arguments, outside.has_value()), given.json));
 }
 
 }  // namespace bulkhead::cli

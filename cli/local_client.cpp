@@ -8,7 +8,8 @@
 
 namespace bulkhead::cli {
 
-call_reply call_tool(assembly& server, const std::string& tool, const json& arguments) {
+call_reply call_tool(assembly& server, const std::string& tool, const json& arguments,
+                     bool is_outside) {
   const json request{{"jsonrpc", "2.0"},
                      {"id", local_request_id},
                      {"method", "tools/call"},
@@ -26,6 +27,8 @@ call_reply call_tool(assembly& server, const std::string& tool, const json& argu
                         }});
   server.loop.run();
   if (reply->is_null()) throw std::runtime_error{"the runtime failed; see the event log"};
+  if (reply->contains("error") && is_outside)
+    return {reply->at("error").value("message", ""), {{"error", reply->at("error")}}, true};
   if (reply->contains("error")) throw usage_error{reply->at("error").value("message", "")};
   return reply_from(std::move(reply->at("result")));
 }

@@ -15,7 +15,8 @@ struct call_reply {
 /// From the `result` of a `tools/call`.
 call_reply reply_from(json result);
 /// Makes a tool call by the path that a client's takes, and runs the loop until it is answered.
-call_reply call_tool(assembly& server, const std::string& tool, const json& arguments);
+call_reply call_tool(assembly& server, const std::string& tool, const json& arguments,
+                     bool is_outside = false);
 
 /// Prints the text or the structure, and returns the exit status.
 int print_reply(const call_reply& reply, bool as_json);

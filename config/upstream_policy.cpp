@@ -1,6 +1,5 @@
 #include "config/upstream_policy.hpp"
 
-#include <fmt/core.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -39,10 +38,9 @@ void read_secrets(settings_table table, upstream_policy& policy) {
 
 void read_limits(settings_table table, upstream_policy& policy, milliseconds ceiling) {
   policy.timeout = std::min(policy.timeout, ceiling);
-  if (table.read("timeout_ms", policy.timeout, 1) && policy.timeout > ceiling) {
-    table.refuse("timeout_ms",
-                 fmt::format("is above the ceiling of {} (shell.max_timeout_ms)", ceiling.count()));
-  }
+  if (std::size_t time = 0;
+      table.read("timeout_ms", time, 1, static_cast<std::size_t>(ceiling.count())))
+    policy.timeout = milliseconds{time};
   table.read("max_input_bytes", policy.max_input_bytes, 1, upstream_policy::input_ceiling);
   table.read("max_output_bytes", policy.max_output_bytes, kib, upstream_policy::output_ceiling);
   table.refuse_unknown_keys();

@@ -11,11 +11,16 @@ namespace bulkhead {
 struct governed_action {
   std::string_view name;
   std::string_view scope;
+  std::optional<std::chrono::minutes> longest_life;
 };
 
 inline constexpr governed_action approve_mcp_catalog{"approve_mcp_catalog", "mcp_catalog"};
 inline constexpr governed_action enable_mcp_execution{"enable_mcp_execution", "mcp_execution"};
-inline constexpr std::array governed_actions{approve_mcp_catalog, enable_mcp_execution};
+inline constexpr std::array governed_actions{
+    approve_mcp_catalog, enable_mcp_execution,
+    governed_action{"acp_tool_call", "acp_privileged_event"},
+    governed_action{"acp_file_change", "acp_privileged_event"},
+    governed_action{"video_download", "download", std::chrono::minutes{15}}};
 
 struct approval_terms {
   governed_action action;

@@ -71,7 +71,7 @@ void append_audit(registry::transaction& change, const audit_event& event) {
                     {"who", event.who},
                     {"what", event.what},
                     {"target", abbreviated(event.target, 200)},
-                    {"outcome", event.is_refusal ? "denied" : "done"},
+                    {"outcome", event.outcome},
                     {"why", abbreviated(event.why, 2000)},
                     {"details", event.details},
                     {"previous", last.hash}};
@@ -93,7 +93,7 @@ void audited(const registry& store, audit_event event,
     commit(open);
   } catch (const failure& refused) {
     if (refused.kind == error_class::storage_failed) throw;
-    event.is_refusal = true;
+    event.outcome = "denied";
     event.why = refused.message;
     auto open = store.write();
     commit(open);

@@ -15,8 +15,8 @@ struct audit_event {
   std::string what;
   std::string target;
   std::string why;
-  json details = json::object();  // Ids, names and hashes.
-  bool is_refusal = false;
+  json details = json::object();      // Ids, names and hashes.
+  std::string_view outcome = "done";  // Or "denied", or for a call "allowed".
   timestamp at = wall_clock_now();
 };
 

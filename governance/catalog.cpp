@@ -106,7 +106,7 @@ revision catalog::discover(const std::function<manifest()>& read, const std::str
     audited(store_,
             {who_, "mcp_discover", "",
              switches_.mcp_governance_enabled ? "the manifest was refused" : refused.message,
-             json::object(), true},
+             json::object(), "denied"},
             [](auto&, auto&) {});
     throw;
   }
@@ -202,6 +202,7 @@ revision catalog::set_policy(const std::string& id, const upstream_policy& polic
           "it can enable nothing, and ask for no network, roots or secrets."};
     }
     const json used = use_approval(open, approval, {enable_mcp_execution, id, record.policy_hash});
+    record.claimed_tenants.insert(policy.tenants.begin(), policy.tenants.end());
     event.details["approval_id"] = *(record.policy_approval = approval);
     if (event.why.empty()) event.why = used.at("reason");
   });

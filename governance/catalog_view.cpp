@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <boost/range/adaptor/reversed.hpp>
 #include <set>
 
 namespace bulkhead {
@@ -10,8 +9,13 @@ namespace {
 
 entry_ptr entry_for(revision record, const registry::transaction& stored, const entry_ptr& before) {
   if (before && encode(before->record) == encode(record)) return before;
-  auto definition =
-      before ? before->definition : std::make_shared<manifest>(load_definition(stored, record));
+  auto definition = before ? before->definition : nullptr;
+  try {
+    if (!definition) definition = std::make_shared<manifest>(load_definition(stored, record));
+  } catch (const failure&) {
+    record.state = catalog_state::blocked;  // `mcp show` reports the damage. The others go on.
+    return std::make_shared<catalog_entry>(catalog_entry{std::move(record)});
+  }
   auto offers = offers_of(*definition, record.policy.value_or(upstream_policy{}));
   catalog_entry entry{std::move(record), std::move(definition), std::move(offers)};
   for (std::size_t index = 0; const auto& each : entry.offers)
@@ -27,7 +31,8 @@ const offer* offer_in(const catalog_entry& entry, const mcp::item_kind& kind,
     const auto& item = entry.offers[each->second];
     if (item.kind == &kind && (found == nullptr || item.is_open())) found = &item;
   }
-  if (found != nullptr || kind.takes_prefix()) return found;
+  // Templates cost time to try, so only those that an operator has let in are.
+  if (found != nullptr || kind.takes_prefix() || entry.record.claimed_tenants.empty()) return found;
   for (const auto& item : entry.offers) {
     const bool decides = found == nullptr || item.permission == "blocked" ||
                          (item.is_open() && found->permission != "blocked");
@@ -65,12 +70,15 @@ std::vector<entry_ptr> catalog_view::running_for(const audience& asker) const {
   std::vector<entry_ptr> running;
   for (const auto& entry : entries_) {
     const auto& record = entry->record;
-    if (obstacle_to(record, asker.switches) || !record.policy->covers(asker.tenant)) continue;
+    if (!record.has_claimed(asker.tenant)) continue;
     const auto older = std::find_if(running.begin(), running.end(), [&](const auto& each) {
       return each->record.name == record.name;
     });
     (older == running.end() ? running.emplace_back() : *older) = entry;
   }
+  std::erase_if(running, [&](const entry_ptr& each) {
+    return obstacle_to(each->record, asker.switches) || !each->record.policy->covers(asker.tenant);
+  });
   return running;
 }
 
@@ -99,15 +107,18 @@ std::optional<catalog_view::match> catalog_view::find(const audience& asker,
                                              : "its policy is " + item->permission};
   }
   if (refused) return refused;
-  for (const auto& entry : boost::adaptors::reverse(entries_)) {
-    if (const auto* item = offer_in(*entry, kind, name)) {
-      return match{
-          entry, item,
-          obstacle_to(entry->record, asker.switches)
-              .value_or("its policy is not for this tenant, or a newer revision has replaced it")};
-    }
+  // The newest that the tenant has had is the one whose fate it wants to know.
+  for (const auto& entry : entries_) {
+    const auto* item = offer_in(*entry, kind, name);
+    if (item == nullptr || (refused && refused->entry->record.has_claimed(asker.tenant) &&
+                            !entry->record.has_claimed(asker.tenant)))
+      continue;
+    refused = {
+        entry, item,
+        obstacle_to(entry->record, asker.switches)
+            .value_or("its policy is not for this tenant, or a newer revision has replaced it")};
   }
-  return std::nullopt;
+  return refused;
 }
 
 }  // namespace bulkhead

@@ -34,7 +34,8 @@ class catalog_view {
     governance_settings switches;
   };
 
-  /// Those that may run for it, oldest first. Of several with one name, only the newest may.
+  /// Those that may run for it, oldest first. A withdrawal never lets an older revision of the same
+  /// name back in.
   std::vector<entry_ptr> running_for(const audience& asker) const;
 
   json list(const audience& asker, const mcp::item_kind& kind) const;

@@ -58,7 +58,8 @@ json catalog_summary(const registry& store, const governance_settings& switches)
   for (const auto& record : load_revisions(view)) {
     auto fields = encode(record);
     fields["reason"] = record.history.back().at("reason");
-    for (const char* lengthy : {"history", "policy", "finding_details"}) fields.erase(lengthy);
+    for (const char* lengthy : {"history", "policy", "finding_details", "claimed_tenants"})
+      fields.erase(lengthy);
     const auto& health = fields["health"] = health_of(view, record, switches);
     if (severity_of(health) > severity_of(summary["health"])) summary["health"] = health;
     summary["revisions"].push_back(std::move(fields));

@@ -135,9 +135,10 @@ json encode(const manifest& described) {
 }
 
 void inline_refs_of_tools(json& lists) {
+  auto bytes_left = max_manifest_bytes;
   for (auto& tool : lists.at("tools")) {
     for (const char* field : schema_fields) {
-      if (tool.contains(field)) inline_refs(tool[field]);
+      if (tool.contains(field)) inline_refs(tool[field], bytes_left);
     }
   }
 }

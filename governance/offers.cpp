@@ -77,6 +77,7 @@ std::optional<std::string> schema_fault_of(const json& tool) {
 }
 
 bool fits_template(std::string_view uri_template, std::string_view uri) {
+  if (!uri.starts_with(uri_template.substr(0, uri_template.find('{')))) return false;
   std::string pattern;
   for (auto rest = uri_template; !rest.empty();) {
     const auto close = rest.find('}', rest.find('{'));

@@ -20,6 +20,10 @@ namespace fs = std::filesystem;
 constexpr std::size_t max_entries = 500'000;
 constexpr std::uint64_t max_bytes = std::uint64_t{8} << 30;
 
+struct unfit_package : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
 /// Reads each byte once, so that what it copies is what it hashes.
 class package_reader {
  public:
@@ -68,7 +72,7 @@ class package_reader {
         copy_ ? os::open_file(*copy_ / name, O_WRONLY | O_CREAT | O_EXCL) : os::descriptor{};
     sha256_stream contents;
     for (std::size_t offset = 0, count = buffer_.size(); count == buffer_.size(); offset += count) {
-      if (stop_.stop_requested()) refuse("is no longer wanted");
+      if (stop_.stop_requested()) throw std::runtime_error{"it is no longer wanted"};
       count = os::read_into(file.get(), offset, buffer_);
       if ((bytes_ += count) > max_bytes) refuse(fmt::format("has over {} bytes", max_bytes));
       contents.add({buffer_.data(), count});
@@ -79,7 +83,7 @@ class package_reader {
   }
 
   [[noreturn]] void refuse(std::string_view problem) const {
-    throw std::runtime_error{fmt::format("{} {}", folder_.string(), problem)};
+    throw unfit_package{fmt::format("{} {}", folder_.string(), problem)};
   }
 
   const fs::path folder_;
@@ -91,6 +95,19 @@ class package_reader {
   std::vector<char> buffer_ = std::vector<char>(std::size_t{256} * 1024);
 };
 
+/// Trouble of our own, such as a lack of descriptors, says nothing of the package, and is thrown.
+bool has_hash(const fs::path& folder, const std::string& expected,
+              const std::stop_token& stop) try {
+  return hash_package(folder, stop) == expected;
+} catch (const unfit_package&) {
+  return false;
+} catch (const std::system_error& error) {
+  if (error.code() == std::errc::no_such_file_or_directory ||
+      error.code() == std::errc::not_a_directory)
+    return false;
+  throw;
+}
+
 }  // namespace
 
 std::string hash_package(const fs::path& folder, const std::stop_token& stop) {
@@ -99,14 +116,14 @@ std::string hash_package(const fs::path& folder, const std::stop_token& stop) {
 
 std::optional<fs::path> checked_copy(const fs::path& folder, const std::string& expected,
                                      const fs::path& copies, const std::stop_token& stop) {
-  if (hash_package(folder, stop) != expected) return std::nullopt;
+  if (!has_hash(folder, expected, stop)) return std::nullopt;
   // Other tenants and servers start the same package.
   const auto own = copies / expected;
   os::make_private_folders(own);
   const auto turn = os::open_file(own, O_RDONLY);
   os::checked(::flock(turn.get(), LOCK_EX), own.native());
   const auto copy = own / "package";
-  if (fs::exists(copy) && hash_package(copy, stop) == expected) return copy;
+  if (has_hash(copy, expected, stop)) return copy;
   fs::remove_all(copy);
   if (package_reader{folder, copy, stop}.read() == expected) return copy;
   return std::nullopt;

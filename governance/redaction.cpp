@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/string/replace.hpp>
 
 namespace bulkhead {
@@ -30,20 +31,24 @@ void redactor::remove_known(std::string& text) const {
 }
 
 void redactor::clean(std::string& text) const {
-  static const RE2 credential{
-      R"(-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=:,\\-]*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))"
-      R"(|\b(?:(?:AKIA|ASIA)[0-9A-Z]{16}|AIza[\w-]{35}|xox[abprs]-[\w-]{10,})"
-      R"(|(?:gh[opsur]_|github_pat_|npm_|bh_|[sr]k_live_)\w{24,}|(?:sk|glpat)-[\w-]{20,})"
-      R"(|eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*))"
-      R"(|(\b[Bb]earer )[\w.~+/-]{20,}=*|(://[^\s/:@"]+:)[^\s/@"]+(@))"};
+  // A pass for each: together, a long near miss of one would be read again for each match of
+  // another.
+  static const std::array<RE2, 5> credentials{{
+      {R"(()-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[\w\s+/=:,\\]|-\w)*(?:-----END [A-Z ]*PRIVATE KEY-----)?())"},
+      {R"(\b()(?:(?:AKIA|ASIA)[0-9A-Z]{16}|AIza[\w-]{35}|xox[abprs]-[\w-]{10,})"
+       R"(|(?:gh[opsur]_|github_pat_|npm_|bh_|[sr]k_live_)\w{24,}|(?:sk|glpat)-[\w-]{20,})())"},
+      {R"(\b()eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*())"},
+      {R"((\b[Bb]earer |[?&](?:access_token|api_?key|token)=)[\w.~+/%-]{15,}=*())"},
+      {R"((://[^\s/:@"]+:)[^\s/@"]+(@))"},
+  }};
   remove_known(text);
-  RE2::GlobalReplace(&text, credential, R"(\1\2[redacted]\3)");
+  for (const auto& each : credentials) RE2::GlobalReplace(&text, each, R"(\1[redacted]\2)");
 }
 
-void redactor::clean(json& value) const {
+void redactor::clean(json& value, bool is_free_form) const {
   if (value.is_string()) return clean(value.get_ref<std::string&>());
   if (value.is_array()) {
-    for (auto& part : value) clean(part);
+    for (auto& part : value) clean(part, is_free_form);
   }
   if (!value.is_object()) return;
   // Base64 may look like anything.
@@ -56,10 +61,11 @@ void redactor::clean(json& value) const {
     auto key = field.key();
     if (!binary.empty() && key == binary && field.value().is_string()) {
       remove_known(field.value().get_ref<std::string&>());
-    } else {
-      clean(field.value());
+    } else if (is_free_form || (key != "type" && key != "role")) {
+      clean(field.value(),
+            is_free_form || key == "structuredContent" || key == "_meta" || key == "data");
     }
-    remove_known(key);
+    if (is_free_form) remove_known(key);
     cleaned[key] = std::move(field.value());
   }
   value = std::move(cleaned);

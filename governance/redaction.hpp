@@ -14,7 +14,8 @@ class redactor {
   explicit redactor(const std::vector<std::string>& secrets = {});
 
   void clean(std::string& text) const;
-  void clean(json& value) const;
+  /// MCP's own words stay, even if a secret is one of them.
+  void clean(json& value, bool is_free_form = false) const;
 
  private:
   void remove_known(std::string& text) const;

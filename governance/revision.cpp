@@ -1,6 +1,7 @@
 #include "governance/revision.hpp"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include "messages/digest.hpp"
 #include "messages/utf8.hpp"
@@ -32,6 +33,7 @@ revision decode(const json& fields) try {
                   .policy_hash = fields.value("policy_hash", ""),
                   .policy_approval = get_if_present<std::string>(fields, "policy_approval")};
   record.history = fields.at("history");
+  fields.at("claimed_tenants").get_to(record.claimed_tenants);
   for (const auto& each : fields.at("finding_details"))
     record.findings.push_back({each.at("finding"), each.at("detail")});
   if (fields.contains("policy")) record.policy = decode_policy(fields["policy"]);
@@ -54,6 +56,15 @@ bool may_move(catalog_state from, catalog_state to) {
   return static_cast<int>(to) == static_cast<int>(from) + 1;
 }
 
+bool revision::has_claimed(const std::string& tenant) const {
+  const auto matches = [&](const std::string& pattern) {
+    return ::fnmatch(pattern.c_str(), tenant.c_str(), 0) == 0;
+  };
+  return std::any_of(claimed_tenants.begin(), claimed_tenants.end(), matches) &&
+         std::any_of(history.begin(), history.end(),
+                     [](const json& step) { return member(step, "state") == "enabled"; });
+}
+
 json encode(const revision& record) {
   json fields{{"revision_id", record.id},
               {"sequence", record.sequence},
@@ -63,6 +74,7 @@ json encode(const revision& record) {
               {"state", name_of(record.state)},
               {"findings", json::array()},
               {"finding_details", json::array()},
+              {"claimed_tenants", record.claimed_tenants},
               {"history", record.history}};
   for (const auto& [code, detail] : record.findings) {
     auto& codes = fields["findings"];

@@ -3,7 +3,7 @@
 /// Where one discovery of an outside server stands. Its definition is stored apart, and never
 /// changes.
 
-#include <array>
+#include <set>
 
 #include "config/upstream_policy.hpp"
 #include "governance/manifest.hpp"
@@ -38,7 +38,10 @@ struct revision {
   std::optional<upstream_policy> policy;
   std::string policy_hash;
   std::optional<std::string> policy_approval;
+  std::set<std::string> claimed_tenants;  // The patterns of every policy that was approved for it.
 
+  /// Whether it has had the right to run for that tenant. No older one of its name then does.
+  bool has_claimed(const std::string& tenant) const;
   bool is_live() const { return state < catalog_state::disabled; }
 };
 

@@ -155,23 +155,30 @@ int dialect_of(const json& schema) {
   return 0;
 }
 
+struct allowance {
+  std::size_t& bytes_left;
+  std::size_t nodes = 0;
+};
+
 /// False once it is clear that there is no end to it.
-bool expand(json& schema, const json& root, std::size_t depth, std::size_t& nodes) {
+bool expand(json& schema, const json& root, std::size_t depth, allowance& spent) {
   if (!schema.is_object()) return true;
-  if (depth > 2 * max_depth || nodes > max_nodes) return false;
+  if (depth > 2 * max_depth || spent.nodes > max_nodes) return false;
   for (const char* store : {"$defs", "definitions"}) schema.erase(store);
   if (const auto ref = member(schema, "$ref"); !ref.is_null()) {
     if (!ref.get<std::string>().starts_with("#/")) return false;
     auto target = root.at(json::json_pointer{ref.get<std::string>().substr(1)});
-    nodes += size_of(target).nodes;
+    spent.nodes += size_of(target).nodes;
+    spent.bytes_left -= std::min(spent.bytes_left, to_line(target).size());
+    if (spent.bytes_left == 0) return false;
     schema.erase("$ref");
     if (!schema.empty()) target.update(schema);
     schema = std::move(target);
-    return expand(schema, root, depth + 1, nodes);
+    return expand(schema, root, depth + 1, spent);
   }
   bool is_finite = true;
   for_each_part(schema, [&](json& part, const std::string&) {
-    is_finite = is_finite && expand(part, root, depth + 1, nodes);
+    is_finite = is_finite && expand(part, root, depth + 1, spent);
   });
   return is_finite;
 }
@@ -244,10 +251,10 @@ std::optional<std::string> dialect_fault_in(const json& schema) {
       });
 }
 
-void inline_refs(json& schema) try {
+void inline_refs(json& schema, std::size_t& bytes_left) try {
   if (!has_keyword(schema, "$ref")) return;
   auto expanded = schema;
-  if (std::size_t nodes = 0; expand(expanded, schema, 0, nodes)) schema = std::move(expanded);
+  if (allowance spent{bytes_left}; expand(expanded, schema, 0, spent)) schema = std::move(expanded);
 } catch (const json::exception&) {
   // It points at nothing, so it stays, to be found.
 }

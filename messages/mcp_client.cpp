@@ -3,6 +3,8 @@
 namespace bulkhead::mcp {
 namespace {
 
+constexpr std::size_t max_progress_bytes = 4096;
+
 json client_info() {
   return {{"name", "bulkhead"}, {"version", server_version}};
 }
@@ -36,7 +38,10 @@ server_message decode_progress(const json& params) {
   if (!token.is_number_integer() || !member(params, "progress").is_number()) return ignorable{};
   progress_note note{token, {{"progress", params["progress"]}}};
   if (const auto& total = member(params, "total"); total.is_number()) note.fields["total"] = total;
-  if (const auto& text = member(params, "message"); text.is_string()) note.fields["message"] = text;
+  // A long one is left out whole: it could not be cut before it was redacted.
+  if (const auto& text = member(params, "message");
+      text.is_string() && text.get_ref<const std::string&>().size() <= max_progress_bytes)
+    note.fields["message"] = text;
   return note;
 }
 

@@ -45,7 +45,9 @@ std::string instructions_for(const settings& chosen) {
 
 }  // namespace
 
-toolbox::toolbox(const workspace& place) : instructions_(instructions_for(place.settings)) {
+toolbox::toolbox(const workspace& place)
+    : instructions_(instructions_for(place.settings)),
+      has_gateway_(place.settings.governance.executes()) {
   const auto offer = [&](std::span<tool_factory* const> group) {
     for (auto* make : group) tools_.push_back(make(place));
   };
@@ -68,8 +70,10 @@ const tool& toolbox::get(std::string_view name) const {
   std::vector<std::string_view> names;
   names.reserve(tools_.size());
   for (const auto& each : tools_) names.emplace_back(each.name);
-  throw failure{error_class::not_found, fmt::format("Unknown tool {}. The tools are: {}.",
-                                                    in_quotes(name), fmt::join(names, ", "))};
+  throw failure{
+      error_class::not_found,
+      fmt::format("Unknown tool {}. The tools are: {}{}.", in_quotes(name), fmt::join(names, ", "),
+                  has_gateway_ ? ", and those of outside servers in the tool list" : "")};
 }
 
 const tool* toolbox::handler_of(std::string_view name) const {

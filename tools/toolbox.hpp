@@ -32,6 +32,7 @@ class toolbox {
   std::vector<tool> tools_;
   std::vector<tool> task_methods_;
   std::string instructions_;
+  bool has_gateway_;
 };
 
 }  // namespace bulkhead

@@ -21,8 +21,8 @@ json tagged(const json& id) {
 void list_listeners::add(std::uint64_t number, const mcp::request* asked,
                          const reply_route& route) {
   if (listeners_.empty()) {
-    watch_ = source_.on_change([this] { look_again(); });
     seen_ = source_.catalog();
+    watch_ = source_.on_change([this] { look_again(); });
   }
   auto& added = listeners_[number] = {asked != nullptr ? asked->id : json{}, every_list(), route};
   if (asked == nullptr) return;

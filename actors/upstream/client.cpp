@@ -143,10 +143,9 @@ void upstream_client::handle(mcp::server_message message) {
   } else if (const auto* request = std::get_if<mcp::server_request>(&message)) {
     const auto response = mcp::answer_to(*request);
     link_->send(response, headers_for(response));
-  } else if (listing_) {
-    listing_->is_stale = true;
-  } else if (const auto tell = owner_.on_stale; tell && !capabilities_.is_null()) {
-    tell();
+  } else if (!capabilities_.is_null()) {
+    if (listing_) listing_->is_stale = true;
+    if (const auto tell = owner_.on_stale) tell();
   }
 }
 

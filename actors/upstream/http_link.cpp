@@ -182,7 +182,11 @@ class http_link final : public upstream_link {
 
   ~http_link() override {
     talk_->hang_up({});
-    threads_.run([talk = talk_] { talk->end_session(); });
+    try {
+      threads_.run([talk = talk_] { talk->end_session(); });
+    } catch (const std::system_error&) {
+      // With no thread to be had, the session is left to expire.
+    }
   }
 
   void send(const json& message, http::header_list headers) override {

@@ -13,7 +13,8 @@ constexpr std::size_t shown_detail_bytes = 1000;
 }  // namespace
 
 std::string link_ending::text(const redactor& secrets) const {
-  auto said = boost::trim_copy(detail);
+  auto said = boost::trim_copy(
+      detail.substr(0, 128 * shown_detail_bytes));  // Past any secret that is shown.
   secrets.clean(said);
   return said.empty()
              ? cause

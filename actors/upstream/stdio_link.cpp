@@ -11,8 +11,10 @@
 namespace bulkhead {
 namespace {
 
-/// Past this, a server that does not read is sent only requests, which its caller bounds.
+/// Past this, a server that does not read is sent only requests.
 constexpr std::size_t max_unsent_notice_bytes = mib;
+
+constexpr std::size_t max_unsent_bytes = 160 * mib;  // More than all open calls can have.
 
 link_ending ending_of(const std::optional<os::attached_report>& report) {
   if (!report) return {"its keeper was killed"};
@@ -49,6 +51,7 @@ class pump {
         return inbox_->put(ending_of(process.read_report()));
       }
     }
+    inbox_->put(link_ending{"it does not read its input"});  // Or else nobody listens.
   } catch (const std::exception& error) {
     inbox_->put(link_ending{error.what()});
   }
@@ -57,6 +60,7 @@ class pump {
     {
       const std::lock_guard lock{mutex_};
       if (!is_request && unsent_.size() > max_unsent_notice_bytes) return;
+      if (unsent_.size() > max_unsent_bytes) return stop();
       unsent_.append(line).append("\n");
     }
     if (!flush()) ::eventfd_write(bell_.get(), 1);

@@ -11,6 +11,13 @@ namespace bulkhead::cli {
 namespace {
 
 check_outcome check_catalog(const json& summary) {
+  std::map<std::string, json> newest;
+  for (const auto& each : summary["revisions"]) newest[each["name"]] = each;
+  for (const auto& [name, each] : newest) {
+    if (each["state"] == "quarantined")
+      return {check_status::warn, fmt::format("{} is quarantined: see `bulkhead mcp show {}`", name,
+                                              shown(each["revision_id"]))};
+  }
   const auto& state = summary["health"]["state"];
   return {state == "unhealthy" || state == "restarting" ? check_status::warn : check_status::pass,
           fmt::format("{}, mode {}; health {}", counted(summary["revisions"].size(), "revision"),

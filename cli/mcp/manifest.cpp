@@ -95,7 +95,11 @@ json interview(const upstream_setup& setup, manifest& described) {
            }});
   loop.run();
   if (described.lists.is_null())
-    throw failure{error_class::upstream_failed, "The server gave no lists: " + trouble};
+    throw failure{
+        error_class::upstream_failed,
+        "The server gave no lists: " + trouble +
+            (trouble.ends_with("HTTP 401") ? ". Give it a token: --secret Authorization=file:PATH"
+                                           : "")};
   return client->server_info();
 }
 

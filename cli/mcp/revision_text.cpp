@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "cli/terminal.hpp"
+#include "governance/catalog_view.hpp"
 #include "governance/differences.hpp"
 #include "governance/health.hpp"
-#include "governance/offers.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {
@@ -50,6 +50,33 @@ std::string counts_of(const json& items) {
   return parts.empty() ? "nothing" : fmt::format("{}", fmt::join(parts, ", "));
 }
 
+/// What other revisions mean for this one.
+void add_rivals(json& warnings, const catalog_view& all, const std::string& id) {
+  const auto own = std::find_if(all.entries().begin(), all.entries().end(),
+                                [&](const auto& each) { return each->record.id == id; });
+  for (const auto& other : all.entries()) {
+    const auto& record = other->record;
+    if (other == *own || record.claimed_tenants.empty() || !(*own)->record.is_live()) continue;
+    if (record.name == (*own)->record.name) {
+      if (record.sequence > (*own)->record.sequence)
+        warnings.push_back(fmt::format(
+            "once enabled, the newer {} replaces it for good, for the tenants of its policy",
+            record.id));
+      continue;
+    }
+    const auto shared =
+        std::find_if((*own)->offers.begin(), (*own)->offers.end(), [&](const offer& item) {
+          const auto rival = other->by_name.find(item.name);
+          return record.is_live() && item.is_open() && rival != other->by_name.end() &&
+                 other->offers[rival->second].is_open();
+        });
+    if (shared == (*own)->offers.end()) continue;
+    warnings.push_back(fmt::format(
+        "{} ({}) offers {} too. A tenant of both gets the server that was discovered first",
+        record.id, record.name, shared->name));
+  }
+}
+
 }  // namespace
 
 std::string shown(const json& value) {
@@ -81,6 +108,7 @@ json describe(const operator_desk& desk, const revision& record) {
           fmt::format("{} {} is withheld: {}", each.kind->noun, each.own_name, *each.withheld));
     fields["items"].push_back(std::move(item));
   }
+  add_rivals(fields["warnings"], catalog_view{view, {}}, record.id);
   return fields;
 }
 

@@ -24,7 +24,7 @@ void pass_on(std::string text, std::size_t choice) {
   auto message = mcp::decode_from_server(mcp::frame_of(std::move(text)));
   auto* answer = std::get_if<mcp::reply>(&message);
   if (answer == nullptr || answer->kind == mcp::reply::fault) return;
-  static const redactor secrets{{"SECRET"}};
+  static const redactor secrets{{"SECRET", "code", "message"}};
   const bool is_tool = choice % 2 == 0;
   const offer item{.kind = is_tool ? &mcp::tool_kind : &mcp::template_kind};
   auto result = relayable(std::move(*answer), item, secrets, max_output_bytes);
@@ -32,8 +32,13 @@ void pass_on(std::string text, std::size_t choice) {
   const auto reply = mcp::encode_reply(
       1, choice % 4 < 2 ? mcp::era::handshake : mcp::era::stateless,
       is_tool ? mcp::reply_form::relayed_tool : mcp::reply_form::resource, std::move(result));
-  assert(json::accept(reply) && reply.find('\n') == std::string::npos &&
-         reply.find("SECRET") == std::string::npos);
+  assert(json::accept(reply) && reply.find('\n') == std::string::npos);
+  const auto leaves = json::parse(reply).flatten();
+  for (const auto& leaf : leaves.items()) {
+    const bool is_protocol = leaf.key().find("/type") != std::string::npos ||
+                             leaf.key().find("/role") != std::string::npos;
+    assert(is_protocol || leaf.value().dump().find("SECRET") == std::string::npos);
+  }
 }
 
 }  // namespace

@@ -148,3 +148,13 @@ TEST_CASE("calls and denials are audited with hashes, and no content is stored o
   CHECK(desk.must({"audit", "verify"})["ok"] == true);
   CHECK(shell(place, "grep -rl confidential ../state || true").empty());
 }
+
+TEST_CASE("an approval of a download lasts 15 minutes at most") {
+  const scratch place;
+  const clerk desk{place};
+  for (const std::string ttl : {"15m", "16m", "never"}) {
+    CHECK(desk.ask({"approval", "issue", "--action", "video_download", "--target", "t", "--hash",
+                    std::string(64, '0'), "--reason", "r", "--ttl", ttl})["exit"] ==
+          (ttl == "15m" ? 0 : 2));
+  }
+}

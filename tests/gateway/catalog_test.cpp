@@ -254,7 +254,7 @@ TEST_CASE("a bad policy is refused with its cause") {
            {"tools.lok = 'enabled'", "lok"},
            {"tools.look = 'yes'", "catalog_only"},
            {"secrets.KEY = 'the secret itself'", "file:PATH"},
-           {"limits.timeout_ms = 30001", "ceiling"},
+           {"limits.timeout_ms = 30001", "1 to 30000"},
            {"limits.max_output_bytes = 5_000_000", "4194304"},
            {"write_roots = ['.']", "server's own"},
            {"read_roots = ['shared']\nsecrets.KEY = 'file:shared/key'", "server's own"}}) {

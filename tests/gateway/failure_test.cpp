@@ -1,6 +1,7 @@
 // Upstreams that crash, hang, flood or talk nonsense.
 #include <csignal>
 
+#include "storage/registry.hpp"
 #include "support/catch.hpp"
 #include "support/clerk.hpp"
 
@@ -137,4 +138,35 @@ TEST_CASE("what cannot be checked or audited is refused, and our own tools go on
   CHECK_THAT(relay(mcp, "up__echo").dump(), has("registry was deleted"));
   CHECK_THAT(names_listed(mcp), has("shell_run") && !has("up__"));
   CHECK(mcp.run("true")["exit_code"] == 0);
+}
+
+TEST_CASE("a frozen server is replaced even if its clients give up before the time limit") {
+  const scratch place{execution_on};
+  const clerk desk{place};
+  desk.enable(desk.manifest(), every_tool + "limits.timeout_ms = 3000");
+  server mcp{place};
+  REQUIRE(eventually([&] { return answers(mcp); }));
+  const int frozen = mcp.begin("up__freeze", {{"path", desk.shared / "frozen"}});
+  REQUIRE(eventually([&] { return fs::exists(desk.shared / "frozen"); }));
+  mcp.cancel(frozen);
+  CHECK_THAT(place.await_event({{"event", "upstream_fail"}}).dump(), has("probe"));
+}
+
+TEST_CASE("a package that has gone is quarantined, and a damaged definition stops only its own") {
+  const scratch place{execution_on};
+  const clerk desk{place};
+  const auto gone = desk.enable(desk.manifest());
+  const auto damaged = desk.enable(desk.manifest("damaged"));
+  {
+    const registry store{state_folder{place.state}};
+    auto change = store.write();
+    change.put(registry::shelf::definitions, damaged, json::object());
+    change.commit();
+  }
+  fs::remove_all(desk.package);
+  server mcp{place};
+  CHECK_THAT(names_listed(mcp), has("up__echo") && !has("damaged"));
+  CHECK_THAT(mcp.call("up__echo").text, has("package_hash_mismatch"));
+  CHECK(desk.show(gone)["state"] == "quarantined");
+  CHECK(desk.ask({"mcp", "show", damaged})["error"]["class"] == "storage_failed");
 }

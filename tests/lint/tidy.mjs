@@ -1,13 +1,15 @@
 // Runs clang-tidy on the files named, skipping each whose preprocessed text has passed before.
+// Most of its time goes on the libraries' headers, so several files are checked as one.
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { availableParallelism, homedir } from "node:os";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 
 const run = (program, args) => promisify(execFile)(program, args, { maxBuffer: 2 ** 28 });
 const repo = process.cwd();
+const batchSize = 8;
 const passed = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "bulkhead-tidy");
 const commands = JSON.parse(readFileSync("build/compile_commands.json", "utf8"));
 const version = (await run("clang-tidy", ["--version"])).stdout;
@@ -26,22 +28,74 @@ async function fingerprint(file, flags) {
   return createHash("sha256").update(rules).update(stdout.replaceAll(repo, "")).digest("hex");
 }
 
-async function check(file) {
+/**
+ * @typedef {{file: string, flags: string[], mark: string, text: string, names: string[]}} Source
+ * @param {string} file
+ * @returns {Promise<Source>}
+ */
+async function describe(file) {
   const flags = flagsFor(file);
-  const mark = join(passed, await fingerprint(file, flags));
-  if (existsSync(mark)) return;
+  const text = readFileSync(file, "utf8");
+  const declared = text.matchAll(/^(?!using |namespace |TEST_CASE)\w[^(={;\n]*?\s(\w+)(?=\(|\{| [={:]| final)/gm);
+  return { file, flags, text, mark: join(passed, await fingerprint(file, flags)), names: [...declared].map((match) => match[1]) };
+}
+
+/**
+ * Files of one folder that are compiled alike, and seem to define no name twice.
+ * @param {Source[]} sources
+ */
+function batchesOf(sources) {
+  const batches = [];
+  for (const source of sources) {
+    const getsAlong = (other) =>
+      dirname(other.file) === dirname(source.file) && `${other.flags}` === `${source.flags}` && !other.names.some((name) => source.names.includes(name));
+    const batch = batches.find((each) => each.length < batchSize && each.every(getsAlong));
+    if (batch) batch.push(source);
+    else batches.push([source]);
+  }
+  return batches;
+}
+
+/**
+ * A batch that fails is halved, so only a file by itself is ever blamed.
+ * @param {Source[]} batch
+ */
+async function check(batch) {
+  const [{ file, flags }] = batch;
+  const joined = join("build/tidy", file);
+  mkdirSync(dirname(joined), { recursive: true });
+  writeFileSync(joined, batch.map(({ text }) => text).join(""));
   try {
-    await run("clang-tidy", ["--quiet", file, "--", ...flags]);
-    writeFileSync(mark, "");
+    await run("clang-tidy", ["--quiet", batch.length > 1 ? joined : file, "--", ...flags]);
+    for (const { mark } of batch) writeFileSync(mark, "");
   } catch (error) {
+    if (batch.length > 1) {
+      for (const half of [batch.splice(batch.length / 2), batch]) await check(half);
+      return;
+    }
     console.error(error.stdout || error.message);
     process.exitCode = 1;
   }
 }
 
+/**
+ * @template Item, Result
+ * @param {Item[]} items
+ * @param {(item: Item) => Promise<Result>} action
+ */
+async function onEveryCore(items, action) {
+  const results = [];
+  let next = 0;
+  const worker = async () => {
+    for (let own; (own = next++) < items.length; ) results[own] = await action(items[own]);
+  };
+  await Promise.all(Array.from({ length: availableParallelism() }, worker));
+  return results;
+}
+
 mkdirSync(passed, { recursive: true });
-const queue = process.argv.slice(2);
-const worker = async () => {
-  while (queue.length > 0) await check(queue.shift());
-};
-await Promise.all(Array.from({ length: availableParallelism() }, worker));
+mkdirSync("build/tidy/tests", { recursive: true });
+writeFileSync("build/tidy/tests/.clang-tidy", readFileSync("tests/.clang-tidy"));
+const sources = await onEveryCore(process.argv.slice(2), describe);
+await onEveryCore(batchesOf(sources.filter(({ mark }) => !existsSync(mark))), check);
+rmSync("build/tidy", { recursive: true });

@@ -123,6 +123,12 @@ json relay(server& mcp, const std::string& tool, json arguments) {
   return response.contains("result") ? response["result"] : response.at("error");
 }
 
+json next_notice(server& mcp) {
+  for (;;) {
+    if (auto message = mcp.receive().value(); message.contains("method")) return message;
+  }
+}
+
 std::string text_in(const json& result) {
   return result.value("/content/0/text"_json_pointer, result.dump());
 }

@@ -62,6 +62,7 @@ class remote_fixture {
 
 /// The whole `result` of a call, whatever its shape, or else its `error`.
 json relay(server& mcp, const std::string& tool, json arguments = json::object());
+json next_notice(server& mcp);
 std::string text_in(const json& result);
 std::string said_by(server& mcp, const std::string& tool, json arguments = json::object());
 /// With spaces around each.

@@ -18,5 +18,9 @@ server:
   - server-stateless:sep-2575-http-server-no-independent-requests-on-stream
   - server-stateless:sep-2575-server-no-log-without-loglevel
 
+  # These need a tool that changes a list, for which the gateway quarantines a server.
+  - server-stateless:sep-2575-server-sends-prompts-list-changed-on-subscription
+  - server-stateless:sep-2575-server-sends-tools-list-changed-on-subscription
+
   # We do not declare the capability `completions`.
   - completion-complete
