@@ -43,7 +43,7 @@ class gateway {
 
   const registry& store;
   audit_queue audit;
-  os::worker_pool link_threads{4096};  // One for each process and each open HTTP request.
+  os::worker_pool link_threads{4096};  // Mostly one for each open HTTP request.
 
  private:
   [[noreturn]] void deny(const workspace& place, const catalog_view::match& found);

@@ -16,7 +16,6 @@ constexpr milliseconds start_patience{60'000};
 constexpr milliseconds least_probe_patience{2000};
 constexpr std::size_t most_calls = 128;
 constexpr std::size_t lists_per_second = 10;
-constexpr std::size_t small_reply_bytes = 32 * kib;  // A larger one is redacted off the loop.
 
 class upstream : public actor_base<upstream_actor> {
  public:
@@ -117,7 +116,7 @@ class upstream : public actor_base<upstream_actor> {
                           reply.body.get<std::string>()))});
       return probe();
     }
-    const bool is_small = reply.bytes <= small_reply_bytes;
+    const bool is_small = reply.bytes <= small_message_bytes;
     const auto pass_on = [asked = std::move(call.asked),
                           reply = std::make_shared<mcp::reply>(std::move(reply)),
                           secrets = secrets_] {
@@ -227,7 +226,7 @@ class upstream : public actor_base<upstream_actor> {
     secrets_ = std::make_shared<redactor>(setup.secrets);
     client_ = upstream_client::start(
         setup,
-        {place_.keeper, shared().gateway.link_threads,
+        {{shared().loop, shared().gateway.link_threads, place_.keeper},
          [this](step next) { return waker(std::move(next)); }},
         {[this](json lists) { compare(std::move(lists)); }, [this] { recheck(); },
          [this](const link_ending& ending) { break_down(ending); }});

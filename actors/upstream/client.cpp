@@ -31,10 +31,8 @@ std::shared_ptr<upstream_client> upstream_client::start(const upstream_setup& se
   made->inbox_ = std::make_shared<link_inbox>(around.waker([weak = made->weak_from_this()] {
     if (const auto self = weak.lock()) self->read_inbox();
   }));
-  const auto* command = std::get_if<launch>(&setup.way);
-  made->link_ = command != nullptr
-                    ? link_to(*command, around.keeper, made->inbox_, around.threads)
-                    : link_to(std::get<remote_server>(setup.way), made->inbox_, around.threads);
+  made->link_ = std::visit(
+      [&](const auto& way) { return link_to(way, around.means, made->inbox_); }, setup.way);
   made->ask("initialize", mcp::initialize_params(),
             {[self = made.get()](mcp::reply answer) { self->greeted(std::move(answer)); }});
   return made;
@@ -135,7 +133,7 @@ void upstream_client::read_inbox() {
 void upstream_client::handle(mcp::server_message message) {
   if (auto* answer = std::get_if<mcp::reply>(&message)) {
     const auto asked = pending_.extract(answer->id);
-    asked.empty() ? inbox_->note_stray() : asked.mapped().on_reply(std::move(*answer));
+    asked.empty() ? inbox_->note_unasked(1) : asked.mapped().on_reply(std::move(*answer));
   } else if (auto* note = std::get_if<mcp::progress_note>(&message)) {
     const auto asked = pending_.find(note->id);
     if (asked != pending_.end() && asked->second.on_progress)

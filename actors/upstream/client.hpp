@@ -9,12 +9,11 @@
 namespace bulkhead {
 
 /// An MCP client of one run of an outside server, in either era. It has no timer: its owner bounds
-/// every wait. For one thread only.
+/// every wait. For the loop's thread only.
 class upstream_client : public std::enable_shared_from_this<upstream_client> {
  public:
   struct surroundings {
-    const os::keeper_program& keeper;
-    os::worker_pool& threads;
+    link_means means;
     /// Gives a function that any thread may call, to have the step run on the owner's.
     std::function<std::function<void()>(std::function<void()> step)> waker;
   };

@@ -230,11 +230,10 @@ class http_link final : public upstream_link {
 
 }  // namespace
 
-std::unique_ptr<upstream_link> link_to(const remote_server& remote,
-                                       std::shared_ptr<link_inbox> inbox,
-                                       os::worker_pool& threads) {
+std::unique_ptr<upstream_link> link_to(const remote_server& remote, const link_means& means,
+                                       std::shared_ptr<link_inbox> inbox) {
   return std::make_unique<http_link>(std::make_shared<conversation>(remote, std::move(inbox)),
-                                     threads);
+                                     means.threads);
 }
 
 }  // namespace bulkhead

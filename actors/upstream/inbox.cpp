@@ -1,13 +1,15 @@
 #include "actors/upstream/inbox.hpp"
 
 #include <boost/algorithm/string/trim.hpp>
+#include <thread>
 
 #include "messages/utf8.hpp"
 
 namespace bulkhead {
 namespace {
 
-constexpr std::size_t max_items = 8;
+constexpr std::size_t room_for_threads = 8;
+constexpr milliseconds least_pause{10};
 constexpr std::size_t shown_detail_bytes = 1000;
 
 }  // namespace
@@ -21,22 +23,30 @@ std::string link_ending::text(const redactor& secrets) const {
              : cause + ", saying: " + printable(abbreviated(said, shown_detail_bytes), "\n");
 }
 
-void link_inbox::put(item next) {
+void link_inbox::add(item next) {
   const auto* message = std::get_if<mcp::server_message>(&next);
-  std::unique_lock lock{mutex_};
+  const std::lock_guard lock{mutex_};
   if (message != nullptr && !std::holds_alternative<mcp::reply>(*message)) ++unpaid_;
-  while (unpaid_ > 0 && wake_) {
-    if (const auto wait = unasked_.take(steady_clock::now())) {
-      room_.wait_for(lock, *wait, [&] { return !wake_; });
-    } else {
-      --unpaid_;
-    }
-  }
-  if (message != nullptr && std::holds_alternative<mcp::ignorable>(*message)) return;
-  room_.wait(lock, [&] { return !wake_ || items_.size() < max_items; });
-  if (!wake_) return;
+  if (!wake_ || (message != nullptr && std::holds_alternative<mcp::ignorable>(*message))) return;
   items_.push_back(std::move(next));
   if (items_.size() == 1) wake_();
+}
+
+std::optional<milliseconds> link_inbox::pause_due() {
+  const std::lock_guard lock{mutex_};
+  for (; unpaid_ > 0 && wake_; --unpaid_) {
+    if (const auto wait = unasked_.take(steady_clock::now())) return *wait + least_pause;
+  }
+  return std::nullopt;
+}
+
+void link_inbox::put(item next) {
+  while (const auto pause = pause_due()) std::this_thread::sleep_for(*pause);
+  {
+    std::unique_lock lock{mutex_};
+    room_.wait(lock, [&] { return !wake_ || items_.size() < room_for_threads; });
+  }
+  add(std::move(next));
 }
 
 std::vector<link_inbox::item> link_inbox::take() {
@@ -45,9 +55,9 @@ std::vector<link_inbox::item> link_inbox::take() {
   return std::exchange(items_, {});
 }
 
-void link_inbox::note_stray() {
+void link_inbox::note_unasked(std::size_t messages) {
   const std::lock_guard lock{mutex_};
-  ++unpaid_;
+  unpaid_ += messages;
 }
 
 void link_inbox::close() {

@@ -20,8 +20,8 @@ struct link_ending {
   std::string text(const redactor& secrets) const;
 };
 
-/// The way from a link's threads to its client. It is bounded, and holds back a thread that brings
-/// much that nobody asked for, so a flood costs the loop next to nothing.
+/// The way from a link to its client. It holds back a link that brings much that nobody asked for,
+/// so a flood costs the loop little. Thread-safe.
 class link_inbox {
  public:
   using item = std::variant<mcp::server_message, link_ending>;
@@ -29,12 +29,15 @@ class link_inbox {
   /// `wake` is called, on any thread, when there is something to take.
   explicit link_inbox(std::function<void()> wake) : wake_(std::move(wake)) {}
 
-  /// May block until `close`.
+  /// For a link on the loop, which must read no more while a pause is due.
+  void add(item next);
+  std::optional<milliseconds> pause_due();
+
+  /// For a link's own thread: both of those, after waiting for room.
   void put(item next);
 
   std::vector<item> take();
-  /// A reply that it gave out was to no request.
-  void note_stray();
+  void note_unasked(std::size_t messages);
   void close();
 
  private:

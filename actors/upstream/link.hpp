@@ -4,6 +4,7 @@
 
 #include "actors/upstream/inbox.hpp"
 #include "governance/upstream_setup.hpp"
+#include "os/event_loop.hpp"
 #include "os/keeper_client.hpp"
 #include "os/worker_pool.hpp"
 
@@ -12,8 +13,11 @@ namespace bulkhead {
 /// The most that is read of one message. A policy's limit applies after redaction.
 inline constexpr std::size_t max_upstream_message_bytes = 16 * mib;
 
-/// Carries messages to one outside server. Threads read and parse what comes back, and put it in
-/// an inbox. No method blocks. Its end stops the server's process, or ends its session.
+/// A larger one is parsed and redacted off the loop.
+inline constexpr std::size_t small_message_bytes = 32 * kib;
+
+/// Carries messages to one outside server, and puts what comes back in an inbox. For the loop's
+/// thread only. Its end stops the server's process, or ends its session.
 class upstream_link {
  public:
   upstream_link() = default;
@@ -30,10 +34,16 @@ class upstream_link {
   virtual void watch(const std::optional<json>& listen_request, http::header_list headers) = 0;
 };
 
-std::unique_ptr<upstream_link> link_to(const launch& command, const os::keeper_program& keeper,
-                                       std::shared_ptr<link_inbox> inbox, os::worker_pool& threads);
-std::unique_ptr<upstream_link> link_to(const remote_server& remote,
-                                       std::shared_ptr<link_inbox> inbox, os::worker_pool& threads);
+struct link_means {
+  os::event_loop& loop;
+  os::worker_pool& threads;
+  const os::keeper_program& keeper;
+};
+
+std::unique_ptr<upstream_link> link_to(const launch& command, const link_means& means,
+                                       std::shared_ptr<link_inbox> inbox);
+std::unique_ptr<upstream_link> link_to(const remote_server& remote, const link_means& means,
+                                       std::shared_ptr<link_inbox> inbox);
 
 inline json cancellation_of(std::int64_t id) {
   return mcp::notification("notifications/cancelled", {{"requestId", id}});

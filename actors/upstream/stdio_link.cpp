@@ -1,15 +1,21 @@
 #include <fmt/core.h>
-#include <poll.h>
-#include <sys/eventfd.h>
-#include <unistd.h>
 
 #include <array>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <boost/asio/write.hpp>
+#include <future>
 
 #include "actors/upstream/link.hpp"
 #include "messages/line_framer.hpp"
 
 namespace bulkhead {
 namespace {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+
+constexpr std::size_t bytes_like_a_message = 16 * kib;
 
 /// Past this, a server that does not read is sent only requests.
 constexpr std::size_t max_unsent_notice_bytes = mib;
@@ -28,84 +34,128 @@ link_ending ending_of(const std::optional<os::attached_report>& report) {
           detail};
 }
 
-/// One process and its pipes, shared by the link and its thread.
-class pump {
+/// One process and its pipes. They are served on the loop, since waking a thread would cost more
+/// than a small reply does.
+class pump : public std::enable_shared_from_this<pump> {
  public:
-  explicit pump(std::shared_ptr<link_inbox> inbox) : inbox_(std::move(inbox)) {}
+  pump(const link_means& means, std::shared_ptr<link_inbox> inbox)
+      : means_(means),
+        inbox_(std::move(inbox)),
+        input_(means.loop.context()),
+        output_(means.loop.context()) {}
 
-  void run(const os::keeper_program& keeper, const launch& command) try {
-    os::piped_command process{keeper, command};
-    {
-      const std::lock_guard lock{mutex_};
-      input_ = std::move(process.input);
-    }
-    while (!is_stopped_) {
-      std::array sources{
-          pollfd{process.output.get(), POLLIN, 0}, pollfd{process.report_fd(), POLLIN, 0},
-          pollfd{flush() ? -1 : input_.get(), POLLOUT, 0}, pollfd{bell_.get(), POLLIN, 0}};
-      os::checked(TEMP_FAILURE_RETRY(::poll(sources.data(), sources.size(), -1)), "poll");
-      if (eventfd_t rings = 0; sources[3].revents != 0) ::eventfd_read(bell_.get(), &rings);
-      if (sources[0].revents != 0) {
-        read(process.output);  // First, since a server may answer and then exit.
-      } else if (sources[1].revents != 0) {
-        return inbox_->put(ending_of(process.read_report()));
-      }
-    }
-    inbox_->put(link_ending{"it does not read its input"});  // Or else nobody listens.
-  } catch (const std::exception& error) {
-    inbox_->put(link_ending{error.what()});
+  void start(const launch& command) {
+    on_thread([&keeper = means_.keeper,
+               command] { return std::make_shared<os::piped_command>(keeper, command); },
+              [this](std::shared_ptr<os::piped_command> started) {
+                process_ = std::move(started);
+                input_.assign(process_->input.release());
+                output_.assign(process_->output.release());
+                write();
+                read();
+              });
   }
 
   void send(std::string_view line, bool is_request) {
-    {
-      const std::lock_guard lock{mutex_};
-      if (!is_request && unsent_.size() > max_unsent_notice_bytes) return;
-      if (unsent_.size() > max_unsent_bytes) return stop();
-      unsent_.append(line).append("\n");
-    }
-    if (!flush()) ::eventfd_write(bell_.get(), 1);
-  }
-
-  void stop() {
-    is_stopped_ = true;
-    ::eventfd_write(bell_.get(), 1);
+    if (unsent_.size() > max_unsent_bytes)
+      return inbox_->add(link_ending{"it does not read its input"});
+    if (!is_request && unsent_.size() > max_unsent_notice_bytes) return;
+    unsent_.append(line).append("\n");
+    write();
   }
 
  private:
-  /// Whether nothing is left.
-  bool flush() {
-    const std::lock_guard lock{mutex_};
-    if (unsent_.empty() || !input_) return unsent_.empty();
-    const auto count = ::write(input_.get(), unsent_.data(), unsent_.size());
-    if (count >= 0) unsent_.erase(0, static_cast<std::size_t>(count));
-    if (count < 0 && errno != EAGAIN) unsent_.clear();
-    return unsent_.empty();
+  /// Whatever is under way is dropped with this object.
+  template <class Step>
+  auto while_alive(Step step) {
+    return [weak = weak_from_this(), step = std::move(step)](auto&&... arguments) {
+      const auto self = weak.lock();
+      try {
+        if (self) step(std::forward<decltype(arguments)>(arguments)...);
+      } catch (const std::exception& error) {
+        self->inbox_->add(link_ending{error.what()});
+      }
+    };
   }
 
-  void read(os::descriptor& output) {
-    const auto count = ::read(output.get(), buffer_.data(), buffer_.size());
-    if (count == 0) output = {};
-    if (count <= 0) return;
-    for (std::string_view bytes{buffer_.data(), static_cast<std::size_t>(count)}; !bytes.empty();) {
-      if (const auto line = framer_.take(bytes)) inbox_->put(mcp::decode_from_server(*line));
+  template <class Work, class Next>
+  void on_thread(Work work, Next next) {
+    const auto task =
+        std::make_shared<std::packaged_task<std::invoke_result_t<Work>()>>(std::move(work));
+    means_.threads.run([&loop = means_.loop, task,
+                        then = while_alive([task, next] { next(task->get_future().get()); })] {
+      (*task)();
+      loop.post(then);
+    });
+  }
+
+  void write() {
+    if (sending_ || unsent_.empty() || !process_) return;
+    sending_ = std::make_shared<std::string>(std::exchange(unsent_, {}));
+    asio::async_write(input_, asio::buffer(*sending_),
+                      while_alive([this, kept = sending_](const error_code&, std::size_t) {
+                        sending_.reset();
+                        write();
+                      }));
+  }
+
+  void read() {
+    output_.async_read_some(
+        asio::buffer(*buffer_),
+        while_alive([this, kept = buffer_](const error_code& error, std::size_t size) {
+          if (error) return await_report();
+          unread_ = {kept->data(), size};
+          proceed();
+        }));
+  }
+
+  void proceed() {
+    for (;;) {
+      if (const auto pause = inbox_->pause_due()) {
+        waiting_ = means_.loop.after(*pause, while_alive([this] { proceed(); }));
+        return;
+      }
+      if (unread_.empty()) return read();
+      const auto bytes = unread_.size();
+      auto line = framer_.take(unread_);
+      if (!line) {
+        inbox_->note_unasked(bytes / bytes_like_a_message);  // A line may never end.
+      } else if (line->text.size() <= small_message_bytes) {
+        inbox_->add(mcp::decode_from_server(*line));
+      } else {
+        return on_thread([whole = std::move(*line)] { return mcp::decode_from_server(whole); },
+                         [this](mcp::server_message message) {
+                           inbox_->add(std::move(message));
+                           proceed();
+                         });
+      }
     }
   }
 
-  const std::shared_ptr<link_inbox> inbox_;
-  const os::descriptor bell_{os::checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd")};
-  std::atomic<bool> is_stopped_ = false;
-  line_framer framer_{max_upstream_message_bytes};
-  std::array<char, 64 * kib> buffer_{};
+  void await_report() {
+    waiting_ = means_.loop.when_readable(
+        os::descriptor{os::checked(::fcntl(process_->report_fd(), F_DUPFD_CLOEXEC, 0), "dup")},
+        while_alive([this] { inbox_->add(ending_of(process_->read_report())); }));
+  }
 
-  std::mutex mutex_;
-  os::descriptor input_;
+  const link_means means_;
+  const std::shared_ptr<link_inbox> inbox_;
+  std::shared_ptr<os::piped_command> process_;
+  asio::posix::stream_descriptor input_;
+  asio::posix::stream_descriptor output_;
+  os::subscription waiting_;
+
   std::string unsent_;
+  std::shared_ptr<std::string> sending_;
+  std::shared_ptr<std::array<char, 64 * kib>> buffer_ =
+      std::make_shared<std::array<char, 64 * kib>>();
+  std::string_view unread_;
+  line_framer framer_{max_upstream_message_bytes};
 };
 
 class stdio_link final : public upstream_link {
  public:
   explicit stdio_link(std::shared_ptr<pump> started) : pump_(std::move(started)) {}
-  ~stdio_link() override { pump_->stop(); }
 
   void send(const json& message, http::header_list /*headers*/) override {
     pump_->send(to_line(message), message.contains("id") && message.contains("method"));
@@ -123,12 +173,11 @@ class stdio_link final : public upstream_link {
 
 }  // namespace
 
-std::unique_ptr<upstream_link> link_to(const launch& command, const os::keeper_program& keeper,
-                                       std::shared_ptr<link_inbox> inbox,
-                                       os::worker_pool& threads) {
-  auto started = std::make_shared<pump>(std::move(inbox));
-  threads.run([started, &keeper, command] { started->run(keeper, command); });
-  return std::make_unique<stdio_link>(std::move(started));
+std::unique_ptr<upstream_link> link_to(const launch& command, const link_means& means,
+                                       std::shared_ptr<link_inbox> inbox) {
+  auto made = std::make_shared<pump>(means, std::move(inbox));
+  made->start(command);
+  return std::make_unique<stdio_link>(std::move(made));
 }
 
 }  // namespace bulkhead

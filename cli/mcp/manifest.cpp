@@ -81,7 +81,7 @@ json interview(const upstream_setup& setup, manifest& described) {
   const auto timer = loop.after(patience, [&] { loop.stop(); });
   const auto client = upstream_client::start(
       setup,
-      {keeper, threads,
+      {{loop, threads, keeper},
        [&](const std::function<void()>& step) { return [&loop, step] { loop.post(step); }; }},
       {.on_lists =
            [&](json lists) {
