@@ -11,6 +11,7 @@ namespace {
 
 constexpr const char* mark = "[redacted]";
 constexpr std::size_t shortest_secret = 4;
+constexpr std::size_t shortest_credential = 7;
 
 }  // namespace
 
@@ -42,6 +43,7 @@ void redactor::clean(std::string& text) const {
       {R"((://[^\s/:@"]+:)[^\s/@"]+(@))"},
   }};
   remove_known(text);
+  if (text.size() < shortest_credential) return;
   for (const auto& each : credentials) RE2::GlobalReplace(&text, each, R"(\1[redacted]\2)");
 }
 

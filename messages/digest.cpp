@@ -24,7 +24,7 @@ void unify_numbers(json& value) {
 
 sha256_stream::sha256_stream() : state_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
   static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
-  if (!state_ || EVP_DigestInit(state_.get(), algorithm) != 1)
+  if (!state_ || EVP_DigestInit_ex(state_.get(), algorithm, nullptr) != 1)
     throw std::runtime_error{"OpenSSL has no SHA-256"};
 }
 
@@ -35,7 +35,7 @@ sha256_stream& sha256_stream::add(std::string_view bytes) {
 
 std::string sha256_stream::finish() {
   std::array<unsigned char, 32> digest{};
-  EVP_DigestFinal(state_.get(), digest.data(), nullptr);
+  EVP_DigestFinal_ex(state_.get(), digest.data(), nullptr);
   std::string hex;
   boost::algorithm::hex_lower(digest, std::back_inserter(hex));
   return hex;

@@ -15,6 +15,7 @@ namespace {
 namespace asio = boost::asio;
 using boost::system::error_code;
 
+constexpr std::chrono::microseconds quick_reply{400};
 constexpr std::size_t bytes_like_a_message = 16 * kib;
 
 /// Past this, a server that does not read is sent only requests.
@@ -62,6 +63,7 @@ class pump : public std::enable_shared_from_this<pump> {
     if (!is_request && unsent_.size() > max_unsent_notice_bytes) return;
     unsent_.append(line).append("\n");
     write();
+    if (is_request && !std::exchange(asked_at_, steady_clock::now()) && was_quick_) stay_awake();
   }
 
  private:
@@ -99,11 +101,21 @@ class pump : public std::enable_shared_from_this<pump> {
                       }));
   }
 
+  /// Going to sleep and being woken takes about as long as a quick server does. The loop goes on
+  /// serving all else meanwhile.
+  void stay_awake() {
+    if (!asked_at_ || steady_clock::now() - *asked_at_ > quick_reply) return;
+    std::this_thread::yield();
+    means_.loop.post(while_alive([this] { stay_awake(); }));
+  }
+
   void read() {
     output_.async_read_some(
         asio::buffer(*buffer_),
         while_alive([this, kept = buffer_](const error_code& error, std::size_t size) {
           if (error) return await_report();
+          if (asked_at_)
+            was_quick_ = steady_clock::now() - *std::exchange(asked_at_, {}) < 2 * quick_reply;
           unread_ = {kept->data(), size};
           proceed();
         }));
@@ -144,6 +156,8 @@ class pump : public std::enable_shared_from_this<pump> {
   asio::posix::stream_descriptor input_;
   asio::posix::stream_descriptor output_;
   os::subscription waiting_;
+  std::optional<steady_clock::time_point> asked_at_;  // Until it next says something.
+  bool was_quick_ = false;
 
   std::string unsent_;
   std::shared_ptr<std::string> sending_;

@@ -35,7 +35,6 @@ command::command(launch spec, const std::string& marker, const spawn_request& su
     exit_ = command_exit{
         .ending = ending::spawn_failed, .error = error.what(), .ended_at = wall_clock_now()};
   }
-  meter_.note_start();
   gone_ = exit_.has_value();
   if (spec.timeout) time_limit_ = steady_clock::now() + *spec.timeout;
 }

@@ -63,12 +63,8 @@ milliseconds cpu_time_of(const std::vector<process_entry>& tree) {
 }  // namespace
 
 meter::meter(const resource_limits& limits, std::size_t own_processes)
-    : limits_(limits), own_processes_(own_processes) {
+    : limits_(limits), own_processes_(own_processes), earlier_oom_kills_(oom_kills()) {
   if (limits.any()) next_sample_ = steady_clock::now() + shortest_interval;
-}
-
-void meter::note_start() {
-  earlier_oom_kills_ = oom_kills();
 }
 
 std::optional<breach> meter::sample() {

@@ -21,9 +21,6 @@ class meter {
   /// `own_processes` are in the tree without being the command's.
   meter(const resource_limits& limits, std::size_t own_processes);
 
-  /// Once the command has started, so that it need not wait for the kernel's counters.
-  void note_start();
-
   /// Empty if there is no limit to watch.
   std::optional<steady_clock::time_point> next_sample() const { return next_sample_; }
   std::optional<breach> sample();
@@ -37,7 +34,7 @@ class meter {
 
   resource_limits limits_;
   std::size_t own_processes_;
-  std::uint64_t earlier_oom_kills_ = 0;
+  std::uint64_t earlier_oom_kills_;
   std::optional<steady_clock::time_point> next_sample_;
   std::vector<std::pair<pid_t, ino_t>> strangers_;  // Sorted. None of them can enter the tree.
 };

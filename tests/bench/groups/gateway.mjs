@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
@@ -15,6 +16,8 @@ export async function gateway(lab) {
   admit((...words) => lab.run(words, config), lab.folder, [folder, "--run", "--", main], 'tools.echo = "enabled"');
   const through = await lab.bulkhead("state", config);
   const direct = await lab.nodeServer(join(folder, main));
+  await through.call("everything__echo", { message: "start" });
+  execFileSync("sync", ["--file-system", lab.root]); // The package has just been copied twice.
   const timeCalls = (server, tool) => () => timeEach(100, () => server.call(tool, { message: "hello" }));
 
   const { ours, floor } = await interleavedMedians(50, { ours: timeCalls(through, "everything__echo"), floor: timeCalls(direct, "echo") });
