@@ -297,7 +297,7 @@ function drawCatalog({ mode, revisions, audit }) {
   const revisionRow = ({ name, version, revision_id, state, health, reason }) =>
     element("tr", ...cells(name, version, revision_id), pill(state), pill(health.state), long(state === "enabled" ? (health.cause ?? reason) : reason));
   const eventRow = ({ sequence, at, who, what, target, details, outcome, why }) =>
-    element("tr", element("td.number", sequence), ...cells(at.slice(0, 19).replace("T", " "), who, what, details.name ?? target), pill(outcome), long(why));
+    element("tr", element("td.number", sequence), ...cells(at.slice(0, 19).replace("T", " "), who, what, (details.name ?? target).slice(0, 32)), pill(outcome), long(why));
   byId("catalog-mode").textContent = mode;
   fillTable("catalog", revisions.toReversed().map(revisionRow), "No outside servers.");
   fillTable("audit", audit.toReversed().map(eventRow), "No events.");
