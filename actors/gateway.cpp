@@ -33,9 +33,8 @@ std::optional<catalog_view::match> gateway::find(const workspace& place, const m
 call_plan gateway::plan(const workspace& place, const std::string& tool_or_method, json arguments) {
   const auto* other_kind = mcp::kind_with(&mcp::item_kind::use_method, tool_or_method);
   const auto& kind = other_kind != nullptr ? *other_kind : mcp::tool_kind;
-  auto params = other_kind != nullptr ? std::move(arguments) : json{{"name", tool_or_method}};
-  if (other_kind == nullptr)
-    params["arguments"] = arguments.is_null() ? json::object() : std::move(arguments);
+  auto params = arguments.is_null() ? json::object() : std::move(arguments);
+  if (other_kind == nullptr) params = {{"name", tool_or_method}, {"arguments", std::move(params)}};
 
   const auto found = find(place, kind, params[kind.use_key()].get<std::string>());
   if (!found) throw failure{error_class::not_found, "It has just left the catalog."};

@@ -39,7 +39,7 @@ class package_reader {
   void note(const fs::path& name, std::string_view kind, std::string_view value) {
     if (++entries_ > max_entries) refuse(fmt::format("has over {} entries", max_entries));
     for (const auto field : {std::string_view{name.native()}, kind, value})
-      whole_.add(field).add({"", 1});
+      whole_.add(field).add(std::string(1, '\0'));
   }
 
   void read_folder(const fs::path& name) {

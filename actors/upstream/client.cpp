@@ -34,7 +34,7 @@ std::shared_ptr<upstream_client> upstream_client::start(const upstream_setup& se
   made->link_ = std::visit(
       [&](const auto& way) { return link_to(way, around.means, made->inbox_); }, setup.way);
   made->ask("initialize", mcp::initialize_params(),
-            {[self = made.get()](mcp::reply answer) { self->greeted(std::move(answer)); }});
+            {[self = made.get()](const mcp::reply& answer) { self->greeted(answer); }});
   return made;
 }
 
@@ -42,13 +42,13 @@ upstream_client::~upstream_client() {
   if (inbox_) inbox_->close();
 }
 
-void upstream_client::greeted(mcp::reply answer) {
+void upstream_client::greeted(const mcp::reply& answer) {
   if (answer.kind != mcp::reply::result) {
     era_ = mcp::era::stateless;
     revision_ = mcp::stateless_revision;
     ask("server/discover", json::object(),
-        {[this, refusal = ending_of("initialize", answer)](mcp::reply second) {
-          discovered(std::move(second), refusal);
+        {[this, refusal = ending_of("initialize", answer)](const mcp::reply& second) {
+          discovered(second, refusal);
         }});
     return;
   }
@@ -63,7 +63,7 @@ void upstream_client::greeted(mcp::reply answer) {
   begin_serving();
 }
 
-void upstream_client::discovered(mcp::reply answer, const link_ending& earlier_refusal) {
+void upstream_client::discovered(const mcp::reply& answer, const link_ending& earlier_refusal) {
   const auto& revisions = member(answer.body, "supportedVersions");
   if (answer.kind != mcp::reply::result ||
       std::count(revisions.begin(), revisions.end(), revision_) == 0)
@@ -149,7 +149,7 @@ void upstream_client::handle(mcp::server_message message) {
 
 void upstream_client::list() {
   if (listing_) return;
-  listing_.emplace();
+  listing_ = listing{};
   ask_for_page({});
 }
 

@@ -63,8 +63,8 @@ class upstream_client : public std::enable_shared_from_this<upstream_client> {
 
   void read_inbox();
   void handle(mcp::server_message message);
-  void greeted(mcp::reply answer);
-  void discovered(mcp::reply answer, const link_ending& earlier_refusal);
+  void greeted(const mcp::reply& answer);
+  void discovered(const mcp::reply& answer, const link_ending& earlier_refusal);
   void begin_serving();
   void ask_for_page(const json& cursor);
   void add_page(mcp::reply page);

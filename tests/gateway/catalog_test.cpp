@@ -1,4 +1,5 @@
 // States, findings and manifests. Nothing here is executed.
+#include "governance/manifest.hpp"
 #include "support/catch.hpp"
 #include "support/checks.hpp"
 #include "support/clerk.hpp"
@@ -177,7 +178,7 @@ TEST_CASE("a bad manifest is refused with its cause, and records no revision") {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"", "not JSON"},
            {std::string(200, '['), "nests"},
-           {std::string(9'000'000, ' '), "over the limit"},
+           {std::string(max_manifest_bytes + 1, ' '), "over the limit"},
            {R"({"Name": "a"})", "Name"},
            {R"({"name": "a__b", "version": "1"})", "\"name\""},
            {R"({"name": "a", "version": "1", "url": "http://example.com"})", "https"},

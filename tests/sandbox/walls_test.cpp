@@ -65,34 +65,34 @@ TEST_CASE("the home, the settings, the state and other folders are not there") {
 }
 
 TEST_CASE("only the roots, /tmp, the home and /dev take writes") {
-  const scratch place{"sandbox.read_roots = ['shared']"};
-  write_file(place.base / "shared/note", "text\n");
+  const scratch place{"sandbox.read_roots = ['common']"};
+  write_file(place.base / "common/note", "text\n");
   server mcp{place};
   CHECK(mcp.run("findmnt -nlO rw -o TARGET | grep -v -e ^/dev -e ^/proc | sort")["stdout"] ==
         "/home/sandbox\n/tmp\n" + place.root.string() + "\n/var/tmp\n");
-  CHECK(mcp.run("cat ../shared/note")["stdout"] == "text\n");
-  check_only_outside(place, mcp, "touch ../shared/note");
+  CHECK(mcp.run("cat ../common/note")["stdout"] == "text\n");
+  check_only_outside(place, mcp, "touch ../common/note");
 }
 
 TEST_CASE("file tools read the read roots and change nothing there") {
-  const scratch place{"sandbox.read_roots = ['shared']"};
-  write_file(place.base / "shared/note", "text\n");
+  const scratch place{"sandbox.read_roots = ['common']"};
+  write_file(place.base / "common/note", "text\n");
   place.write("mine", "");
-  fs::create_symlink("../shared/note", place.root / "link");
+  fs::create_symlink("../common/note", place.root / "link");
   server mcp{place};
 
-  CHECK(mcp.call("fs_read", {{"path", "../shared/note"}})["text"] == "text\n");
-  CHECK(mcp.call("fs_search", {{"path", "../shared"}, {"pattern", "ex"}})["matches"].size() == 1);
+  CHECK(mcp.call("fs_read", {{"path", "../common/note"}})["text"] == "text\n");
+  CHECK(mcp.call("fs_search", {{"path", "../common"}, {"pattern", "ex"}})["matches"].size() == 1);
   for (const auto& [tool, arguments] : std::vector<std::pair<std::string, json>>{
-           {"fs_write", {{"path", "../shared/note"}, {"text", ""}}},
+           {"fs_write", {{"path", "../common/note"}, {"text", ""}}},
            {"fs_write", {{"path", "link"}, {"text", "x"}, {"mode", "append"}}},
            {"fs_edit", {{"path", "link"}, {"edits", {{{"old", "text"}, {"new", "x"}}}}}},
-           {"fs_mkdir", {{"path", "../shared/new"}}},
-           {"fs_move", {{"path", "../shared/note"}, {"to", "taken"}}},
-           {"fs_move", {{"path", "mine"}, {"to", "../shared/given"}}}}) {
+           {"fs_mkdir", {{"path", "../common/new"}}},
+           {"fs_move", {{"path", "../common/note"}, {"to", "taken"}}},
+           {"fs_move", {{"path", "mine"}, {"to", "../common/given"}}}}) {
     CHECK_THAT(mcp.call(tool, arguments).text, has("denied") && has("read-only"));
   }
-  CHECK(shell(place, "ls ../shared; cat ../shared/note") == "note\ntext");
+  CHECK(shell(place, "ls ../common; cat ../common/note") == "note\ntext");
 }
 
 TEST_CASE("what is private stays hidden inside a system folder") {
