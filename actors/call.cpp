@@ -99,12 +99,16 @@ class running_call final : public actor_base<call_actor>, call {
   }
 
   void report_progress_later() {
-    progress_ = after(progress_interval, [this] {
-      const auto elapsed = elapsed_since(created_at_);
-      ticket_->report_progress(
-          {{"progress", elapsed.count()}, {"message", "In progress for " + readable(elapsed)}});
-      report_progress_later();
-    });
+    progress_ = after(progress_interval, [this] { report_progress(); });
+  }
+
+  void report_progress() {
+    const auto elapsed = elapsed_since(created_at_);
+    reported_ = std::max(elapsed, reported_ + milliseconds{1});  // It must rise.
+    ticket_->report_progress(
+        {{"progress", reported_.count()},
+         {"message", step_.empty() ? "In progress for " + readable(elapsed) : step_}});
+    report_progress_later();
   }
 
   template <class Value, class Request>
@@ -160,6 +164,12 @@ class running_call final : public actor_base<call_actor>, call {
     // If the upstream lets go with no answer, so do we, and the ticket reports the crash.
     self()->send(budget_, relay_call{std::move(order), ticket_, work_stop_.get_token(),
                                      make_permit(waker([this] { self()->quit(); }))});
+  }
+
+  void describe_progress(std::string now) override {
+    if (now == step_ || !ticket_->wants_progress()) return;
+    step_ = std::move(now);
+    report_progress();
   }
 
   void pause(milliseconds time, step then) override { pause_ = after(time, std::move(then)); }
@@ -241,6 +251,8 @@ class running_call final : public actor_base<call_actor>, call {
   std::shared_ptr<call_ticket> ticket_;
   call_plan plan_;
   const steady_clock::time_point created_at_ = steady_clock::now();
+  std::string step_;
+  milliseconds reported_{0};
   bool started_ = false;
   bool skipped_wait_ = false;
   std::optional<slot_granted> slot_;

@@ -1,4 +1,7 @@
 add_library(bulkhead_cli STATIC
+  a2a.cpp
+  acp.cpp
+  acp_policy.cpp
   approval.cpp
   assembly.cpp
   audit.cpp
@@ -24,6 +27,7 @@ add_library(bulkhead_cli STATIC
   mcp/queries.cpp
   mcp/revision_text.cpp
   operator_desk.cpp
+  protocols.cpp
   serve.cpp
   smoke.cpp
   smoke/host_checks.cpp
@@ -34,8 +38,9 @@ add_library(bulkhead_cli STATIC
   temporary_folder.cpp
   terminal.cpp
   times.cpp
-  token.cpp)
-target_link_libraries(bulkhead_cli PUBLIC bulkhead_transport PRIVATE PkgConfig::re2)
+  token.cpp
+  tool.cpp)
+target_link_libraries(bulkhead_cli PUBLIC bulkhead_transport PRIVATE bulkhead_video PkgConfig::re2)
 target_precompile_headers(bulkhead_cli PRIVATE
   <filesystem> <fmt/format.h> <functional> <nlohmann/json.hpp> <stop_token>)
 set_source_files_properties(assembly.cpp PROPERTIES
@@ -43,6 +48,6 @@ set_source_files_properties(assembly.cpp PROPERTIES
 
 add_executable(bulkhead main.cpp)
 target_link_libraries(bulkhead PRIVATE bulkhead_cli CLI11::CLI11)
-add_dependencies(bulkhead bulkhead-keeper)
+add_dependencies(bulkhead bulkhead-keeper bulkhead-video)
 set_target_properties(bulkhead PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 install(TARGETS bulkhead DESTINATION bin)

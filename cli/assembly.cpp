@@ -7,6 +7,7 @@
 
 #include <csignal>
 
+#include "cli/commands.hpp"
 #include "config/folders.hpp"
 #include "config/launching.hpp"
 
@@ -70,8 +71,8 @@ int exit_soon_with(int status) {
   return status;
 }
 
-std::string installed_keeper() {
-  return this_program().parent_path().parent_path() / BULKHEAD_KEEPER_DIR / "bulkhead-keeper";
+std::string installed_helper(std::string_view name) {
+  return this_program().parent_path().parent_path() / BULKHEAD_KEEPER_DIR / name;
 }
 
 machinery::machinery(const settings& chosen, opened_state& state, const assembly_options& options)
@@ -82,9 +83,22 @@ machinery::machinery(const settings& chosen, opened_state& state, const assembly
 assembly::assembly(const settings& chosen, opened_state& state, const assembly_options& options)
     : machinery(chosen, state, options),
       tenant(
-          actors.add_tenant({options.tenant, chosen, state.folder, keeper}, options.drives_jobs)),
+          actors.add_tenant({options.tenant, chosen, state.folder, keeper, options.special_tools},
+                            options.drives_jobs)),
       client(actors, tenant, {}) {
   actors.set_capacity(chosen.limits.max_concurrent, false);
+}
+
+int serve_until_stopped(assembly& server, stdio_streams streams, json facts) {
+  const auto& place = server.tenant->place;
+  facts.update({{"tenant", place.tenant}, {"version", mcp::server_version}, {"pid", ::getpid()}});
+  server.log.write("server_start", facts);
+  const auto reason =
+      serve_stdio(server.loop, server.client, place.settings.limits, std::move(streams));
+  server.log.write("server_stop", {{"tenant", place.tenant},
+                                   {"reason", reason},
+                                   {"dropped_log_lines", server.log.dropped_lines()}});
+  return exit_soon_with(server.actors.has_failed() ? exit_failed : exit_done);
 }
 
 }  // namespace bulkhead::cli

@@ -6,7 +6,7 @@
 
 #include "actors/runtime.hpp"
 #include "os/user.hpp"
-#include "transport/connection.hpp"
+#include "transport/stdio_server.hpp"
 
 namespace bulkhead::cli {
 
@@ -24,7 +24,10 @@ settings adopt_settings(const settings_flags& flags);
 settings settings_for_state(settings_flags flags);
 
 /// Beside this program, in an installation as in the build tree.
-std::string installed_keeper();
+std::string installed_helper(std::string_view name);
+inline std::string installed_keeper() {
+  return installed_helper("bulkhead-keeper");
+}
 
 /// From now on, a thread that a stalled disk holds delays the exit by seconds at most.
 /// Returns `status`.
@@ -44,6 +47,7 @@ struct assembly_options {
   std::string keeper = installed_keeper();
   bool logs_to_stderr = false;
   bool drives_jobs = true;
+  tool_set special_tools;
 };
 
 /// A running actor tree, with no tenant yet.
@@ -63,5 +67,9 @@ struct assembly : machinery {
   std::shared_ptr<tenant_group> tenant;
   connection client;
 };
+
+/// Serves MCP on the streams, and logs the start, with `facts`, and the stop. Returns the exit
+/// status.
+int serve_until_stopped(assembly& server, stdio_streams streams, json facts);
 
 }  // namespace bulkhead::cli

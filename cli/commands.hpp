@@ -51,6 +51,15 @@ struct governance_flags {
   std::size_t count = 100;
 };
 
+/// For `acp policy` and `a2a reply`.
+struct boundary_flags {
+  std::vector<std::string> allowed;
+  std::vector<std::string> commands;
+  bool approve = false;
+  std::string text;
+  std::vector<std::string> files;
+};
+
 struct options {
   settings_flags settings;
   bool json = false;
@@ -72,6 +81,7 @@ struct options {
   std::optional<std::string> ttl;
   std::optional<std::string> name;
   governance_flags governed;
+  boundary_flags boundary;
 };
 
 /// Throws `usage_error`, naming the flag.
@@ -97,6 +107,16 @@ int approval_revoke(const options& given);
 int audit_list(const options& given);
 int audit_verify(const options& given);
 int audit_trim(const options& given);
+int acp_relay(const options& given);
+int acp_set_policy(const options& given);
+int a2a_serve(const options& given);
+int a2a_inbox(const options& given);
+int a2a_show(const options& given);
+int a2a_reject(const options& given);
+int a2a_reply(const options& given);
+int protocols_status(const options& given);
+int tool_serve_mcp(const options& given);
+int tool_pin(const options& given);
 int call(const options& given);
 int jobs_list(const options& given);
 int jobs_status(const options& given);

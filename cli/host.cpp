@@ -54,14 +54,13 @@ class signal_desk {
   }
 
   void await() {
-    readable_ = parts_.loop.when_readable(
-        os::descriptor{os::checked(::fcntl(signals_.get(), F_DUPFD_CLOEXEC, 0), "dup")}, [this] {
-          for (signalfd_siginfo signal{}; ::read(signals_.get(), &signal, sizeof signal) > 0;) {
-            signal.ssi_signo == SIGHUP ? reader_.run([this] { reload(); }) : served_.drain();
-          }
-          readable_.reset();  // Frees the descriptor that the next wait needs.
-          await();
-        });
+    readable_ = parts_.loop.when_readable(os::duplicate(signals_.get()), [this] {
+      for (signalfd_siginfo signal{}; ::read(signals_.get(), &signal, sizeof signal) > 0;) {
+        signal.ssi_signo == SIGHUP ? reader_.run([this] { reload(); }) : served_.drain();
+      }
+      readable_.reset();  // Frees the descriptor that the next wait needs.
+      await();
+    });
   }
 
   /// On the reader's thread.

@@ -56,6 +56,9 @@ class command_line {
 
     add_catalog();
     add_approvals_and_audit();
+    add_acp();
+    add_a2a();
+    add_hub();
     add_operations();
   }
 
@@ -174,11 +177,13 @@ class command_line {
     approval->require_subcommand(1);
     auto* issue =
         with_json(add(*approval, "issue", "Print the id of a new approval", approval_issue));
-    issue->add_option("--action", flags.action, "approve_mcp_catalog or enable_mcp_execution")
+    issue->add_option("--action", flags.action, "As the refusal that asks for it says")
         ->type_name("ACTION")
         ->required();
-    issue->add_option("--target", flags.id, "A revision's id")->type_name("ID")->required();
-    issue->add_option("--hash", flags.hash, "Of its definition, or of the policy")
+    issue->add_option("--target", flags.id, "A revision, a workspace or an origin")
+        ->type_name("ID")
+        ->required();
+    issue->add_option("--hash", flags.hash, "Of the definition, policy, payload or URL")
         ->type_name("HASH")
         ->required();
     issue->add_option("--ttl", given_.ttl, "How long it may wait to be used; 24h by default")
@@ -206,6 +211,72 @@ class command_line {
         ->check(some)
         ->required();
     with_reason(trim)->required();
+  }
+
+  void add_acp() {
+    auto* acp =
+        with_workspace(add(app_, "acp", "Stand between an editor and an ACP agent", acp_relay));
+    acp->add_option("agent", given_.governed.command, "After --: the agent and its arguments");
+    auto& flags = given_.boundary;
+    auto* policy = with_json(with_workspace(
+        add(*acp, "policy", "Show or set what agents may do in a workspace", acp_set_policy)));
+    auto* allow = policy
+                      ->add_option("--allow", flags.allowed,
+                                   "tool_call, file_change, permission_request; or all, or none")
+                      ->type_name("KINDS")
+                      ->delimiter(',')
+                      ->allow_extra_args(false);
+    policy
+        ->add_option("--command", flags.commands,
+                     "Only commands like this, as in 'git *'; repeatable")
+        ->type_name("PATTERN")
+        ->allow_extra_args(false)
+        ->needs(allow);
+    auto* approve = policy->add_flag("--approve", flags.approve,
+                                     "Issue its approvals too, so that no event needs its own");
+    policy->add_option("--ttl", given_.ttl, "How long they last; 30d by default")
+        ->type_name("SPAN")
+        ->needs(approve);
+    with_reason(policy);
+  }
+
+  void add_a2a() {
+    auto* a2a =
+        app_.add_subcommand("a2a", "Take tasks from other agents into an inbox, and answer them");
+    a2a->require_subcommand(1);
+    add(*a2a, "serve", "Serve A2A on loopback", a2a_serve)
+        ->add_option("--listen", given_.listen, "127.0.0.1:8767 by default")
+        ->type_name("ADDRESS");
+    with_json(add(*a2a, "inbox", "List the tasks", a2a_inbox));
+    const auto on_task = [&](const char* name, const char* description, command action) {
+      auto* added = with_json(add(*a2a, name, description, action));
+      added->add_option("id", given_.governed.id, "The task's id, from the inbox")->required();
+      return added;
+    };
+    on_task("show", "Show a task", a2a_show);
+    with_reason(on_task("reject", "Reject a task; its caller is told the reason", a2a_reject))
+        ->required();
+    auto* reply = on_task("reply", "Complete a task", a2a_reply);
+    reply->add_option("--text", given_.boundary.text, "The answer")->type_name("TEXT");
+    reply->add_option("--file", given_.boundary.files, "A file to send too; repeatable")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+
+    auto* protocols = app_.add_subcommand("protocols", "See which of ACP and A2A are on");
+    protocols->require_subcommand(1);
+    with_json(add(*protocols, "status", "Print the state of each, and why", protocols_status));
+  }
+
+  void add_hub() {
+    auto* tool = app_.add_subcommand("tool", "The Tool Hub: typed tools for video");
+    tool->require_subcommand(1);
+    add(*tool, "serve-mcp", "Serve its tools on stdin and stdout", tool_serve_mcp)
+        ->add_option("--root", given_.settings.roots,
+                     "Where the media is; default: the current folder")
+        ->type_name("DIR")
+        ->allow_extra_args(false);
+    with_json(
+        add(*tool, "pin", "Record the programs that it may run, as PATH finds them", tool_pin));
   }
 
   CLI::Option* with_reason(CLI::App* subcommand) {
@@ -236,7 +307,8 @@ class command_line {
 
   CLI::App* add(CLI::App& parent, const char* name, const char* description, command action) {
     auto* added = parent.add_subcommand(name, description);
-    added->callback([this, action] { chosen_ = action; });
+    added->preparse_callback(
+        [this, action](std::size_t) { chosen_ = action; });  // The innermost wins.
     added->add_option("--config", given_.settings.config, "Settings file")->type_name("FILE");
     added->add_option("--state-dir", given_.settings.state_dir, "Where jobs and logs are kept")
         ->type_name("DIR");

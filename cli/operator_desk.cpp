@@ -7,16 +7,11 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include "cli/local_client.hpp"
-#include "config/quoting.hpp"
+#include "config/launching.hpp"
 #include "messages/digest.hpp"
 
 namespace bulkhead::cli {
 namespace {
-
-std::string operator_name() {
-  const char* behind_sudo = std::getenv("SUDO_USER");
-  return ::geteuid() == 0 && behind_sudo != nullptr ? behind_sudo : os::user_name();
-}
 
 settings own_settings(const settings_flags& flags) {
   auto chosen = settings_for_state(flags);
@@ -25,6 +20,11 @@ settings own_settings(const settings_flags& flags) {
 }
 
 }  // namespace
+
+std::string operator_name() {
+  const char* behind_sudo = std::getenv("SUDO_USER");
+  return ::geteuid() == 0 && behind_sudo != nullptr ? behind_sudo : os::user_name();
+}
 
 operator_desk::operator_desk(const options& given)
     : who(operator_name()),
@@ -47,14 +47,7 @@ std::string hash_from(const std::string& written, std::string_view flag) {
 
 int print_wanted(const approval_wanted& refusal, const options& given) {
   const auto& [action, target, hash] = refusal.terms;
-  std::vector<std::string> words{
-      "bulkhead", "approval", "issue",  "--action", std::string{action.name},
-      "--target", target,     "--hash", hash};
-  if (const auto& file = given.settings.config) words.insert(words.end(), {"--config", *file});
-  if (const auto& folder = given.settings.state_dir)
-    words.insert(words.end(), {"--state-dir", *folder});
-  words.insert(words.end(), {"--reason", "reviewed"});
-  const auto command = quoting::shell_words(words);
+  const auto command = issuing_command(refusal.terms, location_flags(given.settings));
   tool_result result{
       .error = failure{refusal.kind,
                        fmt::format("{} This prints the id of one, for --approval-id:\n  {}",

@@ -5,11 +5,14 @@
 
 namespace bulkhead::cli {
 
+/// Take it before any change of user.
+std::string operator_name();
+
 /// What the commands that govern work with.
 struct operator_desk {
   explicit operator_desk(const options& given);
 
-  const std::string who;  // Taken before any change of user.
+  const std::string who;
   const settings chosen;
   const state_folder state;
   const registry store;

@@ -16,13 +16,6 @@ constexpr std::string_view terminal_hint =
     "To try a tool by hand instead:\n"
     "  bulkhead call shell_run command='git status'    (in a checkout: ./dev run call ...)\n";
 
-/// Moves a standard stream out of everybody else's reach, and puts `stand_in` in its place.
-os::descriptor take_over(int stream, int stand_in) {
-  os::descriptor taken{os::checked(::fcntl(stream, F_DUPFD_CLOEXEC, 3), "dup")};
-  os::checked(::dup2(stand_in, stream), "dup2");
-  return taken;
-}
-
 }  // namespace
 
 int serve(const options& given) {
@@ -30,21 +23,16 @@ int serve(const options& given) {
   const auto health_address =
       given.listen ? std::optional{listen_address(*given.listen, "--health-listen")} : std::nullopt;
   const bool on_terminal = ::isatty(STDIN_FILENO) != 0;
-  auto input = take_over(STDIN_FILENO, os::open_file("/dev/null", O_RDONLY).get());
-  auto output = take_over(STDOUT_FILENO, STDERR_FILENO);  // Libraries print to stdout.
+  auto streams = take_over_stdio();
 
   const auto chosen = adopt_settings(given.settings);
   opened_state state{chosen};
   const auto tenant = workspace_tenant(chosen.roots.front(), chosen.sandbox.enabled);
   if (on_terminal) print_error(terminal_hint);
-  stdio_streams streams{std::move(input), std::move(output), hold_stop_signals()};
+  streams.stop_signals = hold_stop_signals();
   assembly server{chosen, state, {.tenant = tenant, .logs_to_stderr = true}};
 
-  json started{{"tenant", tenant},
-               {"version", mcp::server_version},
-               {"profile", chosen.profile.name},
-               {"sandbox", chosen.sandbox.enabled},
-               {"pid", ::getpid()}};
+  json started{{"profile", chosen.profile.name}, {"sandbox", chosen.sandbox.enabled}};
   health_routes health{server.actors};
   std::optional<http_server> health_server;
   if (health_address) {
@@ -56,13 +44,8 @@ int serve(const options& given) {
         });
     started["listen"] = health_server->address().text();
   }
-  server.log.write("server_start", started);
   server.actors.unleash(chaos);
-  const auto reason = serve_stdio(server.loop, server.client, chosen.limits, std::move(streams));
-  server.log.write(
-      "server_stop",
-      {{"tenant", tenant}, {"reason", reason}, {"dropped_log_lines", server.log.dropped_lines()}});
-  return exit_soon_with(server.actors.has_failed() ? exit_failed : exit_done);
+  return serve_until_stopped(server, std::move(streams), std::move(started));
 }
 
 }  // namespace bulkhead::cli

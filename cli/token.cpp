@@ -50,7 +50,8 @@ int token_create(const options& given) {
   const auto is_theirs = [&](const auto& each) {
     return given.admin || each.tenant.name == given.token;
   };
-  if (std::none_of(chosen.tenants.begin(), chosen.tenants.end(), is_theirs)) {
+  const bool may_be_caller = chosen.governance.a2a_gateway_enabled && !given.admin;
+  if (!may_be_caller && std::none_of(chosen.tenants.begin(), chosen.tenants.end(), is_theirs)) {
     print_error(fmt::format("Note: {} has no [tenants.{}] yet. The token is for a host on {}.\n",
                             chosen.file.string(), given.admin ? "NAME" : given.token,
                             chosen.state_dir.string()));

@@ -10,6 +10,16 @@ fs::path this_program() {
   return fs::read_symlink("/proc/self/exe");
 }
 
+std::vector<std::string> location_flags(const settings_flags& flags) {
+  std::vector<std::string> words;
+  const auto add = [&](const char* flag, const std::optional<std::string>& path) {
+    if (path) words.insert(words.end(), {flag, fs::absolute(os::expand_home(*path))});
+  };
+  add("--config", flags.config);
+  add("--state-dir", flags.state_dir);
+  return words;
+}
+
 std::vector<std::string> serve_command(const settings_flags& flags, const settings& chosen) {
   std::vector<std::string> words{this_program(), "serve"};
   const auto add_path = [&](const char* flag, const fs::path& path) {

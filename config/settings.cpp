@@ -121,6 +121,23 @@ void read_log(settings_table table, log_settings& log) {
 void read_governance(settings_table table, governance_settings& governance) {
   table.read("mcp_governance_enabled", governance.mcp_governance_enabled);
   table.read("external_mcp_execution_enabled", governance.external_mcp_execution_enabled);
+  table.read("acp_adapter_enabled", governance.acp_adapter_enabled);
+  table.read("a2a_gateway_enabled", governance.a2a_gateway_enabled);
+  table.read("hub_download_enabled", governance.hub_download_enabled);
+  table.read("a2a_network_exposure_enabled", governance.a2a_network_exposure_enabled);
+  table.refuse_unknown_keys();
+}
+
+void read_a2a(settings_table table, a2a_settings& a2a) {
+  table.read("max_tasks", a2a.max_tasks, 1, 10'000);
+  table.read("max_waiting_per_caller", a2a.max_waiting_per_caller, 1, 10'000);
+  table.refuse_unknown_keys();
+}
+
+void read_hub(settings_table table, hub_settings& hub) {
+  table.read("max_input_bytes", hub.max_input_bytes, 1, huge_bytes);
+  if (std::size_t time = 0; table.read("max_duration_ms", time, 1, longest_cpu_ms))
+    hub.max_duration = milliseconds{time};
   table.refuse_unknown_keys();
 }
 
@@ -246,6 +263,8 @@ settings read_settings(const settings_flags& flags) {
   chosen.sandbox.enabled = flags.sandbox.value_or(chosen.sandbox.enabled);
   read_log(top.table("log"), chosen.log);
   read_governance(top.table("governance"), chosen.governance);
+  read_a2a(top.table("a2a"), chosen.a2a);
+  read_hub(top.table("hub"), chosen.hub);
   chosen.tunnel = read_tunnel(top.table("tunnel"), chosen.profile);
   chosen.service = read_service(top.table("service"), chosen.user.has_value());
   read_host_and_tenants(top, chosen, flags);

@@ -97,6 +97,10 @@ struct file_settings {
 struct governance_settings {
   bool mcp_governance_enabled = true;
   bool external_mcp_execution_enabled = false;
+  bool acp_adapter_enabled = false;
+  bool a2a_gateway_enabled = false;
+  bool hub_download_enabled = false;
+  bool a2a_network_exposure_enabled = false;  // It exposes nothing: the gateway refuses to run.
 
   bool executes() const { return mcp_governance_enabled && external_mcp_execution_enabled; }
   /// Unless it executes: the setting that is in the way.
@@ -104,6 +108,16 @@ struct governance_settings {
     return mcp_governance_enabled ? "external_mcp_execution_enabled" : "mcp_governance_enabled";
   }
   bool operator==(const governance_settings&) const = default;
+};
+
+struct a2a_settings {
+  std::size_t max_tasks = 1000;
+  std::size_t max_waiting_per_caller = 100;
+};
+
+struct hub_settings {
+  std::uint64_t max_input_bytes = 2048 * mib;
+  milliseconds max_duration = std::chrono::hours{4};
 };
 
 struct log_settings {
@@ -125,6 +139,8 @@ struct settings {
   file_settings files;
   log_settings log;
   governance_settings governance;
+  a2a_settings a2a;
+  hub_settings hub;
   std::optional<tunnel_settings> tunnel;
   service_settings service;
   std::optional<host_settings> host;  // If the file has `[host]` or a tenant.

@@ -1,4 +1,5 @@
 add_library(bulkhead_governance STATIC
+  acp_policy.cpp
   approvals.cpp
   audit.cpp
   audit_queue.cpp
@@ -6,12 +7,14 @@ add_library(bulkhead_governance STATIC
   catalog_view.cpp
   differences.cpp
   health.cpp
+  inbox.cpp
   jwt.cpp
   key_set.cpp
   manifest.cpp
   offers.cpp
   output_limit.cpp
   package.cpp
+  pins.cpp
   redaction.cpp
   revision.cpp
   schemas.cpp

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/quoting.hpp"
 #include "messages/utf8.hpp"
 #include "os/random_id.hpp"
 
@@ -17,6 +18,14 @@ json fields_of(const approval_terms& terms) {
           {"scope", terms.action.scope},
           {"target", terms.target},
           {"hash", terms.hash}};
+}
+
+std::optional<std::string> first_mismatch(const json& record, const approval_terms& terms) {
+  const auto wanted = fields_of(terms);
+  for (const auto& term : wanted.items()) {
+    if (record.at(term.key()) != term.value()) return term.key();
+  }
+  return std::nullopt;
 }
 
 std::string no_such(const std::string& id) {
@@ -52,15 +61,31 @@ json use_approval(registry::transaction& change, const std::optional<std::string
   if (!record) throw approval_wanted{no_such(*id), terms};
   if (const auto state = state_of_approval(*record); state != "active")
     throw approval_wanted{fmt::format("The approval {} is {}.", *id, state), terms};
-  const auto wanted = fields_of(terms);
-  for (const auto& term : wanted.items()) {
-    if (record->at(term.key()) == term.value()) continue;
-    throw approval_wanted{fmt::format("The approval {} is for another {}.", *id, term.key()),
-                          terms};
-  }
+  if (const auto term = first_mismatch(*record, terms))
+    throw approval_wanted{fmt::format("The approval {} is for another {}.", *id, *term), terms};
   set_time(*record, "used_at_ms", wall_clock_now());
   change.put(shelf, *id, *record);
   return *record;
+}
+
+std::optional<std::string> find_approval(const registry::transaction& view,
+                                         const approval_terms& terms) {
+  std::optional<std::string> id;
+  view.scan(shelf, {}, lmdb::order::ascending, [&](const json& record) {
+    if (state_of_approval(record) == "active" && !first_mismatch(record, terms))
+      id = record.at("id");
+    return !id;
+  });
+  return id;
+}
+
+std::string issuing_command(const approval_terms& terms, const std::vector<std::string>& location) {
+  std::vector<std::string> words{
+      "bulkhead", "approval",   "issue",  "--action", std::string{terms.action.name},
+      "--target", terms.target, "--hash", terms.hash};
+  words.insert(words.end(), location.begin(), location.end());
+  words.insert(words.end(), {"--reason", "reviewed"});
+  return quoting::shell_words(words);
 }
 
 std::vector<json> list_approvals(const registry& store) {

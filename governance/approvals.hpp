@@ -16,11 +16,12 @@ struct governed_action {
 
 inline constexpr governed_action approve_mcp_catalog{"approve_mcp_catalog", "mcp_catalog"};
 inline constexpr governed_action enable_mcp_execution{"enable_mcp_execution", "mcp_execution"};
-inline constexpr std::array governed_actions{
-    approve_mcp_catalog, enable_mcp_execution,
-    governed_action{"acp_tool_call", "acp_privileged_event"},
-    governed_action{"acp_file_change", "acp_privileged_event"},
-    governed_action{"video_download", "download", std::chrono::minutes{15}}};
+inline constexpr governed_action acp_tool_call{"acp_tool_call", "acp_privileged_event"};
+inline constexpr governed_action acp_file_change{"acp_file_change", "acp_privileged_event"};
+inline constexpr governed_action hub_download{"video_download", "download",
+                                              std::chrono::minutes{15}};
+inline constexpr std::array governed_actions{approve_mcp_catalog, enable_mcp_execution,
+                                             acp_tool_call, acp_file_change, hub_download};
 
 struct approval_terms {
   governed_action action;
@@ -43,6 +44,13 @@ json revoke_approval(registry::transaction& change, const std::string& id);
 /// Throws `approval_wanted` unless it is active and has exactly these terms.
 json use_approval(registry::transaction& change, const std::optional<std::string>& id,
                   const approval_terms& terms);
+
+/// The id of an active one with exactly these terms, for where no id can be passed.
+std::optional<std::string> find_approval(const registry::transaction& view,
+                                         const approval_terms& terms);
+
+/// The command that would issue it. `location` is the flags that name the settings and the state.
+std::string issuing_command(const approval_terms& terms, const std::vector<std::string>& location);
 
 /// Oldest first.
 std::vector<json> list_approvals(const registry& store);

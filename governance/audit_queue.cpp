@@ -19,6 +19,11 @@ void audit_queue::add_if_room(write change) {
   push(std::move(change));
 }
 
+bool audit_queue::is_behind() {
+  const std::lock_guard lock{mutex_};
+  return waiting_.size() >= max_waiting / 2;
+}
+
 std::optional<failure> audit_queue::push(write change) {
   const std::lock_guard lock{mutex_};
   if (trouble_) {

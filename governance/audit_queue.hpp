@@ -22,6 +22,9 @@ class audit_queue {
   /// One that matters less, and is dropped in those cases.
   void add_if_room(write change);
 
+  /// A source that can wait should do so, and so lose nothing.
+  bool is_behind();
+
  private:
   std::optional<failure> push(write change);
   void work(const std::stop_token& stop);

@@ -1,4 +1,6 @@
 add_library(bulkhead_messages STATIC
+  a2a.cpp
+  acp.cpp
   base64.cpp
   call_ticket.cpp
   digest.cpp

@@ -90,6 +90,13 @@ std::string header_list::media_type() const {
   return lower_case(value.substr(0, value.find_first_of("; \t")));
 }
 
+std::string_view header_list::bearer_token() const {
+  constexpr std::string_view scheme = "Bearer ";
+  const auto value = get("Authorization").value_or("");
+  if (!same_letters(value.substr(0, scheme.size()), scheme)) return {};
+  return value.substr(std::min(value.find_first_not_of(' ', scheme.size()), value.size()));
+}
+
 response json_response(unsigned status, std::string body) {
   return {status, {{"Content-Type", "application/json"}}, std::move(body)};
 }

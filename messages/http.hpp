@@ -45,6 +45,9 @@ struct header_list : std::vector<std::pair<std::string, std::string>> {
   std::optional<std::string_view> get(std::string_view name) const;
   /// `Content-Type`, in lower case and without parameters.
   std::string media_type() const;
+
+  /// From `Authorization`. Empty if there is none.
+  std::string_view bearer_token() const;
 };
 
 struct request {

@@ -31,6 +31,7 @@ struct launch {
   bool has_terminal = false;
   resource_limits limits;
   std::optional<confinement> sandbox;
+  std::vector<std::string> argv;  // If given, it runs with no shell, and `command` only names it.
 };
 
 struct job {

@@ -28,6 +28,7 @@ void json_outline::read_structure(char byte) {
   const bool between_members = (depth_ == 0 && opens) || (depth_ == 1 && (closes || byte == ','));
   if (between_members) {
     if (member_.starts_with(id_prefix)) id_ = member_.substr(id_prefix.size());
+    has_method_ |= member_.starts_with(R"("method":)");
     member_.clear();
   } else if (static_cast<unsigned char>(byte) > ' ' && member_.size() < max_member_bytes) {
     member_ += byte;

@@ -20,6 +20,9 @@ class json_outline {
   /// The text of the top-level "id" member. Empty unless the outer object was closed.
   std::string_view id_text() const { return depth_ == 0 ? id_ : std::string_view{}; }
 
+  /// Whether the top level has a "method", which a response lacks.
+  bool has_method() const { return has_method_; }
+
  private:
   void read_structure(char byte);
 
@@ -28,6 +31,7 @@ class json_outline {
   std::size_t values_ = 1;
   bool in_string_ = false;
   bool escaped_ = false;
+  bool has_method_ = false;
   std::string member_;  // The start of the top-level member being read, less white space.
   std::string id_;
 };

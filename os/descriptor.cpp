@@ -34,6 +34,10 @@ descriptor open_if_exists(const std::string& path, int flags) {
   return file;
 }
 
+descriptor duplicate(int fd) {
+  return descriptor{checked(::fcntl(fd, F_DUPFD_CLOEXEC, 3), "dup")};
+}
+
 descriptor open_without_links(int from, const std::string& path, int flags, std::uint64_t resolve) {
   const open_how how{.flags = static_cast<std::uint64_t>(flags | O_CLOEXEC),
                      .resolve = resolve | RESOLVE_NO_SYMLINKS};

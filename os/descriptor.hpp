@@ -50,6 +50,9 @@ descriptor open_file(const std::string& path, int flags);
 /// The same, but empty if there is no such file.
 descriptor open_if_exists(const std::string& path, int flags);
 
+/// It closes on exec, and is no standard stream.
+descriptor duplicate(int fd);
+
 /// `openat2`, with these `RESOLVE_` flags. Empty if it fails, with the cause in `errno`.
 descriptor open_without_links(int from, const std::string& path, int flags, std::uint64_t resolve);
 

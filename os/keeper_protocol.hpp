@@ -43,10 +43,11 @@ inline constexpr int piped_output_fd = 6;
 
 /// Rises when `launch` gains a field that must not be skipped. A server leaves a queued job of a
 /// higher level to a newer server.
-inline constexpr int keeper_level = 3;
+inline constexpr int keeper_level = 4;
 
 /// The least level that runs it as it is meant.
 inline int keeper_level_for(const launch& command) {
+  if (!command.argv.empty()) return 4;
   if (command.sandbox || command.limits.any()) return 3;
   return command.has_terminal ? 2 : 1;
 }

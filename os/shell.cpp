@@ -13,9 +13,10 @@ std::variant<pid_t, command_exit> start_shell(const launch& spec, spawn_request 
   try {
     checked(::chdir(spec.cwd.c_str()), "cannot enter " + spec.cwd);
     failed_as = ending::spawn_failed;
-    surroundings.program = "bash";
     // Without --norc, bash reads ~/.bashrc whenever the server was started over ssh.
     surroundings.argv = {"bash", "--norc", "-c", "--", spec.command};
+    if (!spec.argv.empty()) surroundings.argv = spec.argv;
+    surroundings.program = surroundings.argv.front();
     surroundings.env = spec.env;
     outcome = spawn(surroundings);
   } catch (const std::system_error& error) {

@@ -6,7 +6,7 @@
 
 namespace bulkhead::os {
 
-/// Starts bash on the command, with these streams or this terminal. Returns its pid, or why not.
+/// Starts the command with these streams or this terminal. Returns its pid, or why not.
 std::variant<pid_t, command_exit> start_shell(const launch& spec, spawn_request surroundings);
 
 /// How a shell ended, by the status that `waitpid` gave.

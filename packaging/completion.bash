@@ -22,7 +22,7 @@ _bulkhead() {
       --root | --profile) ((index++)) ;;
       -*) ;;
       *)
-        if ((index == 1)) || [[ ${command[*]} == @(jobs|token|mcp|approval|audit) ]]; then
+        if ((index == 1)) || [[ ${command[*]} == @(jobs|token|mcp|approval|audit|acp|a2a|protocols|tool) ]]; then
           command+=("${COMP_WORDS[index]}")
         else
           operands+=("${COMP_WORDS[index]}")
@@ -45,7 +45,7 @@ _bulkhead() {
     _bulkhead_offer "$word" "$(sed -nE 's/^ +(-., *)?(--[a-z-]+).*/\2/p' <<<"$help")"
   else
     case ${command[*]}:${#operands[@]} in
-      :0 | jobs:0 | token:0 | mcp:0 | approval:0 | audit:0)
+      :0 | jobs:0 | token:0 | mcp:0 | approval:0 | audit:0 | acp:0 | a2a:0 | protocols:0 | tool:0)
         _bulkhead_offer "$word" "$(sed -nE '/^Subcommands:/I,$ s/^  ([a-z-]+) .*/\1/p' <<<"$help")"
         ;;
       client-config:0) _bulkhead_offer "$word" 'claude-code claude-desktop codex cursor gemini vscode' ;;

@@ -12,8 +12,9 @@ namespace {
 
 constexpr std::string_view version_key = "format_version";
 constexpr std::string_view edition_key = "edition";
-constexpr std::array shelf_names{"token",      "approval",    "audit", "revision",
-                                 "definition", "observation", "health"};
+constexpr std::array shelf_names{"token",      "approval",      "audit",  "revision",
+                                 "definition", "observation",   "health", "acp_policy",
+                                 "inbox",      "inbox_content", "pin"};
 
 std::string key_of(registry::shelf which, std::string_view key) {
   return fmt::format("{}/{}", shelf_names.at(static_cast<std::size_t>(which)), key);

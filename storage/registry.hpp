@@ -20,7 +20,19 @@ class registry {
  public:
   static constexpr int format_version = 1;
 
-  enum class shelf { tokens, approvals, audit, revisions, definitions, observations, health };
+  enum class shelf {
+    tokens,
+    approvals,
+    audit,
+    revisions,
+    definitions,
+    observations,
+    health,
+    acp_policies,
+    inbox,
+    inbox_contents,
+    pins
+  };
 
   /// It is opened, and made if need be, by its first transaction. Have only one in a process.
   explicit registry(const state_folder& folder) : folder_(folder.registry()) {}

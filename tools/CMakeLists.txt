@@ -20,6 +20,8 @@ target_include_directories(bulkhead_files SYSTEM PRIVATE "${DTL_INCLUDE_DIR}")
 target_link_libraries(bulkhead_files PUBLIC bulkhead_os PRIVATE PkgConfig::re2)
 
 add_library(bulkhead_tools STATIC
+  acp/file_methods.cpp
+  acp/terminal_methods.cpp
   arguments.cpp
   command_request.cpp
   file_request.cpp
@@ -56,3 +58,5 @@ add_library(bulkhead_tools STATIC
 target_link_libraries(bulkhead_tools PUBLIC bulkhead_files bulkhead_governance)
 target_precompile_headers(bulkhead_tools PRIVATE
   <filesystem> <fmt/format.h> <functional> <nlohmann/json.hpp> <stop_token>)
+
+add_subdirectory(video)

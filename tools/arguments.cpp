@@ -57,12 +57,21 @@ json checked_integer(const parameter& wanted, const json& value) {
   return whole;
 }
 
+json checked_number(const parameter& wanted, const json& value) {
+  if (!value.is_number()) refuse(wanted, "a number");
+  if (wanted.minimum && value < *wanted.minimum)
+    refuse(wanted, fmt::format("at least {}", *wanted.minimum));
+  return std::clamp(value.get<double>(), -max_exact_integer, max_exact_integer);
+}
+
 json checked_object(const std::vector<parameter>& parameters, json given, std::string_view taker);
 
 json checked_list(const parameter& wanted, json list) {
   const bool holds_text = wanted.kind == value_kind::text_list;
+  const bool holds_numbers = wanted.kind == value_kind::number_list;
+  if (holds_numbers && !list.is_array()) refuse(wanted, "a list of numbers: [1, 2.5]");
   if (!list.is_array() || !std::all_of(list.begin(), list.end(), [&](const json& item) {
-        return holds_text ? item.is_string() : item.is_object();
+        return holds_numbers || (holds_text ? item.is_string() : item.is_object());
       })) {
     refuse(wanted, holds_text ? R"(a list of strings: ["...", "..."])"
                               : fmt::format(R"(a list of objects: [{{"{}": ...}}])",
@@ -73,8 +82,9 @@ json checked_list(const parameter& wanted, json list) {
   }
   for (std::size_t index = 0; index < list.size(); ++index) {
     try {
-      list[index] = holds_text ? checked_text(wanted, std::move(list[index]))
-                               : checked_object(wanted.fields, std::move(list[index]), "An item");
+      list[index] = holds_numbers ? checked_number(wanted, unquoted(std::move(list[index])))
+                    : holds_text  ? checked_text(wanted, std::move(list[index]))
+                                 : checked_object(wanted.fields, std::move(list[index]), "An item");
     } catch (failure& refused) {
       refused.message = fmt::format("Item {} of `{}`: {}", index + 1, wanted.name, refused.message);
       throw;
@@ -89,6 +99,7 @@ json checked(const parameter& wanted, json value) {
     boost::to_lower(value.get_ref<std::string&>());
   value = unquoted(std::move(value));
   if (wanted.kind == value_kind::integer) return checked_integer(wanted, value);
+  if (wanted.kind == value_kind::number) return checked_number(wanted, value);
   if (wanted.kind != value_kind::flag) return checked_list(wanted, std::move(value));
   if (!value.is_boolean()) refuse(wanted, "true or false");
   return value;
@@ -122,13 +133,15 @@ json checked_object(const std::vector<parameter>& parameters, json given, std::s
 }
 
 json schema_of(const parameter& described) {
-  constexpr std::array type_names{"string", "integer", "boolean", "array", "array"};
+  constexpr std::array type_names{"string", "integer", "boolean", "array",
+                                  "array",  "number",  "array"};
   json schema{{"type", type_names.at(static_cast<std::size_t>(described.kind))}};
   if (!described.description.empty()) schema["description"] = described.description;
   if (described.kind == value_kind::text_list) schema["items"] = {{"type", "string"}};
+  if (described.kind == value_kind::number_list) schema["items"] = {{"type", "number"}};
   if (described.kind == value_kind::object_list) schema["items"] = input_schema(described.fields);
   if (!described.choices.empty()) schema["enum"] = described.choices;
-  set_if_present(schema, "minimum", described.minimum);
+  set_if_present(schema.contains("items") ? schema["items"] : schema, "minimum", described.minimum);
   return schema;
 }
 
@@ -152,6 +165,14 @@ std::optional<std::string> arguments::text(const char* name) const {
 
 std::optional<std::int64_t> arguments::integer(const char* name) const {
   return get_if_present<std::int64_t>(values_, name);
+}
+
+std::optional<double> arguments::number(const char* name) const {
+  return get_if_present<double>(values_, name);
+}
+
+std::vector<double> arguments::number_list(const char* name) const {
+  return values_.value(name, std::vector<double>{});
 }
 
 bool arguments::flag(const char* name) const {

@@ -10,7 +10,7 @@
 
 namespace bulkhead {
 
-enum class value_kind { text, integer, flag, text_list, object_list };
+enum class value_kind { text, integer, flag, text_list, object_list, number, number_list };
 
 /// One argument of a tool. Its input schema and its checking both come from this.
 struct parameter {
@@ -39,6 +39,8 @@ class arguments {
 
   std::optional<std::string> text(const char* name) const;
   std::optional<std::int64_t> integer(const char* name) const;
+  std::optional<double> number(const char* name) const;
+  std::vector<double> number_list(const char* name) const;
   bool flag(const char* name) const;
   std::vector<std::string> text_list(const char* name) const;
 

@@ -59,6 +59,9 @@ class call {
   /// Hands the call to an outside server, whose answer ends it.
   virtual void relay(relay_order order) = 0;
 
+  /// Tells a client that asked for progress which step the call is at.
+  virtual void describe_progress(std::string step) = 0;
+
   virtual void pause(milliseconds time, std::function<void()> then) = 0;
 
   virtual void list_jobs(job_query query, continuation<job_page> then) = 0;

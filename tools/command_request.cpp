@@ -26,8 +26,7 @@ void require_passable(std::string_view name, std::string_view text) {
   }
 }
 
-std::vector<std::string> variables_from(const arguments& given) {
-  auto entries = given.text_list("env");
+void require_variables(const std::vector<std::string>& entries) {
   for (std::size_t index = 0; index < entries.size(); ++index) {
     const std::string_view entry = entries[index];
     require_passable("env", entry);
@@ -37,7 +36,6 @@ std::vector<std::string> variables_from(const arguments& given) {
                     fmt::format("Item {} of `env` is not of the form NAME=value.", index + 1)};
     }
   }
-  return entries;
 }
 
 std::string cwd_from(const arguments& given, const workspace& place) {
@@ -66,14 +64,20 @@ std::vector<parameter> command_parameters(std::initializer_list<parameter> other
 }
 
 launch launch_from(const arguments& given, const workspace& place) {
-  auto command = given.text("command").value();
+  return launch_of(given.text("command").value(), cwd_from(given, place), given.text_list("env"),
+                   place);
+}
+
+launch launch_of(std::string command, std::string cwd, const std::vector<std::string>& env,
+                 const workspace& place) {
   require_passable("command", command);
   if (command.find_first_not_of(" \t\r\n") == std::string::npos) {
     throw failure{error_class::invalid_argument, "`command` is empty."};
   }
+  require_variables(env);
   return {.command = std::move(command),
-          .cwd = cwd_from(given, place),
-          .env = place.environment.with(variables_from(given)),
+          .cwd = std::move(cwd),
+          .env = place.environment.with(env),
           .max_log_bytes = place.settings.jobs.max_log_bytes,
           .limits = place.settings.limits.each_command,
           .sandbox = place.sandbox};

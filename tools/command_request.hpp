@@ -13,6 +13,10 @@ std::vector<parameter> command_parameters(std::initializer_list<parameter> other
 
 launch launch_from(const arguments& given, const workspace& place);
 
+/// `env` is added to the workspace's. Throws a `failure` for what Linux cannot pass on.
+launch launch_of(std::string command, std::string cwd, const std::vector<std::string>& env,
+                 const workspace& place);
+
 /// A record with a new id, not yet committed.
 job job_for(const launch& command, const workspace& place);
 

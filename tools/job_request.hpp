@@ -18,6 +18,8 @@ std::optional<std::uint64_t> list_position_from(const arguments& given);
 /// Empty after the last page.
 std::optional<std::string> cursor_after(const job_page& page);
 
+inline constexpr milliseconds endless = std::chrono::years{100};
+
 /// A keeper needs milliseconds. If it takes longer, a call goes on with the job as it then is.
 inline constexpr milliseconds start_patience{2000};
 /// Until a job whose turn has come has its keeper.

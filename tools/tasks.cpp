@@ -13,7 +13,6 @@ constexpr std::size_t result_output_bytes = 4 * kib;
 constexpr std::size_t tasks_per_page = 50;
 
 /// The protocol has tasks/result wait for the end, however long that takes. It counts as a waiter.
-constexpr milliseconds endless = std::chrono::years{100};
 
 /// As for shell_run: a command's own ending is a result, whatever its exit code.
 std::optional<failure> failure_of(const job& ended) {

@@ -48,6 +48,11 @@ std::string instructions_for(const settings& chosen) {
 toolbox::toolbox(const workspace& place)
     : instructions_(instructions_for(place.settings)),
       has_gateway_(place.settings.governance.executes()) {
+  if (const auto& special = place.special_tools; special.make) {
+    tools_ = special.make(place);
+    instructions_ = special.instructions;
+    return;
+  }
   const auto offer = [&](std::span<tool_factory* const> group) {
     for (auto* make : group) tools_.push_back(make(place));
   };

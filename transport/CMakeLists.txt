@@ -1,4 +1,12 @@
 add_library(bulkhead_transport STATIC
+  a2a/methods.cpp
+  a2a/server.cpp
+  acp/adapter.cpp
+  acp/line_peer.cpp
+  acp/local_calls.cpp
+  acp/recorder.cpp
+  acp/relay.cpp
+  acp/terminals.cpp
   call_metrics.cpp
   connection.cpp
   host/admin.cpp

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "messages/line_framer.hpp"
+#include "transport/borrowed_stream.hpp"
 
 namespace bulkhead {
 namespace {
@@ -18,19 +19,6 @@ constexpr std::size_t max_unsent_bytes = 256 * kib;
 
 /// How long the last replies wait for a client that has stopped taking them.
 constexpr milliseconds flush_patience{1000};
-
-/// Asio makes a descriptor non-blocking, which a terminal's shell would then have to live with.
-class borrowed_stream : public asio::posix::stream_descriptor {
- public:
-  borrowed_stream(asio::io_context& context, os::descriptor fd)
-      : basic_stream_descriptor(context, fd.release()), flags_(::fcntl(native_handle(), F_GETFL)) {}
-  borrowed_stream(const borrowed_stream&) = delete;
-  borrowed_stream& operator=(const borrowed_stream&) = delete;
-  ~borrowed_stream() { ::fcntl(native_handle(), F_SETFL, flags_); }
-
- private:
-  int flags_;
-};
 
 class stdio_server {
  public:
@@ -201,6 +189,13 @@ class stdio_server {
 };
 
 }  // namespace
+
+stdio_streams take_over_stdio() {
+  stdio_streams taken{os::duplicate(STDIN_FILENO), os::duplicate(STDOUT_FILENO)};
+  os::checked(::dup2(os::open_file("/dev/null", O_RDONLY).get(), STDIN_FILENO), "dup2");
+  os::checked(::dup2(STDERR_FILENO, STDOUT_FILENO), "dup2");
+  return taken;
+}
 
 os::descriptor hold_stop_signals() {
   return os::take_over_signals({SIGTERM, SIGINT, SIGHUP});

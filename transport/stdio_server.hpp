@@ -13,6 +13,9 @@ struct stdio_streams {
   os::descriptor stop_signals;
 };
 
+/// Moves stdin and stdout out of everybody else's reach: libraries print to stdout.
+stdio_streams take_over_stdio();
+
 /// From now on, SIGTERM, SIGINT and SIGHUP only make the result readable. So one that follows the
 /// end of input, as tunnel-client's does, cannot cut the shutdown short. Call it before any thread
 /// starts.

@@ -145,9 +145,9 @@ class pump : public std::enable_shared_from_this<pump> {
   }
 
   void await_report() {
-    waiting_ = means_.loop.when_readable(
-        os::descriptor{os::checked(::fcntl(process_->report_fd(), F_DUPFD_CLOEXEC, 0), "dup")},
-        while_alive([this] { inbox_->add(ending_of(process_->read_report())); }));
+    waiting_ = means_.loop.when_readable(os::duplicate(process_->report_fd()), while_alive([this] {
+                                           inbox_->add(ending_of(process_->read_report()));
+                                         }));
   }
 
   const link_means means_;

@@ -72,7 +72,7 @@ class log_reader {
     const logged_event event{parse_time(fields.at("ts")).value(), fields.at("event"),
                              fields.value("tool", ""), fields.value("call_id", ""),
                              milliseconds{fields.value("duration_ms", std::int64_t{0})}};
-    if (event.name == "server_start") abandon_open_calls();
+    if (event.name == "server_start" || event.name == "acp_start") abandon_open_calls();
     latest_ = event.at;
     const auto& request_id = member(fields, "request_id");
     // smoke's call would pass for one that the tunnel had delivered.

@@ -116,7 +116,7 @@ TEST_CASE("the man page is well formed, and has every command and option") {
       shell(place, R"(
     commands() { )" BULKHEAD_PROGRAM
                    R"( "$@" --help | sed -nE '/^Subcommands:/I,$ s/^  ([a-z-]+) .*/\1/p'; }
-    for command in $(commands) $(for group in jobs token mcp approval audit; do
+    for command in $(commands) $(for group in jobs token mcp approval audit acp a2a protocols tool; do
       commands $group | sed "s/^/$group,/"; done); do
       for word in "${command/,/ }" $()" BULKHEAD_PROGRAM
                    R"( ${command/,/ } --help | grep -o -- '--[a-z-]*'); do

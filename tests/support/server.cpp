@@ -26,11 +26,15 @@ json call_request(json id, const std::string& tool, json arguments) {
                  {{"name", tool}, {"arguments", std::move(arguments)}});
 }
 
-server::server(const scratch& place, const program_options& options, int log) {
+server::server(const scratch& place, const program_options& options, int log)
+    : server(place, {"serve"}, options, log) {}
+
+server::server(const scratch& place, const std::vector<std::string>& arguments,
+               const program_options& options, int log) {
   auto requests = os::make_pipe();
   auto replies = os::make_pipe();
   const auto nowhere = os::open_file("/dev/null", O_WRONLY);
-  pid_ = start_program(place, {"serve"}, options,
+  pid_ = start_program(place, arguments, options,
                        {requests.read.get(), replies.write.get(), log >= 0 ? log : nowhere.get()});
   input_ = std::move(requests.write);
   output_ = std::move(replies.read);

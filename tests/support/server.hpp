@@ -28,6 +28,10 @@ class server {
  public:
   /// Its stderr goes to `log`, or else nowhere.
   explicit server(const scratch& place, const program_options& options = {}, int log = -1);
+  /// Another subcommand that speaks on stdio.
+  server(const scratch& place, const std::vector<std::string>& arguments,
+         const program_options& options, int log);
+
   /// Whatever is at the other ends of these pipes.
   server(os::descriptor input, os::descriptor output)
       : input_(std::move(input)), output_(std::move(output)) {}

@@ -1,23 +1,12 @@
 #include "transport/host/gatekeeper.hpp"
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include "governance/jwt.hpp"
 #include "governance/tokens.hpp"
 
 namespace bulkhead {
 namespace {
-
-/// Empty if there is none.
-std::string_view bearer_token(const http::request& request) {
-  constexpr std::string_view scheme = "Bearer ";
-  auto value = request.headers.get("Authorization").value_or("");
-  if (value.size() <= scheme.size() ||
-      ::strncasecmp(value.data(), scheme.data(), scheme.size()) != 0)
-    return {};
-  return value.substr(value.find_first_not_of(' ', scheme.size()));
-}
 
 std::string path_of(std::string_view tenant) {
   return fmt::format("/t/{}/mcp", tenant);
@@ -35,7 +24,7 @@ void gatekeeper::configure(std::string origin, const std::optional<oauth_setting
 bool gatekeeper::admits(http_exchange& exchange, std::string_view name,
                         const tenant_identity* tenant, const std::function<void()>& again) {
   if (tenant != nullptr && tenant->is_anonymous) return true;
-  const auto token = bearer_token(exchange.request);
+  const auto token = exchange.request.headers.bearer_token();
   if (token.empty()) return refuse(exchange, name, "no_token", tenant);
   if (token.starts_with(token_prefix) || !oauth_) {
     const auto found = find_token(grants_, token);
@@ -83,7 +72,7 @@ bool gatekeeper::refuse(http_exchange& exchange, std::string_view name, std::str
 }
 
 bool gatekeeper::is_admin(const http::request& request) const {
-  const auto found = find_token(grants_, bearer_token(request));
+  const auto found = find_token(grants_, request.headers.bearer_token());
   return found && found->is_active() && !found->tenant;
 }
 

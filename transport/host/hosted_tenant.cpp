@@ -37,18 +37,19 @@ reply_route route_to(const exchange_ptr& exchange, mcp::era era) {
   const bool takes_stream = accepts("text/event-stream");
   const bool needs_stream = takes_stream && !accepts("json") && !accepts("*/*");
   const auto status = std::make_shared<unsigned>(200);
-  return {.notify =
-              [=](const std::string& progress) {
-                if (takes_stream) exchange->send_event(progress);
-              },
-          .finish =
-              [=](std::optional<std::string> reply) {
-                if (exchange->is_streaming || (reply && needs_stream && *status == 200))
-                  return exchange->end_stream(reply);
-                exchange->respond(reply ? http::json_response(*status, std::move(*reply))
-                                        : http::response{202});
-              },
-          .on_error = [=](const mcp::rpc_error& error) { *status = mcp::status_of(error, era); }};
+  return {
+      .notify =
+          [=](const std::string& progress) {
+            if (takes_stream) exchange->send_event(progress);
+          },
+      .finish =
+          [=](std::optional<std::string> reply) {
+            if (exchange->is_streaming || (reply && needs_stream && *status == 200))
+              return exchange->end_stream(reply ? std::vector{*reply} : std::vector<std::string>{});
+            exchange->respond(reply ? http::json_response(*status, std::move(*reply))
+                                    : http::response{202});
+          },
+      .on_error = [=](const mcp::rpc_error& error) { *status = mcp::status_of(error, era); }};
 }
 
 }  // namespace

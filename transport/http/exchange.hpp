@@ -24,13 +24,14 @@ class http_exchange {
   /// Server-sent events. The first opens the stream, and an empty one is a keep-alive. False if it
   /// was dropped, since the client is behind.
   virtual bool send_event(std::string_view data) = 0;
-  /// With a last event, which is never dropped.
-  virtual void end_stream(std::optional<std::string_view> data) = 0;
+  /// With last events, which are never dropped.
+  virtual void end_stream(const std::vector<std::string>& events) = 0;
 
   /// If the client goes before the answer is complete.
   virtual void on_hang_up(std::function<void()> then) = 0;
 
   http::request request;
+  bool is_from_loopback = false;            // By the socket's address, whatever the headers say.
   http::header_list added_headers;          // Sent with whatever the answer is.
   std::vector<std::shared_ptr<void>> held;  // Let go once the answer is sent and nobody needs this.
   bool is_streaming = false;

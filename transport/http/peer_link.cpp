@@ -4,6 +4,7 @@
 
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
+#include <span>
 
 namespace bulkhead {
 namespace {
@@ -26,6 +27,8 @@ class beast_link final : public peer_link, public std::enable_shared_from_this<b
   beast_link(link_pool& pool, tcp::socket socket) : pool_(pool), socket_(std::move(socket)) {}
 
   void start() {
+    error_code gone;
+    is_from_loopback_ = socket_.remote_endpoint(gone).address().is_loopback();
     place_ = pool_.idle.insert(pool_.idle.end(), shared_from_this());
     await_request(pool_.limits.read_timeout);
     proceed();
@@ -58,11 +61,12 @@ class beast_link final : public peer_link, public std::enable_shared_from_this<b
     }
     bool send_event(std::string_view data) override {
       const bool has_room = way != nullptr && way->unsent_.size() < max_unsent_event_bytes;
-      if (has_room) way->shared_from_this()->stream(data, false);
+      if (has_room) way->shared_from_this()->stream(std::span{&data, 1}, false);
       return has_room;
     }
-    void end_stream(std::optional<std::string_view> data) override {
-      if (way != nullptr) way->shared_from_this()->stream(data, true);
+    void end_stream(const std::vector<std::string>& events) override {
+      const std::vector<std::string_view> views{events.begin(), events.end()};
+      if (way != nullptr) way->shared_from_this()->stream(views, true);
     }
     void on_hang_up(std::function<void()> then) override {
       if (way != nullptr) way->on_hang_up_ = std::move(then);
@@ -143,6 +147,7 @@ class beast_link final : public peer_link, public std::enable_shared_from_this<b
     const auto current = exchange_ = std::make_shared<exchange>(*this);
     const auto& head = parser_->get();
     current->request = {head.method_string(), head.target()};
+    current->is_from_loopback = is_from_loopback_;
     for (const auto& field : head)
       current->request.headers.emplace_back(field.name_string(), field.value());
     keeps_alive_ = head.version() == 11 && parser_->keep_alive();
@@ -223,14 +228,14 @@ class beast_link final : public peer_link, public std::enable_shared_from_this<b
     flush();
   }
 
-  void stream(std::optional<std::string_view> data, bool is_last) {
+  void stream(std::span<const std::string_view> events, bool is_last) {
     const bool has_chunks = parser_->get().version() == 11;
     if (!std::exchange(exchange_->is_streaming, true)) {
       write_head(200, {{"Content-Type", "text/event-stream"}, {"X-Accel-Buffering", "no"}});
       unsent_ += has_chunks ? "Transfer-Encoding: chunked\r\n\r\n" : "\r\n";
     }
-    if (data) {
-      const auto event = data->empty() ? ":\n\n" : fmt::format("data: {}\n\n", *data);
+    for (const auto data : events) {
+      const auto event = data.empty() ? ":\n\n" : fmt::format("data: {}\n\n", data);
       unsent_ += has_chunks ? fmt::format("{:x}\r\n{}\r\n", event.size(), event) : event;
     }
     if (!is_last) return proceed();
@@ -324,6 +329,7 @@ class beast_link final : public peer_link, public std::enable_shared_from_this<b
   tcp::socket socket_;
   std::list<std::shared_ptr<peer_link>>::iterator place_;
   phase phase_ = phase::head;
+  bool is_from_loopback_ = false;
   bool is_busy_ = false;
   bool is_reading_ = false;
   bool is_writing_ = false;

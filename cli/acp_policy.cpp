@@ -1,0 +1,105 @@
+#include "governance/acp_policy.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/algorithm/string/predicate.hpp>
+
+#include "cli/assembly.hpp"
+#include "cli/operator_desk.hpp"
+#include "cli/terminal.hpp"
+#include "cli/times.hpp"
+#include "config/launching.hpp"
+#include "messages/digest.hpp"
+#include "messages/utf8.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+/// In a fixed order, so that one policy has one hash.
+std::vector<std::string> allowed_by(const std::vector<std::string>& words) {
+  std::set<std::string> names;
+  for (const auto& word : words) {
+    bool is_known = words.size() == 1 && boost::iequals(word, "none");
+    for (const auto& each : privileges) {
+      if (!boost::iequals(word, each.name) && !boost::iequals(word, "all")) continue;
+      names.emplace(each.name);
+      is_known = true;
+    }
+    if (!is_known)
+      throw usage_error{
+          "--allow takes tool_call, file_change and permission_request, or all, or none; not " +
+          in_quotes(word)};
+  }
+  return {names.begin(), names.end()};
+}
+
+acp_policy policy_from(const boundary_flags& flags, const settings& chosen) {
+  auto policy = acp_policy::blank_for(chosen);
+  policy.allowed = allowed_by(flags.allowed);
+  const std::set commands(flags.commands.begin(), flags.commands.end());
+  policy.commands = {commands.begin(), commands.end()};
+  if (!commands.empty() && !policy.allows(tool_call))
+    throw usage_error{"--command needs --allow tool_call"};
+  return policy;
+}
+
+json report_of(const acp_policy& policy, const registry::transaction& view, const options& given) {
+  auto fields = policy.fields();
+  fields["policy_hash"] = hash_of(policy.fields());
+  auto& approvals = fields["approvals"] = json::array();
+  for (const auto& terms : policy.standing_terms()) {
+    json entry{{"action", terms.action.name},
+               {"command", issuing_command(terms, location_flags(given.settings))}};
+    set_if_present(entry, "approval_id", find_approval(view, terms));
+    approvals.push_back(std::move(entry));
+  }
+  return fields;
+}
+
+std::string text_of(const acp_policy& policy, const json& report) {
+  auto text = fmt::format("workspace  {} ({})\nallows     {}\n", policy.workspace,
+                          printable(fmt::to_string(fmt::join(policy.roots, ", "))),
+                          policy.allowed.empty()
+                              ? "nothing. To change that, add: --allow all --approve --reason TEXT"
+                              : fmt::to_string(fmt::join(policy.allowed, ", ")));
+  for (const auto& pattern : policy.commands)
+    text += fmt::format("command    {}\n", printable(pattern));
+  for (const auto& each : report["approvals"]) {
+    const std::string action = each["action"];
+    text +=
+        each.contains("approval_id")
+            ? fmt::format("standing   {} by {}\n", action, each["approval_id"].get<std::string>())
+            : fmt::format(
+                  "Each {} needs an approval of its own, unless the policy has this one:\n  {}\n",
+                  action, each["command"].get<std::string>());
+  }
+  return text;
+}
+
+}  // namespace
+
+int acp_set_policy(const options& given) {
+  const auto& flags = given.boundary;
+  const auto who = operator_name();
+  auto wanted = given.settings;
+  wanted.reads_secrets = false;
+  const auto chosen = adopt_settings(wanted);
+  require_own_state_folder(chosen);
+  const registry store{state_folder{chosen.state_dir}};
+  const auto blank = acp_policy::blank_for(chosen);
+
+  const auto expires_at = parse_ttl(given.ttl.value_or("30d"), wall_clock_now());
+  if (flags.approve) required_reason(given);
+  if (flags.approve || !flags.allowed.empty()) require_acp_enabled(chosen.governance);
+  if (!flags.allowed.empty())
+    set_acp_policy(store, policy_from(flags, chosen), who, given.governed.reason);
+  const auto policy = find_acp_policy(store.read(), blank.workspace).value_or(blank);
+  for (const auto& terms : flags.approve ? policy.standing_terms() : std::vector<approval_terms>{})
+    issue_approval(store, terms, who, given.governed.reason, expires_at);
+
+  const auto report = report_of(policy, store.read(), given);
+  print(given.json ? to_line(report) + '\n' : text_of(policy, report));
+  return exit_done;
+}
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,67 @@
+#include <fmt/core.h>
+
+#include "messages/acp.hpp"
+#include "messages/utf8.hpp"
+#include "tools/acp/methods.hpp"
+#include "tools/file_request.hpp"
+#include "tools/files/text_file.hpp"
+
+namespace bulkhead::acp {
+namespace {
+
+/// An agent writes back what it has read, so a part or a lossy copy would damage the file.
+tool_result read_text(const arguments& given, const files::allowance& left,
+                      const workspace& place) {
+  const files::text_file file{place.roots.locate(*given.text("path")), {}};
+  const files::line_range lines{std::max<std::int64_t>(given.integer("line").value_or(1), 1),
+                                given.size("limit", 0, SIZE_MAX)};
+  auto page = given.integer("limit") == 0 ? files::text_page{}
+                                          : file.read(lines, {}, max_event_bytes, left);
+  if (page.cut && page.cut->hit != files::budget_kind::results) {
+    throw failure{
+        error_class::invalid_argument,
+        fmt::format(
+            "That is over the limit of {} bytes. Ask for fewer lines with `line` and `limit`.",
+            max_event_bytes)};
+  }
+  if (page.has_invalid_bytes)
+    throw failure{error_class::invalid_argument, in_quotes(file.shown_path()) + " is not UTF-8."};
+  return {.structured = {{"content", std::move(page.text)}}};
+}
+
+tool_result write_text(const arguments& given, const files::allowance& left, const workspace& place,
+                       const acp_judge& judge) {
+  const auto file = place.roots.locate_writable(*given.text("path"));
+  judge.authorise({file_change, *given.text("payloadHash")});
+  const os::file_update update{file, os::file_update::parents::create, left.patience()};
+  auto bytes = *given.text("content");
+  // A read does not show the mark.
+  if (update.before() && !bytes.starts_with(byte_order_mark) &&
+      os::read_at(os::open_regular(file).handle.get(), 0, byte_order_mark.size()) ==
+          byte_order_mark) {
+    bytes.insert(0, byte_order_mark);
+  }
+  update.replace(bytes);
+  return {};
+}
+
+}  // namespace
+
+std::vector<tool> file_methods(const workspace& place, const acp_judge& judge) {
+  const auto count = [](const char* name) {
+    return parameter{.name = name, .kind = value_kind::integer, .minimum = 0};
+  };
+  std::vector<tool> methods{{.name = method::read,
+                             .parameters = {path_parameter(), count("line"), count("limit")},
+                             .plan = plan_file_work(place, read_text)}};
+  if (!place.settings.profile.writes_files) return methods;
+  methods.push_back(
+      {.name = method::write,
+       .parameters = {path_parameter(), required_text("content"), required_text("payloadHash")},
+       .plan = plan_file_work(place, [&judge](const auto& given, auto& left, const auto& own) {
+         return write_text(given, left, own, judge);
+       })});
+  return methods;
+}
+
+}  // namespace bulkhead::acp

@@ -1,0 +1,153 @@
+#include "tools/video/inputs.hpp"
+
+#include <fmt/format.h>
+
+#include <boost/algorithm/string/predicate.hpp>
+
+#include "governance/pins.hpp"
+#include "messages/digest.hpp"
+#include "messages/mcp.hpp"
+#include "messages/utf8.hpp"
+#include "os/file_update.hpp"
+#include "os/listing.hpp"
+#include "tools/video/staging.hpp"
+
+namespace bulkhead::video {
+namespace {
+
+constexpr std::array subtitle_extensions{".vtt", ".srt", ".txt"};  // The best first.
+
+bool is_subtitle_file(const std::string& path) {
+  return std::any_of(subtitle_extensions.begin(), subtitle_extensions.end(),
+                     [&](const char* each) { return boost::iends_with(path, each); });
+}
+
+/// NAME.srt, or else NAME.en.srt. `video` is absolute, and may be a link.
+std::string find_sidecar(const std::filesystem::path& video, const std::string& language,
+                         const workspace& place) {
+  constexpr std::size_t max_neighbours = 1000;
+  const auto folder = place.roots.locate(video.parent_path().native());
+  const std::string stem = video.stem();
+  const auto neighbours = os::list_folder(
+      folder.root.open(folder.path, O_RDONLY | O_DIRECTORY).get(), stem + '.', max_neighbours, {});
+  std::map<std::tuple<bool, std::size_t, std::string>, std::string> ranked;
+  for (const auto& [name, type] : neighbours.entries) {
+    for (std::size_t rank = 0; rank < subtitle_extensions.size(); ++rank) {
+      if (!name.starts_with(stem + '.') || !boost::iends_with(name, subtitle_extensions.at(rank)))
+        continue;
+      const auto tag = name.substr(stem.size(), name.size() - 4 - stem.size());
+      const bool is_language = tag.size() >= 3 &&
+                               std::isalpha(static_cast<unsigned char>(tag[1])) != 0 &&
+                               (tag.size() <= 4 || tag[3] == '-' || tag[3] == '_');
+      if (language.empty() ? tag.empty() || is_language : boost::istarts_with(tag, '.' + language))
+        ranked[{!tag.empty(), rank, name}] = name;
+    }
+  }
+  return ranked.empty() ? "" : (video.parent_path() / ranked.begin()->second).native();
+}
+
+class checker {
+ public:
+  checker(order written, const workspace& place) : place_(place), done_{std::move(written)} {}
+
+  void check_url() {
+    if (!place_.settings.governance.hub_download_enabled)
+      throw failure{error_class::denied,
+                    "Downloads are off. The operator must set hub_download_enabled = true under "
+                    "[governance]."};
+    order_.kind = input_kind::url;
+    const auto url = http::url::parse(order_.input);
+    if (!url)
+      throw failure{
+          error_class::invalid_argument,
+          "`url` must be an http or https URL, with no user name, #fragment or unencoded space."};
+    done_.provenance = {{"origin", url->origin()}, {"url_sha256", sha256(order_.input)}};
+  }
+
+  void check_files() {
+    const auto written = place_.settings.roots.front() / order_.input;
+    const auto found = place_.roots.locate(order_.input);
+    if (S_ISDIR(found.status().st_mode)) return check_folder(found);
+    auto& subtitles = order_.subtitles;
+    const bool is_transcript = order_.operation == operation::transcript;
+    order_.input = admit(found, "input");
+    if (is_transcript && is_subtitle_file(written) && subtitles.file.empty()) {
+      order_.kind = input_kind::subtitles;
+      return;
+    }
+    if (!is_transcript && order_.operation != operation::timeline) return;
+    if (subtitles.file.empty() && subtitles.track < 0)
+      subtitles.file = find_sidecar(written, subtitles.language, place_);
+    if (subtitles.file.empty()) return;
+    if (is_transcript) done_.visible.clear();  // The video itself is not read.
+    subtitles.file =
+        admit(place_.roots.locate(subtitles.file), is_transcript ? "input" : "subtitles");
+    if (!is_transcript) return;
+    order_.input = subtitles.file;
+    order_.kind = input_kind::subtitles;
+  }
+
+  void check_programs(const registry& grants) {
+    const auto need = [&](const char* name) {
+      const auto pinned = checked_pin(grants, name);
+      order_.programs[name] = pinned.path;
+      done_.visible.push_back(pinned.path);
+      done_.provenance["programs"].push_back(pinned.fields());
+    };
+    if (order_.kind == input_kind::media) need("ffprobe");
+    if (order_.kind == input_kind::media && order_.operation != operation::probe) need("ffmpeg");
+    if (!order_.ocr_language.empty()) need("tesseract");
+  }
+
+  checked_order finish() && {
+    done_.key = hash_of({order_, versions_, done_.provenance, mcp::server_version}).substr(0, 16);
+    return std::move(done_);
+  }
+
+ private:
+  std::string admit(const os::rooted_path& file, const char* role) {
+    const auto opened = os::open_regular(file);
+    if (opened.size() > order_.max_bytes) {
+      throw failure{error_class::invalid_argument,
+                    fmt::format("{} is {} bytes, above the limit of {} (hub.max_input_bytes).",
+                                in_quotes(file.shown()), opened.size(), order_.max_bytes)};
+    }
+    versions_.push_back(os::version_of(opened.status));
+    done_.provenance[role] = {{"path", file.shown()}};
+    return done_.visible.emplace_back(file.root.absolute(file.path));
+  }
+
+  void check_folder(const os::rooted_path& folder) {
+    const bool takes_frames =
+        order_.operation == operation::ocr || order_.operation == operation::inspect;
+    if (!takes_frames || os::folder_of(folder.path) != staging_parent)
+      throw failure{error_class::invalid_argument,
+                    in_quotes(folder.shown()) + " is a folder. Name a media file."};
+    if (const auto& choice = order_.frames;
+        !choice.times.empty() || choice.interval > 0 || choice.start > 0)
+      throw failure{error_class::invalid_argument,
+                    "A folder's frames are taken as they are. To choose times, name the video."};
+    admit(place_.roots.locate(os::joined(folder.path, result_file)), "input");
+    order_.kind = input_kind::frames;
+    order_.input = done_.visible.back() = folder.root.absolute(folder.path);
+    done_.provenance["input"]["path"] = folder.shown();
+    if (order_.operation == operation::inspect) order_.ocr_language.clear();
+  }
+
+  const workspace& place_;
+  checked_order done_;
+  order& order_ = done_.order;
+  std::vector<std::string> versions_;
+};
+
+}  // namespace
+
+checked_order check_inputs(order written, const workspace& place, const hub& means) {
+  const bool is_download = written.operation == operation::download;
+  checker checks{std::move(written), place};
+  is_download ? checks.check_url() : checks.check_files();
+  checks.check_programs(means.grants);
+  return std::move(checks).finish();
+}
+
+}  // namespace bulkhead::video

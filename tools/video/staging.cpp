@@ -1,0 +1,81 @@
+#include "tools/video/staging.hpp"
+
+#include <fmt/core.h>
+
+#include "messages/digest.hpp"
+#include "messages/mcp.hpp"
+#include "os/listing.hpp"
+#include "os/random_id.hpp"
+#include "tools/video/order.hpp"
+
+namespace bulkhead::video {
+namespace {
+
+constexpr const char* attempt_file = "attempt";
+constexpr std::size_t max_result_bytes = 64 * mib;
+
+}  // namespace
+
+staging::staging(const workspace& place, const std::string& name)
+    : root_(place.roots.locate_writable(".").root), path_(os::joined(staging_parent, name)) {}
+
+std::optional<std::string> staging::read(const std::string& file, std::size_t max_bytes) const {
+  const auto status = root_.status(shown(file));
+  if (!status || !S_ISREG(status->st_mode) || std::cmp_greater(status->st_size, max_bytes))
+    return std::nullopt;
+  const auto opened = os::open_regular({root_, shown(file)});
+  return os::read_at(opened.handle.get(), 0, std::min<std::size_t>(opened.size(), max_bytes));
+}
+
+std::optional<json> staging::result() const {
+  const auto stored = mcp::frame_of(read(result_file, max_result_bytes).value_or(""));
+  if (stored.outline.max_depth() > mcp::max_json_depth) return std::nullopt;
+  auto fields = json::parse(stored.text, nullptr, false);
+  const auto is_there = [&](const json& artifact) {
+    const auto& name = member(artifact, "path");
+    const auto status = name.is_string() ? root_.status(shown(name)) : std::nullopt;
+    return status && member(artifact, "size") == status->st_size;
+  };
+  const auto& artifacts = member(fields, "artifacts");
+  if (!artifacts.is_array() || !std::all_of(artifacts.begin(), artifacts.end(), is_there))
+    return std::nullopt;
+  return std::optional<json>{std::in_place, std::move(fields)};
+}
+
+/// Hashed with the folder's name, so that whoever writes the file cannot choose another's job.
+std::optional<std::string> staging::job_id() const {
+  const auto attempt = read(attempt_file, kib);
+  return attempt ? std::optional{"job_" + sha256(absolute() + *attempt).substr(0, 20)}
+                 : std::nullopt;
+}
+
+std::string staging::claim(const os::patience& caller) const {
+  const auto create = [&](const std::string& path, const std::string& bytes) {
+    const os::rooted_path file{root_, path};
+    const os::file_update update{file, os::file_update::parents::create, caller};
+    if (!update.before()) update.replace(bytes);
+  };
+  create(os::joined(staging_parent, ".gitignore"), "*\n");
+  create(shown(attempt_file), os::random_token(26) + '\n');
+  if (auto id = job_id()) return std::move(*id);
+  throw failure{error_class::conflict,
+                fmt::format("Something else is changing {}. Delete it, and try again.", path_)};
+}
+
+bool staging::has_leftovers() const {
+  const auto folder = root_.try_open(path_, O_RDONLY | O_DIRECTORY);
+  if (!folder) return false;
+  const auto entries = os::list_folder(folder.get(), {}, 3, {}).entries;
+  return std::any_of(entries.begin(), entries.end(), [](const auto& each) {
+    return each.name != attempt_file && !each.name.starts_with('.');
+  });
+}
+
+void staging::discard(const std::string& job) const {
+  const auto parent = root_.try_open(staging_parent, O_PATH | O_DIRECTORY);
+  if (!parent || job_id().value_or(job) != job) return;
+  std::filesystem::remove_all(
+      fmt::format("/proc/self/fd/{}/{}", parent.get(), os::name_in_folder(path_)));
+}
+
+}  // namespace bulkhead::video

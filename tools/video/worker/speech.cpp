@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include <boost/algorithm/string/predicate.hpp>
+
+#include "messages/utf8.hpp"
+#include "os/descriptor.hpp"
+#include "tools/files/decoder.hpp"
+#include "tools/video/subtitles.hpp"
+#include "tools/video/worker/steps.hpp"
+
+namespace bulkhead::video {
+namespace {
+
+constexpr std::size_t max_segment_bytes = 8192;
+
+std::string text_in(const std::string& path, const std::string& encoding) {
+  const auto bytes = os::read_at(os::open_file(path, O_RDONLY).get(), 0, max_subtitle_bytes + 1);
+  if (bytes.size() > max_subtitle_bytes)
+    throw bad_input(
+        fmt::format("The subtitles are over the limit of {} bytes.", max_subtitle_bytes));
+  if (encoding.empty() && (!is_utf8(bytes) || bytes.find('\0') != std::string::npos))
+    throw bad_input(
+        "The subtitles are not UTF-8. Give their `encoding`, such as utf-16 or windows-1252.");
+  const files::decoder decoder{encoding, bytes};
+  return decoder.decode(std::string_view{bytes}.substr(decoder.mark_bytes()), SIZE_MAX, false).text;
+}
+
+void add_segments(workbench& bench, const std::string& text) {
+  auto& segments = bench.result["segments"] = json::array();
+  for (const auto& [start, end, words] : parse_subtitles(text)) {
+    // A long one comes in parts, so that each fits a page.
+    for (std::string_view rest = words; !rest.empty();) {
+      const auto size = rest.size() > max_segment_bytes
+                            ? boundary_at_or_before(rest, max_segment_bytes)
+                            : rest.size();
+      auto& fields = segments.emplace_back(json{{"text", rest.substr(0, size)}});
+      if (start) fields["start_seconds"] = std::chrono::duration<double>{*start}.count();
+      if (end) fields["end_seconds"] = std::chrono::duration<double>{*end}.count();
+      rest.remove_prefix(size);
+    }
+  }
+  bench.write_artifact("transcript.json", "application/json",
+                       to_line({{"untrusted", true}, {"segments", segments}}) + '\n');
+}
+
+bool is_pictures(const json& track) {
+  const auto& codec = track["codec"];
+  return codec == "dvd_subtitle" || codec == "dvb_subtitle" || codec == "hdmv_pgs_subtitle" ||
+         codec == "xsub";
+}
+
+json chosen_track(const subtitle_choice& wanted, const media& source) {
+  std::string offered;
+  for (const auto& each : source.all("subtitle")) {
+    const auto language = each.value("language", "und");
+    const bool is_wanted = wanted.track >= 0 ? each["index"] == wanted.track
+                                             : boost::istarts_with(language, wanted.language);
+    if (is_wanted && !is_pictures(each)) return each;
+    offered += fmt::format("{}{} ({}{})", offered.empty() ? "" : ", ", each["index"].dump(),
+                           language, is_pictures(each) ? ", pictures" : "");
+  }
+  throw failure{
+      error_class::not_found,
+      offered.empty()
+          ? "It has no subtitle track, and no .vtt, .srt or .txt file of its name is beside it. "
+            "There is no speech recognition."
+          : fmt::format("No subtitle track in text matches. The tracks are: {}.", offered)};
+}
+
+}  // namespace
+
+void read_subtitle_file(workbench& bench, const std::string& path) {
+  report_progress("Reading the subtitles");
+  add_segments(bench, text_in(path, bench.order.subtitles.encoding));
+}
+
+void read_subtitle_track(workbench& bench, const media& source) {
+  const auto index = chosen_track(bench.order.subtitles, source)["index"];
+  report_progress("Extracting the subtitles");
+  const std::string name = "track.srt";
+  run_ffmpeg(bench, {},
+             {"-map", "0:" + index.dump(), "-fs", std::to_string(max_subtitle_bytes + 1), name});
+  bench.result["track"] = index;
+  add_segments(bench, text_in(name, "utf-8"));
+  bench.add_artifact(name, "application/x-subrip");
+}
+
+}  // namespace bulkhead::video

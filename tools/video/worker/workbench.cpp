@@ -1,0 +1,63 @@
+#include "tools/video/worker/workbench.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <boost/algorithm/string/trim.hpp>
+
+#include "messages/utf8.hpp"
+#include "os/child.hpp"
+#include "os/file_digest.hpp"
+#include "os/roots.hpp"
+
+namespace bulkhead::video {
+
+std::string workbench::run(const std::string& program, std::vector<std::string> arguments,
+                           const std::function<void()>& meanwhile) const {
+  const os::output_capture output;
+  const os::output_capture errors;
+  arguments.insert(arguments.begin(), order.programs.at(program));
+  os::child running{
+      {.program = arguments.front(),
+       .argv = arguments,
+       .env = {"LC_ALL=C.UTF-8", "OMP_THREAD_LIMIT=1"},  // More threads slow tesseract down.
+       .descriptors = {STDIN_FILENO, output.fd(), errors.fd()}}};
+  std::optional<int> status;
+  while (!(status = running.await_exit(milliseconds{500}))) {
+    if (meanwhile) meanwhile();
+  }
+  if (status == 0) return output.text();
+  const auto said = boost::trim_copy(errors.text());
+  throw failure{error_class::io_failed,
+                fmt::format("{} ended with status {}, saying: {}", program, *status,
+                            abbreviated(said.substr(said.rfind('\n') + 1), 300))};
+}
+
+void workbench::add_artifact(const std::string& name, const std::string& type) {
+  result["artifacts"].emplace_back(facts_of_file(name)).update({{"path", name}, {"type", type}});
+}
+
+void workbench::write_artifact(const std::string& name, const std::string& type,
+                               std::string_view bytes) {
+  write_new_file(name, bytes);
+  add_artifact(name, type);
+}
+
+void report_progress(std::string_view step) {
+  os::write_all(STDOUT_FILENO, printable(step) + '\n');
+}
+
+json facts_of_file(const std::string& path) {
+  const auto file = os::open_file(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  return {{"size", os::status_of(file.get()).st_size}, {"sha256", os::sha256_of(file.get())}};
+}
+
+void write_new_file(const std::string& name, std::string_view bytes) {
+  os::write_all(os::open_file(name, O_WRONLY | O_CREAT | O_EXCL).get(), bytes, name);
+}
+
+failure bad_input(std::string message) {
+  return {error_class::invalid_argument, std::move(message)};
+}
+
+}  // namespace bulkhead::video

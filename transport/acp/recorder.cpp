@@ -1,0 +1,35 @@
+#include "transport/acp/recorder.hpp"
+
+#include "messages/digest.hpp"
+#include "os/random_id.hpp"
+
+namespace bulkhead::acp {
+
+recorder::recorder(const registry& store, std::string workspace,
+                   const std::vector<std::string>& secrets)
+    : queue_(store),
+      workspace_(std::move(workspace)),
+      run_("acp_" + os::random_token(12)),
+      secrets_(secrets) {}
+
+std::string recorder::record(const char* sender, const event& message) {
+  auto cleaned = message.payload;
+  secrets_.clean(cleaned, true);
+  auto hash = hash_of(message.payload);
+  const bool is_refusal =
+      std::string_view{sender} == "bulkhead" && message.shape == event::form::error;
+  queue_.add({.who = sender,
+              .what = "acp_event",
+              .target = workspace_,
+              .why = std::string{kind_of(message)},
+              .details = {{"run", run_},
+                          {"kind", kind_of(message)},
+                          {"sequence", ++sequence_},
+                          {"payload_sha256", hash},
+                          {"secret_detected", cleaned != message.payload},
+                          {"redacted", true}},
+              .outcome = is_refusal ? "denied" : "done"});
+  return hash;
+}
+
+}  // namespace bulkhead::acp

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "governance/audit_queue.hpp"
+#include "governance/redaction.hpp"
+#include "messages/acp.hpp"
+
+namespace bulkhead::acp {
+
+/// Puts the events of one run into the audit chain, as hashes.
+class recorder {
+ public:
+  recorder(const registry& store, std::string workspace, const std::vector<std::string>& secrets);
+
+  /// `sender` is "editor", "agent" or "bulkhead". Returns the payload's hash. Throws `failure` if
+  /// it cannot be recorded.
+  std::string record(const char* sender, const event& message);
+
+  bool is_behind() { return queue_.is_behind(); }
+
+ private:
+  audit_queue queue_;
+  std::string workspace_;
+  std::string run_;
+  redactor secrets_;
+  std::uint64_t sequence_ = 0;
+};
+
+}  // namespace bulkhead::acp

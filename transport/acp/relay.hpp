@@ -1,0 +1,68 @@
+#pragma once
+
+#include "governance/acp_policy.hpp"
+#include "transport/acp/line_peer.hpp"
+#include "transport/acp/recorder.hpp"
+#include "transport/acp/terminals.hpp"
+
+namespace bulkhead::acp {
+
+/// Decides what becomes of each message between an editor and an agent: it is passed on, served
+/// here, or refused. Ids are not remapped, since we ask neither side anything ourselves.
+class relay {
+ public:
+  struct parts {
+    os::event_loop& loop;
+    line_peer& editor;
+    line_peer& agent;
+    local_calls& calls;
+    recorder& audit;
+    const acp_judge& judge;
+    std::function<void()> on_change;
+  };
+
+  explicit relay(parts given);
+
+  /// Handles the lines that have arrived, as far as their receivers keep up.
+  void proceed();
+
+  /// The editor has gone.
+  void close_terminals() { terminals_.close(); }
+  bool has_terminals() const { return !terminals_.are_gone(); }
+
+  /// The agent has gone: answers what the editor still waits for.
+  void fail_requests(const std::string& cause);
+
+ private:
+  struct open_request {
+    std::string method;
+    json params;  // Only those that its result is read with.
+  };
+
+  struct side {
+    const char* name;
+    line_peer& peer;
+    std::map<json, open_request> asked;  // Of the other side, by id.
+  };
+
+  side& other(const side& one) { return &one == &editor_ ? agent_ : editor_; }
+  bool can_take_from(const side& sender);
+  void receive(side& sender, const mcp::frame& line);
+  void route_from_agent(event message, const std::string& hash);
+  void serve(event request, const std::string& hash);
+  void pass_on(side& sender, event message);
+  void adapt(event& request) const;
+  void learn_from(event& response, const open_request& request);
+  void refuse(side& sender, const refusal& refused);
+  void say(side& receiver, const event& own);
+
+  parts parts_;
+  side editor_;
+  side agent_;
+  terminals terminals_;
+  std::map<json, json> folders_;  // Each session's `cwd`.
+  std::set<json> waits_;          // The ids of the requests that can be cancelled.
+  os::subscription pause_;
+};
+
+}  // namespace bulkhead::acp
