@@ -54,6 +54,7 @@ int acp_relay(const options& given) {
   auto chosen = adopt_settings(given.settings);
   require_acp_enabled(chosen.governance);
   chosen.limits.client_deadline = endless;  // A wait for a terminal has none.
+  chosen.limits.max_calls_per_second = 0;   // Our own looks at terminals are calls too.
 
   opened_state state{chosen};
   state.grants.read();  // A registry that cannot be used should stop the start.

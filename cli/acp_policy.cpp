@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <boost/algorithm/string/predicate.hpp>
+#include <set>
 
 #include "cli/assembly.hpp"
 #include "cli/operator_desk.hpp"
@@ -94,8 +95,7 @@ int acp_set_policy(const options& given) {
   if (!flags.allowed.empty())
     set_acp_policy(store, policy_from(flags, chosen), who, given.governed.reason);
   const auto policy = find_acp_policy(store.read(), blank.workspace).value_or(blank);
-  for (const auto& terms : flags.approve ? policy.standing_terms() : std::vector<approval_terms>{})
-    issue_approval(store, terms, who, given.governed.reason, expires_at);
+  if (flags.approve) approve_acp_policy(store, policy, who, given.governed.reason, expires_at);
 
   const auto report = report_of(policy, store.read(), given);
   print(given.json ? to_line(report) + '\n' : text_of(policy, report));

@@ -25,6 +25,13 @@ bool covers_command(const acp_policy& policy, const privileged_event& asked) {
              });
 }
 
+void revoke_standing(registry::transaction& change, const acp_policy& policy, audit_event& event) {
+  for (const auto& terms : policy.standing_terms()) {
+    while (const auto id = find_approval(change, terms))
+      event.details["revoked"].push_back(revoke_approval(change, *id)["id"]);
+  }
+}
+
 }  // namespace
 
 acp_policy acp_policy::blank_for(const settings& resolved) {
@@ -71,9 +78,23 @@ void set_acp_policy(const registry& store, const acp_policy& policy, const std::
            policy.workspace,
            reason,
            {{"policy_hash", hash_of(policy.fields())}, {"allow", policy.allowed}}},
-          [&](registry::transaction& change, audit_event&) {
+          [&](registry::transaction& change, audit_event& event) {
+            // Or going back to an earlier policy would bring its approvals back too.
+            if (const auto old = find_acp_policy(change, policy.workspace);
+                old && old->fields() != policy.fields())
+              revoke_standing(change, *old, event);
             change.put(shelf, policy.workspace, policy.fields());
           });
+}
+
+void approve_acp_policy(const registry& store, const acp_policy& policy, const std::string& who,
+                        const std::string& reason, std::optional<timestamp> expires_at) {
+  audited(store, {who, "acp_policy_approve", policy.workspace, reason},
+          [&](registry::transaction& change, audit_event& event) {
+            revoke_standing(change, policy, event);
+          });
+  for (const auto& terms : policy.standing_terms())
+    issue_approval(store, terms, who, reason, expires_at);
 }
 
 acp_policy acp_judge::policy_allowing(const registry::transaction& view,
@@ -94,7 +115,7 @@ acp_policy acp_judge::policy_allowing(const registry::transaction& view,
   if (policy->roots != blank_.roots) throw refusal("the ACP policy is for other roots");
   if (!policy->allows(asked.kind)) throw refusal("the ACP policy does not allow any");
   if (asked.kind.name == tool_call.name && !covers_command(*policy, asked))
-    throw refusal("the ACP policy does not list the command");
+    throw refusal("the ACP policy does not list the command, with its variables in front");
   return std::move(*policy);
 }
 

@@ -41,6 +41,10 @@ std::optional<acp_policy> find_acp_policy(const registry::transaction& view,
 void set_acp_policy(const registry& store, const acp_policy& policy, const std::string& who,
                     const std::string& reason);
 
+/// Its standing approvals replace any that it had.
+void approve_acp_policy(const registry& store, const acp_policy& policy, const std::string& who,
+                        const std::string& reason, std::optional<timestamp> expires_at);
+
 struct privileged_event {
   privilege kind;
   std::string payload_hash;
@@ -67,6 +71,7 @@ class acp_judge {
   void authorise(const privileged_event& asked) const;
 
   const std::string& workspace() const { return blank_.workspace; }
+  bool is_sandboxed() const { return is_sandboxed_; }
 
  private:
   acp_policy policy_allowing(const registry::transaction& view,

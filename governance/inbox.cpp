@@ -133,7 +133,7 @@ whole_task inbox::accept(const std::string& caller, const message& sent) const {
 }
 
 void inbox::make_room(registry::transaction& change, const std::string& caller) const {
-  const auto tasks = tasks_in(change, {});
+  auto tasks = tasks_in(change, {});
   const auto is_theirs = [&](const task& each) {
     return each.caller == caller && !each.is_final();
   };
@@ -144,15 +144,21 @@ void inbox::make_room(registry::transaction& change, const std::string& caller) 
                               "(a2a.max_waiting_per_caller). Cancel one, or wait.",
                               limits_.max_waiting_per_caller)};
   }
-  auto count = tasks.size();
-  for (auto oldest = tasks.rbegin(); count >= limits_.max_tasks; ++oldest) {
-    if (oldest == tasks.rend())
+  // From whoever holds the most, so that one caller's churn takes no other's unread answer.
+  std::map<std::string, std::size_t> held;
+  for (const auto& each : tasks) ++held[each.caller];
+  const auto rank = [&](const task& each) { return each.is_final() ? held[each.caller] : 0; };
+  while (tasks.size() >= limits_.max_tasks) {
+    const auto oldest =
+        std::max_element(tasks.rbegin(), tasks.rend(),
+                         [&](const task& a, const task& b) { return rank(a) < rank(b); });
+    if (!oldest->is_final())
       throw failure{error_class::quota_exceeded,
                     "The inbox is full (a2a.max_tasks) until the operator answers a task."};
-    if (!oldest->is_final()) continue;
     change.erase(shelf::inbox, oldest->id);
     change.erase(shelf::inbox_contents, oldest->id);
-    --count;
+    --held[oldest->caller];
+    tasks.erase(std::next(oldest).base());
   }
 }
 

@@ -24,7 +24,7 @@ class inbox {
 
   inbox(const registry& store, a2a_settings limits) : store_(store), limits_(limits) {}
 
-  /// A repeated message changes nothing. To make room, the oldest final task is deleted.
+  /// A repeated message changes nothing. To make room, a final task is deleted.
   whole_task accept(const std::string& caller, const message& sent) const;
 
   whole_task get(const viewer& caller, const std::string& id) const;

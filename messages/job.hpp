@@ -32,6 +32,7 @@ struct launch {
   resource_limits limits;
   std::optional<confinement> sandbox;
   std::vector<std::string> argv;  // If given, it runs with no shell, and `command` only names it.
+  std::string owner;  // A `process` record, if any. A job is cancelled when that process ends.
 };
 
 struct job {

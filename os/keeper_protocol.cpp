@@ -36,6 +36,7 @@ record& add(record& fields, const launch& value) {
   fields.add("command", value.command).add("cwd", value.cwd);
   for (const auto& entry : value.env) fields.add("env", entry);
   for (const auto& word : value.argv) fields.add("argv", word);
+  if (!value.owner.empty()) fields.add("owner", value.owner);
   if (value.timeout) fields.add("timeout_ms", value.timeout->count());
   if (value.has_terminal) fields.add("terminal", 1);
   if (value.sandbox) add(fields, *value.sandbox);
@@ -157,7 +158,8 @@ launch read_launch(const record& fields) {
                      std::optional<milliseconds>{fields.optional_number("max_cpu_ms")}},
           .sandbox = fields.optional_text("sandbox") ? std::optional{read_confinement(fields)}
                                                      : std::nullopt,
-          .argv = fields.every("argv")};
+          .argv = fields.every("argv"),
+          .owner = fields.optional_text("owner").value_or("")};
 }
 
 confinement read_confinement(const record& fields) {

@@ -47,7 +47,7 @@ inline constexpr int keeper_level = 4;
 
 /// The least level that runs it as it is meant.
 inline int keeper_level_for(const launch& command) {
-  if (!command.argv.empty()) return 4;
+  if (!command.argv.empty() || !command.owner.empty()) return 4;
   if (command.sandbox || command.limits.any()) return 3;
   return command.has_terminal ? 2 : 1;
 }

@@ -49,6 +49,11 @@ void keeper::run_job() {
   if (folder_.inspect().claimed) return;
   {
     const auto spec = folder_.read_launch();
+    if (std::string_view owner = spec.owner; !owner.empty()) {
+      owner_ = open_process(read_identity(record::take(owner).value()));
+      if (!owner_)
+        return void(folder_.forestall({.ending = ending::cancelled, .ended_at = wall_clock_now()}));
+    }
     auto* walls = prepare_sandbox(spec);  // Before the claim: a full disk is then only a delay.
     const auto input = open_input({});
     const auto output = spec.has_terminal ? descriptor{} : open_stream(0);
@@ -128,7 +133,8 @@ void keeper::wait_and_read() {
                               {claim_ ? claim_->control.fd() : -1, POLLIN, 0},
                               {terminal_ ? terminal_->fd_to_feed() : -1, POLLOUT, 0},
                               {takes_typists ? claim_->terminal_listener.get() : -1, POLLIN, 0},
-                              {sandbox_ ? sandbox_->news_fd() : -1, POLLIN, 0}};
+                              {sandbox_ ? sandbox_->news_fd() : -1, POLLIN, 0},
+                              {owner_.get(), POLLIN, 0}};
   const auto first_typist = sources.size();
   for (const auto& typist : typists_) sources.push_back({typist.fd(), POLLIN, 0});
   std::optional<steady_clock::time_point> retry_at;
@@ -144,6 +150,10 @@ void keeper::wait_and_read() {
   if (sources[4].revents != 0) read_control();
   if (sources[5].revents != 0) terminal_->feed();
   if (sources[6].revents != 0) accept_typist();
+  if (sources[8].revents != 0) {
+    owner_ = {};
+    command_->stop(ending::cancelled);
+  }
   for (auto index = first_typist; index < sources.size(); ++index) {
     if (sources[index].revents != 0) read_typist(typists_[index - first_typist]);
   }

@@ -56,6 +56,7 @@ class keeper {
   record_channel& server_;
   job_folder folder_;
   descriptor signals_;
+  descriptor owner_;  // A pidfd, until the owner ends.
   role role_ = role::job;
   timestamp started_at_ = wall_clock_now();
   std::optional<sandbox> sandbox_;

@@ -256,4 +256,9 @@ TEST_CASE("the inbox is bounded, and forgets only what has been answered") {
   gateway.submit("b", "bob");
   CHECK(gateway.ask("GetTask", {{"id", second}})["code"] == -32001);
   CHECK(gateway.ask("GetTask", {{"id", first}})["id"] == first);
+
+  printed(place, {"a2a", "reply", first, "--text", "unread"});
+  gateway.ask("CancelTask", {{"id", gateway.submit("b", "bob")}}, "bob");
+  gateway.submit("c", "bob");
+  CHECK(gateway.ask("GetTask", {{"id", first}}).contains("artifacts"));
 }

@@ -153,9 +153,15 @@ TEST_CASE("a standing policy lasts until it is changed or revoked") {
   for (const char* line : {"echo 1", "echo 2", "a | b"}) CHECK_THAT(create(line), has("none: "));
   for (const char* line : {"true", "echo; true", "echo $(true)", "echo a\ntrue"})
     CHECK_THAT(create(line), has("does not list"));
+  CHECK_THAT(
+      refusal_in(talk.ask(
+          "terminal/create",
+          R"json({"command": "echo 1", "env": [{"name": "BASH_ENV", "value": "x"}]})json"_json)),
+      has("does not list"));
   allow(place, {"--allow", "tool_call"});
-  CHECK_THAT(create("echo 1"), has("no approval"));
   allow(place, flags);
+  CHECK_THAT(create("echo 1"), has("no approval"));
+  for (int twice = 0; twice < 2; ++twice) allow(place, {"--approve"});
   printed(place,
           {"approval", "revoke", printed(place, {"acp", "policy"})["approvals"][0]["approval_id"]});
   CHECK_THAT(create("echo 1"), has("no approval"));
@@ -232,10 +238,14 @@ TEST_CASE("a terminal is a job, and the editor sees its output") {
   CHECK(talk.ask("terminal/output",
                  {{"sessionId", "other"}, {"terminalId", made["terminalId"]}})["error"]["code"] ==
         -32002);
+  talk.agent.send(notification(
+      "session/update",
+      {{"sessionId", "s1"}, {"update", {{"toolCallId", "c1"}, {"content", json::array()}}}}));
   CHECK(talk.ask("terminal/release", made)["result"] == json::object());
   CHECK(talk.ask("terminal/output", made)["error"]["code"] == -32002);
   CHECK_THAT(refusal_in(talk.ask("terminal/create", {{"command", "true"}, {"cwd", "/usr"}})),
              has("outside the roots"));
+  CHECK_THAT(json(talk.editor.finish()).dump(), !has("execute"));
 }
 
 TEST_CASE("a wait can be cancelled, a kill ends the tree, and an unembedded terminal is shown") {
@@ -308,6 +318,24 @@ TEST_CASE("either side's end ends the other, and the terminals") {
   CHECK(eventually([&] { return !is_alive(agent) && !is_alive(child); }));
 }
 
+TEST_CASE("a killed adapter's terminals end, and those that were queued never run") {
+  const scratch place{acp_on + "jobs.max_running = 1"};
+  allow(place);
+  conversation talk{place};
+  const std::string running = talk.start("touch began; sleep 300")["terminalId"];
+  const std::string queued = talk.start("touch ran")["terminalId"];
+  REQUIRE(eventually([&] { return place.has_file("began"); }));
+  talk.editor.stop(SIGKILL);
+  CHECK(eventually([&] {
+    return printed(place, {"jobs", "status", running})["state"] == "cancelled";
+  }));
+  const server next{place, {"acp", "--", "cat"}, {}, -1};
+  CHECK(eventually([&] {
+    return printed(place, {"jobs", "status", queued})["state"] == "cancelled";
+  }));
+  CHECK_FALSE(place.has_file("ran"));
+}
+
 TEST_CASE("an agent that cannot start says why") {
   const scratch place{acp_on};
   const os::output_capture errors;
@@ -324,6 +352,11 @@ TEST_CASE("--sandbox confines the agent and its terminals, under a policy of the
   CHECK_THAT(refusal_in(talk.ask("terminal/create", {{"command", "true"}})),
              has("no ACP policy") && has("--sandbox"));
   CHECK_THAT(place.read("seen"), has("No such file"));
+  talk.editor.send(request(1, "initialize"));
+  talk.agent.send(result(
+      talk.agent.receive()->at("id"),
+      R"({"protocolVersion": 1, "authMethods": [{"id": "key"}, {"type": "terminal"}]})"_json));
+  CHECK(talk.editor.response_to(1)["result"]["authMethods"] == R"([{"id": "key"}])"_json);
   allow(place, {"--allow", "all", "--approve", "--sandbox"});
   CHECK(talk.ask("terminal/wait_for_exit", talk.start("cat ../outside"))["result"]["exitCode"] ==
         1);

@@ -154,6 +154,10 @@ TEST_CASE("work is done again if its input or its artifacts have changed") {
   fs::remove(place.root / frame);
   finished(hub, "video_extract_frames", clip);
   CHECK(place.has_file(frame));
+  place.write("private", "x");
+  place.write(first.string("folder") + "/result.json",
+              R"({"artifacts": [{"path": "../../../private", "size": 1}]})");
+  CHECK(finished(hub, "video_extract_frames", clip)["reused"] == false);
   make_clip(place);
   CHECK(finished(hub, "video_extract_frames", clip)["folder"] != first["folder"]);
 }

@@ -43,5 +43,6 @@ TEST_CASE("a bad time is refused by its line") {
   CHECK_THROWS_WITH(parse_subtitles("1\r\n00:00:61,000 --> 00:01:02,000\r\nx"),
                     has("Line 2 ") && has("not of the form"));
   CHECK_THROWS_WITH(parse_subtitles("00:00:01,000 -> 00:00:02,000\nx"), has("Line 1 "));
-  CHECK_THROWS_WITH(parse_subtitles("00:05.000 --> 00:02.000\nx"), has("ends before it starts"));
+  CHECK(parse_subtitles("00:05.000 --> 00:02.000\n10:30 -> lunch") ==
+        std::vector<segment>{{5s, 5s, "10:30 -> lunch"}});
 }

@@ -13,6 +13,9 @@ namespace {
 tool_result read_text(const arguments& given, const files::allowance& left,
                       const workspace& place) {
   const files::text_file file{place.roots.locate(*given.text("path")), {}};
+  if (file.is_binary())
+    throw failure{error_class::invalid_argument,
+                  in_quotes(file.shown_path()) + " is not UTF-8 text."};
   const files::line_range lines{std::max<std::int64_t>(given.integer("line").value_or(1), 1),
                                 given.size("limit", 0, SIZE_MAX)};
   auto page = given.integer("limit") == 0 ? files::text_page{}

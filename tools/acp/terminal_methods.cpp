@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "config/quoting.hpp"
 #include "messages/acp.hpp"
 #include "messages/output_view.hpp"
@@ -10,16 +12,6 @@
 namespace bulkhead::acp {
 namespace {
 
-/// Agents send either a program with its arguments, or a whole line of shell and no arguments.
-privileged_event event_from(const arguments& given) {
-  privileged_event asked{tool_call, *given.text("payloadHash"), *given.text("command")};
-  auto words = given.text_list("args");
-  asked.is_shell_code = words.empty();
-  words.insert(words.begin(), asked.command);
-  if (!asked.is_shell_code) asked.command = quoting::shell_words(words);
-  return asked;
-}
-
 launch authorised_launch(const arguments& given, const workspace& place,
                          const acp_judge& judge) try {
   std::vector<std::string> env;
@@ -27,9 +19,22 @@ launch authorised_launch(const arguments& given, const workspace& place,
     env.push_back(*each.text("name") + '=' + *each.text("value"));
   const auto folder = place.roots.locate(given.text("cwd").value_or("."));
   folder.root.open(folder.path, O_PATH | O_DIRECTORY);
-  const auto asked = event_from(given);
-  auto command = launch_of(asked.command, folder.root.absolute(folder.path), env, place);
-  judge.authorise(asked);  // Last, so that a bad request uses up no approval.
+  // Agents send either a program with its arguments, or a whole line of shell and no arguments.
+  auto words = given.text_list("args");
+  const bool is_shell_code = words.empty();
+  words.insert(words.begin(), *given.text("command"));
+  auto command = launch_of(is_shell_code ? words.front() : quoting::shell_words(words),
+                           folder.root.absolute(folder.path), env, place);
+  command.owner =
+      os::to_record(os::identify(::getpid()).value()).encode();  // Editors kill us without a word.
+
+  // Variables can make a command run anything, so a pattern must name them too.
+  std::string line;
+  for (const auto& each : given.object_list("env"))
+    line += quoting::shell_words({*each.text("name")}) + '=' +
+            quoting::shell_words({*each.text("value")}) + ' ';
+  // Last, so that a bad request uses up no approval.
+  judge.authorise({tool_call, *given.text("payloadHash"), line + command.command, is_shell_code});
   return command;
 } catch (const std::system_error& error) {
   throw bad_cwd(error.what());

@@ -4,6 +4,7 @@
 
 #include <boost/algorithm/string/trim.hpp>
 #include <cmath>
+#include <set>
 
 #include "messages/utf8.hpp"
 #include "tools/file_request.hpp"

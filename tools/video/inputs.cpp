@@ -61,6 +61,9 @@ class checker {
       throw failure{
           error_class::invalid_argument,
           "`url` must be an http or https URL, with no user name, #fragment or unencoded space."};
+    // So that no folder that was copied or cloned into the root can pass for a download.
+    versions_.push_back(
+        fmt::format("{} {}", place_.tenant, place_.roots.locate(".").status().st_ino));
     done_.provenance = {{"origin", url->origin()}, {"url_sha256", sha256(order_.input)}};
   }
 

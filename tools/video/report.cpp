@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <boost/algorithm/string/replace.hpp>
+#include <set>
 
 #include "messages/utf8.hpp"
 #include "tools/video/subtitles.hpp"

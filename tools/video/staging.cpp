@@ -17,13 +17,25 @@ constexpr std::size_t max_result_bytes = 64 * mib;
 }  // namespace
 
 staging::staging(const workspace& place, const std::string& name)
-    : root_(place.roots.locate_writable(".").root), path_(os::joined(staging_parent, name)) {}
+    : place_(place),
+      root_(place.roots.locate_writable(".").root),
+      path_(os::joined(staging_parent, name)) {}
+
+/// The path is kept as it is, so that opening it refuses a link.
+os::rooted_path staging::entry(const std::string& path) const {
+  return {place_.roots.locate_writable(".").root, path};
+}
+
+std::optional<struct stat> staging::status_of_file(const std::string& name) const {
+  const auto status =
+      name.find('/') == std::string::npos ? root_.status(shown(name)) : std::nullopt;
+  return status && S_ISREG(status->st_mode) ? status : std::nullopt;
+}
 
 std::optional<std::string> staging::read(const std::string& file, std::size_t max_bytes) const {
-  const auto status = root_.status(shown(file));
-  if (!status || !S_ISREG(status->st_mode) || std::cmp_greater(status->st_size, max_bytes))
-    return std::nullopt;
-  const auto opened = os::open_regular({root_, shown(file)});
+  const auto status = status_of_file(file);
+  if (!status || std::cmp_greater(status->st_size, max_bytes)) return std::nullopt;
+  const auto opened = os::open_regular(entry(shown(file)));
   return os::read_at(opened.handle.get(), 0, std::min<std::size_t>(opened.size(), max_bytes));
 }
 
@@ -31,10 +43,13 @@ std::optional<json> staging::result() const {
   const auto stored = mcp::frame_of(read(result_file, max_result_bytes).value_or(""));
   if (stored.outline.max_depth() > mcp::max_json_depth) return std::nullopt;
   auto fields = json::parse(stored.text, nullptr, false);
+  const auto written = status_of_file(result_file);
   const auto is_there = [&](const json& artifact) {
     const auto& name = member(artifact, "path");
-    const auto status = name.is_string() ? root_.status(shown(name)) : std::nullopt;
-    return status && member(artifact, "size") == status->st_size;
+    const auto status = name.is_string() ? status_of_file(name) : std::nullopt;
+    return status && written && member(artifact, "size") == status->st_size &&
+           std::pair{status->st_mtim.tv_sec, status->st_mtim.tv_nsec} <=
+               std::pair{written->st_mtim.tv_sec, written->st_mtim.tv_nsec};
   };
   const auto& artifacts = member(fields, "artifacts");
   if (!artifacts.is_array() || !std::all_of(artifacts.begin(), artifacts.end(), is_there))
@@ -51,7 +66,7 @@ std::optional<std::string> staging::job_id() const {
 
 std::string staging::claim(const os::patience& caller) const {
   const auto create = [&](const std::string& path, const std::string& bytes) {
-    const os::rooted_path file{root_, path};
+    const auto file = entry(path);
     const os::file_update update{file, os::file_update::parents::create, caller};
     if (!update.before()) update.replace(bytes);
   };

@@ -18,7 +18,7 @@ class staging {
     return file.empty() ? path_ : os::joined(path_, file);
   }
 
-  /// What the worker left, if all its artifacts are still there.
+  /// What the worker left, if all its artifacts are there and have not been changed since.
   std::optional<json> result() const;
 
   /// Empty if it is larger than that.
@@ -37,6 +37,10 @@ class staging {
   void discard(const std::string& job) const;
 
  private:
+  os::rooted_path entry(const std::string& path) const;
+  std::optional<struct stat> status_of_file(const std::string& name) const;
+
+  const workspace& place_;
   os::root root_;
   std::string path_;
 };

@@ -44,18 +44,17 @@ std::vector<std::string> lines_of(std::string_view whole) {
 
 /// Empty unless the line is meant for the times of a cue.
 std::optional<segment> timing_in(const std::string& line, std::size_t number) {
-  static const RE2 attempt{R"([-\d:.,;\s]*\d:[\d:.,;\s]*-+>.*)"};
+  static const RE2 attempt{R"(-?\d+:[\d:.,;\s]*-+>\s*-?\d+:.*)"};
   static const RE2 timing{'(' + time_pattern + R"()\s*-->\s*()" + time_pattern + R"()(?:\s.*)?)"};
   if (!RE2::FullMatch(line, attempt)) return std::nullopt;
   std::string start;
   std::string end;
-  const bool is_read = RE2::FullMatch(line, timing, &start, &end);
-  if (is_read && time_from(start) <= time_from(end))
-    return segment{time_from(start), time_from(end)};
-  throw failure{error_class::invalid_argument,
-                fmt::format("Line {} of the subtitles, {}, {}.", number, in_quotes(line),
-                            is_read ? "ends before it starts"
-                                    : "is not of the form 00:01:02.500 --> 00:01:04.000")};
+  if (RE2::FullMatch(line, timing, &start, &end))
+    return segment{time_from(start), std::max(time_from(start), time_from(end))};
+  throw failure{
+      error_class::invalid_argument,
+      fmt::format("Line {} of the subtitles, {}, is not of the form 00:01:02.500 --> 00:01:04.000.",
+                  number, in_quotes(line))};
 }
 
 std::string without_markup(std::string text) {

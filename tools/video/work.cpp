@@ -1,12 +1,15 @@
 #include "tools/video/work.hpp"
 
 #include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include <boost/algorithm/string/trim.hpp>
 
 #include "config/folders.hpp"
 #include "governance/approvals.hpp"
 #include "messages/utf8.hpp"
+#include "os/sandbox/view.hpp"
 #include "tools/command_request.hpp"
 #include "tools/file_request.hpp"
 #include "tools/job_view.hpp"
@@ -66,21 +69,33 @@ class work : public std::enable_shared_from_this<work> {
     checked_ = check_inputs(asked_.order, place_, means_);
     folder_.emplace(place_, fmt::format("{}-{}", json(asked_.order.operation).get<std::string>(),
                                         checked_.key));
+    const auto turn = take_turn();
+    // In the reverse of the order in which they come about, since a worker may be at it.
+    const bool has_leftovers = folder_->has_leftovers();
     const auto earlier = folder_->job_id();
-    const auto evidence = earlier ? evidence_of(*earlier)
-                                  : std::nullopt;  // Before the result, which precedes the end.
+    const auto evidence = earlier ? evidence_of(*earlier) : std::nullopt;
     if (auto done = finished_result(true)) return done;
-    const bool is_worth_joining =
-        evidence && !evidence->is_lost() && !(evidence->exit && evidence->exit->exit_code == 0);
-    if (is_worth_joining) {
+    const bool is_spent =
+        evidence && (evidence->is_lost() || (evidence->exit && evidence->exit->exit_code == 0));
+    if (evidence && !is_spent) {
       job_id_ = *earlier;
-      return std::nullopt;
+      if (evidence->claimed)
+        return std::nullopt;  // Otherwise a crash may have cut its commit short.
+    } else {
+      if (checked_.order.kind == input_kind::url) authorise_download();
+      if (is_spent || has_leftovers) folder_->discard(earlier.value_or(""));
+      job_id_ = folder_->claim({stop, steady_clock::now() + place_.settings.files.default_timeout});
     }
-    if (checked_.order.kind == input_kind::url) authorise_download();
-    if (evidence || folder_->has_leftovers()) folder_->discard(earlier.value_or(""));
-    job_id_ = folder_->claim({stop, steady_clock::now() + place_.settings.files.default_timeout});
     command_ = launch_of_worker();
     return std::nullopt;
+  }
+
+  /// Among all calls of all servers on this root, to claim or discard a staging folder.
+  os::descriptor take_turn() const {
+    os::make_private_folders(sandboxes());
+    auto lock = os::open_file(sandboxes(), O_RDONLY | O_DIRECTORY);
+    os::checked(TEMP_FAILURE_RETRY(::flock(lock.get(), LOCK_EX)), "flock");
+    return lock;
   }
 
   std::optional<os::job_evidence> evidence_of(const std::string& id) const {
@@ -179,6 +194,7 @@ class work : public std::enable_shared_from_this<work> {
       return steady_clock::now() < deadline_ ? std::nullopt
                                              : outcome{report_unfinished(now, last_line_)};
     if (auto done = finished_result(false)) return done;
+    const auto turn = take_turn();
     folder_->discard(now.id);  // So the next call tries again.
     remove_ended_sandboxes();
     throw failure_of(now);

@@ -43,7 +43,7 @@ struct line_peer::state : std::enable_shared_from_this<state> {
     boost::asio::async_write(*sink, boost::asio::buffer(sending),
                              then([this](bool has_failed, std::size_t) {
                                sending.clear();
-                               is_deaf = has_failed;
+                               is_deaf |= has_failed;
                                if (!is_deaf) return write();
                                unsent.clear();
                                sink.reset();
@@ -69,7 +69,16 @@ struct line_peer::state : std::enable_shared_from_this<state> {
 line_peer::line_peer(os::event_loop& loop, os::descriptor from_it, os::descriptor to_it,
                      std::function<void()> on_change)
     : state_(std::make_shared<state>(loop.context(), std::move(from_it), std::move(to_it),
-                                     std::move(on_change))) {}
+                                     std::move(on_change))) {
+  // Nothing may be read or written for long, and its death must be noticed all the same.
+  state_->sink->async_wait(borrowed_stream::wait_error,
+                           [weak = std::weak_ptr{state_}](const auto& error) {
+                             const auto self = weak.lock();
+                             if (!self || error) return;
+                             self->is_deaf = true;
+                             self->on_change();
+                           });
+}
 
 std::optional<mcp::frame> line_peer::take_line() {
   if (auto line = state_->framer.take(state_->unread)) return line;

@@ -1,7 +1,14 @@
 #include "transport/acp/local_calls.hpp"
 
+#include "messages/digest.hpp"
+
 namespace bulkhead::acp {
 namespace {
+
+/// It goes into the event log, where no word of the agent's may.
+std::string local_id_of(const json& id) {
+  return hash_of(id).substr(0, 16);
+}
 
 json known_part(const json& params, const std::vector<parameter>& parameters) {
   auto known = json::object();
@@ -22,6 +29,10 @@ event response_from(const json& id, const std::optional<std::string>& reply) {
 
 }  // namespace
 
+void local_calls::cancel(const json& id) {
+  client_.cancel(local_id_of(id));
+}
+
 void local_calls::start(const event& request, continuation then) {
   auto arguments = known_part(request.payload, tools_.get(request.method).parameters);
   const auto finish = [&loop = loop_, alive = std::weak_ptr{alive_}, id = request.id,
@@ -30,7 +41,7 @@ void local_calls::start(const event& request, continuation then) {
       if (!alive.expired()) then(response_from(id, reply));
     });
   };
-  client_.handle(mcp::request{request.id,
+  client_.handle(mcp::request{local_id_of(request.id),
                               mcp::era::handshake,
                               "tools/call",
                               {{"name", request.method}, {"arguments", std::move(arguments)}}},

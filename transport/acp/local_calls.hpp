@@ -21,7 +21,7 @@ class local_calls {
   void start(const event& request, continuation then);
 
   /// It is answered all the same.
-  void cancel(const json& id) { client_.cancel(id); }
+  void cancel(const json& id);
 
  private:
   os::event_loop& loop_;

@@ -12,23 +12,25 @@ recorder::recorder(const registry& store, std::string workspace,
       run_("acp_" + os::random_token(12)),
       secrets_(secrets) {}
 
-std::string recorder::record(const char* sender, const event& message) {
+std::string recorder::record(const char* sender, const event& message,
+                             const std::string& request_hash) {
   auto cleaned = message.payload;
   secrets_.clean(cleaned, true);
   auto hash = hash_of(message.payload);
   const bool is_refusal =
       std::string_view{sender} == "bulkhead" && message.shape == event::form::error;
-  queue_.add({.who = sender,
-              .what = "acp_event",
-              .target = workspace_,
-              .why = std::string{kind_of(message)},
-              .details = {{"run", run_},
-                          {"kind", kind_of(message)},
-                          {"sequence", ++sequence_},
-                          {"payload_sha256", hash},
-                          {"secret_detected", cleaned != message.payload},
-                          {"redacted", true}},
-              .outcome = is_refusal ? "denied" : "done"});
+  json details{{"run", run_},
+               {"kind", kind_of(message)},
+               {"sequence", ++sequence_},
+               {"payload_sha256", hash},
+               {"secret_detected", cleaned != message.payload},
+               {"redacted", true}};
+  if (!request_hash.empty()) details["request_sha256"] = request_hash;
+  if (is_refusal)
+    set_if_present(details, "error_class",
+                   get_if_present<std::string>(member(message.payload, "data"), "class"));
+  queue_.add({sender, "acp_event", workspace_, std::string{kind_of(message)}, std::move(details),
+              is_refusal ? "denied" : "done"});
   return hash;
 }
 

@@ -13,7 +13,8 @@ class recorder {
 
   /// `sender` is "editor", "agent" or "bulkhead". Returns the payload's hash. Throws `failure` if
   /// it cannot be recorded.
-  std::string record(const char* sender, const event& message);
+  std::string record(const char* sender, const event& message,
+                     const std::string& request_hash = {});
 
   bool is_behind() { return queue_.is_behind(); }
 

@@ -22,6 +22,13 @@ bool is_ours(const std::string& name) {
   return name.starts_with("terminal/") || name.starts_with("fs/");
 }
 
+/// They name a command for the editor to run, outside the sandbox.
+void drop_terminal_logins(json& methods) {
+  std::erase_if(methods.get_ref<json::array_t&>(), [](const json& each) {
+    return member(each, "type") == "terminal" || member(each, "_meta").contains("terminal-auth");
+  });
+}
+
 event error_from(const json& id, const failure& failed) {
   return error_for(id, {{"class", name_of(failed.kind)}, {"message", failed.message}});
 }
@@ -33,10 +40,7 @@ relay::relay(parts given)
       editor_{"editor", parts_.editor},
       agent_{"agent", parts_.agent},
       terminals_(parts_.loop, parts_.calls,
-                 {[this](const event& own) {
-                    waits_.erase(own.id);
-                    say(agent_, own);
-                  },
+                 {[this](const event& own) { answer_served(own); },
                   [this](const event& own) { say(editor_, own); },
                   [this] { return is_behind(editor_.peer); }, parts_.on_change}) {}
 
@@ -66,12 +70,13 @@ void relay::receive(side& sender, const mcp::frame& line) {
   auto& message = std::get<event>(decoded);
   const auto id = message.id;
   const bool is_response = message.is_response();
+  std::string hash;
   try {
-    const auto hash = parts_.audit.record(sender.name, message);
+    hash = parts_.audit.record(sender.name, message);
     if (&sender == &agent_ && !is_response) return route_from_agent(std::move(message), hash);
     pass_on(sender, std::move(message));
   } catch (const failure& failed) {
-    refuse(sender, {error_from(id, failed), is_response});
+    refuse(sender, {error_from(id, failed), is_response}, hash);
   }
 }
 
@@ -85,8 +90,10 @@ void relay::route_from_agent(event message, const std::string& hash) {
   }
   auto& params = message.payload;
   if (const auto& id = member(params, "requestId");
-      message.method == method::cancel && waits_.contains(id))
-    return parts_.calls.cancel(id);
+      message.method == method::cancel && serving_.contains(id)) {
+    if (serving_.at(id).can_be_cancelled) parts_.calls.cancel(id);
+    return;
+  }
   const char* holder = message.method == method::update ? "update" : "toolCall";
   if (member(params, holder).is_object())
     terminals_.embed(member(params, "sessionId"), params[holder]);
@@ -105,9 +112,14 @@ void relay::serve(event request, const std::string& hash) {
     throw failure{error_class::invalid_argument, "`sessionId` is required."};
   params["payloadHash"] = hash;
   if (params["cwd"].is_null() && folder != folders_.end()) params["cwd"] = folder->second;
-  if (request.method == method::wait) waits_.insert(request.id);
+  serving_[request.id] = {hash, request.method == method::wait};
   if (request.method.starts_with("terminal/")) return terminals_.serve(request);
-  parts_.calls.start(request, [this](const event& response) { say(agent_, response); });
+  parts_.calls.start(request, [this](const event& response) { answer_served(response); });
+}
+
+void relay::answer_served(const event& response) {
+  const auto served = serving_.extract(response.id);
+  say(agent_, response, served.empty() ? "" : served.mapped().hash);
 }
 
 void relay::pass_on(side& sender, event message) {
@@ -146,6 +158,8 @@ void relay::learn_from(event& response, const open_request& request) {
         error_for(response.id, error_code::internal_error,
                   "The agent does not speak ACP version 1, which is the one that Bulkhead relays.");
   }
+  if (parts_.judge.is_sandboxed() && member(response.payload, "authMethods").is_array())
+    drop_terminal_logins(response.payload["authMethods"]);
   const auto& made = member(response.payload, "sessionId");
   const auto& session = made.is_string() ? made : request.params["sessionId"];
   if (request.method == "session/close" || request.method == "session/delete")
@@ -155,8 +169,8 @@ void relay::learn_from(event& response, const open_request& request) {
   folders_[session] = request.params["cwd"];
 }
 
-void relay::refuse(side& sender, const refusal& refused) {
-  if (!refused.was_response) return say(sender, refused.error);
+void relay::refuse(side& sender, const refusal& refused, const std::string& hash) {
+  if (!refused.was_response) return say(sender, refused.error, hash);
   if (other(sender).asked.erase(refused.error.id) > 0) say(other(sender), refused.error);
 }
 
@@ -165,7 +179,7 @@ void relay::fail_requests(const std::string& cause) {
     say(editor_, error_for(id, error_code::internal_error, cause));
 }
 
-void relay::say(side& receiver, const event& own) {
+void relay::say(side& receiver, const event& own, const std::string& request_hash) {
   auto line = encode(own);
   try {
     if (line.size() > max_event_bytes && own.shape != event::form::error) {
@@ -173,7 +187,7 @@ void relay::say(side& receiver, const event& own) {
           error_class::invalid_argument,
           fmt::format("The answer is over the limit of {} bytes. Ask for less.", max_event_bytes)};
     }
-    parts_.audit.record("bulkhead", own);
+    parts_.audit.record("bulkhead", own, request_hash);
   } catch (const failure& failed) {
     if (!own.is_response()) return;
     // What has been done is reported even if that cannot be recorded: its decision was.

@@ -39,6 +39,11 @@ class relay {
     json params;  // Only those that its result is read with.
   };
 
+  struct served_request {
+    std::string hash;
+    bool can_be_cancelled;
+  };
+
   struct side {
     const char* name;
     line_peer& peer;
@@ -53,15 +58,16 @@ class relay {
   void pass_on(side& sender, event message);
   void adapt(event& request) const;
   void learn_from(event& response, const open_request& request);
-  void refuse(side& sender, const refusal& refused);
-  void say(side& receiver, const event& own);
+  void refuse(side& sender, const refusal& refused, const std::string& hash = {});
+  void answer_served(const event& response);
+  void say(side& receiver, const event& own, const std::string& request_hash = {});
 
   parts parts_;
   side editor_;
   side agent_;
   terminals terminals_;
-  std::map<json, json> folders_;  // Each session's `cwd`.
-  std::set<json> waits_;          // The ids of the requests that can be cancelled.
+  std::map<json, json> folders_;            // Each session's `cwd`.
+  std::map<json, served_request> serving_;  // By id.
   os::subscription pause_;
 };
 

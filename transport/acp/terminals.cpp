@@ -106,7 +106,9 @@ void terminals::use(const event& request, const std::string& id) {
           }
         }
         if (!response.id.is_null()) out_.to_agent(response);
-        if (asked == method::release) retire(id);
+        if (asked != method::release) return;
+        if (response.shape == event::form::result || is_closed_) return retire(id);
+        known_.at(id).is_released = false;
       });
 }
 
@@ -135,12 +137,12 @@ void terminals::note(const std::string& id, json snapshot) {
   };
   const bool is_newer = age_of(snapshot) > age_of(noted.snapshot);
   if (is_newer) noted.snapshot = std::move(snapshot);
-  if (is_newer || noted.shown_in.empty()) show(id);
+  if (is_newer || !noted.was_shown) show(id);
 }
 
 void terminals::show(const std::string& id) {
   auto& shown = known_.at(id);
-  const bool is_announced = !shown.shown_in.empty();
+  const bool is_announced = std::exchange(shown.was_shown, true);
   if (!is_announced) shown.shown_in[id] = json::array({{{"type", "terminal"}, {"terminalId", id}}});
   for (const auto& [tool_call, content] : shown.shown_in) {
     json update{{"sessionUpdate", is_announced ? "tool_call_update" : "tool_call"},
@@ -198,8 +200,11 @@ void terminals::embed(const json& session, json& tool_call) {
     const auto is_it = [&wanted = terminal_id](const json& item) {
       return terminal_in(item) == wanted;
     };
-    if (each.shown_in.size() < max_embeddings && std::any_of(content.begin(), content.end(), is_it))
+    if (each.shown_in.size() < max_embeddings &&
+        std::any_of(content.begin(), content.end(), is_it)) {
       each.shown_in[id] = content;
+      each.was_shown = true;
+    }
   }
   content = rendered(session, std::move(content));
 }

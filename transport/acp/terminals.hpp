@@ -38,6 +38,7 @@ class terminals {
     std::size_t byte_limit;
     json snapshot{{"output", ""}, {"bytes", 0}, {"truncated", false}};
     std::map<std::string, json> shown_in;  // The content of each tool call, by its id.
+    bool was_shown = false;
     bool is_released = false;
     os::subscription next_look;
   };

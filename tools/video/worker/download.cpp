@@ -59,7 +59,11 @@ class saver {
     if (head.status != 200) return false;
     if (!file_) begin(head);
     require_within_limit(bytes_ += part.size());
-    os::write_all(file_.get(), part, name_);
+    try {
+      os::write_all(file_.get(), part, name_);
+    } catch (const std::system_error& error) {
+      throw failure{error_class::io_failed, error.what()};  // Ours, and not the server's.
+    }
     if (elapsed_since(reported_at_) < between_reports) return true;
     reported_at_ = steady_clock::now();
     report_progress(fmt::format("Downloaded {} bytes", bytes_));
@@ -83,7 +87,8 @@ class saver {
                                      "application/mp4",
                                      "application/x-matroska",
                                      "application/x-subrip",
-                                     "text/vtt"};
+                                     "text/vtt",
+                                     "text/plain"};
     if (std::none_of(media_types.begin(), media_types.end(),
                      [&](const char* each) { return type_.starts_with(each); }))
       throw bad_input(

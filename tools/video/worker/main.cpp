@@ -19,7 +19,6 @@ void make_timeline(workbench& bench, const media& source) {
   try {
     find_speech(bench, source);
   } catch (const failure& failed) {
-    if (failed.kind != error_class::not_found) throw;
     bench.add_note("No speech is shown. " + failed.message);
   }
   if (!source.all("video").empty()) {

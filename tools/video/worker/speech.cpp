@@ -12,6 +12,7 @@ namespace bulkhead::video {
 namespace {
 
 constexpr std::size_t max_segment_bytes = 8192;
+constexpr std::size_t max_segments = 100'000;
 
 std::string text_in(const std::string& path, const std::string& encoding) {
   const auto bytes = os::read_at(os::open_file(path, O_RDONLY).get(), 0, max_subtitle_bytes + 1);
@@ -27,7 +28,11 @@ std::string text_in(const std::string& path, const std::string& encoding) {
 
 void add_segments(workbench& bench, const std::string& text) {
   auto& segments = bench.result["segments"] = json::array();
-  for (const auto& [start, end, words] : parse_subtitles(text)) {
+  const auto parsed = parse_subtitles(text);
+  if (parsed.size() > max_segments)
+    throw bad_input(
+        fmt::format("The subtitles have over {} segments, which is the limit.", max_segments));
+  for (const auto& [start, end, words] : parsed) {
     // A long one comes in parts, so that each fits a page.
     for (std::string_view rest = words; !rest.empty();) {
       const auto size = rest.size() > max_segment_bytes
