@@ -51,7 +51,7 @@ std::string text_of_parts(const json& holder) {
         : member(part, "url").is_string() ? "[a link, not fetched] " + string("url")
         : member(part, "raw").is_string()
             ? fmt::format("[a file of {} bytes, {}: --json has it]",
-                          from_base64(string("raw")).size(), in_quotes(string("filename")))
+                          from_base64url(string("raw")).size(), in_quotes(string("filename")))
             : "[data] " + to_line(member(part, "data"));
     text += "| ";
     for (const char each : printable(said, "\n\t"))

@@ -75,9 +75,7 @@ int acp_relay(const options& given) {
     redactor{secrets_in(chosen)}.clean(said);
     print_error(fmt::format("{}bulkhead: the agent has ended: {}\n", said, *ending.trouble));
   }
-  const bool has_failed =
-      server.actors.has_failed() || (ending.trouble && ending.reason == "agent_gone");
-  return exit_soon_with(has_failed ? exit_failed : exit_done);
+  return exit_soon_with(server.actors.has_failed() || ending.trouble ? exit_failed : exit_done);
 }
 
 }  // namespace bulkhead::cli

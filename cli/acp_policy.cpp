@@ -51,7 +51,12 @@ json report_of(const acp_policy& policy, const registry::transaction& view, cons
   for (const auto& terms : policy.standing_terms()) {
     json entry{{"action", terms.action.name},
                {"command", issuing_command(terms, location_flags(given.settings))}};
-    set_if_present(entry, "approval_id", find_approval(view, terms));
+    if (const auto id = find_approval(view, terms)) {
+      entry["approval_id"] = *id;
+      if (const auto end = get_time<timestamp>(view.get(registry::shelf::approvals, *id).value(),
+                                               "expires_at_ms"))
+        entry["expires_at"] = iso8601(*end);
+    }
     approvals.push_back(std::move(entry));
   }
   return fields;
@@ -69,7 +74,9 @@ std::string text_of(const acp_policy& policy, const json& report) {
     const std::string action = each["action"];
     text +=
         each.contains("approval_id")
-            ? fmt::format("standing   {} by {}\n", action, each["approval_id"].get<std::string>())
+            ? fmt::format("standing   {} by {}, until {}\n", action,
+                          each["approval_id"].get<std::string>(),
+                          each.value("expires_at", "it is revoked"))
             : fmt::format(
                   "Each {} needs an approval of its own, unless the policy has this one:\n  {}\n",
                   action, each["command"].get<std::string>());
@@ -95,6 +102,14 @@ int acp_set_policy(const options& given) {
   if (!flags.allowed.empty())
     set_acp_policy(store, policy_from(flags, chosen), who, given.governed.reason);
   const auto policy = find_acp_policy(store.read(), blank.workspace).value_or(blank);
+  if (policy.roots != blank.roots) {
+    throw failure{error_class::conflict,
+                  fmt::format("These roots have no policy. The workspace's is for other roots: {}. "
+                              "--allow replaces it.",
+                              printable(fmt::to_string(fmt::join(policy.roots, ", "))))};
+  }
+  if (flags.approve && policy.allowed.empty())
+    throw usage_error{"there is no policy to approve: add --allow"};
   if (flags.approve) approve_acp_policy(store, policy, who, given.governed.reason, expires_at);
 
   const auto report = report_of(policy, store.read(), given);

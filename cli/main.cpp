@@ -216,6 +216,7 @@ class command_line {
   void add_acp() {
     auto* acp =
         with_workspace(add(app_, "acp", "Stand between an editor and an ACP agent", acp_relay));
+    acp->get_option("--sandbox")->description("Confine the agent and its commands to the roots");
     acp->add_option("agent", given_.governed.command, "After --: the agent and its arguments");
     auto& flags = given_.boundary;
     auto* policy = with_json(with_workspace(
@@ -254,7 +255,8 @@ class command_line {
       return added;
     };
     on_task("show", "Show a task", a2a_show);
-    with_reason(on_task("reject", "Reject a task; its caller is told the reason", a2a_reject))
+    with_reason(on_task("reject", "Reject a task", a2a_reject))
+        ->description("Why, for the caller and the audit chain")
         ->required();
     auto* reply = on_task("reply", "Complete a task", a2a_reply);
     reply->add_option("--text", given_.boundary.text, "The answer")->type_name("TEXT");

@@ -115,7 +115,9 @@ acp_policy acp_judge::policy_allowing(const registry::transaction& view,
   if (policy->roots != blank_.roots) throw refusal("the ACP policy is for other roots");
   if (!policy->allows(asked.kind)) throw refusal("the ACP policy does not allow any");
   if (asked.kind.name == tool_call.name && !covers_command(*policy, asked))
-    throw refusal("the ACP policy does not list the command, with its variables in front");
+    throw refusal(
+        "the ACP policy does not list the command. A pattern must match its whole line, any `env` "
+        "first, and `*` does not stand for a line with any of ; & | < > $ ` ( )");
   return std::move(*policy);
 }
 

@@ -1,6 +1,6 @@
 #include "governance/inbox.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -97,7 +97,9 @@ void add_message(whole_task& whole, const message& sent) {
   if (own.parts > max_task_parts || own.bytes > max_task_bytes) {
     throw error{
         error_code::invalid_params,
-        fmt::format("A task holds at most {} bytes and {} parts.", max_task_bytes, max_task_parts)};
+        fmt::format(
+            "A task holds at most {} bytes, counted as JSON with files in base64, and {} parts.",
+            max_task_bytes, max_task_parts)};
   }
   own.message_keys.push_back(sha256(sent.id));
   content.history.emplace_back(sent.fields)
@@ -107,11 +109,14 @@ void add_message(whole_task& whole, const message& sent) {
 }  // namespace
 
 std::optional<std::string> closed_because(const governance_settings& switches) {
+  std::vector<std::string_view> causes;
+  if (!switches.a2a_gateway_enabled) causes.emplace_back("governance.a2a_gateway_enabled is false");
   if (switches.a2a_network_exposure_enabled)
-    return "governance.a2a_network_exposure_enabled is true, and the gateway runs on loopback or "
-           "not at all";
-  if (!switches.a2a_gateway_enabled) return "governance.a2a_gateway_enabled is false";
-  return std::nullopt;
+    causes.emplace_back(
+        "governance.a2a_network_exposure_enabled is true, and the gateway runs on loopback or not "
+        "at all");
+  if (causes.empty()) return std::nullopt;
+  return fmt::to_string(fmt::join(causes, "; "));
 }
 
 whole_task inbox::accept(const std::string& caller, const message& sent) const {

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <ctime>
 
+#include "messages/base64.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::a2a {
@@ -68,6 +69,11 @@ message message_from(const json& fields) {
     refuse("parts", fmt::format("a list of 1 to {} parts", max_task_parts));
   if (!std::all_of(parts.begin(), parts.end(), is_part))
     refuse("parts", "objects, each with just one of `text`, `raw`, `url` and `data`");
+  for (const auto& part : parts) {
+    if (const auto& raw = member(part, "raw");
+        raw.is_string() && !is_base64(raw.get_ref<const std::string&>()))
+      refuse("raw", "base64");
+  }
   return {required_name(fields, "messageId"), optional_name(fields, "contextId"),
           optional_name(fields, "taskId"), fields};
 }
@@ -91,7 +97,8 @@ task_query query_from(const json& params) {
                    optional_count(params, "pageSize").value_or(50),
                    optional_name(params, "pageToken").value_or("")};
   if (query.page_size < 1 || query.page_size > 100) refuse("pageSize", "from 1 to 100");
-  if (query.state == "TASK_STATE_UNSPECIFIED") query.state.reset();
+  // The second is what the official JavaScript client sends for none.
+  if (query.state == "TASK_STATE_UNSPECIFIED" || query.state == "UNRECOGNIZED") query.state.reset();
   if (query.state && std::count(wire_states.begin(), wire_states.end(), *query.state) == 0)
     refuse("status", "a state, such as TASK_STATE_COMPLETED");
   if (query.changed_since) query.changed_since = time_from(*query.changed_since);

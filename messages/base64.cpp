@@ -26,4 +26,13 @@ std::string from_base64url(std::string_view text) {
   return from_base64(plain);
 }
 
+bool is_base64(std::string_view text) {
+  const auto digits = text.substr(0, text.find_last_not_of('=') + 1);
+  return digits.size() % 4 != 1 &&
+         std::all_of(digits.begin(), digits.end(), [](unsigned char each) {
+           return std::isalnum(each) != 0 || each == '+' || each == '/' || each == '-' ||
+                  each == '_';
+         });
+}
+
 }  // namespace bulkhead

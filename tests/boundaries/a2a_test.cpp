@@ -1,4 +1,5 @@
 #include <csignal>
+#include <set>
 
 #include "boundaries/cli_json.hpp"
 #include "os/http_client.hpp"
@@ -200,6 +201,7 @@ TEST_CASE("tasks are listed by their newest change, in pages") {
         std::set{ids[1], ids[2]});
   CHECK(second["nextPageToken"] == "");
   CHECK(second["totalSize"] == 3);
+  CHECK(gateway.ask("ListTasks", {{"status", "UNRECOGNIZED"}})["totalSize"] == 3);
   CHECK(gateway
             .ask("ListTasks",
                  {{"status", "TASK_STATE_COMPLETED"}, {"includeArtifacts", true}})["tasks"][0]
@@ -219,6 +221,7 @@ TEST_CASE("bad A2A requests get their codes") {
                                              {{"parts", parts(64)}, {"taskId", id}},
                                              {{"parts", {{{"text", "a"}, {"url", "b"}}}}},
                                              {{"parts", {{{"text", std::string(1 << 20, 'x')}}}}},
+                                             {{"parts", {{{"raw", "!!!"}}}}},
                                              {{"role", "user"}},
                                              {{"messageId", ""}},
                                              {{"taskId", id}, {"contextId", "other"}}}) {

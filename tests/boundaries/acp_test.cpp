@@ -167,6 +167,7 @@ TEST_CASE("a standing policy lasts until it is changed or revoked") {
   CHECK_THAT(create("echo 1"), has("no approval"));
   allow(place, {"--allow", "all", "--approve", "--root", ".", "--root", "/usr"});
   CHECK_THAT(create("echo 1"), has("other roots"));
+  CHECK_THAT(run_program(place, {"acp", "policy"}).err, has("other roots") && has("/usr"));
 }
 
 TEST_CASE("permission requests need the policy, and no disguise gets a request past it") {
@@ -266,6 +267,17 @@ TEST_CASE("a wait can be cancelled, a kill ends the tree, and an unembedded term
   CHECK(talk.update_with("failed")["toolCallId"] == made["terminalId"]);
 }
 
+TEST_CASE("output that swells in JSON is cut to fit an event") {
+  const scratch place{acp_on};
+  allow(place);
+  conversation talk{place};
+  const auto made = talk.start(R"(head -c 70000 /dev/zero | tr '\0' '\1'; echo end)");
+  talk.ask("terminal/wait_for_exit", made);
+  const auto output = talk.ask("terminal/output", made).at("result");
+  CHECK(output["truncated"] == true);
+  CHECK(output["output"].get<std::string>().ends_with("end\n"));
+}
+
 TEST_CASE("file requests are held to the roots, and damage nothing") {
   const scratch place{acp_on};
   allow(place);
@@ -342,9 +354,12 @@ TEST_CASE("an agent that cannot start says why") {
   server editor{place, {"acp", "--", "no-such-agent"}, {}, errors.fd()};
   CHECK(editor.await_exit() == 1);
   CHECK_THAT(errors.text(), has("no-such-agent: not found") && has("exit 127"));
+  write_file(place.config,
+             "governance.acp_adapter_enabled = true\nlimits.shutdown_grace_ms = 60000");
+  CHECK(run_program(place, {"acp", "--", "sh", "-c", "cat; exit 3"}).status == 1);
 }
 
-TEST_CASE("--sandbox confines the agent and its terminals, under a policy of their own") {
+TEST_CASE("the sandbox confines the agent and its terminals, under a policy of their own") {
   const scratch place{acp_on};
   write_file(place.base / "outside", "private");
   allow(place);

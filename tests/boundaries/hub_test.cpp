@@ -187,6 +187,47 @@ TEST_CASE("frames and media are held to their limits") {
   CHECK_THAT(finished(strict, "video_probe", clip).text, has("invalid_argument") && has(key));
 }
 
+TEST_CASE("a frame is the one on screen at its time, however rare frames and keyframes are") {
+  const auto [name, rate] = GENERATE(table<std::string, std::string>(
+      {{"sparse.mp4", "1/5"}, {"dense.mkv", "10"}, {"unindexed.ts", "10"}}));
+  const scratch place;
+  // It gets brighter every five seconds.
+  shell(
+      place,
+      fmt::format(
+          R"(ffmpeg -v error -f lavfi -i "color=s=32x32:d=20:r={},geq=40+50*floor(T/5):128:128" -c:v libx264 -g 70 -sc_threshold 0 {})",
+          rate, name));
+  printed(place, {"tool", "pin"});
+  auto hub = hub_in(place);
+  const auto reply = finished(hub, "video_extract_frames",
+                              {{"path", name}, {"times", {1, 4.99, 5, 12, 19.85}}, {"width", 32}});
+  std::vector<int> steps;
+  for (const auto& frame : reply["frames"]) {
+    steps.push_back(
+        std::stoi(
+            shell(place, "ffmpeg -v error -i " + frame["path"].get<std::string>() +
+                             " -f rawvideo -pix_fmt yuv420p - | od -An -tu1 -w1 | sed -n 1p")) /
+        50);
+  }
+  CHECK(steps == std::vector{0, 0, 1, 2, 3});
+}
+
+TEST_CASE("audio keeps the video's times, and a file that is cut short is said to be") {
+  const scratch place;
+  shell(place,
+        "ffmpeg -v error -f lavfi -i testsrc=d=6:s=64x48:r=5 -itsoffset 3 -f lavfi -i sine=d=3 "
+        "-c:v mjpeg -c:a pcm_s16le late.mkv; head -c 150000 late.mkv >cut.mkv");
+  printed(place, {"tool", "pin"});
+  auto hub = hub_in(place);
+  const auto whole = finished(hub, "video_extract_audio", {{"path", "late.mkv"}});
+  CHECK((whole["artifacts"].at(0)["size"].get<int>() + 1600) / 3200 == 60);
+  CHECK_THAT(whole.text, !has("note:"));
+  CHECK_THAT(finished(hub, "video_extract_audio", {{"path", "cut.mkv"}}).text, has("cut short"));
+  CHECK_THAT(
+      finished(hub, "video_extract_frames", {{"path", "cut.mkv"}, {"interval_seconds", 5}}).text,
+      has("cut short"));
+}
+
 TEST_CASE("a transcript comes from the best sidecar, in pages, and needs no program") {
   const scratch place;
   place.touch("clip.mp4");
@@ -195,6 +236,7 @@ TEST_CASE("a transcript comes from the best sidecar, in pages, and needs no prog
     return finished(hub, "video_transcript", arguments)["segments"].at(0)["text"];
   };
   place.write("clip.backup.vtt", "wrong");
+  place.write("clip.txt", "my notes");
   place.write("clip.de.srt", "1\n00:00:01,000 --> 00:00:02,000\nGr\xFC\xDF");
   CHECK_THAT(finished(hub, "video_transcript", clip).text, has("`encoding`"));
   std::string cues;
@@ -202,7 +244,7 @@ TEST_CASE("a transcript comes from the best sidecar, in pages, and needs no prog
     cues += fmt::format("{0}:{1:02}.0 --> {0}:{1:02}.5\nline {2}\n\n", second / 60, second % 60,
                         second);
   place.write("clip.SRT", cues);
-  CHECK(first_words(clip_with({{"subtitle_language", "DE"}, {"encoding", "latin1"}})) ==
+  CHECK(first_words(clip_with({{"subtitle_language", "GER"}, {"encoding", "latin1"}})) ==
         "Gr\xC3\xBC\xC3\x9F");
 
   int seen = 0;

@@ -99,10 +99,11 @@ TEST_CASE("junk goes no further, and a flood harms no other tool") {
   const std::string line = GENERATE(
       "junk", R"({"jsonrpc":"2.0","method":"notifications/tools/list_changed"})",
       R"({"jsonrpc":"2.0","id":"own","method":"ping"})", R"({"jsonrpc":"2.0","id":0,"result":{}})");
-  const scratch place{execution_on};
+  // The flooding call must outlast the rest of the test, however slow the machine is.
+  const scratch place{execution_on + "shell.max_timeout_ms = 1200000"};
   const clerk desk{place};
   desk.enable(desk.manifest("well"));
-  desk.enable(desk.manifest("loud"), every_tool + "limits.timeout_ms = 30000");
+  desk.enable(desk.manifest("loud"), every_tool + "limits.timeout_ms = 1200000");
   server mcp{place};
   CHECK(said_by(mcp, "loud__junk") == "after junk");
 

@@ -87,6 +87,8 @@ it("a download needs its approval, and stays on the approved origin", { timeout:
     "/sly": [302, { Location: `${elsewhere.slice(5)}/other` }],
     "/loop": [301, { Location: "/loop" }],
     "/page": [200, { "Content-Type": "text/html" }, "<p>"],
+    "/packed": [200, { ...video, "Content-Encoding": "gzip" }, "x"],
+    "/subtitles": [200, { "Content-Type": "text/vtt" }, "WEBVTT"],
     "/large": [200, video, "x".repeat(1001)],
   });
   const call = await connect(desk, clientKinds[0]);
@@ -103,9 +105,10 @@ it("a download needs its approval, and stays on the approved origin", { timeout:
   assert.equal(readFileSync(join(desk.root, film.path), "utf8"), "film");
   assert.match(film.path, /download\.mp4$/);
   assert.equal((await call("download", { url: `${origin}/a/start?key=zebra` })).reused, true);
-  const faults = [["/away", /only .* was approved/], ["/away", /only/], ["/sly", /only/], ["/loop", /more than 5/], ["/page", /not media/], ["/large", /limit/], ["/none", /404/]];
+  const faults = [["/away", /only .* was approved/], ["/away", /only/], ["/sly", /only/], ["/loop", /more than 5/], ["/page", /not media/], ["/large", /limit/], ["/packed", /gzip/], ["/none", /404/]];
   for (const [target, cause] of faults) assert.match((await fetchApproved(target)).error.message, cause);
   assert.ok(!asked.includes("/other"));
   assert.equal(readdirSync(join(desk.root, ".bulkhead/video")).length, 2);
+  assert.match((await fetchApproved("/subtitles")).artifacts[0].path, /download\.vtt$/);
   assert.throws(() => execFileSync("grep", ["-rq", "zebra", desk.state]), { status: 1 });
 });

@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "support/catch.hpp"
+#include "tools/video/languages.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::video;
@@ -37,12 +38,26 @@ TEST_CASE("plain text keeps its times, or else its paragraphs") {
       std::vector<segment>{{{}, {}, "Title"}, {5s, 70s, "one\nmore"}, {70s, {}, "two --> three"}});
   CHECK(parse_subtitles("a\nb\n\n\nc\n") == std::vector<segment>{{{}, {}, "a\nb"}, {{}, {}, "c"}});
   CHECK(parse_subtitles("WEBVTT\n").empty());
+  CHECK(parse_subtitles("[00:00.000 --> 00:02.000]  one\n00:03 - 00:04 two") ==
+        std::vector<segment>{{0s, 2s, "one"}, {3s, 4s, "two"}});
 }
 
 TEST_CASE("a bad time is refused by its line") {
   CHECK_THROWS_WITH(parse_subtitles("1\r\n00:00:61,000 --> 00:01:02,000\r\nx"),
                     has("Line 2 ") && has("not of the form"));
   CHECK_THROWS_WITH(parse_subtitles("00:00:01,000 -> 00:00:02,000\nx"), has("Line 1 "));
+  CHECK_THROWS_WITH(parse_subtitles("0:01.0 --> 0:02.0\nx\n\n00:00:04,000 -->"), has("Line 4 "));
   CHECK(parse_subtitles("00:05.000 --> 00:02.000\n10:30 -> lunch") ==
         std::vector<segment>{{5s, 5s, "10:30 -> lunch"}});
+}
+
+TEST_CASE("a language is known by any of its codes") {
+  for (const char* tag : {"de", "DEU", "ger", "de_AT", "de.forced"}) {
+    CHECK(is_same_language(tag, "de"));
+    CHECK(is_same_language(tag, "deu"));
+  }
+  CHECK(is_same_language("pt_br", "pt-BR"));
+  CHECK_FALSE(is_same_language("pt-PT", "pt-BR"));
+  CHECK_FALSE(is_same_language("est", "es"));
+  CHECK_FALSE(is_same_language("", "en"));
 }

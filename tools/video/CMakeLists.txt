@@ -1,6 +1,6 @@
 # The Tool Hub. Its tools turn a call into an order, which `bulkhead-video` carries out as a job.
 
-add_library(bulkhead_subtitles STATIC subtitles.cpp)
+add_library(bulkhead_subtitles STATIC languages.cpp subtitles.cpp)
 target_link_libraries(bulkhead_subtitles PUBLIC bulkhead_messages PRIVATE PkgConfig::re2 Boost::headers)
 
 add_library(bulkhead_video STATIC

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <boost/algorithm/string/predicate.hpp>
+#include <set>
 
 #include "governance/pins.hpp"
 #include "messages/digest.hpp"
@@ -10,40 +11,43 @@
 #include "messages/utf8.hpp"
 #include "os/file_update.hpp"
 #include "os/listing.hpp"
+#include "tools/video/languages.hpp"
 #include "tools/video/staging.hpp"
 
 namespace bulkhead::video {
 namespace {
 
-constexpr std::array subtitle_extensions{".vtt", ".srt", ".txt"};  // The best first.
-
-bool is_subtitle_file(const std::string& path) {
-  return std::any_of(subtitle_extensions.begin(), subtitle_extensions.end(),
-                     [&](const char* each) { return boost::iends_with(path, each); });
+/// A .txt file beside a video is as likely to be someone's notes.
+bool has_cues(const std::string& path) {
+  return boost::iends_with(path, ".vtt") || boost::iends_with(path, ".srt");
 }
 
-/// NAME.srt, or else NAME.en.srt. `video` is absolute, and may be a link.
-std::string find_sidecar(const std::filesystem::path& video, const std::string& language,
-                         const workspace& place) {
+bool is_subtitle_file(const std::string& path) {
+  return has_cues(path) || boost::iends_with(path, ".txt");
+}
+
+/// Looks for NAME.srt, and then NAME.en.srt. `video` is absolute, and may be a link.
+void choose_sidecar(subtitle_choice& choice, const std::filesystem::path& video,
+                    const workspace& place) {
   constexpr std::size_t max_neighbours = 1000;
+  constexpr std::size_t max_named = 20;
   const auto folder = place.roots.locate(video.parent_path().native());
-  const std::string stem = video.stem();
+  const auto prefix = video.stem().string() + '.';
   const auto neighbours = os::list_folder(
-      folder.root.open(folder.path, O_RDONLY | O_DIRECTORY).get(), stem + '.', max_neighbours, {});
-  std::map<std::tuple<bool, std::size_t, std::string>, std::string> ranked;
+      folder.root.open(folder.path, O_RDONLY | O_DIRECTORY).get(), prefix, max_neighbours, {});
+  std::set<std::tuple<std::string, bool, std::string>> ranked;
   for (const auto& [name, type] : neighbours.entries) {
-    for (std::size_t rank = 0; rank < subtitle_extensions.size(); ++rank) {
-      if (!name.starts_with(stem + '.') || !boost::iends_with(name, subtitle_extensions.at(rank)))
-        continue;
-      const auto tag = name.substr(stem.size(), name.size() - 4 - stem.size());
-      const bool is_language = tag.size() >= 3 &&
-                               std::isalpha(static_cast<unsigned char>(tag[1])) != 0 &&
-                               (tag.size() <= 4 || tag[3] == '-' || tag[3] == '_');
-      if (language.empty() ? tag.empty() || is_language : boost::istarts_with(tag, '.' + language))
-        ranked[{!tag.empty(), rank, name}] = name;
-    }
+    if (!name.starts_with(prefix) || !has_cues(name)) continue;
+    const auto rest = name.substr(prefix.size());
+    const auto tag = rest.substr(0, rest.size() - std::min<std::size_t>(rest.size(), 4));
+    if (tag.empty() || is_language_tag(tag))
+      ranked.emplace(tag, boost::iends_with(name, ".srt"), name);
   }
-  return ranked.empty() ? "" : (video.parent_path() / ranked.begin()->second).native();
+  for (const auto& [tag, is_srt, name] : ranked) {
+    if (choice.sidecars.size() < max_named) choice.sidecars.push_back(in_quotes(name));
+    if (choice.file.empty() && (choice.language.empty() || is_same_language(tag, choice.language)))
+      choice.file = video.parent_path() / name;
+  }
 }
 
 class checker {
@@ -79,8 +83,7 @@ class checker {
       return;
     }
     if (!is_transcript && order_.operation != operation::timeline) return;
-    if (subtitles.file.empty() && subtitles.track < 0)
-      subtitles.file = find_sidecar(written, subtitles.language, place_);
+    if (subtitles.file.empty() && subtitles.track < 0) choose_sidecar(subtitles, written, place_);
     if (subtitles.file.empty()) return;
     if (is_transcript) done_.visible.clear();  // The video itself is not read.
     subtitles.file =

@@ -48,9 +48,11 @@ struct subtitle_choice {
   std::string file;
   std::string encoding;
   std::string language;
-  std::int64_t track = -1;  // A stream's index.
+  std::int64_t track = -1;            // A stream's index.
+  std::vector<std::string> sidecars;  // The names of all that were found, the best first.
 };
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(subtitle_choice, file, encoding, language, track)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(subtitle_choice, file, encoding, language, track,
+                                                sidecars)
 
 struct order {
   video::operation operation = operation::probe;

@@ -44,7 +44,7 @@ std::vector<std::string> lines_of(std::string_view whole) {
 
 /// Empty unless the line is meant for the times of a cue.
 std::optional<segment> timing_in(const std::string& line, std::size_t number) {
-  static const RE2 attempt{R"(-?\d+:[\d:.,;\s]*-+>\s*-?\d+:.*)"};
+  static const RE2 attempt{R"(-?\d+:[\d:.,;\s]*-+>\s*-?\d+:.*|\d+:[\d:.,]+\s*-->\s*\d*)"};
   static const RE2 timing{'(' + time_pattern + R"()\s*-->\s*()" + time_pattern + R"()(?:\s.*)?)"};
   if (!RE2::FullMatch(line, attempt)) return std::nullopt;
   std::string start;
@@ -59,9 +59,11 @@ std::optional<segment> timing_in(const std::string& line, std::size_t number) {
 
 std::string without_markup(std::string text) {
   static const RE2 speaker{R"(<v(?:\.[\w.-]+)? +([^<>]+)>)"};
+  static const RE2 line_break{R"((?i)<br ?/?>)"};
   static const RE2 tag{
       R"((?i)</?(?:[ibusvc]|font|lang|ruby|rt|span)(?:[. ][^<>]*)?>|<[\d:.]{5,}>|\{\\[^{}]*\}|&lrm;|&rlm;)"};
   RE2::GlobalReplace(&text, speaker, R"(\1: )");
+  RE2::GlobalReplace(&text, line_break, "\n");
   RE2::GlobalReplace(&text, tag, "");
   for (const auto& [entity, meant] : {std::pair{"&lt;", "<"},
                                       {"&gt;", ">"},
@@ -105,15 +107,19 @@ void read_cue(segment& cue, line_span body, bool has_next, bool is_vtt) {
   }
 }
 
-/// A line with a time starts a segment, which lasts until the next. Otherwise a paragraph does.
+/// A line with a time starts a segment, which lasts until its second time or the next. Otherwise a
+/// paragraph does.
 std::vector<segment> read_plain_text(line_span lines) {
-  static const RE2 timed{R"([\[(]?()" + time_pattern + R"()(?:[\])]|\s|$)\s*(?:- )?(.*))"};
+  static const RE2 timed{R"([\[(]?()" + time_pattern + R"()(?:\s*(?:-->|-|–)\s*()" + time_pattern +
+                         R"())?(?:[\])]|\s|$)\s*(?:- )?(.*))"};
   std::vector<segment> segments(1);
   for (const auto& line : lines) {
-    if (std::string time, rest; RE2::FullMatch(line, timed, &time, &rest)) {
+    if (std::string time, end, rest; RE2::FullMatch(line, timed, &time, &end, &rest)) {
       const auto start = time_from(time);
-      if (auto& last = segments.back(); last.start && last.start <= start) last.end = start;
+      if (auto& last = segments.back(); last.start && last.start <= start && !last.end)
+        last.end = start;
       segments.push_back({start, {}, rest});
+      if (!end.empty()) segments.back().end = std::max(start, time_from(end));
     } else if (line.empty() && !segments.back().start && !segments.back().text.empty()) {
       segments.emplace_back();
     } else {

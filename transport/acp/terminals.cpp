@@ -19,6 +19,12 @@ std::string_view tail_of(const std::string& text, std::size_t max_bytes) {
       text.size() > max_bytes ? boundary_at_or_after(text, text.size() - max_bytes) : 0);
 }
 
+/// In JSON a control character takes six bytes.
+std::string_view tail_that_fits(const std::string& text, std::size_t max_bytes) {
+  const auto tail = tail_of(text, max_bytes);
+  return to_line(tail).size() < max_event_bytes - kib ? tail : tail_of(text, max_event_bytes / 8);
+}
+
 /// Editors render Markdown, and only a longer fence keeps backticks from ending the block.
 std::string as_code_block(std::string_view text) {
   std::size_t longest = 2;
@@ -92,24 +98,25 @@ void terminals::adopt(const event& request, const json& created) {
 void terminals::use(const event& request, const std::string& id) {
   auto& used = known_.at(id);
   used.is_released = request.method == method::release;
-  calls_.start(
-      request, [this, id, asked = request.method, limit = used.byte_limit](event response) {
-        if (response.shape == event::form::result) {
-          const auto now = std::exchange(response.payload, json::object());
-          note(id, now);  // First, so that the editor has it before the turn ends.
-          if (asked == method::wait) response.payload = now.at("exitStatus");
-          if (asked == method::output) {
-            const auto& output = now["output"].get_ref<const std::string&>();
-            response.payload = {{"output", tail_of(output, limit)},
-                                {"truncated", now["truncated"] == true || output.size() > limit}};
-            set_if_present(response.payload, "exitStatus", get_if_present<json>(now, "exitStatus"));
-          }
-        }
-        if (!response.id.is_null()) out_.to_agent(response);
-        if (asked != method::release) return;
-        if (response.shape == event::form::result || is_closed_) return retire(id);
-        known_.at(id).is_released = false;
-      });
+  calls_.start(request, [this, id, asked = request.method,
+                         limit = used.byte_limit](event response) {
+    if (response.shape == event::form::result) {
+      const auto now = std::exchange(response.payload, json::object());
+      note(id, now);  // First, so that the editor has it before the turn ends.
+      if (asked == method::wait) response.payload = now.at("exitStatus");
+      if (asked == method::output) {
+        const auto& output = now["output"].get_ref<const std::string&>();
+        const auto tail = tail_that_fits(output, limit);
+        response.payload = {{"output", tail},
+                            {"truncated", now["truncated"] == true || tail.size() < output.size()}};
+        set_if_present(response.payload, "exitStatus", get_if_present<json>(now, "exitStatus"));
+      }
+    }
+    if (!response.id.is_null()) out_.to_agent(response);
+    if (asked != method::release) return;
+    if (response.shape == event::form::result || is_closed_) return retire(id);
+    known_.at(id).is_released = false;
+  });
 }
 
 void terminals::follow(const std::string& id) {

@@ -95,6 +95,14 @@ class saver {
           fmt::format("The URL gives {}, which is not media. It must name the file itself, and not "
                       "a page about it.",
                       in_quotes(type_)));
+    if (const auto coding = head.headers.get("Content-Encoding"); coding && coding != "identity") {
+      throw failure{
+          error_class::upstream_failed,
+          fmt::format("The server sent it as {}, though asked not to.", in_quotes(*coding))};
+    }
+    // Subtitles are known by their names.
+    if (type_ == "text/vtt") name_ = "download.vtt";
+    if (type_ == "application/x-subrip") name_ = "download.srt";
     require_within_limit(std::strtoull(
         std::string{head.headers.get("Content-Length").value_or("")}.c_str(), nullptr, 10));
     file_ = os::open_file(name_, O_WRONLY | O_CREAT | O_EXCL);

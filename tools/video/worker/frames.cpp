@@ -48,22 +48,44 @@ std::vector<double> times_for(workbench& bench, const media& source) {
   }
 }
 
-/// False if the video has no frame from then on.
+/// Decodes from a seek to `from`, and writes the frame that is on screen at `time`, if there is
+/// one. False if decoding began too late to tell.
+bool decode_up_to(const workbench& bench, const json& stream, double from, double time,
+                  const std::string& name) {
+  const auto width = bench.order.frames.width;
+  // The first two print the first frame's time. `fps` holds each frame until the next is due,
+  // whereas an accurate seek skips to the next.
+  const auto filters = fmt::format(
+      "metadata=add:key=k:value=1,metadata=print:file=-:enable='eq(n,0)',"
+      "fps=1000:start_time={0:.3f},setpts=0,scale={1}:'clip({1}/"
+      "dar,2,{2})',setsar=1,format=yuvj420p",
+      time - from, width, 4 * width);
+  std::vector<std::string> seek;
+  if (from > 0) seek = {"-noaccurate_seek", "-ss", fmt::format("{:.3f}", from)};
+  const auto printed = run_ffmpeg(bench, seek,
+                                  {"-map", "0:" + stream["index"].dump(), "-frames:v", "1", "-q:v",
+                                   "3", "-vf", filters, "-update", "1", name})
+                           .text;
+  constexpr std::string_view label = "pts_time:";
+  const auto found = printed.find(label);
+  return found != std::string::npos &&
+         to_milliseconds(from + std::strtod(&printed[found + label.size()], nullptr)) <= time;
+}
+
+/// False if the video has ended by then. A seek in a format with no index, such as MPEG-TS, may
+/// miss the keyframe that is needed, so it is tried again from further back.
 bool extract_frame(const workbench& bench, const json& stream, double time,
                    const std::string& name) {
-  const auto width = bench.order.frames.width;
-  run_ffmpeg(
-      bench,
-      time > 0 ? std::vector<std::string>{"-ss", fmt::format("{:.3f}", time)}
-               : std::vector<std::string>{},
-      {"-map", "0:" + stream["index"].dump(), "-frames:v", "1", "-q:v", "3", "-vf",
-       fmt::format("scale={0}:'clip({0}/dar,2,{1})',setsar=1,format=yuvj420p", width, 4 * width),
-       "-update", "1", name});
-  return std::filesystem::exists(name);
+  for (int lead = 0;; lead = std::max(4, 4 * lead)) {
+    const auto from = std::max(0.0, time - lead);
+    if (decode_up_to(bench, stream, from, time, name) || from == 0)
+      return std::filesystem::exists(name);
+    std::filesystem::remove(name);
+  }
 }
 
 void require_languages(const workbench& bench) {
-  const auto listed = bench.run("tesseract", {"--list-langs"});
+  const auto listed = bench.run("tesseract", {"--list-langs"}).text;
   std::vector<std::string> installed;
   std::string_view rest = listed;
   for (files::take_line(rest); !rest.empty();) installed.emplace_back(files::take_line(rest));
@@ -107,8 +129,9 @@ void extract_frames(workbench& bench, const media& source) {
   for (std::size_t index = 0; index < times.size(); ++index) {
     report_progress(fmt::format("Extracting frame {} of {}", index + 1, times.size()));
     if (!extract_frame(bench, streams.front(), times[index], name_of_frame(index))) {
-      if (index == 0 || !bench.order.frames.times.empty())
-        bench.add_note(fmt::format("There is no frame from {} s on.", times[index]));
+      bench.add_note(fmt::format(
+          "There is no frame from {} s on: the picture ends there, or the file is cut short.",
+          times[index]));
       bench.result.erase("next_start_seconds");
       return;
     }
@@ -129,6 +152,8 @@ void copy_frames(workbench& bench) {
     std::filesystem::copy_file(os::joined(folder, name), name);
     add_frame(bench, frame);
   }
+  if (bench.order.ocr_language.empty() && !frames.empty() && !frames[0].contains("text"))
+    bench.add_note("These frames have not been read. video_ocr_frames gives their text.");
 }
 
 void read_frames(workbench& bench) {
@@ -137,7 +162,7 @@ void read_frames(workbench& bench) {
   for (std::size_t number = 0; auto& frame : frames) {
     report_progress(fmt::format("Reading frame {} of {}", ++number, frames.size()));
     const auto text =
-        bench.run("tesseract", {frame["path"], "stdout", "-l", bench.order.ocr_language});
+        bench.run("tesseract", {frame["path"], "stdout", "-l", bench.order.ocr_language}).text;
     frame["text"] = abbreviated(without_blank_lines(text), max_frame_text_bytes);
   }
 }

@@ -18,9 +18,6 @@ constexpr const char* formats =
     "yuv4mpegpipe,"
     "wav,w64,aiff,caf,mp3,aac,ac3,eac3,flac,amr,jpeg_pipe,png_pipe,webp_pipe,bmp_pipe,tiff_pipe";
 
-/// By a name of our own, since ffmpeg reads patterns and formats into names.
-constexpr const char* input_name = "/tmp/input";
-
 std::vector<std::string> input_arguments() {
   return {"-v", "error",   "-protocol_whitelist", "file", "-format_whitelist", formats,
           "-i", input_name};
@@ -62,11 +59,11 @@ json run_ffprobe(const workbench& bench) try {
                     "format=format_name,duration:stream=index,codec_type,codec_name,width,height,"
                     "channels,sample_rate,avg_frame_rate"
                     ":stream_tags=language,title:stream_disposition=attached_pic"});
-  return json::parse(bench.run("ffprobe", arguments));
+  return json::parse(bench.run("ffprobe", arguments).text);
 } catch (const failure& failed) {
   throw bad_input(
-      "This is no video, audio or image in a format that the hub reads. Playlists, which name "
-      "other files, are refused. " +
+      "It is damaged, or in a format that the hub does not read. Playlists, which name other "
+      "files, are refused, and subtitle files must be .vtt, .srt or .txt. " +
       failed.message);
 }
 
@@ -96,12 +93,20 @@ media probe(const workbench& bench) {
   return found;
 }
 
-void run_ffmpeg(const workbench& bench, const std::vector<std::string>& before,
-                const std::vector<std::string>& after, const std::function<void()>& meanwhile) {
+program_output run_ffmpeg(const workbench& bench, const std::vector<std::string>& before,
+                          const std::vector<std::string>& after,
+                          const std::function<void()>& meanwhile) {
   std::vector<std::string> arguments{"-nostdin", "-n"};
   for (const auto& part : {before, input_arguments(), after})
     arguments.insert(arguments.end(), part.begin(), part.end());
-  bench.run("ffmpeg", arguments, meanwhile);
+  return bench.run("ffmpeg", arguments, meanwhile);
+}
+
+void convert_whole(workbench& bench, const std::vector<std::string>& arguments,
+                   const std::function<void()>& meanwhile) {
+  if (const auto said = run_ffmpeg(bench, {}, arguments, meanwhile).complaint; !said.empty())
+    bench.add_note("The file is damaged or cut short, so parts may be missing. ffmpeg said: " +
+                   said);
 }
 
 void extract_audio(workbench& bench, const media& source) {
@@ -120,12 +125,14 @@ void extract_audio(workbench& bench, const media& source) {
                                 source.seconds ? clock_text(*source.seconds) : "?"));
   };
   report();
-  // The file's own word on its duration is not trusted.
-  run_ffmpeg(bench, {},
-             {"-map", "0:a:0", "-map_metadata", "-1", "-t",
-              fmt::format("{:.3f}", order.max_seconds), "-ac", std::to_string(order.channels),
-              "-ar", std::to_string(order.sample_rate), "-c:a", "pcm_s16le", "-rf64", "auto", name},
-             report);
+  // Gaps and a late start become silence, so that times in the WAV are the video's. The file's own
+  // word on its duration is not trusted.
+  convert_whole(
+      bench,
+      {"-map", "0:a:0", "-af", "aresample=async=1:first_pts=0", "-map_metadata", "-1", "-t",
+       fmt::format("{:.3f}", order.max_seconds), "-ac", std::to_string(order.channels), "-ar",
+       std::to_string(order.sample_rate), "-c:a", "pcm_s16le", "-rf64", "auto", name},
+      report);
   if (!source.seconds && seconds_written() >= order.max_seconds)
     bench.add_note("The audio was cut at hub.max_duration_ms.");
   bench.result.update({{"sample_rate", order.sample_rate}, {"channels", order.channels}});

@@ -1,10 +1,9 @@
-#include <fmt/core.h>
-
-#include <boost/algorithm/string/predicate.hpp>
+#include <fmt/format.h>
 
 #include "messages/utf8.hpp"
 #include "os/descriptor.hpp"
 #include "tools/files/decoder.hpp"
+#include "tools/video/languages.hpp"
 #include "tools/video/subtitles.hpp"
 #include "tools/video/worker/steps.hpp"
 
@@ -32,6 +31,7 @@ void add_segments(workbench& bench, const std::string& text) {
   if (parsed.size() > max_segments)
     throw bad_input(
         fmt::format("The subtitles have over {} segments, which is the limit.", max_segments));
+  if (parsed.empty() || !parsed.back().start) bench.add_note("The subtitles have no timed cue.");
   for (const auto& [start, end, words] : parsed) {
     // A long one comes in parts, so that each fits a page.
     for (std::string_view rest = words; !rest.empty();) {
@@ -58,33 +58,45 @@ json chosen_track(const subtitle_choice& wanted, const media& source) {
   std::string offered;
   for (const auto& each : source.all("subtitle")) {
     const auto language = each.value("language", "und");
-    const bool is_wanted = wanted.track >= 0 ? each["index"] == wanted.track
-                                             : boost::istarts_with(language, wanted.language);
+    const bool is_wanted =
+        wanted.track >= 0 ? each["index"] == wanted.track
+                          : wanted.language.empty() || is_same_language(language, wanted.language);
     if (is_wanted && !is_pictures(each)) return each;
     offered += fmt::format("{}{} ({}{})", offered.empty() ? "" : ", ", each["index"].dump(),
                            language, is_pictures(each) ? ", pictures" : "");
   }
+  if (offered.empty() && wanted.sidecars.empty()) {
+    throw failure{error_class::not_found,
+                  "It has no subtitle track, and no .vtt or .srt file of its name is beside it. "
+                  "There is no speech recognition."};
+  }
   throw failure{
       error_class::not_found,
-      offered.empty()
-          ? "It has no subtitle track, and no .vtt, .srt or .txt file of its name is beside it. "
-            "There is no speech recognition."
-          : fmt::format("No subtitle track in text matches. The tracks are: {}.", offered)};
+      fmt::format(
+          "No subtitles in text match. Tracks: {}. Files beside it: {}.",
+          offered.empty() ? "none" : offered,
+          wanted.sidecars.empty() ? "none" : fmt::to_string(fmt::join(wanted.sidecars, ", ")))};
 }
 
 }  // namespace
 
 void read_subtitle_file(workbench& bench, const std::string& path) {
   report_progress("Reading the subtitles");
-  add_segments(bench, text_in(path, bench.order.subtitles.encoding));
+  const auto& wanted = bench.order.subtitles;
+  add_segments(bench, text_in(path, wanted.encoding));
+  if (wanted.sidecars.size() > 1 && wanted.language.empty()) {
+    bench.add_note(fmt::format(
+        "The first of these was read: {}. `subtitle_language` or `subtitles` chooses another.",
+        fmt::join(wanted.sidecars, ", ")));
+  }
 }
 
 void read_subtitle_track(workbench& bench, const media& source) {
   const auto index = chosen_track(bench.order.subtitles, source)["index"];
   report_progress("Extracting the subtitles");
   const std::string name = "track.srt";
-  run_ffmpeg(bench, {},
-             {"-map", "0:" + index.dump(), "-fs", std::to_string(max_subtitle_bytes + 1), name});
+  convert_whole(bench,
+                {"-map", "0:" + index.dump(), "-fs", std::to_string(max_subtitle_bytes + 1), name});
   bench.result["track"] = index;
   add_segments(bench, text_in(name, "utf-8"));
   bench.add_artifact(name, "application/x-subrip");

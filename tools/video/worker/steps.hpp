@@ -20,8 +20,13 @@ struct media {
 media probe(const workbench& bench);
 
 /// Runs ffmpeg on the input, with these arguments before it and after it.
-void run_ffmpeg(const workbench& bench, const std::vector<std::string>& before,
-                const std::vector<std::string>& after, const std::function<void()>& meanwhile = {});
+program_output run_ffmpeg(const workbench& bench, const std::vector<std::string>& before,
+                          const std::vector<std::string>& after,
+                          const std::function<void()>& meanwhile = {});
+
+/// Reads the input from its start, and notes any damage.
+void convert_whole(workbench& bench, const std::vector<std::string>& arguments,
+                   const std::function<void()>& meanwhile = {});
 
 void extract_audio(workbench& bench, const media& source);
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <boost/algorithm/string/erase.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
 #include "messages/utf8.hpp"
@@ -12,8 +13,8 @@
 
 namespace bulkhead::video {
 
-std::string workbench::run(const std::string& program, std::vector<std::string> arguments,
-                           const std::function<void()>& meanwhile) const {
+program_output workbench::run(const std::string& program, std::vector<std::string> arguments,
+                              const std::function<void()>& meanwhile) const {
   const os::output_capture output;
   const os::output_capture errors;
   arguments.insert(arguments.begin(), order.programs.at(program));
@@ -26,11 +27,12 @@ std::string workbench::run(const std::string& program, std::vector<std::string> 
   while (!(status = running.await_exit(milliseconds{500}))) {
     if (meanwhile) meanwhile();
   }
-  if (status == 0) return output.text();
   const auto said = boost::trim_copy(errors.text());
+  auto complaint = abbreviated(said.substr(said.rfind('\n') + 1), 300);
+  boost::erase_first(complaint, fmt::format("{}: ", input_name));
+  if (status == 0) return {output.text(), std::move(complaint)};
   throw failure{error_class::io_failed,
-                fmt::format("{} ended with status {}, saying: {}", program, *status,
-                            abbreviated(said.substr(said.rfind('\n') + 1), 300))};
+                fmt::format("{} ended with status {}, saying: {}", program, *status, complaint)};
 }
 
 void workbench::add_artifact(const std::string& name, const std::string& type) {

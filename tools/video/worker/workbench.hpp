@@ -7,14 +7,22 @@
 
 namespace bulkhead::video {
 
+/// A link to the input, since ffmpeg reads patterns and formats into names.
+inline constexpr const char* input_name = "/tmp/input";
+
+struct program_output {
+  std::string text;
+  std::string complaint;  // The last line of its stderr.
+};
+
 /// What each step of the worker uses. The current folder is the staging folder.
 class workbench {
  public:
   explicit workbench(video::order given) : order(std::move(given)) {}
 
-  /// Runs a pinned program, and returns what it printed. `meanwhile` is called twice a second.
-  std::string run(const std::string& program, std::vector<std::string> arguments,
-                  const std::function<void()>& meanwhile = {}) const;
+  /// Runs a pinned program, which must succeed. `meanwhile` is called twice a second.
+  program_output run(const std::string& program, std::vector<std::string> arguments,
+                     const std::function<void()>& meanwhile = {}) const;
 
   void add_artifact(const std::string& name, const std::string& type);
   void write_artifact(const std::string& name, const std::string& type, std::string_view bytes);
