@@ -30,7 +30,7 @@ void call_ticket::answer(tool_result result) {
   if (const std::lock_guard lock{job_id_mutex_};
       job_id_ && result.error && !result.structured.contains("job_id")) {
     result.structured["job_id"] = *job_id_;
-    result.text += fmt::format("Its job is recorded as {}: see job_status.", *job_id_);
+    result.text += fmt::format("Its job is recorded as {}.", *job_id_);
   }
   client_.on_answer(std::move(result), started_at_);
 }
