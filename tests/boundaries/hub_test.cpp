@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "boundaries/cli_json.hpp"
 #include "messages/digest.hpp"
 

@@ -194,7 +194,7 @@ class work : public std::enable_shared_from_this<work> {
       return steady_clock::now() < deadline_ ? std::nullopt
                                              : outcome{report_unfinished(now, last_line_)};
     if (auto done = finished_result(false)) return done;
-    const auto turn = take_turn();
+    [[maybe_unused]] const auto turn = take_turn();
     folder_->discard(now.id);  // So the next call tries again.
     remove_ended_sandboxes();
     throw failure_of(now);
