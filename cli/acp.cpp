@@ -60,15 +60,17 @@ int acp_relay(const options& given) {
   state.grants.read();  // A registry that cannot be used should stop the start.
   streams.stop_signals = hold_stop_signals();
   const acp_judge judge{state.grants, chosen, location_flags(given.settings)};
-  acp::recorder audit{state.grants, judge.workspace(), secrets_in(chosen)};
+  std::optional<acp::recorder> audit{std::in_place, state.grants, judge.workspace(),
+                                     secrets_in(chosen)};
   assembly server{
       chosen, state, {.tenant = judge.workspace(), .special_tools = methods_judged_by(judge)}};
   server.log.write(
       "acp_start",
       {{"tenant", judge.workspace()}, {"sandbox", chosen.sandbox.enabled}, {"pid", ::getpid()}});
   const auto ending =
-      acp::run_adapter({server.actors, server.client, *server.tenant, audit, judge},
+      acp::run_adapter({server.actors, server.client, *server.tenant, *audit, judge},
                        launch_of_agent(agent, server.tenant->place), std::move(streams));
+  audit.reset();  // It commits what is left, which the limit on our exit must not cut short.
   server.log.write("acp_stop", {{"tenant", judge.workspace()}, {"reason", ending.reason}});
   if (ending.trouble) {
     auto said = ending.agent_stderr;

@@ -16,6 +16,7 @@ namespace asio = boost::asio;
 using boost::system::error_code;
 
 constexpr std::chrono::microseconds quick_reply{400};
+constexpr milliseconds longest_turn{2};
 constexpr std::size_t bytes_like_a_message = 16 * kib;
 
 /// Past this, a server that does not read is sent only requests.
@@ -122,12 +123,15 @@ class pump : public std::enable_shared_from_this<pump> {
   }
 
   void proceed() {
-    for (;;) {
+    for (const auto began = steady_clock::now();;) {
       if (const auto pause = inbox_->pause_due()) {
         waiting_ = means_.loop.after(*pause, while_alive([this] { proceed(); }));
         return;
       }
       if (unread_.empty()) return read();
+      // On a slow machine a flood never reaches the rate at which it is paused.
+      if (steady_clock::now() - began > longest_turn)
+        return means_.loop.post(while_alive([this] { proceed(); }));
       const auto bytes = unread_.size();
       auto line = framer_.take(unread_);
       if (!line) {
