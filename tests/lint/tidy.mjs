@@ -1,4 +1,4 @@
-// Runs clang-tidy on the files named, skipping each whose preprocessed text has passed before.
+// Runs clang-tidy on the files named, skipping each that has passed before with the same headers of ours.
 // Most of its time goes on the libraries' headers, so several files are checked as one.
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
@@ -9,7 +9,7 @@ import { promisify } from "node:util";
 
 const run = (program, args) => promisify(execFile)(program, args, { maxBuffer: 2 ** 28 });
 const repo = process.cwd();
-const batchSize = 8;
+const batchSize = 16;
 const passed = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "bulkhead-tidy");
 const commands = JSON.parse(readFileSync("build/compile_commands.json", "utf8"));
 const version = (await run("clang-tidy", ["--version"])).stdout;
@@ -23,32 +23,48 @@ function flagsFor(file) {
   return flags.map((flag) => flag.replaceAll('\\"', '"'));
 }
 
-async function fingerprint(file, flags) {
-  const { stdout } = await run("c++", [...flags, "-E", "-P", "-C", file]);
-  return createHash("sha256").update(rules).update(stdout.replaceAll(repo, "")).digest("hex");
+/**
+ * Adds a file and all of ours that it includes. The preprocessor would take minutes to say the same.
+ * @param {string} file
+ * @param {Map<string, string>} texts
+ */
+function gather(file, texts = new Map()) {
+  if (texts.has(file)) return texts;
+  texts.set(file, readFileSync(file, "utf8"));
+  for (const [, name] of texts.get(file).matchAll(/^#include "(.+\.hpp)"/gm)) {
+    const header = [dirname(file), ".", "tests"].map((folder) => join(folder, name)).find(existsSync);
+    if (!header) throw new Error(`${file} includes ${name}, which is not in the repository`);
+    gather(header, texts);
+  }
+  return texts;
+}
+
+function fingerprint(file, flags) {
+  return createHash("sha256").update(JSON.stringify([rules, `${flags}`.replaceAll(repo, ""), ...gather(file)])).digest("hex");
 }
 
 /**
  * @typedef {{file: string, flags: string[], mark: string, text: string, names: string[]}} Source
  * @param {string} file
- * @returns {Promise<Source>}
+ * @returns {Source}
  */
-async function describe(file) {
+function describe(file) {
   const flags = flagsFor(file);
   const text = readFileSync(file, "utf8");
   const declared = text.matchAll(/^(?!using |namespace |TEST_CASE)\w[^(={;\n]*?\s(\w+)(?=\(|\{| [={:]| final)/gm);
-  return { file, flags, text, mark: join(passed, await fingerprint(file, flags)), names: [...declared].map((match) => match[1]) };
+  return { file, flags, text, mark: join(passed, fingerprint(file, flags)), names: [...declared].map((match) => match[1]) };
 }
 
 /**
- * Files of one folder that are compiled alike, and seem to define no name twice.
+ * Files of one layer that are compiled alike, and seem to define no name twice.
  * @param {Source[]} sources
  */
 function batchesOf(sources) {
+  const layerOf = ({ file }) => file.split("/")[0];
   const batches = [];
   for (const source of sources) {
     const getsAlong = (other) =>
-      dirname(other.file) === dirname(source.file) && `${other.flags}` === `${source.flags}` && !other.names.some((name) => source.names.includes(name));
+      layerOf(other) === layerOf(source) && `${other.flags}` === `${source.flags}` && !other.names.some((name) => source.names.includes(name));
     const batch = batches.find((each) => each.length < batchSize && each.every(getsAlong));
     if (batch) batch.push(source);
     else batches.push([source]);
@@ -78,24 +94,17 @@ async function check(batch) {
   }
 }
 
-/**
- * @template Item, Result
- * @param {Item[]} items
- * @param {(item: Item) => Promise<Result>} action
- */
-async function onEveryCore(items, action) {
-  const results = [];
-  let next = 0;
+/** @param {Source[][]} batches */
+async function checkOnEveryCore(batches) {
   const worker = async () => {
-    for (let own; (own = next++) < items.length; ) results[own] = await action(items[own]);
+    while (batches.length > 0) await check(batches.shift());
   };
   await Promise.all(Array.from({ length: availableParallelism() }, worker));
-  return results;
 }
 
 mkdirSync(passed, { recursive: true });
 mkdirSync("build/tidy/tests", { recursive: true });
 writeFileSync("build/tidy/tests/.clang-tidy", readFileSync("tests/.clang-tidy"));
-const sources = await onEveryCore(process.argv.slice(2), describe);
-await onEveryCore(batchesOf(sources.filter(({ mark }) => !existsSync(mark))), check);
+const sources = process.argv.slice(2).map(describe);
+await checkOnEveryCore(batchesOf(sources.filter(({ mark }) => !existsSync(mark))));
 rmSync("build/tidy", { recursive: true });
