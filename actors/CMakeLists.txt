@@ -8,6 +8,8 @@ add_library(bulkhead_actors STATIC
   job.cpp
   loop_scheduler.cpp
   restart_policy.cpp
+  runners/local.cpp
+  runners/slurm.cpp
   runtime.cpp
   session.cpp
   store.cpp

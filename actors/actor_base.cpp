@@ -58,8 +58,8 @@ std::function<void()> actor_core::waker(step next) const {
   };
 }
 
-template <class Attach>
-os::subscription actor_core::subscribe(step next, Attach attach) const {
+os::subscription actor_core::subscribe(step next,
+                                       const std::function<os::subscription(step)>& attach) const {
   struct interest {
     step next;
     os::subscription source;

@@ -56,10 +56,12 @@ class actor_core {
   /// A function for any thread to call, which has this actor run `next`.
   std::function<void()> waker(step next) const;
 
+  /// `attach` is given such a function, of whose calls at most one is on its way at a time.
+  [[nodiscard]] os::subscription subscribe(
+      step next, const std::function<os::subscription(step)>& attach) const;
+
   [[nodiscard]] os::subscription after(milliseconds delay, step next) const;
   [[nodiscard]] os::subscription when_readable(os::descriptor fd, step next) const;
-
-  /// However many changes there are, at most one message is on its way.
   [[nodiscard]] os::subscription on_change(const std::string& path, std::uint32_t events,
                                            step next) const;
 
@@ -80,9 +82,6 @@ class actor_core {
   services& shared() const { return shared_; }
 
  private:
-  template <class Attach>
-  os::subscription subscribe(step next, Attach attach) const;
-
   caf::scheduled_actor* self_;
   actor_kind kind_;
   services& shared_;

@@ -1,5 +1,3 @@
-#include <sys/inotify.h>
-
 #include "actors/actor_base.hpp"
 #include "actors/spawn.hpp"
 
@@ -8,12 +6,11 @@ namespace {
 
 constexpr milliseconds first_retry{20};
 constexpr milliseconds longest_retry{2000};
-constexpr int max_start_attempts = 3;
 
 bool has_news(const await_change& waiter, const job& now) {
   const auto& seen = waiter.seen;
   return now.state != seen.state || now.started_at != seen.started_at ||
-         now.is_settled() != seen.is_settled() ||
+         now.is_settled() != seen.is_settled() || now.placement != seen.placement ||
          (waiter.follows_output && now.output_bytes != seen.output_bytes);
 }
 
@@ -67,91 +64,73 @@ class job_watcher : public actor_base<job_actor> {
   }
 
   void react(const observed_job& now) {
-    const auto& [record, evidence, is_recorded, is_readable] = now;
-    if (!is_readable) return look_later();
-    std::erase_if(waiters_, [&now](const auto& each) {
-      return each.caller.expired() || has_news(each, now.job);
+    const auto& record = now.job;
+    if (!now.is_readable) {
+      // A cluster can stop a job whose folder is out of our reach.
+      if (record.placement && cancel_wanted_) return cancel(record);
+      return look_later();
+    }
+    std::erase_if(waiters_, [&](const auto& each) {
+      return each.caller.expired() || has_news(each, record);
     });
     log_changes(record);
-    if (!is_recorded) look_later();
+    if (!now.is_recorded) look_later();
     if (record.is_settled()) {
-      if (is_recorded) self()->quit();
+      if (now.is_recorded) self()->quit();
       return;
     }
-    watch_folder(evidence);
-    if (evidence.keeper_alive) {
-      watch_keeper(evidence);
-      if (cancel_wanted_ && evidence.claimed) send_cancel();
-    } else if (cancel_wanted_) {
-      cancel_before_start();
-    } else if (record.state == job_state::running && tenant_.drives_jobs &&
-               record.keeper_level <= os::keeper_level) {
-      start_keeper();
+    const auto coverage = runner_of(record).watch(now, attention_wanted());
+    if (coverage == runner::coverage::partial) look_later();
+    look_wanted_ |= coverage == runner::coverage::from_now;
+    if (cancel_wanted_) {
+      cancel(record);
+    } else if (now.evidence.awaits_keeper() && now.has_turn && may_start(record)) {
+      act(runner_->start());
     }
   }
 
-  void watch_folder(const os::job_evidence& evidence) {
-    const bool output_wanted = std::any_of(waiters_.begin(), waiters_.end(),
-                                           [](const auto& each) { return each.follows_output; });
-    // The start marker is created and the exit record renamed. Output wakes us only on request.
-    std::uint32_t events = IN_MOVED_TO;
-    if (!evidence.claimed) events |= IN_CREATE;
-    if (output_wanted) events |= IN_MODIFY;
-    if (events == watched_events_) return;
-    try {
-      folder_watch_ = on_change(folder_.path(), events, [this] { look(); });
-    } catch (const std::system_error&) {
-      return look_later();  // Editors often use up the user's inotify watches.
-    }
-    look_wanted_ |= (events & ~watched_events_) != 0;  // For what happened before we listened.
-    watched_events_ = events;
+  bool may_start(const job& record) const {
+    return tenant_.drives_jobs && record.keeper_level <= os::keeper_level;
   }
 
-  void watch_keeper(const os::job_evidence& evidence) {
-    if (keeper_watch_) return;
-    auto keeper = evidence.marker ? os::open_process(evidence.marker->keeper) : os::descriptor{};
-    if (!keeper) return look_later();
-    keeper_watch_ = when_readable(std::move(keeper), [this] {
-      keeper_watch_.reset();
-      look();
-    });
-  }
-
-  /// A job that cannot start fails, unless all it lacks is room on the disk: then it waits.
-  void start_keeper() {
-    act([&keeper = tenant_.place.keeper, folder = folder_, attempts = start_attempts_] {
-      std::string error = "its keeper died";
-      try {
-        keeper.start_job(folder);
-      } catch (const failure& refused) {
-        if (refused.kind == error_class::storage_failed) throw;
-        error = refused.message;
-      }
-      if (!folder.inspect().awaits_keeper()) return;
-      if (++*attempts < max_start_attempts) throw failure{error_class::spawn_failed, error};
-      folder.forestall(
-          {.ending = os::ending::spawn_failed, .error = error, .ended_at = wall_clock_now()});
-    });
-  }
-
-  void cancel_before_start() {
-    act([folder = folder_] {
-      folder.forestall({.ending = os::ending::cancelled, .ended_at = wall_clock_now()});
-    });
-  }
-
-  void send_cancel() {
+  void cancel(const job& record) {
     cancel_wanted_ = false;  // Whoever waits for the end asks again with each change.
-    act([folder = folder_] { folder.send_to_keeper(os::record{"cancel"}); });
+    act(runner_of(record).cancel(), [this] { cancel_wanted_ = true; });
+  }
+
+  runner& runner_of(const job& record) {
+    if (runner_) return *runner_;
+    std::function<void()> wake;
+    wakes_ = subscribe([this] { look(); },
+                       [&wake](step given) {
+                         wake = std::move(given);
+                         return nullptr;
+                       });
+    auto& common = shared();
+    runner_ =
+        runner_for(record, {common.loop, common.watcher, common.log, common.clusters,
+                            tenant_.place.keeper, folder_, may_start(record), std::move(wake)});
+    return *runner_;
+  }
+
+  runner::attention attention_wanted() const {
+    if (waiters_.empty()) return runner::attention::none;
+    const bool follows_output = std::any_of(waiters_.begin(), waiters_.end(),
+                                            [](const auto& each) { return each.follows_output; });
+    return follows_output ? runner::attention::on_output : runner::attention::on_state;
   }
 
   /// Does something to the job, then looks at what came of it.
-  void act(std::function<void()> work) {
+  void act(
+      runner::chore work, step on_failure = [] {}) {
     busy_ = true;
-    offload(std::move(work), [this](const std::exception_ptr& thrown) {
-      busy_ = false;
-      thrown ? look_later() : look();
-    });
+    offload(std::move(work),
+            [this, on_failure = std::move(on_failure)](const std::exception_ptr& thrown) {
+              busy_ = false;
+              if (!thrown) return look();
+              on_failure();
+              look_later();
+            });
   }
 
   void log_changes(const job& record) {
@@ -170,12 +149,10 @@ class job_watcher : public actor_base<job_actor> {
 
   bool busy_ = false;         // Looking or acting.
   bool look_wanted_ = false;  // Something changed meanwhile.
-  std::uint32_t watched_events_ = 0;
-  os::subscription folder_watch_;
-  os::subscription keeper_watch_;
+  os::subscription wakes_;
+  std::unique_ptr<runner> runner_;
   os::subscription retry_;
   milliseconds retry_delay_ = first_retry;
-  std::shared_ptr<int> start_attempts_ = std::make_shared<int>(0);  // Counted by the worker.
   std::optional<job_state> logged_state_;
 };
 

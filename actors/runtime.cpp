@@ -12,13 +12,16 @@ namespace {
 constexpr std::size_t spare_workers = 32;
 
 /// A job that was given its turn a moment ago should not have to wait for the next server.
-void start_admitted_jobs(job_store& jobs, const workspace& place) try {
+void start_admitted_jobs(job_store& jobs, const workspace& place, services& shared) try {
   for (const auto& [id, state] : jobs.live_jobs(place.tenant)) {
+    if (state != job_state::running) continue;
     const auto folder = place.state.job(id);
-    if (state == job_state::running && folder.inspect().awaits_keeper() &&
-        jobs.find(id).value().job.keeper_level <= os::keeper_level) {
-      place.keeper.start_job(folder);
-    }
+    if (!folder.is_on_cluster() && !folder.inspect().awaits_keeper()) continue;
+    const auto now = jobs.find(id).value();
+    if (!now.is_readable || now.job.keeper_level > os::keeper_level) continue;
+    runner_for(now.job, {shared.loop, shared.watcher, shared.log, shared.clusters, place.keeper,
+                         folder, true, [] {}})
+        ->see_off(now);
   }
 } catch (const std::exception&) {
   // The jobs are on disk, and the next server tries again.
@@ -64,7 +67,7 @@ runtime::~runtime() {
   state_->shared.workers.finish();
   state_->shared.loop.run_ready();
   for (const auto& tenant : state_->tenants) {
-    if (tenant->drives_jobs) start_admitted_jobs(state_->jobs, tenant->place);
+    if (tenant->drives_jobs) start_admitted_jobs(state_->jobs, tenant->place, state_->shared);
   }
 }
 

@@ -10,6 +10,7 @@
 #include "actors/fair_slots.hpp"
 #include "actors/interfaces.hpp"
 #include "actors/restart_policy.hpp"
+#include "actors/runners/runner.hpp"
 #include "actors/tenant_group.hpp"
 #include "os/event_log.hpp"
 #include "os/file_watcher.hpp"
@@ -46,6 +47,7 @@ struct services {
   os::file_watcher watcher;
   os::worker_pool workers;
   bulkhead::gateway gateway{loop, watcher, grants};
+  slurm_clusters clusters;
   fair_slots host_slots;
   store_actor store;
   locked<std::map<caf::actor_id, census_entry>> census;

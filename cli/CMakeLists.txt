@@ -14,6 +14,7 @@ add_library(bulkhead_cli STATIC
   doctor/governance_checks.cpp
   doctor/history.cpp
   doctor/host_checks.cpp
+  doctor/runner_checks.cpp
   doctor/setup_checks.cpp
   doctor/report.cpp
   host.cpp

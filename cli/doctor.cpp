@@ -3,6 +3,7 @@
 #include "cli/doctor/governance_checks.hpp"
 #include "cli/doctor/host_checks.hpp"
 #include "cli/doctor/report.hpp"
+#include "cli/doctor/runner_checks.hpp"
 #include "cli/doctor/setup_checks.hpp"
 #include "cli/terminal.hpp"
 #include "cli/times.hpp"
@@ -32,6 +33,7 @@ std::optional<settings> check_setup(checklist& checks, const settings_flags& fla
   checks.run("store", [&] { return check_store(*usable); });
   checks.run("keeper", [&] { return check_keeper(*usable); });
   if (usable->sandbox.enabled) checks.run("sandbox", [&] { return check_sandbox(*usable); });
+  if (!usable->runners.empty()) checks.run("runners", [&] { return check_runners(*usable); });
   if (usable->host) check_host(checks, *usable);
   check_governance(checks, *usable);
   return usable;

@@ -7,6 +7,7 @@
 #include "cli/install/programs.hpp"
 #include "cli/terminal.hpp"
 #include "config/launching.hpp"
+#include "config/proxy_files.hpp"
 #include "messages/json.hpp"
 #include "messages/utf8.hpp"
 #include "os/child.hpp"
@@ -78,13 +79,15 @@ class installation {
     if (chosen_.host) {
       auto command = serve_command({.state_dir = given.settings.state_dir}, chosen_);
       command.at(1) = "host";
-      for (auto& file : host_files(chosen_, command)) wanted.push_back(std::move(file));
+      wanted.push_back(host_unit_file(chosen_, command));
+      if (chosen_.host->nginx) wanted.push_back(host_proxy_file(chosen_));
       units_.push_back(chosen_.service.host_unit());
     }
+    if (chosen_.front) wanted.push_back(front_file(chosen_));
     changes_ =
         plan_changes(chosen_, wanted, fs::absolute(os::expand_home(given.prefix.value_or("/"))));
     if (changes_.empty()) {
-      report_.add_note(fmt::format("Nothing to install: {} has no [tunnel] and no [host].",
+      report_.add_note(fmt::format("Nothing to install: {} has no [tunnel], [host] or [front].",
                                    chosen_.file.string()));
     }
   }

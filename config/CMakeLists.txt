@@ -2,10 +2,13 @@ add_library(bulkhead_config STATIC
   deployment.cpp
   environment.cpp
   folders.cpp
+  front_settings.cpp
   host_settings.cpp
   launching.cpp
   profile.cpp
+  proxy_files.cpp
   quoting.cpp
+  runner_settings.cpp
   secret.cpp
   secret_survey.cpp
   service_settings.cpp
@@ -16,7 +19,7 @@ add_library(bulkhead_config STATIC
 target_link_libraries(bulkhead_config PUBLIC bulkhead_os PRIVATE tomlplusplus::tomlplusplus)
 
 # Each template becomes a string literal, to be included as "NAME.inc".
-foreach(name host.service nginx.conf tunnel.service tunnel-client.yaml)
+foreach(name host.service nginx.conf nginx-front.conf tunnel.service tunnel-client.yaml)
   file(READ "templates/${name}" text)
   file(CONFIGURE OUTPUT "${name}.inc" CONTENT "R\"template(@text@)template\"\n" @ONLY)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "templates/${name}")

@@ -26,17 +26,8 @@ constexpr std::string_view profile_template =
 constexpr std::string_view host_unit_template =
 #include "host.service.inc"
     ;
-constexpr std::string_view nginx_template =
-#include "nginx.conf.inc"
-    ;
 
 constexpr const char* key_credential = "bulkhead-tunnel-key";
-
-/// systemd ignores a path with . or .. in it. What .. means depends on links.
-std::string normal(const fs::path& path) {
-  return std::count(path.begin(), path.end(), "..") > 0 ? fs::weakly_canonical(path)
-                                                        : path.lexically_normal();
-}
 
 std::string secret_lines(const settings& chosen, bool is_for_tunnel) {
   const auto& service = chosen.service;
@@ -54,10 +45,10 @@ std::string secret_lines(const settings& chosen, bool is_for_tunnel) {
   std::string lines;
   for (const auto& [name, file] : credentials) {
     lines += fmt::format("LoadCredential={}:{}\n", quoting::unit_value(name),
-                         quoting::unit_value(normal(file)));
+                         quoting::unit_value(deployed_path(file)));
   }
   if (const auto& file = service.environment_file) {
-    lines += fmt::format("EnvironmentFile={}\n", quoting::unit_pattern(normal(*file)));
+    lines += fmt::format("EnvironmentFile={}\n", quoting::unit_pattern(deployed_path(*file)));
   }
   return lines;
 }
@@ -70,23 +61,6 @@ std::string unit_text(std::string_view form, const settings& chosen, const Field
       arg("network", is_system ? "Wants=network-online.target\nAfter=network-online.target\n" : ""),
       arg("account", is_system ? "User=" + quoting::unit_value(*chosen.user) + '\n' : ""),
       arg("target", is_system ? "multi-user.target" : "default.target"), own...);
-}
-
-std::string nginx_text(const settings& chosen) {
-  const auto& host = *chosen.host;
-  if (host.listen.port == 0)
-    throw settings_error{"host.nginx needs a fixed port in host.listen, not 0"};
-  auto max_body_bytes = chosen.limits.max_request_bytes;
-  for (const auto& each : chosen.tenants)
-    max_body_bytes = std::max(max_body_bytes, each.limits.max_request_bytes);
-  const auto& name = host.public_url->authority;
-  return fmt::format(
-      fmt::runtime(nginx_template), arg("header", deployed_header(chosen)),
-      arg("name", chosen.service.name), arg("address", host.listen.text()),
-      arg("port", name.port.value_or(443)), arg("server_name", http::authority{name.host}.text()),
-      arg("certificate", quoting::nginx_value(normal(host.nginx->certificate))),
-      arg("certificate_key", quoting::nginx_value(normal(host.nginx->certificate_key))),
-      arg("max_body_bytes", max_body_bytes));
 }
 
 std::string profile_text(const settings& chosen, const std::vector<std::string>& server_command) {
@@ -111,6 +85,11 @@ service_folders::service_folders(service_scope scope) {
   profiles = (is_system ? "/etc" : os::config_home()) / "tunnel-client";
   proxy = (is_system ? "/etc" : os::config_home()) / "nginx/conf.d";
   runtime = is_system ? "/run" : os::runtime_home();
+}
+
+std::string deployed_path(const fs::path& path) {
+  return std::count(path.begin(), path.end(), "..") > 0 ? fs::weakly_canonical(path)
+                                                        : path.lexically_normal();
 }
 
 std::string deployed_header(const settings& chosen) {
@@ -149,15 +128,15 @@ std::vector<deployed_file> tunnel_files(const settings& chosen, const fs::path& 
   require_deployable(chosen);
   const service_folders folders{chosen.service.scope};
   const auto profile = folders.profiles / (chosen.service.name + ".yaml");
-  return {{profile, profile_text(chosen, server_command)},
-          {folders.units / chosen.service.tunnel_unit(),
-           unit_text(unit_template, chosen, arg("client", quoting::unit_program(normal(client))),
-                     arg("profile", quoting::unit_argument(profile.native())),
-                     arg("secrets", secret_lines(chosen, true)))}};
+  return {
+      {profile, profile_text(chosen, server_command)},
+      {folders.units / chosen.service.tunnel_unit(),
+       unit_text(unit_template, chosen, arg("client", quoting::unit_program(deployed_path(client))),
+                 arg("profile", quoting::unit_argument(profile.native())),
+                 arg("secrets", secret_lines(chosen, true)))}};
 }
 
-std::vector<deployed_file> host_files(const settings& chosen,
-                                      const std::vector<std::string>& host_command) {
+deployed_file host_unit_file(const settings& chosen, const std::vector<std::string>& host_command) {
   require_deployable(chosen);
   const service_folders folders{chosen.service.scope};
   auto command = quoting::unit_program(host_command.front());
@@ -165,13 +144,10 @@ std::vector<deployed_file> host_files(const settings& chosen,
     command += ' ' + quoting::unit_argument(word);
   const auto stop_seconds =
       std::chrono::ceil<std::chrono::seconds>(chosen.host->drain).count() + 10;
-  std::vector<deployed_file> files{
-      {folders.units / chosen.service.host_unit(),
-       unit_text(host_unit_template, chosen, arg("command", command),
-                 arg("stop_seconds", stop_seconds), arg("secrets", secret_lines(chosen, false)))}};
-  if (chosen.host->nginx)
-    files.push_back({folders.proxy / (chosen.service.name + ".conf"), nginx_text(chosen)});
-  return files;
+  return {
+      folders.units / chosen.service.host_unit(),
+      unit_text(host_unit_template, chosen, arg("command", command),
+                arg("stop_seconds", stop_seconds), arg("secrets", secret_lines(chosen, false)))};
 }
 
 }  // namespace bulkhead

@@ -29,6 +29,9 @@ struct service_folders {
 inline constexpr std::string_view deployed_marker = "# Written by `bulkhead install` from ";
 std::string deployed_header(const settings& chosen);
 
+/// Without . or .., since systemd ignores such a path. What .. means depends on links.
+std::string deployed_path(const std::filesystem::path& path);
+
 /// Where the running tunnel-client says at which URL its health is.
 std::filesystem::path health_url_file(const service_settings& service);
 
@@ -42,8 +45,7 @@ std::vector<std::filesystem::path> files_read_at_start(const settings& chosen);
 std::vector<deployed_file> tunnel_files(const settings& chosen, const std::filesystem::path& client,
                                         const std::vector<std::string>& server_command);
 
-/// The host's unit, and nginx's file if one is asked for. Requires `chosen.host`.
-std::vector<deployed_file> host_files(const settings& chosen,
-                                      const std::vector<std::string>& host_command);
+/// Requires `chosen.host`.
+deployed_file host_unit_file(const settings& chosen, const std::vector<std::string>& host_command);
 
 }  // namespace bulkhead

@@ -51,6 +51,11 @@ void resolve_private_paths(settings& chosen) {
     if (host->oauth && host->oauth->jwks_file) written.push_back(*host->oauth->jwks_file);
     if (host->nginx) written.push_back(host->nginx->certificate_key);
   }
+  if (chosen.front) written.push_back(chosen.front->nginx.certificate_key);
+  for (const auto& [name, runner] : chosen.runners) {
+    written.emplace_back(runner.cluster.folder);
+    if (!runner.cluster.slurm.conf.empty()) written.emplace_back(runner.cluster.slurm.conf);
+  }
   for (const auto& [key, reference] : chosen.secret_references()) {
     if (reference.from == secret_reference::source::file) written.emplace_back(reference.name);
     if (reference.from == secret_reference::source::credential && credentials != nullptr) {
@@ -169,8 +174,12 @@ void resolve_named_folders(settings& chosen) {
   chosen.state_dir = fs::weakly_canonical(fs::absolute(chosen.state_dir));
   const auto written_roots = chosen.roots;
   for (auto& root : chosen.roots) root = real_path("roots", root);
+  for (auto& [name, runner] : chosen.runners) {
+    if (runner.cluster.folder.empty()) runner.cluster.folder = chosen.state_dir / "runners" / name;
+  }
   resolve_private_paths(chosen);
   if (chosen.sandbox.enabled) {
+    distrust_programs_in({chosen.roots.begin(), chosen.roots.end()}, chosen.runners);
     resolve_sandbox(chosen, written_roots);
   } else {
     chosen.sandbox.read_roots.clear();

@@ -61,17 +61,6 @@ oauth_settings read_oauth(settings_table table) {
   return oauth;
 }
 
-nginx_settings read_nginx(settings_table table) {
-  std::optional<std::filesystem::path> certificate;
-  std::optional<std::filesystem::path> key;
-  table.read("certificate", certificate);
-  table.read("certificate_key", key);
-  table.refuse_unknown_keys();
-  if (!certificate || !key)
-    table.refuse(certificate ? "certificate_key" : "certificate", "must name a PEM file");
-  return {*certificate, *key};
-}
-
 void read_names(settings_table& table, host_settings& host) {
   if (std::string written; table.read("public_url", written))
     host.public_url = origin_from(table, "public_url", written);
@@ -88,19 +77,33 @@ void read_names(settings_table& table, host_settings& host) {
 
 }  // namespace
 
-bool is_tenant_name(std::string_view text) {
+bool is_plain_name(std::string_view text) {
   const auto is_plain = [](unsigned char byte) { return byte < 128 && std::isalnum(byte) != 0; };
   return !text.empty() && text.size() <= 64 && is_plain(static_cast<unsigned char>(text.front())) &&
-         !text.starts_with("ws-") && !text.starts_with("sb-") &&
          std::all_of(text.begin(), text.end(), [&](unsigned char byte) {
            return is_plain(byte) || byte == '-' || byte == '_';
          });
+}
+
+bool is_tenant_name(std::string_view text) {
+  return is_plain_name(text) && !text.starts_with("ws-") && !text.starts_with("sb-");
 }
 
 std::optional<http::authority> parse_listen_address(std::string_view text) {
   auto address = http::authority::parse(text);
   if (address && address->host == "localhost") address->host = "127.0.0.1";
   return address && address->port && address->is_numeric() ? address : std::nullopt;
+}
+
+nginx_settings read_nginx(settings_table table) {
+  std::optional<std::filesystem::path> certificate;
+  std::optional<std::filesystem::path> key;
+  table.read("certificate", certificate);
+  table.read("certificate_key", key);
+  table.refuse_unknown_keys();
+  if (!certificate || !key)
+    table.refuse(certificate ? "certificate_key" : "certificate", "must name a PEM file");
+  return {*certificate, *key};
 }
 
 host_settings read_host(settings_table table, const std::optional<http::authority>& listen_flag) {

@@ -57,6 +57,10 @@ struct tenant_identity {
   std::vector<std::string> oauth_subjects;
 };
 
+inline constexpr const char* plain_name_rule =
+    "at most 64 letters, digits, - and _, with a letter or digit first";
+bool is_plain_name(std::string_view text);
+
 inline constexpr const char* tenant_name_rule =
     "at most 64 letters, digits, - and _, with a letter or digit first, and not starting ws- or "
     "sb-";
@@ -64,6 +68,9 @@ bool is_tenant_name(std::string_view text);
 
 /// A numeric address with a port; "localhost" is 127.0.0.1.
 std::optional<http::authority> parse_listen_address(std::string_view text);
+
+/// Refuses any other key that has not been read.
+nginx_settings read_nginx(settings_table table);
 
 host_settings read_host(settings_table table, const std::optional<http::authority>& listen_flag);
 

@@ -160,6 +160,7 @@ settings read_tenant(settings_table table, settings tenant, const host_settings&
   table.read("oauth_subjects", tenant.tenant.oauth_subjects);
   if (std::string name; table.read("profile", name)) tenant.profile = profile_named(name);
   read_workspace_tables(table, tenant, reads_secrets);
+  read_tenant_runners(table, tenant.runners);
   table.refuse_unknown_keys();
   if (tenant.roots.empty()) table.refuse("roots", "must name a folder");
   if (tenant.tenant.is_anonymous && (host.behind_proxy || !host.listen.is_loopback())) {
@@ -229,7 +230,7 @@ std::map<std::string, secret_reference> settings::secret_references() const {
 bool settings::is_same_workspace(const settings& other) const {
   const auto what_tools_use = [](const settings& of) {
     return std::tie(of.profile.name, of.roots, of.private_paths, of.limits, of.sandbox, of.shell,
-                    of.jobs, of.files, of.governance);
+                    of.jobs, of.runners, of.files, of.governance);
   };
   return what_tools_use(*this) == what_tools_use(other);
 }
@@ -261,13 +262,20 @@ settings read_settings(const settings_flags& flags) {
   read_workspace_tables(top, chosen, flags.reads_secrets);
   read_sandbox(top.table("sandbox"), chosen.sandbox);
   chosen.sandbox.enabled = flags.sandbox.value_or(chosen.sandbox.enabled);
+  chosen.runners = read_runners(top.table("runners"));
   read_log(top.table("log"), chosen.log);
   read_governance(top.table("governance"), chosen.governance);
   read_a2a(top.table("a2a"), chosen.a2a);
   read_hub(top.table("hub"), chosen.hub);
   chosen.tunnel = read_tunnel(top.table("tunnel"), chosen.profile);
-  chosen.service = read_service(top.table("service"), chosen.user.has_value());
+  chosen.front = read_front(top.table("front"));
+  // nginx's file alone runs nobody's commands, so it needs no `user` to be the system's.
+  const bool is_only_front =
+      chosen.front && !chosen.tunnel && !document.contains("host") && !document.contains("tenants");
+  chosen.service = read_service(top.table("service"), chosen.user || is_only_front);
   read_host_and_tenants(top, chosen, flags);
+  if (chosen.front && chosen.host && chosen.host->nginx)
+    top.refuse("front", "takes the place of host.nginx: keep one of the two");
   top.refuse_unknown_keys();
   if (chosen.has_system_service()) refuse_home_paths(document, file);
   return chosen;

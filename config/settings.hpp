@@ -10,8 +10,10 @@
 #include <string>
 #include <vector>
 
+#include "config/front_settings.hpp"
 #include "config/host_settings.hpp"
 #include "config/profile.hpp"
+#include "config/runner_settings.hpp"
 #include "config/secret.hpp"
 #include "config/service_settings.hpp"
 #include "messages/confinement.hpp"
@@ -136,6 +138,7 @@ struct settings {
   sandbox_settings sandbox;
   shell_settings shell;
   job_settings jobs;
+  runner_list runners;
   file_settings files;
   log_settings log;
   governance_settings governance;
@@ -144,10 +147,11 @@ struct settings {
   std::optional<tunnel_settings> tunnel;
   service_settings service;
   std::optional<host_settings> host;  // If the file has `[host]` or a tenant.
+  std::optional<front_settings> front;
   std::vector<settings> tenants;
   tenant_identity tenant;  // In those.
 
-  bool has_service() const { return tunnel || host; }
+  bool has_service() const { return tunnel || host || front; }
   bool has_system_service() const {
     return has_service() && service.scope == service_scope::system;
   }

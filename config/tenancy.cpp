@@ -69,6 +69,7 @@ void resolve_tenants(settings& chosen) {
   claims writable;
   claims readable;
   claims kept;
+  std::vector<std::string> all_roots;
   std::vector<fs::path> to_hide;
   for (const auto& path : own.private_paths) {
     kept.add(path, {});
@@ -79,7 +80,13 @@ void resolve_tenants(settings& chosen) {
     each.private_paths.insert(each.private_paths.end(), to_hide.begin(), to_hide.end());
     const auto& name = each.tenant.name;
     for (const auto& root : each.roots) writable.add(root, name);
+    all_roots.insert(all_roots.end(), each.roots.begin(), each.roots.end());
     for (const auto& root : each.sandbox.read_roots) readable.add(root, name);
+  }
+  distrust_programs_in(all_roots, own.runners);
+  for (auto& each : chosen.tenants) {
+    for (auto& [name, runner] : each.runners)
+      runner.cluster.slurm = own.runners.at(name).cluster.slurm;
   }
   claims links;  // Whoever can change one chooses what the next host mounts.
   for (const auto& each : chosen.tenants) {

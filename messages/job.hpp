@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "messages/confinement.hpp"
+#include "messages/placement.hpp"
 #include "messages/time.hpp"
 
 namespace bulkhead {
@@ -33,6 +34,7 @@ struct launch {
   std::optional<confinement> sandbox;
   std::vector<std::string> argv;  // If given, it runs with no shell, and `command` only names it.
   std::string owner;  // A `process` record, if any. A job is cancelled when that process ends.
+  bool ends_leftovers = false;  // As a sandbox does. Not stored: a keeper on a node sets it.
 };
 
 struct job {
@@ -46,6 +48,7 @@ struct job {
   std::optional<std::string> idempotency_key;
   std::optional<milliseconds> timeout;
   bool is_interactive = false;
+  std::optional<bulkhead::placement> placement;  // Unless it runs on this machine.
   int keeper_level = 1;  // The least `os::keeper_level` that can run it as it was asked.
 
   job_state state = job_state::queued;
@@ -59,7 +62,8 @@ struct job {
   std::uint64_t output_bytes = 0;  // All it wrote, kept or not.
   std::uint64_t stored_bytes = 0;
   std::uint64_t processes_left = 0;
-  std::uint64_t processes_ended = 0;  // Left by the shell in a sandbox, which ends them.
+  std::uint64_t processes_ended =
+      0;  // Left by the shell in a sandbox or on a node, which ends them.
 
   bool has_ended() const { return state != job_state::queued && state != job_state::running; }
 

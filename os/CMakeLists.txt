@@ -11,6 +11,7 @@ add_library(bulkhead_keeper_core STATIC
   sandbox/view.cpp)
 
 add_executable(bulkhead-keeper
+  keeper/batch.cpp
   keeper/command.cpp
   keeper/keeper.cpp
   keeper/main.cpp
@@ -45,9 +46,15 @@ add_library(bulkhead_os STATIC
   listing.cpp
   random_id.cpp
   roots.cpp
+  slurm/client.cpp
+  slurm/cluster.cpp
+  slurm/dossier.cpp
+  slurm/errands.cpp
+  slurm/shared_folder.cpp
+  slurm/verdict.cpp
   timer_queue.cpp
   user.cpp
   worker_pool.cpp)
 target_link_libraries(bulkhead_os
   PUBLIC bulkhead_keeper_core bulkhead_messages Boost::headers Threads::Threads
-  PRIVATE spdlog::spdlog OpenSSL::SSL)
+  PRIVATE spdlog::spdlog OpenSSL::SSL PkgConfig::re2)

@@ -126,6 +126,12 @@ void make_private_folders(const std::string& path) {
   if (::mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) throw_errno(path);
 }
 
+void write_synced(const std::string& path, std::string_view bytes) {
+  const auto file = open_file(path, O_WRONLY | O_CREAT);
+  write_all(file.get(), bytes);
+  checked(::fdatasync(file.get()), path);
+}
+
 void sync_path(const std::string& path) {
   checked(::fsync(open_file(path, O_RDONLY).get()), path);
 }

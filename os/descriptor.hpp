@@ -87,6 +87,9 @@ std::optional<std::string> read_if_exists(const std::string& path);
 /// Like `mkdir -p`, with mode 0700 for each folder that it creates.
 void make_private_folders(const std::string& path);
 
+/// Writes over the start of the file and does not truncate it, so reserved room is used.
+void write_synced(const std::string& path, std::string_view bytes);
+
 /// Makes a file's contents, or a folder's entries, survive a power cut.
 void sync_path(const std::string& path);
 

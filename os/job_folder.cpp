@@ -6,7 +6,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <memory>
 
@@ -16,19 +18,13 @@ namespace {
 constexpr std::string_view launch_file = "launch";
 constexpr std::string_view lock_file = "lock";
 constexpr std::string_view control_file = "control";
+constexpr std::string_view cancel_file = "cancel";
 constexpr std::string_view terminal_file = "terminal";
 constexpr std::string_view marker_file = "started";
 constexpr std::string_view marker_draft = "started.new";
 constexpr std::string_view shell_file = "shell";
 constexpr std::string_view exit_file = "exit";
 constexpr std::string_view exit_draft = "exit.new";
-
-/// Writes over the start of the file and does not truncate it, so reserved room is used.
-void write_synced(const std::string& path, std::string_view bytes) {
-  const auto file = open_file(path, O_WRONLY | O_CREAT);
-  write_all(file.get(), bytes);
-  checked(::fdatasync(file.get()), path);
-}
 
 bool exists(const std::string& path) {
   return static_cast<bool>(open_if_exists(path, O_PATH));
@@ -61,12 +57,30 @@ void job_folder::create() const {
   make_private_folders(path_);
 }
 
+void job_folder::create_at(const std::string& shared_path) const {
+  make_private_folders(shared_path);
+  checked(::symlink(shared_path.c_str(), path_.c_str()), path_);
+  sync_path(path_.substr(0, path_.rfind('/')));
+}
+
+bool job_folder::is_on_cluster() const {
+  struct stat status {};
+  return ::lstat(path_.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
+}
+
 void job_folder::remove() const {
   const std::unique_ptr<DIR, int (*)(DIR*)> listing{::opendir(path_.c_str()), ::closedir};
   while (const auto* entry = listing ? ::readdir(listing.get()) : nullptr) {
     ::unlinkat(::dirfd(listing.get()), entry->d_name, 0);
   }
-  ::rmdir(path_.c_str());
+  if (::rmdir(path_.c_str()) == 0) return;
+  if (std::array<char, PATH_MAX> shared_path{};
+      ::readlink(path_.c_str(), shared_path.data(), PATH_MAX - 1) > 0) {
+    ::rmdir(shared_path.data());
+    // While the shared folder is away the link stays, for a later search for strays.
+    const std::string target = shared_path.data();
+    if (::access(target.substr(0, target.rfind('/')).c_str(), F_OK) == 0) ::unlink(path_.c_str());
+  }
 }
 
 void job_folder::prepare(const launch& command) const {
@@ -103,6 +117,15 @@ bool job_folder::forestall(const command_exit& exit) const {
   mark_claimed(ending);  // Or a crash before the next step would make the job look lost.
   record_exit(exit);
   return true;
+}
+
+void job_folder::request_cancel() const {
+  open_file(file(cancel_file), O_WRONLY | O_CREAT);
+  sync_path(path_);
+}
+
+bool job_folder::is_cancel_requested() const {
+  return exists(file(cancel_file));
 }
 
 bool job_folder::send_to_keeper(const record& message) const {

@@ -31,6 +31,9 @@ class job_folder {
   std::string environment_marker() const;
 
   void create() const;
+  /// Durably makes it a link to a new folder, which a cluster's nodes can reach.
+  void create_at(const std::string& shared_path) const;
+  bool is_on_cluster() const;
   void remove() const;
 
   // For servers.
@@ -42,6 +45,10 @@ class job_folder {
 
   /// Ends a job that has not started, so that it never will. False if it is too late.
   bool forestall(const command_exit& exit) const;
+
+  /// For a job on a cluster, where no FIFO reaches. A keeper that finds the request starts nothing.
+  void request_cancel() const;
+  bool is_cancel_requested() const;
 
   /// False if no keeper listens.
   bool send_to_keeper(const record& message) const;

@@ -80,10 +80,13 @@ log_reader::log_reader(std::string folder) : folder_(std::move(folder)) {
   if (!listing && errno != ENOENT) throw_errno(folder_);
   while (const auto* file = listing ? ::readdir(listing.get()) : nullptr) {
     const std::string_view name = file->d_name;
-    struct stat status {};
+    struct statx status {};
     if (!name.starts_with(prefix)) continue;
-    if (::fstatat(::dirfd(listing.get()), file->d_name, &status, 0) != 0) continue;
-    log_segment segment{.size = static_cast<std::uint64_t>(status.st_size)};
+    // NFS would otherwise give the size of a moment ago.
+    if (::statx(::dirfd(listing.get()), file->d_name, AT_STATX_FORCE_SYNC, STATX_SIZE, &status) !=
+        0)
+      continue;
+    log_segment segment{.size = status.stx_size};
     std::from_chars(name.begin() + prefix.size(), name.end(), segment.offset);
     segments_.push_back(segment);
   }

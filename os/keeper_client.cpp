@@ -98,6 +98,10 @@ void keeper_program::hold_network(const confinement& cell) const try {
   // Commands are only slower without it.
 }
 
+std::string keeper_program::contents() const {
+  return read_to_end(open_file(fmt::format("/proc/self/fd/{}", executable_.get()), O_RDONLY).get());
+}
+
 std::optional<input_receipt> type_into(const job_folder& folder, const terminal_input& input,
                                        const std::stop_token& stop) {
   auto keeper = folder.connect_to_terminal();

@@ -33,6 +33,9 @@ class keeper_program {
   /// Keeps a sandbox's network up between commands, if it is among those most recently used.
   void hold_network(const confinement& cell) const;
 
+  /// The executable's bytes.
+  std::string contents() const;
+
  private:
   friend class piped_command;
 

@@ -8,8 +8,9 @@
 namespace bulkhead::os {
 namespace {
 
-constexpr std::array<std::string_view, 7> ending_names{
-    "exited", "cancelled", "timed_out", "no_such_cwd", "spawn_failed", "over_limit", "interrupted"};
+constexpr std::array<std::string_view, 8> ending_names{"exited",      "cancelled",    "timed_out",
+                                                       "no_such_cwd", "spawn_failed", "over_limit",
+                                                       "lost",        "interrupted"};
 
 std::int64_t stored(timestamp time) {
   return time.time_since_epoch().count();
@@ -109,7 +110,10 @@ record to_record(const process_identity& value) {
 }
 
 record to_record(const start_marker& value) {
-  return record_of("started", value.keeper).add("started_at_ms", stored(value.started_at));
+  auto fields = record_of("started", value.keeper).add("started_at_ms", stored(value.started_at));
+  if (const auto& on = value.allocation)
+    fields.add("slurm_job_id", on->slurm_job_id).add("node", on->node);
+  return fields;
 }
 
 record to_record(const attached_request& value) {
@@ -222,7 +226,10 @@ process_identity read_identity(const record& fields) {
 }
 
 start_marker read_start_marker(const record& fields) {
-  return {read_identity(fields), read_time(fields, "started_at_ms")};
+  start_marker marker{read_identity(fields), read_time(fields, "started_at_ms")};
+  if (const auto node = fields.optional_text("node"))
+    marker.allocation = {fields.text("slurm_job_id"), *node};
+  return marker;
 }
 
 }  // namespace bulkhead::os

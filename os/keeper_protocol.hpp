@@ -41,9 +41,13 @@ inline constexpr int keeper_program_fd = 4;  // What it was run from.
 inline constexpr int piped_input_fd = 5;
 inline constexpr int piped_output_fd = 6;
 
+/// What a keeper is run with on a cluster's node, where it has no socket.
+inline constexpr std::string_view batch_argument = "batch";
+
 /// Rises when `launch` gains a field that must not be skipped. A server leaves a queued job of a
 /// higher level to a newer server.
-inline constexpr int keeper_level = 4;
+inline constexpr int keeper_level = 5;
+inline constexpr int cluster_keeper_level = 5;
 
 /// The least level that runs it as it is meant.
 inline int keeper_level_for(const launch& command) {
@@ -68,6 +72,7 @@ enum class ending {
   no_such_cwd,
   spawn_failed,
   over_limit,
+  lost,         // A server's verdict on a keeper that left a cluster without a word.
   interrupted,  // The keeper was told to stop. Also stands for endings of later releases.
 };
 
@@ -118,9 +123,15 @@ struct input_receipt {
   bool is_echoed = false;          // By the terminal, or perhaps by a line editor.
 };
 
+struct node_allocation {
+  std::string slurm_job_id;
+  std::string node;
+};
+
 struct start_marker {
   process_identity keeper;
   timestamp started_at;
+  std::optional<node_allocation> allocation;
 };
 
 record to_record(const launch& value);

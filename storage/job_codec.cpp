@@ -3,6 +3,39 @@
 #include "messages/json.hpp"
 
 namespace bulkhead {
+namespace {
+
+json fields_of(const placement& place) {
+  json fields{{"runner", place.runner},
+              {"folder", place.cluster.folder},
+              {"slurm_conf", place.cluster.slurm.conf},
+              {"search_path", place.cluster.slurm.search_path},
+              {"sbatch_options", place.cluster.sbatch_options},
+              {"poll_ms", place.cluster.poll_interval.count()},
+              {"cpus", place.cpus}};
+  set_if_present(fields, "memory_mb", place.memory_mb);
+  set_if_present(fields, "slurm_job_id", place.slurm_job_id);
+  set_if_present(fields, "node", place.node);
+  set_if_present(fields, "slurm_ending", place.slurm_ending);
+  return fields;
+}
+
+std::optional<placement> placement_in(const json& record) {
+  if (!record.contains("placement")) return std::nullopt;
+  const auto& fields = record["placement"];
+  return placement{.runner = fields.at("runner"),
+                   .cluster = {.slurm = {fields.at("slurm_conf"), fields.at("search_path")},
+                               .folder = fields.at("folder"),
+                               .sbatch_options = fields.at("sbatch_options"),
+                               .poll_interval = get_time<milliseconds>(fields, "poll_ms").value()},
+                   .cpus = fields.at("cpus"),
+                   .memory_mb = get_if_present<std::uint64_t>(fields, "memory_mb"),
+                   .slurm_job_id = get_if_present<std::string>(fields, "slurm_job_id"),
+                   .node = get_if_present<std::string>(fields, "node"),
+                   .slurm_ending = get_if_present<std::string>(fields, "slurm_ending")};
+}
+
+}  // namespace
 
 std::string encode_job(const job& record, std::string_view earlier) {
   json fields{{"id", record.id},
@@ -24,12 +57,13 @@ std::string encode_job(const job& record, std::string_view earlier) {
   set_if_present(fields, "limit", record.limit);
   if (record.processes_ended > 0) fields["processes_ended"] = record.processes_ended;
   if (record.is_interactive) fields["interactive"] = true;
+  if (record.placement) fields["placement"] = fields_of(*record.placement);
   if (record.timeout) fields["timeout_ms"] = record.timeout->count();
   set_time(fields, "created_at_ms", record.created_at);
   set_time(fields, "started_at_ms", record.started_at);
   set_time(fields, "ended_at_ms", record.ended_at);
   auto merged = json::parse(earlier);
-  merged.update(fields);
+  merged.update(fields, true);
   return to_line(merged);
 }
 
@@ -45,6 +79,7 @@ std::optional<job> decode_job(std::string_view bytes) try {
              .idempotency_key = get_if_present<std::string>(fields, "idempotency_key"),
              .timeout = get_time<milliseconds>(fields, "timeout_ms"),
              .is_interactive = fields.value("interactive", false),
+             .placement = placement_in(fields),
              .keeper_level = fields.at("keeper_level"),
              .state = job_state_named(fields.at("state").get<std::string>()).value(),
              .exit_code = get_if_present<int>(fields, "exit_code"),

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "messages/failure.hpp"
+#include "os/slurm/shared_folder.hpp"
 #include "storage/retention.hpp"
 
 namespace bulkhead {
@@ -51,12 +52,54 @@ job_counts counts_of(const job_tables& tables, const std::string& tenant) {
           tables.count(tenant, job_group::lingering)};
 }
 
+const char* difference_between(const job& earlier, const job& record) {
+  const auto runner_of = [](const job& each) {
+    return each.placement ? each.placement->runner : "";
+  };
+  if (earlier.command != record.command) return "command";
+  if (earlier.cwd != record.cwd) return "cwd";
+  return runner_of(earlier) != runner_of(record) ? "runner" : nullptr;
+}
+
 void require_same_work(const job& earlier, const job& record) {
-  if (earlier.command == record.command && earlier.cwd == record.cwd) return;
+  const char* difference = difference_between(earlier, record);
+  if (difference == nullptr) return;
   throw failure{error_class::conflict,
                 fmt::format("This idempotency_key belongs to {}, which has another {}. Use a new "
                             "key for new work.",
-                            earlier.id, earlier.command == record.command ? "cwd" : "command")};
+                            earlier.id, difference)};
+}
+
+or_failure<launch> prepared_on_cluster(const os::job_folder& folder, const job& record,
+                                       const launch& command) try {
+  folder.create_at(os::slurm::shared_folder{record.placement->cluster.folder}.job(record.id));
+  folder.prepare(command);
+  return command;
+} catch (const std::system_error& error) {
+  return failure{error_class::storage_failed, fmt::format("The folder of the runner {} failed: {}.",
+                                                          record.placement->runner, error.what())};
+}
+
+/// A job in a cluster's queue holds a turn, so it is filed as running though it shows as queued.
+/// Any number of those two groups may be passed over, but the budgets keep them small.
+bool is_listed_whole(const job_query& query) {
+  return query.state == job_state::queued || query.state == job_state::running;
+}
+
+void add_candidates(const job_tables& tables, const std::string& tenant, const job_query& query,
+                    std::vector<job_reference>& candidates) {
+  job_tables::selection newest{.order = lmdb::order::descending};
+  if (query.before_sequence) newest.before_sequence = *query.before_sequence;
+  if (!is_listed_whole(query)) newest.limit = query.limit + 1;
+  for (const auto state : job_state_names) {
+    if (query.state && name_of(*query.state) != state) continue;
+    const auto selected = tables.select(tenant, state, newest);
+    candidates.insert(candidates.end(), selected.begin(), selected.end());
+  }
+  if (query.state != job_state::queued) return;
+  for (auto& each : tables.select(tenant, running, newest)) {
+    if (tables.get(each.id).value().placement) candidates.push_back(std::move(each));
+  }
 }
 
 /// LMDB would take an empty file for a new store, and every job's folder would become a stray.
@@ -74,7 +117,23 @@ std::string unless_emptied(const state_folder& folder) {
 job_store::job_store(state_folder folder)
     : folder_(std::move(folder)), environment_(unless_emptied(folder_)), schema_(environment_) {}
 
-job job_store::submit(job record, const or_failure<launch>& command, const job_settings& limits) {
+job job_store::submit(const job& record, or_failure<launch> command, const job_settings& limits) {
+  const auto folder = folder_.job(record.id);
+  try {
+    // Before the write lock, so that a shared folder that hangs holds up no other server.
+    if (const auto* spec = std::get_if<launch>(&command); spec != nullptr && record.placement)
+      command = prepared_on_cluster(folder, record, *spec);
+    auto stored = add_unless_repeated(record, command, limits);
+    if (stored.id != record.id) folder.remove();
+    return stored;
+  } catch (...) {
+    folder.remove();
+    throw;
+  }
+}
+
+job job_store::add_unless_repeated(job record, const or_failure<launch>& command,
+                                   const job_settings& limits) {
   auto tables = open(access::write);
   if (const auto& key = record.idempotency_key) {
     if (auto earlier = tables.get_by_key(record.tenant, *key)) {
@@ -90,15 +149,9 @@ job job_store::submit(job record, const or_failure<launch>& command, const job_s
   require_free_space(folder_, limits);
   record.state = waits ? job_state::queued : job_state::running;
 
-  const auto folder = folder_.job(record.id);
-  try {
-    healthy_ = false;
-    folder.prepare(std::get<launch>(command));
-    insert(tables, record, limits);
-  } catch (...) {
-    folder.remove();
-    throw;
-  }
+  healthy_ = false;
+  if (!record.placement) folder_.job(record.id).prepare(std::get<launch>(command));
+  insert(tables, record, limits);
   return record;
 }
 
@@ -124,26 +177,23 @@ std::optional<observed_job> job_store::find(const std::string& id) {
 }
 
 job_page job_store::list(const std::optional<std::string>& tenant, const job_query& query) {
-  job_tables::selection newest{.order = lmdb::order::descending, .limit = query.limit + 1};
-  if (query.before_sequence) newest.before_sequence = *query.before_sequence;
   std::vector<job_reference> candidates;
   {
     const auto tables = open(access::read);
-    for (const auto& owner : tenant ? std::vector{*tenant} : tables.tenants()) {
-      for (std::size_t index = 0; index < job_state_names.size(); ++index) {
-        const auto state = static_cast<job_state>(index);
-        if (query.state.value_or(state) != state) continue;
-        const auto selected = tables.select(owner, name_of(state), newest);
-        candidates.insert(candidates.end(), selected.begin(), selected.end());
-      }
-    }
+    for (const auto& owner : tenant ? std::vector{*tenant} : tables.tenants())
+      add_candidates(tables, owner, query, candidates);
   }
   std::sort(candidates.begin(), candidates.end(),
             [](const auto& a, const auto& b) { return a.sequence > b.sequence; });
 
-  job_page page{.has_more = candidates.size() > query.limit};
-  candidates.resize(std::min(candidates.size(), query.limit));
+  const bool has_all = is_listed_whole(query);
+  job_page page{.has_more = !has_all && candidates.size() > query.limit};
+  if (page.has_more) candidates.resize(query.limit);
   for (const auto& candidate : candidates) {
+    if (page.jobs.size() == query.limit) {
+      page.has_more = true;
+      break;
+    }
     page.last_sequence = candidate.sequence;
     auto found = find(candidate.id);
     if (found && query.state.value_or(found->job.state) == found->job.state) {

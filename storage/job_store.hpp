@@ -30,7 +30,7 @@ class job_store {
 
   /// Commits a job to run now or to queue, or returns the one that has its idempotency key.
   /// A failure in place of the command is thrown unless there is such an earlier job.
-  job submit(job record, const or_failure<launch>& command, const job_settings& limits);
+  job submit(const job& record, or_failure<launch> command, const job_settings& limits);
 
   /// Commits a job whose keeper has already started it.
   job adopt(job record, const job_settings& limits);
@@ -69,6 +69,8 @@ class job_store {
 
  private:
   job_tables open(lmdb::access mode) const;
+  job add_unless_repeated(job record, const or_failure<launch>& command,
+                          const job_settings& limits);
   bool check_health(const std::string& tenant);
   void require_same_store() const;
   void commit(job_tables& tables, const std::string& tenant);

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 
+#include "os/slurm/dossier.hpp"
+
 namespace bulkhead {
 namespace {
 
 job_state state_after(const os::command_exit& exit) {
   if (exit.ending == os::ending::cancelled) return job_state::cancelled;
   if (exit.ending == os::ending::timed_out) return job_state::timed_out;
+  if (exit.ending == os::ending::lost) return job_state::lost;
   return exit.ending == os::ending::exited && exit.exit_code == 0 ? job_state::completed
                                                                   : job_state::failed;
 }
@@ -19,12 +22,51 @@ std::uint64_t count_leftovers(const os::job_evidence& evidence) {
   return std::max<std::uint64_t>(os::descendants_of(evidence.marker->keeper.pid).size(), 1);
 }
 
+void observe_cluster(observed_job& now, const os::job_folder& folder) {
+  auto found = os::slurm::dossier{folder}.read();
+  now.evidence = std::move(found.evidence);
+  now.awaits_verdict = found.awaits_verdict;
+  const auto standing = found.standing.value_or(os::slurm::standing{});
+  auto& record = now.job;
+  auto& place = *record.placement;
+  place.slurm_job_id = standing.slurm_job_id;
+  place.node = standing.node;
+  place.slurm_ending = standing.slurm_ending;
+  if (const auto& marker = now.evidence.marker; marker && marker->allocation) {
+    place.slurm_job_id = marker->allocation->slurm_job_id;
+    place.node = marker->allocation->node;
+    if (auto& exit = now.evidence.exit; exit && (exit->ending == os::ending::spawn_failed ||
+                                                 exit->ending == os::ending::no_such_cwd))
+      exit->error.insert(0, "on the node " + *place.node + ": ");
+  }
+  if (now.evidence.exit || !now.has_turn) return;
+  if (now.evidence.claimed) {
+    record.reason = standing.remark;
+    if (now.awaits_verdict && !record.reason)
+      record.reason = "its command has ended, and Slurm has yet to say why";
+    return;
+  }
+  record.state = job_state::queued;
+  place.is_being_submitted = !standing.slurm_job_id && !standing.remark;
+  record.reason = standing.remark.value_or(
+      place.is_being_submitted ? "being submitted to Slurm, by this server or the next"
+                               : "waiting in Slurm's queue");
+  if (!standing.remark && standing.pending_reason)
+    *record.reason += ": " + *standing.pending_reason;
+}
+
 }  // namespace
 
 observed_job observe(job stored, const os::job_folder& folder) {
   if (stored.is_settled()) return {std::move(stored), {}};
-  observed_job now{std::move(stored), folder.inspect()};
+  observed_job now{std::move(stored)};
   auto& record = now.job;
+  now.has_turn = record.state == job_state::running;
+  if (record.placement) {
+    observe_cluster(now, folder);
+  } else {
+    now.evidence = folder.inspect();
+  }
   const auto& evidence = now.evidence;
 
   if (evidence.marker) {

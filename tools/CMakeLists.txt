@@ -53,6 +53,7 @@ add_library(bulkhead_tools STATIC
   job_output.cpp
   job_start.cpp
   job_status.cpp
+  placement_request.cpp
   runtime_status.cpp
   shell_run.cpp)
 target_link_libraries(bulkhead_tools PUBLIC bulkhead_files bulkhead_governance)

@@ -7,13 +7,13 @@ namespace {
 
 tool_result present(const job& now) {
   auto result = job_result(now);
-  if (!now.is_settled()) result.error = not_gone_yet();
+  if (!now.is_settled()) result.error = not_gone_yet(now);
   return result;
 }
 
 }  // namespace
 
-tool job_cancel(const workspace& /*place*/) {
+tool job_cancel(const workspace& place) {
   return {.name = "job_cancel",
           .title = "Cancel a job",
           .description =
@@ -21,7 +21,7 @@ tool job_cancel(const workspace& /*place*/) {
               "they are gone. Its output stays readable.",
           .hints = {.destructive = true, .idempotent = true},
           .parameters = {job_id_parameter()},
-          .result_fields = job_schema_fields(),
+          .result_fields = job_schema_fields(place),
           .plan = [](const arguments& given) {
             const auto run = [id = *given.text("job_id")](call& self) {
               self.await_job(id, cancelling(),

@@ -67,6 +67,11 @@ void await_answer(call& self, const request& asked, const os::input_receipt& rec
 }
 
 void type(call& self, const request& asked, const job& target, const workspace& place) {
+  if (target.placement) {
+    throw failure{
+        error_class::invalid_argument,
+        "Nothing was typed: a job on a cluster has no terminal. Redirect its input from a file."};
+  }
   if (!target.is_interactive) {
     throw failure{error_class::invalid_argument,
                   "Nothing was typed: the job has no terminal. Start it with job_start and "

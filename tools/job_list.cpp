@@ -17,6 +17,7 @@ std::string line_for(const job& shown) {
   if (const auto duration = duration_of(shown)) line += ", " + readable(*duration);
   if (shown.processes_left > 0) line += fmt::format(", processes left: {}", shown.processes_left);
   if (shown.is_interactive) line += ", interactive";
+  if (shown.placement) line += ", on " + shown.placement->runner;
   if (shown.name) line += ", " + in_quotes(*shown.name);
   return line + ": " + printable(abbreviated(shown.command, listed_command_bytes));
 }
@@ -38,9 +39,9 @@ tool_result present(const job_page& page) {
 
 }  // namespace
 
-tool job_list(const workspace& /*place*/) {
+tool job_list(const workspace& place) {
   auto fields = schema::fields({{"next_cursor", "string"}});
-  fields["jobs"] = schema::list_of(schema::object(job_schema_fields()));
+  fields["jobs"] = schema::list_of(schema::object(job_schema_fields(place)));
   return {.name = "job_list",
           .title = "List jobs",
           .description = "This workspace's jobs, newest first, earlier conversations' included.",

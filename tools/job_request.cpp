@@ -30,6 +30,7 @@ milliseconds wait_from(const arguments& given, const workspace& place, milliseco
 
 job_wait until_under_way() {
   const auto is_under_way = [](const job& now) {
+    if (now.placement && now.placement->is_being_submitted) return false;
     return now.started_at || now.state != job_state::running;
   };
   return {.until = is_under_way, .patience = start_patience, .is_open_ended = false};
@@ -43,7 +44,12 @@ job_wait cancelling() {
           .is_open_ended = false};
 }
 
-failure not_gone_yet() {
+failure not_gone_yet(const job& now) {
+  if (now.placement) {
+    return {error_class::tool_timeout,
+            "Slurm has not stopped the job yet, and is asked again for as long as a server runs. "
+            "See job_status."};
+  }
   return {error_class::tool_timeout,
           "The job was told to stop, but not all of it is gone yet. A process may "
           "belong to another user or be stuck on a disk. See job_status."};

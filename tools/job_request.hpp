@@ -27,6 +27,6 @@ job_wait until_under_way();
 
 /// Has the job cancelled, and waits for it to be gone.
 job_wait cancelling();
-failure not_gone_yet();
+failure not_gone_yet(const job& now);
 
 }  // namespace bulkhead

@@ -3,6 +3,7 @@
 #include "tools/command_request.hpp"
 #include "tools/job_request.hpp"
 #include "tools/job_view.hpp"
+#include "tools/placement_request.hpp"
 #include "tools/tasks.hpp"
 #include "tools/tool_list.hpp"
 
@@ -25,6 +26,8 @@ request read_request(const arguments& given, const workspace& place) {
   if (command.timeout > longest_timeout) command.timeout.reset();
   command.has_terminal = given.flag("interactive");
   auto record = job_for(command, place);
+  record.placement = placement_from(given, place);
+  if (record.placement) record.keeper_level = os::cluster_keeper_level;
   record.name = given.text("name");
   record.idempotency_key = given.text("idempotency_key");
   // Some clients fill every optional string with "".
@@ -48,9 +51,12 @@ or_failure<launch> if_cwd_exists(const launch& command, const workspace& place) 
   return bad_cwd(fmt::format("cannot enter {}: {}", command.cwd, error.code().message()));
 }
 
-void await_start(call& self, const std::string& id, milliseconds wait,
+void await_start(call& self, const job& stored, milliseconds wait,
                  const call::continuation<job>& then) {
-  self.await_job(id, until_under_way(), [&self, wait, then](const job& started) {
+  auto under_way = until_under_way();
+  // A controller that is slow must not keep a slot from other calls.
+  if (stored.placement) under_way.is_open_ended = under_way.follows_effect = true;
+  self.await_job(stored.id, under_way, [&self, wait, then](const job& started) {
     if (wait.count() == 0) return then(started);
     self.await_job(started.id, {.until = &job::has_ended, .patience = wait, .follows_effect = true},
                    then);
@@ -68,13 +74,35 @@ void run(call& self, const std::shared_ptr<const request>& asked, const workspac
                [asked, answer, &self](or_failure<launch> command) {
                  self.submit_job(asked->record, std::move(command),
                                  [asked, answer, &self](const job& stored) {
-                                   await_start(self, stored.id, asked->wait, answer);
+                                   await_start(self, stored, asked->wait, answer);
                                  });
                });
 }
 
-json result_fields() {
-  auto fields = job_schema_fields();
+std::vector<parameter> parameters_for(const workspace& place) {
+  auto parameters = command_parameters(
+      {{.name = "name",
+        .kind = value_kind::text,
+        .description = "A label for job_list.",
+        .max_bytes = 200},
+       {.name = "timeout_ms",
+        .kind = value_kind::integer,
+        .description = "Kill it after running this long. Default: no limit.",
+        .minimum = 1},
+       {.name = "idempotency_key",
+        .kind = value_kind::text,
+        .description = "Repeating a key returns its job and starts nothing.",
+        .max_bytes = 256},
+       {"interactive", value_kind::flag, "Give it a terminal, for job_input: a REPL, a prompt."},
+       {"as_task", value_kind::flag,
+        "Answer with an MCP task, if the client has them. Not for a job that never ends."},
+       wait_parameter("for it to end", place)});
+  for (auto& each : placement_parameters(place)) parameters.push_back(std::move(each));
+  return parameters;
+}
+
+json result_fields(const workspace& place) {
+  auto fields = job_schema_fields(place);
   fields.update(schema::fields({{"output_tail", "string"}}));  // In a task's result.
   return fields;
 }
@@ -90,25 +118,8 @@ tool job_start(const workspace& place) {
               "are kept. Do not put it in the background with &. Follow it with job_status and "
               "job_output.",
           .hints = {.destructive = true, .open_world = true},
-          .parameters = command_parameters(
-              {{.name = "name",
-                .kind = value_kind::text,
-                .description = "A label for job_list.",
-                .max_bytes = 200},
-               {.name = "timeout_ms",
-                .kind = value_kind::integer,
-                .description = "Kill it after running this long. Default: no limit.",
-                .minimum = 1},
-               {.name = "idempotency_key",
-                .kind = value_kind::text,
-                .description = "Repeating a key returns its job and starts nothing.",
-                .max_bytes = 256},
-               {"interactive", value_kind::flag,
-                "Give it a terminal, for job_input: a REPL, a prompt."},
-               {"as_task", value_kind::flag,
-                "Answer with an MCP task, if the client has them. Not for a job that never ends."},
-               wait_parameter("for it to end", place)}),
-          .result_fields = result_fields(),
+          .parameters = parameters_for(place),
+          .result_fields = result_fields(place),
           .gives_task = true,
           .plan = [&place](const arguments& given) {
             const auto asked = std::make_shared<const request>(read_request(given, place));

@@ -12,7 +12,7 @@ tool job_status(const workspace& place) {
               "exit code. With wait_ms, returns as soon as the job ends.",
           .hints = {.read_only = true, .idempotent = true},
           .parameters = {job_id_parameter(), wait_parameter("for it to end", place)},
-          .result_fields = job_schema_fields(),
+          .result_fields = job_schema_fields(place),
           .plan = [&place](const arguments& given) {
             const auto wait = wait_from(given, place);
             const auto run = [id = *given.text("job_id"), wait](call& self) {

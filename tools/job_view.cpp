@@ -15,6 +15,22 @@ std::string relative_cwd(const job& shown) {
   return shown.cwd.starts_with(prefix) ? shown.cwd.substr(prefix.size()) : shown.cwd;
 }
 
+void set_placement(json& fields, const placement& place) {
+  fields.update({{"runner", place.runner}, {"cpus", place.cpus}});
+  set_if_present(fields, "memory_mb", place.memory_mb);
+  set_if_present(fields, "node", place.node);
+  set_if_present(fields, "slurm_job_id", place.slurm_job_id);
+  set_if_present(fields, "slurm_ending", place.slurm_ending);
+}
+
+std::string placement_text(const placement& place) {
+  auto text = fmt::format("runner: {}, cpus {}", place.runner, place.cpus);
+  if (place.memory_mb) text += fmt::format(", memory_mb {}", *place.memory_mb);
+  if (place.slurm_job_id) text += ", Slurm job " + printable(*place.slurm_job_id);
+  if (place.node) text += " on " + printable(*place.node);
+  return text;
+}
+
 }  // namespace
 
 std::string ending_text(std::optional<int> exit_code, std::optional<int> signal) {
@@ -45,30 +61,37 @@ std::string leftovers_text(std::uint64_t processes) {
                            processes);
 }
 
-std::string ended_leftovers_text(std::uint64_t processes) {
-  return fmt::format(
-      "the sandbox ended {} that it left running; run a server with job_start, without &",
-      processes == 1 ? "1 process" : fmt::format("{} processes", processes));
+std::string ended_leftovers_text(std::uint64_t processes, std::string_view ender) {
+  return fmt::format("{} ended {} that it left running; run a server with job_start, without &",
+                     ender, processes == 1 ? "1 process" : fmt::format("{} processes", processes));
 }
 
-json job_schema_fields() {
-  return schema::fields({{"job_id", "string"},
-                         {"state", "string"},
-                         {"command", "string"},
-                         {"name", "string"},
-                         {"cwd", "string"},
-                         {"interactive", "boolean"},
-                         {"exit_code", "integer"},
-                         {"signal", "string"},
-                         {"reason", "string"},
-                         {"limit", "string"},
-                         {"created_at", "string"},
-                         {"started_at", "string"},
-                         {"ended_at", "string"},
-                         {"duration_ms", "integer"},
-                         {"output_bytes", "integer"},
-                         {"processes_left", "integer"},
-                         {"processes_ended", "integer"}});
+json job_schema_fields(const workspace& place) {
+  auto fields = schema::fields({{"job_id", "string"},
+                                {"state", "string"},
+                                {"command", "string"},
+                                {"name", "string"},
+                                {"cwd", "string"},
+                                {"interactive", "boolean"},
+                                {"exit_code", "integer"},
+                                {"signal", "string"},
+                                {"reason", "string"},
+                                {"limit", "string"},
+                                {"created_at", "string"},
+                                {"started_at", "string"},
+                                {"ended_at", "string"},
+                                {"duration_ms", "integer"},
+                                {"output_bytes", "integer"},
+                                {"processes_left", "integer"},
+                                {"processes_ended", "integer"}});
+  if (place.settings.runners.empty()) return fields;
+  fields.update(schema::fields({{"runner", "string"},
+                                {"cpus", "integer"},
+                                {"memory_mb", "integer"},
+                                {"node", "string"},
+                                {"slurm_job_id", "string"},
+                                {"slurm_ending", "string"}}));
+  return fields;
 }
 
 json job_fields(const job& shown, std::size_t max_command_bytes) {
@@ -81,6 +104,7 @@ json job_fields(const job& shown, std::size_t max_command_bytes) {
               {"processes_left", shown.processes_left}};
   set_if_present(fields, "name", shown.name);
   if (shown.is_interactive) fields["interactive"] = true;
+  if (shown.placement) set_placement(fields, *shown.placement);
   set_if_present(fields, "reason", shown.reason);
   set_if_present(fields, "limit", shown.limit);
   if (shown.processes_ended > 0) fields["processes_ended"] = shown.processes_ended;
@@ -96,15 +120,19 @@ tool_result job_result(const job& shown) {
   if (const auto duration = duration_of(shown)) {
     text += fmt::format(" {} {}", shown.has_ended() ? "after" : "for", readable(*duration));
   }
-  if (shown.state == job_state::queued) text += ": it starts once there is room and a server runs";
+  if (shown.state == job_state::queued && !shown.reason)
+    text += ": it starts once there is room and a server runs";
   if (shown.name) text += "\nname: " + printable(*shown.name);
   text += "\ncommand: " + printable(abbreviated(shown.command, shown_command_bytes));
+  if (shown.placement) text += '\n' + placement_text(*shown.placement);
   if (shown.cwd != shown.workspace) text += "\ncwd: " + printable(relative_cwd(shown));
   text +=
       fmt::format("\ncreated: {}\noutput: {} bytes", iso8601(shown.created_at), shown.output_bytes);
   if (shown.is_interactive && !shown.has_ended()) text += "\ninteractive: job_input types into it";
   if (shown.processes_left > 0) text += '\n' + leftovers_text(shown.processes_left);
-  if (shown.processes_ended > 0) text += '\n' + ended_leftovers_text(shown.processes_ended);
+  if (shown.processes_ended > 0)
+    text += '\n' + ended_leftovers_text(shown.processes_ended,
+                                        shown.placement ? "its runner" : "the sandbox");
   return {std::move(text), job_fields(shown, shown_command_bytes)};
 }
 

@@ -20,9 +20,9 @@ std::string state_text(const job& shown);
 std::optional<milliseconds> duration_of(const job& shown);
 
 std::string leftovers_text(std::uint64_t processes);
-std::string ended_leftovers_text(std::uint64_t processes);
+std::string ended_leftovers_text(std::uint64_t processes, std::string_view ender = "the sandbox");
 
-json job_schema_fields();
+json job_schema_fields(const workspace& place);
 json job_fields(const job& shown, std::size_t max_command_bytes);
 tool_result job_result(const job& shown);
 

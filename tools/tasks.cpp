@@ -17,7 +17,9 @@ constexpr std::size_t tasks_per_page = 50;
 /// As for shell_run: a command's own ending is a result, whatever its exit code.
 std::optional<failure> failure_of(const job& ended) {
   if (ended.state == job_state::timed_out) {
-    return failure{error_class::shell_timeout, "The job reached its timeout_ms and was killed."};
+    return failure{error_class::shell_timeout,
+                   ended.reason ? "The job reached the cluster's time limit and was killed."
+                                : "The job reached its timeout_ms and was killed."};
   }
   if (!ended.reason || !ended.has_ended()) return std::nullopt;
   return failure{error_class::spawn_failed,
@@ -67,7 +69,7 @@ void cancel(call& self, const std::string& id, const workspace& place) {
   self.await_job(id, {}, [&](const job& before) {
     if (before.has_ended()) return self.finish(too_late_to_cancel(before, place));
     self.await_job(before.id, cancelling(), [&](const job& now) {
-      if (!now.has_ended()) throw not_gone_yet();
+      if (!now.has_ended()) throw not_gone_yet(now);
       self.finish(now.state == job_state::cancelled ? view_of(now, place)
                                                     : too_late_to_cancel(now, place));
     });

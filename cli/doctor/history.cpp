@@ -97,8 +97,8 @@ class log_reader {
     totals_.missing_lines += fields.value("dropped_log_lines", std::uint64_t{0});
     if (ends_call) count_call(event, fields);
     if (event.name == "server_start") ++totals_.server_starts;
-    for (const auto* name : {"protocol_error", "queue_trouble", "actor_restart", "auth_refused",
-                             "reload_failed", "jwks_failed"}) {
+    for (const auto* name : {"protocol_error", "queue_trouble", "runner_trouble", "actor_restart",
+                             "auth_refused", "reload_failed", "jwks_failed"}) {
       if (event.name == name) note(totals_.troubles[name], event);
     }
   }

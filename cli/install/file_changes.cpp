@@ -4,7 +4,7 @@
 #include <re2/re2.h>
 #include <sys/stat.h>
 
-#include <boost/algorithm/string/predicate.hpp>
+#include <set>
 #include <sstream>
 
 #include "messages/utf8.hpp"
@@ -61,11 +61,13 @@ std::vector<file_change> earlier_files(const std::string& our_header, const fs::
 std::string without_secrets(const file_change& change) {
   static const RE2 setting{
       R"(((?:api_key:|api-key|Environment=|SetCredential\w*=)[ \t]*|\bsk-).*)"};
+  std::set<std::string> ours;
+  std::istringstream wanted{change.wanted.value_or("")};
+  for (std::string line; std::getline(wanted, line);) ours.insert(line);
   std::string text;
   std::istringstream lines{change.found.value_or("")};
   for (std::string line; std::getline(lines, line);) {
-    if (!boost::contains(change.wanted.value_or(""), line + '\n'))
-      RE2::Replace(&line, setting, R"(\1[hidden])");
+    if (!ours.contains(line)) RE2::Replace(&line, setting, R"(\1[hidden])");
     text += lines.eof() ? line : line + '\n';
   }
   return text;
@@ -108,8 +110,10 @@ std::string diff_of(const file_change& change) {
                                static_cast<unsigned>(fs::status(change.path).permissions()),
                                static_cast<unsigned>(deployed_mode)));
   }
+  const auto lines =
+      files::diff_of(without_secrets(change), {change.wanted.value_or("")}, 64 * kib).text;
   return text +
-         files::diff_of(without_secrets(change), {change.wanted.value_or("")}, 64 * kib).text;
+         (lines.empty() && change.found != change.wanted ? "[too many lines to compare]\n" : lines);
 }
 
 void apply(const file_change& change) try {

@@ -27,7 +27,9 @@ bool is_due(const std::optional<steady_clock::time_point>& deadline) {
 
 command::command(launch spec, const std::string& marker, const spawn_request& surroundings,
                  sandbox* walls)
-    : sandbox_(walls), meter_(spec.limits, walls != nullptr ? sandbox::own_processes : 0) {
+    : sandbox_(walls),
+      ends_leftovers_(walls != nullptr || spec.ends_leftovers),
+      meter_(spec.limits, walls != nullptr ? sandbox::own_processes : 0) {
   spec.env.push_back(marker);
   try {
     start(spec, surroundings);
@@ -70,7 +72,7 @@ void command::advance() {
   if (!gone_ && is_due(meter_.next_sample())) {
     if (const auto found = meter_.sample()) kill_for(*found);
   }
-  if (sandbox_ != nullptr && !gone_ && !exit_ && !next_kill_ && is_due(report_by_)) {
+  if (ends_leftovers_ && !gone_ && !exit_ && !next_kill_ && is_due(report_by_)) {
     gathered_.processes_ended = count_processes();
     stop(ending::exited);
   }

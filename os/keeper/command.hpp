@@ -46,6 +46,7 @@ class command {
   std::size_t count_processes() const;
 
   sandbox* sandbox_;
+  bool ends_leftovers_;
   meter meter_;
   pid_t shell_ = 0;
   bool shell_has_exited_ = false;

@@ -17,6 +17,8 @@ namespace bulkhead::os {
 namespace {
 
 constexpr milliseconds exit_record_retry{1000};
+/// NFS would keep a node's output from the server for half a minute.
+constexpr milliseconds flush_delay{250};
 constexpr std::size_t max_typists = 8;
 
 /// More than the kernel holds for one, which does not say how much is on its way.
@@ -40,15 +42,14 @@ int poll_timeout(std::initializer_list<std::optional<steady_clock::time_point>> 
 
 }  // namespace
 
-keeper::keeper(record_channel& server, job_folder folder)
+keeper::keeper(record_channel& server, job_folder folder, std::optional<node_allocation> allocation)
     : server_(server),
       folder_(std::move(folder)),
+      allocation_(std::move(allocation)),
       signals_(take_over_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP})) {}
 
-void keeper::run_job() {
-  if (folder_.inspect().claimed) return;
+void keeper::run_job(launch spec) {
   {
-    const auto spec = folder_.read_launch();
     if (std::string_view owner = spec.owner; !owner.empty()) {
       owner_ = open_process(read_identity(record::take(owner).value()));
       if (!owner_)
@@ -60,10 +61,11 @@ void keeper::run_job() {
     const auto surroundings =
         spec.has_terminal ? open_terminal()
                           : spawn_request{.descriptors = {input.get(), output.get(), output.get()}};
-    claim_ = folder_.try_claim({identify(::getpid()).value(), started_at_}, spec.has_terminal);
+    claim_ = folder_.try_claim({identify(::getpid()).value(), started_at_, allocation_},
+                               spec.has_terminal);
     if (!claim_) return;
     log_.emplace(folder_.path(), spec.max_log_bytes);
-    command_.emplace(spec, folder_.environment_marker(), surroundings, walls);
+    command_.emplace(std::move(spec), folder_.environment_marker(), surroundings, walls);
   }
   folder_.note_shell(command_->shell());
   server_ = {};
@@ -113,6 +115,10 @@ void keeper::supervise() {
     if (role_ == role::attached && (command_->exit() || must_detach)) report();
     if (claim_ && command_->exit() && !exit_recorded_) record_exit();
     if (is_finished()) break;
+    if (flush_at_ && *flush_at_ <= steady_clock::now()) {
+      log_->sync();
+      flush_at_.reset();
+    }
     wait_and_read();
   }
   // The last word, which tells a keeper that saw every process out from one that was killed.
@@ -141,7 +147,7 @@ void keeper::wait_and_read() {
   if (claim_ && command_->exit() && !exit_recorded_) {
     retry_at = steady_clock::now() + exit_record_retry;
   }
-  const int timeout = poll_timeout({command_->next_deadline(), detach_at_, retry_at});
+  const int timeout = poll_timeout({command_->next_deadline(), detach_at_, retry_at, flush_at_});
   if (::poll(sources.data(), sources.size(), timeout) <= 0) return;
   if (sources[0].revents != 0) read_output(streams_[0]);
   if (sources[1].revents != 0) read_output(streams_[1]);
@@ -178,6 +184,7 @@ std::size_t keeper::read_output(stream& source) {
   }
   if (role_ == role::attached) source.captured.append(bytes, capture_bytes_);
   log_->append(bytes);
+  if (allocation_ && !flush_at_) flush_at_ = steady_clock::now() + flush_delay;
   return bytes.size();
 }
 
@@ -275,6 +282,7 @@ void keeper::keep() {
 void keeper::record_exit() {
   drain_output();
   log_->sync();
+  if (allocation_) ::fdatasync(STDERR_FILENO);  // Slurm's notice, which is read with the exit.
   auto exit = *command_->exit();
   exit.output_bytes = log_->total_bytes();
   if (command_->is_gone()) exit.processes_left = 0;

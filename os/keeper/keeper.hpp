@@ -15,10 +15,10 @@ namespace bulkhead::os {
 /// One thread, one `poll`. keeper_protocol.hpp shows the conversation with the server.
 class keeper {
  public:
-  keeper(record_channel& server, job_folder folder);
+  keeper(record_channel& server, job_folder folder, std::optional<node_allocation> allocation = {});
 
   /// Both return when the last process is gone and all is recorded.
-  void run_job();
+  void run_job(launch spec);
   void run_attached(attached_request request);
 
  private:
@@ -55,6 +55,7 @@ class keeper {
 
   record_channel& server_;
   job_folder folder_;
+  std::optional<node_allocation> allocation_;  // On a cluster's node.
   descriptor signals_;
   descriptor owner_;  // A pidfd, until the owner ends.
   role role_ = role::job;
@@ -70,6 +71,7 @@ class keeper {
   std::string unlogged_;  // An attached command's output, for as long as it fits the reply.
   std::optional<log_writer> log_;
   std::optional<steady_clock::time_point> detach_at_;
+  std::optional<steady_clock::time_point> flush_at_;
   bool is_piped_ = false;
   bool exit_recorded_ = false;
 };

@@ -5,21 +5,35 @@
 #include <cstdio>
 #include <exception>
 
+#include "os/keeper/batch.hpp"
 #include "os/keeper/keeper.hpp"
 #include "os/sandbox/init.hpp"
 
 using namespace bulkhead::os;
 
+namespace {
+
+void take_charge() {
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is a write error like any other.
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
+  ::prctl(PR_SET_NAME, "bulkhead-keeper");  // It is run by descriptor, or by its hash.
+  const std::string_view argument = argc == 2 ? argv[1] : "";
+  if (argument == batch_argument) {
+    take_charge();
+    return run_on_node();
+  }
   if (::fcntl(keeper_socket_fd, F_SETFD, FD_CLOEXEC) != 0) {
     std::fputs("bulkhead-keeper is started by bulkhead, once for each command.\n", stderr);
     return 2;
   }
   ::close(keeper_program_fd);
-  ::prctl(PR_SET_NAME, "bulkhead-keeper");  // It is run by descriptor, which leaves a number.
-  if (argc == 2 && argv[1] == init_argument) run_as_init();
-  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-  std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is a write error like any other.
+  if (argument == init_argument) run_as_init();
+  take_charge();
 
   record_channel server{descriptor{keeper_socket_fd}};
   try {
@@ -30,9 +44,10 @@ int main(int argc, char** argv) {
       server.receive();
       return 0;
     }
-    keeper instance{server, job_folder{request->text("folder")}};
+    const job_folder folder{request->text("folder")};
+    keeper instance{server, folder};
     if (request->kind() == "run_job") {
-      instance.run_job();
+      if (!folder.inspect().claimed) instance.run_job(folder.read_launch());
     } else {
       auto attached = read_attached_request(*request);
       request.reset();

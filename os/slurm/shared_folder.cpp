@@ -1,0 +1,26 @@
+#include "os/slurm/shared_folder.hpp"
+
+#include <sys/stat.h>
+
+#include <cstdio>
+
+#include "messages/digest.hpp"
+#include "os/random_id.hpp"
+
+namespace bulkhead::os::slurm {
+
+std::string shared_folder::provide(const keeper_program& keeper) const {
+  const auto program = keeper.contents();
+  const auto name = "/keepers/" + sha256(program);
+  if (const auto path = path_ + name; !open_if_exists(path, O_PATH)) {
+    make_private_folders(path_ + "/keepers");
+    const auto draft = path + '.' + random_token(8);
+    write_synced(draft, program);
+    checked(::chmod(draft.c_str(), 0700), draft);
+    checked(::rename(draft.c_str(), path.c_str()), path);
+    sync_path(path_ + "/keepers");
+  }
+  return "../.." + name;
+}
+
+}  // namespace bulkhead::os::slurm

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "os/keeper_client.hpp"
+
+namespace bulkhead::os::slurm {
+
+/// In a job's folder: what Slurm has to say, and a keeper that cannot start.
+inline constexpr std::string_view notices_file = "slurm.out";
+
+/// The folder that a server shares with a cluster's nodes.
+class shared_folder {
+ public:
+  explicit shared_folder(std::string path) : path_(std::move(path)) {}
+
+  std::string job(const std::string& id) const { return path_ + "/jobs/" + id; }
+
+  /// Puts a copy of the keeper here, so nodes need no installation, and a job that waits through
+  /// an upgrade gets the keeper that it was submitted with. Returns its path from a job's folder.
+  std::string provide(const keeper_program& keeper) const;
+
+ private:
+  std::string path_;
+};
+
+}  // namespace bulkhead::os::slurm
