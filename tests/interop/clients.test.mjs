@@ -7,6 +7,7 @@ import { crash } from "./scenarios/crash.mjs";
 import * as files from "./scenarios/files.mjs";
 import * as jobs from "./scenarios/jobs.mjs";
 import { protocol } from "./scenarios/protocol.mjs";
+import { runner } from "./scenarios/runner.mjs";
 import * as runtime from "./scenarios/runtime.mjs";
 import { tasks } from "./scenarios/tasks.mjs";
 import { clientKinds } from "./support/clients.mjs";
@@ -49,6 +50,7 @@ for (const kind of [false, true].flatMap((isHosted) => clientKinds.map((each) =>
       describeScenarios(kind, tool, scenarios, tool);
     }
     describeScenarios(kind, "after kill -9 of the server", crash);
+    describeScenarios(kind, "the local runner", runner);
     describeScenarios(kind, "tasks", tasks);
   });
 }

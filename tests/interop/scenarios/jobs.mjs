@@ -31,7 +31,8 @@ export const job_start = {
 
 export const job_status = {
   async "shows a running job, then waits for its end"(server, workspace) {
-    const { job_id } = await server.call("job_start", { command: `${awaitGate}; exit 7` });
+    const { job_id } = await server.call("job_start", { command: `echo; ${awaitGate}; exit 7` });
+    await server.call("job_output", { job_id, wait_ms });
     const running = await server.call("job_status", { job_id });
     assertFields(running, { state: "running", exit_code: undefined });
 

@@ -22,16 +22,20 @@ export class Host {
   #tokens = new Map();
   /** @type {string} */
   origin;
+  /** @type {number} */
+  startMs;
 
   /**
    * @param {string} folder
-   * @param {{env?: object, flags?: string[]}} [options]
+   * @param {{env?: object, flags?: string[], launcher?: string[]}} [options] With `user` in the settings it needs no launcher.
    */
   static async start(folder, options = {}) {
+    const began = performance.now();
     const host = new Host(folder, options);
     const firstLine = await until("the host has spoken", () => readFileSync(host.#log, "utf8").match(/^.*\n/)?.[0]);
     if (!firstLine.startsWith("{")) throw new Error(firstLine);
     host.origin = `http://${JSON.parse(firstLine).listen}`;
+    host.startMs = performance.now() - began;
     return host;
   }
 
@@ -53,12 +57,12 @@ export class Host {
     return host;
   }
 
-  constructor(folder, { env = { PATH: "/usr/bin:/bin", HOME: folder }, flags = ["--listen", "127.0.0.1:0"] }) {
+  constructor(folder, { env = { PATH: "/usr/bin:/bin", HOME: folder }, flags = ["--listen", "127.0.0.1:0"], launcher = asOrdinaryUser }) {
     this.#folder = folder;
     this.env = env;
     this.#log = join(folder, `host-${Host.#started++}.log`);
     const stderr = openSync(this.#log, "w");
-    const [first, ...rest] = [...asOrdinaryUser, program, "host", ...flags, ...this.#common];
+    const [first, ...rest] = [...launcher, program, "host", ...flags, ...this.#common];
     this.#child = spawn(first, rest, { env, stdio: ["ignore", "ignore", stderr] });
     closeSync(stderr);
     this.#ended = new Promise((done) => this.#child.on("close", done));
@@ -114,6 +118,15 @@ export class Host {
   async call(tenant, name, args = {}) {
     const response = await this.post(tenant, { method: "tools/call", params: { name, arguments: args } });
     return (await response.json()).result.structuredContent;
+  }
+
+  /** `kill -9`. Returns a function that starts its successor, at the same address and as the same user. */
+  async crash() {
+    // A user who exists only in name lasts as long as the namespace does.
+    const user = asOrdinaryUser.length > 0 && openSync(`/proc/${this.pid}/ns/user`);
+    const launcher = user ? ["nsenter", `--user=/proc/${process.pid}/fd/${user}`, "--preserve-credentials"] : [];
+    await this.stop();
+    return () => Host.start(this.#folder, { flags: ["--listen", new URL(this.origin).host], launcher });
   }
 
   /** @param {NodeJS.Signals} [signal] */

@@ -44,6 +44,7 @@ export async function startNginx(test, folder, written) {
     if (nginx.exitCode !== null) throw new Error("nginx refused its settings");
     return existsSync(join(prefix, "pid"));
   });
+  return nginx;
 }
 
 /**

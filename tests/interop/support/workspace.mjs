@@ -1,4 +1,5 @@
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
@@ -19,6 +20,9 @@ export class Workspace {
   /** @type {Server[]} */
   servers = [];
   root = join(this.#folder, "root");
+  stateDir = join(this.#folder, "state");
+  /** For the next server. */
+  settings = "";
   /** Keeps the developer's settings, Bulkhead's and git's alike, out of the test. */
   env = {
     PATH: process.env.PATH,
@@ -43,13 +47,28 @@ export class Workspace {
     return server;
   }
 
+  /**
+   * Runs a subcommand, and returns what it printed.
+   * @param {...string} words
+   */
+  run(...words) {
+    return execFileSync(program, [...words, ...this.#flags()], { env: this.env, encoding: "utf8", stdio: "pipe" });
+  }
+
+  #flags() {
+    const config = join(this.#folder, "config.toml");
+    writeFileSync(`${config}.new`, this.settings);
+    renameSync(`${config}.new`, config); // Another server may be reading it.
+    return ["--root", this.root, "--config", config, "--state-dir", this.stateDir];
+  }
+
   #onStdio() {
-    const args = ["serve", "--root", this.root, "--state-dir", join(this.#folder, "state")];
+    const args = ["serve", ...this.#flags()];
     return Server.start(this.#kind, this.#kind.newTransport({ command: program, args, env: this.env, stderr: "ignore" }));
   }
 
   async #overHttp() {
-    writeFileSync(join(this.#folder, "config.toml"), '[tenants.ann]\nroots = ["root"]');
+    writeFileSync(join(this.#folder, "config.toml"), `${this.settings}\n[tenants.ann]\nroots = ["root"]`);
     const host = await Host.start(this.#folder, { env: this.env });
     const requestInit = { headers: { Authorization: `Bearer ${host.tokenOf("ann")}` } };
     return Server.start(this.#kind, this.#kind.newHttpTransport(new URL(host.urlOf("ann")), { requestInit }), host);
