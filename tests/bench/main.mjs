@@ -7,6 +7,7 @@ import { jobs } from "./groups/jobs.mjs";
 import { log } from "./groups/log.mjs";
 import { read } from "./groups/read.mjs";
 import { sandbox } from "./groups/sandbox.mjs";
+import { scaling } from "./groups/scaling.mjs";
 import { search } from "./groups/search.mjs";
 import { shell } from "./groups/shell.mjs";
 import { soak } from "./groups/soak.mjs";
@@ -15,7 +16,7 @@ import { Lab } from "./support/lab.mjs";
 import { formatTable, isMissed } from "./support/report.mjs";
 
 /** @type {Record<string, (lab: Lab) => Promise<import("./support/report.mjs").Row[]>>} */
-const groups = { start, shell, sandbox, idle, flood, read, search, jobs, log, soak, http, neighbour, tenants, gateway };
+const groups = { start, shell, sandbox, idle, flood, read, search, jobs, log, soak, http, neighbour, tenants, scaling, gateway };
 
 const known = Object.keys(groups);
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : known;

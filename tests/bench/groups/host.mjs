@@ -1,51 +1,19 @@
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
-import { Host, tenantTables } from "../../interop/support/host.mjs";
+import { post, withHost, withSession } from "../support/hosts.mjs";
 import { rssMib, statusOf } from "../support/proc.mjs";
 import { interleavedMedians } from "../support/timing.mjs";
 
 const inSupport = (name) => fileURLToPath(new URL(`../support/${name}`, import.meta.url));
-const text = `${"a line of text ".repeat(4)}end\n`.repeat(64);
 const readOf = (path) => ({ jsonrpc: "2.0", method: "tools/call", params: { name: "fs_read", arguments: { path } } });
 const noisyRate = 100;
 
-/** @typedef {{url: string, token: string, session?: string, path: string}} Target */
-
 /**
- * @param {Target} target
- * @param {object} message
- */
-async function post({ url, token, session }, message) {
-  const headers = {
-    Authorization: `Bearer ${token}`,
-    "Content-Type": "application/json",
-    Accept: "application/json, text/event-stream",
-    ...(session && { "Mcp-Session-Id": session }),
-  };
-  const response = await fetch(url, { method: "POST", headers, body: JSON.stringify({ jsonrpc: "2.0", id: 0, ...message }) });
-  const { result } = await response.json();
-  assert.ok(result && !result.isError);
-  return response;
-}
-
-/**
- * @param {Target} target
- * @returns {Promise<Target>}
- */
-async function withSession(target) {
-  const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "bench", version: "1" } };
-  const response = await post(target, { method: "initialize", params });
-  return { ...target, session: response.headers.get("Mcp-Session-Id") };
-}
-
-/**
- * @param {Target} target
+ * @param {import("../support/hosts.mjs").Target} target
  * @param {{connections: number, seconds?: number, expected?: string, pauseMs?: number}} load
  * @returns {Promise<{requests: number, good: number, seconds: number, p99Ms: number}>}
  */
@@ -57,26 +25,6 @@ async function wrk(target, { connections, seconds = 3, expected = "text end", pa
   const figures = JSON.parse(stdout.trim().split("\n").at(-1));
   if (expected === "text end") assert.equal(figures.good, figures.requests);
   return figures;
-}
-
-/**
- * @template T
- * @param {import("../support/lab.mjs").Lab} lab
- * @param {string} name
- * @param {Record<string, string>} tables
- * @param {(host: Host, targetOf: (tenant: string) => Target) => Promise<T>} measure
- */
-async function withHost(lab, name, tables, measure) {
-  const folder = join(lab.folder, name);
-  mkdirSync(folder);
-  writeFileSync(join(folder, "config.toml"), tenantTables(folder, tables));
-  for (const tenant of Object.keys(tables)) writeFileSync(join(folder, tenant, "small"), text);
-  const host = await Host.start(folder);
-  try {
-    return await measure(host, (tenant) => ({ url: host.urlOf(tenant), token: host.tokenOf(tenant), path: join(folder, tenant, "small") }));
-  } finally {
-    await host.stop();
-  }
 }
 
 /** Authenticated reads, beside a server on the official SDK. */
