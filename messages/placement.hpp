@@ -21,7 +21,7 @@ struct slurm_installation {
   std::string conf;         // Empty for Slurm's default.
   std::string search_path;  // The PATH of its programs, and of the keeper on a node.
 
-  auto operator<=>(const slurm_installation&) const = default;
+  auto operator<=>(const slurm_installation&) const = default;  // NOLINT: a false alarm of clang 14
 };
 
 /// How to reach a cluster. Each job keeps a copy, so it outlasts a change of the settings.
