@@ -1,8 +1,10 @@
 #include "os/slurm/shared_folder.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <cstdio>
+#include <system_error>
 
 #include "messages/digest.hpp"
 #include "os/random_id.hpp"
@@ -15,9 +17,14 @@ std::string shared_folder::provide(const keeper_program& keeper) const {
   if (const auto path = path_ + name; !open_if_exists(path, O_PATH)) {
     make_private_folders(path_ + "/keepers");
     const auto draft = path + '.' + random_token(8);
-    write_synced(draft, program);
-    checked(::chmod(draft.c_str(), 0700), draft);
-    checked(::rename(draft.c_str(), path.c_str()), path);
+    try {
+      write_synced(draft, program);
+      checked(::chmod(draft.c_str(), 0700), draft);
+      checked(::rename(draft.c_str(), path.c_str()), path);
+    } catch (const std::system_error& error) {
+      ::unlink(draft.c_str());  // Or each retry on a full disk would leave another.
+      throw std::system_error{error.code(), path_ + "/keepers"};
+    }
     sync_path(path_ + "/keepers");
   }
   return "../.." + name;

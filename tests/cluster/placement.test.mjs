@@ -1,7 +1,7 @@
 // Getting a job to a node, once, with what it asked for.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { chmodSync, mkdirSync, readFileSync, renameSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, it } from "node:test";
 
@@ -112,6 +112,22 @@ describe("placing a job", { timeout: 300_000 }, () => {
     rmSync(workspace.runnerFolder, { recursive: true });
     renameSync(`${workspace.runnerFolder}.away`, workspace.runnerFolder);
     workspace.openGate();
+    assertFields(await server.call("job_status", { job_id, wait_ms }), { state: "completed" });
+  });
+
+  it("waits for room to copy the keeper, and leaves no scraps", async (test) => {
+    const workspace = new ClusterWorkspace(test, slurm);
+    const keepers = join(workspace.runnerFolder, "keepers");
+    mkdirSync(keepers, { recursive: true });
+    execFileSync("mount", ["-t", "tmpfs", "-o", "size=4k", "full", keepers]);
+    const server = await workspace.serve();
+    const { job_id } = await server.call("job_start", { command: "true" });
+    try {
+      await statusWhen(server, job_id, ({ reason }) => /cannot copy the keeper: .*No space left/.test(reason));
+      await until("no part of a copy is left", () => readdirSync(keepers).length === 0);
+    } finally {
+      execFileSync("umount", ["--lazy", keepers]);
+    }
     assertFields(await server.call("job_status", { job_id, wait_ms }), { state: "completed" });
   });
 
