@@ -13,41 +13,51 @@ _bulkhead_tools() {
   rm -r "$state"
 }
 
+# _bulkhead_subcommands HELP
+_bulkhead_subcommands() {
+  sed -nE '/^Subcommands:/I,$ s/^  ([a-z0-9-]+) .*/\1/p' <<<"$1"
+}
+
+# _bulkhead_takes_value OPTION HELP. A value's name is in capitals, unlike "Needs:" or "Excludes:".
+_bulkhead_takes_value() {
+  [[ $1 == --?* && $2 =~ \ "$1"\ [A-Z]+[^A-Za-z] ]]
+}
+
 _bulkhead() {
   local program=${1/#\~/$HOME} word=$2 previous=$3
-  local command=() operands=() shared=() index help
+  local command=() operands=() shared=() index each help
+  help=$("$program" --help 2>/dev/null)
   for ((index = 1; index < COMP_CWORD; index++)); do
-    case ${COMP_WORDS[index]} in
-      --config | --state-dir) shared+=("${COMP_WORDS[index]}" "${COMP_WORDS[++index]/#\~/$HOME}") ;;
-      --root | --profile) ((index++)) ;;
-      -*) ;;
-      *)
-        if ((index == 1)) || [[ ${command[*]} == @(jobs|token|mcp|approval|audit|acp|a2a|protocols|tool) ]]; then
-          command+=("${COMP_WORDS[index]}")
-        else
-          operands+=("${COMP_WORDS[index]}")
-        fi
-        ;;
-    esac
+    each=${COMP_WORDS[index]}
+    if [[ $each == @(--config|--state-dir) ]]; then
+      shared+=("$each" "${COMP_WORDS[++index]/#\~/$HOME}")
+    elif _bulkhead_takes_value "$each" "$help"; then
+      ((index++))
+    elif [[ $each == -* ]]; then
+      continue
+    elif ((${#operands[@]} == 0)) && _bulkhead_subcommands "$help" | grep -qxF -- "$each"; then
+      command+=("$each")
+      help=$("$program" "${command[@]}" --help 2>/dev/null)
+    else
+      operands+=("$each")
+    fi
   done
-  help=$("$program" "${command[@]}" --help 2>/dev/null)
 
   COMPREPLY=()
   if [[ $previous == --profile ]]; then
     _bulkhead_offer "$word" 'broad-agent knowledge'
+  elif [[ $previous == --state ]]; then
+    _bulkhead_offer "$word" 'enable degrade disable block'
   elif [[ $previous == --* && $help == *" $previous DIR"* ]]; then
     compopt -o dirnames 2>/dev/null
   elif [[ $previous == = || ($previous == --* && $help == *" $previous FILE"*) ]]; then
     compopt -o default 2>/dev/null
-  elif [[ $previous == --* && $help =~ \ "$previous"\ [A-Z] ]]; then
+  elif _bulkhead_takes_value "$previous" "$help"; then
     return
   elif [[ $word == -* ]]; then
-    _bulkhead_offer "$word" "$(sed -nE 's/^ +(-., *)?(--[a-z-]+).*/\2/p' <<<"$help")"
+    _bulkhead_offer "$word" "$(sed -nE 's/^ +(-., *)?(--[a-z0-9-]+).*/\2/p' <<<"$help")"
   else
     case ${command[*]}:${#operands[@]} in
-      :0 | jobs:0 | token:0 | mcp:0 | approval:0 | audit:0 | acp:0 | a2a:0 | protocols:0 | tool:0)
-        _bulkhead_offer "$word" "$(sed -nE '/^Subcommands:/I,$ s/^  ([a-z-]+) .*/\1/p' <<<"$help")"
-        ;;
       client-config:0) _bulkhead_offer "$word" 'claude-code claude-desktop codex cursor gemini vscode' ;;
       call:0) _bulkhead_offer "$word" "$(_bulkhead_tools "$program" | grep -o '^[a-z_]\+')" ;;
       call:*)
@@ -65,6 +75,7 @@ _bulkhead() {
         _bulkhead_offer "$word" "$("$program" jobs list "${shared[@]}" 2>/dev/null |
           grep -o '^job_[a-z0-9]\+')"
         ;;
+      *:0) _bulkhead_offer "$word" "$(_bulkhead_subcommands "$help")" ;;
     esac
   fi
 }
