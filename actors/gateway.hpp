@@ -1,7 +1,7 @@
 #pragma once
 
 #include "governance/audit_queue.hpp"
-#include "governance/catalog_view.hpp"
+#include "governance/catalog/catalog_view.hpp"
 #include "os/file_watcher.hpp"
 #include "os/worker_pool.hpp"
 #include "tools/tool.hpp"

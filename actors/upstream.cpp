@@ -4,10 +4,10 @@
 #include "actors/spawn.hpp"
 #include "actors/upstream/back_off.hpp"
 #include "actors/upstream/client.hpp"
-#include "governance/catalog.hpp"
-#include "governance/differences.hpp"
-#include "governance/health.hpp"
-#include "governance/output_limit.hpp"
+#include "governance/catalog/catalog.hpp"
+#include "governance/catalog/differences.hpp"
+#include "governance/catalog/health.hpp"
+#include "governance/catalog/output_limit.hpp"
 
 namespace bulkhead {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/commands.hpp"
-#include "governance/catalog.hpp"
+#include "governance/catalog/catalog.hpp"
 
 namespace bulkhead::cli {
 

@@ -4,7 +4,7 @@
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "cli/times.hpp"
-#include "governance/tokens.hpp"
+#include "governance/identity/tokens.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {

@@ -3,23 +3,23 @@ add_library(bulkhead_governance STATIC
   approvals.cpp
   audit.cpp
   audit_queue.cpp
-  catalog.cpp
-  catalog_view.cpp
-  differences.cpp
-  health.cpp
+  catalog/catalog.cpp
+  catalog/catalog_view.cpp
+  catalog/differences.cpp
+  catalog/health.cpp
+  catalog/manifest.cpp
+  catalog/offers.cpp
+  catalog/output_limit.cpp
+  catalog/package.cpp
+  catalog/revision.cpp
+  catalog/schemas.cpp
+  catalog/upstream_setup.cpp
+  identity/jwt.cpp
+  identity/key_set.cpp
+  identity/tokens.cpp
   inbox.cpp
-  jwt.cpp
-  key_set.cpp
-  manifest.cpp
-  offers.cpp
-  output_limit.cpp
-  package.cpp
   pins.cpp
-  redaction.cpp
-  revision.cpp
-  schemas.cpp
-  tokens.cpp
-  upstream_setup.cpp)
+  redaction.cpp)
 target_link_libraries(bulkhead_governance PUBLIC bulkhead_storage
                       PRIVATE OpenSSL::Crypto PkgConfig::re2)
 target_precompile_headers(bulkhead_governance PRIVATE

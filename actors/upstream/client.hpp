@@ -4,7 +4,7 @@
 #include <set>
 
 #include "actors/upstream/link.hpp"
-#include "governance/schemas.hpp"
+#include "governance/catalog/schemas.hpp"
 
 namespace bulkhead {
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "actors/upstream/inbox.hpp"
-#include "governance/upstream_setup.hpp"
+#include "governance/catalog/upstream_setup.hpp"
 #include "os/event_loop.hpp"
 #include "os/keeper_client.hpp"
 #include "os/worker_pool.hpp"

@@ -5,7 +5,7 @@
 #include "cli/assembly.hpp"
 #include "cli/mcp/revision_text.hpp"
 #include "cli/terminal.hpp"
-#include "governance/health.hpp"
+#include "governance/catalog/health.hpp"
 
 namespace bulkhead::cli {
 namespace {

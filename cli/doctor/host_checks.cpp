@@ -9,8 +9,8 @@
 #include "cli/commands.hpp"
 #include "cli/doctor/setup_checks.hpp"
 #include "cli/terminal.hpp"
-#include "governance/key_set.hpp"
-#include "governance/tokens.hpp"
+#include "governance/identity/key_set.hpp"
+#include "governance/identity/tokens.hpp"
 #include "os/http_client.hpp"
 
 namespace bulkhead::cli {

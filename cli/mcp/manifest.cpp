@@ -6,7 +6,7 @@
 #include "cli/mcp/revision_text.hpp"
 #include "cli/temporary_folder.hpp"
 #include "cli/terminal.hpp"
-#include "governance/package.hpp"
+#include "governance/catalog/package.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {

@@ -2,8 +2,8 @@
 
 #include "cli/mcp/revision_text.hpp"
 #include "cli/terminal.hpp"
-#include "governance/differences.hpp"
-#include "governance/health.hpp"
+#include "governance/catalog/differences.hpp"
+#include "governance/catalog/health.hpp"
 
 namespace bulkhead::cli {
 namespace {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "cli/terminal.hpp"
-#include "governance/catalog_view.hpp"
-#include "governance/differences.hpp"
-#include "governance/health.hpp"
+#include "governance/catalog/catalog_view.hpp"
+#include "governance/catalog/differences.hpp"
+#include "governance/catalog/health.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {

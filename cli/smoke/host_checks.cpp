@@ -4,7 +4,7 @@
 
 #include "cli/smoke/smoke_checks.hpp"
 #include "cli/terminal.hpp"
-#include "governance/tokens.hpp"
+#include "governance/identity/tokens.hpp"
 
 namespace bulkhead::cli {
 namespace {

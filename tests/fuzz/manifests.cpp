@@ -1,6 +1,6 @@
 // From a manifest's bytes to its findings, its offers and its differences.
-#include "governance/differences.hpp"
-#include "governance/offers.hpp"
+#include "governance/catalog/differences.hpp"
+#include "governance/catalog/offers.hpp"
 #include "messages/digest.hpp"
 #include "tests/fuzz/input.hpp"
 

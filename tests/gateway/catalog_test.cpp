@@ -1,5 +1,5 @@
 // States, findings and manifests. Nothing here is executed.
-#include "governance/manifest.hpp"
+#include "governance/catalog/manifest.hpp"
 #include "support/catch.hpp"
 #include "support/checks.hpp"
 #include "support/clerk.hpp"

@@ -1,6 +1,6 @@
 #include "support/clerk.hpp"
 
-#include "governance/package.hpp"
+#include "governance/catalog/package.hpp"
 
 namespace bulkhead::testing {
 

@@ -1,5 +1,5 @@
 #include "actors/upstream/back_off.hpp"
-#include "governance/manifest.hpp"
+#include "governance/catalog/manifest.hpp"
 #include "governance/redaction.hpp"
 #include "support/catch.hpp"
 

@@ -6,7 +6,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/split.hpp>
 
-#include "governance/tokens.hpp"
+#include "governance/identity/tokens.hpp"
 #include "transport/host/origin_policy.hpp"
 
 namespace bulkhead::a2a {

@@ -4,7 +4,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
-#include "governance/health.hpp"
+#include "governance/catalog/health.hpp"
 #include "os/random_id.hpp"
 #include "tools/job_view.hpp"
 #include "transport/host/prometheus.hpp"

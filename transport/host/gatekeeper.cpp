@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "governance/jwt.hpp"
-#include "governance/tokens.hpp"
+#include "governance/identity/jwt.hpp"
+#include "governance/identity/tokens.hpp"
 
 namespace bulkhead {
 namespace {

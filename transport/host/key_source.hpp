@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "governance/key_set.hpp"
+#include "governance/identity/key_set.hpp"
 #include "os/event_log.hpp"
 #include "os/event_loop.hpp"
 #include "os/worker_pool.hpp"

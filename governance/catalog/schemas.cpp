@@ -1,4 +1,4 @@
-#include "governance/schemas.hpp"
+#include "governance/catalog/schemas.hpp"
 
 #include <fmt/core.h>
 

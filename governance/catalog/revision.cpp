@@ -1,4 +1,4 @@
-#include "governance/revision.hpp"
+#include "governance/catalog/revision.hpp"
 
 #include <fmt/core.h>
 #include <fnmatch.h>

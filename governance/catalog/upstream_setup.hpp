@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "config/upstream_policy.hpp"
-#include "governance/manifest.hpp"
+#include "governance/catalog/manifest.hpp"
 #include "governance/redaction.hpp"
 #include "messages/job.hpp"
 

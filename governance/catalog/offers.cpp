@@ -1,4 +1,4 @@
-#include "governance/offers.hpp"
+#include "governance/catalog/offers.hpp"
 
 #include <fmt/core.h>
 #include <re2/re2.h>

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "governance/key_set.hpp"
+#include "governance/identity/key_set.hpp"
 
 namespace bulkhead {
 

@@ -1,10 +1,10 @@
-#include "governance/catalog.hpp"
+#include "governance/catalog/catalog.hpp"
 
 #include <fmt/format.h>
 
 #include <set>
 
-#include "governance/offers.hpp"
+#include "governance/catalog/offers.hpp"
 #include "messages/digest.hpp"
 #include "messages/utf8.hpp"
 #include "os/random_id.hpp"

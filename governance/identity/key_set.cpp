@@ -1,4 +1,4 @@
-#include "governance/key_set.hpp"
+#include "governance/identity/key_set.hpp"
 
 #include <openssl/core_names.h>
 #include <openssl/ec.h>

@@ -1,4 +1,4 @@
-#include "governance/package.hpp"
+#include "governance/catalog/package.hpp"
 
 #include <fmt/core.h>
 #include <sys/file.h>

@@ -1,4 +1,4 @@
-#include "governance/jwt.hpp"
+#include "governance/identity/jwt.hpp"
 
 #include <algorithm>
 #include <array>

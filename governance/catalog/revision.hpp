@@ -6,7 +6,7 @@
 #include <set>
 
 #include "config/upstream_policy.hpp"
-#include "governance/manifest.hpp"
+#include "governance/catalog/manifest.hpp"
 #include "storage/registry.hpp"
 
 namespace bulkhead {

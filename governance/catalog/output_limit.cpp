@@ -1,4 +1,4 @@
-#include "governance/output_limit.hpp"
+#include "governance/catalog/output_limit.hpp"
 
 #include <fmt/core.h>
 

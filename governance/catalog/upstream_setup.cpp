@@ -1,4 +1,4 @@
-#include "governance/upstream_setup.hpp"
+#include "governance/catalog/upstream_setup.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #include "config/environment.hpp"
 #include "config/folders.hpp"
 #include "config/quoting.hpp"
-#include "governance/package.hpp"
+#include "governance/catalog/package.hpp"
 
 namespace bulkhead {
 namespace {

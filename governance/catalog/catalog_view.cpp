@@ -1,4 +1,4 @@
-#include "governance/catalog_view.hpp"
+#include "governance/catalog/catalog_view.hpp"
 
 #include <fmt/core.h>
 

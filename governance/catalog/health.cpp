@@ -1,10 +1,10 @@
-#include "governance/health.hpp"
+#include "governance/catalog/health.hpp"
 
 #include <unistd.h>
 
 #include <csignal>
 
-#include "governance/catalog_view.hpp"
+#include "governance/catalog/catalog_view.hpp"
 
 namespace bulkhead {
 namespace {

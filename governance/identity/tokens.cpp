@@ -1,4 +1,4 @@
-#include "governance/tokens.hpp"
+#include "governance/identity/tokens.hpp"
 
 #include <algorithm>
 

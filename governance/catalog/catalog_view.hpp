@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "governance/offers.hpp"
+#include "governance/catalog/offers.hpp"
 
 namespace bulkhead {
 

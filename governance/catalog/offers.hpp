@@ -2,8 +2,8 @@
 
 /// An approved definition's items as a policy has clients see them.
 
-#include "governance/revision.hpp"
-#include "governance/schemas.hpp"
+#include "governance/catalog/revision.hpp"
+#include "governance/catalog/schemas.hpp"
 
 namespace bulkhead {
 

@@ -2,7 +2,7 @@
 
 /// What servers have found when they started or probed an upstream. It never changes a state.
 
-#include "governance/revision.hpp"
+#include "governance/catalog/revision.hpp"
 
 namespace bulkhead {
 

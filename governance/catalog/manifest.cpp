@@ -1,12 +1,12 @@
-#include "governance/manifest.hpp"
+#include "governance/catalog/manifest.hpp"
 
 #include <fmt/format.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <set>
 
-#include "governance/package.hpp"
-#include "governance/schemas.hpp"
+#include "governance/catalog/package.hpp"
+#include "governance/catalog/schemas.hpp"
 #include "messages/digest.hpp"
 #include "messages/mcp.hpp"
 #include "messages/utf8.hpp"

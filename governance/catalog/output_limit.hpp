@@ -1,6 +1,6 @@
 #pragma once
 
-#include "governance/offers.hpp"
+#include "governance/catalog/offers.hpp"
 #include "governance/redaction.hpp"
 #include "messages/mcp_client.hpp"
 

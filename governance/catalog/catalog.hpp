@@ -4,7 +4,7 @@
 /// which is thrown as a `failure`. None runs anything.
 
 #include "governance/approvals.hpp"
-#include "governance/revision.hpp"
+#include "governance/catalog/revision.hpp"
 
 namespace bulkhead {
 

@@ -1,4 +1,4 @@
-#include "governance/differences.hpp"
+#include "governance/catalog/differences.hpp"
 
 #include <fmt/format.h>
 #include <re2/re2.h>
