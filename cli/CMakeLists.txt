@@ -3,31 +3,34 @@ add_library(bulkhead_cli STATIC
   acp.cpp
   acp_policy.cpp
   approval.cpp
-  assembly.cpp
   audit.cpp
   call.cpp
-  chaos_flags.cpp
-  checks.cpp
   client_config.cpp
+  common/assembly.cpp
+  common/chaos_flags.cpp
+  common/checks.cpp
+  common/local_client.cpp
+  common/operator_desk.cpp
+  common/temporary_folder.cpp
+  common/terminal.cpp
+  common/times.cpp
   doctor.cpp
   doctor/diagnosis.cpp
   doctor/governance_checks.cpp
   doctor/history.cpp
   doctor/host_checks.cpp
+  doctor/report.cpp
   doctor/runner_checks.cpp
   doctor/setup_checks.cpp
-  doctor/report.cpp
   host.cpp
   install.cpp
   install/file_changes.cpp
   install/programs.cpp
   jobs.cpp
-  local_client.cpp
   mcp/changes.cpp
   mcp/manifest.cpp
   mcp/queries.cpp
   mcp/revision_text.cpp
-  operator_desk.cpp
   protocols.cpp
   serve.cpp
   smoke.cpp
@@ -36,9 +39,6 @@ add_library(bulkhead_cli STATIC
   smoke/probed_server.cpp
   smoke/smoke_checks.cpp
   smoke/trial.cpp
-  temporary_folder.cpp
-  terminal.cpp
-  times.cpp
   token.cpp
   tool.cpp)
 target_link_libraries(bulkhead_cli PUBLIC bulkhead_transport PRIVATE bulkhead_video PkgConfig::re2)

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "cli/operator_desk.hpp"
-#include "cli/terminal.hpp"
+#include "cli/common/operator_desk.hpp"
+#include "cli/common/terminal.hpp"
 #include "messages/base64.hpp"
 #include "messages/utf8.hpp"
 #include "os/roots.hpp"

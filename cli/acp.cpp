@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "cli/assembly.hpp"
 #include "cli/commands.hpp"
-#include "cli/terminal.hpp"
+#include "cli/common/assembly.hpp"
+#include "cli/common/terminal.hpp"
 #include "config/launching.hpp"
 #include "config/quoting.hpp"
 #include "os/child.hpp"

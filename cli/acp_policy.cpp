@@ -5,10 +5,10 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <set>
 
-#include "cli/assembly.hpp"
-#include "cli/operator_desk.hpp"
-#include "cli/terminal.hpp"
-#include "cli/times.hpp"
+#include "cli/common/assembly.hpp"
+#include "cli/common/operator_desk.hpp"
+#include "cli/common/terminal.hpp"
+#include "cli/common/times.hpp"
 #include "config/launching.hpp"
 #include "messages/digest.hpp"
 #include "messages/utf8.hpp"

@@ -2,9 +2,9 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 
-#include "cli/operator_desk.hpp"
-#include "cli/terminal.hpp"
-#include "cli/times.hpp"
+#include "cli/common/operator_desk.hpp"
+#include "cli/common/terminal.hpp"
+#include "cli/common/times.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "cli/operator_desk.hpp"
-#include "cli/terminal.hpp"
+#include "cli/common/operator_desk.hpp"
+#include "cli/common/terminal.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {

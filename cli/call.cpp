@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "cli/commands.hpp"
-#include "cli/local_client.hpp"
-#include "cli/terminal.hpp"
+#include "cli/common/local_client.hpp"
+#include "cli/common/terminal.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {

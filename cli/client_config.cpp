@@ -3,7 +3,7 @@
 #include <boost/algorithm/string.hpp>
 
 #include "cli/commands.hpp"
-#include "cli/terminal.hpp"
+#include "cli/common/terminal.hpp"
 #include "config/folders.hpp"
 #include "config/launching.hpp"
 #include "config/quoting.hpp"

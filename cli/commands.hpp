@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/chaos_flags.hpp"
+#include "cli/common/chaos_flags.hpp"
 #include "config/settings.hpp"
 
 namespace bulkhead::cli {

@@ -6,8 +6,8 @@
 
 #include <csignal>
 
-#include "cli/assembly.hpp"
 #include "cli/commands.hpp"
+#include "cli/common/assembly.hpp"
 #include "config/tenancy.hpp"
 #include "messages/utf8.hpp"
 

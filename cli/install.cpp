@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "cli/commands.hpp"
+#include "cli/common/terminal.hpp"
 #include "cli/install/file_changes.hpp"
 #include "cli/install/programs.hpp"
-#include "cli/terminal.hpp"
 #include "config/launching.hpp"
 #include "config/proxy_files.hpp"
 #include "messages/json.hpp"

@@ -6,8 +6,8 @@
 #include <csignal>
 
 #include "cli/commands.hpp"
-#include "cli/local_client.hpp"
-#include "cli/terminal.hpp"
+#include "cli/common/local_client.hpp"
+#include "cli/common/terminal.hpp"
 #include "messages/mcp.hpp"
 #include "messages/utf8.hpp"
 #include "os/user.hpp"

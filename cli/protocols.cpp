@@ -1,5 +1,5 @@
 #include "cli/commands.hpp"
-#include "cli/terminal.hpp"
+#include "cli/common/terminal.hpp"
 #include "governance/inbox.hpp"
 
 namespace bulkhead::cli {

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include "cli/assembly.hpp"
 #include "cli/commands.hpp"
-#include "cli/terminal.hpp"
+#include "cli/common/assembly.hpp"
+#include "cli/common/terminal.hpp"
 #include "transport/http/health.hpp"
 #include "transport/http/server.hpp"
 #include "transport/stdio_server.hpp"

@@ -1,8 +1,8 @@
 #include <csignal>
 
 #include "cli/commands.hpp"
+#include "cli/common/terminal.hpp"
 #include "cli/smoke/smoke_checks.hpp"
-#include "cli/terminal.hpp"
 
 namespace bulkhead::cli {
 namespace {

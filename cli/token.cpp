@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "cli/assembly.hpp"
 #include "cli/commands.hpp"
-#include "cli/terminal.hpp"
-#include "cli/times.hpp"
+#include "cli/common/assembly.hpp"
+#include "cli/common/terminal.hpp"
+#include "cli/common/times.hpp"
 #include "governance/identity/tokens.hpp"
 #include "messages/utf8.hpp"
 

@@ -3,9 +3,9 @@
 
 #include <boost/algorithm/string/split.hpp>
 
-#include "cli/assembly.hpp"
-#include "cli/operator_desk.hpp"
-#include "cli/terminal.hpp"
+#include "cli/common/assembly.hpp"
+#include "cli/common/operator_desk.hpp"
+#include "cli/common/terminal.hpp"
 #include "config/launching.hpp"
 #include "governance/pins.hpp"
 #include "messages/utf8.hpp"

@@ -6,7 +6,7 @@
 #include <array>
 #include <boost/range/adaptor/map.hpp>
 
-#include "cli/terminal.hpp"
+#include "cli/common/terminal.hpp"
 #include "config/deployment.hpp"
 #include "config/quoting.hpp"
 

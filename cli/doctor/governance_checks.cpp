@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "cli/assembly.hpp"
+#include "cli/common/assembly.hpp"
+#include "cli/common/terminal.hpp"
 #include "cli/mcp/revision_text.hpp"
-#include "cli/terminal.hpp"
 #include "governance/catalog/health.hpp"
 
 namespace bulkhead::cli {

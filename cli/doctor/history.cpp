@@ -4,7 +4,7 @@
 #include <fstream>
 
 #include "cli/commands.hpp"
-#include "cli/times.hpp"
+#include "cli/common/times.hpp"
 #include "messages/json.hpp"
 #include "os/descriptor.hpp"
 #include "os/event_log.hpp"

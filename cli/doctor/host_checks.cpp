@@ -5,10 +5,10 @@
 
 #include <set>
 
-#include "cli/assembly.hpp"
 #include "cli/commands.hpp"
+#include "cli/common/assembly.hpp"
+#include "cli/common/terminal.hpp"
 #include "cli/doctor/setup_checks.hpp"
-#include "cli/terminal.hpp"
 #include "governance/identity/key_set.hpp"
 #include "governance/identity/tokens.hpp"
 #include "os/http_client.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/terminal.hpp"
+#include "cli/common/terminal.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {

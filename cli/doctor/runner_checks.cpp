@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "cli/assembly.hpp"
-#include "cli/terminal.hpp"
+#include "cli/common/assembly.hpp"
+#include "cli/common/terminal.hpp"
 #include "os/slurm/client.hpp"
 
 namespace bulkhead::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/checks.hpp"
+#include "cli/common/checks.hpp"
 #include "config/settings.hpp"
 
 namespace bulkhead::cli {

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "cli/assembly.hpp"
-#include "cli/temporary_folder.hpp"
-#include "cli/terminal.hpp"
+#include "cli/common/assembly.hpp"
+#include "cli/common/temporary_folder.hpp"
+#include "cli/common/terminal.hpp"
 #include "config/folders.hpp"
 #include "os/random_id.hpp"
 

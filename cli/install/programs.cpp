@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "cli/times.hpp"
+#include "cli/common/times.hpp"
 #include "messages/utf8.hpp"
 #include "os/child.hpp"
 

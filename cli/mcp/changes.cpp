@@ -3,8 +3,8 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "cli/common/terminal.hpp"
 #include "cli/mcp/revision_text.hpp"
-#include "cli/terminal.hpp"
 #include "messages/utf8.hpp"
 #include "os/descriptor.hpp"
 

@@ -2,10 +2,10 @@
 #include <re2/re2.h>
 
 #include "actors/upstream/client.hpp"
-#include "cli/assembly.hpp"
+#include "cli/common/assembly.hpp"
+#include "cli/common/temporary_folder.hpp"
+#include "cli/common/terminal.hpp"
 #include "cli/mcp/revision_text.hpp"
-#include "cli/temporary_folder.hpp"
-#include "cli/terminal.hpp"
 #include "governance/catalog/package.hpp"
 #include "messages/utf8.hpp"
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include "cli/common/terminal.hpp"
 #include "cli/mcp/revision_text.hpp"
-#include "cli/terminal.hpp"
 #include "governance/catalog/differences.hpp"
 #include "governance/catalog/health.hpp"
 

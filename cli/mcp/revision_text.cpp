@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "cli/terminal.hpp"
+#include "cli/common/terminal.hpp"
 #include "governance/catalog/catalog_view.hpp"
 #include "governance/catalog/differences.hpp"
 #include "governance/catalog/health.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/operator_desk.hpp"
+#include "cli/common/operator_desk.hpp"
 
 namespace bulkhead::cli {
 

@@ -2,8 +2,8 @@
 
 #include <csignal>
 
+#include "cli/common/terminal.hpp"
 #include "cli/smoke/smoke_checks.hpp"
-#include "cli/terminal.hpp"
 #include "governance/identity/tokens.hpp"
 
 namespace bulkhead::cli {

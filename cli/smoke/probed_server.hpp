@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/local_client.hpp"
+#include "cli/common/local_client.hpp"
 #include "messages/line_framer.hpp"
 #include "os/child.hpp"
 

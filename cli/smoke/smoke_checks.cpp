@@ -6,7 +6,7 @@
 #include <set>
 #include <sstream>
 
-#include "cli/terminal.hpp"
+#include "cli/common/terminal.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {

@@ -4,9 +4,9 @@
 #include <filesystem>
 
 #include "cli/commands.hpp"
+#include "cli/common/temporary_folder.hpp"
 #include "cli/smoke/probed_host.hpp"
 #include "cli/smoke/probed_server.hpp"
-#include "cli/temporary_folder.hpp"
 #include "config/secret_survey.hpp"
 #include "storage/registry.hpp"
 

@@ -1,4 +1,4 @@
-#include "cli/assembly.hpp"
+#include "cli/common/assembly.hpp"
 #include "support/catch.hpp"
 #include "support/server.hpp"
 

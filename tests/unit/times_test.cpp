@@ -1,4 +1,4 @@
-#include "cli/times.hpp"
+#include "cli/common/times.hpp"
 
 #include <cstdlib>
 

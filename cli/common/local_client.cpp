@@ -1,9 +1,9 @@
-#include "cli/local_client.hpp"
+#include "cli/common/local_client.hpp"
 
 #include <boost/algorithm/string/join.hpp>
 
 #include "cli/commands.hpp"
-#include "cli/terminal.hpp"
+#include "cli/common/terminal.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {

@@ -1,4 +1,4 @@
-#include "cli/temporary_folder.hpp"
+#include "cli/common/temporary_folder.hpp"
 
 #include <cstdlib>
 

@@ -1,4 +1,4 @@
-#include "cli/assembly.hpp"
+#include "cli/common/assembly.hpp"
 
 #include <fmt/core.h>
 #include <sys/resource.h>

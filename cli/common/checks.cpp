@@ -1,10 +1,10 @@
-#include "cli/checks.hpp"
+#include "cli/common/checks.hpp"
 
 #include <fmt/core.h>
 
 #include <array>
 
-#include "cli/terminal.hpp"
+#include "cli/common/terminal.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {

@@ -1,4 +1,4 @@
-#include "cli/operator_desk.hpp"
+#include "cli/common/operator_desk.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -6,7 +6,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
-#include "cli/local_client.hpp"
+#include "cli/common/local_client.hpp"
 #include "config/launching.hpp"
 #include "messages/digest.hpp"
 

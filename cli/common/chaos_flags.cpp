@@ -1,4 +1,4 @@
-#include "cli/chaos_flags.hpp"
+#include "cli/common/chaos_flags.hpp"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "cli/times.hpp"
+#include "cli/common/times.hpp"
 
 #include <re2/re2.h>
 

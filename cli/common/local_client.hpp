@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "cli/assembly.hpp"
+#include "cli/common/assembly.hpp"
 
 namespace bulkhead::cli {
 
