@@ -11,6 +11,8 @@ add_library(bulkhead_cli STATIC
   common/checks.cpp
   common/local_client.cpp
   common/operator_desk.cpp
+  common/options.cpp
+  common/startup.cpp
   common/temporary_folder.cpp
   common/terminal.cpp
   common/times.cpp
@@ -44,7 +46,7 @@ add_library(bulkhead_cli STATIC
 target_link_libraries(bulkhead_cli PUBLIC bulkhead_transport PRIVATE bulkhead_video PkgConfig::re2)
 target_precompile_headers(bulkhead_cli PRIVATE
   <filesystem> <fmt/format.h> <functional> <nlohmann/json.hpp> <stop_token>)
-set_source_files_properties(assembly.cpp PROPERTIES
+set_source_files_properties(common/startup.cpp PROPERTIES
   COMPILE_DEFINITIONS BULKHEAD_KEEPER_DIR="${BULKHEAD_KEEPER_DIR}")
 
 add_executable(bulkhead main.cpp)

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "cli/commands.hpp"
 #include "cli/common/operator_desk.hpp"
 #include "cli/common/terminal.hpp"
 #include "messages/base64.hpp"

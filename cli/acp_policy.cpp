@@ -5,8 +5,9 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <set>
 
-#include "cli/common/assembly.hpp"
+#include "cli/commands.hpp"
 #include "cli/common/operator_desk.hpp"
+#include "cli/common/startup.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/common/times.hpp"
 #include "config/launching.hpp"

@@ -2,6 +2,7 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "cli/commands.hpp"
 #include "cli/common/operator_desk.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/common/times.hpp"

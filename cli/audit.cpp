@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cli/commands.hpp"
 #include "cli/common/operator_desk.hpp"
 #include "cli/common/terminal.hpp"
 #include "messages/utf8.hpp"

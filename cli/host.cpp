@@ -96,13 +96,6 @@ class signal_desk {
 
 }  // namespace
 
-http::authority listen_address(const std::string& text, std::string_view flag) {
-  if (const auto address = parse_listen_address(text)) return *address;
-  throw usage_error{
-      fmt::format("{} takes a numeric address and a port, such as 127.0.0.1:8765, not {}", flag,
-                  in_quotes(text))};
-}
-
 int host(const options& given) {
   const auto chaos = plan_from(given.chaos);
   auto signals = os::take_over_signals({SIGTERM, SIGINT, SIGHUP});

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "cli/common/assembly.hpp"
+#include "cli/common/startup.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/common/times.hpp"
 #include "governance/identity/tokens.hpp"

@@ -3,6 +3,7 @@
 
 #include <boost/algorithm/string/split.hpp>
 
+#include "cli/commands.hpp"
 #include "cli/common/assembly.hpp"
 #include "cli/common/operator_desk.hpp"
 #include "cli/common/terminal.hpp"

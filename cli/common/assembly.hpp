@@ -1,33 +1,14 @@
 #pragma once
 
-/// The wiring that every subcommand shares. Members are in the order of their dependence.
+/// The wiring of the subcommands that run actors. Members are in the order of their dependence.
 
 #include <string>
 
 #include "actors/runtime.hpp"
-#include "os/user.hpp"
+#include "cli/common/startup.hpp"
 #include "transport/stdio_server.hpp"
 
 namespace bulkhead::cli {
-
-void become_chosen_user(const settings& chosen, os::user_change extent);
-
-/// For commands that only look: root would leave files there that its owner cannot open.
-void require_own_state_folder(const settings& chosen);
-
-void make_room_for_descriptors(const settings& chosen);
-
-/// Reads the settings, and becomes the user that they name.
-settings adopt_settings(const settings_flags& flags);
-
-/// The same, for a command that has no workspace. A root or a secret that has gone is no obstacle.
-settings settings_for_state(settings_flags flags);
-
-/// Beside this program, in an installation as in the build tree.
-std::string installed_helper(std::string_view name);
-inline std::string installed_keeper() {
-  return installed_helper("bulkhead-keeper");
-}
 
 /// From now on, a thread that a stalled disk holds delays the exit by seconds at most.
 /// Returns `status`.

@@ -5,7 +5,7 @@
 #include <boost/algorithm/string.hpp>
 #include <charconv>
 
-#include "cli/commands.hpp"
+#include "cli/common/options.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {

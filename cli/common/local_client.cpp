@@ -2,7 +2,7 @@
 
 #include <boost/algorithm/string/join.hpp>
 
-#include "cli/commands.hpp"
+#include "cli/common/options.hpp"
 #include "cli/common/terminal.hpp"
 #include "messages/utf8.hpp"
 

@@ -6,8 +6,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
 
-#include "cli/common/local_client.hpp"
-#include "config/launching.hpp"
+#include "cli/common/startup.hpp"
 #include "messages/digest.hpp"
 
 namespace bulkhead::cli {
@@ -43,20 +42,6 @@ std::string hash_from(const std::string& written, std::string_view flag) {
   if (!is_sha256(hash))
     throw usage_error{fmt::format("{} takes a SHA-256, as 64 hex digits", flag)};
   return hash;
-}
-
-int print_wanted(const approval_wanted& refusal, const options& given) {
-  const auto& [action, target, hash] = refusal.terms;
-  const auto command = issuing_command(refusal.terms, location_flags(given.settings));
-  tool_result result{
-      .error = failure{refusal.kind,
-                       fmt::format("{} This prints the id of one, for --approval-id:\n  {}",
-                                   refusal.message, command)}};
-  result.structured = {
-      {action.name == enable_mcp_execution.name ? "policy_hash" : "definition_hash", hash},
-      {"approval",
-       {{"action", action.name}, {"target", target}, {"hash", hash}, {"command", command}}}};
-  return print_reply(reply_from(mcp::call_result(std::move(result))), given.json);
 }
 
 }  // namespace bulkhead::cli

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/commands.hpp"
+#include "cli/common/options.hpp"
 #include "governance/catalog/catalog.hpp"
 
 namespace bulkhead::cli {
@@ -24,8 +24,5 @@ const std::string& required_reason(const options& given);
 
 /// A `--hash` as people paste it. Throws `usage_error`.
 std::string hash_from(const std::string& written, std::string_view flag);
-
-/// Prints the refusal with the command that would lift it. Returns the exit status.
-int print_wanted(const approval_wanted& refusal, const options& given);
 
 }  // namespace bulkhead::cli

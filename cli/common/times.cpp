@@ -7,7 +7,7 @@
 #include <ctime>
 #include <map>
 
-#include "cli/commands.hpp"
+#include "cli/common/options.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {

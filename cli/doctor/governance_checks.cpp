@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "cli/common/assembly.hpp"
+#include "cli/common/startup.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/mcp/revision_text.hpp"
 #include "governance/catalog/health.hpp"

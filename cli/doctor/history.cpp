@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "cli/commands.hpp"
+#include "cli/common/options.hpp"
 #include "cli/common/times.hpp"
 #include "messages/json.hpp"
 #include "os/descriptor.hpp"

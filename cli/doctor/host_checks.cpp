@@ -5,8 +5,8 @@
 
 #include <set>
 
-#include "cli/commands.hpp"
-#include "cli/common/assembly.hpp"
+#include "cli/common/options.hpp"
+#include "cli/common/startup.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/doctor/setup_checks.hpp"
 #include "governance/identity/key_set.hpp"

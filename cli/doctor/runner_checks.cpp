@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "cli/common/assembly.hpp"
+#include "cli/common/startup.hpp"
 #include "cli/common/terminal.hpp"
 #include "os/slurm/client.hpp"
 

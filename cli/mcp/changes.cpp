@@ -3,13 +3,31 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "cli/commands.hpp"
+#include "cli/common/local_client.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/mcp/revision_text.hpp"
+#include "config/launching.hpp"
 #include "messages/utf8.hpp"
 #include "os/descriptor.hpp"
 
 namespace bulkhead::cli {
 namespace {
+
+/// With the command that would lift the refusal.
+int print_wanted(const approval_wanted& refusal, const options& given) {
+  const auto& [action, target, hash] = refusal.terms;
+  const auto command = issuing_command(refusal.terms, location_flags(given.settings));
+  tool_result result{
+      .error = failure{refusal.kind,
+                       fmt::format("{} This prints the id of one, for --approval-id:\n  {}",
+                                   refusal.message, command)}};
+  result.structured = {
+      {action.name == enable_mcp_execution.name ? "policy_hash" : "definition_hash", hash},
+      {"approval",
+       {{"action", action.name}, {"target", target}, {"hash", hash}, {"command", command}}}};
+  return print_reply(reply_from(mcp::call_result(std::move(result))), given.json);
+}
 
 template <class Change>
 int apply(const options& given, const Change& change) try {

@@ -2,7 +2,8 @@
 #include <re2/re2.h>
 
 #include "actors/upstream/client.hpp"
-#include "cli/common/assembly.hpp"
+#include "cli/commands.hpp"
+#include "cli/common/startup.hpp"
 #include "cli/common/temporary_folder.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/mcp/revision_text.hpp"

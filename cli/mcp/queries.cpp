@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cli/commands.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/mcp/revision_text.hpp"
 #include "governance/catalog/differences.hpp"

@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-#include "cli/commands.hpp"
+#include "cli/common/options.hpp"
 #include "cli/smoke/probed_server.hpp"
 #include "messages/utf8.hpp"
 

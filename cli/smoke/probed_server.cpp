@@ -6,7 +6,7 @@
 #include <csignal>
 #include <sstream>
 
-#include "cli/commands.hpp"
+#include "cli/common/options.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {

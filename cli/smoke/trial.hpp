@@ -3,7 +3,7 @@
 #include <deque>
 #include <filesystem>
 
-#include "cli/commands.hpp"
+#include "cli/common/options.hpp"
 #include "cli/common/temporary_folder.hpp"
 #include "cli/smoke/probed_host.hpp"
 #include "cli/smoke/probed_server.hpp"

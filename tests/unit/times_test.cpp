@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "cli/commands.hpp"
+#include "cli/common/options.hpp"
 #include "support/catch.hpp"
 
 using namespace bulkhead;

@@ -1,0 +1,31 @@
+#pragma once
+
+/// What a subcommand does first: it takes on its settings and its user, and finds its helpers.
+
+#include <string>
+
+#include "config/settings.hpp"
+#include "os/user.hpp"
+
+namespace bulkhead::cli {
+
+void become_chosen_user(const settings& chosen, os::user_change extent);
+
+/// For commands that only look: root would leave files there that its owner cannot open.
+void require_own_state_folder(const settings& chosen);
+
+void make_room_for_descriptors(const settings& chosen);
+
+/// Reads the settings, and becomes the user that they name.
+settings adopt_settings(const settings_flags& flags);
+
+/// The same, for a command that has no workspace. A root or a secret that has gone is no obstacle.
+settings settings_for_state(settings_flags flags);
+
+/// Beside this program, in an installation as in the build tree.
+std::string installed_helper(std::string_view name);
+inline std::string installed_keeper() {
+  return installed_helper("bulkhead-keeper");
+}
+
+}  // namespace bulkhead::cli
