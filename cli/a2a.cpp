@@ -94,8 +94,8 @@ json artifacts_from(const boundary_flags& flags) {
 }
 
 int print_ending(const a2a::task& ended, const options& given) {
-  print(given.json ? to_line(fields_of(ended)) + '\n'
-                   : fmt::format("{} is {}.\n", ended.id, name_of(ended.state)));
+  print_answer(given.json, fields_of(ended),
+               fmt::format("{} is {}.\n", ended.id, name_of(ended.state)));
   return exit_done;
 }
 
@@ -133,9 +133,7 @@ int a2a_inbox(const options& given) {
                     iso8601(each.created_at), std::to_string(each.parts),
                     std::to_string(each.bytes)});
   }
-  print(given.json       ? to_line({{"tasks", listed}}) + '\n'
-        : listed.empty() ? "The inbox is empty.\n"
-                         : in_columns(rows));
+  print_answer(given.json, {{"tasks", listed}}, table_or(rows, "The inbox is empty.\n"));
   return exit_done;
 }
 
@@ -148,7 +146,7 @@ int a2a_show(const options& given) {
   for (const auto& each : content.history) text += "\nMessage:\n" + text_of_parts(each);
   for (const auto& each : content.artifacts) text += "\nReply:\n" + text_of_parts(each);
   if (!shown.reason.empty()) text += fmt::format("\nReason: {}\n", printable(shown.reason));
-  print(given.json ? to_line(fields) + '\n' : text);
+  print_answer(given.json, fields, text);
   return exit_done;
 }
 

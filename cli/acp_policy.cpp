@@ -114,7 +114,7 @@ int acp_set_policy(const options& given) {
   if (flags.approve) approve_acp_policy(store, policy, who, given.governed.reason, expires_at);
 
   const auto report = report_of(policy, store.read(), given);
-  print(given.json ? to_line(report) + '\n' : text_of(policy, report));
+  print_answer(given.json, report, text_of(policy, report));
   return exit_done;
 }
 

@@ -47,7 +47,7 @@ int approval_issue(const options& given) {
         fmt::format("--ttl is at most {}m for {}", longest->count(), terms.action.name)};
   const operator_desk desk{given};
   const auto fields = fields_of(issue_approval(desk.store, terms, desk.who, reason, expires_at));
-  print((given.json ? to_line(fields) : fields["id"].get<std::string>()) + '\n');
+  print_answer(given.json, fields, fields["id"].get<std::string>() + '\n');
   return exit_done;
 }
 
@@ -63,9 +63,7 @@ int approval_list(const options& given) {
                     text("hash").substr(0, 12), text("approver"), text("expires_at"),
                     text("reason")});
   }
-  print(given.json       ? to_line({{"approvals", listed}}) + '\n'
-        : listed.empty() ? "No approvals.\n"
-                         : in_columns(rows));
+  print_answer(given.json, {{"approvals", listed}}, table_or(rows, "No approvals.\n"));
   return exit_done;
 }
 
@@ -79,7 +77,7 @@ int approval_revoke(const options& given) {
     text += fmt::format(" It had been used: to stop {}, use `bulkhead mcp transition`.",
                         fields["target"].get<std::string>());
   }
-  print((given.json ? to_line(fields) : text) + '\n');
+  print_answer(given.json, fields, text + '\n');
   return exit_done;
 }
 

@@ -21,9 +21,7 @@ int audit_list(const options& given) {
     if (const auto& name = member(member(event, "details"), "name"); name.is_string())
       row[4] += ' ' + text(name);
   }
-  print(given.json       ? to_line({{"events", events}}) + '\n'
-        : events.empty() ? "No events.\n"
-                         : in_columns(rows));
+  print_answer(given.json, {{"events", events}}, table_or(rows, "No events.\n"));
   return exit_done;
 }
 
@@ -51,8 +49,8 @@ int audit_trim(const options& given) {
   const operator_desk desk{given};
   const auto deleted = trim_audit(desk.store, {.who = desk.who, .why = required_reason(given)},
                                   given.governed.count);
-  print(given.json ? to_line({{"deleted", deleted}}) + '\n'
-                   : fmt::format("Deleted {}.\n", counted(deleted, "event")));
+  print_answer(given.json, {{"deleted", deleted}},
+               fmt::format("Deleted {}.\n", counted(deleted, "event")));
   return exit_done;
 }
 

@@ -19,7 +19,7 @@ int protocols_status(const options& given) {
           ? std::nullopt
           : std::optional<std::string>{"governance.acp_adapter_enabled is false"});
   add("a2a", "loopback_only", a2a::closed_because(switches));
-  print(given.json ? to_line(fields) + '\n' : in_columns(rows));
+  print_answer(given.json, fields, in_columns(rows));
   return exit_done;
 }
 

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "cli/commands.hpp"
-#include "cli/common/startup.hpp"
+#include "cli/common/operator_desk.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/common/times.hpp"
 #include "governance/identity/tokens.hpp"
@@ -9,11 +9,6 @@
 
 namespace bulkhead::cli {
 namespace {
-
-registry registry_of(const settings& chosen) {
-  require_own_state_folder(chosen);
-  return registry{state_folder{chosen.state_dir}};
-}
 
 json fields_of(const token_record& token) {
   json fields{{"id", token.id},
@@ -44,8 +39,9 @@ int token_create(const options& given) {
   token_record record{.name = given.name,
                       .expires_at = parse_ttl(given.ttl.value_or("90d"), wall_clock_now())};
   if (!given.admin) record.tenant = given.token;
-  const auto chosen = settings_for_state(given.settings);
-  const auto token = create_token(registry_of(chosen), record);
+  const operator_desk desk{given};
+  const auto& chosen = desk.chosen;
+  const auto token = create_token(desk.store, record);
 
   const auto is_theirs = [&](const auto& each) {
     return given.admin || each.tenant.name == given.token;
@@ -59,35 +55,33 @@ int token_create(const options& given) {
   if (!given.json) print_error(fmt::format("Its id is {}.\n", record.id));
   auto fields = fields_of(record);
   fields["token"] = token;
-  print((given.json ? to_line(fields) : token) + '\n');
+  print_answer(given.json, fields, token + '\n');
   return exit_done;
 }
 
 int token_list(const options& given) {
-  const auto chosen = settings_for_state(given.settings);
-  const auto tokens = list_tokens(registry_of(chosen));
+  const operator_desk desk{given};
   auto listed = json::array();
   std::vector<table_row> rows{{"ID", "TENANT", "STATE", "CREATED", "EXPIRES", "NAME"}};
-  for (const auto& each : tokens) {
+  for (const auto& each : list_tokens(desk.store)) {
     listed.push_back(fields_of(each));
     rows.push_back({each.id, each.tenant.value_or("(admin)"), std::string{each.state()},
                     to_the_minute(each.created_at),
                     each.expires_at ? to_the_minute(*each.expires_at) : "never",
                     printable(each.name.value_or("-"))});
   }
-  print(given.json       ? to_line({{"tokens", listed}}) + '\n'
-        : tokens.empty() ? fmt::format("No tokens in {}.\n", chosen.state_dir.string())
-                         : in_columns(rows));
+  print_answer(given.json, {{"tokens", listed}},
+               table_or(rows, fmt::format("No tokens in {}.\n", desk.chosen.state_dir.string())));
   return exit_done;
 }
 
 int token_revoke(const options& given) {
-  const auto revoked = revoke_token(registry_of(settings_for_state(given.settings)), given.token);
+  const auto revoked = revoke_token(operator_desk{given}.store, given.token);
   // What was given may be a token, so it is not repeated.
   if (!revoked)
     throw failure{error_class::not_found,
                   "There is no token with that id. See `bulkhead token list`."};
-  print((given.json ? to_line(fields_of(*revoked)) : revoked->id + " is revoked.") + '\n');
+  print_answer(given.json, fields_of(*revoked), revoked->id + " is revoked.\n");
   return exit_done;
 }
 

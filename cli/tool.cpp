@@ -59,7 +59,7 @@ int tool_pin(const options& given) {
     fields["pins"].push_back(pinned.fields());
     rows.push_back({pinned.name, printable(pinned.version), printable(pinned.path), pinned.sha256});
   }
-  print(given.json ? to_line(fields) + '\n' : fields["pins"].empty() ? "" : in_columns(rows));
+  print_answer(given.json, fields, table_or(rows, ""));
   return fields["missing"].empty() ? exit_done : exit_failed;
 }
 

@@ -27,6 +27,10 @@ void print_error(std::string_view text) {
   std::fputs(printable(text, "\n\t").c_str(), stderr);
 }
 
+void print_answer(bool as_json, const json& fields, std::string_view text) {
+  as_json ? print(to_line(fields) + '\n') : print(text);
+}
+
 std::string counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
@@ -46,6 +50,10 @@ std::string in_columns(const std::vector<table_row>& rows) {
     table += cells.back() + '\n';
   }
   return table;
+}
+
+std::string table_or(const std::vector<table_row>& rows, std::string_view if_empty) {
+  return rows.size() > 1 ? in_columns(rows) : std::string{if_empty};
 }
 
 std::string paragraph(std::string_view text, std::string_view indent) {

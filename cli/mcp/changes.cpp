@@ -37,7 +37,7 @@ int apply(const options& given, const Change& change) try {
   auto fields = describe(desk, record);
   const auto text = text_of_revision(fields, false);
   fields.erase("definition");
-  print(given.json ? to_line(fields) + '\n' : text);
+  print_answer(given.json, fields, text);
   return exit_done;
 } catch (const approval_wanted& refusal) {
   return print_wanted(refusal, given);

@@ -35,10 +35,9 @@ int mcp_list(const options& given) {
     rows.push_back({shown(each["revision_id"]), shown(each["name"]), shown(each["version"]),
                     shown(each["state"]), shown(each["health"]["state"]), shown(each["reason"])});
   }
-  print(given.json ? to_line(summary) + '\n'
-                   : fmt::format("mode: {}\nhealth: {}\n\n{}", shown(summary["mode"]),
-                                 text_of_health(summary["health"]),
-                                 rows.size() == 1 ? "No revisions.\n" : in_columns(rows)));
+  print_answer(given.json, summary,
+               fmt::format("mode: {}\nhealth: {}\n\n{}", shown(summary["mode"]),
+                           text_of_health(summary["health"]), table_or(rows, "No revisions.\n")));
   return exit_done;
 }
 
@@ -60,9 +59,7 @@ int mcp_diff(const options& given) {
     if (before) text += "  - " + shown(fields["before"] = *before) + '\n';
     if (after) text += "  + " + shown(fields["after"] = *after) + '\n';
   }
-  print(given.json     ? to_line({{"differences", listed}}) + '\n'
-        : text.empty() ? "No differences.\n"
-                       : text);
+  print_answer(given.json, {{"differences", listed}}, text.empty() ? "No differences.\n" : text);
   return exit_done;
 }
 
