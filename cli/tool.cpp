@@ -1,8 +1,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <boost/algorithm/string/split.hpp>
-
 #include "cli/commands.hpp"
 #include "cli/common/assembly.hpp"
 #include "cli/common/operator_desk.hpp"
@@ -12,6 +10,7 @@
 #include "messages/utf8.hpp"
 #include "os/child.hpp"
 #include "os/file_digest.hpp"
+#include "os/search_path.hpp"
 #include "tools/video/hub.hpp"
 #include "transport/stdio_server.hpp"
 
@@ -19,14 +18,9 @@ namespace bulkhead::cli {
 namespace {
 
 std::optional<std::string> real_path_of(const std::string& name) {
-  const char* path = std::getenv("PATH");
-  std::vector<std::string> folders;
-  boost::split(folders, std::string{path != nullptr ? path : "/usr/bin"},
-               [](char each) { return each == ':'; });
-  for (const auto& folder : folders) {
+  for (const auto& folder : os::search_path("/usr/bin")) {
     const auto file = os::joined(folder, name);
-    if (folder.starts_with('/') && ::access(file.c_str(), X_OK) == 0 &&
-        std::filesystem::is_regular_file(file))
+    if (::access(file.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(file))
       return std::filesystem::canonical(file);
   }
   return std::nullopt;

@@ -8,6 +8,7 @@
 #include "config/settings_table.hpp"
 #include "messages/utf8.hpp"
 #include "os/path.hpp"
+#include "os/search_path.hpp"
 
 namespace bulkhead {
 namespace {
@@ -106,13 +107,11 @@ void read_tenant_runners(settings_table& tenant, runner_list& runners) {
 void distrust_programs_in(const std::vector<std::string>& roots, runner_list& runners) {
   for (auto& [name, runner] : runners) {
     auto& search_path = runner.cluster.slurm.search_path;
-    std::vector<std::string> folders;
-    boost::split(folders, search_path, [](char each) { return each == ':'; });
+    auto folders = os::folders_in(search_path);
     std::erase_if(folders, [&](const std::string& folder) {
       std::error_code missing;
       const std::string real = fs::canonical(folder, missing);
-      return missing || !folder.starts_with('/') || os::is_within_any(folder, roots) ||
-             os::is_within_any(real, roots);
+      return missing || os::is_within_any(folder, roots) || os::is_within_any(real, roots);
     });
     search_path = boost::join(folders, ":");
   }

@@ -5,12 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstdlib>
-#include <sstream>
-
 #include "cli/common/times.hpp"
 #include "messages/utf8.hpp"
 #include "os/child.hpp"
+#include "os/search_path.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -21,11 +19,9 @@ constexpr milliseconds version_patience{10'000};
 constexpr milliseconds systemctl_patience{120'000};  // systemd gives a unit 90 s to stop.
 
 fs::path find_client() {
-  const char* search_path = std::getenv("PATH");
-  std::istringstream folders{search_path != nullptr ? search_path : ""};
-  for (std::string folder; std::getline(folders, folder, ':');) {
+  for (const auto& folder : os::search_path()) {
     auto candidate = fs::path{folder} / "tunnel-client";
-    if (candidate.is_absolute() && ::access(candidate.c_str(), X_OK) == 0) return candidate;
+    if (::access(candidate.c_str(), X_OK) == 0) return candidate;
   }
   return "/usr/local/bin/tunnel-client";
 }

@@ -9,14 +9,16 @@
 #include <stdexcept>
 
 #include "os/path.hpp"
+#include "os/search_path.hpp"
 
 namespace bulkhead::os {
 namespace {
 
-/// Free of links. Empty if there is no such file, or the confined could have put it there.
+/// An absolute path, free of links. Empty if there is no such file, or the confined could have put
+/// it there.
 std::string trusted_path(const std::string& written, const confinement& cell) {
   std::array<char, PATH_MAX> real;
-  if (!written.starts_with('/') || ::realpath(written.c_str(), real.data()) == nullptr) return {};
+  if (::realpath(written.c_str(), real.data()) == nullptr) return {};
   const bool is_theirs = is_within_any(written, cell.roots) ||
                          is_within_any(real.data(), cell.roots) ||
                          is_within(real.data(), cell.folder);
@@ -28,14 +30,11 @@ std::string trusted_path(const std::string& written, const confinement& cell) {
 spawn_request helper_request(const confinement& cell, const std::string& program,
                              const std::string& package) {
   spawn_request request{.argv = {program}};
-  std::string search_path;
-  const char* inherited = std::getenv("PATH");
-  for (std::string_view rest = inherited != nullptr ? inherited : ""; !rest.empty();) {
-    const auto entry = rest.substr(0, rest.find(':'));
-    rest.remove_prefix(std::min(entry.size() + 1, rest.size()));
-    const auto folder = trusted_path(std::string{entry}, cell);
+  std::string trusted;
+  for (const auto& entry : search_path()) {
+    const auto folder = trusted_path(entry, cell);
     if (folder.empty()) continue;
-    search_path += (search_path.empty() ? "" : ":") + folder;
+    trusted += (trusted.empty() ? "" : ":") + folder;
     if (const auto file = joined(folder, program);
         request.program.empty() && ::access(file.c_str(), X_OK) == 0) {
       request.program = trusted_path(file, cell);
@@ -46,7 +45,7 @@ spawn_request helper_request(const confinement& cell, const std::string& program
         nothing_runs + program +
         " is not in the server's PATH, outside the roots. Install it: apt install " + package};
   }
-  request.env = {"PATH=" + search_path};
+  request.env = {"PATH=" + trusted};
   return request;
 }
 
