@@ -9,11 +9,14 @@
 namespace bulkhead {
 namespace {
 
-audit_event event_for(const workspace& place, const catalog_entry& entry, const offer& item) {
+audit_event event_for(const workspace& place, const catalog_view::match& found,
+                      std::string_view outcome, std::string why) {
   return {.who = "tenant " + place.tenant,
-          .what = item.kind->use_method,
-          .target = entry.record.id,
-          .details = {{"name", abbreviated(item.name, 200)}}};
+          .what = found.item->kind->use_method,
+          .target = found.entry->record.id,
+          .why = std::move(why),
+          .details = {{"name", abbreviated(found.item->name, 200)}},
+          .outcome = outcome};
 }
 
 }  // namespace
@@ -46,15 +49,10 @@ call_plan gateway::plan(const workspace& place, const std::string& tool_or_metho
     const auto cause =
         fmt::format("The input has {} bytes, and the policy's max_input_bytes is {}.", bytes,
                     policy.max_input_bytes);
-    auto event = event_for(place, *found->entry, *found->item);
-    event.outcome = "denied";
-    event.why = cause;
-    audit.add(std::move(event));
+    audit.add(event_for(place, *found, "denied", cause));
     throw failure{error_class::invalid_argument, cause};
   }
-  auto event = event_for(place, *found->entry, *found->item);
-  event.outcome = "allowed";
-  event.why = "its policy enables it";
+  auto event = event_for(place, *found, "allowed", "its policy enables it");
   event.details.update(
       {{"policy_hash", found->entry->record.policy_hash}, {"input_hash", hash_of(params)}});
   audit.add(std::move(event));
@@ -79,10 +77,7 @@ void gateway::require_current(const workspace& place, const relay_order& order) 
 }
 
 void gateway::deny(const workspace& place, const catalog_view::match& found) {
-  auto event = event_for(place, *found.entry, *found.item);
-  event.outcome = "denied";
-  event.why = *found.denial;
-  audit.add(std::move(event));
+  audit.add(event_for(place, found, "denied", *found.denial));
   throw failure{error_class::denied,
                 fmt::format("The {} {} may not be used: {}. Only an operator can change that.",
                             found.item->kind->noun, in_quotes(found.item->name), *found.denial)};
