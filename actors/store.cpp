@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <system_error>
-
 #include "actors/actor_base.hpp"
 #include "actors/spawn.hpp"
 #include "messages/utf8.hpp"

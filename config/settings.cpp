@@ -7,7 +7,6 @@
 
 #include "config/environment.hpp"
 #include "config/settings_table.hpp"
-#include "messages/utf8.hpp"
 #include "os/user.hpp"
 
 namespace bulkhead {

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "messages/failure.hpp"
 #include "os/slurm/shared_folder.hpp"

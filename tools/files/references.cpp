@@ -9,7 +9,7 @@
 #include <map>
 
 #include "messages/utf8.hpp"
-#include "os/roots.hpp"
+#include "os/path.hpp"
 #include "tools/files/lines.hpp"
 
 namespace bulkhead::files {

@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 
 #include <boost/algorithm/string/trim.hpp>
-#include <cmath>
 #include <set>
 
-#include "messages/utf8.hpp"
 #include "tools/file_request.hpp"
 #include "tools/job_request.hpp"
 #include "tools/video/report.hpp"

@@ -6,7 +6,6 @@
 #include "messages/utf8.hpp"
 #include "os/descriptor.hpp"
 #include "os/http_client.hpp"
-#include "os/path.hpp"
 #include "tools/video/worker/steps.hpp"
 
 namespace bulkhead::video {
