@@ -55,7 +55,7 @@ whole_task load(const registry::transaction& view, const inbox::viewer& caller,
                 const std::string& id) {
   const auto fields = view.get(shelf::inbox, id);
   if (!fields || (caller && fields->at("caller") != *caller))
-    throw error{error_code::task_not_found, "There is no such task."};
+    throw error{task_not_found, "There is no such task."};
   auto content = view.get(shelf::inbox_contents, id).value();
   return {task_from(*fields),
           {std::move(content.at("history")), std::move(content.at("artifacts"))}};
@@ -88,8 +88,7 @@ whole_task new_task(const std::string& caller, const message& sent) {
 void add_message(whole_task& whole, const message& sent) {
   auto& [own, content] = whole;
   if (own.is_final())
-    throw error{error_code::unsupported_operation,
-                "That task has ended. Send the message without `taskId`."};
+    throw error{unsupported_operation, "That task has ended. Send the message without `taskId`."};
   if (sent.context_id && sent.context_id != own.context_id)
     throw error{error_code::invalid_params, "`contextId` is not that of the task."};
   own.parts += sent.fields.at("parts").size();
@@ -188,7 +187,7 @@ whole_task inbox::end(audit_event event, const viewer& caller,
     whole = load(change, caller, id);
     own.target = id;
     if (whole.task.is_final())
-      throw error{error_code::task_not_cancelable,
+      throw error{task_not_cancelable,
                   fmt::format("The task is already {}.", name_of(whole.task.state))};
     settle(whole);
     whole.task.updated_at = wall_clock_now();

@@ -122,9 +122,8 @@ json status_of(const task& shown) {
 }
 
 error_class class_of(error_code code) {
-  if (code == error_code::task_not_found) return error_class::not_found;
-  const bool is_too_late =
-      code == error_code::task_not_cancelable || code == error_code::unsupported_operation;
+  if (code == task_not_found) return error_class::not_found;
+  const bool is_too_late = code == task_not_cancelable || code == unsupported_operation;
   return is_too_late ? error_class::conflict : error_class::invalid_argument;
 }
 
@@ -149,7 +148,7 @@ request decode(const json& envelope, std::string_view version) {
     throw error{error_code::invalid_request,
                 R"(A request is one object with "jsonrpc": "2.0", an "id" and a "method".)"};
   if (version != "1.0" && !version.starts_with("1.0."))
-    throw error{error_code::version_not_supported,
+    throw error{version_not_supported,
                 "Only A2A 1.0 is spoken here. Send the header A2A-Version: 1.0."};
   const auto& params = member(envelope, "params");
   if (!params.is_null() && !params.is_object()) refuse("params", "an object");
@@ -175,10 +174,9 @@ request decode(const json& envelope, std::string_view version) {
             .query = query_from(params)};
   }
   if (name == "GetExtendedAgentCard")
-    throw error{error_code::unsupported_operation, "There is no extended card."};
+    throw error{unsupported_operation, "There is no extended card."};
   if (name.get_ref<const std::string&>().find("TaskPushNotificationConfig") != std::string::npos)
-    throw error{error_code::push_not_supported,
-                "There are no push notifications. Use SubscribeToTask."};
+    throw error{push_not_supported, "There are no push notifications. Use SubscribeToTask."};
   throw error{error_code::method_not_found,
               fmt::format("Unknown method {}.", in_quotes(name.get<std::string>()))};
 }

@@ -9,18 +9,13 @@ namespace bulkhead::a2a {
 inline constexpr std::size_t max_task_bytes = std::size_t{1} << 20;
 inline constexpr std::size_t max_task_parts = 64;
 
-enum class error_code {
-  parse_error = -32700,
-  invalid_request = -32600,
-  method_not_found = -32601,
-  invalid_params = -32602,
-  internal_error = -32603,
-  task_not_found = -32001,
-  task_not_cancelable = -32002,
-  push_not_supported = -32003,
-  unsupported_operation = -32004,
-  version_not_supported = -32009,
-};
+/// JSON-RPC's codes, and those that A2A adds.
+using mcp::error_code;
+inline constexpr error_code task_not_found{-32001};
+inline constexpr error_code task_not_cancelable{-32002};
+inline constexpr error_code push_not_supported{-32003};
+inline constexpr error_code unsupported_operation{-32004};
+inline constexpr error_code version_not_supported{-32009};
 
 /// A failure that A2A has a code for.
 struct error : failure {

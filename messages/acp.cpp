@@ -37,7 +37,7 @@ std::variant<event, refusal> decode(const mcp::frame& line) {
   auto parsed = mcp::parse(line);
   if (const auto* error = std::get_if<mcp::rpc_error>(&parsed)) {
     return refusal{
-        error_for(error->id, static_cast<error_code>(error->code),
+        error_for(error->id, error->code,
                   line.exceeded_limit
                       ? fmt::format("Bulkhead refused a message over the limit of {} bytes.",
                                     max_event_bytes)
@@ -89,7 +89,7 @@ event error_for(json id, error_code code, std::string message, json data) {
 
 event error_for(json id, const json& failed) {
   const auto& kind = failed.at("class");
-  const auto code = kind == name_of(error_class::not_found)          ? error_code::not_found
+  const auto code = kind == name_of(error_class::not_found) ? error_code::resource_not_found
                     : kind == name_of(error_class::invalid_argument) ? error_code::invalid_params
                                                                      : error_code::internal_error;
   return error_for(std::move(id), code, failed.at("message"), {{"class", kind}});

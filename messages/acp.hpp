@@ -22,15 +22,9 @@ inline constexpr const char* update = "session/update";
 inline constexpr const char* cancel = "$/cancel_request";
 }  // namespace method
 
-enum class error_code {
-  parse_error = -32700,
-  invalid_request = -32600,
-  method_not_found = -32601,
-  invalid_params = -32602,
-  internal_error = -32603,
-  not_found = -32002,
-  cancelled = -32800,
-};
+/// ACP shares JSON-RPC's codes and `resource_not_found` with MCP, and adds one.
+using mcp::error_code;
+inline constexpr error_code request_cancelled{-32800};
 
 /// One message, reduced to what JSON-RPC defines, so that both sides read it as we did.
 struct event {

@@ -52,7 +52,7 @@ void carry_out(const inbox& tasks, const std::string& caller, const request& ask
                           : asked.method == kind::cancel ? tasks.cancel(caller, asked.task_id)
                                                          : tasks.get(caller, asked.task_id);
   if (asked.method == kind::subscribe && found.is_final())
-    throw error{error_code::unsupported_operation, "That task has ended. GetTask has its result."};
+    throw error{unsupported_operation, "That task has ended. GetTask has its result."};
   auto result = encode(found, std::move(content), asked.view);
   if (asked.method == kind::send || asked.streams) result = {{"task", std::move(result)}};
   out.messages.push_back(encode_result(out.id, result));
@@ -78,7 +78,7 @@ answer answer_request(const inbox& tasks, const std::string& caller, std::string
     const auto parsed = mcp::parse(mcp::frame_of(std::move(body)));
     if (const auto* refused = std::get_if<mcp::rpc_error>(&parsed)) {
       out.id = refused->id;
-      throw error{static_cast<error_code>(refused->code), refused->message};
+      throw error{refused->code, refused->message};
     }
     const auto& envelope = std::get<json>(parsed);
     if (const auto& id = member(envelope, "id"); id.is_primitive()) out.id = id;

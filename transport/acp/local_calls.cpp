@@ -21,7 +21,7 @@ json known_part(const json& params, const std::vector<parameter>& parameters) {
 }
 
 event response_from(const json& id, const std::optional<std::string>& reply) {
-  if (!reply) return error_for(id, error_code::cancelled, "The request was cancelled.");
+  if (!reply) return error_for(id, request_cancelled, "The request was cancelled.");
   auto fields = std::move(json::parse(*reply).at("result").at("structuredContent"));
   return fields.contains("error") ? error_for(id, fields["error"])
                                   : result_for(id, std::move(fields));

@@ -56,7 +56,8 @@ void terminals::serve(const event& request) {
   if (found != known_.end() && !found->second.is_released &&
       found->second.session == member(request.payload, "sessionId"))
     return use(request, id);
-  out_.to_agent(error_for(request.id, error_code::not_found, "This session has no such terminal."));
+  out_.to_agent(
+      error_for(request.id, error_code::resource_not_found, "This session has no such terminal."));
 }
 
 void terminals::create(const event& request) {
