@@ -22,7 +22,6 @@ add_library(bulkhead_cli STATIC
   doctor/history.cpp
   doctor/host_checks.cpp
   doctor/report.cpp
-  doctor/runner_checks.cpp
   doctor/setup_checks.cpp
   host.cpp
   install.cpp

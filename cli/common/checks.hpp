@@ -20,6 +20,10 @@ inline check_outcome passed(std::string detail) {
   return {check_status::pass, std::move(detail)};
 }
 
+inline check_outcome warning(std::string reason) {
+  return {check_status::warn, std::move(reason)};
+}
+
 /// A check fails by throwing.
 check_outcome outcome_of(const std::function<check_outcome()>& check);
 

@@ -1,9 +1,8 @@
-#include "cli/doctor/governance_checks.hpp"
-
 #include <fmt/core.h>
 
 #include "cli/common/startup.hpp"
 #include "cli/common/terminal.hpp"
+#include "cli/doctor/doctor_checks.hpp"
 #include "cli/mcp/revision_text.hpp"
 #include "governance/catalog/health.hpp"
 
@@ -15,8 +14,8 @@ check_outcome check_catalog(const json& summary) {
   for (const auto& each : summary["revisions"]) newest[each["name"]] = each;
   for (const auto& [name, each] : newest) {
     if (each["state"] == "quarantined")
-      return {check_status::warn, fmt::format("{} is quarantined: see `bulkhead mcp show {}`", name,
-                                              shown(each["revision_id"]))};
+      return warning(fmt::format("{} is quarantined: see `bulkhead mcp show {}`", name,
+                                 shown(each["revision_id"])));
   }
   const auto& state = summary["health"]["state"];
   return {state == "unhealthy" || state == "restarting" ? check_status::warn : check_status::pass,
@@ -27,9 +26,9 @@ check_outcome check_catalog(const json& summary) {
 check_outcome check_binding(const settings& chosen) {
   if (!chosen.tenants.empty() || chosen.sandbox.enabled || !chosen.profile.runs_commands)
     return passed("no tool can reach the approvals or the catalog");
-  return {check_status::warn,
-          "an agent's commands are not sandboxed, so it can run `bulkhead approval issue` itself: "
-          "use --sandbox, or the knowledge profile"};
+  return warning(
+      "an agent's commands are not sandboxed, so it can run `bulkhead approval issue` itself: "
+      "use --sandbox, or the knowledge profile");
 }
 
 check_outcome check_audit(const registry& store) {

@@ -1,5 +1,3 @@
-#include "cli/doctor/host_checks.hpp"
-
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -8,7 +6,7 @@
 #include "cli/common/options.hpp"
 #include "cli/common/startup.hpp"
 #include "cli/common/terminal.hpp"
-#include "cli/doctor/setup_checks.hpp"
+#include "cli/doctor/doctor_checks.hpp"
 #include "governance/identity/key_set.hpp"
 #include "governance/identity/tokens.hpp"
 #include "os/http_client.hpp"
@@ -45,10 +43,10 @@ check_outcome check_tokens(const settings& chosen) {
   for (const auto& each : tokens) {
     const auto is_theirs = [&](const auto& one) { return one.tenant.name == each.tenant; };
     if (each.tenant && std::none_of(chosen.tenants.begin(), chosen.tenants.end(), is_theirs)) {
-      return {check_status::warn,
-              fmt::format("a future tenants.{} would be open to an old token: run `bulkhead token "
-                          "revoke {}`",
-                          *each.tenant, each.id)};
+      return warning(
+          fmt::format("a future tenants.{} would be open to an old token: run `bulkhead token "
+                      "revoke {}`",
+                      *each.tenant, each.id));
     }
     if (each.tenant && (!each.expires_at || *each.expires_at > wall_clock_now() + expiry_notice))
       provided.insert(*each.tenant);
@@ -61,10 +59,9 @@ check_outcome check_tokens(const settings& chosen) {
   if (wanting.empty()) return passed(counted(tokens.size(), "active token"));
   const auto count = wanting.size();
   wanting.resize(std::min<std::size_t>(count, 10));
-  return {
-      check_status::warn,
+  return warning(
       fmt::format("no token that lasts another week for {}{}: run `bulkhead token create TENANT`",
-                  fmt::join(wanting, ", "), count > wanting.size() ? " and more" : "")};
+                  fmt::join(wanting, ", "), count > wanting.size() ? " and more" : ""));
 }
 
 check_outcome check_listener(const host_settings& host) {
@@ -73,7 +70,7 @@ check_outcome check_listener(const host_settings& host) {
   try {
     response = os::http_client{address}.send({"GET", "/readyz"}, {.time = milliseconds{3000}});
   } catch (const std::runtime_error& error) {
-    return {check_status::warn, fmt::format("no host is running at {}", error.what())};
+    return warning(fmt::format("no host is running at {}", error.what()));
   }
   if (response.status == 200 && response.body == "ok\n")
     return passed(address.origin() + " is ready");

@@ -1,13 +1,13 @@
-#include "cli/doctor/setup_checks.hpp"
-
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include "cli/common/assembly.hpp"
 #include "cli/common/temporary_folder.hpp"
 #include "cli/common/terminal.hpp"
+#include "cli/doctor/doctor_checks.hpp"
 #include "config/folders.hpp"
 #include "os/random_id.hpp"
+#include "os/slurm/client.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -18,8 +18,9 @@ bool others_may(const fs::path& path, fs::perms access) {
   return (fs::status(path).permissions() & access) != fs::perms::none;
 }
 
-check_outcome warning(std::string reason) {
-  return {check_status::warn, std::move(reason)};
+fs::path nearest_existing(fs::path path) {
+  while (!fs::exists(path)) path = path.parent_path();
+  return path;
 }
 
 /// The service starts as its user, where `sudo bulkhead serve` reads these as root first.
@@ -97,8 +98,7 @@ check_outcome check_store(const settings& chosen) {
   const auto& folder = chosen.state_dir;
   require_own_state_folder(chosen);
   if (!fs::exists(folder / "store/data.mdb")) {
-    auto nearest = folder;
-    while (!fs::exists(nearest)) nearest = nearest.parent_path();
+    const auto nearest = nearest_existing(folder);
     if (::access((nearest / ".").c_str(), W_OK) != 0)
       os::throw_errno(fmt::format("set state_dir, since {} cannot be made in {}", folder.string(),
                                   nearest.string()));
@@ -148,6 +148,25 @@ check_outcome check_sandbox(const settings& chosen) {
   }
   return passed(fmt::format("ran a command {} network in {}",
                             chosen.sandbox.network ? "with" : "without", readable(time)));
+}
+
+check_outcome check_runners(const settings& resolved) {
+  const os::keeper_program keeper{installed_keeper()};
+  std::vector<std::string> findings;
+  for (const auto& [name, runner] : resolved.runners) {
+    try {
+      const auto folder = nearest_existing(runner.cluster.folder);  // The first job makes the rest.
+      os::checked(::access((folder / ".").c_str(), W_OK), "cannot write to " + folder.string());
+      const os::slurm::client slurm{keeper, runner.cluster.slurm};
+      const auto jobs = slurm.list();
+      slurm.rehearse(runner.cluster.sbatch_options);
+      findings.push_back(fmt::format("{} answers and remembers {}; its nodes must have {}", name,
+                                     counted(jobs.size(), "job"), runner.cluster.folder));
+    } catch (const std::runtime_error& error) {
+      return {check_status::fail, fmt::format("runners.{}: {}", name, error.what())};
+    }
+  }
+  return passed(fmt::to_string(fmt::join(findings, ". ")));
 }
 
 }  // namespace bulkhead::cli
