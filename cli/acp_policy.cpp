@@ -5,10 +5,11 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <set>
 
-#include "cli/assembly.hpp"
-#include "cli/operator_desk.hpp"
-#include "cli/terminal.hpp"
-#include "cli/times.hpp"
+#include "cli/commands.hpp"
+#include "cli/common/operator_desk.hpp"
+#include "cli/common/startup.hpp"
+#include "cli/common/terminal.hpp"
+#include "cli/common/times.hpp"
 #include "config/launching.hpp"
 #include "messages/digest.hpp"
 #include "messages/utf8.hpp"
@@ -113,7 +114,7 @@ int acp_set_policy(const options& given) {
   if (flags.approve) approve_acp_policy(store, policy, who, given.governed.reason, expires_at);
 
   const auto report = report_of(policy, store.read(), given);
-  print(given.json ? to_line(report) + '\n' : text_of(policy, report));
+  print_answer(given.json, report, text_of(policy, report));
   return exit_done;
 }
 

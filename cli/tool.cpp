@@ -1,16 +1,16 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <boost/algorithm/string/split.hpp>
-
-#include "cli/assembly.hpp"
-#include "cli/operator_desk.hpp"
-#include "cli/terminal.hpp"
+#include "cli/commands.hpp"
+#include "cli/common/assembly.hpp"
+#include "cli/common/operator_desk.hpp"
+#include "cli/common/terminal.hpp"
 #include "config/launching.hpp"
 #include "governance/pins.hpp"
 #include "messages/utf8.hpp"
 #include "os/child.hpp"
 #include "os/file_digest.hpp"
+#include "os/search_path.hpp"
 #include "tools/video/hub.hpp"
 #include "transport/stdio_server.hpp"
 
@@ -18,14 +18,9 @@ namespace bulkhead::cli {
 namespace {
 
 std::optional<std::string> real_path_of(const std::string& name) {
-  const char* path = std::getenv("PATH");
-  std::vector<std::string> folders;
-  boost::split(folders, std::string{path != nullptr ? path : "/usr/bin"},
-               [](char each) { return each == ':'; });
-  for (const auto& folder : folders) {
+  for (const auto& folder : os::search_path("/usr/bin")) {
     const auto file = os::joined(folder, name);
-    if (folder.starts_with('/') && ::access(file.c_str(), X_OK) == 0 &&
-        std::filesystem::is_regular_file(file))
+    if (::access(file.c_str(), X_OK) == 0 && std::filesystem::is_regular_file(file))
       return std::filesystem::canonical(file);
   }
   return std::nullopt;
@@ -58,7 +53,7 @@ int tool_pin(const options& given) {
     fields["pins"].push_back(pinned.fields());
     rows.push_back({pinned.name, printable(pinned.version), printable(pinned.path), pinned.sha256});
   }
-  print(given.json ? to_line(fields) + '\n' : fields["pins"].empty() ? "" : in_columns(rows));
+  print_answer(given.json, fields, table_or(rows, ""));
   return fields["missing"].empty() ? exit_done : exit_failed;
 }
 

@@ -2,11 +2,12 @@
 #include <re2/re2.h>
 
 #include "actors/upstream/client.hpp"
-#include "cli/assembly.hpp"
+#include "cli/commands.hpp"
+#include "cli/common/startup.hpp"
+#include "cli/common/temporary_folder.hpp"
+#include "cli/common/terminal.hpp"
 #include "cli/mcp/revision_text.hpp"
-#include "cli/temporary_folder.hpp"
-#include "cli/terminal.hpp"
-#include "governance/package.hpp"
+#include "governance/catalog/package.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "cli/terminal.hpp"
-#include "governance/catalog_view.hpp"
-#include "governance/differences.hpp"
-#include "governance/health.hpp"
+#include "cli/common/terminal.hpp"
+#include "governance/catalog/catalog_view.hpp"
+#include "governance/catalog/differences.hpp"
+#include "governance/catalog/health.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead::cli {

@@ -2,9 +2,9 @@
 
 #include <csignal>
 
+#include "cli/common/terminal.hpp"
 #include "cli/smoke/smoke_checks.hpp"
-#include "cli/terminal.hpp"
-#include "governance/tokens.hpp"
+#include "governance/identity/tokens.hpp"
 
 namespace bulkhead::cli {
 namespace {

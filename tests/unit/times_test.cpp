@@ -1,8 +1,8 @@
-#include "cli/times.hpp"
+#include "cli/common/times.hpp"
 
 #include <cstdlib>
 
-#include "cli/commands.hpp"
+#include "cli/common/options.hpp"
 #include "support/catch.hpp"
 
 using namespace bulkhead;
