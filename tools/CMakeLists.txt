@@ -22,6 +22,7 @@ target_link_libraries(bulkhead_files PUBLIC bulkhead_os PRIVATE PkgConfig::re2)
 add_library(bulkhead_tools STATIC
   acp/file_methods.cpp
   acp/terminal_methods.cpp
+  argument_names.cpp
   arguments.cpp
   command_request.cpp
   file_request.cpp

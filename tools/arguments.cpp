@@ -9,6 +9,7 @@
 #include "messages/failure.hpp"
 #include "messages/mcp.hpp"
 #include "messages/utf8.hpp"
+#include "tools/argument_names.hpp"
 
 namespace bulkhead {
 namespace {
@@ -73,7 +74,8 @@ json checked_list(const parameter& wanted, json list) {
   if (!list.is_array() || !std::all_of(list.begin(), list.end(), [&](const json& item) {
         return holds_numbers || (holds_text ? item.is_string() : item.is_object());
       })) {
-    refuse(wanted, holds_text ? R"(a list of strings: ["...", "..."])"
+    const auto* example = wanted.name == "env" ? R"(["NAME=value"])" : R"(["...", "..."])";
+    refuse(wanted, holds_text ? fmt::format("a list of strings: {}", example)
                               : fmt::format(R"(a list of objects: [{{"{}": ...}}])",
                                             wanted.fields.front().name));
   }
@@ -105,24 +107,13 @@ json checked(const parameter& wanted, json value) {
   return value;
 }
 
-[[noreturn]] void refuse_unknown(const std::vector<parameter>& parameters, std::string_view name,
-                                 std::string_view taker) {
-  std::vector<std::string_view> names;
-  names.reserve(parameters.size());
-  for (const auto& known : parameters) names.emplace_back(known.name);
-  throw failure{error_class::invalid_argument,
-                fmt::format("There is no argument {}. {} takes {}{}.", in_quotes(name), taker,
-                            names.empty() ? "none" : "", fmt::join(names, ", "))};
-}
-
 json checked_object(const std::vector<parameter>& parameters, json given, std::string_view taker) {
+  require_known_names(parameters, given, taker);
   auto values = json::object();
-  for (auto entry = given.begin(); entry != given.end(); ++entry) {
-    const auto wanted =
-        std::find_if(parameters.begin(), parameters.end(),
-                     [&](const parameter& each) { return each.name == entry.key(); });
-    if (wanted == parameters.end()) refuse_unknown(parameters, entry.key(), taker);
-    if (!entry->is_null()) values[entry.key()] = checked(*wanted, std::move(*entry));
+  for (const auto& wanted : parameters) {
+    const auto entry = given.find(wanted.name);
+    if (entry != given.end() && !entry->is_null())
+      values[wanted.name] = checked(wanted, std::move(*entry));
   }
   for (const auto& wanted : parameters) {
     if (wanted.required && !values.contains(wanted.name)) {

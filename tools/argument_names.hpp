@@ -1,0 +1,12 @@
+#pragma once
+
+#include "tools/arguments.hpp"
+
+namespace bulkhead {
+
+/// Throws one `failure` for all the keys of `given` that are no parameters, with what each may have
+/// meant, so that one more try is enough. `taker` is the subject of "takes".
+void require_known_names(const std::vector<parameter>& parameters, const json& given,
+                         std::string_view taker);
+
+}  // namespace bulkhead
