@@ -59,6 +59,21 @@ TEST_CASE("an edit that is missing, ambiguous or empty writes nothing and says w
   CHECK(place.read("file") == text);
 }
 
+TEST_CASE("an edit that differs in line breaks is shown all the lines that it means") {
+  const scratch place;
+  place.write("file", "top\nint one;\n\nint two = f(a,\n            b);\nend\n");
+  server mcp{place};
+
+  CHECK(
+      edit(mcp, "int one;\nint two = f(a,", "x")
+          .text.ends_with("line 2, and differs only in white space:\nint one;\n\nint two = f(a,"));
+  CHECK(edit(mcp, "f(a, b);", "x")
+            .text.ends_with("only in white space:\nint two = f(a,\n            b);"));
+  CHECK_THAT(edit(mcp, "  ;  ", "").text, !has("`new`"));
+  CHECK_THAT(edit(mcp, "\t", "x").text, has("Nothing in it is close"));
+  CHECK_THAT(edit(mcp, "int uno;", "int one;").text, has("not_found") && has("`new` is at line 2"));
+}
+
 TEST_CASE("edits apply in order, and a dry run shows the same diff") {
   const scratch place;
   place.write("file", "a\nb\na\n");

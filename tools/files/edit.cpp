@@ -78,6 +78,15 @@ std::vector<span> places_whatever_line_ends(std::string_view text, const edit& c
           fmt::join(lines, ", "), places.size() > lines.size() ? ", ..." : "", where)};
 }
 
+/// An edit that is sent twice finds its own result. Text that is all over the file proves nothing.
+std::string sign_of_repeat(std::string_view text, const edit& change) {
+  if (change.new_text.find_first_not_of(" \t\r\n") == npos) return {};
+  const auto places = places_whatever_line_ends(text, {change.new_text, {}, change.all});
+  if (places.empty() || (places.size() > 1 && !change.all)) return {};
+  return fmt::format("`new` is at line {}, so the edit may have been made already. ",
+                     1 + count_line_ends(text.substr(0, places.front().begin)));
+}
+
 /// The runs of `earlier` that `latest` kept too. `latest` starts from the text that `earlier` made.
 std::vector<kept_run> still_kept(const std::vector<kept_run>& earlier,
                                  const std::vector<kept_run>& latest) {
@@ -131,9 +140,10 @@ edited_text apply_edits(std::string_view text, const std::vector<edit>& edits,
     const auto places = is_exact ? places_of(text, change.old_text, change.all)
                                  : places_whatever_line_ends(text, change);
     if (places.empty()) {
-      throw failure{error_class::not_found,
-                    fmt::format("Nothing was written: {} is not in {}. {}", which, where,
-                                nearest_match(text, change.old_text))};
+      throw failure{
+          error_class::not_found,
+          fmt::format("Nothing was written: {} is not in {}. {}{}", which, where,
+                      sign_of_repeat(text, change), nearest_match(text, change.old_text))};
     }
     if (places.size() > 1 && !change.all) refuse_ambiguous(text, places, which, where);
 

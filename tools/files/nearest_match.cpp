@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cctype>
+#include <cstring>
 #include <vector>
 
 #include "messages/output_view.hpp"
@@ -60,10 +61,25 @@ class likeness {
   double extra_ = 0;
 };
 
-}  // namespace
+/// The first whole lines that hold `wanted` if white space, line breaks included, is left out.
+std::string_view same_but_for_spaces(std::string_view text, std::string_view wanted) {
+  const auto bare_text = without_spaces(text);
+  const auto bare = without_spaces(wanted);
+  const auto* found = static_cast<const char*>(
+      ::memmem(bare_text.data(), bare_text.size(), bare.data(), bare.size()));
+  if (bare.empty() || found == nullptr) return {};
+  const auto place_of = [&](std::size_t in_bare) {
+    std::size_t at = 0;
+    while (is_space(text[at]) || in_bare-- > 0) ++at;
+    return at;
+  };
+  const auto first = static_cast<std::size_t>(found - bare_text.data());
+  const auto begin = line_start(text, place_of(first));
+  return text.substr(begin, next_line_start(text, place_of(first + bare.size() - 1)) - begin);
+}
 
-std::string nearest_match(std::string_view text, std::string_view wanted) {
-  text = without_bom(text);
+/// As many lines as `wanted` has, or none if none are close.
+std::string_view most_alike(std::string_view text, std::string_view wanted) {
   const auto height = count_line_ends(without_line_end(wanted)) + 1;
   likeness window{wanted};
   std::string_view best;
@@ -77,11 +93,18 @@ std::string nearest_match(std::string_view text, std::string_view wanted) {
     best_score = window.score();
     best = leaving.substr(0, leaving.size() - entering.size());
   }
+  return best;
+}
+
+}  // namespace
+
+std::string nearest_match(std::string_view text, std::string_view wanted) {
+  text = without_bom(text);
+  auto best = same_but_for_spaces(text, wanted);
+  const bool differs_in_spaces = !best.empty();
+  if (best.empty()) best = most_alike(text, wanted);
   if (best.empty()) return "Nothing in it is close: read it again.";
 
-  const auto bare = without_spaces(wanted);
-  const bool differs_in_spaces =
-      best.size() <= 4 * shown_bytes && without_spaces(best).find(bare) != std::string::npos;
   const auto line =
       1 + count_line_ends(text.substr(0, static_cast<std::size_t>(best.data() - text.data())));
   return fmt::format("The nearest match is at line {}{}:\n{}", line,
