@@ -31,6 +31,17 @@ files::budget budget_from(const arguments& given, const workspace& place) {
               .value_or(limits.default_timeout)};
 }
 
+/// Compilers and grep name a place as `file:76` or `file:76:5`, which gets passed on whole.
+std::string remedy_for_missing(const std::system_error& error) {
+  std::string_view path = error.what();
+  path = path.substr(0, path.rfind(": "));
+  const auto ending = path.substr(path.find_last_not_of(":0123456789") + 1);
+  const auto place = ending.substr(std::min(ending.find(':'), ending.size()), 24);
+  if (place.size() < 2 || place[1] == ':')
+    return " fs_search with `glob` finds a file by its name.";
+  return fmt::format(" Drop \"{}\" from the path; fs_read takes the line as `offset`.", place);
+}
+
 }  // namespace
 
 parameter path_parameter(std::string description, bool required, std::string name) {
@@ -101,7 +112,7 @@ failure file_failure(const std::system_error& error) {
   };
   switch (error.code().value()) {
     case ENOENT:
-      return failed(error_class::not_found, " fs_search with `glob` finds a file by its name.");
+      return failed(error_class::not_found, remedy_for_missing(error));
     case ENOTDIR:
       return failed(error_class::not_found, " A file is where the path needs a folder.");
     case ELOOP:

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <climits>
+#include <numeric>
 
 #include "messages/utf8.hpp"
 
@@ -14,6 +15,17 @@ namespace {
 void add_note(tool_result& result, const std::string& note) {
   if (!result.text.empty() && !result.text.ends_with('\n')) result.text += '\n';
   result.text += '[' + note + ']';
+}
+
+std::string_view argument_for(files::budget_kind hit) {
+  constexpr std::array names{"max_results", "max_scanned", "timeout_ms", "max_bytes"};
+  return names.at(static_cast<std::size_t>(hit));
+}
+
+/// Nobody expects it to be searched, and nearly every walk meets it.
+bool is_only_git(const files::skip_tally& skipped) {
+  return std::accumulate(skipped.counts.begin(), skipped.counts.end(), std::size_t{0}) == 1 &&
+         skipped.folders.size() == 1 && ('/' + skipped.folders.front()).ends_with("/.git");
 }
 
 std::string target_of(const os::rooted_path& link) {
@@ -33,16 +45,22 @@ std::optional<files::cursor> paging::resumed_from(const arguments& given,
   return files::decode_cursor(text, question_, numbers);
 }
 
-void paging::report(tool_result& result, const std::optional<files::cut>& cut) const {
-  result.structured["truncated"] = cut.has_value();
+void paging::report(tool_result& result, const std::optional<files::cut>& cut,
+                    cut_wording wording) const {
+  report_fields(result.structured, cut);
   if (!cut) return;
-  const auto next = encode(cut->next, question_);
-  result.structured["budget_hit"] = name_of(cut->hit);
-  result.structured["next_cursor"] = next;
-  add_note(
-      result,
-      fmt::format("partial: the {} budget was met. To go on, repeat the call with cursor \"{}\"",
-                  name_of(cut->hit), next));
+  add_note(result,
+           fmt::format("partial: stopped at {}. {}{}To go on, repeat the call with cursor \"{}\"",
+                       wording.stopped_by.empty() ? argument_for(cut->hit) : wording.stopped_by,
+                       wording.other_way, wording.other_way.empty() ? "" : " ",
+                       result.structured["next_cursor"].get<std::string>()));
+}
+
+void paging::report_fields(json& fields, const std::optional<files::cut>& cut) const {
+  fields["truncated"] = cut.has_value();
+  if (!cut) return;
+  fields["budget_hit"] = name_of(cut->hit);
+  fields["next_cursor"] = encode(cut->next, question_);
 }
 
 json paging::schema_with(json fields) {
@@ -66,7 +84,7 @@ void report_skipped(tool_result& result, const files::skip_tally& skipped, const
     note += (&folder == &skipped.folders.front() ? "; among them " : " ") + printable(shown) + '/';
     result.structured["skipped"]["folders"].push_back(shown);
   }
-  add_note(result, note);
+  if (!is_only_git(skipped)) add_note(result, note);
 }
 
 json skipped_schema() {

@@ -12,6 +12,12 @@
 
 namespace bulkhead {
 
+/// What a tool has to say of a page that was cut.
+struct cut_wording {
+  std::string_view stopped_by;  // If not the usual argument for that budget.
+  std::string_view other_way;   // A sentence on what to do in place of going on.
+};
+
 /// Ties a call's cursors to the arguments that decide its answer.
 class paging {
  public:
@@ -22,7 +28,10 @@ class paging {
 
   std::optional<files::cursor> resumed_from(const arguments& given, std::size_t numbers) const;
   /// Adds `truncated`, and what goes with it, to the text and the structure.
-  void report(tool_result& result, const std::optional<files::cut>& cut) const;
+  void report(tool_result& result, const std::optional<files::cut>& cut,
+              cut_wording wording = {}) const;
+  /// To the structure alone.
+  void report_fields(json& fields, const std::optional<files::cut>& cut) const;
 
   /// Adds the fields that `report` sets to those of an output schema.
   static json schema_with(json fields);

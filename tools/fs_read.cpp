@@ -21,6 +21,10 @@ void add_image(tool_result& result, const os::regular_file& file, const std::str
   result.structured["mime_type"] = type;
 }
 
+bool ends_at_limit(const files::text_page& page) {
+  return page.cut && page.cut->hit == files::budget_kind::results;
+}
+
 /// Says where in the file the page is, so that a model need not count.
 std::string place_of(const files::text_page& page, const files::line_range& asked) {
   if (page.text.empty()) {
@@ -30,7 +34,9 @@ std::string place_of(const files::text_page& page, const files::line_range& aske
   }
   const auto count = files::count_line_ends(page.text) + (page.text.ends_with('\n') ? 0 : 1);
   if (page.first_line == 0) return fmt::format("{} of the last {} lines", count, -asked.first);
-  return fmt::format("lines {}-{}", page.first_line, page.first_line + count - 1);
+  const auto next = page.first_line + count;
+  return fmt::format("lines {}-{}{}", page.first_line, next - 1,
+                     ends_at_limit(page) ? fmt::format("; more from offset {}", next) : "");
 }
 
 tool_result present(const files::text_file& file, const arguments& given,
@@ -62,7 +68,11 @@ tool_result present(const files::text_file& file, const arguments& given,
                   facts, report_decoding(result.structured, file, page));
   if (page.first_line > 0 && !page.text.empty()) result.structured["first_line"] = page.first_line;
   result.structured["text"] = std::move(page.text);
-  pages.report(result, page.cut);
+  if (ends_at_limit(page) && page.first_line > 0) {
+    pages.report_fields(result.structured, page.cut);  // It got all that it asked for.
+  } else {
+    pages.report(result, page.cut, {.stopped_by = ends_at_limit(page) ? "limit" : ""});
+  }
   return result;
 }
 

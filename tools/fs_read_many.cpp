@@ -91,7 +91,8 @@ tool_result run(const arguments& given, const files::allowance& left, const work
         part.heading + part.text + (part.text.empty() || part.text.ends_with('\n') ? "" : "\n");
     result.structured["files"].push_back(std::move(part.fields));
   }
-  pages.report(result, cut);
+  const bool is_late = cut && cut->hit == files::budget_kind::time;  // It takes no timeout_ms.
+  pages.report(result, cut, {.stopped_by = is_late ? "the time limit" : ""});
   return result;
 }
 

@@ -20,6 +20,12 @@ json fields_of(const files::search_hit& hit) {
   return fields;
 }
 
+/// Whether no line lies between the two, with their context.
+bool adjoins(const files::search_hit& first, const files::search_hit& second) {
+  return first.path == second.path && first.found.line + first.found.after.size() + 1 ==
+                                          second.found.line - second.found.before.size();
+}
+
 /// For the questions whose empty answer would mislead.
 std::string_view likely_mistake(const arguments& given, const files::search_page& page) {
   if (!given.text("glob").value_or("").empty() && !page.glob_took_a_file) {
@@ -52,7 +58,11 @@ tool_result run(const arguments& given, files::allowance& left, const workspace&
   const auto from = pages.resumed_from(given, files::search_cursor_numbers);
   const auto page = files::search(start, asked, from, left);
   tool_result result{.structured = {{"matches", json::array()}}};
+  const bool has_context = pattern && asked.lines.context > 0;
+  const files::search_hit* previous = nullptr;
   for (const auto& hit : page.hits) {
+    if (has_context && previous != nullptr && !adjoins(*previous, hit)) result.text += "--\n";
+    previous = &hit;
     result.text += text_of(hit);
     result.structured["matches"].push_back(fields_of(hit));
   }
@@ -61,7 +71,9 @@ tool_result run(const arguments& given, files::allowance& left, const workspace&
                                    : fmt::format("No matches.{}", likely_mistake(given, page));
   }
   report_skipped(result, page.skipped, start.root);
-  pages.report(result, page.cut);
+  pages.report(result, page.cut,
+               {.other_way = pattern && !files_only ? "files_only, path or glob narrows the search."
+                                                    : "path or glob narrows the search."});
   return result;
 }
 

@@ -32,7 +32,9 @@ tool_result run(const arguments& given, files::allowance& left, const workspace&
   if (page.entries.empty())
     result.text = from || page.cut ? "No entries in this part." : "No entries.";
   report_skipped(result, page.skipped, start.root);
-  pages.report(result, page.cut);
+  pages.report(
+      result, page.cut,
+      {.other_way = "A folder with nothing listed may not be empty: `path` opens one folder."});
   return result;
 }
 

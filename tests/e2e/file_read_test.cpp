@@ -25,7 +25,13 @@ TEST_CASE("a read gives a whole file, a range of lines or a tail") {
   const auto range = read({{"path", "log"}, {"offset", 70'000}, {"limit", 3}});
   CHECK(range["text"] == numbered_lines(70'000, 70'002));
   CHECK(range["first_line"] == 70'000);
-  CHECK_THAT(range.text, has("lines 70000-70002"));
+  CHECK_THAT(range.text, has("[lines 70000-70002; more from offset 70003; ") && !has("cursor"));
+  CHECK(range["budget_hit"] == "results");
+  CHECK(read({{"path", "log"}, {"cursor", range["next_cursor"]}})["first_line"] == 70'003);
+  CHECK_THAT(read({{"path", "log"}, {"offset", -9}, {"limit", 3}}).text, has("stopped at limit"));
+  CHECK_THAT(read({{"path", "log:76"}}).text, has("not_found") && has(R"(Drop ":76")"));
+  CHECK_THAT(read({{"path", "log2:76:5"}}).text, has(R"(Drop ":76:5")") && has("`offset`"));
+  CHECK_THAT(read({{"path", "log76"}}).text, has("`glob`"));
 }
 
 TEST_CASE("a read that is cut names its budget, and its cursor outlives the server") {

@@ -96,7 +96,24 @@ TEST_CASE("a search takes globs, literals, either case, context and names alone"
                                              {"path", "src/a.c"}});
   CHECK(around.text == "src/a.c-1-one\nsrc/a.c:2:f(x)\nsrc/a.c-3-three\nsrc/a.c:4:F(X)\n");
   CHECK_THAT(mcp.call("fs_search", {{"pattern", "f("}}).text,
-             has("invalid_argument") && has("RE2"));
+             has("invalid_argument") && has("RE2") && has("`literal`"));
+  CHECK_THAT(mcp.call("fs_search", {{"pattern", "*.py"}}).text,
+             has("invalid_argument") && has("`glob`"));
+}
+
+TEST_CASE("a search parts its groups of lines, and does not remark on .git alone") {
+  const scratch place;
+  place.write("a", "x\n2\n3\n4\nx\n");
+  place.write("b", "x\n");
+  place.write(".git/HEAD", "x\n");
+  server mcp{place};
+
+  const auto groups = mcp.call("fs_search", {{"pattern", "x"}, {"context", 1}});
+
+  CHECK(groups.text == "a:1:x\na-2-2\n--\na-4-4\na:5:x\n--\nb:1:x\n");
+  CHECK(groups["skipped"]["heavy"] == 1);
+  CHECK_THAT(mcp.call("fs_search", {{"pattern", "x"}, {"max_results", 1}}).text,
+             has("files_only, path or glob"));
 }
 
 TEST_CASE("a long line is cut around its match") {
@@ -124,7 +141,8 @@ TEST_CASE("each budget of a walk is named when it is met") {
   for (const auto* tool : {"fs_search", "fs_tree"}) {
     const auto page = mcp.call(tool, {{argument, 1}});
     CHECK(page["budget_hit"] == name);
-    CHECK_THAT(page.text, has("the " + name + " budget") && has(page["next_cursor"]));
+    CHECK_THAT(page.text, has("stopped at " + argument) && has(page["next_cursor"]));
+    CHECK_THAT(page.text, has("path or glob") || has("`path` opens"));
   }
 }
 

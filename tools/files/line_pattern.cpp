@@ -77,6 +77,15 @@ std::vector<needle> needles_for(const RE2& expression, std::string_view written)
   return needles;
 }
 
+std::string remedy_for(std::string_view pattern, std::string_view argument) {
+  const bool is_file_search = argument == "pattern";  // Only that has `glob` and `literal`.
+  if (is_file_search && (pattern.starts_with("*.") || pattern.starts_with("**/")))
+    return "To find files by name, pass it as `glob` instead";
+  return fmt::format(
+      "{} punctuation with \\ to match it as it is. RE2 has no lookaround or backreferences",
+      is_file_search ? "Set `literal`, or escape" : "Escape");
+}
+
 }  // namespace
 
 line_pattern::line_pattern(const std::string& pattern, pattern_options options,
@@ -93,10 +102,9 @@ line_pattern::line_pattern(const std::string& pattern, pattern_options options,
   const auto source = options.literal ? RE2::QuoteMeta(pattern) : pattern;
   expression_ = std::make_unique<RE2>("(?m)" + source, flags);
   if (!expression_->ok()) {
-    refuse(
-        fmt::format("is not valid RE2 ({}). Escape punctuation with \\ to match it as it is. "
-                    "RE2 has no lookaround or backreferences",
-                    printable(abbreviated(RE2{source, flags}.error(), 200))));
+    refuse(fmt::format("is not valid RE2 ({}). {}",
+                       printable(abbreviated(RE2{source, flags}.error(), 200)),
+                       remedy_for(pattern, argument)));
   }
   needles_ = needles_for(*expression_, source);
   has_line_end_anchor_ = holds_any(source, {"$"});
