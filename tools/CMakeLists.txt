@@ -29,10 +29,12 @@ add_library(bulkhead_tools STATIC
   file_view.cpp
   job_request.cpp
   job_view.cpp
+  logs/bookmarks.cpp
   logs/echo.cpp
   logs/follow.cpp
   logs/log_page.cpp
   logs/log_scan.cpp
+  logs/tail.cpp
   logs/watches.cpp
   tasks.cpp
   tool.cpp

@@ -17,9 +17,12 @@ struct request {
   logs::follow_limits limits;
   std::optional<std::int64_t> offset;
   std::size_t limit;
+  bool names_wait;
+  logs::shared_bookmarks shown;
 };
 
-request read_request(const arguments& given, const workspace& place) {
+request read_request(const arguments& given, const workspace& place,
+                     const logs::shared_bookmarks& shown) {
   // A terminal takes each of CR and LF for Enter.
   auto text = boost::replace_all_copy(given.text("text").value_or(""), "\r\n", "\n");
   return {*given.text("job_id"),
@@ -27,7 +30,9 @@ request read_request(const arguments& given, const workspace& place) {
           logs::pattern_from(given, "until"),
           {wait_from(given, place, logs::default_wait), logs::least_search, true},
           given.integer("offset"),
-          given.size("limit", default_text_bytes, max_text_bytes)};
+          given.size("limit", default_text_bytes, max_text_bytes),
+          given.integer("wait_ms").has_value(),
+          shown};
 }
 
 failure not_running(const job& target) {
@@ -39,34 +44,42 @@ failure not_running(const job& target) {
 }
 
 /// A reply with nothing but echo looks like a program that hangs.
-std::string hint_for(const request& asked, const json& answer) {
+std::string remark_on_silence(const request& asked) {
   const auto& [text, ends_input] = asked.input;
-  if (answer["eof"] == true || !text.starts_with(answer["text"].get<std::string>())) return {};
-  const bool lacks_enter =
-      !ends_input && !text.empty() && static_cast<unsigned char>(text.back()) >= ' ';
-  return fmt::format("\n[no answer yet{}; pass offset {} next, to miss nothing]",
-                     lacks_enter ? ", and no line feed for Enter was typed" : "",
-                     to_line(answer["next_offset"]));
+  if (!ends_input && !text.empty() && static_cast<unsigned char>(text.back()) >= ' ')
+    return "no answer yet, and no line feed for Enter was typed";
+  return asked.until ? "no answer yet, so `until` has not matched"
+                     : "no answer yet: `until` waits for one";
 }
 
 void await_answer(call& self, const request& asked, const os::input_receipt& receipt,
                   const workspace& place) {
   self.await_job(asked.job_id, {}, [=, &self, &place](const job& target) {
-    logs::question typed{receipt.output_bytes,
-                         asked.until,
-                         {receipt.is_echoed ? asked.input.text : "", asked.until.get()}};
-    auto from = typed.offset;
-    if (asked.offset) from = std::min(from, logs::absolute_offset(*asked.offset, target));
-    if (asked.input.text.empty() && !asked.input.ends_input) typed.offset = from;  // It only reads.
+    const bool only_reads = asked.input.text.empty() && !asked.input.ends_input;
+    const auto unseen =
+        std::min(receipt.output_bytes, asked.offset ? logs::absolute_offset(*asked.offset, target)
+                                                    : asked.shown->of(target));
+    const auto from = asked.offset || only_reads ? unseen : receipt.output_bytes;
+    logs::question typed{.offset = only_reads ? from : receipt.output_bytes,
+                         .pattern = asked.until,
+                         .echo = {receipt.is_echoed ? asked.input.text : "", asked.until.get()},
+                         .is_patient = asked.names_wait || only_reads,
+                         .if_silent = remark_on_silence(asked),
+                         .unseen_from = unseen,
+                         .recalls = only_reads && !asked.offset};
     logs::follow(self, place, target, logs::an_answer(from, {asked.limit}, std::move(typed)),
-                 asked.limits, [asked, &self](tool_result answer) {
-                   answer.text += hint_for(asked, answer.structured);
+                 asked.limits, [shown = asked.shown, target, unseen, &self](tool_result answer) {
+                   shown->advance(target, unseen, answer.structured["next_offset"]);
                    self.finish(std::move(answer));
                  });
   });
 }
 
 void type(call& self, const request& asked, const job& target, const workspace& place) {
+  if (!target.is_interactive && asked.input.text.starts_with('\x03')) {
+    throw failure{error_class::invalid_argument,
+                  "Nothing was typed: the job has no terminal to take Ctrl-C. job_cancel ends it."};
+  }
   if (target.placement) {
     throw failure{
         error_class::invalid_argument,
@@ -91,7 +104,7 @@ void type(call& self, const request& asked, const job& target, const workspace& 
 
 }  // namespace
 
-tool job_input(const workspace& place) {
+tool job_input(const workspace& place, const logs::shared_bookmarks& shown) {
   return {
       .name = "job_input",
       .title = "Type into a job",
@@ -106,16 +119,15 @@ tool job_input(const workspace& place) {
                           "Typed as it is: end it with a line feed for Enter. U+0003 is Ctrl-C.",
                       .max_bytes = os::max_input_bytes},
                      {"eof", value_kind::flag, "Then end the input, as Ctrl-D does."},
-                     {"offset", value_kind::integer,
-                      "The last reply's next_offset, to also get what was printed since."},
+                     {"offset", value_kind::integer, "Start the output at this byte."},
                      logs::limit_parameter(),
                      wait_parameter(fmt::format("(default {})", logs::default_wait.count()), place),
                      logs::pattern_parameter(
                          "until",
                          "Wait for a line to match this RE2 regex, such as the next prompt.")},
       .result_fields = logs::page_schema_fields(),
-      .plan = [&place](const arguments& given) {
-        const auto asked = read_request(given, place);
+      .plan = [&place, shown](const arguments& given) {
+        const auto asked = read_request(given, place, shown);
         const auto run = [asked, &place](call& self) {
           self.await_job(asked.job_id, until_under_way(), [=, &self, &place](const job& target) {
             type(self, asked, target, place);

@@ -22,7 +22,7 @@ std::string line_for(const job& shown) {
   return line + ": " + printable(abbreviated(shown.command, listed_command_bytes));
 }
 
-tool_result present(const job_page& page) {
+tool_result present(const job_page& page, const std::string& state) {
   tool_result result{.structured = {{"jobs", json::array()}}};
   std::vector<std::string> lines;
   for (const auto& each : page.jobs) {
@@ -33,7 +33,8 @@ tool_result present(const job_page& page) {
     result.structured["next_cursor"] = *cursor;
     lines.push_back(fmt::format("[older jobs follow: cursor \"{}\"]", *cursor));
   }
-  result.text = lines.empty() ? "No jobs." : fmt::to_string(fmt::join(lines, "\n"));
+  if (lines.empty()) lines.push_back(state.empty() ? "No jobs." : "No " + state + " jobs.");
+  result.text = fmt::to_string(fmt::join(lines, "\n"));
   return result;
 }
 
@@ -42,28 +43,30 @@ tool_result present(const job_page& page) {
 tool job_list(const workspace& place) {
   auto fields = schema::fields({{"next_cursor", "string"}});
   fields["jobs"] = schema::list_of(schema::object(job_schema_fields(place)));
-  return {.name = "job_list",
-          .title = "List jobs",
-          .description = "This workspace's jobs, newest first, earlier conversations' included.",
-          .hints = {.read_only = true, .idempotent = true},
-          .parameters = {{.name = "state",
-                          .kind = value_kind::text,
-                          .choices = {job_state_names.begin(), job_state_names.end()}},
-                         {.name = "limit",
-                          .kind = value_kind::integer,
-                          .description =
-                              fmt::format("Default {}, at most {}.", default_limit, max_limit),
-                          .minimum = 1},
-                         {"cursor", value_kind::text, "The next_cursor of the last page."}},
-          .result_fields = std::move(fields),
-          .plan = [](const arguments& given) {
-            const job_query query{job_state_named(given.text("state").value_or("")),
-                                  given.size("limit", default_limit, max_limit),
-                                  list_position_from(given)};
-            return call_plan{.run = [query](call& self) {
-              self.list_jobs(query, [&self](const job_page& page) { self.finish(present(page)); });
-            }};
-          }};
+  return {
+      .name = "job_list",
+      .title = "List jobs",
+      .description = "This workspace's jobs, newest first, earlier conversations' included.",
+      .hints = {.read_only = true, .idempotent = true},
+      .parameters = {{.name = "state",
+                      .kind = value_kind::text,
+                      .choices = {job_state_names.begin(), job_state_names.end()}},
+                     {.name = "limit",
+                      .kind = value_kind::integer,
+                      .description =
+                          fmt::format("Default {}, at most {}.", default_limit, max_limit),
+                      .minimum = 1},
+                     {"cursor", value_kind::text, "The next_cursor of the last page."}},
+      .result_fields = std::move(fields),
+      .plan = [](const arguments& given) {
+        const auto state = given.text("state").value_or("");
+        const job_query query{job_state_named(state), given.size("limit", default_limit, max_limit),
+                              list_position_from(given)};
+        return call_plan{.run = [query, state](call& self) {
+          self.list_jobs(
+              query, [state, &self](const job_page& page) { self.finish(present(page, state)); });
+        }};
+      }};
 }
 
 }  // namespace bulkhead

@@ -12,9 +12,11 @@ struct request {
   logs::shared_pattern until;
   logs::shared_pattern grep;
   milliseconds wait;
+  logs::shared_bookmarks shown;
 };
 
-request read_request(const arguments& given, const workspace& place) {
+request read_request(const arguments& given, const workspace& place,
+                     const logs::shared_bookmarks& shown) {
   const auto until = logs::pattern_from(given, "until");
   return {*given.text("job_id"),
           given.integer("offset").value_or(0),
@@ -22,7 +24,8 @@ request read_request(const arguments& given, const workspace& place) {
            given.flag("raw") ? view_style::raw : view_style::terminal},
           until,
           logs::pattern_from(given, "grep"),
-          wait_from(given, place, until ? logs::default_wait : milliseconds{0})};
+          wait_from(given, place, until ? logs::default_wait : milliseconds{0}),
+          shown};
 }
 
 /// Once the wait for `until` is over, however it went.
@@ -43,6 +46,8 @@ void run(call& self, const request& asked, const job& owner, const workspace& pl
   const auto follow = [&](std::shared_ptr<logs::watch> wanted, milliseconds search) {
     logs::follow(self, place, owner, std::move(wanted), {asked.wait, search},
                  [=, &self, &place](tool_result result) {
+                   if (!asked.grep)
+                     asked.shown->advance(owner, from, result.structured["next_offset"]);
                    if (!asked.until || !asked.grep) return self.finish(std::move(result));
                    grep_afterwards(self, asked, from, result.structured["matched"], place);
                  });
@@ -76,7 +81,7 @@ json result_fields() {
 
 }  // namespace
 
-tool job_output(const workspace& place) {
+tool job_output(const workspace& place, const logs::shared_bookmarks& shown) {
   return {
       .name = "job_output",
       .title = "Read a job's output",
@@ -93,10 +98,12 @@ tool job_output(const workspace& place) {
                "until",
                "Wait for a line from offset on to match this RE2 regex, such as \"listening\"."),
            logs::pattern_parameter(
-               "grep", "Give only the lines that match this RE2 regex, with their offsets."),
+               "grep", "Give only the lines that match this RE2 regex, with byte offsets."),
            {"raw", value_kind::flag, "Keep colour codes and redrawn lines."}},
       .result_fields = result_fields(),
-      .plan = [&place](const arguments& given) { return plan(read_request(given, place), place); }};
+      .plan = [&place, shown](const arguments& given) {
+        return plan(read_request(given, place, shown), place);
+      }};
 }
 
 }  // namespace bulkhead

@@ -3,6 +3,8 @@
 #include "tools/command_request.hpp"
 #include "tools/job_request.hpp"
 #include "tools/job_view.hpp"
+#include "tools/logs/tail.hpp"
+#include "tools/logs/watches.hpp"
 #include "tools/placement_request.hpp"
 #include "tools/tasks.hpp"
 #include "tools/tool_list.hpp"
@@ -18,9 +20,16 @@ struct request {
   launch command;
   milliseconds wait;
   bool as_task;
+  logs::shared_pattern until;
+  logs::shared_bookmarks shown;
+
+  logs::follow_limits limits() const {
+    return {wait, until ? logs::least_search : milliseconds{0}, true};
+  }
 };
 
-request read_request(const arguments& given, const workspace& place) {
+request read_request(const arguments& given, const workspace& place,
+                     const logs::shared_bookmarks& shown) {
   auto command = launch_from(given, place);
   command.timeout = std::optional<milliseconds>{given.integer("timeout_ms")};
   if (command.timeout > longest_timeout) command.timeout.reset();
@@ -34,7 +43,9 @@ request read_request(const arguments& given, const workspace& place) {
   for (auto* text : {&record.name, &record.idempotency_key}) {
     if (*text == "") text->reset();
   }
-  return {std::move(record), std::move(command), wait_from(given, place), given.flag("as_task")};
+  const auto until = logs::pattern_from(given, "until");
+  const auto wait = wait_from(given, place, until ? logs::default_wait : milliseconds{0});
+  return {std::move(record), std::move(command), wait, given.flag("as_task"), until, shown};
 }
 
 or_failure<launch> if_cwd_exists(const launch& command, const workspace& place) try {
@@ -48,33 +59,57 @@ or_failure<launch> if_cwd_exists(const launch& command, const workspace& place) 
 } catch (const failure&) {
   return command;  // Outside the roots, only the sandbox knows what there is.
 } catch (const std::system_error& error) {
-  return bad_cwd(fmt::format("cannot enter {}: {}", command.cwd, error.code().message()));
+  return bad_cwd(fmt::format("cannot enter {}: {}", command.cwd, error.code().message()),
+                 command.sandbox.has_value());
 }
 
-void await_start(call& self, const job& stored, milliseconds wait,
-                 const call::continuation<job>& then) {
+using shared_request = std::shared_ptr<const request>;
+
+tool_result present(const job& now, const request& asked, const workspace& place) {
+  auto result = job_result(now, job_detail::brief);
+  result.tasks = {task_of(now, place)};
+  result.prefers_task = asked.as_task;
+  return result;
+}
+
+void await_line(call& self, const shared_request& asked, const job& started,
+                const workspace& place) {
+  const auto answer = [asked, id = started.id, &self, &place](const tool_result& page) {
+    self.await_job(id, {}, [asked, page, &self, &place](const job& now) {
+      auto result = present(now, *asked, place);
+      result.text += '\n' + page.text;
+      result.structured["matched"] = page.structured["matched"];
+      result.structured["next_offset"] = page.structured["next_offset"];
+      asked->shown->advance(now, 0, page.structured["next_offset"]);
+      self.finish(std::move(result));
+    });
+  };
+  logs::follow(self, place, started, logs::a_match(0, {logs::long_tail_bytes}, asked->until),
+               asked->limits(), answer);
+}
+
+void await_start(call& self, const shared_request& asked, const job& stored,
+                 const workspace& place) {
   auto under_way = until_under_way();
   // A controller that is slow must not keep a slot from other calls.
   if (stored.placement) under_way.is_open_ended = under_way.follows_effect = true;
-  self.await_job(stored.id, under_way, [&self, wait, then](const job& started) {
-    if (wait.count() == 0) return then(started);
-    self.await_job(started.id, {.until = &job::has_ended, .patience = wait, .follows_effect = true},
-                   then);
+  self.await_job(stored.id, under_way, [asked, &self, &place](const job& started) {
+    if (asked->until) return await_line(self, asked, started, place);
+    if (asked->wait.count() == 0) return self.finish(present(started, *asked, place));
+    self.await_job(
+        started.id, {.until = &job::has_ended, .patience = asked->wait, .follows_effect = true},
+        [asked, &self, &place](const job& now) {
+          logs::finish_with_tail(self, present(now, *asked, place), now, place, asked->shown);
+        });
   });
 }
 
-void run(call& self, const std::shared_ptr<const request>& asked, const workspace& place) {
-  const auto answer = [asked, &self, &place](const job& now) {
-    auto result = job_result(now);
-    result.tasks = {task_of(now, place)};
-    result.prefers_task = asked->as_task;
-    self.finish(std::move(result));
-  };
+void run(call& self, const shared_request& asked, const workspace& place) {
   self.offload([asked, &place](const auto&) { return if_cwd_exists(asked->command, place); },
-               [asked, answer, &self](or_failure<launch> command) {
+               [asked, &self, &place](or_failure<launch> command) {
                  self.submit_job(asked->record, std::move(command),
-                                 [asked, answer, &self](const job& stored) {
-                                   await_start(self, stored, asked->wait, answer);
+                                 [asked, &self, &place](const job& stored) {
+                                   await_start(self, asked, stored, place);
                                  });
                });
 }
@@ -96,7 +131,8 @@ std::vector<parameter> parameters_for(const workspace& place) {
        {"interactive", value_kind::flag, "Give it a terminal, for job_input: a REPL, a prompt."},
        {"as_task", value_kind::flag,
         "Answer with an MCP task, if the client has them. Not for a job that never ends."},
-       wait_parameter("for it to end", place)});
+       wait_parameter("for it to end, or for until", place),
+       logs::pattern_parameter("until", "Wait for a line, or a prompt, to match this RE2 regex.")});
   for (auto& each : placement_parameters(place)) parameters.push_back(std::move(each));
   return parameters;
 }
@@ -104,12 +140,13 @@ std::vector<parameter> parameters_for(const workspace& place) {
 json result_fields(const workspace& place) {
   auto fields = job_schema_fields(place);
   fields.update(schema::fields({{"output_tail", "string"}}));  // In a task's result.
+  fields.update(schema::fields({{"matched", "boolean"}, {"next_offset", "integer"}}));
   return fields;
 }
 
 }  // namespace
 
-tool job_start(const workspace& place) {
+tool job_start(const workspace& place, const logs::shared_bookmarks& shown) {
   return {.name = "job_start",
           .title = "Start a job",
           .description =
@@ -121,9 +158,9 @@ tool job_start(const workspace& place) {
           .parameters = parameters_for(place),
           .result_fields = result_fields(place),
           .gives_task = true,
-          .plan = [&place](const arguments& given) {
-            const auto asked = std::make_shared<const request>(read_request(given, place));
-            return call_plan{.time_limit = start_patience + asked->wait,
+          .plan = [&place, shown](const arguments& given) {
+            const auto asked = std::make_shared<const request>(read_request(given, place, shown));
+            return call_plan{.time_limit = start_patience + asked->limits().longest(),
                              .run = [asked, &place](call& self) { run(self, asked, place); }};
           }};
 }

@@ -115,7 +115,8 @@ json job_fields(const job& shown, std::size_t max_command_bytes) {
   return fields;
 }
 
-tool_result job_result(const job& shown) {
+tool_result job_result(const job& shown, job_detail detail) {
+  const bool is_full = detail == job_detail::full;
   auto text = fmt::format("{} {}", shown.id, state_text(shown));
   if (const auto duration = duration_of(shown)) {
     text += fmt::format(" {} {}", shown.has_ended() ? "after" : "for", readable(*duration));
@@ -123,11 +124,11 @@ tool_result job_result(const job& shown) {
   if (shown.state == job_state::queued && !shown.reason)
     text += ": it starts once there is room and a server runs";
   if (shown.name) text += "\nname: " + printable(*shown.name);
-  text += "\ncommand: " + printable(abbreviated(shown.command, shown_command_bytes));
+  if (is_full) text += "\ncommand: " + printable(abbreviated(shown.command, shown_command_bytes));
   if (shown.placement) text += '\n' + placement_text(*shown.placement);
   if (shown.cwd != shown.workspace) text += "\ncwd: " + printable(relative_cwd(shown));
-  text +=
-      fmt::format("\ncreated: {}\noutput: {} bytes", iso8601(shown.created_at), shown.output_bytes);
+  if (is_full) text += "\ncreated: " + iso8601(shown.created_at);
+  text += fmt::format("\noutput: {} bytes", shown.output_bytes);
   if (shown.is_interactive && !shown.has_ended()) text += "\ninteractive: job_input types into it";
   if (shown.processes_left > 0) text += '\n' + leftovers_text(shown.processes_left);
   if (shown.processes_ended > 0)

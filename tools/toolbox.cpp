@@ -34,8 +34,9 @@ std::string instructions_for(const settings& chosen) {
     text += fmt::format(
         " Prefer the fs_ tools to cat, grep, find and sed. Use shell_run for commands that end "
         "within {}, and job_start for builds, test suites "
-        "and servers. Jobs outlive this conversation and the server; job_list finds them. To wait "
-        "for one, pass wait_ms to job_status or job_output: do not poll or sleep. For a REPL or a "
+        "and servers. Jobs outlive this conversation and the server; job_list finds them. Do not "
+        "poll or sleep: job_status with wait_ms waits for the end, and job_output with until waits "
+        "for a line. job_start takes both. For a REPL or a "
         "prompt, start an interactive job and use job_input. Every command "
         "gets a fresh shell, so cd and export do not carry over: use cwd and env.",
         readable(chosen.shell.max_timeout));
@@ -56,7 +57,12 @@ toolbox::toolbox(const workspace& place)
   const auto offer = [&](std::span<tool_factory* const> group) {
     for (auto* make : group) tools_.push_back(make(place));
   };
-  if (place.settings.profile.runs_commands) offer(command_tools);
+  if (place.settings.profile.runs_commands) {
+    offer(command_tools);
+    const auto shown = std::make_shared<logs::bookmarks>();
+    for (auto* make : log_tools) tools_.push_back(make(place, shown));
+    offer(job_tools);
+  }
   offer(reading_tools);
   if (place.settings.profile.writes_files) offer(writing_tools);
   offer(status_tools);

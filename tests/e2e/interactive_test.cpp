@@ -71,7 +71,7 @@ TEST_CASE("without a pattern, input returns when the output goes quiet") {
   server mcp{place};
   const auto job = start_at_prompt(mcp, "echo ready; cat", "ready");
 
-  const auto echoed = type(mcp, job, "hello");
+  const auto echoed = mcp.call("job_input", {{"job_id", job}, {"text", "hello"}});
   CHECK(echoed["state"] == "running");
   CHECK(echoed["offset"] == 7);
   CHECK_THAT(echoed.text, has("line feed for Enter"));
@@ -85,13 +85,63 @@ TEST_CASE("with an offset, input also gives what was printed since the last repl
   const auto job = start_at_prompt(
       mcp, "stty -echo; echo ready; read a;" + until_exists("go") + "; echo late; cat", "ready");
   const auto first = type(mcp, job, "one\n", {{"wait_ms", 0}});
-  CHECK_THAT(first.text, has("no answer yet; pass offset 7"));
+  CHECK_THAT(
+      first.text,
+      Catch::Equals("[running; no answer yet: `until` waits for one; continue at offset 7]"));
   place.touch("go");
   mcp.await_output(job, "late");
 
   CHECK(type(mcp, job, "", {{"offset", 7}, {"until", "late"}})["text"] == "late\n");
   CHECK(type(mcp, job, "later\n", {{"offset", 7}, {"until", "late"}, {"limit", 100}})["text"] ==
         "late\nlater\n");
+}
+
+TEST_CASE("what was printed between two calls is shown once, before the answer") {
+  const scratch place{patient};
+  server mcp{place};
+  const auto job = start_at_prompt(
+      mcp, "echo ready;" + until_exists("go") + "; seq 2000; while read a; do echo got $a; done",
+      "ready");
+  place.touch("go");
+  mcp.await_output(job, "^2000$", {{"grep", "^2000$"}});
+
+  const auto first = type(mcp, job, "a\n", {{"until", "got"}});
+  CHECK(first.string("text").starts_with("a\ngot a"));
+  CHECK_THAT(first.text, has("from offset 7]") && has("\n2000\n[after it:]\na\ngot a"));
+  CHECK(first.text.size() < 2500);
+
+  CHECK_THAT(type(mcp, job, "b\n", {{"until", "got"}}).text, !has("2000"));
+}
+
+TEST_CASE("with nothing to type, input goes on from what was last shown") {
+  const scratch place{patient};
+  server mcp{place};
+  const auto job = mcp.start("read -p 'Name? ' n", {{"interactive", true}});
+  REQUIRE(eventually([&] { return mcp.status(job)["output_bytes"] == 6; }));
+  const json until = GENERATE("", "Name");
+
+  CHECK(type(mcp, job, "", {{"until", until}})["text"] == "Name? ");
+
+  const auto again = type(mcp, job, "", {{"wait_ms", 0}});
+  CHECK(again["text"] == "");
+  CHECK_THAT(again.text, has("again:]\nName? \n"));
+}
+
+TEST_CASE("a wait that was asked for is not ended by a silence after the echo") {
+  const scratch place{patient};
+  server mcp{place};
+  const auto job =
+      start_at_prompt(mcp, "echo ready; read a; sleep 1.2; printf 'late> '; read b", "ready");
+  CHECK(type(mcp, job, "go\n")["text"] == "go\nlate> ");
+}
+
+TEST_CASE("a prompt that job_start has shown is not shown again") {
+  const scratch place{patient};
+  server mcp{place};
+  const auto started = mcp.call(
+      "job_start", {{"command", "read -p 'Name? ' n"}, {"interactive", true}, {"until", "Name"}});
+  CHECK_THAT(started.text, has("\nName? \n"));
+  CHECK_THAT(type(mcp, started["job_id"], "Ann\n", {{"until", "never"}}).text, !has("Name"));
 }
 
 TEST_CASE("the echo of what was typed does not pass for the answer") {
@@ -206,6 +256,7 @@ TEST_CASE("input that cannot be typed is refused with the reason") {
   const auto queued = mcp.start("read line", {{"interactive", true}});
 
   CHECK_THAT(type(mcp, plain, "x").text, has("invalid_argument") && has("interactive"));
+  CHECK_THAT(type(mcp, plain, "\x03").text, has("invalid_argument") && has("job_cancel"));
   CHECK_THAT(type(mcp, queued, "x").text, has("conflict") && has("queued"));
   CHECK(type(mcp, queued, std::string(70'000, 'x')).error == "invalid_argument");
   CHECK(type(mcp, queued, "x", {{"until", "("}}).error == "invalid_argument");

@@ -175,3 +175,43 @@ TEST_CASE("a folder that a crash left without a record is deleted once it is old
   CHECK(fs::exists(new_stray));
   CHECK(fs::exists(place.state / "jobs" / job));
 }
+
+TEST_CASE("a wait shows the last lines of output, and more of them after a failure") {
+  const scratch place;
+  server mcp{place};
+  const bool fails = GENERATE(false, true);
+  const auto started = mcp.call(
+      "job_start", {{"command", std::string{"seq 10000 19999; "} + (fails ? "false" : "true")},
+                    {"wait_ms", 30'000}});
+
+  for (const auto& reply : {started, mcp.await_end(started["job_id"])}) {
+    CHECK_THAT(reply.text, has(fails ? "from offset 0]\n19659\n" : "from offset 0]\n19915\n") &&
+                               has("\n19999\n") && has("end of output"));
+  }
+  CHECK_THAT(mcp.status(started["job_id"]).text, !has("\n19999\n"));
+}
+
+TEST_CASE("a wait that runs out says where the output goes on") {
+  const scratch place;
+  server mcp{place};
+  const auto job = mcp.start("echo busy; sleep 600");
+  mcp.await_output(job, "busy");
+  CHECK_THAT(mcp.call("job_status", {{"job_id", job}, {"wait_ms", 1}}).text,
+             has("\nbusy\n") && has("continue at offset 5"));
+}
+
+TEST_CASE("replies about jobs say what the caller does not know, and no more") {
+  const scratch place;
+  server mcp{place};
+  const auto started = mcp.call("job_start", {{"command", "sleep 600"}});
+  const auto cancelled = mcp.call("job_cancel", {{"job_id", started["job_id"]}});
+
+  for (const auto& reply : {started, cancelled}) {
+    CHECK_THAT(reply.text, !has("command:") && !has("created:"));
+    CHECK(reply["command"] == "sleep 600");
+  }
+  CHECK_THAT(mcp.status(started["job_id"]).text, has("command: sleep 600"));
+  CHECK(mcp.call("job_list", {{"state", "running"}}).text == "No running jobs.");
+  const auto lost = mcp.call("job_start", {{"command", "true"}, {"cwd", "nowhere"}});
+  CHECK((lost.text.find("sandbox") != std::string::npos) == is_sandboxed());
+}

@@ -125,7 +125,31 @@ TEST_CASE("with both, until decides the wait and grep what is shown") {
   const auto job = mcp.start("echo warning: a; seq 9; echo warning: b; echo built; sleep 600");
   const auto found = mcp.await_output(job, "built", {{"grep", "(?i)WARNING"}});
   CHECK(found["text"] == "warning: a\nwarning: b\n");
+  CHECK(found.text.starts_with("byte 0: warning: a\nbyte 29: warning: b\n"));
   CHECK(found["matched"] == true);
   CHECK_THAT(mcp.call("job_output", {{"job_id", job}, {"grep", "a("}}).text,
-             has("`grep` is not valid"));
+             has("`grep` is not valid") && !has("literal"));
+}
+
+TEST_CASE("job_start waits for a line, or for the end of a job that never prints it") {
+  const scratch place{"shell.max_timeout_ms = 600000"};
+  server mcp{place};
+  const auto start = [&](const char* command, const char* until) {
+    return mcp.call("job_start", {{"command", command}, {"until", until}, {"wait_ms", 600'000}});
+  };
+
+  const auto up = start("echo listening; sleep 600", "listen");
+  CHECK(up["state"] == "running");
+  CHECK(up["matched"] == true);
+  CHECK(up["next_offset"] == 10);
+  CHECK_THAT(up.text, has("\nlistening\n"));
+
+  const auto down = start("seq 9000; echo port in use; exit 1", "listen");
+  CHECK(down["exit_code"] == 1);
+  CHECK(down["matched"] == false);
+  CHECK_THAT(down.text, has("port in use"));
+  CHECK(down.text.size() < 2500);
+
+  CHECK(start("true", "(").error == "invalid_argument");
+  CHECK(mcp.call("job_list")["jobs"].size() == 2);
 }

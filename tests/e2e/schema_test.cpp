@@ -161,3 +161,31 @@ TEST_CASE("the knowledge profile offers no way to change anything") {
   CHECK(mcp.call("fs_tree")["entries"] == json::array());
   CHECK(mcp.call("runtime_status")["limits"]["max_concurrent"] == 8);
 }
+
+TEST_CASE("every wrong argument is named at once, with the right one where that is clear") {
+  const scratch place;
+  server mcp{place};
+
+  CHECK_THAT(mcp.call("shell_run", {{"cmd", "ls"}, {"timeout", 1}, {"query", 1}, {"cwd", 1}}).text,
+             has(R"(no arguments "cmd" (use `command`), "query", "timeout" (use `timeout_ms`).)"));
+  CHECK_THAT(mcp.call("job_status", {{"id", "x"}, {"timeout", 1}}).text,
+             has("(use `job_id`)") && has("(use `wait_ms`)"));
+  CHECK_THAT(mcp.call("fs_edit", {{"file_path", "a"}, {"old_string", "a"}}).text,
+             has("(use `path`)") && has("(use `edits`: [{old, new}])"));
+  CHECK_THAT(mcp.call("fs_edit", {{"path", "a"}, {"edits", {{{"oldText", "a"}}}}}).text,
+             has("Item 1") && has("(use `old`)"));
+  CHECK_THAT(mcp.run("true", {{"env", {{"A", "1"}}}}).text, has(R"(["NAME=value"])"));
+
+  json many;
+  for (int count = 0; count < 1000; ++count) many[std::to_string(count)] = 1;
+  CHECK(mcp.call("job_list", many).text.size() < 300);
+}
+
+TEST_CASE("the instructions say which tool waits for what") {
+  const scratch place;
+  server mcp{place};
+  const auto hello = mcp.ask("initialize", {{"protocolVersion", "2025-06-18"},
+                                            {"capabilities", json::object()},
+                                            {"clientInfo", {{"name", "test"}, {"version", "1"}}}});
+  CHECK_THAT(hello.dump(), has("waits for the end") && has("until waits for a line"));
+}

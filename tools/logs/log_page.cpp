@@ -23,24 +23,14 @@ os::log_reader::extract read_from(const os::log_reader& log, std::uint64_t offse
 }
 
 std::string text_of(const page& read) {
-  std::string text;
-  if (read.missing_bytes > 0) {
-    text = fmt::format("[{} bytes were dropped here: logs keep only the newest output]\n",
-                       read.missing_bytes);
-  }
-  if (read.skipped_bytes > 0) {
-    text += fmt::format("[{} bytes are skipped: job_output has them from offset {}]\n",
-                        read.skipped_bytes, read.offset - read.skipped_bytes);
-  }
-  text += read.text;
-  if (!read.text.empty() && !read.text.ends_with('\n')) text += '\n';
   const auto& owner = read.owner;
-  return text +
-         fmt::format(
-             "[{}{}; bytes {}-{} of {}; {}]", state_text(owner),
-             owner.processes_left > 0 ? "; " + leftovers_text(owner.processes_left) : "",
-             read.offset, read.next_offset, read.total_bytes,
-             read.eof() ? "end of output" : fmt::format("continue at offset {}", read.next_offset));
+  return fmt::format(
+      "{}[{}{}; {}; {}]", body_of(read), state_text(owner),
+      owner.processes_left > 0 ? "; " + leftovers_text(owner.processes_left) : "",
+      read.remark.empty()
+          ? fmt::format("bytes {}-{} of {}", read.offset, read.next_offset, read.total_bytes)
+          : read.remark,
+      read.eof() ? "end of output" : fmt::format("continue at offset {}", read.next_offset));
 }
 
 }  // namespace
@@ -98,6 +88,37 @@ page read_page_reaching(const os::log_reader& log, const job& owner, std::uint64
   read.missing_bytes = first.missing_bytes;
   read.skipped_bytes = read.offset - first.offset;
   return read;
+}
+
+page read_tail(const os::log_reader& log, const job& owner, std::uint64_t from, std::uint64_t end,
+               std::size_t limit) {
+  const auto first = read_page(log, owner, from, {1});
+  auto start = std::max(first.offset, end - std::min(end, limit));
+  if (start > first.offset) {
+    const auto near = log.read(start - 1, limit / 2);
+    if (const auto feed = near.bytes.find('\n'); feed != std::string::npos)
+      start = near.offset + feed + 1;
+  }
+  // Room for every byte to be shown as U+FFFD, so that the page reaches `end`.
+  auto read = read_page(log, owner, start, {limit * replacement_character.size()}, end);
+  read.missing_bytes = first.missing_bytes;
+  read.skipped_bytes = read.offset - first.offset;
+  return read;
+}
+
+std::string body_of(const page& read) {
+  std::string text;
+  if (read.missing_bytes > 0) {
+    text = fmt::format("[{} bytes were dropped here: logs keep only the newest output]\n",
+                       read.missing_bytes);
+  }
+  if (read.skipped_bytes > 0) {
+    text += fmt::format("[{} bytes are skipped: job_output has them from offset {}]\n",
+                        read.skipped_bytes, read.offset - read.skipped_bytes);
+  }
+  text += read.text;
+  if (!read.text.empty() && !read.text.ends_with('\n')) text += '\n';
+  return text;
 }
 
 tool_result page_result(const page& read) {

@@ -10,6 +10,10 @@
 
 namespace bulkhead::logs {
 
+/// How much of a log comes unasked: enough for an error message, or for a last few lines.
+inline constexpr std::size_t long_tail_bytes = 2048;
+inline constexpr std::size_t short_tail_bytes = 512;
+
 struct page_format {
   std::size_t limit = default_text_bytes;
   view_style style = view_style::terminal;
@@ -23,6 +27,7 @@ struct page {
   std::uint64_t total_bytes = 0;    // A job that writes fast is further along than `owner` says.
   std::uint64_t missing_bytes = 0;  // Asked for, but no longer stored.
   std::uint64_t skipped_bytes = 0;  // Stored, but left out to show what came later.
+  std::string remark;               // Said in place of which bytes the page holds.
 
   bool eof() const { return owner.is_settled() && next_offset == total_bytes; }
 };
@@ -38,6 +43,13 @@ page read_page(const os::log_reader& log, const job& owner, std::uint64_t from, 
 /// The page at `from`, unless that would stop short of `goal`: then one that ends there.
 page read_page_reaching(const os::log_reader& log, const job& owner, std::uint64_t from,
                         std::uint64_t goal, page_format format);
+
+/// At most the last `limit` bytes from `from` to `end`, from the start of a line if one is near.
+page read_tail(const os::log_reader& log, const job& owner, std::uint64_t from, std::uint64_t end,
+               std::size_t limit);
+
+/// The page's text, in whole lines, after notes on what it leaves out.
+std::string body_of(const page& read);
 
 /// The last line of the text says where the page lies. More such notes may be added after it.
 tool_result page_result(const page& read);

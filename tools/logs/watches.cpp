@@ -49,8 +49,7 @@ class answer_watch final : public watch {
       : from_(from),
         format_(format),
         scan_(asked.offset, how, format.style),
-        pattern_(std::move(asked.pattern)),
-        echo_(std::move(asked.echo)) {}
+        asked_(std::move(asked)) {}
 
   progress look(const os::log_reader& log, const job& owner) override {
     scan_some(scan_, log, owner, [this](block& lines) {
@@ -58,17 +57,22 @@ class answer_watch final : public watch {
       return !is_certain();
     });
     progress now{is_certain(), scan_.seen()};
-    if (!pattern_ || match_) {
-      now.quiet_after = is_mid_line_ && !echo_.expects_more() ? quiet_at_prompt : quiet_at_line_end;
+    if (asked_.pattern ? match_.has_value() : has_answer() || !asked_.is_patient) {
+      now.quiet_after =
+          is_mid_line_ && !asked_.echo.expects_more() ? quiet_at_prompt : quiet_at_line_end;
     }
     return now;
   }
 
   tool_result result(const os::log_reader& log, const job& owner) override {
-    const auto read =
-        read_page_reaching(log, owner, from_, match_ ? match_->end : scan_.seen(), format_);
+    auto read = read_page_reaching(log, owner, from_, match_ ? match_->end : scan_.seen(), format_);
+    // The page is read after the scan, and may hold an answer that has only just come.
+    if (!has_answer() && !match_ && !read.eof() && read.next_offset <= scan_.seen())
+      read.remark = asked_.if_silent;
     auto result = page_result(read);
-    if (pattern_) note_match(result, match_.has_value());
+    result.text.insert(0, earlier_output(log, read));
+    if (asked_.pattern) result.structured["matched"] = match_.has_value();
+    if (asked_.pattern && read.remark.empty()) note_match(result, match_.has_value());
     if (match_ && (match_->offset < read.offset || match_->end > read.next_offset)) {
       result.text += fmt::format("\n[in the line: {}]", match_->excerpt);
     }
@@ -76,27 +80,42 @@ class answer_watch final : public watch {
   }
 
  private:
+  std::string earlier_output(const os::log_reader& log, const page& read) const {
+    if (asked_.unseen_from && *asked_.unseen_from < from_) {
+      return fmt::format(
+          "[printed before this input:]\n{}[after it:]\n",
+          body_of(read_tail(log, read.owner, *asked_.unseen_from, from_, long_tail_bytes)));
+    }
+    if (!asked_.recalls || from_ == 0 || read.next_offset > from_) return {};
+    const page last{.text = read_tail(log, read.owner, 0, from_, short_tail_bytes).text};
+    return "[the last output, again:]\n" + body_of(last);
+  }
+
   void search(block& lines) {
     is_mid_line_ = lines.is_unfinished;
-    echo_.remove_from(lines.text);
+    asked_.echo.remove_from(lines.text);
+    last_has_text_ = lines.text.find_first_not_of('\n') != std::string::npos;
+    has_answer_line_ |= last_has_text_ && !is_mid_line_;
     match_.reset();
-    if (!pattern_) return;
-    lines.find(*pattern_, [this](found_line line) {
+    if (!asked_.pattern) return;
+    lines.find(*asked_.pattern, [this](found_line line) {
       match_ = std::move(line);
       return false;
     });
   }
 
   /// An unfinished line may yet turn out to be echo.
-  bool is_certain() const { return match_ && !(is_mid_line_ && echo_.could_mislead()); }
+  bool is_certain() const { return match_ && !(is_mid_line_ && asked_.echo.could_mislead()); }
+  bool has_answer() const { return has_answer_line_ || last_has_text_; }
 
   std::uint64_t from_;
   page_format format_;
   log_scan scan_;
-  shared_pattern pattern_;
-  echo_filter echo_;
+  question asked_;
   std::optional<found_line> match_;
   bool is_mid_line_ = false;
+  bool has_answer_line_ = false;  // A finished line was not echo.
+  bool last_has_text_ = false;    // Nor is the latest block, so far.
 };
 
 class lines_watch final : public watch {
@@ -143,7 +162,7 @@ class lines_watch final : public watch {
 
  private:
   static std::string numbered(const found_line& line) {
-    return fmt::format("{}: {}\n", line.offset, line.excerpt);
+    return fmt::format("byte {}: {}\n", line.offset, line.excerpt);
   }
 
   bool add(found_line line) {
