@@ -22,16 +22,19 @@ target_link_libraries(bulkhead_files PUBLIC bulkhead_os PRIVATE PkgConfig::re2)
 add_library(bulkhead_tools STATIC
   acp/file_methods.cpp
   acp/terminal_methods.cpp
+  argument_names.cpp
   arguments.cpp
   command_request.cpp
   file_request.cpp
   file_view.cpp
   job_request.cpp
   job_view.cpp
+  logs/bookmarks.cpp
   logs/echo.cpp
   logs/follow.cpp
   logs/log_page.cpp
   logs/log_scan.cpp
+  logs/tail.cpp
   logs/watches.cpp
   tasks.cpp
   tool.cpp
