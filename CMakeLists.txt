@@ -13,7 +13,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
 endif()
-set(CMAKE_CXX_FLAGS_RELEASE "-O2")  # Assertions stay on.
+set(CMAKE_CXX_FLAGS_RELEASE "-Os")  # Assertions stay on.
 
 include(cmake/dependencies.cmake)
 include(cmake/options.cmake)

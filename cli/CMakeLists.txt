@@ -48,8 +48,10 @@ target_precompile_headers(bulkhead_cli PRIVATE
 set_source_files_properties(common/startup.cpp PROPERTIES
   COMPILE_DEFINITIONS BULKHEAD_KEEPER_DIR="${BULKHEAD_KEEPER_DIR}")
 
-add_executable(bulkhead main.cpp)
+# Of a template's copies the linker keeps the first, which should be one that was built for speed.
+add_executable(bulkhead $<TARGET_OBJECTS:bulkhead_messages> main.cpp)
 target_link_libraries(bulkhead PRIVATE bulkhead_cli CLI11::CLI11)
+target_link_options(bulkhead PRIVATE LINKER:-z,pack-relative-relocs)
 add_dependencies(bulkhead bulkhead-keeper bulkhead-video)
 set_target_properties(bulkhead PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 install(TARGETS bulkhead DESTINATION bin)

@@ -30,7 +30,7 @@ void prepare_process() {
 
 class command_line {
  public:
-  command_line() {
+  explicit command_line(std::string_view first_word) {
     app_.require_subcommand(1);
     app_.set_version_flag("--version", fmt::format("bulkhead {}", mcp::server_version));
 
@@ -38,6 +38,8 @@ class command_line {
     serve_app->add_option("--health-listen", given_.listen, "Answer /healthz and /readyz there")
         ->type_name("ADDRESS");
     with_chaos(serve_app);
+    if (first_word == "serve") return;  // The rest would be a tenth of a server's start.
+
     add_hosting();
 
     auto* call_app = with_json(with_workspace(add(app_, "call", "Make one tool call", call)));
@@ -373,7 +375,7 @@ int main(int argc, char** argv) {
   using namespace bulkhead::cli;
   try {
     prepare_process();
-    return command_line{}.run(argc, argv);
+    return command_line{argc > 1 ? argv[1] : ""}.run(argc, argv);
   } catch (const bulkhead::settings_error& error) {
     return report(error, exit_bad_usage);
   } catch (const usage_error& error) {

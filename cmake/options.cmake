@@ -11,6 +11,9 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections -fstack-protector-strong)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+# Most code runs once a call or less, and its size is most of an idle server's memory. So a release
+# is built for size, but for the libraries that loop over bytes.
+set(for_speed $<$<CONFIG:Release>:-O2>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 imagines overlapping copies in std::string's + and unset members in a moved variant.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)

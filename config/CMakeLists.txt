@@ -16,7 +16,8 @@ add_library(bulkhead_config STATIC
   settings_table.cpp
   tenancy.cpp
   upstream_policy.cpp)
-target_link_libraries(bulkhead_config PUBLIC bulkhead_os PRIVATE tomlplusplus::tomlplusplus)
+target_link_libraries(bulkhead_config PUBLIC bulkhead_os)
+target_include_directories(bulkhead_config SYSTEM PRIVATE "${TOML_INCLUDE_DIR}")
 
 # Each template becomes a string literal, to be included as "NAME.inc".
 foreach(name host.service nginx.conf nginx-front.conf tunnel.service tunnel-client.yaml)

@@ -21,7 +21,4 @@ add_library(bulkhead_messages STATIC
 target_compile_definitions(bulkhead_messages PRIVATE BULKHEAD_VERSION="${PROJECT_VERSION}")
 target_link_libraries(bulkhead_messages PUBLIC nlohmann_json::nlohmann_json fmt::fmt
                       PRIVATE Boost::headers OpenSSL::Crypto)
-if(BULKHEAD_FUZZ)
-  # RapidJSON adds to a null pointer to find that an empty buffer has no room.
-  set_source_files_properties(json.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)
-endif()
+target_compile_options(bulkhead_messages PRIVATE ${for_speed})

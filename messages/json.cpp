@@ -1,59 +1,111 @@
 #include "messages/json.hpp"
 
-// Not with RAPIDJSON_SSE2: in 1.1.0 that leaves the bytes 0x1A to 0x1F unescaped.
-#include <rapidjson/writer.h>
+#include <fmt/format.h>
 
-#include <cmath>
+#include <bit>
+#include <cstring>
 
-#include "messages/output_view.hpp"
+#include "messages/utf8.hpp"
 
 namespace bulkhead {
 namespace {
 
-using json_writer = rapidjson::Writer<rapidjson::StringBuffer>;
-
-bool write_text(json_writer& out, const std::string& text) {
-  return out.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
+/// How many bytes at the start go into a JSON string as they are, as far as eight at a time show.
+std::size_t plain_length(std::string_view text) {
+  constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
+  std::size_t length = 0;
+  for (std::uint64_t word = 0; text.size() - length >= sizeof word; length += sizeof word) {
+    std::memcpy(&word, text.data() + length, sizeof word);
+    // The top bit of a byte: it is not ASCII, or a subtraction took it below zero.
+    const auto marks = (word | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
+                        ((word ^ ones * '\\') - ones)) &
+                       ones * 0x80;
+    if (marks == 0) continue;
+    if (std::endian::native != std::endian::little) break;
+    return length + static_cast<std::size_t>(std::countr_zero(marks)) / 8;
+  }
+  const auto is_plain = [](signed char byte) { return byte >= ' ' && byte != '"' && byte != '\\'; };
+  while (length < text.size() && is_plain(static_cast<signed char>(text[length]))) ++length;
+  return length;
 }
 
-bool write(json_writer& out, const json& value) {
+void append_escape(std::string& line, char byte) {
+  constexpr std::string_view named = "\n\"\\\t\r\b\f";
+  constexpr std::string_view names = R"(n"\trbf)";
+  line += '\\';
+  if (const auto index = named.find(byte); index != std::string_view::npos) {
+    line += names[index];
+  } else {
+    line += fmt::format("u{:04X}", static_cast<int>(byte));
+  }
+}
+
+void append_text(std::string& line, std::string_view text) {
+  line += '"';
+  while (!text.empty()) {
+    const auto plain = plain_length(text);
+    line.append(text.data(), plain);
+    text.remove_prefix(plain);
+    if (text.empty()) break;
+    const auto [form, size] = first_character(text);
+    if (form != character::valid) {
+      line += replacement_character;
+    } else if (size > 1) {
+      line.append(text.data(), size);
+    } else {
+      append_escape(line, text.front());
+    }
+    text.remove_prefix(size);
+  }
+  line += '"';
+}
+
+void append(std::string& line, const json& value) {
+  const auto separate = [&line](char opener) {
+    if (line.back() != opener) line += ',';
+  };
   switch (value.type()) {
     case json::value_t::string:
-      return write_text(out, value.get_ref<const std::string&>());
+      return append_text(line, value.get_ref<const std::string&>());
     case json::value_t::boolean:
-      return out.Bool(value.get<bool>());
+      line += value.get<bool>() ? "true" : "false";
+      return;
     case json::value_t::number_integer:
-      return out.Int64(value.get<std::int64_t>());
+      line += fmt::format_int{value.get<std::int64_t>()}.c_str();
+      return;
     case json::value_t::number_unsigned:
-      return out.Uint64(value.get<std::uint64_t>());
-    case json::value_t::number_float:
-      return std::isfinite(value.get<double>()) ? out.Double(value.get<double>()) : out.Null();
+      line += fmt::format_int{value.get<std::uint64_t>()}.c_str();
+      return;
     case json::value_t::array:
-      out.StartArray();
-      for (const auto& item : value) write(out, item);
-      return out.EndArray();
-    case json::value_t::object:
-      out.StartObject();
-      for (const auto& [name, field] : value.get_ref<const json::object_t&>()) {
-        write_text(out, name);
-        write(out, field);
+      line += '[';
+      for (const auto& item : value.get_ref<const json::array_t&>()) {
+        separate('[');
+        append(line, item);
       }
-      return out.EndObject();
+      line += ']';
+      return;
+    case json::value_t::object:
+      line += '{';
+      for (const auto& [name, field] : value.get_ref<const json::object_t&>()) {
+        separate('{');
+        append_text(line, name);
+        line += ':';
+        append(line, field);
+      }
+      line += '}';
+      return;
     default:
-      return out.Null();
+      line += value.dump();
   }
 }
 
 }  // namespace
 
-// nlohmann's writer goes through strings a byte at a time, which was a quarter of a small read.
+// The libraries' writers go through strings a byte at a time: a sixth of a small read, or more.
 std::string to_line(const json& value) {
-  rapidjson::StringBuffer line;
-  json_writer out{line};
-  write(out, value);
-  return view_start({line.GetString(), line.GetSize()},
-                    {view_style::raw, std::numeric_limits<std::size_t>::max()})
-      .text;
+  std::string line;
+  append(line, value);
+  return line;
 }
 
 const json& member(const json& object, const char* key) {

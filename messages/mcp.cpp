@@ -180,7 +180,9 @@ json call_result(tool_result result) {
                               result.text.empty() ? "" : "\n", result.text);
   }
   json encoded;
-  encoded["content"].push_back({{"type", "text"}, {"text", std::move(result.text)}});
+  auto& text = encoded["content"].emplace_back();
+  text["type"] = "text";
+  text["text"] = std::move(result.text);
   for (const auto& [mime_type, bytes] : result.images) {
     encoded["content"].push_back(
         {{"type", "image"}, {"data", to_base64(bytes)}, {"mimeType", mime_type}});
@@ -195,7 +197,7 @@ std::string encode_result(const json& id, era wire_era, json result) {
     result.emplace("resultType", "complete");
     result["_meta"][server_info_key] = server_info();
   }
-  return fmt::format(R"({{"jsonrpc":"2.0","id":{},"result":{}}})", to_line(id), to_line(result));
+  return R"({"jsonrpc":"2.0","id":)" + to_line(id) + R"(,"result":)" + to_line(result) + '}';
 }
 
 std::string encode_error(const rpc_error& error) {

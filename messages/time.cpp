@@ -1,12 +1,13 @@
 #include "messages/time.hpp"
 
 #include <fmt/chrono.h>
+#include <fmt/compile.h>
 
 namespace bulkhead {
 
 std::string iso8601(timestamp time) {
   const auto second = std::chrono::floor<std::chrono::seconds>(time);
-  return fmt::format("{:%FT%T}.{:03}Z", fmt::gmtime(second.time_since_epoch().count()),
+  return fmt::format(FMT_COMPILE("{:%FT%T}.{:03}Z"), fmt::gmtime(second.time_since_epoch().count()),
                      (time - second).count());
 }
 

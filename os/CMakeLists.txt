@@ -57,4 +57,4 @@ add_library(bulkhead_os STATIC
   worker_pool.cpp)
 target_link_libraries(bulkhead_os
   PUBLIC bulkhead_keeper_core bulkhead_messages Boost::headers Threads::Threads
-  PRIVATE spdlog::spdlog OpenSSL::SSL PkgConfig::re2)
+  PRIVATE spdlog::spdlog_header_only OpenSSL::SSL PkgConfig::re2)

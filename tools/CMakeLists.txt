@@ -7,6 +7,7 @@ add_library(bulkhead_files STATIC
   files/edit.cpp
   files/line_pattern.cpp
   files/line_search.cpp
+  files/lines.cpp
   files/nearest_match.cpp
   files/needle.cpp
   files/path_pattern.cpp
@@ -17,6 +18,7 @@ add_library(bulkhead_files STATIC
   files/tree.cpp
   files/walk.cpp)
 target_include_directories(bulkhead_files SYSTEM PRIVATE "${DTL_INCLUDE_DIR}")
+target_compile_options(bulkhead_files PRIVATE ${for_speed})
 target_link_libraries(bulkhead_files PUBLIC bulkhead_os PRIVATE PkgConfig::re2)
 
 add_library(bulkhead_tools STATIC

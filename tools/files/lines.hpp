@@ -2,7 +2,6 @@
 
 /// What every file tool means by text and by a line. A line ends in LF or CR LF.
 
-#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
@@ -39,17 +38,6 @@ inline std::string_view take_line(std::string_view& text) {
   return without_line_end(line);
 }
 
-inline std::uint64_t count_line_ends(std::string_view text) {
-  constexpr std::size_t block = 128;  // A fixed count of narrow sums is what compilers vectorise.
-  std::uint64_t total = 0;
-  for (; text.size() >= block; text.remove_prefix(block)) {
-    const char* bytes = text.data();
-    std::uint8_t sum = 0;
-    for (std::size_t at = 0; at < block; ++at)
-      sum = static_cast<std::uint8_t>(sum + (bytes[at] == '\n' ? 1 : 0));
-    total += sum;
-  }
-  return total + static_cast<std::uint64_t>(std::count(text.begin(), text.end(), '\n'));
-}
+std::uint64_t count_line_ends(std::string_view text);
 
 }  // namespace bulkhead::files
