@@ -38,23 +38,26 @@ keeper_program::keeper_program(const std::string& path) try
 
 started_keeper keeper_program::start(const record& request) const {
   started_keeper keeper;
+  bool has_spare = false;
   if (const std::lock_guard lock{spare_mutex_}; !spares_.empty()) {
     keeper = std::move(spares_.back());
     spares_.pop_back();
+    has_spare = !spares_.empty();
   }
   if (!keeper.channel || !keeper.channel.send(request)) {  // A spare may have been killed.
     keeper = spawn_keeper();
     keeper.channel.send(request);
   }
-  start_spare();
+  if (!has_spare) start_spare();
   return keeper;
 }
 
-void keeper_program::start_spare() const try {
-  auto spare = spawn_keeper();
+void keeper_program::add_spare(started_keeper keeper) const {
   const std::lock_guard lock{spare_mutex_};
-  if (spares_.size() < max_spares) spares_.push_back(std::move(spare));
-} catch (const failure&) {
+  if (spares_.size() < max_spares) spares_.push_back(std::move(keeper));
+}
+
+void keeper_program::start_spare() const try { add_spare(spawn_keeper()); } catch (const failure&) {
   // The next command meets the same trouble, and reports it.
 }
 
@@ -116,12 +119,18 @@ std::optional<input_receipt> type_into(const job_folder& folder, const terminal_
 }
 
 attached_command::attached_command(const keeper_program& program, const attached_request& request)
-    : folder_(request.folder), keeper_(program.start(to_record(request))) {
+    : program_(program), folder_(request.folder), keeper_(program.start(to_record(request))) {
   if (request.launch.sandbox) program.hold_network(*request.launch.sandbox);
 }
 
 attached_report attached_command::wait(const std::stop_token& stop) {
-  return read_attached_report(receive(stop));
+  auto report = read_attached_report(receive(stop));
+  keeper_is_free_ = report.keeper_is_free;
+  return report;
+}
+
+void attached_command::finish() {
+  if (keeper_is_free_) program_.add_spare(std::move(keeper_));
 }
 
 void attached_command::keep(const std::stop_token& stop) {

@@ -24,8 +24,11 @@ class keeper_program {
  public:
   explicit keeper_program(const std::string& path);
 
-  /// Gives a keeper its first message. While that one works, a spare is started for the next.
+  /// Gives a keeper its first message. If it was the last spare, another is started meanwhile.
   started_keeper start(const record& request) const;
+
+  /// Has a keeper wait as a spare, or exit if there are enough.
+  void add_spare(started_keeper keeper) const;
 
   /// Returns once the job has started, under this keeper or under another server's.
   void start_job(const job_folder& folder) const;
@@ -68,6 +71,9 @@ class attached_command {
   /// Until the command ends, times out or is due to detach.
   attached_report wait(const std::stop_token& stop);
 
+  /// After `wait`, if it is not to be kept: its keeper may serve another command.
+  void finish();
+
   /// Has the keeper write a job's folder, for a record to be committed.
   void keep(const std::stop_token& stop);
 
@@ -79,8 +85,10 @@ class attached_command {
  private:
   record receive(const std::stop_token& stop);
 
+  const keeper_program& program_;
   job_folder folder_;
   started_keeper keeper_;
+  bool keeper_is_free_ = false;
 };
 
 /// A command that we talk to. Destroying it kills its whole tree.

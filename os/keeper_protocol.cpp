@@ -131,7 +131,7 @@ record to_record(const attached_report& value) {
   if (value.exit) add(fields, *value.exit);
   add(fields, "stdout", value.out);
   add(fields, "stderr", value.err);
-  return fields;
+  return fields.add("free", value.keeper_is_free);
 }
 
 record to_record(const terminal_input& value) {
@@ -207,7 +207,8 @@ attached_request read_attached_request(const record& fields) {
 
 attached_report read_attached_report(const record& fields) {
   attached_report report{.out = read_stream(fields, "stdout"),
-                         .err = read_stream(fields, "stderr")};
+                         .err = read_stream(fields, "stderr"),
+                         .keeper_is_free = fields.number("free") != 0};
   if (fields.optional_number("ended_at_ms")) report.exit = read_exit(fields);
   return report;
 }

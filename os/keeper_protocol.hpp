@@ -9,11 +9,14 @@
 ///
 ///     server                 keeper
 ///     run_attached    ->
-///                     <-     report (or refused)    most end here: the server closes the socket
+///                     <-     report (or refused)    most end here
 ///     keep            ->                            the keeper writes a job's folder
 ///                     <-     kept (or refused)      the server commits the job's record
 ///     release         ->                            now it is a job like any other
 ///     (or discard)                                  the record was refused: leave no trace
+///
+/// After a report the server closes the socket or, if the keeper `is_free`, may send it another
+/// first message.
 ///
 /// An attached command that `is_piped` reads and writes two pipes of the server's, which the keeper
 /// was started with. Only its stderr is in the report.
@@ -111,6 +114,7 @@ struct attached_report {
   std::optional<command_exit> exit;  // Empty if it is still running, to be detached.
   captured_stream out;
   captured_stream err;
+  bool keeper_is_free = false;  // Nothing is left of the command, so it can take another.
 };
 
 struct terminal_input {

@@ -95,10 +95,10 @@ job job_for(const launch& command, const workspace& place) {
           .created_at = wall_clock_now()};
 }
 
-failure bad_cwd(std::string_view cause, bool may_be_sandboxed) {
+failure bad_cwd(std::string_view cause, bool is_sandboxed) {
   return {error_class::not_found,
           fmt::format("Nothing was run: {}. Give `cwd` a folder that exists{}.", printable(cause),
-                      may_be_sandboxed ? " and, in a sandbox, that it shows" : "")};
+                      is_sandboxed ? " and, in a sandbox, that it shows" : "")};
 }
 
 }  // namespace bulkhead

@@ -20,6 +20,6 @@ launch launch_of(std::string command, std::string cwd, const std::vector<std::st
 /// A record with a new id, not yet committed.
 job job_for(const launch& command, const workspace& place);
 
-failure bad_cwd(std::string_view cause, bool may_be_sandboxed = true);
+failure bad_cwd(std::string_view cause, bool is_sandboxed);
 
 }  // namespace bulkhead

@@ -50,7 +50,8 @@ outcome run_command(const request& asked, const workspace& place, const std::sto
   auto command = std::make_shared<os::attached_command>(place.keeper, asked.command);
   const auto report = command->wait(stop);
   if (const auto& exit = report.exit) {
-    if (exit->ending == os::ending::no_such_cwd) throw bad_cwd(exit->error);
+    if (exit->ending == os::ending::no_such_cwd)
+      throw bad_cwd(exit->error, place.sandbox.has_value());
     if (exit->ending == os::ending::spawn_failed)
       throw failure{error_class::spawn_failed, exit->error};
   }
@@ -61,7 +62,10 @@ outcome run_command(const request& asked, const workspace& place, const std::sto
               .stdout_bytes = report.out.total_bytes,
               .stderr_bytes = report.err.total_bytes,
               .duration = elapsed_since(start)};
-  if (!ran.must_become_job()) return ran;
+  if (!ran.must_become_job()) {
+    command->finish();
+    return ran;
+  }
   try {
     command->keep(stop);
     ran.kept = std::move(command);

@@ -72,7 +72,7 @@ void keeper::run_job(launch spec) {
   supervise();
 }
 
-void keeper::run_attached(attached_request request) {
+std::optional<record> keeper::run_attached(attached_request request) {
   role_ = role::attached;
   capture_bytes_ = request.capture_bytes;
   max_log_bytes_ = request.launch.max_log_bytes;
@@ -91,6 +91,7 @@ void keeper::run_attached(attached_request request) {
   }
   supervise();
   if (role_ == role::abandoned && log_) folder_.remove();
+  return std::move(next_request_);
 }
 
 sandbox* keeper::prepare_sandbox(const launch& spec) {
@@ -128,6 +129,11 @@ void keeper::supervise() {
 bool keeper::is_finished() const {
   if (!command_->is_gone()) return false;
   return role_ == role::abandoned || (role_ == role::job && exit_recorded_);
+}
+
+/// A sandbox's keeper has entered its network, and cannot leave.
+bool keeper::is_free() const {
+  return command_->is_gone() && command_->exit()->ending == ending::exited && !log_ && !sandbox_;
 }
 
 void keeper::wait_and_read() {
@@ -216,7 +222,12 @@ void keeper::read_signals() {
 
 void keeper::read_server() {
   const bool open = server_.fill();
-  while (const auto message = server_.take()) {
+  while (auto message = server_.take()) {
+    if (message->kind().starts_with("run_") && role_ == role::reported && is_free()) {
+      next_request_ = std::move(message);
+      role_ = role::abandoned;
+      return;
+    }
     if (message->kind() == "keep" && role_ == role::reported) keep();
     if (message->kind() == "release" && role_ == role::kept) role_ = role::job;
     if (message->kind() == "discard" && role_ == role::kept) role_ = role::abandoned;
@@ -258,8 +269,10 @@ void keeper::read_typist(record_channel& typist) try {
 
 void keeper::report() {
   drain_output();
-  server_.send(
-      to_record(attached_report{command_->exit(), streams_[0].captured, streams_[1].captured}));
+  server_.send(to_record(
+      attached_report{command_->exit(), streams_[0].captured, streams_[1].captured, is_free()}));
+  // A process outside the tree may hold a pipe, and its output must not start a log after all.
+  if (is_free()) streams_ = {};
   role_ = role::reported;
   detach_at_.reset();
 }

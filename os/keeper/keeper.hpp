@@ -19,7 +19,8 @@ class keeper {
 
   /// Both return when the last process is gone and all is recorded.
   void run_job(launch spec);
-  void run_attached(attached_request request);
+  /// Gives the server's next request, if that came in place of a hang-up.
+  std::optional<record> run_attached(attached_request request);
 
  private:
   enum class role {
@@ -27,7 +28,7 @@ class keeper {
     reported,   // The server is deciding whether to keep it.
     kept,       // Its folder is complete, and the server is committing the record.
     job,        // Independent of any server.
-    abandoned,  // The server left before keeping it: kill it and leave no trace.
+    abandoned,  // The server moved on without keeping it: kill it and leave no trace.
   };
 
   struct stream {
@@ -40,6 +41,7 @@ class keeper {
   spawn_request open_terminal();
   void supervise();
   bool is_finished() const;
+  bool is_free() const;
   void wait_and_read();
   std::size_t read_output(stream& source);
   void drain_output();
@@ -72,6 +74,7 @@ class keeper {
   std::optional<log_writer> log_;
   std::optional<steady_clock::time_point> detach_at_;
   std::optional<steady_clock::time_point> flush_at_;
+  std::optional<record> next_request_;
   bool is_piped_ = false;
   bool exit_recorded_ = false;
 };

@@ -18,6 +18,24 @@ void take_charge() {
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is a write error like any other.
 }
 
+/// Gives the next request, if there is one.
+std::optional<record> carry_out(record request, record_channel& server) {
+  if (request.kind() == "hold_network") {
+    const shared_network held{read_confinement(request)};
+    server.receive();
+    return std::nullopt;
+  }
+  const job_folder folder{request.text("folder")};
+  keeper instance{server, folder};
+  if (request.kind() == "run_job") {
+    if (!folder.inspect().claimed) instance.run_job(folder.read_launch());
+    return std::nullopt;
+  }
+  // The record is dropped first, since it holds the command's input.
+  auto attached = read_attached_request(std::exchange(request, record{""}));
+  return instance.run_attached(std::move(attached));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -28,7 +46,7 @@ int main(int argc, char** argv) {
     return run_on_node();
   }
   if (::fcntl(keeper_socket_fd, F_SETFD, FD_CLOEXEC) != 0) {
-    std::fputs("bulkhead-keeper is started by bulkhead, once for each command.\n", stderr);
+    std::fputs("bulkhead-keeper is started by bulkhead, to run its commands.\n", stderr);
     return 2;
   }
   ::close(keeper_program_fd);
@@ -37,22 +55,8 @@ int main(int argc, char** argv) {
 
   record_channel server{descriptor{keeper_socket_fd}};
   try {
-    auto request = server.receive();
-    if (!request) return 0;
-    if (request->kind() == "hold_network") {
-      const shared_network held{read_confinement(*request)};
-      server.receive();
-      return 0;
-    }
-    const job_folder folder{request->text("folder")};
-    keeper instance{server, folder};
-    if (request->kind() == "run_job") {
-      if (!folder.inspect().claimed) instance.run_job(folder.read_launch());
-    } else {
-      auto attached = read_attached_request(*request);
-      request.reset();
-      instance.run_attached(std::move(attached));
-    }
+    for (auto request = server.receive(); request;)
+      request = carry_out(std::move(*request), server);
     return 0;
   } catch (const std::exception& error) {
     server.send(refusal(error));

@@ -52,10 +52,14 @@ auto total(const std::vector<process_entry>& tree, Measure measure) {
   return sum;
 }
 
-milliseconds cpu_time_of(const std::vector<process_entry>& tree) {
-  tms own{};  // For the processes that we have reaped.
+std::int64_t ticks_of_reaped() {
+  tms own{};
   ::times(&own);
-  const auto ticks = own.tms_cutime + own.tms_cstime +
+  return own.tms_cutime + own.tms_cstime;
+}
+
+milliseconds cpu_time_of(const std::vector<process_entry>& tree, std::int64_t earlier_ticks) {
+  const auto ticks = ticks_of_reaped() - earlier_ticks +
                      total(tree, [](const process_entry& process) { return process.cpu_ticks; });
   return milliseconds{ticks * 1000 / ::sysconf(_SC_CLK_TCK)};
 }
@@ -63,7 +67,10 @@ milliseconds cpu_time_of(const std::vector<process_entry>& tree) {
 }  // namespace
 
 meter::meter(const resource_limits& limits, std::size_t own_processes)
-    : limits_(limits), own_processes_(own_processes), earlier_oom_kills_(oom_kills()) {
+    : limits_(limits),
+      own_processes_(own_processes),
+      earlier_oom_kills_(oom_kills()),
+      earlier_ticks_(ticks_of_reaped()) {
   if (limits.any()) next_sample_ = steady_clock::now() + shortest_interval;
 }
 
@@ -125,7 +132,7 @@ std::optional<breach> meter::judge(const std::vector<process_entry>& tree) const
     }
   }
   if (const auto most = limits_.cpu_time) {
-    if (const auto time = cpu_time_of(tree); time > *most) {
+    if (const auto time = cpu_time_of(tree, earlier_ticks_); time > *most) {
       return breach{"cpu_time", "it used " + to_string(time.count()) +
                                     " ms of CPU time, and limits.max_cpu_ms is " +
                                     to_string(most->count())};

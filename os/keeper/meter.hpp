@@ -35,6 +35,7 @@ class meter {
   resource_limits limits_;
   std::size_t own_processes_;
   std::uint64_t earlier_oom_kills_;
+  std::int64_t earlier_ticks_;  // Of the commands that this keeper ran before.
   std::optional<steady_clock::time_point> next_sample_;
   std::vector<std::pair<pid_t, ino_t>> strangers_;  // Sorted. None of them can enter the tree.
 };

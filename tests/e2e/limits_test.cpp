@@ -128,3 +128,10 @@ TEST_CASE("a KILL is put down to memory only if the kernel ran out meanwhile") {
   CHECK(mcp.run("sed s/3/4/ vmstat > new; cat new > vmstat")["limit"].is_null());
   CHECK(mcp.run("sed s/4/5/ vmstat > new; cat new > vmstat; kill -KILL $$")["limit"] == "memory");
 }
+
+TEST_CASE("the CPU time of one command does not count against the next") {
+  const scratch place{"limits.max_cpu_ms = 1000"};
+  server mcp{place};
+  const std::string spend = "python3 -c 'import time\nwhile time.process_time() < 0.4: pass'";
+  for (int round = 0; round < 4; ++round) CHECK(mcp.run(spend)["exit_code"] == 0);
+}

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 #include <csignal>
 
@@ -246,7 +248,8 @@ TEST_CASE("killing the keeper that was started ahead of need costs no command") 
   server mcp{place};
   mcp.run("true");
   std::vector<os::process_entry> spares;
-  const std::size_t idle_keepers = is_sandboxed() ? 2 : 1;  // One more holds the network.
+  // The spare, and the command's own or, with a sandbox, the one that holds the network.
+  constexpr std::size_t idle_keepers = 2;
   REQUIRE(
       eventually([&] { return (spares = os::descendants_of(mcp.pid())).size() == idle_keepers; }));
   for (const auto& spare : spares) {
@@ -255,4 +258,62 @@ TEST_CASE("killing the keeper that was started ahead of need costs no command") 
   }
 
   CHECK(mcp.run("echo fine")["stdout"] == "fine\n");
+}
+
+TEST_CASE("a keeper serves the next command only if nothing is left of the last", "[leftovers]") {
+  const scratch place;
+  server mcp{place};
+  const auto keeper_of = [&](const std::string& command, json arguments = json::object()) {
+    const auto printed = mcp.run("echo $PPID; " + command, std::move(arguments)).string("stdout");
+    return printed.substr(0, printed.find('\n'));
+  };
+  const auto first = keeper_of("exit 3");
+  CHECK(keeper_of("true") == first);
+
+  const auto [command, arguments] = GENERATE(table<std::string, json>({
+      {"sleep 600 &", json::object()},
+      {"sleep 600", {{"timeout_ms", 500}}},
+      {"sleep 600", {{"timeout_ms", 500}, {"on_timeout", "detach"}}},
+      {"seq 100000", json::object()},
+      {R"(printf '\xff%.0s' {1..300})", {{"max_output_bytes", 400}}},  // Too long only as text.
+      {"kill -TERM $PPID; sleep 600", json::object()},
+  }));
+  CAPTURE(command, arguments);
+  mcp.run("echo $PPID > keeper; " + command, arguments);
+
+  REQUIRE(place.read("keeper") == first + '\n');
+  CHECK(keeper_of("true") != first);
+}
+
+TEST_CASE("a command has nothing of the one that its keeper ran before") {
+  const scratch place;
+  server mcp{place};
+  const std::string look = "echo $A; pwd; umask; ls /proc/self/fd; cat /proc/self/oom_score_adj -";
+  const auto fresh = mcp.run(look);
+
+  mcp.run("umask 0; echo out; echo err >&2; exit 7",
+          {{"cwd", "/usr"}, {"env", {"A=1"}}, {"stdin", "unread"}});
+  const auto after = mcp.run(look);
+
+  CHECK(after["stdout"] == fresh["stdout"]);
+  CHECK(after["stderr"] == "");
+  CHECK(after["exit_code"] == 0);
+  CHECK(mcp.await_end(mcp.start("exit 5"))["exit_code"] == 5);
+}
+
+TEST_CASE("a stranger who holds a command's output cannot spoil its keeper", "[leftovers]") {
+  const scratch place;
+  server mcp{place};
+  const auto shell =
+      mcp.begin("shell_run", {{"command", "echo $$ > pid; mv pid shell;" + until_exists("go")}});
+  REQUIRE(eventually([&] { return fs::exists(place.root / "shell"); }));
+  const auto output =
+      os::open_file("/proc/" + std::to_string(std::stoi(place.read("shell"))) + "/fd/1", O_WRONLY);
+  place.touch("go");
+  REQUIRE(mcp.await(shell)["exit_code"] == 0);
+
+  const std::string flood(60'000, 'x');
+  CHECK(eventually([&] { return ::write(output.get(), flood.data(), flood.size()) < 0; }));
+
+  CHECK(mcp.run("echo next")["stdout"] == "next\n");
 }

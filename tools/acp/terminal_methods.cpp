@@ -37,7 +37,7 @@ launch authorised_launch(const arguments& given, const workspace& place,
   judge.authorise({tool_call, *given.text("payloadHash"), line + command.command, is_shell_code});
   return command;
 } catch (const std::system_error& error) {
-  throw bad_cwd(error.what());
+  throw bad_cwd(error.what(), place.sandbox.has_value());
 }
 
 void create(call& self, const arguments& given, const workspace& place, const acp_judge& judge) {
