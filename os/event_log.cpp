@@ -134,9 +134,9 @@ event_log::~event_log() {
 }
 
 void event_log::write(std::string_view event, const json& fields) {
-  const auto rest = to_line(fields).substr(1);
-  const auto line = fmt::format("{{\"ts\":\"{}\",\"event\":\"{}\"{}{}\n", iso8601(wall_clock_now()),
-                                event, fields.empty() ? "" : ",", rest);
+  auto line = R"({"ts":")" + iso8601(wall_clock_now());
+  line.append(R"(","event":")").append(event).append(fields.empty() ? "\"" : "\",");
+  line.append(to_line(fields), 1).append("\n");
   for (const auto& each : destinations_) each->add(line);
 }
 

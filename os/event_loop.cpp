@@ -3,6 +3,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
+#include <deque>
 
 #include "os/timer_queue.hpp"
 
@@ -10,6 +11,8 @@ namespace bulkhead::os {
 namespace {
 
 namespace asio = boost::asio;
+
+constexpr milliseconds longest_batch{2};
 
 /// A wait that has completed is past cancelling, so the owner's interest is checked as well.
 auto while_held(const subscription& source, std::function<void()> callback) {
@@ -40,6 +43,10 @@ struct event_loop::timers {
   asio::posix::stream_descriptor alarm;
 };
 
+/// Asio polls between each step of a call, and so spreads calls that came together over its steps.
+/// In a batch they share a poll, each step's code while it is in the cache, and a proxy's wake-up.
+struct event_loop::batch : std::deque<std::function<void()>> {};
+
 event_loop::event_loop()
     : context_(std::make_unique<asio::io_context>(1)),
       timers_(std::make_unique<timers>(*context_)) {}
@@ -47,6 +54,44 @@ event_loop::event_loop()
 event_loop::~event_loop() = default;
 
 void event_loop::post(std::function<void()> callback) {
+  const std::lock_guard lock{batch_mutex_};
+  auto posted = open_batch_.lock();
+  if (!posted) {
+    open_batch_ = posted = std::make_shared<batch>();
+    schedule(posted);
+  }
+  posted->push_back(std::move(callback));
+}
+
+void event_loop::schedule(std::shared_ptr<batch> posted) {
+  post_after_polling([this, posted = std::move(posted)] {
+    const auto deadline = steady_clock::now() + longest_batch;
+    try {
+      while (!context_->stopped() && steady_clock::now() < deadline) {
+        const auto callback = take_from(*posted);
+        if (!callback) return;
+        callback();
+      }
+    } catch (...) {
+      schedule(posted);  // Actors need their turns to end.
+      throw;
+    }
+    schedule(posted);
+  });
+}
+
+std::function<void()> event_loop::take_from(batch& posted) {
+  const std::lock_guard lock{batch_mutex_};
+  if (posted.empty()) {
+    open_batch_.reset();
+    return {};
+  }
+  auto next = std::move(posted.front());
+  posted.pop_front();
+  return next;
+}
+
+void event_loop::post_after_polling(std::function<void()> callback) {
   asio::post(*context_, std::move(callback));
 }
 

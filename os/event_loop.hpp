@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 
 #include "messages/time.hpp"
 #include "os/descriptor.hpp"
@@ -24,7 +25,11 @@ class event_loop {
   event_loop& operator=(const event_loop&) = delete;
   ~event_loop();
 
+  /// In order. Callbacks run in a row, with those that they post, for up to 2 ms between polls.
   void post(std::function<void()> callback);
+  /// For a callback that must let input and timers in first.
+  void post_after_polling(std::function<void()> callback);
+
   [[nodiscard]] subscription after(milliseconds delay, std::function<void()> callback);
 
   /// Calls back once.
@@ -41,7 +46,13 @@ class event_loop {
 
  private:
   struct timers;
+  struct batch;
 
+  void schedule(std::shared_ptr<batch> posted);
+  std::function<void()> take_from(batch& posted);
+
+  std::mutex batch_mutex_;
+  std::weak_ptr<batch> open_batch_;  // Asio owns it, until it has run empty.
   std::unique_ptr<boost::asio::io_context> context_;
   std::unique_ptr<timers> timers_;
 };

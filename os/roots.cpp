@@ -114,7 +114,10 @@ std::optional<cached_file> roots::read_if_cached(std::string_view written,
   // A path with no dots, which the kernel opens with no links, is where it says it is.
   const auto absolute =
       written.starts_with('/') ? std::string{written} : joined(folders_.front(), written);
-  if (!first_device_ || std::filesystem::path{absolute}.lexically_normal().native() != absolute ||
+  const auto has = [closed = absolute + '/'](std::string_view part) {
+    return closed.find(part) != std::string::npos;
+  };
+  if (!first_device_ || has("//") || has("/./") || has("/../") ||
       !is_within(absolute, folders_.front()) || is_within_any(absolute, private_paths_)) {
     return std::nullopt;
   }

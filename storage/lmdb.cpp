@@ -198,6 +198,10 @@ std::size_t transaction::verify(table within, std::size_t max_entries) const {
   return recorded.ms_entries;
 }
 
+std::size_t transaction::snapshot() const {
+  return mdb_txn_id(handle_.get());
+}
+
 void transaction::commit() {
   // A commit frees the transaction, unless it faults: then it is still ours to abort.
   store_.attempt([&] {

@@ -73,6 +73,9 @@ class transaction {
   /// Returns how many it has. For read transactions.
   std::size_t verify(table within, std::size_t max_entries) const;
 
+  /// For a read transaction: it differs after any commit.
+  std::size_t snapshot() const;
+
   void commit();
 
  private:

@@ -58,6 +58,7 @@ class registry {
     void announce();
     std::string edition() const;
 
+    std::size_t snapshot() const { return inner_.snapshot(); }
     void commit();
 
    private:

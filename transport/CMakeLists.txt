@@ -14,10 +14,10 @@ add_library(bulkhead_transport STATIC
   host/host.cpp
   host/hosted_tenant.cpp
   host/key_source.cpp
-  host/origin_policy.cpp
   host/prometheus.cpp
   host/session_table.cpp
   http/health.cpp
+  http/origin_policy.cpp
   http/peer_link.cpp
   http/server.cpp
   list_listeners.cpp

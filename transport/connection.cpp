@@ -32,7 +32,7 @@ connection::connection(runtime& actors, std::shared_ptr<tenant_group> tenant, op
 
 connection::~connection() {
   stop_calls();
-  for (const auto& [number, call] : pending_) log_end(number, call, {}, call.stopped_as);
+  for (auto& [number, call] : pending_) log_end(call, call.stopped_as);
 }
 
 bool connection::has_room() const {
@@ -226,7 +226,7 @@ std::optional<std::uint64_t> connection::start_call(mcp::request request, std::s
   auto& [name, arguments, form] = std::get<mcp::call>(accepted);
   pending_call call{request.id, request.era, form, std::move(name), route, bytes};
   const auto number = ++calls_started_;
-  actors_.log.write("tool_start", log_fields(number, call));
+  log_start(number, call);
   auto ticket =
       std::make_shared<call_ticket>(call.tool, std::move(arguments), call.stop.get_token(),
                                     listener_for(number, request.progress_token));
@@ -302,7 +302,7 @@ void connection::complete(std::uint64_t number, tool_result result,
   call.started_at = started_at;
   pending_bytes_ -= call.request_bytes;
   if (call.stopped_as == error_class::client_cancelled) {
-    log_end(number, call, {}, call.stopped_as);
+    log_end(call, call.stopped_as);
     return call.route.finish(std::nullopt);
   }
   std::optional<error_class> error;
@@ -315,31 +315,31 @@ void connection::complete(std::uint64_t number, tool_result result,
       elapsed_since(call.received_at) > tenant_->place.settings.limits.client_deadline;
   if (peer_gone_ || is_late) error = error_class::tunnel_deadline;
   if (call.is_disconnected) error = error_class::client_disconnected;
-  json outcome{{"truncated", result.structured.value("truncated", false)}};
-  set_if_present(outcome, "budget_hit", budget);
+  call.logged["truncated"] = result.structured.value("truncated", false);
+  set_if_present(call.logged, "budget_hit", budget);
   auto reply = mcp::encode_reply(call.id, call.era, call.form, std::move(result));
-  outcome["result_bytes"] = reply.size();
+  call.logged["result_bytes"] = reply.size();
   call.route.finish(std::move(reply));
-  log_end(number, call, std::move(outcome), error);
+  log_end(call, error);
 }
 
-json connection::log_fields(std::uint64_t number, const pending_call& call) const {
-  return {{"request_id", call.id.is_string()
-                             ? json(abbreviated(call.id.get<std::string>(), logged_id_bytes))
-                             : call.id},
-          {"call_id", fmt::format("{}-{}", call_id_prefix_, number)},
-          {"tenant", tenant_->place.tenant},
-          {"tool", call.tool}};
+void connection::log_start(std::uint64_t number, pending_call& call) {
+  call.logged["request_id"] = call.id.is_string()
+                                  ? json(abbreviated(call.id.get<std::string>(), logged_id_bytes))
+                                  : call.id;
+  call.logged["call_id"] = call_id_prefix_ + '-' + std::to_string(number);
+  call.logged["tenant"] = tenant_->place.tenant;
+  call.logged["tool"] = call.tool;
+  actors_.log.write("tool_start", call.logged);
 }
 
-void connection::log_end(std::uint64_t number, const pending_call& call, json outcome,
-                         std::optional<error_class> error) {
-  if (outcome.is_null()) outcome = {{"result_bytes", 0}, {"truncated", false}};
-  outcome.update(log_fields(number, call));
-  outcome["duration_ms"] = elapsed_since(call.received_at).count();
-  if (error) outcome["error_class"] = name_of(*error);
+void connection::log_end(pending_call& call, std::optional<error_class> error) {
+  if (!call.logged.contains("result_bytes"))
+    call.logged.update({{"result_bytes", 0}, {"truncated", false}});
+  call.logged["duration_ms"] = elapsed_since(call.received_at).count();
+  if (error) call.logged["error_class"] = name_of(*error);
   if (error == error_class::fs_budget) error.reset();
-  actors_.log.write(error ? "tool_fail" : "tool_end", outcome);
+  actors_.log.write(error ? "tool_fail" : "tool_end", call.logged);
   if (options_.metrics == nullptr) return;
   options_.metrics->record(
       {tenant_->place.tenant, call.tool, error, call.received_at, call.started_at});

@@ -84,6 +84,7 @@ class connection {
     bool is_disconnected = false;
     steady_clock::time_point received_at = steady_clock::now();
     std::optional<steady_clock::time_point> started_at;
+    json logged;  // The fields of its lines in the event log.
   };
 
   void reject(const mcp::rpc_error& error, const reply_route& route);
@@ -103,9 +104,8 @@ class connection {
   call_ticket::listener listener_for(std::uint64_t number, const json& progress_token);
   void complete(std::uint64_t number, tool_result result,
                 std::optional<steady_clock::time_point> started_at);
-  json log_fields(std::uint64_t number, const pending_call& call) const;
-  void log_end(std::uint64_t number, const pending_call& call, json outcome,
-               std::optional<error_class> error);
+  void log_start(std::uint64_t number, pending_call& call);
+  void log_end(pending_call& call, std::optional<error_class> error);
 
   runtime& actors_;
   std::shared_ptr<tenant_group> tenant_;

@@ -107,7 +107,7 @@ class pump : public std::enable_shared_from_this<pump> {
   void stay_awake() {
     if (!asked_at_ || steady_clock::now() - *asked_at_ > quick_reply) return;
     std::this_thread::yield();
-    means_.loop.post(while_alive([this] { stay_awake(); }));
+    means_.loop.post_after_polling(while_alive([this] { stay_awake(); }));
   }
 
   void read() {
@@ -131,7 +131,7 @@ class pump : public std::enable_shared_from_this<pump> {
       if (unread_.empty()) return read();
       // On a slow machine a flood never reaches the rate at which it is paused.
       if (steady_clock::now() - began > longest_turn)
-        return means_.loop.post(while_alive([this] { proceed(); }));
+        return means_.loop.post_after_polling(while_alive([this] { proceed(); }));
       const auto bytes = unread_.size();
       auto line = framer_.take(unread_);
       if (!line) {

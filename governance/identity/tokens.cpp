@@ -1,6 +1,7 @@
 #include "governance/identity/tokens.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "messages/digest.hpp"
 #include "os/random_id.hpp"
@@ -69,9 +70,14 @@ std::optional<token_record> revoke_token(const registry& store, const std::strin
   return std::nullopt;
 }
 
-std::optional<token_record> find_token(const registry& store, std::string_view token) {
-  const auto fields = store.read().get(shelf, sha256(token));
-  return fields ? std::optional{decode(*fields)} : std::nullopt;
+std::optional<token_record> token_finder::find(std::string_view token) {
+  const auto now = store_.read();
+  if (std::exchange(snapshot_, now.snapshot()) != now.snapshot()) by_hash_.clear();
+  const auto hash = sha256(token);
+  if (const auto known = by_hash_.find(hash); known != by_hash_.end()) return known->second;
+  const auto fields = now.get(shelf, hash);
+  if (!fields) return std::nullopt;
+  return by_hash_.emplace(hash, decode(*fields)).first->second;
 }
 
 }  // namespace bulkhead

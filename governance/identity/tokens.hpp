@@ -2,6 +2,7 @@
 
 /// Bearer tokens of our own. Only their hashes are stored.
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,7 +35,18 @@ std::vector<token_record> list_tokens(const registry& store);
 /// By its id, or the token itself. Empty if there is no such token.
 std::optional<token_record> revoke_token(const registry& store, const std::string& id);
 
-/// In any state.
-std::optional<token_record> find_token(const registry& store, std::string_view token);
+/// Looks tokens up for requests. It remembers each until any process changes the registry.
+class token_finder {
+ public:
+  explicit token_finder(const registry& store) : store_(store) {}
+
+  /// In any state.
+  std::optional<token_record> find(std::string_view token);
+
+ private:
+  const registry& store_;
+  std::size_t snapshot_ = 0;
+  std::map<std::string, token_record> by_hash_;
+};
 
 }  // namespace bulkhead

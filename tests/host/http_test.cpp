@@ -1,6 +1,7 @@
 // HTTP itself, and its bounds.
 #include <fmt/core.h>
 
+#include <csignal>
 #include <list>
 
 #include "support/catch.hpp"
@@ -35,6 +36,22 @@ TEST_CASE("one connection carries many requests, pipelined, chunked or refused")
   CHECK(all.find("401 Unauthorized") < all.find(R"("id":3,)"));
   CHECK_THAT(all, has(R"("id":3,)") && !has(R"("id":2,)"));
   CHECK(all.ends_with("Content-Length: 3\r\n\r\n"));
+}
+
+TEST_CASE("clients that close their sending side are answered, however many come at once") {
+  const two_tenants place;
+  hosted host{place};
+  std::vector<raw_peer> peers;
+  while (peers.size() < 300) peers.emplace_back(host.url());
+
+  ::kill(host.pid(), SIGSTOP);
+  for (const auto& peer : peers) {
+    peer.send(http::request{"GET", "/healthz"});
+    peer.finish_sending();
+  }
+  ::kill(host.pid(), SIGCONT);
+
+  for (auto& peer : peers) REQUIRE_THAT(peer.await_end(), has("200 OK"));
 }
 
 TEST_CASE("a client that asks first is told to go on, or refused before it sends its body") {

@@ -159,6 +159,10 @@ void raw_peer::send(const http::request& request) const {
   send(head + "\r\n" + request.body);
 }
 
+void raw_peer::finish_sending() const {
+  ::shutdown(socket_.get(), SHUT_WR);
+}
+
 const std::string& raw_peer::await(std::string_view wanted) {
   while (received_.find(wanted) == std::string::npos) {
     if (!os::is_readable(socket_.get(), patience))

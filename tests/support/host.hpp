@@ -93,6 +93,7 @@ class raw_peer {
   /// All that has come, once `wanted` is in it or the connection has ended.
   const std::string& await(std::string_view wanted);
   const std::string& await_end() { return await("what never comes"); }
+  void finish_sending() const;
   void close() { socket_ = {}; }
 
  private:

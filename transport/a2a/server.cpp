@@ -6,8 +6,7 @@
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/split.hpp>
 
-#include "governance/identity/tokens.hpp"
-#include "transport/host/origin_policy.hpp"
+#include "transport/http/origin_policy.hpp"
 
 namespace bulkhead::a2a {
 namespace {
@@ -38,7 +37,7 @@ server::server(os::event_loop& loop, os::event_log& log, const registry& grants,
                const a2a_settings& limits, const http::authority& address)
     : loop_(loop),
       log_(log),
-      grants_(grants),
+      tokens_(grants),
       tasks_(grants, limits),
       watcher_(loop),
       http_(loop, address, {.max_connections = 512},
@@ -70,8 +69,8 @@ void server::route(const exchange_ptr& exchange) {
       200, to_line(agent_card(fmt::format("http://{}/a2a", address().text())))));
 }
 
-std::optional<std::string> server::caller_of(const http_exchange& exchange) const try {
-  const auto token = find_token(grants_, exchange.request.headers.bearer_token());
+std::optional<std::string> server::caller_of(const http_exchange& exchange) try {
+  const auto token = tokens_.find(exchange.request.headers.bearer_token());
   return token && token->is_active() ? token->tenant : std::nullopt;
 } catch (const failure& unreadable) {
   log_.write("registry_failed", {{"cause", unreadable.message}});

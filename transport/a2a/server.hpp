@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "governance/identity/tokens.hpp"
 #include "os/event_log.hpp"
 #include "os/file_watcher.hpp"
 #include "os/worker_pool.hpp"
@@ -32,7 +33,7 @@ class server {
   };
 
   void route(const exchange_ptr& exchange);
-  std::optional<std::string> caller_of(const http_exchange& exchange) const;
+  std::optional<std::string> caller_of(const http_exchange& exchange);
   void admit(const exchange_ptr& exchange);
   void dispatch(const exchange_ptr& exchange, const std::string& caller);
   void deliver(const exchange_ptr& exchange, const answer& ready);
@@ -42,7 +43,7 @@ class server {
 
   os::event_loop& loop_;
   os::event_log& log_;
-  const registry& grants_;
+  token_finder tokens_;
   const inbox tasks_;
   std::map<std::string, std::shared_ptr<void>>
       seats_;  // A caller's use count is that of its requests.

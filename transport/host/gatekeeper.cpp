@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "governance/identity/jwt.hpp"
-#include "governance/identity/tokens.hpp"
 
 namespace bulkhead {
 namespace {
@@ -27,7 +26,7 @@ bool gatekeeper::admits(http_exchange& exchange, std::string_view name,
   const auto token = exchange.request.headers.bearer_token();
   if (token.empty()) return refuse(exchange, name, "no_token", tenant);
   if (token.starts_with(token_prefix) || !oauth_) {
-    const auto found = find_token(grants_, token);
+    const auto found = tokens_.find(token);
     if (!found) return refuse(exchange, name, "bad_token", tenant);
     if (!found->is_active())
       return refuse(exchange, name, fmt::format("{}_token", found->state()), tenant);
@@ -71,8 +70,8 @@ bool gatekeeper::refuse(http_exchange& exchange, std::string_view name, std::str
   return false;
 }
 
-bool gatekeeper::is_admin(const http::request& request) const {
-  const auto found = find_token(grants_, request.headers.bearer_token());
+bool gatekeeper::is_admin(const http::request& request) {
+  const auto found = tokens_.find(request.headers.bearer_token());
   return found && found->is_active() && !found->tenant;
 }
 

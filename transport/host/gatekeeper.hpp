@@ -1,16 +1,17 @@
 #pragma once
 
 #include "actors/runtime.hpp"
+#include "governance/identity/tokens.hpp"
 #include "storage/registry.hpp"
 #include "transport/host/key_source.hpp"
 #include "transport/http/exchange.hpp"
 
 namespace bulkhead {
 
-/// Decides who a request is from. Nothing is cached, so a revocation holds from the next request.
+/// Decides who a request is from. A revocation holds from the next request.
 class gatekeeper {
  public:
-  gatekeeper(runtime& actors, const registry& grants) : actors_(actors), grants_(grants) {}
+  gatekeeper(runtime& actors, const registry& grants) : actors_(actors), tokens_(grants) {}
 
   /// `origin` is the URL by which clients know the host.
   void configure(std::string origin, const std::optional<oauth_settings>& oauth);
@@ -20,7 +21,7 @@ class gatekeeper {
   bool admits(http_exchange& exchange, std::string_view name, const tenant_identity* tenant,
               const std::function<void()>& again);
 
-  bool is_admin(const http::request& request) const;
+  bool is_admin(const http::request& request);
 
   /// RFC 9728, of a tenant that need not exist, or of the host. Empty without OAuth.
   std::optional<json> resource_metadata(std::optional<std::string_view> tenant) const;
@@ -30,7 +31,7 @@ class gatekeeper {
               const tenant_identity* tenant) const;
 
   runtime& actors_;
-  const registry& grants_;
+  token_finder tokens_;
   std::string origin_;
   std::shared_ptr<key_source> oauth_;
   os::worker_pool fetcher_{2};

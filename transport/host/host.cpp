@@ -1,6 +1,6 @@
 #include "transport/host/host.hpp"
 
-#include "transport/host/origin_policy.hpp"
+#include "transport/http/origin_policy.hpp"
 
 namespace bulkhead {
 namespace {

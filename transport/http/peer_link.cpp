@@ -178,6 +178,8 @@ class beast_link final : public peer_link, public std::enable_shared_from_this<b
     socket_.async_read_some(asio::buffer(buffer_),
                             [self = shared_from_this()](const error_code& error, std::size_t size) {
                               self->is_reading_ = false;
+                              // A peer that has only finished sending is still owed its reply.
+                              if (error == asio::error::eof && self->is_writing_) return;
                               if (error || self->phase_ == phase::closed) return self->close();
                               self->unparsed_.append(self->buffer_.data(), size);
                               if (self->phase_ == phase::body) self->extend_deadline(size);
@@ -255,8 +257,13 @@ class beast_link final : public peer_link, public std::enable_shared_from_this<b
 
   void write() {
     if (is_writing_ || phase_ == phase::closed || (sending_.empty() && unsent_.empty())) return;
-    if (sending_.empty()) sending_.swap(unsent_);
     is_writing_ = true;
+    // After the other replies that are ready. Sent together, they wake a proxy once and not each.
+    pool_.loop.post([self = shared_from_this()] { self->send(); });
+  }
+
+  void send() {
+    if (sending_.empty()) sending_.swap(unsent_);
     socket_.async_write_some(
         asio::buffer(sending_) + sent_,
         [self = shared_from_this()](const error_code& error, std::size_t size) {

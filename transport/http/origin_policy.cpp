@@ -1,4 +1,4 @@
-#include "transport/host/origin_policy.hpp"
+#include "transport/http/origin_policy.hpp"
 
 #include <algorithm>
 
