@@ -17,7 +17,6 @@ struct request {
   logs::follow_limits limits;
   std::optional<std::int64_t> offset;
   std::size_t limit;
-  bool names_wait;
   logs::shared_bookmarks shown;
 };
 
@@ -31,7 +30,6 @@ request read_request(const arguments& given, const workspace& place,
           {wait_from(given, place, logs::default_wait), logs::least_search, true},
           given.integer("offset"),
           given.size("limit", default_text_bytes, max_text_bytes),
-          given.integer("wait_ms").has_value(),
           shown};
 }
 
@@ -59,14 +57,12 @@ void await_answer(call& self, const request& asked, const os::input_receipt& rec
     const auto unseen =
         std::min(receipt.output_bytes, asked.offset ? logs::absolute_offset(*asked.offset, target)
                                                     : asked.shown->of(target));
-    const auto from = asked.offset || only_reads ? unseen : receipt.output_bytes;
+    const auto from = asked.offset ? unseen : receipt.output_bytes;
     logs::question typed{.offset = only_reads ? from : receipt.output_bytes,
                          .pattern = asked.until,
                          .echo = {receipt.is_echoed ? asked.input.text : "", asked.until.get()},
-                         .is_patient = asked.names_wait || only_reads,
                          .if_silent = remark_on_silence(asked),
-                         .unseen_from = unseen,
-                         .recalls = only_reads && !asked.offset};
+                         .unseen_from = unseen};
     logs::follow(self, place, target, logs::an_answer(from, {asked.limit}, std::move(typed)),
                  asked.limits, [shown = asked.shown, target, unseen, &self](tool_result answer) {
                    shown->advance(target, unseen, answer.structured["next_offset"]);
@@ -110,7 +106,8 @@ tool job_input(const workspace& place, const logs::shared_bookmarks& shown) {
       .title = "Type into a job",
       .description =
           "Type into the terminal of a job started with interactive true, and get the output "
-          "that follows. Returns when until matches or, without until, when the output goes quiet.",
+          "that follows. Returns when until matches or, without until, after a second of silence "
+          "or less.",
       .hints = {.destructive = true, .open_world = true},
       .parameters = {job_id_parameter(),
                      {.name = "text",

@@ -97,6 +97,7 @@ json result_fields(const settings& chosen) {
   fields["actors"] = schema::object(
       schema::fields({{"live", "integer"}, {"restarts", "integer"}, {"chaos_kills", "integer"}}));
   auto limits = limits_of(chosen);
+  for (const char* if_set : {"max_memory_bytes", "max_processes", "max_cpu_ms"}) limits[if_set] = 0;
   for (auto& limit : limits) limit = {{"type", "integer"}};
   fields["limits"] = schema::object(std::move(limits));
   return fields;

@@ -71,7 +71,7 @@ TEST_CASE("without a pattern, input returns when the output goes quiet") {
   server mcp{place};
   const auto job = start_at_prompt(mcp, "echo ready; cat", "ready");
 
-  const auto echoed = mcp.call("job_input", {{"job_id", job}, {"text", "hello"}});
+  const auto echoed = type(mcp, job, "hello");
   CHECK(echoed["state"] == "running");
   CHECK(echoed["offset"] == 7);
   CHECK_THAT(echoed.text, has("line feed for Enter"));
@@ -107,32 +107,24 @@ TEST_CASE("what was printed between two calls is shown once, before the answer")
 
   const auto first = type(mcp, job, "a\n", {{"until", "got"}});
   CHECK(first.string("text").starts_with("a\ngot a"));
-  CHECK_THAT(first.text, has("from offset 7]") && has("\n2000\n[after it:]\na\ngot a"));
+  CHECK_THAT(first.text, has("from offset 7]") && has("\n2000\n[since then:]\na\ngot a"));
   CHECK(first.text.size() < 2500);
 
   CHECK_THAT(type(mcp, job, "b\n", {{"until", "got"}}).text, !has("2000"));
 }
 
-TEST_CASE("with nothing to type, input goes on from what was last shown") {
+TEST_CASE("with nothing to type, earlier output is shown and is no answer, also after a restart") {
   const scratch place{patient};
+  const auto job = server{place}.start("read -p 'Name? ' n", {{"interactive", true}});
   server mcp{place};
-  const auto job = mcp.start("read -p 'Name? ' n", {{"interactive", true}});
   REQUIRE(eventually([&] { return mcp.status(job)["output_bytes"] == 6; }));
-  const json until = GENERATE("", "Name");
 
-  CHECK(type(mcp, job, "", {{"until", until}})["text"] == "Name? ");
+  const auto first = type(mcp, job, "", {{"until", "Name"}, {"wait_ms", 0}});
 
-  const auto again = type(mcp, job, "", {{"wait_ms", 0}});
-  CHECK(again["text"] == "");
-  CHECK_THAT(again.text, has("again:]\nName? \n"));
-}
-
-TEST_CASE("a wait that was asked for is not ended by a silence after the echo") {
-  const scratch place{patient};
-  server mcp{place};
-  const auto job =
-      start_at_prompt(mcp, "echo ready; read a; sleep 1.2; printf 'late> '; read b", "ready");
-  CHECK(type(mcp, job, "go\n")["text"] == "go\nlate> ");
+  CHECK_THAT(first.text, has("before this call:]\nName? \n"));
+  CHECK(first["text"] == "");
+  CHECK(first["matched"] == false);
+  CHECK_THAT(type(mcp, job, "", {{"wait_ms", 0}}).text, !has("Name"));
 }
 
 TEST_CASE("a prompt that job_start has shown is not shown again") {

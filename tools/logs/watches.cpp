@@ -57,7 +57,7 @@ class answer_watch final : public watch {
       return !is_certain();
     });
     progress now{is_certain(), scan_.seen()};
-    if (asked_.pattern ? match_.has_value() : has_answer() || !asked_.is_patient) {
+    if (!asked_.pattern || match_) {
       now.quiet_after =
           is_mid_line_ && !asked_.echo.expects_more() ? quiet_at_prompt : quiet_at_line_end;
     }
@@ -81,14 +81,10 @@ class answer_watch final : public watch {
 
  private:
   std::string earlier_output(const os::log_reader& log, const page& read) const {
-    if (asked_.unseen_from && *asked_.unseen_from < from_) {
-      return fmt::format(
-          "[printed before this input:]\n{}[after it:]\n",
-          body_of(read_tail(log, read.owner, *asked_.unseen_from, from_, long_tail_bytes)));
-    }
-    if (!asked_.recalls || from_ == 0 || read.next_offset > from_) return {};
-    const page last{.text = read_tail(log, read.owner, 0, from_, short_tail_bytes).text};
-    return "[the last output, again:]\n" + body_of(last);
+    if (!asked_.unseen_from || *asked_.unseen_from >= from_) return {};
+    return fmt::format(
+        "[printed before this call:]\n{}[since then:]\n",
+        body_of(read_tail(log, read.owner, *asked_.unseen_from, from_, long_tail_bytes)));
   }
 
   void search(block& lines) {
@@ -144,7 +140,7 @@ class lines_watch final : public watch {
     std::string plain;
     auto offsets = json::array();
     for (const auto& line : found_) {
-      read.text += numbered(line);
+      read.text += "byte " + numbered(line);  // Or it would read as a line number.
       plain += line.excerpt + '\n';
       offsets.push_back(line.offset);
     }
@@ -162,7 +158,7 @@ class lines_watch final : public watch {
 
  private:
   static std::string numbered(const found_line& line) {
-    return fmt::format("byte {}: {}\n", line.offset, line.excerpt);
+    return fmt::format("{}: {}\n", line.offset, line.excerpt);
   }
 
   bool add(found_line line) {

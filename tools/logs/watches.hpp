@@ -33,11 +33,9 @@ struct question {
   std::uint64_t offset;    // Where the answer may begin.
   shared_pattern pattern;  // If null, a silence ends the answer.
   echo_filter echo;
-  bool is_patient = false;  // A silence counts only once there is more than echo.
-  std::string if_silent;    // The remark for a reply with no more than echo.
+  std::string if_silent;  // The remark for a reply with no more than echo.
   /// Where output begins that precedes the page and that the caller has not seen.
   std::optional<std::uint64_t> unseen_from;
-  bool recalls = false;  // In place of an empty page, the text shows the last output again.
 };
 
 /// The answer to what was typed. The page may start earlier.
