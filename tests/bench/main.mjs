@@ -1,4 +1,7 @@
 // Runs the groups named on the command line, or all of them. Exits 1 if a target is missed.
+import { writeFileSync } from "node:fs";
+import { fileURLToPath } from "node:url";
+
 import { flood } from "./groups/flood.mjs";
 import { gateway } from "./groups/gateway.mjs";
 import { http, neighbour, tenants } from "./groups/host.mjs";
@@ -12,6 +15,7 @@ import { search } from "./groups/search.mjs";
 import { shell } from "./groups/shell.mjs";
 import { soak } from "./groups/soak.mjs";
 import { start } from "./groups/start.mjs";
+import { drawChart } from "./support/chart.mjs";
 import { Lab } from "./support/lab.mjs";
 import { formatTable, isMissed } from "./support/report.mjs";
 
@@ -37,4 +41,10 @@ for (const name of chosen) {
   }
 }
 console.log(formatTable(rows));
+const headlines = rows.filter((row) => row.headline);
+if (headlines.length > 0) {
+  const chart = fileURLToPath(new URL("../../build/performance.svg", import.meta.url));
+  writeFileSync(chart, drawChart(headlines));
+  console.error(`bench: the chart is in ${chart}`);
+}
 if (rows.some(isMissed)) process.exitCode = 1;

@@ -40,7 +40,7 @@ export const http = (lab) =>
         return [Math.round(good / seconds)];
       };
       const rates = await interleavedMedians(5, { ours: rateOf(ours), theirs: rateOf(theirs) });
-      return [{ name: "4 KiB reads a second over HTTP", value: rates.ours, versus: { name: "TypeScript SDK", value: rates.theirs }, minRatio: 4 }];
+      return [{ name: "4 KiB reads a second over HTTP", value: rates.ours, versus: { name: "TypeScript SDK", value: rates.theirs }, minRatio: 6, headline: "Time per read over HTTP" }];
     } finally {
       peer.kill();
     }

@@ -47,8 +47,8 @@ export async function idle(lab) {
   const rss = (pid) => ({ value: rssMib(statusOf(pid)), unit: "MiB" });
   const versus = { name: "mcp-server-commands", ...rss(peer.pid) };
   const rows = [
-    { name: "Idle RSS", ...rss(jobless.pid), versus, max: 16 },
-    { name: "Idle RSS, with a sleeping job", ...rss(watching.pid), max: 16 },
+    { name: "Idle RSS", ...rss(jobless.pid), versus, max: 12, headline: "Idle memory" },
+    { name: "Idle RSS, with a sleeping job", ...rss(watching.pid), max: 12 },
     { name: "Idle RSS of that job's keeper", ...rss(keeperPid) },
     { name: `Wake-ups in ${windowSeconds} s`, value: joblessWakeUps, max: 0 },
     { name: "Wake-ups, with a sleeping job", value: watchingWakeUps, max: 0 },

@@ -39,7 +39,8 @@ export async function read(lab) {
       value: times.ours,
       unit: "ms",
       versus: { name: "server-filesystem", value: times.theirs },
-      maxRatio: 0.333,
+      maxRatio: 0.2,
+      headline: "Time of a 4 KiB fs_read",
     },
     {
       name: "Tail of a 1 GiB log",

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { compileSpawnTimer } from "../support/floor.mjs";
+import { startSpawnTimer } from "../support/floor.mjs";
 import { interleavedMedians, timeEach } from "../support/timing.mjs";
 
 const rounds = 40;
@@ -31,14 +31,13 @@ async function overheardOptions(lab) {
 
 /** The round trip of the shortest command there is, confined. */
 export async function sandbox(lab) {
-  const timeSpawns = compileSpawnTimer(lab);
-  const bare = ["bwrap", ...(await overheardOptions(lab)), "--", "bash", "-c", "true"];
+  const timeSpawns = startSpawnTimer(lab, ["bwrap", ...(await overheardOptions(lab)), "--", "bash", "-c", "true"]);
   const bulkhead = await lab.bulkhead("state", ["--sandbox"]);
 
   const { ours, floor } = await interleavedMedians(rounds, {
     ours: () => timeEach(callsPerRound, () => bulkhead.call("shell_run", { command: "true" })),
-    floor: () => timeSpawns(callsPerRound, bare),
+    floor: () => timeSpawns(callsPerRound),
   });
   const versus = { name: "bare bubblewrap", value: floor };
-  return [{ name: "Sandboxed `shell_run true`", value: ours, unit: "ms", versus, maxRatio: 1.75 }];
+  return [{ name: "Sandboxed `shell_run true`", value: ours, unit: "ms", versus, maxRatio: 1.25, headline: "Time of a sandboxed true" }];
 }

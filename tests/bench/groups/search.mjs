@@ -17,7 +17,7 @@ async function countMatches(server, args) {
   return count;
 }
 
-async function besideRipgrep(server, name, pattern) {
+async function besideRipgrep(server, kind, pattern) {
   const rg = () => execFileSync("rg", ["--no-config", "--hidden", "-n", pattern, headers]);
   const expected = rg().toString().split("\n").length - 1;
   const { ours, theirs } = await interleavedMedians(15, {
@@ -27,7 +27,8 @@ async function besideRipgrep(server, name, pattern) {
       ),
     theirs: () => timeEach(1, rg),
   });
-  return { name, value: ours, unit: "ms", versus: { name: "`rg`", value: theirs }, maxRatio: 1.5 };
+  const versus = { name: "`rg`", value: theirs };
+  return { name: `Search of the headers, ${kind}`, value: ours, unit: "ms", versus, maxRatio: 1, headline: `Time of a ${kind} search` };
 }
 
 function plant(folder, files) {
@@ -41,8 +42,8 @@ function plant(folder, files) {
 /** Searches of the system headers, and of trees of two sizes. */
 export async function search(lab) {
   const server = await lab.bulkhead("state", ["--root", lab.root, "--root", headers]);
-  const literal = await besideRipgrep(server, "Search of the headers, literal", "pthread_mutex_lock");
-  const regex = await besideRipgrep(server, "The same, regex", String.raw`\b[a-z]+_mutex_[a-z]+\s*\(`);
+  const literal = await besideRipgrep(server, "literal", "pthread_mutex_lock");
+  const regex = await besideRipgrep(server, "regex", String.raw`\b[a-z]+_mutex_[a-z]+\s*\(`);
 
   plant(join(lab.root, "small"), 10_000);
   plant(join(lab.root, "large"), 100_000);

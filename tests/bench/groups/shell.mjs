@@ -1,4 +1,4 @@
-import { compileSpawnTimer } from "../support/floor.mjs";
+import { startSpawnTimer } from "../support/floor.mjs";
 import { interleavedMedians, timeEach } from "../support/timing.mjs";
 
 const rounds = 40;
@@ -6,7 +6,7 @@ const callsPerRound = 25;
 
 /** The round trip of the shortest command there is. */
 export async function shell(lab) {
-  const timeSpawns = compileSpawnTimer(lab);
+  const timeSpawns = startSpawnTimer(lab, ["bash", "-c", "true"]);
   const bulkhead = await lab.bulkhead();
   const commands = await lab.mcpServerCommands();
   const timeCalls = (server, tool) =>
@@ -14,12 +14,12 @@ export async function shell(lab) {
 
   const { ours, floor, peer } = await interleavedMedians(rounds, {
     ours: () => timeCalls(bulkhead, "shell_run"),
-    floor: () => timeSpawns(callsPerRound, ["bash", "-c", "true"]),
+    floor: () => timeSpawns(callsPerRound),
     peer: () => timeCalls(commands, "run_command"),
   });
   const measured = { name: "`shell_run true`", value: ours, unit: "ms" };
   return [
-    { ...measured, versus: { name: "bare `bash -c true`", value: floor }, maxRatio: 1.75 },
+    { ...measured, versus: { name: "bare `bash -c true`", value: floor }, maxRatio: 1.25, headline: "Time of shell_run true" },
     { ...measured, versus: { name: "mcp-server-commands", value: peer } },
   ];
 }

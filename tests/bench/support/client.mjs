@@ -1,9 +1,10 @@
 import { spawn } from "node:child_process";
-import { createInterface } from "node:readline";
+import { StringDecoder } from "node:string_decoder";
 
 /** Raw JSON-RPC over a server's stdio. An SDK's own work would be a large part of what is timed. */
 export class Client {
   #child;
+  #decoder = new StringDecoder();
   #ended;
   #pending = new Map();
   #nextId = 0;
@@ -20,7 +21,12 @@ export class Client {
       this.#child.on("close", (code, signal) => resolve(`${program} ended (${signal ?? code})`));
     });
     this.#ended.then((why) => this.#pending.forEach(({ reject }) => reject(new Error(why))));
-    createInterface({ input: this.#child.stdout }).on("line", (line) => this.#receive(line));
+    let unfinished = "";
+    this.#child.stdout.on("data", (bytes) => {
+      const lines = (unfinished + this.#decoder.write(bytes)).split("\n");
+      unfinished = lines.pop();
+      for (const line of lines) this.#receive(line);
+    });
   }
 
   get pid() {

@@ -74,6 +74,11 @@ export class Lab {
     return this.#connect([process.execPath, commandsPeer]);
   }
 
+  /** @param {{close: () => unknown}} client */
+  closeWithIt(client) {
+    this.#clients.push(client);
+  }
+
   async close() {
     await Promise.all(this.#clients.map((client) => client.close()));
     closeSync(this.#stderr);
@@ -82,7 +87,7 @@ export class Lab {
 
   #connect(argv) {
     const client = new Client(argv, { cwd: this.root, env: this.env, stderr: this.#stderr });
-    this.#clients.push(client);
+    this.closeWithIt(client);
     return client.connect();
   }
 }

@@ -7,9 +7,11 @@
  * @property {number} [maxRatio] A target for `value / versus.value`.
  * @property {number} [minRatio] The same, where more is better.
  * @property {number} [max] A target for `value`. A row with no target only informs.
+ * @property {string} [headline] Its label in the chart. Without one, it is only in the table.
  */
 
-const ratioOf = (row) => row.value / row.versus.value;
+/** @param {Row} row */
+export const ratioOf = (row) => row.value / row.versus.value;
 const amount = (value, unit) => (unit ? `${value.toFixed(2)} ${unit}` : `${value}`);
 
 /** @returns {{text: string, isMet: boolean} | undefined} */
@@ -31,7 +33,7 @@ function cellsOf(row) {
     name,
     amount(value, unit),
     versus ? `${amount(versus.value, unit)}, ${versus.name}` : "",
-    versus ? `${ratioOf(row).toFixed(2)}x` : "",
+    versus ? `${ratioOf(row).toFixed(ratioOf(row) < 0.2 ? 3 : 2)}x` : "",
     target?.text ?? "",
     target ? (target.isMet ? "yes" : "NO") : "",
   ];

@@ -1,11 +1,13 @@
-// time_spawn COUNT PROGRAM [ARGUMENT...]
-// Runs the program COUNT times and prints how many milliseconds each run took, one a line.
+// time_spawn PROGRAM [ARGUMENT...]
+// For each count on stdin, runs the program so many times and prints a line of their milliseconds.
 // Node cannot measure this floor: its own spawn costs more than a short command does.
+#include <fcntl.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 extern char** environ;
 
@@ -23,17 +25,22 @@ static int succeeds(char** argv) {
 }
 
 int main(int argc, char** argv) {
-  if (argc < 3) {
-    fputs("Usage: time_spawn COUNT PROGRAM [ARGUMENT...]\n", stderr);
+  if (argc < 2) {
+    fputs("Usage: time_spawn PROGRAM [ARGUMENT...]\n", stderr);
     return EXIT_FAILURE;
   }
-  for (int left = atoi(argv[1]); left > 0; --left) {
-    const double begin = now_ms();
-    if (!succeeds(argv + 2)) {
-      fprintf(stderr, "time_spawn: %s failed\n", argv[2]);
-      return EXIT_FAILURE;
+  // Node's pipes are sockets, and bash reads its rc files when stdin is one.
+  FILE* counts = fdopen(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 3), "r");
+  dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+  for (int left = 0; fscanf(counts, "%d", &left) == 1; puts(""), fflush(stdout)) {
+    for (; left > 0; --left) {
+      const double begin = now_ms();
+      if (!succeeds(argv + 1)) {
+        fprintf(stderr, "time_spawn: %s failed\n", argv[1]);
+        return EXIT_FAILURE;
+      }
+      printf("%f ", now_ms() - begin);
     }
-    printf("%f\n", now_ms() - begin);
   }
   return EXIT_SUCCESS;
 }
