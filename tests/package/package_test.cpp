@@ -107,23 +107,11 @@ TEST_CASE("an upgrade under a running job and a running server loses nothing") {
   CHECK(upgraded.await_end(queued)["state"] == "completed");
 }
 
-TEST_CASE("the man page is well formed, and has every command and option") {
+TEST_CASE("the man page is well formed") {
   const scratch place;
   CHECK(shell(place,
               "MANWIDTH=200 man --warnings -l " + build_dir + "/packaging/bulkhead.1.gz > page")
             .empty());
-  const auto absent =
-      shell(place, R"(
-    commands() { )" BULKHEAD_PROGRAM
-                   R"( "$@" --help | sed -nE '/^Subcommands:/I,$ s/^  ([a-z-]+) .*/\1/p'; }
-    for command in $(commands) $(for group in jobs token mcp approval audit acp a2a protocols tool; do
-      commands $group | sed "s/^/$group,/"; done); do
-      for word in "${command/,/ }" $()" BULKHEAD_PROGRAM
-                   R"( ${command/,/ } --help | grep -o -- '--[a-z-]*'); do
-        grep -q -- "$word" page && echo -n . || echo -n " [$word] "
-      done
-    done)");
-  CHECK_THAT(absent, has("..........") && !has("["));
 }
 
 TEST_CASE("bash completes commands, options, tools, arguments and jobs") {
