@@ -140,7 +140,7 @@ class lines_watch final : public watch {
     std::string plain;
     auto offsets = json::array();
     for (const auto& line : found_) {
-      read.text += "byte " + numbered(line);  // Or it would read as a line number.
+      read.text += numbered(line);
       plain += line.excerpt + '\n';
       offsets.push_back(line.offset);
     }
@@ -158,7 +158,7 @@ class lines_watch final : public watch {
 
  private:
   static std::string numbered(const found_line& line) {
-    return fmt::format("{}: {}\n", line.offset, line.excerpt);
+    return fmt::format("byte {}: {}\n", line.offset, line.excerpt);
   }
 
   bool add(found_line line) {

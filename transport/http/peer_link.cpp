@@ -174,12 +174,14 @@ class beast_link final : public peer_link, public std::enable_shared_from_this<b
   }
 
   void read() {
+    // A peer that has finished sending is still owed the reply that is on its way.
+    if (has_input_ended_) return is_writing_ ? void() : close();
     if (std::exchange(is_reading_, true)) return;
     socket_.async_read_some(asio::buffer(buffer_),
                             [self = shared_from_this()](const error_code& error, std::size_t size) {
                               self->is_reading_ = false;
-                              // A peer that has only finished sending is still owed its reply.
-                              if (error == asio::error::eof && self->is_writing_) return;
+                              self->has_input_ended_ = error == asio::error::eof;
+                              if (self->has_input_ended_) return self->read();
                               if (error || self->phase_ == phase::closed) return self->close();
                               self->unparsed_.append(self->buffer_.data(), size);
                               if (self->phase_ == phase::body) self->extend_deadline(size);
@@ -339,6 +341,7 @@ class beast_link final : public peer_link, public std::enable_shared_from_this<b
   bool is_from_loopback_ = false;
   bool is_busy_ = false;
   bool is_reading_ = false;
+  bool has_input_ended_ = false;
   bool is_writing_ = false;
   bool is_proceeding_ = false;
   bool keeps_alive_ = false;
