@@ -54,7 +54,7 @@ export const neighbour = (lab) =>
     const { idle, beside } = await interleavedMedians(5, {
       idle: p99,
       async beside() {
-        const [times, noise] = await Promise.all([p99(), wrk(noisy, { connections: 12, pauseMs: 10, expected: "quota_exceeded" })]);
+        const [times, noise] = await Promise.all([p99(), wrk(noisy, { connections: 16, pauseMs: 10, expected: "quota_exceeded" })]);
         assert.ok(noise.requests / noise.seconds >= 10 * noisyRate && noise.good > 0.8 * noise.requests, JSON.stringify(noise));
         return times;
       },
