@@ -208,7 +208,7 @@ attached_request read_attached_request(const record& fields) {
 attached_report read_attached_report(const record& fields) {
   attached_report report{.out = read_stream(fields, "stdout"),
                          .err = read_stream(fields, "stderr"),
-                         .keeper_is_free = fields.number("free") != 0};
+                         .keeper_is_free = fields.optional_number("free") == 1};
   if (fields.optional_number("ended_at_ms")) report.exit = read_exit(fields);
   return report;
 }
