@@ -108,11 +108,7 @@ class screen {
 /// The longest end of `bytes` whose text fits.
 text_view view_end(std::string_view bytes, view_style style, std::size_t max_bytes) {
   for (auto size = std::min(bytes.size(), max_bytes);;) {
-    auto end = bytes.substr(boundary_at_or_after(bytes, bytes.size() - size));
-    // Starting at a line's start also avoids starting inside a control sequence.
-    if (const auto line_end = end.find('\n'); line_end < end.size() / 8) {
-      end.remove_prefix(line_end + 1);
-    }
+    const auto end = bytes.substr(clean_start(bytes, bytes.size() - size, size / 8));
     auto view = view_start(end, {style, std::numeric_limits<std::size_t>::max()});
     if (view.text.size() <= max_bytes) return view;
     size = end.size() * max_bytes / view.text.size();
@@ -140,6 +136,16 @@ text_view view_start(std::string_view bytes, view_options options) {
     consumed += next.size;
   }
   return {shown.take(), consumed};
+}
+
+std::size_t clean_start(std::string_view bytes, std::size_t position, std::size_t reach) {
+  if (position == 0) return 0;
+  if (const auto line_end = bytes.substr(position - 1, reach).find('\n'); line_end != npos)
+    return position + line_end;
+  if (const auto begin = bytes.rfind(escape, position - 1); begin != npos)
+    position =
+        std::max(position, begin + read_token(bytes.substr(begin), view_style::terminal).size);
+  return boundary_at_or_after(bytes, position);
 }
 
 abridged_text view_ends(stream_ends stream, view_style style, std::size_t max_bytes) {

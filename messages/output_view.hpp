@@ -30,6 +30,10 @@ inline constexpr std::size_t max_sequence_bytes = 4096;
 
 text_view view_start(std::string_view bytes, view_options options);
 
+/// The place for a view to start in place of `position`: that of a line within `reach` bytes, or
+/// else the first that is inside no character and no control sequence.
+std::size_t clean_start(std::string_view bytes, std::size_t position, std::size_t reach);
+
 /// The two ends of a stream. `head` and `tail` may overlap; a short stream is all in `head`.
 struct stream_ends {
   std::string_view head;

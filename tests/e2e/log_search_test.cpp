@@ -45,6 +45,34 @@ TEST_CASE("a match beyond the page moves the page, and the reply says what it sk
   CHECK_THAT(found.text, has("skipped") && has("from offset 0"));
 }
 
+TEST_CASE("until skips nothing to reach a character or sequence that is still being written") {
+  const scratch place;
+  server mcp{place};
+  const std::string unfinished = GENERATE("\xe6\x97", "\xf0\x9f\x98", "\x1b[38;5");
+  place.write("so_far", "a" + unfinished);
+  const auto job = mcp.start("cat so_far; sleep 600");
+  REQUIRE(eventually([&] { return mcp.status(job)["output_bytes"] == unfinished.size() + 1; }));
+
+  const auto page = mcp.call("job_output", {{"job_id", job}, {"until", "never"}, {"wait_ms", 0}});
+
+  CHECK(page["text"] == "a");
+  CHECK(page["offset"] == 0);
+  CHECK(page["next_offset"] == 1);
+}
+
+TEST_CASE("the end of a long line is never shown from inside a colour code") {
+  const scratch place;
+  server mcp{place};
+  const auto command = fmt::format(R"(printf '\e[38;5;196mx\e[0m%.0s' $(seq 300); echo {})",
+                                   std::string(GENERATE(range<std::size_t>(1, 16, 3)), 'y'));
+
+  const auto started = mcp.call("job_start", {{"command", command}, {"wait_ms", 30'000}});
+  CHECK_THAT(started.text, has("from offset 0]\nxxx"));
+  CHECK(
+      mcp.await_output(started["job_id"], "y", {{"limit", 100}}).string("text").starts_with("xxx"));
+  CHECK_THAT(mcp.run(command, {{"max_output_bytes", 200}}).text, has("omitted ...]\nxxx"));
+}
+
 TEST_CASE("until gives up when the job ends, and shows how it ended") {
   const scratch place{"shell.max_timeout_ms = 600000"};
   server mcp{place};

@@ -22,6 +22,17 @@ os::log_reader::extract read_from(const os::log_reader& log, std::uint64_t offse
   return {found.offset + start, found.bytes.substr(start)};
 }
 
+/// As `clean_start`, provided that this leaves something before `end`.
+std::uint64_t start_near(const os::log_reader& log, std::uint64_t start, std::uint64_t end,
+                         std::size_t reach) {
+  const auto look_back = std::min<std::uint64_t>(start, max_sequence_bytes);
+  const auto size = look_back + std::min(end - start, reach + max_sequence_bytes);
+  const auto [offset, bytes] = log.read(start - look_back, size);
+  if (offset > start || offset + bytes.size() < start) return start;
+  const auto clean = offset + clean_start(bytes, start - offset, reach);
+  return clean < end ? clean : start;
+}
+
 std::string text_of(const page& read) {
   const auto& owner = read.owner;
   return fmt::format(
@@ -75,14 +86,14 @@ page read_page_reaching(const os::log_reader& log, const job& owner, std::uint64
   auto read = first;
   // More than once only past a gap, or where the text is longer than its bytes.
   while (read.next_offset < goal && read.next_offset > read.offset) {
+    const bool is_rest_unfinished =
+        read_page(log, owner, read.next_offset, {1, format.style}).next_offset == read.next_offset;
+    if (is_rest_unfinished) break;
     const auto shortfall = goal - read.next_offset;
-    auto start = std::min(read.offset + shortfall, goal - 1);
-    // At a line's start, if one is near, and so not inside a control sequence.
-    const auto near = log.read(start - 1, std::min(goal - start, format.limit / 8));
-    if (const auto end = near.bytes.find('\n'); end != std::string::npos)
-      start = near.offset + end + 1;
+    const auto start =
+        start_near(log, std::min(read.offset + shortfall, goal - 1), goal, format.limit / 8);
     auto later = read_page(log, owner, start, format, goal);
-    if (later.next_offset <= read.next_offset) break;  // The rest is unfinished or not stored.
+    if (later.next_offset <= read.next_offset) break;  // The rest is not stored.
     read = std::move(later);
   }
   read.missing_bytes = first.missing_bytes;
@@ -94,11 +105,7 @@ page read_tail(const os::log_reader& log, const job& owner, std::uint64_t from, 
                std::size_t limit) {
   const auto first = read_page(log, owner, from, {1});
   auto start = std::max(first.offset, end - std::min(end, limit));
-  if (start > first.offset) {
-    const auto near = log.read(start - 1, limit / 2);
-    if (const auto feed = near.bytes.find('\n'); feed != std::string::npos)
-      start = near.offset + feed + 1;
-  }
+  if (start > first.offset) start = start_near(log, start, end, limit / 2);
   // Room for every byte to be shown as U+FFFD, so that the page reaches `end`.
   auto read = read_page(log, owner, start, {limit * replacement_character.size()}, end);
   read.missing_bytes = first.missing_bytes;
