@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <system_error>
 
@@ -152,7 +153,9 @@ record attached_command::receive(const std::stop_token& stop) {
     throw_if_refused(*reply);
     return std::move(*reply);
   }
-  if (!stop.stop_requested()) {
+  if (stop.stop_requested()) {
+    ::kill(keeper_.pid, SIGCONT);  // If it was stopped, it could not act on the hang-up.
+  } else {
     // The keeper died a moment ago, so its pid still names its session.
     sweep(folder_.environment_marker(), keeper_.pid);
     folder_.remove();

@@ -1,5 +1,7 @@
 #include <sys/inotify.h>
 
+#include <csignal>
+
 #include "actors/runners/runner.hpp"
 #include "messages/failure.hpp"
 
@@ -32,8 +34,12 @@ class local final : public runner {
 
   chore cancel() override {
     return [folder = context_.folder] {
-      if (folder.inspect().claimed) {
+      if (const auto evidence = folder.inspect(); evidence.claimed) {
         folder.send_to_keeper(os::record{"cancel"});
+        if (const auto& marker = evidence.marker) {  // A stopped keeper would never read that.
+          os::send_signal({.pid = marker->keeper.pid, .start_ticks = marker->keeper.start_ticks},
+                          SIGCONT);
+        }
       } else if (!folder.forestall(
                      {.ending = os::ending::cancelled, .ended_at = wall_clock_now()})) {
         throw std::runtime_error{"a keeper is just taking the job"};

@@ -132,6 +132,27 @@ TEST_CASE("a command whose keeper is killed is reported and swept up") {
   CHECK(eventually([&] { return !any_alive(pids); }));
 }
 
+TEST_CASE("a command that has stopped its keeper can still be cancelled") {
+  const scratch place;
+  server mcp{place};
+  const std::string command = "kill -STOP $PPID; echo $BULKHEAD_JOB_ID $$ $PPID > pids; sleep 600";
+  std::vector<pid_t> pids;
+
+  SECTION("as a call") {
+    const int id = mcp.begin("shell_run", {{"command", command}});
+    pids = place.await_pids("pids", 2);
+    mcp.cancel(id);
+  }
+  SECTION("as a job") {
+    const auto job = mcp.start(until_exists("go") + "; " + command);
+    place.touch("go");
+    pids = place.await_pids("pids", 2);
+    CHECK(mcp.call("job_cancel", {{"job_id", job}})["state"] == "cancelled");
+  }
+
+  CHECK(eventually([&] { return !any_alive(pids); }));
+}
+
 TEST_CASE("what a command leaves running is reported and can be ended", "[leftovers]") {
   const scratch place;
   server mcp{place};
