@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 
 #include "cli/commands.hpp"
@@ -75,9 +76,10 @@ class command_line {
           app_.help()));
       return exit_bad_usage;
     } catch (const CLI::ExtrasError&) {
-      throw usage_error{
-          in_quotes(app_.remaining(true).at(0)) +
-          " is not understood here. Options go after the last subcommand; --help lists them."};
+      throw usage_error{fmt::format(
+          "{} is not understood here. {}", in_quotes(app_.remaining(true).at(0)),
+          given_.tool.empty() ? "Options go after the last subcommand; --help lists them."
+                              : "A tool's arguments are written name=value.")};
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? exit_done : exit_bad_usage;
     }
@@ -375,6 +377,9 @@ int main(int argc, char** argv) {
   using namespace bulkhead::cli;
   try {
     prepare_process();
+    std::string help_flag = "--help";
+    if (argc > 1 && std::string_view{argv[1]} == "help")
+      *std::rotate(argv + 1, argv + 2, argv + argc) = help_flag.data();
     return command_line{argc > 1 ? argv[1] : ""}.run(argc, argv);
   } catch (const bulkhead::settings_error& error) {
     return report(error, exit_bad_usage);

@@ -71,9 +71,12 @@ tool_result run(const arguments& given, files::allowance& left, const workspace&
                                    : fmt::format("No matches.{}", likely_mistake(given, page));
   }
   report_skipped(result, page.skipped, start.root);
+  const bool has_too_many_lines =
+      pattern && !files_only && page.cut &&
+      (page.cut->hit == files::budget_kind::results || page.cut->hit == files::budget_kind::bytes);
   pages.report(result, page.cut,
-               {.other_way = pattern && !files_only ? "files_only, path or glob narrows the search."
-                                                    : "path or glob narrows the search."});
+               {.other_way = has_too_many_lines ? "files_only, path or glob narrows the search."
+                                                : "path or glob narrows the search."});
   return result;
 }
 

@@ -71,8 +71,8 @@ std::optional<milliseconds> bounded_time(const arguments& given, const char* nam
   const auto ceiling = place.settings.shell.max_timeout;
   if (time > ceiling) {
     throw failure{error_class::timeout_over_limit,
-                  fmt::format("`{}` is {}, above the limit of {}, so nothing was done. {}", name,
-                              time->count(), ceiling.count(), remedy)};
+                  fmt::format("`{}` is above the limit of {}, so nothing was done. {}", name,
+                              ceiling.count(), remedy)};
   }
   return time;
 }

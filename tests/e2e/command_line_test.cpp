@@ -36,6 +36,8 @@ TEST_CASE("the exit status tells a refusal from bad usage") {
   CHECK(refused.status == 1);
   CHECK_THAT(refused.err, has("timeout_over_limit"));
   CHECK(run_program(place, {"jobs", "status", "job_unknown"}).status == 1);
+  CHECK_THAT(run_program(place, {"call", "shell_run", "--command", "ls"}).err, has("name=value"));
+  CHECK_THAT(run_program(place, {"help", "jobs", "output"}).out, has("--follow"));
   for (const auto& words :
        std::vector<std::vector<std::string>>{{"call", "no_such_tool"},
                                              {"call", "shell_run", "ls"},

@@ -114,6 +114,8 @@ TEST_CASE("a search parts its groups of lines, and does not remark on .git alone
   CHECK(groups["skipped"]["heavy"] == 1);
   CHECK_THAT(mcp.call("fs_search", {{"pattern", "x"}, {"max_results", 1}}).text,
              has("files_only, path or glob"));
+  CHECK_THAT(mcp.call("fs_search", {{"pattern", "x"}, {"max_scanned", 1}}).text,
+             has("max_scanned. path or glob"));
 }
 
 TEST_CASE("a long line is cut around its match") {

@@ -174,6 +174,12 @@ TEST_CASE("every wrong argument is named at once, with the right one where that 
              has("(use `path`)") && has("(use `edits`: [{old, new}])"));
   CHECK_THAT(mcp.call("fs_edit", {{"path", "a"}, {"edits", {{{"oldText", "a"}}}}}).text,
              has("Item 1") && has("(use `old`)"));
+  CHECK_THAT(mcp.call("fs_move", {{"source", "a"}, {"destination", "b"}}).text,
+             has("(use `path`)") && has("(use `to`)"));
+  CHECK_THAT(mcp.call("fs_write", {{"append", true}}).text, has(R"((use `mode`: "append"))"));
+  CHECK_THAT(mcp.call("fs_search", {{"pattern", "a"}, {"regex", true}}).text,
+             has(R"(no argument "regex". )"));
+  CHECK_THAT(mcp.run("true", {{"run_in_background", true}}).text, has("job_start"));
   CHECK_THAT(mcp.run("true", {{"env", {{"A", "1"}}}}).text, has(R"(["NAME=value"])"));
 
   json many;
