@@ -11,13 +11,22 @@ import { Desk } from "./support/desk.mjs";
 import { program } from "./support/host.mjs";
 import { Server } from "./support/server.mjs";
 
+/** The clients let a field pass that the schema does not declare. */
+function assertDeclared(value, schema, path) {
+  assert.ok(schema, `${path} is not in the output schema`);
+  if (typeof value !== "object") return;
+  for (const [key, inner] of Object.entries(value)) assertDeclared(inner, schema.items ?? schema.properties[key], `${path}.${key}`);
+}
+
 async function connect(desk, kind) {
   const args = ["tool", "serve-mcp", "--root", desk.root, ...desk.flags];
   const server = await Server.start(kind, kind.newTransport({ command: program, args, stderr: "ignore" }));
   desk.endings.push(() => server.close());
+  const { tools } = await server.client.listTools();
   return async (name, given, more) => {
     for (;;) {
       const { content, structuredContent } = await kind.callTool(server.client, { name: `video_${name}`, arguments: given }, more);
+      assertDeclared(structuredContent, tools.find((tool) => tool.name === `video_${name}`).outputSchema, name);
       if (structuredContent.state !== "running") return { content, ...structuredContent };
     }
   };
@@ -51,6 +60,8 @@ for (const kind of clientKinds) {
     assert.deepEqual(seen.content.map(({ mimeType }) => mimeType), [undefined, "image/jpeg", "image/jpeg"]);
     assert.match(seen.content[0].text, /untrusted[^]*00:00:03.200 \S+ \| LANTERN/);
     assert.deepEqual((await call("transcript", { path })).segments[0], { start_seconds: 1, end_seconds: 2.5, text: "Good morning" });
+    const { provenance } = await call("summarize_timeline", { path, subtitles: "words.srt", skip_ocr: true });
+    assert.deepEqual([provenance.input.path, provenance.subtitles.path], [path, "words.srt"]);
 
     const steps = [];
     const merged = await call("summarize_timeline", { path, interval_seconds: 2 }, { onprogress: ({ message }) => steps.push(message) });

@@ -139,8 +139,16 @@ json report_fields() {
   fields["notes"] = schema::list_of({{"type", "string"}});
   fields["artifacts"] = list_of(schema::fields(
       {{"path", "string"}, {"sha256", "string"}, {"size", "integer"}, {"type", "string"}}));
-  fields["streams"] =
-      list_of(schema::fields({{"index", "integer"}, {"type", "string"}, {"codec", "string"}}));
+  fields["streams"] = list_of(schema::fields({{"index", "integer"},
+                                              {"type", "string"},
+                                              {"codec", "string"},
+                                              {"width", "integer"},
+                                              {"height", "integer"},
+                                              {"frames_per_second", "number"},
+                                              {"channels", "integer"},
+                                              {"sample_rate", "integer"},
+                                              {"language", "string"},
+                                              {"title", "string"}}));
   fields["frames"] =
       list_of(schema::fields({{"time_seconds", "number"}, {"path", "string"}, {"text", "string"}}));
   fields["segments"] = list_of(
@@ -150,10 +158,13 @@ json report_fields() {
                                                {"end_seconds", "number"},
                                                {"path", "string"},
                                                {"text", "string"}}));
-  fields["provenance"] =
-      schema::object(schema::fields({{"origin", "string"}, {"url_sha256", "string"}}));
-  fields["provenance"]["properties"]["programs"] =
-      list_of(schema::fields({{"name", "string"}, {"version", "string"}, {"sha256", "string"}}));
+  auto provenance = schema::fields({{"origin", "string"}, {"url_sha256", "string"}});
+  provenance["input"] = schema::object(
+      schema::fields({{"path", "string"}, {"sha256", "string"}, {"size", "integer"}}));
+  provenance["subtitles"] = schema::object(schema::fields({{"path", "string"}}));
+  provenance["programs"] = list_of(schema::fields(
+      {{"name", "string"}, {"path", "string"}, {"version", "string"}, {"sha256", "string"}}));
+  fields["provenance"] = schema::object(std::move(provenance));
   return fields;
 }
 
