@@ -43,7 +43,9 @@ json probed_host::await_event(std::initializer_list<std::string_view> names) {
     std::istringstream lines{errors_.text()};
     for (std::string line; std::getline(lines, line);) {
       auto event = json::parse(line, nullptr, false);
-      if (std::count(names.begin(), names.end(), member(event, "event")) > 0) return event;
+      for (const auto name : names) {
+        if (member(event, "event") == json(name)) return event;
+      }
     }
     if (status)
       throw std::runtime_error{fmt::format("the host exited with status {}: {}", *status,

@@ -1,11 +1,11 @@
 #include "governance/catalog/differences.hpp"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <set>
 
 #include "messages/mcp_items.hpp"
+#include "messages/regex.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead {
@@ -72,7 +72,7 @@ std::string spelled(std::string_view character) {
 
 template <class Visit>
 void for_each_hidden(std::string_view text, const Visit& visit) {
-  re2::StringPiece rest{text.data(), text.size()};
+  auto rest = piece_of(text);
   for (re2::StringPiece found; RE2::FindAndConsume(&rest, hidden_character(), &found);)
     visit(std::string_view{found.data(), found.size()});
 }

@@ -1,9 +1,10 @@
 #include "governance/catalog/offers.hpp"
 
 #include <fmt/core.h>
-#include <re2/re2.h>
 
 #include <map>
+
+#include "messages/regex.hpp"
 
 namespace bulkhead {
 namespace {
@@ -91,7 +92,7 @@ bool fits_template(std::string_view uri_template, std::string_view uri) {
                    : "[^/?#]*";
     rest.remove_prefix(close + 1);
   }
-  return RE2::FullMatch(re2::StringPiece{uri.data(), uri.size()}, RE2{pattern, RE2::Quiet});
+  return RE2::FullMatch(piece_of(uri), RE2{pattern, RE2::Quiet});
 }
 
 }  // namespace bulkhead

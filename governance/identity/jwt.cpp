@@ -68,7 +68,8 @@ jwt_verdict judge_jwt(std::string_view token, const key_set& keys, const oauth_s
   if (!header.is_object() || header.contains("crit") || !(id.is_null() || id.is_string()))
     return jwt_verdict::malformed;
   const auto algorithm =
-      std::find(rules.algorithms.begin(), rules.algorithms.end(), member(header, "alg"));
+      std::find_if(rules.algorithms.begin(), rules.algorithms.end(),
+                   [&](const std::string& name) { return member(header, "alg") == json(name); });
   if (algorithm == rules.algorithms.end()) return jwt_verdict::algorithm;
   if (!keys.verifies(id.is_string() ? id.get<std::string>() : "", *algorithm, signed_part,
                      from_base64url(token.substr(signed_part.size() + 1)))) {

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 #include <re2/filtered_re2.h>
-#include <re2/re2.h>
 
 #include <map>
 
 #include "messages/failure.hpp"
+#include "messages/regex.hpp"
 #include "messages/utf8.hpp"
 #include "tools/files/lines.hpp"
 
@@ -115,7 +115,7 @@ line_pattern::~line_pattern() = default;
 
 std::optional<span> line_pattern::find(std::string_view line, span part) const {
   re2::StringPiece found;
-  if (!expression_->Match(line, part.begin, part.end, RE2::UNANCHORED, &found, 1))
+  if (!expression_->Match(piece_of(line), part.begin, part.end, RE2::UNANCHORED, &found, 1))
     return std::nullopt;
   const auto begin = static_cast<std::size_t>(found.data() - line.data());
   return span{begin, begin + found.size()};
@@ -136,7 +136,7 @@ std::optional<span> line_pattern::scan::next(std::size_t from) {
     if (candidate == npos || (candidate == lines_.size() && lines_.ends_with('\n'))) break;
     const span whole{line_start(lines_, candidate), next_line_start(lines_, candidate)};
     const auto line = without_line_end(lines_.substr(whole.begin, whole.end - whole.begin));
-    if (RE2::PartialMatch(line, *pattern_.expression_)) return whole;
+    if (RE2::PartialMatch(piece_of(line), *pattern_.expression_)) return whole;
     from = whole.end;
   }
   return std::nullopt;

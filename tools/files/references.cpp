@@ -1,13 +1,12 @@
 #include "tools/files/references.hpp"
 
-#include <re2/re2.h>
-
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/predicate.hpp>
 #include <charconv>
 #include <filesystem>
 #include <map>
 
+#include "messages/regex.hpp"
 #include "messages/utf8.hpp"
 #include "os/path.hpp"
 #include "tools/files/lines.hpp"
@@ -54,10 +53,10 @@ void read_front_matter(std::string_view& text, references& found) {
   static const RE2 item{R"(\s*(?:-\s+(.*))?)"};
   static const RE2 word{R"(([^\s,\[\]"'#]+))"};
   auto rest = text;
-  if (!RE2::FullMatch(take_line(rest), fence)) return;
+  if (!RE2::FullMatch(piece_of(take_line(rest)), fence)) return;
   std::vector<std::string> lists;
   for (bool in_tags = false; !rest.empty();) {
-    const auto line = take_line(rest);
+    const auto line = piece_of(take_line(rest));
     if (RE2::FullMatch(line, fence)) {
       for (std::string tag; const auto& list : lists) {
         for (StringPiece words = list; RE2::FindAndConsume(&words, word, &tag);)
@@ -112,7 +111,7 @@ void read_c(std::string_view text, const std::string& path,
       R"((?m)^[ \t]*#[ \t]*(?:include|include_next|import)[ \t]*(["<])([^">\n]+))"};
   std::string quote;
   std::string name;
-  for (StringPiece rest = text;
+  for (auto rest = piece_of(text);
        found.has_room() && RE2::FindAndConsume(&rest, include, &quote, &name);) {
     if (auto sibling = beside(path, name); quote == "\"" && exists(sibling)) {
       found.add({reference::include, reference::exact, std::move(sibling)});
@@ -143,7 +142,7 @@ void read_python(std::string_view text, const std::string& path, references& fou
   static const RE2 imported{R"(#.*|([\w.]+)(?:\s+as\s+\w+)?)"};
   std::string package;
   std::string names;
-  for (StringPiece rest = text;
+  for (auto rest = piece_of(text);
        found.has_room() && RE2::FindAndConsume(&rest, statement, &package, &names);) {
     if (!package.empty()) add_python_module(path, package, found);
     if (!package.empty() && !package.ends_with('.')) package += '.';
@@ -160,7 +159,7 @@ void read_javascript(std::string_view text, const std::string& path, references&
   static const RE2 compiled{R"(\.([cm]?)js(x?)$)"};
   std::string prefix;
   std::string name;
-  for (StringPiece rest = text;
+  for (auto rest = piece_of(text);
        found.has_room() && RE2::FindAndConsume(&rest, specifier, &prefix, &name);) {
     const bool is_relative = prefix == ".";
     const auto add = [&](std::string file) {

@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <map>
 
+#include "messages/regex.hpp"
 #include "messages/utf8.hpp"
 #include "tools/files/lines.hpp"
 #include "tools/files/references.hpp"
@@ -43,9 +43,9 @@ file_role role_of(std::string_view path) {
              (name.ends_with(".d.ts") ? 5 : name.size() - std::min(name.rfind('.'), name.size())))};
   if (std::string prefixed, suffixed; re2::RE2::FullMatch(stem, test_name, &prefixed, &suffixed))
     return {prefixed + suffixed, "test"};
-  if (re2::RE2::PartialMatch(name, header_name)) return {stem, "header"};
+  if (re2::RE2::PartialMatch(piece_of(name), header_name)) return {stem, "header"};
   static const re2::RE2 test_folder{R"((^|/)(tests?|__tests__|spec)/)"};
-  return {stem, re2::RE2::PartialMatch(path, test_folder) ? "test" : "source"};
+  return {stem, re2::RE2::PartialMatch(piece_of(path), test_folder) ? "test" : "source"};
 }
 
 std::string_view extension_of(std::string_view path) {
