@@ -60,7 +60,7 @@ set(about_commands interactive jobs limits log_search output recovery shell task
 list(TRANSFORM about_commands REPLACE ".+" "[#\\0_test]~[leftovers]")
 list(JOIN about_commands "," about_commands)
 catch_discover_tests(e2e_tests TEST_PREFIX "sandboxed e2e: " 
-  TEST_SPEC --filenames-as-tags "${about_commands}" ${sandbox_options})
+  TEST_SPEC "${about_commands}" ${sandbox_options})
 catch_discover_tests(chaos_tests TEST_PREFIX "sandboxed chaos: " TEST_SPEC "~[.]" ${sandbox_options})
 
 # What is shipped is never sanitized.

@@ -206,9 +206,9 @@ TEST_CASE("a frame is the one on screen at its time, however rare frames and key
   std::vector<int> steps;
   for (const auto& frame : reply["frames"]) {
     steps.push_back(
-        std::stoi(
-            shell(place, "ffmpeg -v error -i " + frame["path"].get<std::string>() +
-                             " -f rawvideo -pix_fmt yuv420p - | od -An -tu1 -w1 | sed -n 1p")) /
+        std::stoi(shell(place, "ffmpeg -v error -i " + frame["path"].get<std::string>() +
+                                   " -vf scale=out_range=tv -f rawvideo -pix_fmt yuv420p -"
+                                   " | od -An -tu1 -w1 | sed -n 1p")) /
         50);
   }
   CHECK(steps == std::vector{0, 0, 1, 2, 3});

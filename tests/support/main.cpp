@@ -12,5 +12,7 @@
 int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);  // Tests write to servers that they have killed.
   if (bulkhead::testing::is_sandboxed()) bulkhead::testing::become_ordinary_user();
-  return Catch::Session{}.run(argc, argv);
+  Catch::Session session;
+  session.configData().filenamesAsTags = true;  // Catch2 3's discovery passes on no such flag.
+  return session.run(argc, argv);
 }
