@@ -1,21 +1,5 @@
-add_library(bulkhead_config STATIC
-  deployment.cpp
-  environment.cpp
-  folders.cpp
-  front_settings.cpp
-  host_settings.cpp
-  launching.cpp
-  profile.cpp
-  proxy_files.cpp
-  quoting.cpp
-  runner_settings.cpp
-  secret.cpp
-  secret_survey.cpp
-  service_settings.cpp
-  settings.cpp
-  settings_table.cpp
-  tenancy.cpp
-  upstream_policy.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(bulkhead_config STATIC ${sources})
 target_link_libraries(bulkhead_config PUBLIC bulkhead_os)
 target_include_directories(bulkhead_config SYSTEM PRIVATE "${TOML_INCLUDE_DIR}")
 

@@ -34,27 +34,10 @@ set_target_properties(bulkhead-keeper PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${BULKHEAD_KEEPER_DIR}")
 install(TARGETS bulkhead-keeper DESTINATION "${BULKHEAD_KEEPER_DIR}")
 
-add_library(bulkhead_os STATIC
-  cached_read.cpp
-  child.cpp
-  event_log.cpp
-  event_loop.cpp
-  file_update.cpp
-  file_watcher.cpp
-  http_client.cpp
-  keeper_client.cpp
-  listing.cpp
-  random_id.cpp
-  roots.cpp
-  slurm/client.cpp
-  slurm/cluster.cpp
-  slurm/dossier.cpp
-  slurm/errands.cpp
-  slurm/shared_folder.cpp
-  slurm/verdict.cpp
-  timer_queue.cpp
-  user.cpp
-  worker_pool.cpp)
+file(GLOB sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS *.cpp slurm/*.cpp)
+get_target_property(shared bulkhead_keeper_core SOURCES)
+list(REMOVE_ITEM sources ${shared} shell.cpp)
+add_library(bulkhead_os STATIC ${sources})
 target_link_libraries(bulkhead_os
   PUBLIC bulkhead_keeper_core bulkhead_messages Boost::headers Threads::Threads
   PRIVATE spdlog::spdlog_header_only OpenSSL::SSL PkgConfig::re2)
