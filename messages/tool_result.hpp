@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "messages/failure.hpp"
@@ -24,6 +25,10 @@ struct tool_result {
   std::vector<task> tasks;    // The jobs that it is about, for a client that speaks tasks.
   bool prefers_task = false;  // The call asked for one, where that is the server's choice.
   json relayed;               // An outside server's `result` or `error`, in place of all the above.
+
+  /// Says what no field does, such as a hint or a remedy: in brackets on a new line of the text,
+  /// and in the structure's `notes`.
+  void add_note(std::string_view note);
 };
 
 }  // namespace bulkhead

@@ -39,6 +39,7 @@ json definition_of(const tool& described) {
   auto properties = described.result_fields;
   properties["error"] = schema::object(
       schema::fields({{"class", "string"}, {"message", "string"}, {"retry_after_ms", "integer"}}));
+  properties["notes"] = schema::list_of({{"type", "string"}});
   return {{"name", described.name},
           {"title", described.title},
           {"description", described.description},
