@@ -40,16 +40,19 @@ json definition_of(const tool& described) {
   properties["error"] = schema::object(
       schema::fields({{"class", "string"}, {"message", "string"}, {"retry_after_ms", "integer"}}));
   properties["notes"] = schema::list_of({{"type", "string"}});
-  return {{"name", described.name},
-          {"title", described.title},
-          {"description", described.description},
-          {"inputSchema", input_schema(described.parameters)},
-          {"outputSchema", schema::object(std::move(properties))},
-          {"annotations",
-           {{"readOnlyHint", described.hints.read_only},
-            {"destructiveHint", described.hints.destructive},
-            {"idempotentHint", described.hints.idempotent},
-            {"openWorldHint", described.hints.open_world}}}};
+  json definition{{"name", described.name},
+                  {"title", described.title},
+                  {"description", described.description},
+                  {"inputSchema", input_schema(described.parameters)},
+                  {"annotations",
+                   {{"readOnlyHint", described.hints.read_only},
+                    {"destructiveHint", described.hints.destructive},
+                    {"idempotentHint", described.hints.idempotent},
+                    {"openWorldHint", described.hints.open_world}}}};
+  // An `outputSchema` promises `structuredContent` in every result, and one with an image has none.
+  (described.gives_images ? definition["_meta"]["bulkhead/outputSchema"]
+                          : definition["outputSchema"]) = schema::object(std::move(properties));
+  return definition;
 }
 
 json schema::fields(std::initializer_list<std::pair<const char*, const char*>> names_and_types) {

@@ -65,6 +65,7 @@ struct tool {
   std::vector<parameter> parameters;
   json result_fields;       // The properties of its output schema.
   bool gives_task = false;  // Its result holds a job that a client may take as a task.
+  bool gives_images = false;
 
   /// Must be quick, and do no I/O. Throws `failure` to refuse the call before it queues.
   std::function<call_plan(const arguments&)> plan;
