@@ -83,6 +83,7 @@ describe("the command line", () => {
   });
 
   it("takes the commands and flags of every example", () => {
+    let checked = 0;
     for (const page of pages) {
       const text = read(page);
       const examples = [...captures(text, /```(?:sh|console)\n([^]*?)```/g).flatMap((block) => block.split("\n")), ...captures(text, /`(bulkhead [^`]+)`/g)];
@@ -94,8 +95,10 @@ describe("the command line", () => {
         const command = named(`${first} ${second}`) ?? (isGroup ? undefined : named(first));
         assert.ok(command, `${page}: no such command: ${example}`);
         for (const flag of flagsIn(line)) assert.ok(command.flags.map(bare).includes(flag), `${page}: no ${flag}: ${example}`);
+        checked++;
       }
     }
+    assert.notEqual(checked, 0);
   });
 
   it("is what bash completes", (test) => {
@@ -117,7 +120,9 @@ describe("the command line", () => {
 
     const source = read("packaging/completion.bash");
     checkMentions(source.replace(/(?<![\w-])-[a-zA-Z]/g, ""), []);
-    for (const name of captures(source, /(?<=^ +'?|\| '?)([a-z][a-z0-9 -]*):[\d*]/gm)) assert.ok(named(name), `no command "${name}"`);
+    const completed = captures(source, /(?<=^ +'?|\| '?)([a-z][a-z0-9 -]*):[\d*]/gm);
+    assert.notEqual(completed.length, 0);
+    for (const name of completed) assert.ok(named(name), `no command "${name}"`);
   });
 });
 
@@ -245,12 +250,12 @@ it("the settings are the keys of docs/settings.md", (test) => {
 });
 
 it("every link between the pages leads somewhere", () => {
-  for (const page of pages) {
-    for (const link of captures(read(page).replace(/```[^]*?```/g, ""), /\]\((?!https?:)([^)\s]+)\)/g)) {
-      const [file, anchor] = link.split("#");
-      const target = file ? join(dirname(page), file) : page;
-      assert.ok(existsSync(join(checkout, target)), `${page}: ${link}`);
-      if (anchor) assert.ok(sectionsOf(target).some((each) => each.anchor === anchor), `${page}: ${link}`);
-    }
+  const links = pages.flatMap((page) => captures(read(page).replace(/```[^]*?```/g, ""), /\]\((?!https?:)([^)\s]+)\)/g).map((link) => [page, link]));
+  assert.notEqual(links.length, 0);
+  for (const [page, link] of links) {
+    const [file, anchor] = link.split("#");
+    const target = file ? join(dirname(page), file) : page;
+    assert.ok(existsSync(join(checkout, target)), `${page}: ${link}`);
+    if (anchor) assert.ok(sectionsOf(target).some((each) => each.anchor === anchor), `${page}: ${link}`);
   }
 });
