@@ -10,6 +10,7 @@
 
 #include "messages/failure.hpp"
 #include "messages/utf8.hpp"
+#include "os/names.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -20,10 +21,24 @@ void require_usable(std::string_view written) {
   if (written.find('\0') != std::string_view::npos) {
     throw failure{error_class::invalid_argument, "A path cannot hold a NUL character."};
   }
-  if (written == "~" || written.starts_with("~/")) {
-    throw failure{error_class::invalid_argument,
-                  "~ is not expanded. Give an absolute path, or one relative to the root."};
-  }
+}
+
+/// A client that sees only the text of replies knows a name with control characters by its
+/// spelling there. An entry that really has that name comes first.
+std::string entry_in(const std::string& folder, const std::string& name) {
+  const auto exists = [](const std::string& path) {
+    struct stat status {};
+    return ::lstat(path.c_str(), &status) == 0;
+  };
+  auto entry = joined(folder, name);
+  if (name.find('\\') == std::string::npos || exists(entry)) return entry;
+  auto other = joined(folder, with_controls_restored(name));
+  return exists(other) ? other : entry;
+}
+
+std::string shown_in_first_root(std::string_view path) {
+  if (is_within(path, "~")) return "./" + shown_name(path);  // It is not the home folder.
+  return shown_name(path.empty() ? "." : path);
 }
 
 }  // namespace
@@ -66,8 +81,7 @@ std::string root::absolute(std::string_view path) const {
 }
 
 std::string root::shown(std::string_view path) const {
-  if (!is_first_) return absolute(path);
-  return std::string{path.empty() ? "." : path};
+  return is_first_ ? shown_in_first_root(path) : shown_name(absolute(path));
 }
 
 struct stat rooted_path::status() const {
@@ -92,8 +106,15 @@ void require_regular(const struct stat& status, const std::string& shown_path) {
 
 regular_file open_regular(const rooted_path& file) {
   // Merely opening a FIFO or a device has effects. The second look is for one swapped in since.
-  require_regular(file.status(), file.shown());
-  regular_file opened{file.root.open(file.path, O_RDONLY | O_NONBLOCK | O_NOCTTY), {}};
+  const auto entry = file.root.open(file.path, O_PATH | O_NOFOLLOW);
+  require_regular(status_of(entry.get()), file.shown());
+  regular_file opened{file.root.try_open(file.path, O_RDONLY | O_NONBLOCK | O_NOCTTY), {}};
+  // A change in place holds a lease for a moment, which only an open that may block waits for.
+  if (!opened.handle && errno == EWOULDBLOCK) {
+    opened.handle = descriptor{
+        ::open(fmt::format("/proc/self/fd/{}", entry.get()).c_str(), O_RDONLY | O_CLOEXEC)};
+  }
+  if (!opened.handle) throw_errno(file.shown());
   opened.status = status_of(opened.handle.get());
   require_regular(opened.status, file.shown());
   return opened;
@@ -111,6 +132,7 @@ roots::roots(std::vector<std::string> writable, const std::vector<std::string>& 
 std::optional<cached_file> roots::read_if_cached(std::string_view written,
                                                  std::size_t max_bytes) const {
   require_usable(written);
+  if (written.starts_with('~') || written.find('\\') != std::string_view::npos) return std::nullopt;
   // A path with no dots, which the kernel opens with no links, is where it says it is.
   const auto absolute =
       written.starts_with('/') ? std::string{written} : joined(folders_.front(), written);
@@ -122,7 +144,8 @@ std::optional<cached_file> roots::read_if_cached(std::string_view written,
     return std::nullopt;
   }
   auto file = os::read_if_cached(absolute, *first_device_, max_bytes);
-  if (file) file->path = below(absolute, folders_.front());
+  if (!file) return std::nullopt;
+  file->path = shown_in_first_root(below(absolute, folders_.front()));
   return file;
 }
 
@@ -171,15 +194,15 @@ bool roots::leads_to_root(std::string_view absolute) const {
 }
 
 std::string roots::resolve(std::string_view written, last_link last) const {
-  std::string resolved = written.starts_with('/') ? "/" : folders_.front();
-  std::string rest{written};
+  auto rest = path_meant(written);
+  std::string resolved = rest.starts_with('/') ? "/" : folders_.front();
   for (int links = 0; !rest.empty();) {
     const auto name = rest.substr(0, rest.find('/'));
     rest.erase(0, rest.find_first_not_of('/', name.size()));
     if (name == "..") resolved.resize(std::max<std::size_t>(folder_of(resolved).size(), 1));
     if (name.empty() || name == "." || name == "..") continue;
 
-    auto next = joined(resolved, name);
+    auto next = entry_in(resolved, name);
     const bool may_follow = !leads_to_root(next) && (last == last_link::follow || !rest.empty());
     const auto target = may_follow ? link_target(next) : std::nullopt;
     if (!target) {
