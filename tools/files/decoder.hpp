@@ -1,21 +1,21 @@
 #pragma once
 
-#include <iconv.h>
-
-#include <memory>
+#include <optional>
 #include <string>
 
 #include "messages/output_view.hpp"
+#include "tools/files/encoding.hpp"
 
 namespace bulkhead::files {
 
 /// Turns a file's bytes into UTF-8. NUL and what is not valid become U+FFFD.
 class decoder {
  public:
-  /// An empty `encoding` is UTF-8. `start` is the beginning of the file. Throws a `failure` if
-  /// iconv does not know the encoding.
+  /// The arguments are those of `text_encoding`.
   decoder(const std::string& encoding, std::string_view start);
 
+  /// Empty for UTF-8.
+  const std::string& name() const { return name_; }
   /// The length of the byte order mark, which is not part of the text.
   std::size_t mark_bytes() const { return mark_bytes_; }
   /// A line feed in this encoding. It counts only at a multiple of its length.
@@ -29,7 +29,8 @@ class decoder {
   text_view decode(std::string_view bytes, std::size_t max_bytes, bool more_follows) const;
 
  private:
-  std::shared_ptr<void> to_utf8_;  // An iconv_t. Null for UTF-8.
+  std::string name_;
+  std::optional<converter> to_utf8_;
   std::string line_feed_ = "\n";
   std::size_t mark_bytes_ = 0;
 };
