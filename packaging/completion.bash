@@ -58,7 +58,7 @@ _bulkhead() {
     _bulkhead_offer "$word" "$(sed -nE 's/^ +(-., *)?(--[a-z0-9-]+).*/\2/p' <<<"$help")"
   else
     case ${command[*]}:${#operands[@]} in
-      client-config:0) _bulkhead_offer "$word" 'claude-code claude-desktop codex cursor gemini vscode' ;;
+      client-config:0) _bulkhead_offer "$word" 'claude-code claude-desktop codex cursor gemini opencode vscode' ;;
       call:0) _bulkhead_offer "$word" "$(_bulkhead_tools "$program" | grep -o '^[a-z_]\+')" ;;
       call:*)
         compopt -o nospace 2>/dev/null
