@@ -24,6 +24,16 @@ bool grants(const json& scopes, const std::string& wanted) {
   return (' ' + scopes.get<std::string>() + ' ').find(' ' + wanted + ' ') != std::string::npos;
 }
 
+/// Entra ID is asked for "api://APP/mcp", and grants it as "mcp" in `scp`. The audience says whose.
+bool has_scope(const json& claims, const std::string& wanted) {
+  const auto& short_names = member(claims, "scp");
+  if (grants(member(claims, "scope"), wanted) || grants(short_names, wanted)) return true;
+  const auto scheme_end = wanted.find("://");
+  const auto name = wanted.rfind('/') + 1;
+  return scheme_end != std::string::npos && name > scheme_end + 3 && name < wanted.size() &&
+         grants(short_names, wanted.substr(name));
+}
+
 jwt_verdict judge_claims(const json& claims, const oauth_settings& rules,
                          const std::string& resource, const std::vector<std::string>& subjects) {
   const auto now = std::chrono::duration<double>{wall_clock_now().time_since_epoch()}.count();
@@ -40,9 +50,7 @@ jwt_verdict judge_claims(const json& claims, const oauth_settings& rules,
   if (std::none_of(subjects.begin(), subjects.end(),
                    [&](const auto& each) { return holds(who, each); }))
     return jwt_verdict::subject;
-  const bool has_scope =
-      grants(member(claims, "scope"), rules.scope) || grants(member(claims, "scp"), rules.scope);
-  return has_scope ? jwt_verdict::valid : jwt_verdict::scope;
+  return has_scope(claims, rules.scope) ? jwt_verdict::valid : jwt_verdict::scope;
 }
 
 }  // namespace

@@ -84,6 +84,18 @@ it("a token is taken only if all of it is right", async (test) => {
   assert.match(unscoped.headers.get("WWW-Authenticate"), /error="insufficient_scope".*scope="mcp"/);
 });
 
+it("a scope is advertised in full, and granted by its short name, as Entra ID does", async (test) => {
+  const scope = "api://1234/mcp.use";
+  const host = await withKeyFile(test, `audience = "1234"\nscope = "${scope}"`);
+  const statusWith = (claims) => statusOf(host, mint(host, { aud: "1234", scope: undefined, ...claims }));
+  assert.equal(await statusWith({ scp: "other mcp.use" }), 200);
+  assert.equal(await statusWith({ scope }), 200);
+  for (const claims of [{ scp: "mcp" }, { scp: "" }, { scp: "api://5678/mcp.use" }, { scope: "mcp.use" }]) assert.equal(await statusWith(claims), 403);
+  assert.equal(await statusWith({ scp: "mcp.use", aud: "5678" }), 401);
+  assert.equal(extractWWWAuthenticateParams(await host.post("ann", ping, "a.b.c")).scope, scope);
+  assert.deepEqual((await discoverOAuthProtectedResourceMetadata(host.urlOf("ann"))).scopes_supported, [scope]);
+});
+
 it("a fixed audience and a claim of groups choose the tenant", async (test) => {
   const host = await withKeyFile(test, 'audience = "api://mcp"\ntenant_claim = "groups"', { ann: 'oauth_subjects = ["dev"]', bob: "" });
   const token = mint(host, { aud: "api://mcp", groups: ["all", "dev"] });
