@@ -14,7 +14,7 @@ namespace {
 constexpr long max_streams_per_caller = 32;
 constexpr long max_requests_per_caller = max_streams_per_caller + 32;
 constexpr std::size_t max_body_bytes = max_task_bytes + 16 * kib;  // With its envelope.
-constexpr milliseconds keep_alive_interval{15'000};
+constexpr milliseconds recheck_interval{15'000};
 
 std::string version_in(const http::request& request) {
   if (const auto header = request.headers.get("A2A-Version")) return std::string{*header};
@@ -115,8 +115,7 @@ void server::deliver(const exchange_ptr& exchange, const answer& ready) {
   const auto open = streams_.emplace_back(
       std::make_shared<stream>(stream{exchange, *ready.awaited_task, ready.id}));
   exchange->on_hang_up([this, weak = std::weak_ptr{open}] { streams_.remove(weak.lock()); });
-  if (!next_keep_alive_)
-    next_keep_alive_ = loop_.after(keep_alive_interval, [this] { keep_alive(); });
+  if (!next_recheck_) next_recheck_ = loop_.after(recheck_interval, [this] { recheck_streams(); });
   check(open);  // The task may have ended since it was read.
 }
 
@@ -141,13 +140,11 @@ void server::end(const std::shared_ptr<stream>& open, const std::vector<std::str
   streams_.remove(open);
 }
 
-void server::keep_alive() {
-  for (const auto& open : std::list{streams_}) {
-    open->exchange->send_event({});
-    check(open);  // A token may have been revoked or have expired.
-  }
-  next_keep_alive_ =
-      streams_.empty() ? nullptr : loop_.after(keep_alive_interval, [this] { keep_alive(); });
+/// A token may have been revoked or have expired.
+void server::recheck_streams() {
+  for (const auto& open : std::list{streams_}) check(open);
+  next_recheck_ =
+      streams_.empty() ? nullptr : loop_.after(recheck_interval, [this] { recheck_streams(); });
 }
 
 }  // namespace bulkhead::a2a

@@ -39,7 +39,7 @@ class server {
   void deliver(const exchange_ptr& exchange, const answer& ready);
   void check(const std::shared_ptr<stream>& open);
   void end(const std::shared_ptr<stream>& open, const std::vector<std::string>& last);
-  void keep_alive();
+  void recheck_streams();
 
   os::event_loop& loop_;
   os::event_log& log_;
@@ -50,7 +50,7 @@ class server {
   std::list<std::shared_ptr<stream>> streams_;
   os::file_watcher watcher_;
   os::subscription doorbell_;
-  os::subscription next_keep_alive_;
+  os::subscription next_recheck_;
   http_server http_;
   os::worker_pool worker_{1};
 };

@@ -20,6 +20,8 @@ constexpr std::uint64_t max_skipped_bytes = std::uint64_t{64} * 1024;
 constexpr std::size_t max_unsent_event_bytes = std::size_t{256} * 1024;
 /// Each byte that moves buys this much more time, so a peer must keep up 16 kB a second.
 constexpr std::chrono::microseconds time_per_byte{62};
+/// Proxies close a connection that has been silent for a while, commonly for a minute.
+constexpr milliseconds longest_stream_silence{15'000};
 
 /// A read is out even while a request is being handled, to notice a hang-up.
 class beast_link final : public peer_link, public std::enable_shared_from_this<beast_link> {
@@ -242,7 +244,10 @@ class beast_link final : public peer_link, public std::enable_shared_from_this<b
       const auto event = data.empty() ? ":\n\n" : fmt::format("data: {}\n\n", data);
       unsent_ += has_chunks ? fmt::format("{:x}\r\n{}\r\n", event.size(), event) : event;
     }
-    if (!is_last) return proceed();
+    if (!is_last) {
+      expire_in(stream_silence());
+      return proceed();
+    }
     if (has_chunks) unsent_ += "0\r\n\r\n";
     flush();
   }
@@ -278,7 +283,7 @@ class beast_link final : public peer_link, public std::enable_shared_from_this<b
 
   void note_sent(std::size_t size) {
     // The first write only fills the kernel's buffer, which shows nothing of the peer.
-    if (sent_ > 0) extend_deadline(size);
+    if (sent_ > 0 && phase_ == phase::flushing) extend_deadline(size);
     if ((sent_ += size) < sending_.size()) return;
     sending_.resize(sent_ = 0);
     if (sending_.capacity() > max_header_bytes) sending_.shrink_to_fit();
@@ -315,6 +320,14 @@ class beast_link final : public peer_link, public std::enable_shared_from_this<b
     if (!timer_ || *deadline_ < timer_due_) set_timer();
   }
 
+  milliseconds stream_silence() const {
+    return std::clamp(pool_.limits.idle_timeout / 5, milliseconds{10}, longest_stream_silence);
+  }
+
+  void break_silence() {
+    if (!exchange_->send_event({})) expire_in(stream_silence());
+  }
+
   void extend_deadline(std::size_t bytes) {
     if (deadline_) *deadline_ += time_per_byte * bytes;
   }
@@ -327,6 +340,7 @@ class beast_link final : public peer_link, public std::enable_shared_from_this<b
           timer_.reset();
           if (!deadline_) return;
           if (*deadline_ > steady_clock::now()) return set_timer();
+          if (phase_ == phase::handling) return break_silence();  // Only a stream has a deadline.
           const bool is_in_request =
               phase_ == phase::body || (phase_ == phase::head && parser_->got_some());
           is_in_request ? refuse(408, "The request came too slowly (host.read_timeout_ms).")
