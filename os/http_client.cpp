@@ -66,7 +66,9 @@ class http_client::link {
       tls_ ? asio::async_write(*tls_, asio::buffer(bytes), done)
            : asio::async_write(socket_, asio::buffer(bytes), done);
     }));
-    return read_response(reader);
+    for (;;) {
+      if (auto response = read_response(reader)) return std::move(*response);
+    }
   }
 
  private:
@@ -129,11 +131,13 @@ class http_client::link {
     require(error);
   }
 
-  http::response read_response(const body_reader& reader) {
+  /// Empty if it was an interim one, such as 103 Early Hints.
+  std::optional<http::response> read_response(const body_reader& reader) {
     parser incoming;
     incoming.header_limit(max_header_bytes);
     incoming.body_limit(limits_.max_body_bytes);
     while (!incoming.is_header_done()) feed(incoming);
+    if (incoming.get().result_int() / 100 == 1) return std::nullopt;
     http::response response{incoming.get().result_int()};
     for (const auto& field : incoming.get())
       response.headers.emplace_back(field.name_string(), field.value());
