@@ -19,6 +19,13 @@ audit_event event_for(const workspace& place, const catalog_view::match& found,
           .outcome = outcome};
 }
 
+/// Gemini CLI adds this to the schema of every tool, for its own scheduler, and sends it on.
+void drop_added_argument(json& arguments, const offer& tool) {
+  constexpr const char* added = "wait_for_previous";
+  const auto& declared = member(member(tool.definition, "inputSchema"), "properties");
+  if (arguments.is_object() && !declared.contains(added)) arguments.erase(added);
+}
+
 }  // namespace
 
 const std::shared_ptr<const catalog_view>& gateway::catalog() {
@@ -43,6 +50,7 @@ call_plan gateway::plan(const workspace& place, const std::string& tool_or_metho
   if (!found) throw failure{error_class::not_found, "It has just left the catalog."};
   if (found->denial) deny(place, *found);
   if (kind.takes_prefix()) params["name"] = found->item->own_name;
+  if (other_kind == nullptr) drop_added_argument(params["arguments"], *found->item);
   const auto& policy = *found->entry->record.policy;
   if (const auto bytes = to_line(kind.takes_prefix() ? member(params, "arguments") : params).size();
       bytes > policy.max_input_bytes) {
@@ -55,11 +63,11 @@ call_plan gateway::plan(const workspace& place, const std::string& tool_or_metho
   auto event = event_for(place, *found, "allowed", "its policy enables it");
   event.details.update(
       {{"policy_hash", found->entry->record.policy_hash}, {"input_hash", hash_of(params)}});
-  audit.add(std::move(event));
+  const auto audited = audit.add(std::move(event));
   // It only waits, so it takes no slot: an upstream that hangs must not hold up other tools.
   return {.needs_slot = false,
           .time_limit = policy.timeout,
-          .run = [order = relay_order{found->entry, found->item, std::move(params)}](
+          .run = [order = relay_order{found->entry, found->item, std::move(params), audited}](
                      call& own) mutable { own.relay(std::move(order)); }};
 }
 

@@ -12,7 +12,8 @@ namespace bulkhead {
 struct relay_order {
   entry_ptr entry;
   const offer* item;
-  json params;  // With the name that the upstream knows.
+  json params;                // With the name that the upstream knows.
+  audit_queue::mark audited;  // It must not be sent until this is committed.
 };
 
 /// What all of a process's upstreams share: the catalog and the audit trail. It touches the

@@ -76,13 +76,42 @@ class upstream : public actor_base<upstream_actor> {
     call.asked = std::move(asked);
     call.deadline = after(timeout_, [this, number] { time_out(number); });
     call.on_abandoned.emplace(call.asked.abandoned, waker([this, number] { abandon(number); }));
-    if (phase_ == phase::serving) send(number);
+    send_waiting();
   }
 
-  void send(std::uint64_t number) try {
+  /// In order of arrival, as far as their audit events are on disk.
+  void send_waiting() {
+    if (phase_ != phase::serving) return;
+    if (!audit_watch_) {
+      audit_watch_ = subscribe(
+          [this] { send_waiting(); },
+          [this](step wake) { return shared().gateway.audit.on_commit(std::move(wake)); });
+    }
+    for (auto next = calls_.begin(); next != calls_.end();) {
+      const auto& [number, call] = *next++;
+      if (!call.sent_to && !settle(number)) return;
+    }
+    audit_watch_.reset();  // Or each commit would wake every upstream of every tenant.
+  }
+
+  /// Sends the call, or ends it. False if it must go on waiting.
+  bool settle(std::uint64_t number) try {
     auto& call = calls_.at(number);
+    if (call.asked.abandoned.stop_requested()) {
+      forget(number);
+    } else if (shared().gateway.audit.has_committed(call.asked.order.audited)) {
+      send(number, call);
+    } else {
+      return false;
+    }
+    return true;
+  } catch (const failure& refused) {
+    answer(number, {.error = refused});
+    return true;
+  }
+
+  void send(std::uint64_t number, open_call& call) {
     const auto& order = call.asked.order;
-    if (call.asked.abandoned.stop_requested()) return forget(number);
     shared().gateway.require_current(place_, order);
     upstream_client::asker from{
         [this, number](mcp::reply answer) { receive(number, std::move(answer)); }};
@@ -91,8 +120,6 @@ class upstream : public actor_base<upstream_actor> {
     call.sent_to = client_;
     call.id = client_->ask(order.item->kind->use_method, order.params, std::move(from),
                            order.item->mirrored);
-  } catch (const failure& refused) {
-    answer(number, {.error = refused});
   }
 
   void report_progress(open_call& call, json fields) const {
@@ -107,8 +134,7 @@ class upstream : public actor_base<upstream_actor> {
     auto& call = calls_.at(number);
     if (reply.kind == mcp::reply::session_gone && !std::exchange(call.is_retry, true)) {
       if (std::exchange(call.sent_to, {}) == client_) return start();
-      if (phase_ == phase::serving) send(number);
-      return;
+      return send_waiting();
     }
     if (reply.kind != mcp::reply::result && reply.kind != mcp::reply::error) {
       answer(number, {.error = failed(fmt::format(
@@ -228,8 +254,10 @@ class upstream : public actor_base<upstream_actor> {
         setup,
         {{shared().loop, shared().gateway.link_threads, place_.keeper},
          [this](step next) { return waker(std::move(next)); }},
-        {[this](json lists) { compare(std::move(lists)); }, [this] { recheck(); },
-         [this](const link_ending& ending) { break_down(ending); }});
+        {.on_lists = [this](json lists) { compare(std::move(lists)); },
+         .on_stale = [this] { recheck(); },
+         .on_failure = [this](const link_ending& ending) { break_down(ending); },
+         .wants_resources = false});
   }
 
   /// Listing shows that it answers, and that it is still what was approved.
@@ -259,6 +287,9 @@ class upstream : public actor_base<upstream_actor> {
         [lists = std::make_shared<json>(std::move(lists)),
          approved = entry_->definition](const std::stop_token&) {
           inline_refs_of_tools(*lists);
+          // Resources come and go in ordinary use. Clients see only the approved ones, and can read
+          // only what those and the approved templates cover.
+          (*lists)["resources"] = approved->lists.at("resources");
           return std::pair{differences_between(approved->lists, *lists), lists};
         },
         [this, number = ++comparisons_](const auto& outcome) {
@@ -278,11 +309,7 @@ class upstream : public actor_base<upstream_actor> {
     patience_.reset();
     note_health("healthy", {});
     if (is_stale_) return recheck();
-    std::vector<std::uint64_t> waiting;
-    for (const auto& [number, call] : calls_) {
-      if (!call.sent_to) waiting.push_back(number);
-    }
-    for (const auto number : waiting) send(number);
+    send_waiting();
   }
 
   void break_down(const link_ending& ending) {
@@ -353,6 +380,7 @@ class upstream : public actor_base<upstream_actor> {
   os::subscription patience_;  // For a start or a probe.
   os::subscription next_step_;
   os::subscription catalog_watch_;
+  os::subscription audit_watch_;
 
   back_off restarts_;
   bool is_unhealthy_ = false;

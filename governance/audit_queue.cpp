@@ -4,38 +4,51 @@ namespace bulkhead {
 namespace {
 
 constexpr std::size_t max_waiting = 20'000;
-constexpr milliseconds between_commits{100};
 constexpr milliseconds between_retries{1000};
 
 }  // namespace
 
-void audit_queue::add(audit_event event) {
-  if (auto refusal =
-          push([event = std::move(event)](auto& change) { append_audit(change, event); }))
-    throw failure{std::move(*refusal)};
+audit_queue::mark audit_queue::add(audit_event event) {
+  return push([event = std::move(event)](auto& change) { append_audit(change, event); });
 }
 
-void audit_queue::add_if_room(write change) {
+void audit_queue::add_if_room(write change) try {
   push(std::move(change));
+} catch (const failure&) {
+  // The next event that matters is refused with the cause.
 }
 
-bool audit_queue::is_behind() {
+bool audit_queue::has_committed(mark place) {
   const std::lock_guard lock{mutex_};
-  return waiting_.size() >= max_waiting / 2;
+  if (place > committed_) require_no_trouble();
+  return place <= committed_;
 }
 
-std::optional<failure> audit_queue::push(write change) {
+std::shared_ptr<void> audit_queue::on_commit(std::function<void()> wake) {
+  std::unique_lock lock{mutex_};
+  const auto entry = listeners_.insert(listeners_.end(), std::move(wake));
+  lock.unlock();
+  return {this, [entry](audit_queue* self) {
+            const std::lock_guard erasing{self->mutex_};
+            self->listeners_.erase(entry);
+          }};
+}
+
+audit_queue::mark audit_queue::push(write change) {
   const std::lock_guard lock{mutex_};
-  if (trouble_) {
-    return failure{error_class::storage_failed,
-                   "Not started, since it could not be audited. " + *trouble_};
-  }
-  if (waiting_.size() >= max_waiting) return overloaded("Not started: the audit trail is behind.");
-  waiting_.push_back(std::move(change));
+  require_no_trouble();
+  if (waiting_.size() >= max_waiting) throw overloaded("Not started: the audit trail is behind.");
   if (!writer_.joinable())
     writer_ = std::jthread{[this](const std::stop_token& stop) { work(stop); }};
+  waiting_.push_back(std::move(change));
   if (waiting_.size() == 1) wake_.notify_one();
-  return std::nullopt;
+  return ++added_;
+}
+
+void audit_queue::require_no_trouble() const {
+  if (!trouble_) return;
+  throw failure{error_class::storage_failed,
+                "Not started, since it could not be audited. " + *trouble_};
 }
 
 void audit_queue::work(const std::stop_token& stop) {
@@ -43,6 +56,7 @@ void audit_queue::work(const std::stop_token& stop) {
   std::unique_lock lock{mutex_};
   while (wake_.wait(lock, stop, [&] { return !waiting_.empty() || !batch.empty(); })) {
     const bool is_last = stop.stop_requested();
+    const auto newest = added_;
     std::move(waiting_.begin(), waiting_.end(), std::back_inserter(batch));
     waiting_.clear();
     lock.unlock();
@@ -57,8 +71,10 @@ void audit_queue::work(const std::stop_token& stop) {
     }
     lock.lock();
     trouble_ = trouble;
+    if (!trouble) committed_ = newest;
+    for (const auto& tell : listeners_) tell();
     if (is_last) return;
-    wake_.wait_for(lock, stop, trouble ? between_retries : between_commits, [] { return false; });
+    if (trouble) wake_.wait_for(lock, stop, between_retries, [] { return false; });
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <condition_variable>
+#include <list>
 #include <mutex>
 #include <thread>
 
@@ -8,32 +9,44 @@
 
 namespace bulkhead {
 
-/// A server's writes to the registry, committed in batches on a thread of their own, so that no
-/// call waits for a disk. Thread-safe. Its end commits what is left.
+/// A server's writes to the registry, committed on a thread of their own, so that the loop waits
+/// for no disk. All that comes during one commit shares the next. Thread-safe. Its end commits
+/// what is left.
 class audit_queue {
  public:
   using write = std::function<void(registry::transaction&)>;
+  /// A write's place in the queue. 0 is before the first.
+  using mark = std::uint64_t;
 
   explicit audit_queue(const registry& store) : store_(store) {}
 
   /// Throws `failure` if writes are failing or far behind: what cannot be audited is not done.
-  void add(audit_event event);
+  mark add(audit_event event);
 
   /// One that matters less, and is dropped in those cases.
   void add_if_room(write change);
 
-  /// A source that can wait should do so, and so lose nothing.
-  bool is_behind();
+  /// Whether it is on disk, so that what it records may be done. Throws `failure` if its commit
+  /// has failed.
+  bool has_committed(mark place);
+
+  /// Until the result is dropped, `wake` is called after each commit, failed or not. That is on
+  /// the queue's thread and under its lock, so it may only pass the news on.
+  [[nodiscard]] std::shared_ptr<void> on_commit(std::function<void()> wake);
 
  private:
-  std::optional<failure> push(write change);
+  mark push(write change);
+  void require_no_trouble() const;
   void work(const std::stop_token& stop);
 
   const registry& store_;
   std::mutex mutex_;
   std::condition_variable_any wake_;
   std::vector<write> waiting_;
+  mark added_ = 0;
+  mark committed_ = 0;
   std::optional<std::string> trouble_;
+  std::list<std::function<void()>> listeners_;
   std::jthread writer_;  // Started by the first write.
 };
 

@@ -206,14 +206,22 @@ std::variant<mcp::call, mcp::rpc_error> connection::accept_call(mcp::request& re
 std::variant<mcp::call, mcp::rpc_error> connection::accept_item_use(const mcp::request& request,
                                                                     mcp::call call) const {
   const auto& kind = *mcp::kind_with(&mcp::item_kind::use_method, call.name);
-  const std::string name = call.arguments[kind.use_key()];
+  const auto& name = call.arguments[kind.use_key()].get_ref<const std::string&>();
+  // No policy lets more through, and a URI is matched against templates here, on the loop.
+  if (name.size() > upstream_policy::input_ceiling) {
+    return mcp::rpc_error{request.id, error_code::invalid_params,
+                          fmt::format("The {} is over the limit of {} bytes.", kind.use_key(),
+                                      upstream_policy::input_ceiling)};
+  }
   if (actors_.gateway().find(tenant_->place, kind, name)) return call;
   const bool has_own_code =
       call.form == mcp::reply_form::resource && request.era == mcp::era::handshake;
-  return mcp::rpc_error{request.id,
-                        has_own_code ? error_code::resource_not_found : error_code::invalid_params,
-                        fmt::format("Unknown {} {}.", kind.noun, in_quotes(name)),
-                        {{kind.use_key(), abbreviated(name, 2 * kib)}}};
+  return mcp::rpc_error{
+      request.id,
+      has_own_code ? error_code::resource_not_found : error_code::invalid_params,
+      fmt::format("Unknown {} {}: nothing that an operator has approved covers it.", kind.noun,
+                  in_quotes(name)),
+      {{kind.use_key(), abbreviated(name, 2 * kib)}}};
 }
 
 std::optional<std::uint64_t> connection::start_call(mcp::request request, std::size_t bytes,

@@ -157,7 +157,8 @@ void upstream_client::ask_for_page(const json& cursor) {
   for (auto& index = listing_->kind; index < mcp::item_kinds.size(); ++index) {
     const auto& kind = mcp::item_kinds.at(index);
     listing_->lists.emplace(kind.field, json::array());
-    if (!capabilities_.contains(kind.capability)) continue;
+    const bool is_wanted = owner_.wants_resources || std::string_view{kind.field} != "resources";
+    if (!is_wanted || !capabilities_.contains(kind.capability)) continue;
     ask(kind.list_method, cursor.is_null() ? json::object() : json{{"cursor", cursor}},
         {[this](mcp::reply page) { add_page(std::move(page)); }});
     return;

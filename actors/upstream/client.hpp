@@ -22,6 +22,7 @@ class upstream_client : public std::enable_shared_from_this<upstream_client> {
     std::function<void(json lists)> on_lists;  // After the handshake, and after each `list`.
     std::function<void()> on_stale;
     std::function<void(const link_ending&)> on_failure;  // It is of no more use.
+    bool wants_resources = true;  // If not, that list is left empty. Templates are always read.
   };
 
   struct asker {

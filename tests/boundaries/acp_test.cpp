@@ -392,3 +392,21 @@ TEST_CASE("a flood arrives whole and in order, and every event is recorded") {
   CHECK(editor.await_exit() == 0);
   CHECK(printed(place, {"audit", "verify"})["events"] == 12'000);
 }
+
+TEST_CASE("an adapter that is killed has recorded all that it served or passed on") {
+  const scratch place{acp_on};
+  allow(place);
+  place.write("a", "text");
+  conversation talk{place};
+  for (int id = 0; id < 10; ++id) {
+    REQUIRE(talk.ask("fs/read_text_file", {{"path", place.root / "a"}}).contains("result"));
+    talk.agent.send(request(id, "session/request_permission", {{"sessionId", "s1"}}));
+    REQUIRE(talk.editor.receive()->at("id") == id);
+  }
+
+  talk.editor.stop(SIGKILL);
+
+  const auto events = printed(place, {"audit", "list", "--all"})["events"];
+  CHECK(std::count_if(events.begin(), events.end(),
+                      [](const json& each) { return each["what"] == "acp_event"; }) == 30);
+}

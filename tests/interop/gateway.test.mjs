@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { it } from "node:test";
+import { gunzipSync } from "node:zlib";
 
 import { admit, executionOn, fixtures, packageOf } from "./support/catalog.mjs";
 import { clientKinds } from "./support/clients.mjs";
@@ -35,6 +36,11 @@ async function useEverything({ client, call }) {
   assert.ok((await call("everything__get-tiny-image", {})).content.some(({ type }) => type === "image"));
   assert.equal(typeof (await call("everything__get-structured-content", { location: "Chicago" })).structuredContent.temperature, "number");
   assert.ok((await call("everything__echo", {})).isError);
+  // It adds a resource, which no template covers.
+  const zip = (outputType) => call("everything__gzip-file-as-resource", { name: "a.gz", data: "data:text/plain,hello", outputType });
+  assert.equal(`${gunzipSync(Buffer.from((await zip("resource")).content[0].resource.blob, "base64"))}`, "hello");
+  await assert.rejects(client.readResource({ uri: (await zip("resourceLink")).content[0].uri }), /nothing that an operator has approved/);
+  assert.ok(!(await client.listResources()).resources.some(({ name }) => name === "a.gz"));
   const steps = [];
   await call("everything__trigger-long-running-operation", { duration: 0.3, steps: 3 }, { onprogress: ({ progress }) => steps.push(progress) });
   assert.deepEqual(steps.slice(0, 2), [1, 2]);
@@ -79,6 +85,15 @@ it("server-everything works over Streamable HTTP", { timeout: 120_000 }, async (
   await until("it listens", () => fetch(`http://127.0.0.1:${port}/`).catch(() => false));
   enable(["--url", `http://127.0.0.1:${port}/mcp`]);
   for (const kind of clientKinds) await useEverything(await connect(kind));
+});
+
+it("a stream that the official SDK closes early is resumed", { timeout: 120_000 }, async (test) => {
+  const { enable, connect } = await gatewayFor(test);
+  const remote = spawn(process.execPath, [join(fixtures, "polling-server.mjs")], { stdio: ["ignore", "pipe", "inherit"] });
+  test.after(() => remote.kill("SIGKILL") && once(remote, "close"));
+  enable(["--url", `http://127.0.0.1:${parseInt(await once(remote.stdout, "data"))}/mcp`]);
+  const { call } = await connect(clientKinds[0]);
+  for (const run of [1, 2]) assert.equal((await call("polling__count", {})).content[0].text, `run ${run}`);
 });
 
 it("both clients hear that a server was quarantined for changing a description", { timeout: 120_000 }, async (test) => {

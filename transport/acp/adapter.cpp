@@ -37,19 +37,18 @@ class adapter {
  private:
   void proceed() {
     relay_.proceed();
-    if (editor_.has_ended() || editor_.is_deaf()) begin_ending("editor_gone");
-    if (agent_.has_ended() || agent_.is_deaf()) begin_ending("agent_gone");
-    if (process_ || !agent_.has_ended()) return;
+    if (relay_.has_editor_ended() || editor_.is_deaf()) begin_ending("editor_gone");
+    if (relay_.has_agent_ended() || agent_.is_deaf()) begin_ending("agent_gone");
+    if (process_ || !relay_.has_agent_ended()) return;
     relay_.fail_requests(
         fmt::format("The agent has ended{}.", ending_.trouble ? ": " + *ending_.trouble : ""));
-    if (!relay_.has_terminals() && editor_.unsent_bytes() == 0) loop_.stop();
+    if (relay_.is_done()) loop_.stop();
   }
 
   void begin_ending(std::string_view reason) {
     if (std::exchange(is_ending_, true)) return;
     ending_.reason = reason;
-    agent_.hang_up();
-    relay_.close_terminals();
+    relay_.close();
     kill_ = loop_.after(grace_, [this] {
       if (process_ && ending_.reason == "agent_gone")
         ending_.trouble = "it closed its input or output";
@@ -87,7 +86,7 @@ class adapter {
   const milliseconds grace_;
   const std::shared_ptr<void> alive_ = std::make_shared<bool>();
 
-  /// Deferred, so that the relay is never entered from within itself.
+  /// Deferred, so that the relay is never entered from within itself. For any thread.
   const std::function<void()> on_change_ = [this] {
     loop_.post([this, alive = std::weak_ptr{alive_}] {
       if (!alive.expired()) proceed();

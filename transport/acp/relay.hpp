@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+
 #include "governance/acp_policy.hpp"
 #include "transport/acp/line_peer.hpp"
 #include "transport/acp/recorder.hpp"
@@ -9,6 +11,8 @@ namespace bulkhead::acp {
 
 /// Decides what becomes of each message between an editor and an agent: it is passed on, served
 /// here, or refused. Ids are not remapped, since we ask neither side anything ourselves.
+/// No message is acted on or sent until its audit event is on disk, so a kill loses none that had
+/// an effect.
 class relay {
  public:
   struct parts {
@@ -26,9 +30,15 @@ class relay {
   /// Handles the lines that have arrived, as far as their receivers keep up.
   void proceed();
 
-  /// The editor has gone.
-  void close_terminals() { terminals_.close(); }
-  bool has_terminals() const { return !terminals_.are_gone(); }
+  /// It will send no more, and all that it sent has been handled.
+  bool has_editor_ended() const { return editor_.has_ended(); }
+  bool has_agent_ended() const { return agent_.has_ended(); }
+
+  /// Ends the terminals, and the agent's input after what is on its way there.
+  void close();
+
+  /// No terminal is left, and the editor has been sent all that it is owed.
+  bool is_done() const;
 
   /// The agent has gone: answers what the editor still waits for.
   void fail_requests(const std::string& cause);
@@ -44,15 +54,38 @@ class relay {
     bool can_be_cancelled;
   };
 
+  struct arrival {
+    std::variant<event, refusal> content;
+    std::size_t bytes;
+    std::string hash;
+    audit_queue::mark recorded = 0;
+  };
+
+  struct departure {
+    std::string line;
+    audit_queue::mark recorded = 0;
+  };
+
   struct side {
     const char* name;
     line_peer& peer;
     std::map<json, open_request> asked;  // Of the other side, by id.
+    std::deque<arrival> arrived;         // From it.
+    std::size_t arrived_bytes = 0;
+    std::deque<departure> leaving;  // For it.
+    std::size_t leaving_bytes = 0;
+    bool is_closing = false;
+
+    bool has_ended() const { return peer.has_ended() && arrived.empty(); }
+    std::size_t unsent_bytes() const { return leaving_bytes + peer.unsent_bytes(); }
+    bool is_behind() const;
   };
 
   side& other(const side& one) { return &one == &editor_ ? agent_ : editor_; }
-  bool can_take_from(const side& sender);
-  void receive(side& sender, const mcp::frame& line);
+  void take_from(side& sender);
+  bool can_handle_next(const side& sender);
+  bool awaits_commit(audit_queue::mark recorded) const;
+  void handle(side& sender, arrival next);
   void route_from_agent(event message, const std::string& hash);
   void serve(event request, const std::string& hash);
   void pass_on(side& sender, event message);
@@ -61,6 +94,8 @@ class relay {
   void refuse(side& sender, const refusal& refused, const std::string& hash = {});
   void answer_served(const event& response);
   void say(side& receiver, const event& own, const std::string& request_hash = {});
+  void send(side& receiver, departure next);
+  void flush(side& receiver);
 
   parts parts_;
   side editor_;
@@ -68,7 +103,7 @@ class relay {
   terminals terminals_;
   std::map<json, json> folders_;            // Each session's `cwd`.
   std::map<json, served_request> serving_;  // By id.
-  os::subscription pause_;
+  os::subscription commits_;
 };
 
 }  // namespace bulkhead::acp

@@ -1,0 +1,48 @@
+// No call leaves the gateway before its audit event is on disk.
+#include <csignal>
+
+#include "storage/registry.hpp"
+#include "support/catch.hpp"
+#include "support/clerk.hpp"
+
+using namespace bulkhead;
+using namespace bulkhead::testing;
+
+TEST_CASE("a gateway that is killed has audited every call that it sent") {
+  const scratch place{execution_on};
+  const clerk desk{place};
+  desk.enable(desk.manifest());
+  server mcp{place};
+  for (int count = 0; count < 20; ++count) REQUIRE(said_by(mcp, "up__echo", {{"say", 1}}) == "1");
+
+  mcp.stop(SIGKILL);
+
+  const auto events = desk.must({"audit", "list", "--all"})["events"];
+  CHECK(std::count_if(events.begin(), events.end(),
+                      [](const json& each) { return each["outcome"] == "allowed"; }) == 20);
+  CHECK(desk.ask({"audit", "verify"})["exit"] == 0);
+}
+
+TEST_CASE("while the audit cannot commit, its calls wait in order, and our own tools go on") {
+  const scratch place{execution_on};
+  const clerk desk{place};
+  desk.enable(desk.manifest(), every_tool + "limits.timeout_ms = 30000");
+  server mcp{place};
+  const auto note = [&](const char* line) {
+    return mcp.begin("up__note", {{"path", desk.shared / "ran"}, {"line", line}});
+  };
+  mcp.response_to(note("before"));
+  const registry store{state_folder{place.state}};
+  int last = 0;
+  {
+    const auto lock = store.write();
+    note("first");
+    mcp.cancel(note("cancelled"));
+    last = note("last");
+
+    CHECK(mcp.run("true")["exit_code"] == 0);
+    CHECK(read_file(desk.shared / "ran") == "before\n");
+  }
+  mcp.response_to(last);
+  CHECK(read_file(desk.shared / "ran") == "before\nfirst\nlast\n");
+}
