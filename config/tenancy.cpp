@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 
 #include "config/folders.hpp"
@@ -42,24 +43,52 @@ class claims {
   std::multimap<std::string, std::string, std::less<>> owners_;
 };
 
-void resolve_one(settings& tenant, const settings& host) try {
-  tenant.state_dir = host.state_dir;
-  resolve_folders(tenant);
+std::optional<tenant_trouble> resolve_one(settings& tenant) try {
+  auto resolved = tenant;
+  resolve_folders(resolved);
+  tenant = std::move(resolved);
   for (const auto& root : tenant.roots) {
-    if (::access(root.c_str(), R_OK | X_OK) != 0)
-      throw settings_error{fmt::format("roots: {} cannot read {}", os::user_name(), root.string())};
-    if (!os::is_below_system_folder((root / "x").native())) continue;
-    throw settings_error{fmt::format(
-        "roots: {} is in a system folder, which every tenant can read. Use one such as /srv",
-        root.string())};
+    if (::access(root.c_str(), R_OK | X_OK) == 0) continue;
+    return tenant_trouble{fmt::format("roots: {} cannot read {}", os::user_name(), root.string()),
+                          true};
   }
-} catch (const settings_error& error) {
-  throw settings_error{fmt::format("tenants.{}.{}", tenant.tenant.name, error.what())};
+  return std::nullopt;
+} catch (const std::runtime_error& error) {
+  return tenant_trouble{error.what()};
+}
+
+/// What is kept for a tenant whose roots do not resolve. One that is inside another is left out:
+/// the tenant may have put a link to anywhere in its place.
+std::vector<fs::path> outer_roots_of(const settings& unresolved) {
+  std::vector<std::vector<fs::path>> spelled;
+  spelled.reserve(unresolved.roots.size());
+  for (const auto& root : unresolved.roots) spelled.push_back(spellings_of(root));
+  std::vector<fs::path> outer;
+  for (const auto& root : spelled) {
+    const auto holds_it = [&](const auto& other) {
+      return other.front() != root.front() &&
+             os::is_within(root.front().native(), other.front().native());
+    };
+    if (std::none_of(spelled.begin(), spelled.end(), holds_it)) outer.push_back(root.back());
+  }
+  return outer;
+}
+
+void require_outside_system(const fs::path& root, const std::string& tenant) {
+  if (!os::is_below_system_folder((root / "x").native())) return;
+  throw settings_error{
+      fmt::format("tenants.{}.roots: {} is in a system folder, which every tenant can read. Use "
+                  "one such as /srv",
+                  tenant, root.string())};
 }
 
 }  // namespace
 
-void resolve_tenants(settings& chosen) {
+std::optional<tenant_trouble> trouble_of(settings tenant) {
+  return resolve_one(tenant);
+}
+
+tenant_troubles resolve_tenants(settings& chosen) {
   auto own = chosen;
   own.roots = {"/"};  // The top-level roots and sandbox are for `serve`.
   own.sandbox = {};
@@ -75,12 +104,20 @@ void resolve_tenants(settings& chosen) {
     kept.add(path, {});
     if (os::is_below_system_folder(path.native())) to_hide.push_back(path);
   }
+  tenant_troubles troubles;
   for (auto& each : chosen.tenants) {
-    resolve_one(each, own);
+    const auto name = each.tenant.name;
+    each.state_dir = own.state_dir;
+    const auto trouble = resolve_one(each);
+    if (trouble) troubles.emplace(name, *trouble);
+    const bool is_resolved = !trouble || trouble->is_resolved;
+    for (const auto& root : is_resolved ? each.roots : outer_roots_of(each)) {
+      require_outside_system(root, name);
+      writable.add(root, name);
+      all_roots.push_back(root);
+    }
+    if (!is_resolved) continue;
     each.private_paths.insert(each.private_paths.end(), to_hide.begin(), to_hide.end());
-    const auto& name = each.tenant.name;
-    for (const auto& root : each.roots) writable.add(root, name);
-    all_roots.insert(all_roots.end(), each.roots.begin(), each.roots.end());
     for (const auto& root : each.sandbox.read_roots) readable.add(root, name);
   }
   distrust_programs_in(all_roots, own.runners);
@@ -97,6 +134,7 @@ void resolve_tenants(settings& chosen) {
   }
   for (const auto* inner : {&writable, &readable, &links, &kept}) inner->require_outside(writable);
   for (const auto* inner : {&writable, &kept}) inner->require_outside(readable);
+  return troubles;
 }
 
 }  // namespace bulkhead

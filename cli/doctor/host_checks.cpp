@@ -7,6 +7,7 @@
 #include "cli/common/startup.hpp"
 #include "cli/common/terminal.hpp"
 #include "cli/doctor/doctor_checks.hpp"
+#include "config/tenancy.hpp"
 #include "governance/identity/key_set.hpp"
 #include "governance/identity/tokens.hpp"
 #include "os/http_client.hpp"
@@ -21,6 +22,7 @@ check_outcome check_tenants(const settings& chosen) {
   std::set<bool> tried;  // With a network, and without.
   for (const auto& each : chosen.tenants) {
     try {
+      if (const auto trouble = trouble_of(each)) throw std::runtime_error{trouble->cause};
       for (const auto& root : each.roots)
         os::checked(::access(root.c_str(), each.profile.writes_files ? W_OK : R_OK), root.native());
       if (each.profile.runs_commands && tried.insert(each.sandbox.network).second)

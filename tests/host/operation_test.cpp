@@ -67,19 +67,15 @@ TEST_CASE("bad settings at a reload leave the old ones") {
   const two_tenants place{"limits.mailbox = 5"};
   hosted host{place};
   host.token_of("ann");
-  fs::create_directory(place.base / "closed");
-  fs::permissions(place.base / "closed", fs::perms::none);
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"[tenants.ann", "not valid TOML"},
            {"", "has no tenant"},
            {"[[tenants]]", "[tenants.NAME]"},
-           {"[tenants.ann]\nroots = ['closed']", "cannot read"},
            {"[tenants.ann]\nroots = ['root']\n[tenants.bob]\nroots = ['root']", "overlaps"}}) {
     write_file(place.config, text);
     CHECK_THAT(host.reload().value("cause", ""), has(cause));
     CHECK(host.call("ann", "runtime_status")["limits"]["mailbox"] == 5);
   }
-  fs::remove(place.base / "closed");
 }
 
 TEST_CASE("SIGTERM lets open calls finish, takes no new ones, and leaves the jobs") {

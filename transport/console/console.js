@@ -192,6 +192,13 @@ function tenantRow([name, { calls, jobs, log_bytes, ...tenant }]) {
   );
 }
 
+/** @param {[string, string]} entry */
+function troubleRow([name, cause]) {
+  const said = element("td.bad", cause);
+  said.colSpan = 7;
+  return element("tr", element("td.bad", name), said);
+}
+
 /**
  * @param {string} name
  * @param {string} note
@@ -224,7 +231,8 @@ function drawTenants() {
   const busiest = all.filter(([name]) => matches(name)).sort((a, b) => load(b) - load(a));
   const shown = busiest.slice(0, shownTenants).sort(([a], [b]) => a.localeCompare(b));
   byId("tenant-count").textContent = shown.length < all.length ? `${shown.length} of ${all.length}` : "";
-  update(byId("tenants"), shown.map(tenantRow));
+  const troubled = Object.entries(latest.troubles).filter(([name]) => matches(name));
+  update(byId("tenants"), [...troubled.slice(0, shownTenants).map(troubleRow), ...shown.map(tenantRow)]);
   const store = branch("store", latest.actors.store ? restartNote(latest.restarts) : "(down)");
   update(byId("tree"), [branch("supervisor", "", [store, ...shown.map(tenantBranch)])]);
   fillTable("jobs", latest.jobs.filter((job) => matches(job.tenant)).map(jobRow), "No jobs.");

@@ -161,7 +161,9 @@ json admin_routes::overview(const json& stored) const {
               {"slices", host_.metrics.recent()}}},
             {"actors", json::object()},
             {"tenants", json::object()},
+            {"troubles", json::object()},
             {"jobs", json::array()}};
+  for (const auto& [name, trouble] : host_.troubles) seen["troubles"][name] = trouble.cause;
   auto& tenants = seen["tenants"];
   for (const auto& [name, tenant] : host_.tenants) {
     tenants[name] =

@@ -23,14 +23,14 @@ std::optional<std::string_view> tenant_in(std::string_view path) {
 }  // namespace
 
 host::host(runtime& actors, const state_folder& state, const os::keeper_program& keeper,
-           const registry& grants, const settings& resolved)
+           const registry& grants, const settings& resolved, const tenant_troubles& troubles)
     : commons_{actors, state, keeper},
       health_(actors),
       gate_(actors, grants),
       server_(std::in_place, actors.loop, resolved.host->listen, resolved.host->connections,
               [this](const exchange_ptr& exchange) { handle(exchange); }),
       admin_(commons_, *server_) {
-  reconfigure(resolved);
+  reconfigure(resolved, troubles);
 }
 
 host::~host() {
@@ -41,7 +41,7 @@ host::~host() {
   }
 }
 
-void host::reconfigure(const settings& resolved) {
+void host::reconfigure(const settings& resolved, const tenant_troubles& troubles) {
   const auto& rules = commons_.rules = resolved.host.value();
   commons_.governance = resolved.governance;
   server_->set_limits(rules.connections);
@@ -50,7 +50,14 @@ void host::reconfigure(const settings& resolved) {
                   rules.oauth);
 
   std::set<std::string_view> names;
+  commons_.troubles = troubles;
+  suspended_.clear();
   for (const auto& each : resolved.tenants) {
+    if (const auto trouble = troubles.find(each.tenant.name);
+        trouble != troubles.end() && !trouble->second.is_resolved) {
+      suspended_.emplace(each.tenant.name, each.tenant);
+      continue;
+    }
     names.insert(each.tenant.name);
     if (const auto known = commons_.tenants.find(each.tenant.name);
         known != commons_.tenants.end()) {
@@ -78,15 +85,7 @@ void host::handle(const exchange_ptr& exchange) try {
 
 void host::route(const exchange_ptr& exchange) {
   const auto path = exchange->request.path();
-  if (const auto name = tenant_in(path)) {
-    const auto found = commons_.tenants.find(*name);
-    const auto* identity = found != commons_.tenants.end() ? &found->second->identity() : nullptr;
-    const auto again = [this, alive = std::weak_ptr{alive_}, exchange] {
-      if (!alive.expired()) handle(exchange);
-    };
-    if (gate_.admits(*exchange, *name, identity, again)) found->second->serve(exchange);
-    return;
-  }
+  if (const auto name = tenant_in(path)) return serve_tenant(exchange, *name);
   if (admin_routes::covers(path)) return admin_.answer(exchange, gate_.is_admin(exchange->request));
   if (path.starts_with(metadata_path) && exchange->request.method == "GET") {
     const auto rest = path.substr(metadata_path.size());
@@ -96,6 +95,24 @@ void host::route(const exchange_ptr& exchange) {
     }
   }
   exchange->respond(http::refusal(404, "There is nothing here. MCP is at /t/TENANT/mcp."));
+}
+
+void host::serve_tenant(const exchange_ptr& exchange, std::string_view name) {
+  const auto found = commons_.tenants.find(name);
+  const auto suspended = suspended_.find(name);
+  const auto* identity = suspended != suspended_.end()     ? &suspended->second
+                         : found != commons_.tenants.end() ? &found->second->identity()
+                                                           : nullptr;
+  const auto again = [this, alive = std::weak_ptr{alive_}, exchange] {
+    if (!alive.expired()) handle(exchange);
+  };
+  if (!gate_.admits(*exchange, name, identity, again)) return;
+  if (suspended == suspended_.end()) return found->second->serve(exchange);
+  exchange->respond(
+      http::refusal(503,
+                    "A folder of this tenant is missing or cannot be used. It is "
+                    "served again once that is repaired; the event log has the cause.",
+                    {{"Retry-After", "5"}}));
 }
 
 void host::drain() {

@@ -11,6 +11,8 @@ namespace {
 constexpr std::size_t free_protocol_messages = 100;
 constexpr std::uint64_t max_spare_bytes = 4 * kib;
 constexpr std::string_view too_many_open = "This tenant has too many requests open.";
+constexpr std::string_view over_rate =
+    "This tenant is over its rate (limits.max_calls_per_second).";
 
 bool stops_something(const mcp::message& message) {
   const auto* request = std::get_if<mcp::request>(&message);
@@ -70,6 +72,7 @@ void hosted_tenant::reconfigure(const settings& resolved) {
   group_ = std::move(next);
   const auto rate = limits().max_calls_per_second;
   protocol_rate_ = rate_limit{rate == 0 ? 0 : rate + free_protocol_messages};
+  large_body_rate_ = rate_limit{rate};
   if (sessionless_) sessionless_ = connect(sessionless_->negotiated());
   for (auto& each : sessions_.all()) each.client = connect(each.client->negotiated());
 }
@@ -98,7 +101,7 @@ void hosted_tenant::serve(const exchange_ptr& exchange) {
   auto& open = note_open(*exchange);
   open.is_spare = is_spare;
   exchange->read_body([this, &open](std::uint64_t bytes) { return weigh(open, bytes); },
-                      [this, &open, exchange] { dispatch(exchange, open); });
+                      [this, &open, exchange] { parse(exchange, open); });
 }
 
 /// Once half of the host's connections are in use, a tenant gets no more than its share of that
@@ -136,9 +139,18 @@ std::optional<http::response> hosted_tenant::weigh(open_request& open, std::uint
   }
   if (open.is_spare && bytes > max_spare_bytes) return too_busy(too_many_open);
   if (bytes <= small_request_bytes || bytes <= open.large_bytes) return std::nullopt;
+  if (open.large_bytes == 0 && !has_rate_for_large_body()) return too_busy(over_rate);
   large_bytes_ += bytes - std::exchange(open.large_bytes, bytes);
   if (large_bytes_ > 2 * most) return too_busy("This tenant has too many large requests open.");
   return std::nullopt;
+}
+
+/// Asked before the body is read. If it holds a call, that is counted once it has been parsed; but
+/// it may hold anything, so large bodies are also counted by themselves.
+bool hosted_tenant::has_rate_for_large_body() {
+  const auto now = steady_clock::now();
+  auto trial = group_->call_rate;
+  return !trial.take(now) && !large_body_rate_.take(now);
 }
 
 std::optional<http::response> hosted_tenant::refusal_of(open_request& open,
@@ -153,8 +165,7 @@ std::optional<http::response> hosted_tenant::refusal_of(open_request& open,
   const auto* request = std::get_if<mcp::request>(&message);
   if (request != nullptr && mcp::is_call(*request)) return std::nullopt;
   for (std::size_t count = 0; count < open.messages; ++count) {
-    if (protocol_rate_.take(steady_clock::now()))
-      return too_busy("This tenant is over its rate (limits.max_calls_per_second).");
+    if (protocol_rate_.take(steady_clock::now())) return too_busy(over_rate);
   }
   return std::nullopt;
 }
@@ -172,17 +183,19 @@ void hosted_tenant::open_stream(const exchange_ptr& exchange) {
   exchange->send_event({});
 }
 
-void hosted_tenant::dispatch(const exchange_ptr& exchange, open_request& open) {
-  const auto frame = mcp::frame_of(std::move(exchange->request.body));
-  auto parsed = mcp::parse(frame);
-  auto* value = std::get_if<json>(&parsed);
-  const bool is_batch = value != nullptr && value->is_array();
-  mcp::message message = mcp::ignorable{};
-  if (value == nullptr) message = std::get<mcp::rpc_error>(parsed);
-  if (value != nullptr && !is_batch)
-    message = mcp::decode_with_headers(std::move(*value), exchange->request.headers);
+void hosted_tenant::parse(const exchange_ptr& exchange, open_request& open) {
+  auto& request = exchange->request;
+  if (request.body.size() <= small_request_bytes)
+    return dispatch(exchange, open, parse_body(std::move(request.body), request.headers));
+  parser_.add(exchange, [this, &open, exchange](parsed_body body) {
+    dispatch(exchange, open, std::move(body));
+  });
+}
 
-  if (const auto refusal = refusal_of(open, message, is_batch ? value->size() : 0))
+void hosted_tenant::dispatch(const exchange_ptr& exchange, open_request& open, parsed_body body) {
+  auto& [message, batch, bytes] = body;
+  const bool is_batch = batch.has_value();
+  if (const auto refusal = refusal_of(open, message, is_batch ? batch->size() : 0))
     return exchange->respond(*refusal);
   if (const auto* error = std::get_if<mcp::rpc_error>(&message)) {
     host_.actors.log.write("protocol_error", {{"tenant", identity_.name}, {"code", error->code}});
@@ -199,7 +212,7 @@ void hosted_tenant::dispatch(const exchange_ptr& exchange, open_request& open) {
   if (!find_client(*exchange, request, open)) return exchange->respond(unknown_session());
   const auto client = open.client;
   const auto route = route_to(exchange, request != nullptr ? request->era : mcp::era::handshake);
-  if (is_batch) return client->receive_batch(std::move(*value), frame.text.size(), route);
+  if (is_batch) return client->receive_batch(std::move(*batch), bytes, route);
 
   if (const auto* notice = std::get_if<mcp::cancellation>(&message)) {
     // Without a session, the id could be that of another client's call.
@@ -209,7 +222,7 @@ void hosted_tenant::dispatch(const exchange_ptr& exchange, open_request& open) {
         other.client->cancel(notice->request_id);
     }
   }
-  if (const auto call = client->handle(std::move(message), frame.text.size(), route)) {
+  if (const auto call = client->handle(std::move(message), bytes, route)) {
     exchange->on_hang_up([client, call] { client->note_disconnect(*call); });
   }
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "config/tenancy.hpp"
+#include "transport/host/body_parser.hpp"
 #include "transport/host/session_table.hpp"
 #include "transport/http/exchange.hpp"
 
@@ -15,11 +17,13 @@ struct host_commons {
   host_settings rules;
   governance_settings governance;
   std::map<std::string, std::shared_ptr<hosted_tenant>, std::less<>> tenants;
+  tenant_troubles troubles;
   call_metrics metrics;
   std::size_t sessions = 0;
   std::size_t open_requests = 0;
   std::size_t busy_tenants = 0;  // Those with an open request.
   bool is_draining = false;
+  os::worker_pool parsing_threads{4};
 };
 
 /// One tenant's endpoint of Streamable HTTP, with its sessions and its open requests.
@@ -64,10 +68,12 @@ class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
   bool has_room(std::size_t spare) const;
   open_request& note_open(http_exchange& exchange);
   std::optional<http::response> weigh(open_request& open, std::uint64_t bytes);
+  bool has_rate_for_large_body();
   std::optional<http::response> refusal_of(open_request& open, const mcp::message& message,
                                            std::size_t batch_size);
   void open_stream(const exchange_ptr& exchange);
-  void dispatch(const exchange_ptr& exchange, open_request& open);
+  void parse(const exchange_ptr& exchange, open_request& open);
+  void dispatch(const exchange_ptr& exchange, open_request& open, parsed_body body);
   bool find_client(http_exchange& exchange, const mcp::request* request, open_request& open);
 
   const session_table::session& begin_session();
@@ -77,6 +83,8 @@ class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
   tenant_identity identity_;
   std::shared_ptr<tenant_group> group_;
   rate_limit protocol_rate_{0};  // Of the messages that are not calls.
+  rate_limit large_body_rate_{0};
+  body_parser parser_{host_.actors.loop, host_.parsing_threads};
   session_table sessions_{host_.sessions};
   std::shared_ptr<connection> sessionless_;  // Many clients share it. Made when first needed.
   std::list<open_request> open_;

@@ -97,6 +97,8 @@ std::string prometheus_text(const json& overview, const call_metrics& calls,
     for (const auto& tenant : overview["tenants"].items())
       all.add(tenant.value().at(within), {{"tenant", tenant.key()}});
   }
+  all.begin("tenant_trouble", "Present for a tenant that cannot work in its folders.");
+  for (const auto& tenant : overview["troubles"].items()) all.add(1, {{"tenant", tenant.key()}});
   all.begin("actors", "Live actors.");
   for (const auto& kind : overview["actors"].items()) all.add(kind.value(), {{"kind", kind.key()}});
   all.begin("http_responses_total", "Responses sent.");
