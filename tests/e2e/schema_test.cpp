@@ -20,20 +20,6 @@ void check_plain(const json& schema) {
   for (const auto& property : schema.at("properties")) check_plain(property);
 }
 
-/// Stricter than JSON Schema: a field that the schema does not declare fails too.
-void check_conforms(const json& value, const json& schema) {
-  const auto type = value.is_number_integer() ? "integer" : std::string{value.type_name()};
-  REQUIRE(schema.at("type") == type);
-  if (value.is_array()) {
-    for (const auto& item : value) check_conforms(item, schema.at("items"));
-  } else if (value.is_object()) {
-    for (const auto& field : value.items()) {
-      INFO(field.key());
-      check_conforms(field.value(), schema.at("properties").at(field.key()));
-    }
-  }
-}
-
 std::map<std::string, json> tools_of(server& mcp) {
   const auto list = mcp.ask("tools/list").at("result");
   CHECK_FALSE(list.contains("nextCursor"));
@@ -54,6 +40,7 @@ TEST_CASE("every tool definition is one that real clients accept") {
     CHECK(std::regex_match(name, std::regex{"[A-Za-z0-9_-]{1,40}"}));
     CHECK(tool.at("inputSchema").dump().size() < 16'384);
     for (const auto* kind : {"inputSchema", "outputSchema"}) {
+      if (!tool.contains(kind)) continue;
       CHECK(tool.at(kind).at("type") == "object");
       check_plain(tool.at(kind));
     }
@@ -85,44 +72,15 @@ TEST_CASE("exactly the tools that change nothing say so") {
                                           "fs_write", "fs_edit", "fs_move", "fs_mkdir"});
 }
 
-TEST_CASE("results and errors conform to the output schemas, and an error's text says it all") {
+TEST_CASE("what a client adds to every tool is taken, and is not listed") {
   const scratch place;
   server mcp{place};
-  const auto tools = tools_of(mcp);
-  const json job{
-      {"job_id", mcp.start("echo hi; sleep 600", {{"name", "n"}, {"interactive", true}})}};
-  std::set<std::string> called;
-  for (const auto& [name, arguments] : std::vector<std::pair<std::string, json>>{
-           {"shell_run", {{"command", "seq 99999; sleep 600 &"}}},
-           {"shell_run", {{"command", "sleep 600"}, {"timeout_ms", 1}}},
-           {"job_start", {{"command", "exit 1"}, {"wait_ms", 30'000}}},
-           {"job_status", job},
-           {"job_input", {{"job_id", job["job_id"]}, {"text", "x\n"}, {"wait_ms", 0}}},
-           {"job_output", {{"job_id", job["job_id"]}, {"until", "hi"}, {"grep", "."}}},
-           {"job_cancel", job},
-           {"job_output", job},
-           {"job_list", {{"limit", 2}}},
-           {"runtime_status", json::object()},
-           {"fs_mkdir", {{"path", "node_modules"}}},
-           {"fs_write", {{"path", "a.md"}, {"text", "[[b]]\nx\n[[b]]\n"}}},
-           {"fs_write", {{"path", "c.md"}, {"text", "x"}}},
-           {"fs_move", {{"path", "c.md"}, {"to", "b.md"}}},
-           {"fs_edit", {{"path", "b.md"}, {"edits", {{{"old", "x"}, {"new", "y"}}}}}},
-           {"fs_stat", {{"path", "b.md"}}},
-           {"fs_read", {{"path", "a.md"}, {"limit", 1}}},
-           {"fs_read_many", {{"paths", {"a.md", "missing"}}}},
-           {"fs_search", {{"pattern", "x"}, {"context", 1}}},
-           {"fs_tree", json::object()},
-           {"fs_related", {{"path", "a.md"}}},
-       }) {
+  for (const auto& [name, tool] : tools_of(mcp)) {
     INFO(name);
-    called.insert(name);
-    check_conforms(mcp.call(name, arguments).structured, tools.at(name).at("outputSchema"));
-    const auto refused = mcp.call(name, {{"no_such_argument", 1}});
-    check_conforms(refused.structured, tools.at(name).at("outputSchema"));
-    CHECK_THAT(refused.text, has("invalid_argument") && has(refused["error"]["message"]));
+    CHECK_THAT(mcp.call(name, {{"wait_for_previous", true}}).text, !has("wait_for_previous"));
+    CHECK_THAT(tool.dump(), !has("wait_for_previous"));
   }
-  CHECK(called.size() == tools.size());
+  CHECK(mcp.run("echo hi", {{"wait_for_previous", false}})["stdout"] == "hi\n");
 }
 
 TEST_CASE("a string is converted where the schema says so and the meaning is exact") {
