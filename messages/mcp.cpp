@@ -187,7 +187,9 @@ json call_result(tool_result result) {
     encoded["content"].push_back(
         {{"type", "image"}, {"data", to_base64(bytes)}, {"mimeType", mime_type}});
   }
-  encoded["structuredContent"] = std::move(result.structured);
+  // A client that gives its model the structure alone would drop the images.
+  (result.images.empty() ? encoded["structuredContent"] : encoded["_meta"]["bulkhead/result"]) =
+      std::move(result.structured);
   encoded["isError"] = result.error.has_value();
   return encoded;
 }

@@ -42,8 +42,9 @@ call_reply reply_from(json result) {
       parts.push_back(abbreviated(to_line(block), 200));
     }
   }
-  // An outside server's result may have only one of the two.
-  auto structured = result.contains("structuredContent") ? result["structuredContent"] : result;
+  auto structured =
+      result.value("structuredContent", member(member(result, "_meta"), "bulkhead/result"));
+  if (structured.is_null()) structured = result;  // An outside server's may have only content.
   return {parts.empty() ? to_line(structured) : boost::join(parts, "\n"), std::move(structured),
           result["isError"] == true};
 }

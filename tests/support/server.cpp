@@ -11,7 +11,8 @@ namespace bulkhead::testing {
 tool_reply::tool_reply(const json& response) {
   if (!response.contains("result")) throw std::runtime_error{"no result: " + response.dump()};
   const auto& result = response["result"];
-  structured = result.at("structuredContent");
+  structured = result.at("content").size() > 1 ? result.at("_meta").at("bulkhead/result")
+                                               : result.at("structuredContent");
   text = result.at("content").at(0).at("text");
   if (result.at("isError")) error = structured.at("error").at("class");
 }

@@ -170,6 +170,7 @@ tool tool_from(const description& described, const workspace& place, const hub& 
           .hints = {.idempotent = true, .open_world = asked == operation::download},
           .parameters = std::move(parameters),
           .result_fields = report_fields(),
+          .gives_images = asked == operation::inspect,
           .plan = [=, &place, &means](const arguments& given) {
             return plan_work(name, request_from(given, asked, place), place, means);
           }};
