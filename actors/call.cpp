@@ -13,6 +13,13 @@ constexpr milliseconds stall_margin{3000};
 constexpr milliseconds progress_interval{1000};
 constexpr milliseconds store_report_patience{500};
 
+/// Wherever it is dropped, the turn is given back on the loop.
+permit for_any_thread(permit turn, tenant_handle tenant) {
+  return make_permit([turn = std::move(turn), tenant = std::move(tenant)]() mutable {
+    tenant->shared.loop.post([turn = std::move(turn), tenant]() mutable { turn.reset(); });
+  });
+}
+
 class running_call final : public actor_base<call_actor>, call {
  public:
   running_call(pointer self, const tenant_handle& tenant, budget_actor budget,
@@ -27,6 +34,7 @@ class running_call final : public actor_base<call_actor>, call {
   ~running_call() {
     work_stop_.request_stop();
     if (plan_.needs_slot && !started_) caf::anon_send(budget_, leave_queue{self()->id()});
+    if (awaited_turn_) tenant_.turns.withdraw(awaited_turn_->subject, self()->id());
   }
 
   behavior make_behavior() {
@@ -70,13 +78,21 @@ class running_call final : public actor_base<call_actor>, call {
     started_ = true;
     ticket_->note_started();
     const auto limit = plan_.time_limit + stall_margin;
-    deadline_ = after(limit, [limit] {
+    deadline_ = after(limit, [this, limit] {
+      if (awaited_turn_) throw no_turn();
       throw failure{error_class::tool_timeout,
                     fmt::format("The call did not finish in {} and was stopped; a disk may be "
                                 "stalled. It may have taken effect.",
                                 readable(limit))};
     });
     plan_.run(*this);
+  }
+
+  failure no_turn() const {
+    constexpr std::string_view cause = "Too many searches of logs are ahead of this call's.";
+    if (!awaited_turn_->follows_effect) return overloaded(cause);
+    return {error_class::tool_timeout,
+            fmt::format("{} It has taken effect: see job_output for what followed.", cause)};
   }
 
   /// A client that cancelled is sent no answer, so this is worded for the other reason to stop.
@@ -132,18 +148,44 @@ class running_call final : public actor_base<call_actor>, call {
     slot_.reset();
     waiter_.reset();
     watch_.reset();
-    if (skipped_wait_) result.text += "\n[did not wait: too many calls are waiting on jobs]";
+    if (skipped_wait_) result.add_note("did not wait: too many calls are waiting on jobs");
     ticket_->answer(std::move(result));
     self()->quit();
   }
 
   void run_blocking(std::function<void(std::stop_token)> work, step then) override {
-    actor_core::offload([work = std::move(work), stop = work_stop_.get_token()] { work(stop); },
+    actor_core::offload([work = std::move(work), stop = work_stop_.get_token(),
+                         turn = std::exchange(turn_, {})] { work(stop); },
                         [then = std::move(then)](const std::exception_ptr& thrown) {
                           if (thrown) std::rethrow_exception(thrown);
                           then();
                         },
                         work_stop_.get_token());
+  }
+
+  void take_turn(turn_request wanted, step then) override {
+    if (slot_) return then();
+    become_waiter(wanted.follows_effect);
+    awaited_turn_ = std::move(wanted);
+    const auto taken = std::make_shared<permit>();
+    const auto wake = waker([this, taken, then = std::move(then)] {
+      awaited_turn_.reset();
+      turn_ = std::exchange(*taken, {});
+      then();
+    });
+    tenant_.turns.request(awaited_turn_->subject, self()->id(),
+                          [&tenant = tenant_, taken, wake](permit turn) {
+                            *taken = for_any_thread(std::move(turn), tenant.shared_from_this());
+                            wake();
+                          });
+  }
+
+  /// False if there is no place and the call has had its effect. If it has not, it is refused.
+  bool become_waiter(bool follows_effect) {
+    if (!waiter_) waiter_ = tenant_.waiters.try_enter();
+    if (!waiter_ && !follows_effect)
+      throw overloaded(fmt::format("{} calls are waiting on jobs already.", limits().max_waiters));
+    return waiter_ != nullptr;
   }
 
   void submit_job(job record, or_failure<launch> command, continuation<job> then) override {
@@ -231,13 +273,9 @@ class running_call final : public actor_base<call_actor>, call {
   void begin_waiting() {
     if (watch_->wait.is_open_ended) {
       slot_.reset();
-      if (!waiter_) waiter_ = tenant_.waiters.try_enter();
-      if (!waiter_ && watch_->wait.follows_effect) {
+      if (!become_waiter(watch_->wait.follows_effect)) {
         watch_->wait.patience = {};
         skipped_wait_ = true;
-      } else if (!waiter_) {
-        throw overloaded(
-            fmt::format("{} calls are waiting on jobs already.", limits().max_waiters));
       }
     }
     watch_->timer = after(watch_->wait.patience, [this] {
@@ -256,6 +294,8 @@ class running_call final : public actor_base<call_actor>, call {
   bool started_ = false;
   bool skipped_wait_ = false;
   std::optional<slot_granted> slot_;
+  std::optional<turn_request> awaited_turn_;
+  permit turn_;    // The work takes it along, so it is held until that has really stopped.
   permit waiter_;  // Kept between waits, so that a call is not refused halfway.
   std::shared_ptr<job_watch> watch_;
   os::subscription deadline_;

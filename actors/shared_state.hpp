@@ -72,7 +72,12 @@ struct services {
 /// Each of its actors, and the work that they leave on other threads, keeps it alive.
 struct tenant_state final : tenant_group, std::enable_shared_from_this<tenant_state> {
   tenant_state(services& shared, workspace place, bool drives_jobs)
-      : tenant_group(std::move(place), drives_jobs), shared(shared) {}
+      : tenant_group(std::move(place), drives_jobs), shared(shared) {
+    turns.set_capacity(max_turns);
+  }
+
+  /// The fewest of which `fair_slots` keeps one back, for a log that has none.
+  static constexpr std::size_t max_turns = 4;
 
   std::shared_ptr<session_seat> open_session() override;
   call_counts calls() const override;
@@ -80,6 +85,7 @@ struct tenant_state final : tenant_group, std::enable_shared_from_this<tenant_st
   services& shared;
   budget_actor budget;
   call_counts slots;  // Published by the budget, so that asking takes no turn in a mailbox.
+  fair_slots turns;   // For calls that search logs while they hold no slot.
   std::set<std::shared_ptr<session_seat>> seats;
 };
 

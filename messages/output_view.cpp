@@ -84,24 +84,31 @@ class screen {
   }
 
   void apply(const token& next) {
-    if (replaces_line(next)) text_.resize(line_start_);
+    if (replaces_line(next)) erase_from(line_start_);
     if (next.effect == token::backspace && !returned_ && text_.size() > line_start_) {
-      text_.resize(boundary_at_or_before(text_, text_.size() - 1));
+      erase_from(boundary_at_or_before(text_, text_.size() - 1));
     }
     text_ += next.shown;
     if (next.effect == token::line_feed) line_start_ = text_.size();
     returned_ = next.effect == token::carriage_return || (returned_ && next.shown.empty());
   }
 
-  std::string take() { return std::move(text_); }
+  text_view take(std::size_t consumed) { return {std::move(text_), consumed, overwritten_}; }
 
  private:
+  void erase_from(std::size_t position) {
+    // Line editors blank a line before they redraw it, which loses nothing.
+    if (text_.find_first_not_of(' ', position) != npos) overwritten_ += text_.size() - position;
+    text_.resize(position);
+  }
+
   bool replaces_line(const token& next) const {
     return returned_ && (next.effect == token::text || next.effect == token::erase_line);
   }
 
   std::string text_;
   std::size_t line_start_ = 0;
+  std::size_t overwritten_ = 0;
   bool returned_ = false;  // The cursor is back at the start of the line.
 };
 
@@ -135,7 +142,11 @@ text_view view_start(std::string_view bytes, view_options options) {
     shown.apply(next);
     consumed += next.size;
   }
-  return {shown.take(), consumed};
+  return shown.take(consumed);
+}
+
+std::string overwritten_text(std::size_t bytes) {
+  return fmt::format("{} bytes are left out, written over after a CR or a backspace", bytes);
 }
 
 std::size_t clean_start(std::string_view bytes, std::size_t position, std::size_t reach) {
@@ -152,7 +163,7 @@ abridged_text view_ends(stream_ends stream, view_style style, std::size_t max_by
   if (stream.head.size() == stream.total_bytes) {
     auto whole = view_start(stream.head, {style, max_bytes});
     if (whole.consumed == stream.total_bytes && whole.text.size() <= max_bytes) {
-      return {std::move(whole.text), 0};
+      return {std::move(whole.text), 0, whole.overwritten_bytes};
     }
     stream.tail = stream.head;
   }
@@ -160,7 +171,7 @@ abridged_text view_ends(stream_ends stream, view_style style, std::size_t max_by
   if (max_bytes < 2 * marker_bytes) {  // Two ends with no marker between would read as one text.
     auto head = view_start(stream.head, {style, max_bytes, true});
     if (head.text.size() > max_bytes) head = {};
-    return {std::move(head.text), stream.total_bytes - head.consumed};
+    return {std::move(head.text), stream.total_bytes - head.consumed, head.overwritten_bytes};
   }
   const auto share = (max_bytes - marker_bytes) / 2;
   auto start = stream.head.substr(0, share);
@@ -175,7 +186,7 @@ abridged_text view_ends(stream_ends stream, view_style style, std::size_t max_by
 
   const auto omitted = stream.total_bytes - head.consumed - tail.consumed;
   head.text += (head.text.ends_with('\n') ? "" : "\n") + omission_line(omitted);
-  return {head.text + tail.text, omitted};
+  return {head.text + tail.text, omitted, head.overwritten_bytes + tail.overwritten_bytes};
 }
 
 }  // namespace bulkhead

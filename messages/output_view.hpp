@@ -22,13 +22,17 @@ struct view_options {
 
 struct text_view {
   std::string text;
-  std::size_t consumed = 0;  // How many of the bytes the text stands for.
+  std::size_t consumed = 0;           // How many of the bytes the text stands for.
+  std::size_t overwritten_bytes = 0;  // Text that a redrawn line or a backspace took away.
 };
 
 /// A view consumes something whenever it is given this many bytes.
 inline constexpr std::size_t max_sequence_bytes = 4096;
 
 text_view view_start(std::string_view bytes, view_options options);
+
+/// Words for a view's `overwritten_bytes`.
+std::string overwritten_text(std::size_t bytes);
 
 /// The place for a view to start in place of `position`: that of a line within `reach` bytes, or
 /// else the first that is inside no character and no control sequence.
@@ -44,6 +48,7 @@ struct stream_ends {
 struct abridged_text {
   std::string text;
   std::uint64_t omitted_bytes = 0;
+  std::size_t overwritten_bytes = 0;
 };
 
 /// The whole stream if it fits; else its head, a line that counts what is missing, and its tail.

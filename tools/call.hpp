@@ -25,6 +25,12 @@ struct job_wait {
   bool follows_effect = false;  // With too many waiters, do not wait: a refusal invites a repeat.
 };
 
+/// Asks to do a piece of work whose cost the caller decides.
+struct turn_request {
+  std::string subject;  // Turns are shared fairly between subjects, so none stalls the rest.
+  bool follows_effect = false;  // As in `job_wait`.
+};
+
 /// What a tool can ask of the runtime during one call.
 ///
 /// Nothing here blocks: each method goes on in `then`, and a tool uses one at a time. If the call
@@ -45,6 +51,10 @@ class call {
     run_blocking([work = std::move(work), result](auto stop) { result->emplace(work(stop)); },
                  [then = std::move(then), result]() mutable { then(std::move(**result)); });
   }
+
+  /// Goes on when the next `offload` is within the tenant's budget. A call that holds no slot takes
+  /// a waiter's place, and queues for one of a few turns.
+  virtual void take_turn(turn_request wanted, std::function<void()> then) = 0;
 
   /// Commits a job for a keeper to start.
   /// A failure in place of the command is the answer, unless the job's key is a repeat.

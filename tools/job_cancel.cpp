@@ -6,7 +6,7 @@ namespace bulkhead {
 namespace {
 
 tool_result present(const job& now) {
-  auto result = job_result(now, job_detail::brief);
+  auto result = job_result(now);
   if (!now.is_settled()) result.error = not_gone_yet(now);
   return result;
 }

@@ -13,11 +13,12 @@ namespace {
 struct request {
   std::string job_id;
   os::terminal_input input;
-  logs::shared_pattern until;
+  logs::written_pattern written_until;
   logs::follow_limits limits;
   std::optional<std::int64_t> offset;
   std::size_t limit;
   logs::shared_bookmarks shown;
+  logs::shared_pattern until;
 };
 
 request read_request(const arguments& given, const workspace& place,
@@ -26,7 +27,7 @@ request read_request(const arguments& given, const workspace& place,
   auto text = boost::replace_all_copy(given.text("text").value_or(""), "\r\n", "\n");
   return {*given.text("job_id"),
           {std::move(text), given.flag("eof")},
-          logs::pattern_from(given, "until"),
+          {given, "until"},
           {wait_from(given, place, logs::default_wait), logs::least_search, true},
           given.integer("offset"),
           given.size("limit", default_text_bytes, max_text_bytes),
@@ -46,8 +47,7 @@ std::string remark_on_silence(const request& asked) {
   const auto& [text, ends_input] = asked.input;
   if (!ends_input && !text.empty() && static_cast<unsigned char>(text.back()) >= ' ')
     return "no answer yet, and no line feed for Enter was typed";
-  return asked.until ? "no answer yet, so `until` has not matched"
-                     : "no answer yet: `until` waits for one";
+  return asked.until ? "no answer yet" : "no answer yet: `until` waits for one";
 }
 
 void await_answer(call& self, const request& asked, const os::input_receipt& receipt,
@@ -98,6 +98,22 @@ void type(call& self, const request& asked, const job& target, const workspace& 
                });
 }
 
+void run(call& self, const request& asked, const workspace& place) {
+  asked.written_until.compile(
+      self, [asked = asked, &self, &place](logs::shared_pattern until) mutable {
+        asked.until = std::move(until);
+        self.await_job(asked.job_id, until_under_way(), [asked, &self, &place](const job& target) {
+          type(self, asked, target, place);
+        });
+      });
+}
+
+json result_fields() {
+  auto fields = logs::page_schema_fields();
+  fields.update(schema::fields({{"earlier_output", "string"}}));
+  return fields;
+}
+
 }  // namespace
 
 tool job_input(const workspace& place, const logs::shared_bookmarks& shown) {
@@ -122,17 +138,13 @@ tool job_input(const workspace& place, const logs::shared_bookmarks& shown) {
                      logs::pattern_parameter(
                          "until",
                          "Wait for a line to match this RE2 regex, such as the next prompt.")},
-      .result_fields = logs::page_schema_fields(),
+      .result_fields = result_fields(),
       .plan = [&place, shown](const arguments& given) {
         const auto asked = read_request(given, place, shown);
-        const auto run = [asked, &place](call& self) {
-          self.await_job(asked.job_id, until_under_way(), [=, &self, &place](const job& target) {
-            type(self, asked, target, place);
-          });
-        };
         // It must get through when the slots are taken, to answer a prompt or to interrupt.
-        return call_plan{
-            .needs_slot = false, .time_limit = start_patience + asked.limits.longest(), .run = run};
+        return call_plan{.needs_slot = false,
+                         .time_limit = start_patience + asked.limits.longest(),
+                         .run = [asked, &place](call& self) { run(self, asked, place); }};
       }};
 }
 

@@ -16,8 +16,9 @@ std::string line_for(const job& shown) {
   auto line = fmt::format("{} {}", shown.id, state_text(shown));
   if (const auto duration = duration_of(shown)) line += ", " + readable(*duration);
   if (shown.processes_left > 0) line += fmt::format(", processes left: {}", shown.processes_left);
-  if (shown.is_interactive) line += ", interactive";
-  if (shown.placement) line += ", on " + shown.placement->runner;
+  if (shown.processes_ended > 0)
+    line += fmt::format(", processes ended: {}", shown.processes_ended);
+  for (const auto& fact : particulars_of(shown)) line += ", " + fact;
   if (shown.name) line += ", " + in_quotes(*shown.name);
   return line + ": " + printable(abbreviated(shown.command, listed_command_bytes));
 }

@@ -9,22 +9,24 @@ struct request {
   std::string job_id;
   std::int64_t offset;
   logs::page_format format;
-  logs::shared_pattern until;
-  logs::shared_pattern grep;
+  logs::written_pattern written_until;
+  logs::written_pattern written_grep;
   milliseconds wait;
   logs::shared_bookmarks shown;
+  logs::shared_pattern until;
+  logs::shared_pattern grep;
 };
 
 request read_request(const arguments& given, const workspace& place,
                      const logs::shared_bookmarks& shown) {
-  const auto until = logs::pattern_from(given, "until");
+  const logs::written_pattern until{given, "until"};
   return {*given.text("job_id"),
           given.integer("offset").value_or(0),
           {given.size("limit", default_text_bytes, max_text_bytes),
            given.flag("raw") ? view_style::raw : view_style::terminal},
           until,
-          logs::pattern_from(given, "grep"),
-          wait_from(given, place, until ? logs::default_wait : milliseconds{0}),
+          {given, "grep"},
+          wait_from(given, place, until.is_given() ? logs::default_wait : milliseconds{0}),
           shown};
 }
 
@@ -59,16 +61,25 @@ void run(call& self, const request& asked, const job& owner, const workspace& pl
          place.settings.files.default_timeout);
 }
 
-call_plan plan(const request& asked, const workspace& place) {
-  auto time_limit = std::max(asked.wait, asked.until ? logs::least_search : milliseconds{0});
-  if (asked.grep) time_limit += place.settings.files.default_timeout;
+void compile_and_run(call& self, const std::shared_ptr<request>& asked, const workspace& place) {
+  asked->written_until.compile(self, [asked, &self, &place](logs::shared_pattern until) {
+    asked->until = std::move(until);
+    asked->written_grep.compile(self, [asked, &self, &place](logs::shared_pattern grep) {
+      asked->grep = std::move(grep);
+      self.await_job(asked->job_id, {},
+                     [asked, &self, &place](const job& owner) { run(self, *asked, owner, place); });
+    });
+  });
+}
+
+call_plan plan(const std::shared_ptr<request>& asked, const workspace& place) {
+  const bool greps = asked->written_grep.is_given();
+  auto time_limit =
+      std::max(asked->wait, asked->written_until.is_given() ? logs::least_search : milliseconds{0});
+  if (greps) time_limit += place.settings.files.default_timeout;
   // One page is too little work to queue for, and a wait must hold no slot.
-  return {.needs_slot = asked.grep != nullptr,
-          .time_limit = time_limit,
-          .run = [asked, &place](call& self) {
-            self.await_job(asked.job_id, {}, [=, &self, &place](const job& owner) {
-              run(self, asked, owner, place);
-            });
+  return {.needs_slot = greps, .time_limit = time_limit, .run = [asked, &place](call& self) {
+            compile_and_run(self, asked, place);
           }};
 }
 
@@ -102,7 +113,7 @@ tool job_output(const workspace& place, const logs::shared_bookmarks& shown) {
            {"raw", value_kind::flag, "Keep colour codes and redrawn lines."}},
       .result_fields = result_fields(),
       .plan = [&place, shown](const arguments& given) {
-        return plan(read_request(given, place, shown), place);
+        return plan(std::make_shared<request>(read_request(given, place, shown)), place);
       }};
 }
 

@@ -20,11 +20,12 @@ struct request {
   launch command;
   milliseconds wait;
   bool as_task;
-  logs::shared_pattern until;
+  logs::written_pattern written_until;
   logs::shared_bookmarks shown;
+  logs::shared_pattern until;
 
   logs::follow_limits limits() const {
-    return {wait, until ? logs::least_search : milliseconds{0}, true};
+    return {wait, written_until.is_given() ? logs::least_search : milliseconds{0}, true};
   }
 };
 
@@ -43,8 +44,9 @@ request read_request(const arguments& given, const workspace& place,
   for (auto* text : {&record.name, &record.idempotency_key}) {
     if (*text == "") text->reset();
   }
-  const auto until = logs::pattern_from(given, "until");
-  const auto wait = wait_from(given, place, until ? logs::default_wait : milliseconds{0});
+  const logs::written_pattern until{given, "until"};
+  const auto wait =
+      wait_from(given, place, until.is_given() ? logs::default_wait : milliseconds{0});
   return {std::move(record), std::move(command), wait, given.flag("as_task"), until, shown};
 }
 
@@ -77,9 +79,7 @@ void await_line(call& self, const shared_request& asked, const job& started,
   const auto answer = [asked, id = started.id, &self, &place](const tool_result& page) {
     self.await_job(id, {}, [asked, page, &self, &place](const job& now) {
       auto result = present(now, *asked, place);
-      result.text += '\n' + page.text;
-      result.structured["matched"] = page.structured["matched"];
-      result.structured["next_offset"] = page.structured["next_offset"];
+      logs::add_output(result, page);
       asked->shown->advance(now, 0, page.structured["next_offset"]);
       self.finish(std::move(result));
     });
@@ -104,7 +104,7 @@ void await_start(call& self, const shared_request& asked, const job& stored,
   });
 }
 
-void run(call& self, const shared_request& asked, const workspace& place) {
+void submit(call& self, const shared_request& asked, const workspace& place) {
   self.offload([asked, &place](const auto&) { return if_cwd_exists(asked->command, place); },
                [asked, &self, &place](or_failure<launch> command) {
                  self.submit_job(asked->record, std::move(command),
@@ -112,6 +112,13 @@ void run(call& self, const shared_request& asked, const workspace& place) {
                                    await_start(self, asked, stored, place);
                                  });
                });
+}
+
+void run(call& self, const std::shared_ptr<request>& asked, const workspace& place) {
+  asked->written_until.compile(self, [asked, &self, &place](logs::shared_pattern until) {
+    asked->until = std::move(until);
+    submit(self, asked, place);
+  });
 }
 
 std::vector<parameter> parameters_for(const workspace& place) {
@@ -139,8 +146,7 @@ std::vector<parameter> parameters_for(const workspace& place) {
 
 json result_fields(const workspace& place) {
   auto fields = job_schema_fields(place);
-  fields.update(schema::fields({{"output_tail", "string"}}));  // In a task's result.
-  fields.update(schema::fields({{"matched", "boolean"}, {"next_offset", "integer"}}));
+  fields.update(logs::output_schema_fields());
   return fields;
 }
 
@@ -159,7 +165,7 @@ tool job_start(const workspace& place, const logs::shared_bookmarks& shown) {
           .result_fields = result_fields(place),
           .gives_task = true,
           .plan = [&place, shown](const arguments& given) {
-            const auto asked = std::make_shared<const request>(read_request(given, place, shown));
+            const auto asked = std::make_shared<request>(read_request(given, place, shown));
             return call_plan{.time_limit = start_patience + asked->limits().longest(),
                              .run = [asked, &place](call& self) { run(self, asked, place); }};
           }};

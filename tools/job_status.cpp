@@ -1,11 +1,14 @@
 #include "tools/job_request.hpp"
 #include "tools/job_view.hpp"
+#include "tools/logs/log_page.hpp"
 #include "tools/logs/tail.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
 
 tool job_status(const workspace& place, const logs::shared_bookmarks& shown) {
+  auto fields = job_schema_fields(place);
+  fields.update(logs::output_schema_fields());
   return {.name = "job_status",
           .title = "Check or await a job",
           .description =
@@ -13,7 +16,7 @@ tool job_status(const workspace& place, const logs::shared_bookmarks& shown) {
               "exit code. With wait_ms, returns as soon as the job ends, with its last output.",
           .hints = {.read_only = true, .idempotent = true},
           .parameters = {job_id_parameter(), wait_parameter("for it to end", place)},
-          .result_fields = job_schema_fields(place),
+          .result_fields = std::move(fields),
           .plan = [&place, shown](const arguments& given) {
             const auto wait = wait_from(given, place);
             const auto run = [id = *given.text("job_id"), wait, shown, &place](call& self) {

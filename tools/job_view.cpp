@@ -28,6 +28,7 @@ std::string placement_text(const placement& place) {
   if (place.memory_mb) text += fmt::format(", memory_mb {}", *place.memory_mb);
   if (place.slurm_job_id) text += ", Slurm job " + printable(*place.slurm_job_id);
   if (place.node) text += " on " + printable(*place.node);
+  if (place.slurm_ending) text += ", ended as " + printable(*place.slurm_ending);
   return text;
 }
 
@@ -115,26 +116,40 @@ json job_fields(const job& shown, std::size_t max_command_bytes) {
   return fields;
 }
 
+std::vector<std::string> particulars_of(const job& shown) {
+  std::vector<std::string> facts;
+  if (shown.is_interactive) facts.emplace_back("interactive");
+  if (shown.placement) facts.push_back(placement_text(*shown.placement));
+  if (shown.cwd != shown.workspace) facts.push_back("cwd: " + printable(relative_cwd(shown)));
+  if (shown.limit) facts.push_back("limit: " + *shown.limit);
+  facts.push_back("created: " + iso8601(shown.created_at));
+  // Otherwise these two follow from the first and the duration.
+  if (shown.started_at && *shown.started_at - shown.created_at >= std::chrono::seconds{1})
+    facts.push_back("started: " + iso8601(*shown.started_at));
+  if (shown.ended_at && !duration_of(shown)) facts.push_back("ended: " + iso8601(*shown.ended_at));
+  facts.push_back(fmt::format("output: {} bytes", shown.output_bytes));
+  return facts;
+}
+
 tool_result job_result(const job& shown, job_detail detail) {
   const bool is_full = detail == job_detail::full;
   auto text = fmt::format("{} {}", shown.id, state_text(shown));
   if (const auto duration = duration_of(shown)) {
     text += fmt::format(" {} {}", shown.has_ended() ? "after" : "for", readable(*duration));
   }
-  if (shown.state == job_state::queued && !shown.reason)
-    text += ": it starts once there is room and a server runs";
   if (shown.name) text += "\nname: " + printable(*shown.name);
   if (is_full) text += "\ncommand: " + printable(abbreviated(shown.command, shown_command_bytes));
-  if (shown.placement) text += '\n' + placement_text(*shown.placement);
-  if (shown.cwd != shown.workspace) text += "\ncwd: " + printable(relative_cwd(shown));
-  if (is_full) text += "\ncreated: " + iso8601(shown.created_at);
-  text += fmt::format("\noutput: {} bytes", shown.output_bytes);
-  if (shown.is_interactive && !shown.has_ended()) text += "\ninteractive: job_input types into it";
-  if (shown.processes_left > 0) text += '\n' + leftovers_text(shown.processes_left);
-  if (shown.processes_ended > 0)
-    text += '\n' + ended_leftovers_text(shown.processes_ended,
-                                        shown.placement ? "its runner" : "the sandbox");
-  return {std::move(text), job_fields(shown, shown_command_bytes)};
+  for (const auto& fact : particulars_of(shown)) text += '\n' + fact;
+  tool_result result{std::move(text), job_fields(shown, shown_command_bytes)};
+  if (shown.state == job_state::queued && !shown.reason)
+    result.add_note("it starts once there is room");
+  if (shown.is_interactive && !shown.has_ended()) result.add_note("job_input types into it");
+  if (shown.processes_left > 0) result.add_note(leftovers_text(shown.processes_left));
+  if (shown.processes_ended > 0) {
+    result.add_note(ended_leftovers_text(shown.processes_ended,
+                                         shown.placement ? "its runner" : "the sandbox"));
+  }
+  return result;
 }
 
 }  // namespace bulkhead

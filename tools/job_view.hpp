@@ -25,7 +25,10 @@ std::string ended_leftovers_text(std::uint64_t processes, std::string_view ender
 json job_schema_fields(const workspace& place);
 json job_fields(const job& shown, std::size_t max_command_bytes);
 
-/// `brief` is for a caller that knows which job it means: the text has no command or date.
+/// Where and when it ran, and how much it wrote, as "name: value".
+std::vector<std::string> particulars_of(const job& shown);
+
+/// `brief` is for a caller that has just given the command: the text does not repeat it.
 enum class job_detail { full, brief };
 tool_result job_result(const job& shown, job_detail detail = job_detail::full);
 

@@ -29,21 +29,16 @@ json limits_of(const settings& chosen) {
 
 std::string text_of(const runtime_report& report, const settings& chosen, bool healthy) {
   auto text = fmt::format("Bulkhead {} is {}; profile {}, up {}\n", mcp::server_version,
-                          healthy ? "healthy and ready" : "unhealthy: its job store is failing",
-                          chosen.profile.name, readable(report.uptime));
-  if (chosen.sandbox.enabled) {
-    text += fmt::format("sandbox: on, {} network\n", chosen.sandbox.network ? "with" : "without");
-  }
+                          healthy ? "healthy and ready" : "unhealthy", chosen.profile.name,
+                          readable(report.uptime));
+  text += fmt::format("sandbox: {}\n", chosen.sandbox.enabled ? "on" : "off");
   text += fmt::format("calls: {} running, {} waiting for a slot, {} waiting on jobs\n",
                       report.calls.running, report.calls.waiting, report.job_waiters);
   if (report.store) {
     text += fmt::format("jobs: {} running, {} queued, {} ended with processes left\n",
                         report.store->jobs.running, report.store->jobs.queued,
                         report.store->jobs.lingering);
-    const auto free = report.store->free_bytes;
-    text += fmt::format(
-        "state folder: {} bytes free{}\n", free,
-        free < chosen.jobs.min_free_bytes ? ", below min_free_bytes, so new jobs are refused" : "");
+    text += fmt::format("state folder: {} bytes free\n", report.store->free_bytes);
   }
   text += fmt::format("actors: {} live, {} restarts", report.live_actors, report.restarts);
   if (report.chaos_kills > 0)
@@ -78,7 +73,15 @@ tool_result present(const runtime_report& report, const settings& chosen) {
                       {"queued", report.store->jobs.queued},
                       {"lingering", report.store->jobs.lingering}};
   }
-  return {text_of(report, chosen, healthy), std::move(fields)};
+  tool_result result{text_of(report, chosen, healthy), std::move(fields)};
+  if (chosen.sandbox.enabled)
+    result.add_note(chosen.sandbox.network ? "sandboxed with network"
+                                           : "sandboxed without network");
+  if (!healthy)
+    result.add_note(report.store ? "its job store is failing" : "its job store does not answer");
+  if (report.store && report.store->free_bytes < chosen.jobs.min_free_bytes)
+    result.add_note("the free space is below min_free_bytes, so new jobs are refused");
+  return result;
 }
 
 json result_fields(const settings& chosen) {

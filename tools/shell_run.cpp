@@ -95,14 +95,14 @@ std::string job_note(const outcome& ran, const job& record) {
   if (ran.exit && ran.exit->processes_left > 0) {
     notes.push_back(leftovers_text(ran.exit->processes_left));
   }
-  return fmt::format("[kept as {}: {}]", record.id, fmt::join(notes, "; "));
+  return fmt::format("kept as {}: {}", record.id, fmt::join(notes, "; "));
 }
 
 void add_job(tool_result& result, const outcome& ran) {
   if (const auto* record = std::get_if<job>(&*ran.as_job)) {
     result.structured["job_id"] = record->id;
     result.structured["state"] = name_of(record->state);
-    result.text += '\n' + job_note(ran, *record);
+    result.add_note(job_note(ran, *record));
     return;
   }
   auto cause = std::get<failure>(*ran.as_job);
@@ -125,13 +125,17 @@ tool_result present(const outcome& ran) {
   auto ending = ran.exit ? ending_text(ran.exit->exit_code, ran.exit->signal) : "";
   if (ending.empty()) ending = "still running";
   result.text += fmt::format("[{} after {}]", ending, readable(ran.duration));
+  if (const auto bytes = ran.out.overwritten_bytes + ran.err.overwritten_bytes; bytes > 0) {
+    result.structured["overwritten_bytes"] = bytes;
+    result.add_note(overwritten_text(bytes) + "; `raw` shows them");
+  }
 
   if (const auto& exit = ran.exit) {
     set_ending(result.structured, exit->exit_code, exit->signal);
     if (exit->processes_left > 0) result.structured["processes_left"] = exit->processes_left;
     if (exit->processes_ended > 0) {
       result.structured["processes_ended"] = exit->processes_ended;
-      result.text += fmt::format("\n[{}]", ended_leftovers_text(exit->processes_ended));
+      result.add_note(ended_leftovers_text(exit->processes_ended));
     }
     if (exit->limit) {
       result.structured["limit"] = *exit->limit;
@@ -205,6 +209,7 @@ tool shell_run(const workspace& place) {
                                        {"stdout_bytes", "integer"},
                                        {"stderr_bytes", "integer"},
                                        {"truncated", "boolean"},
+                                       {"overwritten_bytes", "integer"},
                                        {"duration_ms", "integer"},
                                        {"job_id", "string"},
                                        {"state", "string"},

@@ -12,8 +12,6 @@ namespace {
 constexpr std::size_t result_output_bytes = 4 * kib;
 constexpr std::size_t tasks_per_page = 50;
 
-/// The protocol has tasks/result wait for the end, however long that takes. It counts as a waiter.
-
 /// As for shell_run: a command's own ending is a result, whatever its exit code.
 std::optional<failure> failure_of(const job& ended) {
   if (ended.state == job_state::timed_out) {
@@ -38,8 +36,7 @@ tool_result final_result(const job& ended, const workspace& place) {
   auto result = job_result(ended);
   result.error = failure_of(ended);
   result.tasks = {task_of(ended, place)};
-  result.structured["output_tail"] = tail.text;
-  result.text += '\n' + logs::page_result(tail).text;
+  logs::add_output(result, logs::page_result(tail));
   return result;
 }
 
@@ -53,6 +50,7 @@ void get(call& self, const std::string& id, const workspace& place) {
   self.await_job(id, {}, [&](const job& now) { answer_with(self, now, place); });
 }
 
+/// The protocol has tasks/result wait for the end, however long that takes. It counts as a waiter.
 void await_result(call& self, const std::string& id, const workspace& place) {
   self.await_job(id, {.until = &job::has_ended, .patience = endless},
                  [&](const job& now) { answer_with(self, now, place); });

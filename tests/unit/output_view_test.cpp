@@ -22,6 +22,18 @@ bool is_valid_utf8(const std::string& text) {
 
 }  // namespace
 
+TEST_CASE("the terminal view counts the text that it leaves out") {
+  const auto [bytes, count] = GENERATE(table<std::string, std::size_t>({
+      {"one\rtwo\rthree\r", 6},
+      {"ab€\b\b", 4},
+      {"first\r\nsecond\r\r\n", 0},
+      {"\r    \r\x1b[K\x1b[31mprompt", 0},
+  }));
+  CHECK(view_start(bytes, {view_style::terminal, 100}).overwritten_bytes == count);
+  CHECK(view_ends({bytes, {}, bytes.size()}, view_style::terminal, 100).overwritten_bytes == count);
+  CHECK(view_start(bytes, {view_style::raw, 100}).overwritten_bytes == 0);
+}
+
 TEST_CASE("the terminal view shows what a person would have been left with") {
   const auto [bytes, shown] = GENERATE(table<std::string, std::string>({
       {"\x1b[1;31mred\x1b[0m\n", "red\n"},

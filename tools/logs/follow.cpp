@@ -20,9 +20,15 @@ class follower : public std::enable_shared_from_this<follower> {
 
   void look(job owner, bool is_last = false) {
     owner_ = std::move(owner);
-    const auto me = shared_from_this();
-    call_.offload([me, is_last](const auto&) { return me->read(is_last); },
-                  [me](outcome read) { me->go_on(std::move(read)); });
+    const auto take_look = [me = shared_from_this(), is_last] {
+      me->call_.offload([me, is_last](const auto&) { return me->read(is_last); },
+                        [me](outcome read) { me->go_on(std::move(read)); });
+    };
+    if (!wanted_->searches()) return take_look();
+    // The jobs of one cluster share a folder, and if that hangs it does so for them all.
+    call_.take_turn(
+        {owner_.placement ? owner_.placement->runner : owner_.id, limits_.follows_effect},
+        take_look);
   }
 
  private:

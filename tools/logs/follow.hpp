@@ -22,6 +22,9 @@ class watch {
   /// Goes on from where it last stopped. It does little at a time, so that workers are shared.
   virtual progress look(const os::log_reader& log, const job& owner) = 0;
 
+  /// If so, looking at it takes a turn. A single page is too little work to queue for.
+  virtual bool searches() const { return true; }
+
   /// The answer, for whichever reason the wait is over.
   virtual tool_result result(const os::log_reader& log, const job& owner) = 0;
 };

@@ -33,15 +33,21 @@ std::uint64_t start_near(const os::log_reader& log, std::uint64_t start, std::ui
   return clean < end ? clean : start;
 }
 
-std::string text_of(const page& read) {
-  const auto& owner = read.owner;
-  return fmt::format(
-      "{}[{}{}; {}; {}]", body_of(read), state_text(owner),
-      owner.processes_left > 0 ? "; " + leftovers_text(owner.processes_left) : "",
-      read.remark.empty()
-          ? fmt::format("bytes {}-{} of {}", read.offset, read.next_offset, read.total_bytes)
-          : read.remark,
-      read.eof() ? "end of output" : fmt::format("continue at offset {}", read.next_offset));
+void add_lines(std::string& text, const std::string& lines) {
+  if (!text.empty() && !text.ends_with('\n')) text += '\n';
+  text += lines;
+}
+
+/// What a job's result keeps of a page's fields, besides its text. It has the others already.
+json fields_of_the_page_itself() {
+  return schema::fields({{"offset", "integer"},
+                         {"next_offset", "integer"},
+                         {"total_bytes", "integer"},
+                         {"dropped_bytes", "integer"},
+                         {"skipped_bytes", "integer"},
+                         {"overwritten_bytes", "integer"},
+                         {"eof", "boolean"},
+                         {"matched", "boolean"}});
 }
 
 }  // namespace
@@ -77,6 +83,7 @@ page read_page(const os::log_reader& log, const job& owner, std::uint64_t from, 
   if (view.consumed == 0) view = view_start(bytes, {format.style, 0, grows});
   read.text = std::move(view.text);
   read.next_offset = offset + view.consumed;
+  read.overwritten_bytes = view.overwritten_bytes;
   return read;
 }
 
@@ -113,50 +120,75 @@ page read_tail(const os::log_reader& log, const job& owner, std::uint64_t from, 
   return read;
 }
 
-std::string body_of(const page& read) {
-  std::string text;
+void add_body(tool_result& result, const page& read) {
   if (read.missing_bytes > 0) {
-    text = fmt::format("[{} bytes were dropped here: logs keep only the newest output]\n",
-                       read.missing_bytes);
+    result.add_note(fmt::format("{} bytes were dropped here: logs keep only the newest output",
+                                read.missing_bytes));
   }
   if (read.skipped_bytes > 0) {
-    text += fmt::format("[{} bytes are skipped: job_output has them from offset {}]\n",
-                        read.skipped_bytes, read.offset - read.skipped_bytes);
+    result.add_note(fmt::format("{} bytes are skipped: job_output has them from offset {}",
+                                read.skipped_bytes, read.offset - read.skipped_bytes));
   }
-  text += read.text;
-  if (!read.text.empty() && !read.text.ends_with('\n')) text += '\n';
-  return text;
+  add_lines(result.text, read.text);
+  if (read.overwritten_bytes > 0)
+    result.add_note(overwritten_text(read.overwritten_bytes) + "; job_output's `raw` shows them");
 }
 
-tool_result page_result(const page& read) {
+tool_result page_result(const page& read, tool_result start) {
   const auto& owner = read.owner;
-  json fields{
-      {"text", read.text},
-      {"offset", read.offset},
-      {"next_offset", read.next_offset},
-      {"total_bytes", read.total_bytes},
-      {"dropped_bytes", std::max(owner.output_bytes - owner.stored_bytes, read.missing_bytes)},
-      {"eof", read.eof()},
-      {"state", name_of(owner.state)}};
+  auto result = std::move(start);
+  add_body(result, read);
+  const auto dropped = std::max(owner.output_bytes - owner.stored_bytes, read.missing_bytes);
+  add_lines(
+      result.text,
+      fmt::format(
+          "[{}; bytes {}-{} of {}{}; {}]", state_text(owner), read.offset, read.next_offset,
+          read.total_bytes, dropped > 0 ? fmt::format(", {} not stored", dropped) : "",
+          read.eof() ? "end of output" : fmt::format("continue at offset {}", read.next_offset)));
+  auto& fields = result.structured;
+  fields.update({{"text", read.text},
+                 {"offset", read.offset},
+                 {"next_offset", read.next_offset},
+                 {"total_bytes", read.total_bytes},
+                 {"dropped_bytes", dropped},
+                 {"eof", read.eof()},
+                 {"state", name_of(owner.state)}});
   if (read.skipped_bytes > 0) fields["skipped_bytes"] = read.skipped_bytes;
+  if (read.overwritten_bytes > 0) fields["overwritten_bytes"] = read.overwritten_bytes;
   set_ending(fields, owner.exit_code, owner.signal);
   set_if_present(fields, "reason", owner.reason);
-  return {text_of(read), std::move(fields)};
+  if (owner.processes_left > 0) result.add_note(leftovers_text(owner.processes_left));
+  return result;
 }
 
 json page_schema_fields() {
-  return schema::fields({{"text", "string"},
-                         {"offset", "integer"},
-                         {"next_offset", "integer"},
-                         {"total_bytes", "integer"},
-                         {"dropped_bytes", "integer"},
-                         {"skipped_bytes", "integer"},
-                         {"eof", "boolean"},
-                         {"matched", "boolean"},
-                         {"state", "string"},
-                         {"exit_code", "integer"},
-                         {"signal", "string"},
-                         {"reason", "string"}});
+  auto fields = fields_of_the_page_itself();
+  fields.update(schema::fields({{"text", "string"},
+                                {"state", "string"},
+                                {"exit_code", "integer"},
+                                {"signal", "string"},
+                                {"reason", "string"}}));
+  return fields;
+}
+
+void add_output(tool_result& result, const tool_result& page) {
+  add_lines(result.text, page.text);
+  auto& fields = result.structured;
+  fields["output_tail"] = page.structured.at("text");
+  const auto kept = fields_of_the_page_itself();
+  for (const auto& each : page.structured.items()) {
+    if (kept.contains(each.key())) fields[each.key()] = each.value();
+  }
+  for (const auto& note : member(page.structured, "notes")) {
+    if (std::count(fields["notes"].begin(), fields["notes"].end(), note) == 0)
+      fields["notes"].push_back(note);
+  }
+}
+
+json output_schema_fields() {
+  auto fields = fields_of_the_page_itself();
+  fields.update(schema::fields({{"output_tail", "string"}}));
+  return fields;
 }
 
 }  // namespace bulkhead::logs

@@ -27,7 +27,7 @@ struct page {
   std::uint64_t total_bytes = 0;    // A job that writes fast is further along than `owner` says.
   std::uint64_t missing_bytes = 0;  // Asked for, but no longer stored.
   std::uint64_t skipped_bytes = 0;  // Stored, but left out to show what came later.
-  std::string remark;               // Said in place of which bytes the page holds.
+  std::size_t overwritten_bytes = 0;
 
   bool eof() const { return owner.is_settled() && next_offset == total_bytes; }
 };
@@ -48,11 +48,15 @@ page read_page_reaching(const os::log_reader& log, const job& owner, std::uint64
 page read_tail(const os::log_reader& log, const job& owner, std::uint64_t from, std::uint64_t end,
                std::size_t limit);
 
-/// The page's text, in whole lines, after notes on what it leaves out.
-std::string body_of(const page& read);
+/// Adds the page's text, with notes on what it leaves out.
+void add_body(tool_result& result, const page& read);
 
-/// The last line of the text says where the page lies. More such notes may be added after it.
-tool_result page_result(const page& read);
+/// The page, after whatever `start` holds. The last line of the text says where the page lies.
+tool_result page_result(const page& read, tool_result start = {});
 json page_schema_fields();
+
+/// Ends a result about a job with that about a page of its output.
+void add_output(tool_result& result, const tool_result& page);
+json output_schema_fields();
 
 }  // namespace bulkhead::logs

@@ -68,7 +68,9 @@ std::optional<block> log_scan::next(const os::log_reader& log, const job& owner)
   block read{.offset = offset - old_bytes.size(), .is_unfinished = is_cut && !is_full};
   seen_ = offset + bytes.size();
   read.bytes = old_bytes + bytes;
-  read.text = view_start(read.bytes, {style_, npos, is_cut}).text;
+  auto view = view_start(read.bytes, {style_, npos, is_cut});
+  read.text = std::move(view.text);
+  read.overwritten_bytes = view.overwritten_bytes;
   // A line that has been redrawn since is all new.
   const auto old_text = view_start(old_bytes, {style_, npos, true}).text;
   if (read.text.starts_with(old_text)) read.old_text_bytes = old_text.size();

@@ -24,7 +24,8 @@ struct block {
   std::string bytes;
   std::string text;
   std::size_t old_text_bytes = 0;  // The start of the first line, which has been searched before.
-  bool is_unfinished = false;      // It is one line, which the job is still writing.
+  std::size_t overwritten_bytes = 0;
+  bool is_unfinished = false;  // It is one line, which the job is still writing.
 
   /// Visits the lines that match, until `visit` returns false.
   void find(const files::line_pattern& pattern, const std::function<bool(found_line)>& visit) const;

@@ -22,7 +22,7 @@ void finish_with_tail(call& self, tool_result result, const job& owner, const wo
   self.offload([owner, &place](const auto&) { return tail_of(owner, place); },
                [result = std::move(result), shown, &self](const std::optional<page>& tail) mutable {
                  if (tail) {
-                   result.text += '\n' + page_result(*tail).text;
+                   add_output(result, page_result(*tail));
                    shown->advance(tail->owner, 0, tail->next_offset);
                  }
                  self.finish(std::move(result));

@@ -37,6 +37,8 @@ class text_watch final : public watch {
     return page_result(page_);
   }
 
+  bool searches() const override { return false; }
+
  private:
   std::uint64_t from_;
   page_format format_;
@@ -66,25 +68,25 @@ class answer_watch final : public watch {
 
   tool_result result(const os::log_reader& log, const job& owner) override {
     auto read = read_page_reaching(log, owner, from_, match_ ? match_->end : scan_.seen(), format_);
+    auto result = page_result(read, earlier_output(log, owner));
+    if (asked_.pattern) note_match(result, match_.has_value());
     // The page is read after the scan, and may hold an answer that has only just come.
-    if (!has_answer() && !match_ && !read.eof() && read.next_offset <= scan_.seen())
-      read.remark = asked_.if_silent;
-    auto result = page_result(read);
-    result.text.insert(0, earlier_output(log, read));
-    if (asked_.pattern) result.structured["matched"] = match_.has_value();
-    if (asked_.pattern && read.remark.empty()) note_match(result, match_.has_value());
-    if (match_ && (match_->offset < read.offset || match_->end > read.next_offset)) {
-      result.text += fmt::format("\n[in the line: {}]", match_->excerpt);
-    }
+    const bool is_silent =
+        !has_answer() && !match_ && !read.eof() && read.next_offset <= scan_.seen();
+    if (is_silent && !asked_.if_silent.empty()) result.add_note(asked_.if_silent);
+    if (match_ && (match_->offset < read.offset || match_->end > read.next_offset))
+      result.add_note("in the line: " + match_->excerpt);
     return result;
   }
 
  private:
-  std::string earlier_output(const os::log_reader& log, const page& read) const {
+  tool_result earlier_output(const os::log_reader& log, const job& owner) const {
     if (!asked_.unseen_from || *asked_.unseen_from >= from_) return {};
-    return fmt::format(
-        "[printed before this call:]\n{}[since then:]\n",
-        body_of(read_tail(log, read.owner, *asked_.unseen_from, from_, long_tail_bytes)));
+    const auto earlier = read_tail(log, owner, *asked_.unseen_from, from_, long_tail_bytes);
+    tool_result result{"[printed before this call:]\n", {{"earlier_output", earlier.text}}};
+    add_body(result, earlier);
+    result.text += result.text.ends_with('\n') ? "[since then:]" : "\n[since then:]";
+    return result;
   }
 
   void search(block& lines) {
@@ -124,8 +126,9 @@ class lines_watch final : public watch {
 
   progress look(const os::log_reader& log, const job& owner) override {
     scan_some(scan_, log, owner, [this](const block& lines) {
-      if (!lines.is_unfinished)
-        lines.find(*pattern_, [this](found_line line) { return add(std::move(line)); });
+      if (lines.is_unfinished) return true;
+      lines.find(*pattern_, [this](found_line line) { return add(std::move(line)); });
+      overwritten_bytes_ += lines.overwritten_bytes;
       return !is_full_;
     });
     return {is_full_ || (!found_.empty() && scan_.seen() >= owner.output_bytes), scan_.seen()};
@@ -136,7 +139,8 @@ class lines_watch final : public watch {
               .offset = from_,
               .next_offset = is_full_ ? found_.back().end : scan_.position(),
               .total_bytes = std::max(owner.output_bytes, log.end()),
-              .missing_bytes = scan_.missing_bytes()};
+              .missing_bytes = scan_.missing_bytes(),
+              .overwritten_bytes = overwritten_bytes_};
     std::string plain;
     auto offsets = json::array();
     for (const auto& line : found_) {
@@ -151,7 +155,7 @@ class lines_watch final : public watch {
     if (is_cut) {
       const auto hit = name_of(is_full_ ? files::budget_kind::bytes : files::budget_kind::time);
       result.structured["budget_hit"] = hit;
-      result.text += fmt::format("\n[the search stopped at its {} budget]", hit);
+      result.add_note(fmt::format("the search stopped at its {} budget", hit));
     }
     return result;
   }
@@ -174,23 +178,11 @@ class lines_watch final : public watch {
   shared_pattern pattern_;
   std::vector<found_line> found_;
   std::size_t shown_bytes_ = 0;
+  std::size_t overwritten_bytes_ = 0;
   bool is_full_ = false;
 };
 
 }  // namespace
-
-parameter pattern_parameter(const char* name, const char* description) {
-  return {.name = name,
-          .kind = value_kind::text,
-          .description = description,
-          .max_bytes = files::max_pattern_bytes};
-}
-
-shared_pattern pattern_from(const arguments& given, const char* name) {
-  const auto written = given.text(name).value_or("");
-  if (written.empty()) return nullptr;
-  return std::make_shared<const files::line_pattern>(written, files::pattern_options{}, name);
-}
 
 void note_match(tool_result& result, bool matched) {
   result.structured["matched"] = matched;

@@ -2,23 +2,17 @@
 
 /// What a call can wait for in a log, from an offset on.
 
-#include "tools/files/line_pattern.hpp"
 #include "tools/logs/echo.hpp"
 #include "tools/logs/follow.hpp"
 #include "tools/logs/log_page.hpp"
+#include "tools/logs/pattern.hpp"
 
 namespace bulkhead::logs {
-
-using shared_pattern = std::shared_ptr<const files::line_pattern>;
 
 /// How long a call waits for a pattern or an answer, unless it says.
 inline constexpr milliseconds default_wait{10'000};
 /// However short the wait, `until` has this long for the output that is there already.
 inline constexpr milliseconds least_search{1000};
-
-parameter pattern_parameter(const char* name, const char* description);
-/// Null if the argument is absent or empty.
-shared_pattern pattern_from(const arguments& given, const char* name);
 
 /// Says how the wait for `until` went.
 void note_match(tool_result& result, bool matched);
@@ -33,7 +27,7 @@ struct question {
   std::uint64_t offset;    // Where the answer may begin.
   shared_pattern pattern;  // If null, a silence ends the answer.
   echo_filter echo;
-  std::string if_silent;  // The remark for a reply with no more than echo.
+  std::string if_silent;  // The note for a reply with no more than echo.
   /// Where output begins that precedes the page and that the caller has not seen.
   std::optional<std::uint64_t> unseen_from;
 };

@@ -1,0 +1,20 @@
+#include "tools/logs/pattern.hpp"
+
+namespace bulkhead::logs {
+
+parameter pattern_parameter(const char* name, const char* description) {
+  return {.name = name,
+          .kind = value_kind::text,
+          .description = description,
+          .max_bytes = files::max_pattern_bytes};
+}
+
+void written_pattern::compile(call& self, const call::continuation<shared_pattern>& then) const {
+  if (!is_given()) return then(nullptr);
+  const auto work = [*this](const auto&) {
+    return std::make_shared<const files::line_pattern>(text_, files::pattern_options{}, name_);
+  };
+  self.take_turn({}, [&self, work, then] { self.offload(work, then); });
+}
+
+}  // namespace bulkhead::logs
