@@ -165,13 +165,14 @@ describe("the tools", () => {
     return JSON.parse(execFileSync(program, [...words, ...desk.flags], { cwd: desk.root, input, stdio: "pipe" })).result.tools;
   }
 
+  const outputSchemaOf = (tool) => tool.outputSchema ?? tool._meta["bulkhead/outputSchema"];
   const names = (items) => items.map(({ name }) => name);
 
   function checkTool(tool, page, takes, returns) {
     const actual = propertiesOf(tool.inputSchema);
     assertSame(names(takes), names(actual), `arguments of ${tool.name}`);
     const failure = documented("docs/tools.md", fieldsKind, "errors");
-    assertSame(names([...returns, ...failure]), names(propertiesOf(tool.outputSchema)), `fields of ${tool.name}`);
+    assertSame(names([...returns, ...failure, { name: "notes" }]), names(propertiesOf(outputSchemaOf(tool))), `fields of ${tool.name}`);
 
     for (const { name, schema } of actual) {
       const [, fallback = "", meaning = ""] = takes.find((each) => each.name === name).row;
@@ -205,7 +206,7 @@ describe("the tools", () => {
     const help = execFileSync(program, ["serve", "--help"], { encoding: "utf8" });
     assertSame(rows.flatMap(([name]) => codeSpans(name)), help.match(/--profile NAME +(.*)/)[1].replace(" (default)", "").split(/, | or /), "profiles");
     const all = listed(test, "", "serve");
-    const shape = ({ inputSchema, outputSchema }) => names([...propertiesOf(inputSchema), ...propertiesOf(outputSchema)]);
+    const shape = (tool) => names([...propertiesOf(tool.inputSchema), ...propertiesOf(outputSchemaOf(tool))]);
     for (const [name, offered] of rows) {
       const tools = listed(test, "", "serve", "--profile", ...codeSpans(name));
       assertSame(offered === "all" ? names(all) : codeSpans(offered), names(tools), name);
