@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <boost/algorithm/string.hpp>
+#include <set>
 
 #include "cli/commands.hpp"
 #include "cli/common/terminal.hpp"
@@ -20,25 +21,105 @@ enum class usual_root {
   current_folder,    // It has no project, so the folder that we are run in is written down.
 };
 
+using entry_fields = nlohmann::ordered_json;  // In the order in which people write them.
+
+/// What any client's entry has to say.
+struct launch {
+  std::vector<std::string> command;
+  std::vector<std::string> variables;  // The client's own, which the server must get.
+  milliseconds deadline;
+};
+
+entry_fields plain_entry(const launch& server) {
+  return {{"command", server.command.front()},
+          {"args", std::vector(server.command.begin() + 1, server.command.end())}};
+}
+
+entry_fields stdio_entry(const launch& server) {
+  entry_fields entry{{"type", "stdio"}};
+  entry.update(plain_entry(server));
+  return entry;
+}
+
+/// Codex passes a server only the variables that its entry names.
+entry_fields codex_entry(const launch& server) {
+  auto entry = plain_entry(server);
+  entry["tool_timeout_sec"] = std::chrono::ceil<std::chrono::seconds>(server.deadline).count();
+  if (!server.variables.empty()) entry["env_vars"] = server.variables;
+  return entry;
+}
+
+entry_fields cursor_entry(const launch& server) {
+  auto entry = stdio_entry(server);
+  for (const auto& name : server.variables) entry["env"][name] = "${env:" + name + '}';
+  return entry;
+}
+
+/// Gemini withholds a variable whose name or value looks secret, unless the entry names it.
+entry_fields gemini_entry(const launch& server) {
+  auto entry = plain_entry(server);
+  for (const auto& name : server.variables) entry["env"][name] = "${" + name + '}';
+  return entry;
+}
+
+/// opencode passes on its whole environment.
+entry_fields opencode_entry(const launch& server) {
+  return {{"type", "local"}, {"command", server.command}, {"timeout", server.deadline.count()}};
+}
+
 struct client {
   std::string_view name;
   std::string_view settings_file;
-  const char* servers_key;
-  usual_root root;
-  std::string_view expands;  // What starts a variable in its settings. It has no escape.
-  bool names_type = false;
+  const char* servers_key = "mcpServers";
+  entry_fields (*entry)(const launch&);
+  usual_root root = usual_root::start_folder;
+  std::array<std::string_view, 2> expands;  // What starts a variable there. It has no escape.
+  std::string_view about_variables;         // What its entry cannot see to.
+  std::string_view headless;  // Never in the entry, since it lets commands run unasked.
 };
 
 constexpr auto clients = std::to_array<client>({
-    {"claude-code", ".mcp.json in the project", "mcpServers", usual_root::start_folder, "${", true},
-    {"claude-desktop", "claude_desktop_config.json (Settings, Developer, Edit Config)",
-     "mcpServers", usual_root::current_folder},
-    {"codex", "~/.codex/config.toml", "mcp_servers", usual_root::start_folder},
-    {"cursor", ".cursor/mcp.json in the project", "mcpServers", usual_root::workspace_folder, "${",
-     true},
-    {"vscode", ".vscode/mcp.json in the project", "servers", usual_root::workspace_folder, "${",
-     true},
-    {"gemini", "~/.gemini/settings.json", "mcpServers", usual_root::start_folder, "$"},
+    {.name = "claude-code",
+     .settings_file = ".mcp.json in the project",
+     .entry = stdio_entry,
+     .expands = {"${"},
+     .headless = "`claude -p` cannot ask before a call. Give it `--allowedTools mcp__bulkhead`."},
+    {.name = "claude-desktop",
+     .settings_file = "claude_desktop_config.json (Settings, Developer, Edit Config)",
+     .entry = plain_entry,
+     .root = usual_root::current_folder,
+     .about_variables = "It passes on none of its own, so a secret had better be a file:PATH."},
+    {.name = "codex",
+     .settings_file = "~/.codex/config.toml",
+     .servers_key = "mcp_servers",
+     .entry = codex_entry,
+     .headless = "`codex exec` cannot ask before a call, so it cancels each command. To let them "
+                 "run, add `default_tools_approval_mode = \"approve\"` to the entry."},
+    {.name = "cursor",
+     .settings_file = ".cursor/mcp.json in the project",
+     .entry = cursor_entry,
+     .root = usual_root::workspace_folder,
+     .expands = {"${"}},
+    {.name = "gemini",
+     .settings_file = "~/.gemini/settings.json",
+     .entry = gemini_entry,
+     .expands = {"$"},
+     .about_variables = "It expands a $ in a value too, so such a secret must be a file:PATH.",
+     .headless = "`gemini -p` cannot ask before a call, so it offers none of these tools. To let "
+                 "them run, add `\"trust\": true` to the entry, and trust the folder or set "
+                 "`GEMINI_CLI_TRUST_WORKSPACE=true`."},
+    {.name = "opencode",
+     .settings_file = "~/.config/opencode/opencode.json",
+     .servers_key = "mcp",
+     .entry = opencode_entry,
+     .expands = {"{env:", "{file:"},
+     .headless = "`opencode run` needs nothing more."},
+    {.name = "vscode",
+     .settings_file = ".vscode/mcp.json in the project",
+     .servers_key = "servers",
+     .entry = stdio_entry,
+     .root = usual_root::workspace_folder,
+     .expands = {"${"}},
 });
 
 const client& client_named(const std::string& name) {
@@ -62,10 +143,11 @@ std::vector<std::string> command_for(const client& target, const settings_flags&
     words.insert(words.end(), {"--root", std::filesystem::current_path()});
   }
   for (const auto& word : words) {
-    if (const auto text = quoting::one_line(word);
-        !target.expands.empty() && boost::contains(text, target.expands)) {
-      throw usage_error{fmt::format("{} would take the {} in {} for a variable", target.name,
-                                    target.expands, in_quotes(word))};
+    const auto text = quoting::one_line(word);
+    for (const auto mark : target.expands) {
+      if (mark.empty() || !boost::contains(text, mark)) continue;
+      throw usage_error{fmt::format("{} would take the {} in {} for a variable", target.name, mark,
+                                    in_quotes(word))};
     }
   }
   if (chosen.roots.empty() && target.root == usual_root::workspace_folder) {
@@ -74,17 +156,28 @@ std::vector<std::string> command_for(const client& target, const settings_flags&
   return words;
 }
 
-/// Codex passes a server only the variables that its entry names.
 std::vector<std::string> variables_needed(const settings& chosen) {
-  std::vector<std::string> names;
+  std::set<std::string> names;
   for (const auto& [name, each] : chosen.shell.secret_env) {
-    if (each.reference.from == secret_reference::source::variable)
-      names.push_back(each.reference.name);
+    const auto& [from, source_name] = each.reference;
+    if (from == secret_reference::source::variable) names.insert(source_name);
+    if (from == secret_reference::source::credential) names.insert(credentials_variable);
   }
   for (const auto& pattern : chosen.shell.pass_env) {
-    if (pattern.find_first_of("*?[") == std::string::npos) names.push_back(pattern);
+    if (pattern.find_first_of("*?[") == std::string::npos) names.insert(pattern);
   }
-  return names;
+  return {names.begin(), names.end()};
+}
+
+void print_advice(const client& target, const launch& server, const settings& chosen) {
+  if (!server.variables.empty()) {
+    print_error(
+        fmt::format("The server needs ${} from the client.\n", fmt::join(server.variables, ", $")));
+    if (!target.about_variables.empty()) print_error(fmt::format("{}\n", target.about_variables));
+  }
+  if (!target.headless.empty()) print_error(fmt::format("{}\n", target.headless));
+  if (chosen.host)
+    print_error("This starts `serve`. A tenant's client takes a URL and a token instead.\n");
 }
 
 }  // namespace
@@ -94,36 +187,19 @@ int client_config(const options& given) {
   const auto chosen = read_without_secrets(given.settings);
   auto resolved = chosen;
   resolve_folders(resolved);
-  const auto words = command_for(target, given.settings, chosen);
+  const launch server{.command = command_for(target, given.settings, chosen),
+                      .variables = variables_needed(chosen),
+                      .deadline = chosen.limits.client_deadline};
+  const auto entry = target.entry(server);
 
-  // In the order in which people write them.
-  nlohmann::ordered_json entry;
-  if (target.names_type) entry["type"] = "stdio";
-  entry["command"] = words.front();
-  entry["args"] = std::vector(words.begin() + 1, words.end());
-  const bool is_codex = target.name == "codex";
-  if (is_codex) {
-    entry["tool_timeout_sec"] =
-        std::chrono::ceil<std::chrono::seconds>(chosen.limits.client_deadline).count();
-    if (const auto names = variables_needed(chosen); !names.empty()) entry["env_vars"] = names;
-  }
-
-  for (const auto& [name, each] : chosen.shell.secret_env) {
-    if (each.reference.from == secret_reference::source::file) continue;
-    print_error(fmt::format("For shell.secret_env.{}, the client must give the server ${}.\n", name,
-                            each.reference.from == secret_reference::source::variable
-                                ? each.reference.name
-                                : credentials_variable));
-  }
-  if (chosen.host && !given.json)
-    print_error("This starts `serve`. A tenant's client takes a URL and a token instead.\n");
+  print_advice(target, server, chosen);
   if (!given.json) print_error(fmt::format("Merge this into {}:\n", target.settings_file));
-  if (is_codex && !given.json) {
-    print("[mcp_servers.bulkhead]\n");
+  if (target.settings_file.ends_with(".toml") && !given.json) {
+    print(fmt::format("[{}.bulkhead]\n", target.servers_key));
     for (const auto& field : entry.items())
       print(fmt::format("{} = {}\n", field.key(), field.value().dump()));
   } else {
-    const nlohmann::ordered_json document{{target.servers_key, {{"bulkhead", entry}}}};
+    const entry_fields document{{target.servers_key, {{"bulkhead", entry}}}};
     print(document.dump(given.json ? -1 : 2) + '\n');
   }
   return exit_done;

@@ -27,7 +27,8 @@ TEST_CASE("each client's entry starts the same server from another folder") {
                                                 {"codex", "mcp_servers"},
                                                 {"cursor", "mcpServers"},
                                                 {"VS Code", "servers"},
-                                                {"gemini-cli", "mcpServers"}}));
+                                                {"gemini-cli", "mcpServers"},
+                                                {"OpenCode", "mcp"}}));
   const scratch place{"limits.mailbox = 7"};
   const std::string odd = "a \"b\" \\ 'é' %s";
   fs::create_directory(place.root / odd);
@@ -35,14 +36,18 @@ TEST_CASE("each client's entry starts the same server from another folder") {
   const auto entry =
       entry_for(place, client, key, {.flags = {"--root", odd, "--profile", "Knowledge"}});
 
-  place.write("entry.json", entry.dump());
+  auto words = entry["command"];
+  if (words.is_string()) {
+    words = entry["args"];
+    words.insert(words.begin(), entry["command"]);
+  }
+  place.write("words.json", words.dump());
   place.write("requests",
               call_request(1, "runtime_status").dump() + '\n' + request(2, "initialize").dump());
   const auto replies =
       shell(place,
-            "/usr/bin/python3 -c 'import json, os; entry = json.load(open(\"entry.json\")); "
-            "os.chdir(\"/\"); os.execve(entry[\"command\"], [\"bulkhead\"] + entry[\"args\"], {})' "
-            "< requests");
+            "/usr/bin/python3 -c 'import json, os; words = json.load(open(\"words.json\")); "
+            "os.chdir(\"/\"); os.execve(words[0], words, {})' < requests");
   CHECK_THAT(replies, has(R"("mailbox":7)") && has(R"("profile":"knowledge")") &&
                           has(place.root.string() + R"(/a \"b\" \\ 'é' %s.)"));
 }
@@ -56,11 +61,31 @@ TEST_CASE("with no root given, each client gets the one that suits it") {
   CHECK_THAT(entry_for(place, "vscode", "servers").dump(), !has("--root"));
 }
 
-TEST_CASE("Codex is told which variables to pass, and never their values") {
-  const scratch place{"shell = {pass_env = ['NPM_TOKEN', 'AWS_*'], secret_env = {A = 'env:FROM'}}"};
-  const auto entry = entry_for(place, "codex", "mcp_servers", {.env = {"FROM=hidden"}});
-  CHECK(entry["env_vars"] == json{"FROM", "NPM_TOKEN"});
-  CHECK_THAT(entry.dump(), !has("hidden"));
+TEST_CASE("a client that withholds variables is told which to pass, and never their values") {
+  const scratch place{
+      "shell = {pass_env = ['NPM_TOKEN', 'AWS_*'], "
+      "secret_env = {A = 'env:FROM', B = 'env:FROM', C = 'credential:c'}}"};
+  const program_options options{.env = {"FROM=hidden"}};
+
+  CHECK(entry_for(place, "codex", "mcp_servers", options)["env_vars"] ==
+        json{"CREDENTIALS_DIRECTORY", "FROM", "NPM_TOKEN"});
+  CHECK(entry_for(place, "gemini", "mcpServers", options)["env"] ==
+        json{{"CREDENTIALS_DIRECTORY", "${CREDENTIALS_DIRECTORY}"},
+             {"FROM", "${FROM}"},
+             {"NPM_TOKEN", "${NPM_TOKEN}"}});
+  CHECK(entry_for(place, "cursor", "mcpServers", options)["env"]["FROM"] == "${env:FROM}");
+  for (const auto* client : {"codex", "gemini", "cursor", "opencode", "claude-desktop"}) {
+    const auto printed = run_program(place, {"client-config", client}, {}, options);
+    CHECK_THAT(printed.out + printed.err, has("$FROM, $NPM_TOKEN") && !has("hidden"));
+  }
+}
+
+TEST_CASE("what lets a headless client run commands is advice, and not in the entry") {
+  const auto [client, setting] = GENERATE(table<std::string, std::string>(
+      {{"codex", "default_tools_approval_mode"}, {"gemini", R"("trust")"}}));
+  const auto printed = run_program(scratch{}, {"client-config", client});
+  CHECK_THAT(printed.err, has(setting));
+  CHECK_THAT(printed.out, has("serve") && !has(setting));
 }
 
 TEST_CASE("client-config refuses an unknown client, and a path that the client would expand") {
@@ -69,4 +94,7 @@ TEST_CASE("client-config refuses an unknown client, and a path that the client w
              has("claude-code, claude-desktop"));
   fs::create_directory(place.root / "${HOME}");
   CHECK(run_program(place, {"client-config", "cursor", "--root", "${HOME}"}).status == 2);
+  fs::create_directory(place.root / "{file:a}");
+  CHECK_THAT(run_program(place, {"client-config", "opencode", "--root", "{file:a}"}).err,
+             has("would take the {file:"));
 }
