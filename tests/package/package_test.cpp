@@ -84,27 +84,23 @@ TEST_CASE("a clone that is built, installed and deleted works for an ordinary us
   check_that_it_works(place, as_stranger(place, place.base / "my prefix/bin/bulkhead"));
 }
 
-TEST_CASE("an upgrade under a running job and a running server loses nothing") {
+// That one release takes over from another is for tests/upgrade.
+TEST_CASE("a server and its jobs go on while dpkg replaces their programs") {
   const scratch place{"jobs.max_running = 1"};
   build_deb(place);
   install_deb(place);
-  const auto installed = as_stranger(place, place.base / "machine/usr/bin/bulkhead");
-  server old{place, installed};
-  const auto running =
-      old.start("echo $PPID > pids; seq 5000;" + until_exists("go") + "; seq 5001 9000; exit 3");
-  const auto queued = old.start("echo later");
+  server mcp{place, as_stranger(place, place.base / "machine/usr/bin/bulkhead")};
+  const auto running = mcp.start("echo $PPID > pids;" + until_exists("go") + "; exit 3");
+  const auto queued = mcp.start("echo later");
   const auto keeper = place.await_pids("pids").front();
 
   install_deb(place);
 
   REQUIRE_THAT(fs::read_symlink(fmt::format("/proc/{}/exe", keeper)).string(), has("(deleted)"));
-  CHECK(old.run("echo still")["stdout"] == "still\n");
-  old.finish();
-  server upgraded{place, installed};
+  CHECK(mcp.run("echo still")["stdout"] == "still\n");
   place.touch("go");
-  CHECK(upgraded.await_end(running)["exit_code"] == 3);
-  CHECK(upgraded.output(running) == numbered_lines(1, 9000));
-  CHECK(upgraded.await_end(queued)["state"] == "completed");
+  CHECK(mcp.await_end(running)["exit_code"] == 3);
+  CHECK(mcp.await_end(queued)["state"] == "completed");
 }
 
 TEST_CASE("the man page is well formed") {
