@@ -29,6 +29,9 @@ endforeach()
 add_custom_target(tests)
 add_dependencies(tests fuzzers seed_jobs)
 
+# Catch2 passes a test case that asserts nothing, and only says so.
+set(must_assert PROPERTIES FAIL_REGULAR_EXPRESSION "assertions: - none -")
+
 # A suite is a folder, and a test file is in it by being there.
 function(add_suite name)
   file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cpp")
@@ -36,7 +39,7 @@ function(add_suite name)
   target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
   target_precompile_headers(${name}_tests PRIVATE
     support/catch.hpp <filesystem> <fmt/format.h> <nlohmann/json.hpp>)
-  catch_discover_tests(${name}_tests TEST_PREFIX "${name}: " ${${name}_options})
+  catch_discover_tests(${name}_tests TEST_PREFIX "${name}: " ${${name}_options} ${must_assert})
   add_dependencies(tests ${name}_tests)
 endfunction()
 
@@ -59,9 +62,14 @@ add_dependencies(chaos_tests crash_at)
 set(about_commands interactive jobs limits log_search output recovery shell tasks trouble)
 list(TRANSFORM about_commands REPLACE ".+" "[#\\0_test]~[leftovers]")
 list(JOIN about_commands "," about_commands)
-catch_discover_tests(e2e_tests TEST_PREFIX "sandboxed e2e: " 
-  TEST_SPEC "${about_commands}" ${sandbox_options})
-catch_discover_tests(chaos_tests TEST_PREFIX "sandboxed chaos: " TEST_SPEC "~[.]" ${sandbox_options})
+catch_discover_tests(e2e_tests TEST_PREFIX "sandboxed e2e: "
+  TEST_SPEC "${about_commands}" ${sandbox_options} ${must_assert})
+catch_discover_tests(chaos_tests TEST_PREFIX "sandboxed chaos: "
+  TEST_SPEC "~[.]" ${sandbox_options} ${must_assert})
+
+add_test(NAME "upgrade: a state folder that 0.2.0 wrote opens whole"
+  COMMAND "${CMAKE_COMMAND}" -E env "BULKHEAD=$<TARGET_FILE:bulkhead>"
+    "${CMAKE_CURRENT_SOURCE_DIR}/upgrade/run" fixture.test.mjs)
 
 # What is shipped is never sanitized.
 if(NOT BULKHEAD_SANITIZE)

@@ -5,6 +5,7 @@
 
 #include "os/child.hpp"
 #include "os/random_id.hpp"
+#include "os/user.hpp"
 #include "support/catch.hpp"
 #include "support/checks.hpp"
 #include "support/server.hpp"
@@ -182,13 +183,13 @@ TEST_CASE("smoke and doctor assume no credentials where there is no service") {
 }
 
 TEST_CASE("smoke, doctor and install see a system service as its user does") {
-  if (::geteuid() != 0) {
-    WARN("only root has a user to become");
-    return;
-  }
-  const scratch place{"user = 'nobody'\nroots = ['root']\nshell.secret_env.A = 'file:a'\n" +
-                      tunnel_with_key("file:a")};
-  write_private(place.base / "a", os::random_token(20));
+  // Only root can become another user. Anyone else is the service's user, and shuts themselves out.
+  const bool is_root = ::geteuid() == 0;
+  const scratch place{"user = '" + (is_root ? "nobody" : os::user_name()) +
+                      "'\nroots = ['root']\nshell.secret_env.A = 'file:a'\n" +
+                      tunnel_with_key("file:key")};
+  for (const auto* name : {"a", "key"}) write_private(place.base / name, os::random_token(20));
+  if (!is_root) fs::permissions(place.base / "a", fs::perms::none);
   fs::permissions(place.base, fs::perms::all);
   const program_options installed{.program = {install_copy(place)}};
 
@@ -196,7 +197,18 @@ TEST_CASE("smoke, doctor and install see a system service as its user does") {
              has("Permission denied"));
   CHECK_THAT(check_report(place, {"doctor"}, installed).reason("settings"), has("cannot read"));
   CHECK_THAT(run_program(place, {"install"}, {}, installed).err, has("cannot read"));
+}
 
-  write_file(place.config, "");
-  CHECK_THAT(run_program(place, {"smoke"}).err, has("belongs to the user with id 65534"));
+TEST_CASE("smoke as root refuses a state folder that is another user's") {
+  const scratch place;
+  fs::create_directory(place.state);
+  program_options as_root;
+  if (::geteuid() == 0) {
+    shell(place, "chown 65534 ../state");
+  } else {
+    // In a user namespace we are root, and what the real root owns has the id 65534.
+    as_root = after_mounting("mount --rbind /usr/share ../state");
+  }
+  CHECK_THAT(run_program(place, {"smoke"}, {}, as_root).err,
+             has("belongs to the user with id 65534"));
 }

@@ -45,9 +45,11 @@ TEST_CASE("tasks are declared in each era's own way, and only where there are jo
   auto declared = result_of(mcp, "initialize", {{"protocolVersion", "2025-11-25"}})["capabilities"];
   CHECK(declared["tasks"]["requests"]["tools"]["call"] == json::object());
   CHECK_FALSE(declared.contains("extensions"));
+  std::vector<std::string> run_as_tasks;
   for (const auto& tool : result_of(mcp, "tools/list", {})["tools"].get<json::array_t>()) {
-    CHECK(tool.contains("execution") == (tool["name"] == "job_start"));
+    if (tool.contains("execution")) run_as_tasks.push_back(tool["name"]);
   }
+  CHECK(run_as_tasks == std::vector<std::string>{"job_start"});
   CHECK(result_of(mcp, "server/discover", stateless({}))["capabilities"] ==
         json{{"tools", json::object()}, {"extensions", {{extension, json::object()}}}});
   CHECK_THAT(result_of(mcp, "tools/list", stateless({})).dump(), !has("taskSupport"));
