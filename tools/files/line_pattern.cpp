@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 #include <re2/filtered_re2.h>
 
+#include <algorithm>
+#include <array>
 #include <map>
 
 #include "messages/failure.hpp"
 #include "messages/regex.hpp"
 #include "messages/utf8.hpp"
 #include "tools/files/lines.hpp"
+#include "tools/files/unicode_classes.hpp"
 
 namespace bulkhead::files {
 namespace {
@@ -19,6 +22,27 @@ constexpr auto npos = std::string_view::npos;
 constexpr int min_atom_bytes = 3;
 constexpr std::size_t max_atoms = 64;
 constexpr std::size_t max_needles = 8;  // Each is a pass over the text.
+
+constexpr std::size_t max_written_out_length = 5000;
+constexpr std::size_t steps_at_once = std::size_t{1} << 26;  // One path, over one byte.
+constexpr std::size_t min_bytes_at_once = std::size_t{16} << 10;
+constexpr std::size_t max_bytes_at_once = std::size_t{1} << 20;
+constexpr std::size_t instructions_per_step = 16;  // A class such as \pL has a thousand.
+
+std::size_t affordable_bytes(const RE2& expression, std::size_t length) {
+  const auto instructions = static_cast<std::size_t>(expression.ProgramSize());
+  const auto steps_per_byte = 1 + std::max(length, instructions / instructions_per_step);
+  const auto least = std::max(min_bytes_at_once, (max_character_bytes + 1) * length);
+  return std::clamp(steps_at_once / steps_per_byte, least, max_bytes_at_once);
+}
+
+std::optional<span> first_match(const RE2& expression, std::string_view text, span part) {
+  re2::StringPiece found;
+  if (!expression.Match(piece_of(text), part.begin, part.end, RE2::UNANCHORED, &found, 1))
+    return std::nullopt;
+  const auto begin = static_cast<std::size_t>(found.data() - text.data());
+  return span{begin, begin + found.size()};
+}
 
 bool holds_any(std::string_view text, std::initializer_list<std::string_view> parts) {
   return std::any_of(parts.begin(), parts.end(),
@@ -106,7 +130,26 @@ line_pattern::line_pattern(const std::string& pattern, pattern_options options,
                        printable(abbreviated(RE2{source, flags}.error(), 200)),
                        remedy_for(pattern, argument)));
   }
-  needles_ = needles_for(*expression_, source);
+
+  const auto tokens = tokens_of(source);
+  longest_match_ = written_out_length(tokens);
+  if (longest_match_ > max_written_out_length) {
+    refuse(
+        fmt::format("has {} characters once its repeats are written out, and the limit is {}. "
+                    "Use * or + in place of a count",
+                    longest_match_, max_written_out_length));
+  }
+  if (has_ascii_classes(tokens)) {
+    loose_ = std::make_unique<RE2>("(?m)" + loose_pattern(tokens), flags);
+    flags.set_never_capture(false);
+    tagged_ = std::make_unique<RE2>("(?m)" + tagged_pattern(tokens), flags);
+    if (!loose_->ok() || !tagged_->ok()) refuse("is too large. Use * or + in place of a count");
+  }
+  needles_ = needles_for(loose_ ? *loose_ : *expression_, source);
+  bytes_at_once_ = affordable_bytes(*expression_, longest_match_);
+  has_endless_repeat_ =
+      std::any_of(tokens.begin(), tokens.end(), [](const auto& each) { return each.is_endless; });
+  is_ascii_ = first_non_ascii(source) == npos;
   has_line_end_anchor_ = holds_any(source, {"$"});
   has_text_anchor_ = holds_any(source, {"\\A", "\\z", "-m"});
 }
@@ -114,11 +157,39 @@ line_pattern::line_pattern(const std::string& pattern, pattern_options options,
 line_pattern::~line_pattern() = default;
 
 std::optional<span> line_pattern::find(std::string_view line, span part) const {
-  re2::StringPiece found;
-  if (!expression_->Match(piece_of(line), part.begin, part.end, RE2::UNANCHORED, &found, 1))
+  if (needs_tags(line)) return find_by_tags(line, part);
+  return first_match(*expression_, line, part);
+}
+
+bool line_pattern::needs_tags(std::string_view text) const {
+  return tagged_ && first_non_ascii(text) != npos;
+}
+
+bool line_pattern::matches(std::string_view line) const {
+  if (!needs_tags(line)) return RE2::PartialMatch(piece_of(line), *expression_);
+  if (!RE2::PartialMatch(piece_of(line), *loose_)) return false;
+  const auto text = tagged(line);
+  return tagged_->Match(text, 0, text.size(), RE2::ANCHOR_START, nullptr, 0);
+}
+
+std::optional<span> line_pattern::find_by_tags(std::string_view line, span part) const {
+  if (!loose_->Match(piece_of(line), part.begin, part.end, RE2::UNANCHORED, nullptr, 0))
     return std::nullopt;
-  const auto begin = static_cast<std::size_t>(found.data() - line.data());
-  return span{begin, begin + found.size()};
+  const auto begin = part.begin == 0 ? 0 : boundary_at_or_after(line, part.begin);
+  if (begin > part.end) return std::nullopt;
+  const auto inside = line.substr(begin, part.end - begin);
+  const auto context_bytes = std::min(begin, max_character_bytes);
+
+  auto text = tagged(line.substr(begin - context_bytes, context_bytes));
+  const auto from = text.size();
+  text += tagged(inside);
+  const auto to = text.size();
+  text += tagged(line.substr(part.end, max_character_bytes));
+  std::array<re2::StringPiece, 2> groups;
+  if (!tagged_->Match(text, from, to, RE2::ANCHOR_START, groups.data(), 2)) return std::nullopt;
+  const auto skipped = static_cast<std::size_t>(groups[1].data() - text.data()) - from;
+  return span{begin + untagged_size(inside, skipped),
+              begin + untagged_size(inside, skipped + groups[1].size())};
 }
 
 line_pattern::scan::scan(const line_pattern& pattern, std::string_view lines)
@@ -128,6 +199,8 @@ line_pattern::scan::scan(const line_pattern& pattern, std::string_view lines)
       line_by_line_(pattern.has_text_anchor_ ||
                     (pattern.has_line_end_anchor_ && lines.find('\r') != npos)) {
   for (const auto& each : pattern.needles_) needle_places_.push_back(each.find_in(lines, 0));
+  if (needle_places_.empty())
+    sieve_ = (pattern.needs_tags(lines) ? pattern.loose_ : pattern.expression_).get();
 }
 
 std::optional<span> line_pattern::scan::next(std::size_t from) {
@@ -136,7 +209,7 @@ std::optional<span> line_pattern::scan::next(std::size_t from) {
     if (candidate == npos || (candidate == lines_.size() && lines_.ends_with('\n'))) break;
     const span whole{line_start(lines_, candidate), next_line_start(lines_, candidate)};
     const auto line = without_line_end(lines_.substr(whole.begin, whole.end - whole.begin));
-    if (RE2::PartialMatch(piece_of(line), *pattern_.expression_)) return whole;
+    if (pattern_.matches(line)) return whole;
     from = whole.end;
   }
   return std::nullopt;
@@ -145,7 +218,7 @@ std::optional<span> line_pattern::scan::next(std::size_t from) {
 std::size_t line_pattern::scan::next_candidate(std::size_t from) {
   if (needle_places_.empty()) {
     if (line_by_line_) return from;
-    return pattern_.find(lines_, {from, lines_.size()}).value_or(span{npos, npos}).begin;
+    return first_match(*sieve_, lines_, {from, lines_.size()}).value_or(span{npos, npos}).begin;
   }
   for (std::size_t index = 0; auto& place : needle_places_) {
     if (place < from) place = pattern_.needles_[index].find_in(lines_, from);

@@ -25,7 +25,8 @@ struct span {
   std::size_t end;
 };
 
-/// An RE2 expression that matches within one line. Any thread may use it.
+/// An RE2 expression that matches within one line, and whose `\w`, `\b` and the like know all of
+/// Unicode. Any thread may use it.
 class line_pattern {
  public:
   /// Throws a `failure` that names `argument` if the pattern is not valid.
@@ -36,6 +37,14 @@ class line_pattern {
 
   /// The first match inside `part` of a line. What lies around it decides `^`, `$` and `\b`.
   std::optional<span> find(std::string_view line, span part) const;
+
+  /// RE2 cannot be stopped, and at worst its time is the length of the text times that of the
+  /// pattern. This much text takes it about a second at worst, so callers give it no more at once.
+  std::size_t bytes_at_once() const { return bytes_at_once_; }
+  /// In characters, with each `*` and `+` taken once. They fit well within `bytes_at_once`.
+  std::size_t longest_match() const { return longest_match_; }
+  bool has_endless_repeat() const { return has_endless_repeat_; }
+  bool is_ascii() const { return is_ascii_; }
 
   /// Goes through the lines of a text that match.
   class scan {
@@ -51,11 +60,23 @@ class line_pattern {
     std::string_view lines_;
     std::vector<std::size_t> needle_places_;
     bool line_by_line_;
+    const re2::RE2* sieve_ = nullptr;  // Finds the lines worth a look, if there are no needles.
   };
 
  private:
+  bool needs_tags(std::string_view text) const;
+  bool matches(std::string_view line) const;
+  std::optional<span> find_by_tags(std::string_view line, span part) const;
+
   std::unique_ptr<re2::RE2> expression_;
+  /// For text beyond ASCII, if `expression_` would be wrong there. See unicode_classes.hpp.
+  std::unique_ptr<re2::RE2> loose_;
+  std::unique_ptr<re2::RE2> tagged_;
   std::vector<needle> needles_;  // A match holds one of them. Empty if nothing is known.
+  std::size_t bytes_at_once_;
+  std::size_t longest_match_;
+  bool has_endless_repeat_;
+  bool is_ascii_;
   bool has_line_end_anchor_;
   bool has_text_anchor_;
 };

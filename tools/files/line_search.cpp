@@ -3,6 +3,7 @@
 #include "messages/output_view.hpp"
 #include "messages/utf8.hpp"
 #include "tools/files/lines.hpp"
+#include "tools/files/unicode_classes.hpp"
 
 namespace bulkhead::files {
 namespace {
@@ -11,6 +12,26 @@ constexpr auto npos = std::string_view::npos;
 constexpr std::size_t shown_line_bytes = 300;
 constexpr std::size_t shown_before_match = 100;
 constexpr std::string_view ellipsis = "...";
+
+bool has_utf16_mark(std::string_view start) {
+  constexpr std::string_view utf32_mark{"\xFF\xFE\0\0", 4};
+  return start.starts_with("\xFE\xFF") ||
+         (start.starts_with("\xFF\xFE") && !start.starts_with(utf32_mark));
+}
+
+bool looks_like_utf8(std::string_view start) {
+  const auto first = first_non_ascii(start);
+  return first == npos || first_character(start.substr(first)).form != character::invalid;
+}
+
+/// Where the next part of a long line begins, so that a match across the seam is whole in it.
+std::size_t start_of_overlap(std::string_view part, std::size_t longest_match) {
+  auto start = part.size();
+  const auto characters = longest_match + 2 * max_character_bytes;  // With what decides `\b`.
+  for (std::size_t count = 0; count < characters && start > part.size() / 8; ++count)
+    start = boundary_at_or_before(part, start - 1);
+  return boundary_at_or_before(part, std::min(start, part.size() - part.size() / 16));
+}
 
 }  // namespace
 
@@ -36,21 +57,26 @@ line_search::line_search(const line_pattern& pattern, const options& chosen,
     : pattern_(pattern),
       options_(chosen),
       limits_(limits),
-      buffer_(std::make_unique_for_overwrite<char[]>(chosen.block_bytes)) {}
+      block_bytes_(std::min(chosen.block_bytes, pattern.bytes_at_once())),
+      buffer_(std::make_unique_for_overwrite<char[]>(block_bytes_)) {}
 
 text_matches line_search::run(const reader& read, text_position from) {
   found_ = {};
   at_ = from;
   found_bytes_ = after_wanted_ = 0;
   before_.clear();
-  for (;;) {
-    std::string_view block{buffer_.get(), read(at_.offset, {buffer_.get(), options_.block_bytes})};
-    const bool is_last = block.size() < options_.block_bytes;
+  if (from.offset > 0)
+    take_encoding_from({buffer_.get(), read(0, {buffer_.get(), max_character_bytes})});
+  for (std::string decoded;;) {
+    std::string_view block{buffer_.get(), read(at_.offset, {buffer_.get(), block_bytes_})};
+    const bool is_last = block.size() < block_bytes_;
     if (at_.offset == 0) {
-      if (options_.skips_binary && is_binary(block)) return {.is_binary = true};
-      at_.offset = block.size() - without_bom(block).size();
+      at_.offset = take_encoding_from(block);
+      if (!utf16_ && options_.skips_binary && is_binary(block)) return {.is_binary = true};
       if (at_.offset > 0) continue;
+      found_.is_other_encoding = !pattern_.is_ascii() && !looks_like_utf8(block);
     }
+    if (utf16_) block = decoded = utf16_->decode(block, npos, !is_last).text;
     const auto last_end = is_last ? block.size() - 1 : block.rfind('\n');
     if (at_.within != text_position::line_start || (last_end == npos && !is_last)) {
       search_long_line(block, is_last);
@@ -59,14 +85,25 @@ text_matches line_search::run(const reader& read, text_position from) {
       search_lines(block.substr(0, last_end + 1), is_last);
       if (is_last) break;
     }
-    if (has_enough()) break;
-    if (!limits_.is_out_of_time()) continue;
-    const auto rest = resting_place();
-    if (!rest || rest->offset <= from.offset) continue;
-    found_.unfinished = rest;
-    break;
+    if (has_enough() || (limits_.is_out_of_time() && rest_after(from))) break;
   }
   return std::move(found_);
+}
+
+std::size_t line_search::take_encoding_from(std::string_view start) {
+  utf16_.reset();
+  if (has_utf16_mark(start)) return utf16_.emplace("utf-16", start).mark_bytes();
+  return start.size() - without_bom(start).size();
+}
+
+std::size_t line_search::stored_bytes(std::string_view text) const {
+  if (!utf16_) return text.size();
+  std::size_t units = 0;
+  for (const char each : text) {
+    const auto byte = static_cast<unsigned char>(each);
+    units += byte >= 0xF0 ? 2 : (byte & 0xC0U) == 0x80U ? 0 : 1;
+  }
+  return 2 * units;
 }
 
 void line_search::search_lines(std::string_view lines, bool is_last) {
@@ -99,17 +136,20 @@ void line_search::search_long_line(std::string_view part, bool is_last) {
   part = part.substr(0, next_line_start(part, 0));
   const auto line = ends_here ? without_line_end(part) : part;
 
-  // A byte at either side is left to the neighbouring part, so that no anchor holds at a seam.
-  const span searched{std::min<std::size_t>(is_first ? 0 : 1, line.size()),
-                      line.size() - (ends_here ? 0 : 1)};
+  // A character at either side is left to the neighbouring part, so no anchor holds at a seam.
+  const span searched{
+      is_first || line.empty() ? 0 : first_character(line).size,
+      ends_here ? line.size() : boundary_at_or_before(line, line.size() - max_character_bytes)};
   const auto place =
       at_.within == text_position::in_reported_line ? std::nullopt : pattern_.find(line, searched);
   const auto start = at_;
   if (ends_here) {
+    if (!place && at_.within == text_position::in_long_line && pattern_.has_endless_repeat())
+      found_.split_line = at_.line;
     advance(part);
     at_.within = text_position::line_start;
   } else {
-    at_.offset += part.size() - part.size() / 16;
+    at_.offset += stored_bytes(part.substr(0, start_of_overlap(part, pattern_.longest_match())));
     if (is_first) at_.within = text_position::in_long_line;
     if (place) at_.within = text_position::in_reported_line;
   }
@@ -127,16 +167,17 @@ void line_search::pass_over(std::string_view lines) {
   auto kept = lines.size();
   for (std::size_t count = 0; count < options_.context && kept > 0; ++count)
     kept = line_start(lines, kept - 1);
+  advance(lines.substr(0, kept));
   for (auto rest = lines.substr(kept); !rest.empty();) {
-    const auto offset = at_.offset + lines.size() - rest.size();
-    before_.push_back({offset, excerpt(take_line(rest), 0)});
+    const auto ended = rest.substr(0, next_line_start(rest, 0));
+    before_.push_back({at_.offset, excerpt(take_line(rest), 0)});
     if (before_.size() > options_.context) before_.pop_front();
+    advance(ended);
   }
-  advance(lines);
 }
 
 void line_search::advance(std::string_view lines) {
-  at_.offset += lines.size();
+  at_.offset += stored_bytes(lines);
   at_.line += count_line_ends(lines);
 }
 
@@ -153,10 +194,20 @@ bool line_search::has_enough() const {
          (count > 1 && found_bytes_ > page.bytes);
 }
 
-std::optional<text_position> line_search::resting_place() const {
-  if (after_wanted_ > 0) return std::nullopt;
-  if (before_.empty()) return at_;
-  return text_position{before_.front().offset, at_.line - before_.size()};
+bool line_search::rest_after(text_position from) {
+  auto& matches = found_.matches;
+  auto rest = at_;
+  if (!before_.empty()) rest = {before_.front().offset, at_.line - before_.size()};
+  if (!limits_.stop().stop_requested()) {  // Otherwise nobody will go on.
+    if (after_wanted_ > 0) {               // The last match still lacks some of its context.
+      if (matches.size() < 2) return false;
+      matches.pop_back();
+      rest = matches.back().next;
+    }
+    if (rest.offset <= from.offset) return false;
+  }
+  found_.unfinished = rest;
+  return true;
 }
 
 }  // namespace bulkhead::files

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "tools/files/budget.hpp"
+#include "tools/files/decoder.hpp"
 #include "tools/files/line_pattern.hpp"
 
 namespace bulkhead::files {
@@ -39,9 +40,13 @@ struct text_matches {
   std::vector<match> matches;
   std::optional<text_position> unfinished;  // Set if time ran out.
   bool is_binary = false;
+  /// Why a match may have been missed.
+  bool is_other_encoding = false;           // The pattern is not ASCII, and the text not UTF-8.
+  std::optional<std::uint64_t> split_line;  // A match could be longer than its parts overlap.
 };
 
-/// Finds the matching lines of one text after another, in constant memory. For one thread.
+/// Finds the matching lines of one text after another, in constant memory. A text is UTF-8, or
+/// UTF-16 with a byte order mark. For one thread.
 class line_search {
  public:
   /// Fills the buffer from an offset, and returns how much it filled: less only at the end.
@@ -52,6 +57,7 @@ class line_search {
     bool first_only = false;
     bool skips_binary = true;
     /// A longer line is searched in overlapping parts. It neither has context nor serves as it.
+    /// A costly pattern lowers this.
     std::size_t block_bytes = std::size_t{1} << 20;
   };
 
@@ -66,19 +72,27 @@ class line_search {
     std::string text;
   };
 
+  /// Learns the encoding from the first bytes. Returns the size of their byte order mark.
+  std::size_t take_encoding_from(std::string_view start);
+  /// What this much text takes in the file.
+  std::size_t stored_bytes(std::string_view text) const;
+
   void search_lines(std::string_view lines, bool is_last);
   void search_long_line(std::string_view part, bool is_last);
   void pass_over(std::string_view lines);
   void advance(std::string_view lines);
   void add(match found);
   bool has_enough() const;
-  std::optional<text_position> resting_place() const;
+  /// Ends the search at a place after `from`, if there is one yet from which it can go on.
+  bool rest_after(text_position from);
 
   const line_pattern& pattern_;
   const options options_;
   const allowance& limits_;
+  const std::size_t block_bytes_;
   std::unique_ptr<char[]> buffer_;  // Not cleared, so only the pages used are ever touched.
 
+  std::optional<decoder> utf16_;
   text_matches found_;
   text_position at_;
   std::size_t found_bytes_ = 0;

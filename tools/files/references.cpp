@@ -138,8 +138,8 @@ void add_python_module(const std::string& path, std::string_view module, referen
 
 void read_python(std::string_view text, const std::string& path, references& found) {
   static const RE2 statement{
-      R"((?m)^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^)]*\)?|(?:\\\r?\n|[^\n;#])*))"};
-  static const RE2 imported{R"(#.*|([\w.]+)(?:\s+as\s+\w+)?)"};
+      R"((?m)^[ \t]*(?:from[ \t]+([\w.[:^ascii:]]+)[ \t]+)?import\b[ \t]*(\([^)]*\)?|(?:\\\r?\n|[^\n;#])*))"};
+  static const RE2 imported{R"(#.*|([\w.[:^ascii:]]+)(?:\s+as\s+[\w[:^ascii:]]+)?)"};
   std::string package;
   std::string names;
   for (auto rest = piece_of(text);
