@@ -1,7 +1,7 @@
-#include <boost/algorithm/string/predicate.hpp>
-
+#include "messages/utf8.hpp"
 #include "tools/file_request.hpp"
 #include "tools/file_view.hpp"
+#include "tools/files/pattern_advice.hpp"
 #include "tools/files/search.hpp"
 #include "tools/tool_list.hpp"
 
@@ -26,16 +26,53 @@ bool adjoins(const files::search_hit& first, const files::search_hit& second) {
                                           second.found.line - second.found.before.size();
 }
 
+struct rooted_glob {
+  std::string root;
+  std::string below_root;
+};
+
+/// Empty unless the glob is an absolute path that leads into a root.
+std::optional<rooted_glob> locate_glob(std::string_view glob, const os::roots& roots) try {
+  if (glob.starts_with('!')) glob.remove_prefix(1);
+  if (!glob.starts_with('/') && !glob.starts_with("~/")) return std::nullopt;
+  const auto plain_bytes = glob.rfind('/', glob.find_first_of("*?{")) + 1;
+  const auto folder = roots.locate(glob.substr(0, plain_bytes));
+  return rooted_glob{folder.root.absolute(""),
+                     fmt::format("/{}{}{}", folder.path, folder.path.empty() ? "" : "/",
+                                 glob.substr(plain_bytes))};
+} catch (const failure&) {
+  return std::nullopt;  // Then, as in a .gitignore, the slash stands for the root.
+}
+
 /// For the questions whose empty answer would mislead.
-std::string_view likely_mistake(const arguments& given, const files::search_page& page) {
-  if (!given.text("glob").value_or("").empty() && !page.glob_took_a_file) {
-    return " No file fits `glob`. Write it from the root or from `path`, with choices as *.{c,h}.";
+void explain_no_matches(tool_result& result, const arguments& given, const files::search_page& page,
+                        bool is_whole_answer) {
+  if (is_whole_answer && !given.text("glob").value_or("").empty() && !page.glob_took_a_file) {
+    result.add_note(
+        "No file fits `glob`. Write it from the root or from `path`, with choices as *.{c,h} and "
+        "a folder as src/**.");
+  } else if (const auto advice = files::likely_mistake_in(given.text("pattern").value_or(""),
+                                                          given.flag("literal"));
+             !advice.empty()) {
+    result.add_note(advice);
   }
-  const auto pattern = given.text("pattern").value_or("");
-  const bool names_line_end = boost::contains(pattern, "\\n") || boost::contains(pattern, "\\r");
-  return names_line_end && !given.flag("literal")
-             ? " Lines are matched one by one, without their LF or CRLF."
-             : "";
+  const auto& skipped = result.structured.value("skipped", json::object());
+  if (skipped.contains("ignored") || skipped.contains("heavy"))
+    result.add_note("include_ignored also searches what is ignored or heavy.");
+}
+
+void report_doubts(tool_result& result, const files::search_page& page) {
+  if (page.other_encoding) {
+    result.add_note(fmt::format(
+        "In a file that is not UTF-8, such as {}, only ASCII can match. fs_read takes `encoding`.",
+        in_quotes(*page.other_encoding)));
+  }
+  if (page.split_line) {
+    result.add_note(fmt::format(
+        "A line as long as {} is searched in parts, so a * or + that spans thousands of "
+        "characters can be missed. Search for one end of it.",
+        in_quotes(*page.split_line)));
+  }
 }
 
 tool_result run(const arguments& given, files::allowance& left, const workspace& place) {
@@ -45,12 +82,15 @@ tool_result run(const arguments& given, files::allowance& left, const workspace&
   std::optional<files::line_pattern> pattern;
   if (!written.empty()) pattern.emplace(written, options, "pattern");
   const bool files_only = given.flag("files_only");
-  const files::search_request asked{
-      pattern ? &*pattern : nullptr,
-      files::file_glob{glob},
-      {files_only ? 0 : given.size("context", 0, max_context), files_only},
-      walk_options_from(given, place)};
-  const auto start = place.roots.locate(given.text("path").value_or(""));
+  files::search_request asked{pattern ? &*pattern : nullptr,
+                              {files_only ? 0 : given.size("context", 0, max_context), files_only},
+                              walk_options_from(given, place)};
+  asked.walk.git = {&place.roots, place.settings.tenant.name.empty()};
+  const auto absolute = locate_glob(glob, place.roots);
+  const auto path = given.text("path").value_or("");
+  const auto start = place.roots.locate(path.empty() && absolute ? absolute->root : path);
+  const bool is_in_this_root = absolute && absolute->root == start.root.absolute("");
+  asked.walk.glob = files::file_glob{glob, is_in_this_root ? absolute->below_root : ""};
   const paging pages{"fs_search", start.shown(),       written,
                      glob,        options.literal,     options.ignore_case,
                      files_only,  asked.lines.context, asked.walk.include_ignored};
@@ -66,11 +106,11 @@ tool_result run(const arguments& given, files::allowance& left, const workspace&
     result.text += text_of(hit);
     result.structured["matches"].push_back(fields_of(hit));
   }
-  if (page.hits.empty()) {
-    result.text = from || page.cut ? "No matches in this part."
-                                   : fmt::format("No matches.{}", likely_mistake(given, page));
-  }
+  const bool is_whole_answer = !from && !page.cut;
+  if (page.hits.empty()) result.text = is_whole_answer ? "No matches." : "No matches in this part.";
   report_skipped(result, page.skipped, start.root);
+  if (page.hits.empty() && !from) explain_no_matches(result, given, page, is_whole_answer);
+  report_doubts(result, page);
   const bool has_too_many_lines =
       pattern && !files_only && page.cut &&
       (page.cut->hit == files::budget_kind::results || page.cut->hit == files::budget_kind::bytes);

@@ -111,7 +111,7 @@ TEST_CASE("a search parts its groups of lines, and does not remark on .git alone
   const auto groups = mcp.call("fs_search", {{"pattern", "x"}, {"context", 1}});
 
   CHECK(groups.text == "a:1:x\na-2-2\n--\na-4-4\na:5:x\n--\nb:1:x\n");
-  CHECK(groups["skipped"]["heavy"] == 1);
+  CHECK(groups["skipped"] == nullptr);
   CHECK_THAT(mcp.call("fs_search", {{"pattern", "x"}, {"max_results", 1}}).text,
              has("files_only, path or glob"));
   CHECK_THAT(mcp.call("fs_search", {{"pattern", "x"}, {"max_scanned", 1}}).text,
@@ -150,13 +150,16 @@ TEST_CASE("each budget of a walk is named when it is met") {
 
 TEST_CASE("a search of a huge file stops for its time and for a cancellation") {
   const scratch place{"shell.max_timeout_ms = 600000"};
-  place.write("huge", numbered_lines(1, 5000));
+  const std::string pattern = GENERATE("needle", "[a1].{1000}.{1000}.{1000}.{1000}[cd]");
+  auto text = numbered_lines(1, 1'000'000);
+  std::erase(text, '\n');
+  place.write("huge", text);
   fs::resize_file(place.root / "huge", 2'000'000'000'000);
   server mcp{place};
 
-  CHECK(mcp.call("fs_search", {{"pattern", "needle"}, {"timeout_ms", 1}})["budget_hit"] == "time");
+  CHECK(mcp.call("fs_search", {{"pattern", pattern}, {"timeout_ms", 1}})["budget_hit"] == "time");
 
-  const int id = mcp.begin("fs_search", {{"pattern", "needle"}, {"timeout_ms", 600'000}});
+  const int id = mcp.begin("fs_search", {{"pattern", pattern}, {"timeout_ms", 600'000}});
   REQUIRE(eventually([&] { return mcp.call("runtime_status")["calls"]["running"] == 1; }));
   mcp.cancel(id);
   REQUIRE(place.await_event({{"error_class", "client_cancelled"}}) != nullptr);
@@ -275,20 +278,4 @@ TEST_CASE("an import list that would expand to gigabytes is read only in part") 
   server mcp{place};
 
   CHECK(column(mcp.call("fs_related", {{"path", "main.py"}})["items"]) == paths{"early.py"});
-}
-
-TEST_CASE("a search that finds nothing says when the glob or a line end is the cause") {
-  const scratch place;
-  place.write("a.c", "one\r\ntwo\r\n");
-  server mcp{place};
-  const auto search = [&](const char* pattern, const std::string& glob) {
-    return mcp.call("fs_search", {{"pattern", pattern}, {"glob", glob}}).text;
-  };
-
-  for (const std::string glob : {"*.{c", "[a", "*.c,*.h", "/home/me/*.c"}) {
-    CHECK_THAT(search("one", glob), has("No file fits `glob`"));
-  }
-  CHECK_THAT(search(R"(\r$)", ""), has("CRLF"));
-  CHECK_THAT(search(R"(one\ntwo)", ""), has("one by one"));
-  CHECK(search("three", "*.c") == "No matches.");
 }

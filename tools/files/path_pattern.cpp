@@ -4,12 +4,16 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <clocale>
+#include <functional>
 #include <tuple>
 
 #include "messages/failure.hpp"
 #include "messages/utf8.hpp"
 #include "os/path.hpp"
 #include "tools/files/lines.hpp"
+#include "tools/files/unicode_classes.hpp"
 
 namespace bulkhead::files {
 namespace {
@@ -33,22 +37,35 @@ std::string_view without_trailing_spaces(std::string_view line) {
   return line.substr(0, end);
 }
 
+/// Where the first braces to close have their `{`, their commas and their `}`. Empty if none do.
+std::vector<std::size_t> innermost_braces(std::string_view glob) {
+  std::vector<std::size_t> marks;
+  for (std::size_t at = 0; at < glob.size(); ++at) {
+    if (glob[at] == '\\') {
+      ++at;
+    } else if (const auto end = glob[at] == '[' ? glob.find(']', at + 2) : npos; end != npos) {
+      at = end;
+    } else if (glob[at] == '{') {
+      marks = {at};
+    } else if (!marks.empty() && (glob[at] == ',' || glob[at] == '}')) {
+      marks.push_back(at);
+      if (glob[at] == '}') return marks;
+    }
+  }
+  return {};
+}
+
 std::vector<std::string> expand_braces(std::string_view glob) {
   std::vector<std::string> expanded;
   for (std::vector<std::string> pending{std::string{glob}}; !pending.empty();) {
     const auto text = std::move(pending.back());
     pending.pop_back();
-    const auto close = text.find('}', text.find('{'));
-    const auto open = text.rfind('{', close);
-    if (close == npos || (open > 0 && text[open - 1] == '\\')) {
-      expanded.push_back(text);
-      continue;
-    }
-    for (auto at = open; at < close;) {
-      const auto end = std::min(text.find(',', at + 1), close);
-      pending.push_back(text.substr(0, open) + text.substr(at + 1, end - at - 1) +
-                        text.substr(close + 1));
-      at = end;
+    const auto marks = innermost_braces(text);
+    if (marks.empty()) expanded.push_back(text);
+    for (std::size_t next = 1; next < marks.size(); ++next) {
+      const auto start = marks[next - 1] + 1;
+      pending.push_back(text.substr(0, marks.front()) + text.substr(start, marks[next] - start) +
+                        text.substr(marks.back() + 1));
     }
     if (expanded.size() + pending.size() > max_brace_choices) {
       throw failure{
@@ -59,22 +76,41 @@ std::vector<std::string> expand_braces(std::string_view glob) {
   return expanded;
 }
 
+bool matches_bytes(const std::string& pattern, std::string_view name) {
+  return ::fnmatch(pattern.c_str(), std::string{name}.c_str(), 0) == 0;
+}
+
+bool matches_bytes_or_characters(const std::string& pattern, std::string_view name) {
+  if (matches_bytes(pattern, name)) return true;
+  if (first_non_ascii(name) == npos) return false;
+  static auto* const utf8 = ::newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  auto* const usual = ::uselocale(utf8);
+  const bool matches = matches_bytes(pattern, name);
+  ::uselocale(usual);
+  return matches;
+}
+
 }  // namespace
 
 bool path_pattern::part::matches(std::string_view name) const {
   if (form == literal) return name == text;
   if (form == suffix) return name.ends_with(std::string_view{text}.substr(1));
-  return ::fnmatch(text.c_str(), std::string{name}.c_str(), 0) == 0;
+  if (form != typed_wildcard) return matches_bytes(text, name);
+  return matches_bytes_or_characters(text, name) ||
+         (name.find('[') != npos &&
+          matches_bytes_or_characters(boost::replace_all_copy(text, "[", "\\["), name));
 }
 
-path_pattern::path_pattern(std::string_view text) : folders_only_(text.ends_with('/')) {
+path_pattern::path_pattern(std::string_view text, dialect language)
+    : folders_only_(text.ends_with('/')) {
   if (folders_only_) text.remove_suffix(1);
   at_any_depth_ = text.find('/') == npos;
   if (text.starts_with('/')) text.remove_prefix(1);
   while (!text.empty()) {
     const auto name = take_name(text);
     const auto last_special = name.find_last_of("*?[\\");
-    auto form = last_special == npos ? part::literal : part::wildcard;
+    auto form = language == typed ? part::typed_wildcard : part::wildcard;
+    if (last_special == npos) form = part::literal;
     if (last_special == 0 && name.front() == '*') form = part::suffix;
     if (!at_any_depth_ && name.size() > 1 && name.find_first_not_of('*') == npos)
       form = part::any_folders;
@@ -88,15 +124,36 @@ path_pattern::path_pattern(std::string_view text) : folders_only_(text.ends_with
 bool path_pattern::matches(std::string_view path, bool is_folder) const {
   if (parts_.empty() || (folders_only_ && !is_folder)) return false;
   if (!parts_.back().matches(os::name_in_folder(path))) return false;
-  if (at_any_depth_) return true;
+  return at_any_depth_ || all_match(parts_, path);
+}
 
+bool path_pattern::may_match_below(std::string_view folder) const {
+  if (at_any_depth_) return true;
+  for (const auto& each : parts_) {
+    if (folder.empty() || each.form == part::any_folders) return true;
+    if (!each.matches(take_name(folder))) break;
+  }
+  return false;
+}
+
+bool path_pattern::names(std::string_view folder) const {
+  for (std::size_t count = 1; count < parts_.size(); ++count) {
+    if (parts_[count - 1].text == os::name_in_folder(folder) &&
+        all_match(std::span{parts_}.first(count), folder)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool path_pattern::all_match(std::span<const part> parts, std::string_view path) {
   // On a mismatch, the last `**` takes one more name. No earlier one ever needs to.
   std::size_t next = 0;
   std::optional<std::pair<std::size_t, std::string_view>> retry;
   while (!path.empty()) {
-    if (next < parts_.size() && parts_[next].form == part::any_folders) {
+    if (next < parts.size() && parts[next].form == part::any_folders) {
       retry = {++next, path};
-    } else if (next < parts_.size() && parts_[next].matches(take_name(path))) {
+    } else if (next < parts.size() && parts[next].matches(take_name(path))) {
       ++next;
     } else if (retry) {
       take_name(retry->second);
@@ -105,7 +162,7 @@ bool path_pattern::matches(std::string_view path, bool is_folder) const {
       return false;
     }
   }
-  return next == parts_.size();
+  return next == parts.size();
 }
 
 ignore_rules::ignore_rules(std::string_view file) {
@@ -125,20 +182,47 @@ std::optional<bool> ignore_rules::ignores(std::string_view path, bool is_folder)
   return std::nullopt;
 }
 
-file_glob::file_glob(std::string_view text) : excludes_(text.empty() || text.starts_with('!')) {
-  if (text.starts_with('!')) text.remove_prefix(1);
-  for (auto& choice : expand_braces(text)) {
-    if (choice.starts_with("./")) choice.erase(0, 1);
-    if (choice.ends_with('/'))
-      choice = fmt::format("{}{}**", choice.find('/') + 1 == choice.size() ? "**/" : "", choice);
-    choices_.emplace_back(choice);
+file_glob::file_glob(std::string_view text, std::string_view below_root)
+    : excludes_(text.empty() || text.starts_with('!')) {
+  add_choices(text.substr(text.starts_with('!') ? 1 : 0), false);
+  add_choices(below_root, true);
+}
+
+void file_glob::add_choices(std::string_view text, bool is_absolute) {
+  text = without_trailing_spaces(text);
+  if (text.empty()) return;
+  const bool is_anchored = text.find('/') < text.size() - 1;
+  auto choices = expand_braces(text);
+  if (choices.front() != text) choices.emplace_back(text);  // Names such as {{project}} exist.
+  for (auto& each : choices) {
+    if (each.starts_with("./")) each.erase(0, 1);
+    if (is_anchored && !each.starts_with('/')) each.insert(0, "/");
+    if (each.ends_with('/')) each = fmt::format("{}{}**", is_anchored ? "" : "**/", each);
+    choices_.push_back({path_pattern{each, path_pattern::typed}, is_absolute});
   }
 }
 
-bool file_glob::takes(std::string_view from_root, std::string_view from_start) const {
-  return excludes_ != std::any_of(choices_.begin(), choices_.end(), [&](const auto& choice) {
-           return choice.matches(from_start, false) || choice.matches(from_root, false);
-         });
+template <class Test>
+bool file_glob::any_choice(path entry, Test test) const {
+  return std::any_of(choices_.begin(), choices_.end(), [&](const choice& each) {
+    return test(each.pattern, entry.from_root) ||
+           (!each.is_absolute && entry.from_start.size() != entry.from_root.size() &&
+            test(each.pattern, entry.from_start));
+  });
+}
+
+bool file_glob::matches(path entry, bool is_folder) const {
+  return any_choice(
+      entry, [&](const auto& pattern, auto text) { return pattern.matches(text, is_folder); });
+}
+
+bool file_glob::may_take_below(path folder) const {
+  if (excludes_) return !matches(folder, true);
+  return any_choice(folder, std::mem_fn(&path_pattern::may_match_below));
+}
+
+bool file_glob::names(path folder) const {
+  return !excludes_ && any_choice(folder, std::mem_fn(&path_pattern::names));
 }
 
 }  // namespace bulkhead::files

@@ -3,6 +3,7 @@
 /// Patterns over paths, in the language of gitignore(5).
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,15 +14,25 @@ namespace bulkhead::files {
 /// matches a name at any depth, and one that ends in a slash only folders.
 class path_pattern {
  public:
-  explicit path_pattern(std::string_view text);
+  enum dialect {
+    git,    // `?` and a class match one byte.
+    typed,  // Or one character; and brackets may also be part of the name, as in `app/[id]`.
+  };
+
+  explicit path_pattern(std::string_view text, dialect language = git);
   bool matches(std::string_view path, bool is_folder) const;
+  bool may_match_below(std::string_view folder) const;
+  /// Whether it goes through this folder, and spells its name out.
+  bool names(std::string_view folder) const;
 
  private:
   struct part {
-    enum { literal, suffix, wildcard, any_folders } form;
+    enum { literal, suffix, wildcard, typed_wildcard, any_folders } form;
     std::string text;
     bool matches(std::string_view name) const;
   };
+
+  static bool all_match(std::span<const part> parts, std::string_view path);
 
   std::vector<part> parts_;
   bool folders_only_ = false;
@@ -46,13 +57,37 @@ class ignore_rules {
 /// The `glob` of a search: a pattern that may also hold `{a,b}`, and start with `!` to exclude.
 class file_glob {
  public:
-  /// The empty glob takes every file. Throws a `failure` if the braces expand too far.
-  explicit file_glob(std::string_view text);
-  /// The pattern may be written from either: the root, or the folder that is searched.
-  bool takes(std::string_view from_root, std::string_view from_start) const;
+  /// A glob may be written from either: the root, or the folder that is searched.
+  struct path {
+    std::string_view from_root;
+    std::string_view from_start;
+  };
+
+  /// The empty glob takes every file. Of one that is an absolute path, `below_root` is what follows
+  /// the root. Throws a `failure` if the braces expand too far.
+  explicit file_glob(std::string_view text, std::string_view below_root = {});
+
+  bool takes(path file) const { return excludes_ != matches(file, false); }
+  bool may_take_below(path folder) const;
+  /// As in ripgrep, a glob that matches an entry outweighs the rules that ignore it.
+  bool asks_for(path entry, bool is_folder) const {
+    return !excludes_ && matches(entry, is_folder);
+  }
+  /// As `node_modules/jest/*` does two folders.
+  bool names(path folder) const;
 
  private:
-  std::vector<path_pattern> choices_;
+  struct choice {
+    path_pattern pattern;
+    bool is_absolute;
+  };
+
+  void add_choices(std::string_view text, bool is_absolute);
+  bool matches(path entry, bool is_folder) const;
+  template <class Test>
+  bool any_choice(path entry, Test test) const;
+
+  std::vector<choice> choices_;
   bool excludes_;
 };
 

@@ -144,8 +144,8 @@ class relations {
     }
     std::vector<std::string> shared;
     for (const auto& tag : theirs.tags) {
-      if (shared.size() < max_named_tags && tags_.contains(tag))
-        shared.push_back('#' + abbreviated(tag, 60));
+      if (shared.size() > max_named_tags || !tags_.contains(tag)) continue;
+      shared.push_back(shared.size() < max_named_tags ? '#' + abbreviated(tag, 60) : "and more");
     }
     if (!shared.empty())
       reasons[shares_tags] =

@@ -99,12 +99,8 @@ class parallel_search {
     return &taken;
   }
 
-  bool is_wanted(const entry& found) const {
-    if (found.type == os::entry_type::directory) return found.skipped.has_value();
-    const std::string_view path = found.path;
-    const auto start_bytes =
-        start_.path.empty() || path == start_.path ? 0 : start_.path.size() + 1;
-    return asked_.glob.takes(path, path.substr(start_bytes));
+  static bool is_wanted(const entry& found) {
+    return found.fits_glob && (found.type != os::entry_type::directory || found.skipped);
   }
 
   task task_for(entry found) const {
@@ -135,7 +131,7 @@ class parallel_search {
   }
 
   void search_file(task& file, line_search& lines) const try {
-    auto& [path, type, depth, skipped] = file.entry;
+    auto& [path, type, depth, skipped, fits_glob] = file.entry;
     if (type == os::entry_type::symlink) skipped = skip_reason::link;
     if (type == os::entry_type::other) skipped = skip_reason::special;
     if (skipped) return;
@@ -176,6 +172,7 @@ class parallel_search {
   void add_to_page(task& file) {
     if (file.entry.type != os::entry_type::directory) page_.glob_took_a_file = true;
     if (file.entry.skipped) return page_.skipped.add(file.entry);
+    note_doubts(file);
     auto position = file.from;
     for (auto& found : file.found.matches) {
       search_hit hit{start_.root.shown(file.entry.path), names_only() ? match{} : std::move(found)};
@@ -188,6 +185,13 @@ class parallel_search {
     }
     if (const auto& rest = file.found.unfinished)
       page_.cut = {budget_kind::time, cursor_in(file.entry.path, *rest)};
+  }
+
+  void note_doubts(const task& file) {
+    if (file.found.is_other_encoding && !page_.other_encoding)
+      page_.other_encoding = start_.root.shown(file.entry.path);
+    if (const auto& line = file.found.split_line; line && !page_.split_line)
+      page_.split_line = fmt::format("{}:{}", start_.root.shown(file.entry.path), *line);
   }
 
   const os::rooted_path& start_;

@@ -7,7 +7,6 @@ namespace bulkhead::files {
 
 struct search_request {
   const line_pattern* pattern = nullptr;  // Without one, files are found by name alone.
-  file_glob glob{""};
   line_search::options lines;
   walk_options walk;
 };
@@ -21,6 +20,9 @@ struct search_page {
   std::vector<search_hit> hits;
   skip_tally skipped;
   bool glob_took_a_file = false;
+  /// The first places, as shown, where a match may have been missed. See `text_matches`.
+  std::optional<std::string> other_encoding;
+  std::optional<std::string> split_line;
   std::optional<files::cut> cut;
 };
 

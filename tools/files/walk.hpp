@@ -1,29 +1,23 @@
 #pragma once
 
 #include <array>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <stop_token>
 
 #include "os/listing.hpp"
 #include "os/roots.hpp"
-#include "tools/files/path_pattern.hpp"
+#include "tools/files/skip_rules.hpp"
 
 namespace bulkhead::files {
-
-enum class skip_reason { ignored, heavy, binary, link, special, unreadable };
-inline constexpr std::array skip_reason_names{"ignored", "heavy",   "binary",
-                                              "link",    "special", "unreadable"};
-
-inline std::string_view name_of(skip_reason reason) {
-  return skip_reason_names.at(static_cast<std::size_t>(reason));
-}
 
 struct entry {
   std::string path;  // Below the root.
   os::entry_type type;
   std::size_t depth = 0;               // 1 for what is in the starting folder.
   std::optional<skip_reason> skipped;  // If so, a folder is not entered.
+  bool fits_glob = true;               // Nor is one in which nothing could.
 };
 
 /// What one page passed over.
@@ -37,8 +31,10 @@ struct skip_tally {
 struct walk_options {
   std::vector<std::string> heavy_folders;
   bool include_ignored = false;  // Heavy folders too.
+  git_reach git;
+  file_glob glob{""};
   std::size_t max_depth = std::numeric_limits<std::size_t>::max();
-  std::size_t listed_at_once = 131'072;  // A larger folder is listed again for each such part.
+  std::size_t listed_at_once = 524'288;  // A larger folder is listed again for each such part.
 };
 
 /// Goes through a tree depth first, in the order of names. Links are not followed. Since the order
@@ -52,34 +48,22 @@ class walk {
   std::optional<entry> next();
 
  private:
-  /// The ignore files that bear on a folder, innermost first.
-  struct rule_chain {
-    std::string folder;
-    ignore_rules rules;
-    std::shared_ptr<const rule_chain> outer;
-  };
-
-  struct scope {
-    std::shared_ptr<const rule_chain> rules;
-    bool is_exempt = false;  // The caller named a skipped folder, so wants what is in it.
-  };
-
   struct level {
     std::string folder;
-    walk::scope scope;
-    os::listing listed;
+    skip_rules::scope scope;
+    std::shared_ptr<const os::listing> listed;
     std::size_t taken = 0;
   };
 
-  scope scope_above(const std::string& start) const;
-  scope scope_in(const std::string& folder, scope outer, bool has_git, bool has_gitignore) const;
-  std::optional<skip_reason> judge(const std::string& path, bool is_folder,
-                                   const scope& within) const;
-  os::listing list(const std::string& folder, std::string_view from) const;
-  void enter(const std::string& folder, const scope& outer);
+  /// Decides whether it is skipped, and enters it if it is a folder to be walked.
+  void visit(entry& found, const skip_rules::scope& within);
+  void list(level& into, std::string_view from) const;
+  void enter(const std::string& folder, skip_rules::scope outer);
 
   const os::root& root_;
+  std::string start_;
   walk_options options_;
+  skip_rules rules_;
   std::string from_;
   std::stop_token stop_;
   std::vector<level> levels_;

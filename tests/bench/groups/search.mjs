@@ -31,12 +31,24 @@ async function besideRipgrep(server, kind, pattern) {
   return { name: `Search of the headers, ${kind}`, value: ours, unit: "ms", versus, maxRatio: 1, headline: `Time of a ${kind} search` };
 }
 
-function plant(folder, files) {
+function plant(folder, files, perFolder = 100) {
   for (let file = 0; file < files; file++) {
-    const parent = join(folder, `${Math.floor(file / 100)}`);
-    if (file % 100 === 0) mkdirSync(parent, { recursive: true });
+    const parent = join(folder, `${Math.floor(file / perFolder)}`);
+    if (file % perFolder === 0) mkdirSync(parent, { recursive: true });
     writeFileSync(join(parent, `${file}.txt`), `${"some text\n".repeat(50)}file ${file}\n`);
   }
+}
+
+/** Every page of the names in one folder, at two sizes. */
+async function flatFolders(lab, server) {
+  const lists = (files) => {
+    const path = `flat-${files}`;
+    plant(join(lab.root, path), files, files);
+    return () => timeEach(1, async () => assert.equal(await countMatches(server, { path }), files));
+  };
+  const { small, large } = await interleavedMedians(5, { small: lists(20_000), large: lists(200_000) });
+  const versus = { name: "of 20,000", value: small };
+  return { name: "All pages of a folder of 200,000", value: large, unit: "ms", versus, maxRatio: 15 };
 }
 
 /** Searches of the system headers, and of trees of two sizes. */
@@ -70,5 +82,6 @@ export async function search(lab) {
       unit: "MiB",
       max: 64,
     },
+    await flatFolders(lab, server),
   ];
 }
