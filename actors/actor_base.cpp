@@ -87,12 +87,6 @@ os::subscription actor_core::when_readable(os::descriptor fd, step next) const {
   });
 }
 
-os::subscription actor_core::on_change(const std::string& path, std::uint32_t events,
-                                       step next) const {
-  return subscribe(std::move(next),
-                   [&](step wake) { return shared_.watcher.watch(path, events, std::move(wake)); });
-}
-
 void actor_core::offload(std::function<void()> work, std::function<void(std::exception_ptr)> next,
                          std::stop_token abandoned) const {
   auto thrown = std::make_shared<std::exception_ptr>();

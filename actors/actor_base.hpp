@@ -62,8 +62,6 @@ class actor_core {
 
   [[nodiscard]] os::subscription after(milliseconds delay, step next) const;
   [[nodiscard]] os::subscription when_readable(os::descriptor fd, step next) const;
-  [[nodiscard]] os::subscription on_change(const std::string& path, std::uint32_t events,
-                                           step next) const;
 
   /// Runs `work` on a thread that may block, then `next` with whatever it threw.
   void offload(std::function<void()> work, std::function<void(std::exception_ptr)> next,
@@ -114,20 +112,24 @@ class actor_base : public actor_core {
   /// A request that a dying store never read goes to its successor.
   template <class Value, class Request>
   void ask_store(Request request, std::function<void(or_failure<Value>)> next) {
-    self_->request(shared().store, caf::infinite, request)
-        .then([next](stored<Value>& reply) { next(std::move(reply.outcome)); },
-              [this, request, next](const caf::error& reason) {
-                if (reason != caf::sec::request_receiver_down) {
-                  return next(
-                      failure{error_class::actor_crashed,
-                              "The store crashed on this call, which may have taken effect."});
-                }
-                const auto retry = store_retries_.emplace(store_retries_.end());
-                *retry = after(milliseconds{1}, [=, this] {
-                  ask_store(request, next);
-                  store_retries_.erase(retry);
-                });
-              });
+    const auto kept = std::make_shared<const Request>(request);
+    const auto ask_again = [this, kept, next](milliseconds delay) {
+      const auto retry = store_retries_.emplace(store_retries_.end());
+      *retry = after(delay, [this, kept, next, retry] {
+        ask_store(*kept, next);
+        store_retries_.erase(retry);
+      });
+    };
+    self_->request(shared().store, caf::infinite, std::move(request))
+        .then(
+            [next, ask_again](stored<Value>& reply) {
+              reply.outcome ? next(std::move(*reply.outcome)) : ask_again(milliseconds{10});
+            },
+            [next, ask_again](const caf::error& reason) {
+              if (reason == caf::sec::request_receiver_down) return ask_again(milliseconds{1});
+              next(failure{error_class::actor_crashed,
+                           "The store crashed on this call, which may have taken effect."});
+            });
   }
 
  private:

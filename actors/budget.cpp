@@ -1,8 +1,7 @@
-#include <sys/inotify.h>
-
 #include "actors/actor_base.hpp"
 #include "actors/slot_queue.hpp"
 #include "actors/spawn.hpp"
+#include "os/doorbell.hpp"
 
 namespace bulkhead {
 namespace {
@@ -127,8 +126,11 @@ class budget : public actor_base<budget_actor> {
       next_advance_ = after(*due - wall_clock_now() + milliseconds{1}, [this] { advance(); });
     }
     if (!doorbell_) {
-      doorbell_ = on_change(tenant_.place.state.doorbell(tenant_.place.tenant), IN_CLOSE_WRITE,
-                            [this] { advance(); });
+      const auto path = tenant_.place.state.doorbell(tenant_.place.tenant);
+      const auto listen = [&](step wake) {
+        return os::listen_to_doorbell(shared().loop, shared().watcher, path, std::move(wake));
+      };
+      doorbell_ = subscribe([this] { advance(); }, listen);
       advance_wanted_ = true;  // For what happened before we listened.
     }
     is_stuck_ = false;

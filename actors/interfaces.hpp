@@ -30,8 +30,13 @@ using resumable = caf::reacts_to<resume>;
 /// The store's answer.
 template <class Value>
 struct stored {
-  or_failure<Value> outcome;
+  std::optional<or_failure<Value>> outcome;  // Empty for "ask again in a moment".
 };
+
+/// The store serves others while a cluster's folder is being read for a request.
+inline cluster_inquiry background_inquiry(milliseconds patience = cluster_inquiry::usual_patience) {
+  return cluster_inquiry{patience, cluster_inquiry::meanwhile::throw_no_answer_yet};
+}
 
 /// Commits a job. Without `command` it is one that a keeper has already started.
 struct add_job {
@@ -39,17 +44,20 @@ struct add_job {
   std::optional<or_failure<launch>> command;
   job_settings limits;
   std::shared_ptr<call_ticket> ticket;  // Learns the id even if the call has died meanwhile.
+  cluster_inquiry inquiry = background_inquiry(std::chrono::seconds{3});  // It writes and syncs.
 };
 
 /// Another tenant's job is not found.
 struct find_job {
   std::string tenant;
   std::string id;
+  cluster_inquiry inquiry = background_inquiry();
 };
 
 struct list_jobs {
   std::string tenant;
   job_query query;
+  cluster_inquiry inquiry = background_inquiry();
 };
 
 /// Asks which jobs are live, after moving them along.

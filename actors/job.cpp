@@ -66,10 +66,10 @@ class job_watcher : public actor_base<job_actor> {
   void react(const observed_job& now) {
     const auto& record = now.job;
     if (!now.is_readable) {
-      // A cluster can stop a job whose folder is out of our reach.
-      if (record.placement && cancel_wanted_) return cancel(record);
+      if (cancel_wanted_ && !has_cancelled_unseen_) return cancel_unseen(record);
       return look_later();
     }
+    has_cancelled_unseen_ = false;
     std::erase_if(waiters_, [&](const auto& each) {
       return each.caller.expired() || has_news(each, record);
     });
@@ -98,6 +98,12 @@ class job_watcher : public actor_base<job_actor> {
     act(runner_of(record).cancel(), [this] { cancel_wanted_ = true; });
   }
 
+  /// The wish stays, to be carried out in full once the folder can be read.
+  void cancel_unseen(const job& record) {
+    has_cancelled_unseen_ = true;
+    act(runner_of(record).cancel_unseen(), [this] { has_cancelled_unseen_ = false; });
+  }
+
   runner& runner_of(const job& record) {
     if (runner_) return *runner_;
     std::function<void()> wake;
@@ -123,14 +129,19 @@ class job_watcher : public actor_base<job_actor> {
   /// Does something to the job, then looks at what came of it.
   void act(
       runner::chore work, step on_failure = [] {}) {
+    const auto finish = [this,
+                         on_failure = std::move(on_failure)](const std::exception_ptr& thrown) {
+      busy_ = false;
+      if (!thrown) return look();
+      on_failure();
+      look_later();
+    };
     busy_ = true;
-    offload(std::move(work),
-            [this, on_failure = std::move(on_failure)](const std::exception_ptr& thrown) {
-              busy_ = false;
-              if (!thrown) return look();
-              on_failure();
-              look_later();
-            });
+    try {
+      offload(std::move(work), finish);
+    } catch (const std::system_error&) {  // No thread could be had.
+      finish(std::current_exception());
+    }
   }
 
   void log_changes(const job& record) {
@@ -146,6 +157,7 @@ class job_watcher : public actor_base<job_actor> {
   const os::job_folder folder_;
   std::vector<await_change> waiters_;
   bool cancel_wanted_ = false;
+  bool has_cancelled_unseen_ = false;
 
   bool busy_ = false;         // Looking or acting.
   bool look_wanted_ = false;  // Something changed meanwhile.

@@ -1,5 +1,7 @@
 #include "actors/runtime.hpp"
 
+#include <algorithm>
+
 #include "actors/actor_base.hpp"
 #include "actors/chaos.hpp"
 #include "actors/loop_scheduler.hpp"
@@ -13,11 +15,12 @@ constexpr std::size_t spare_workers = 32;
 
 /// A job that was given its turn a moment ago should not have to wait for the next server.
 void start_admitted_jobs(job_store& jobs, const workspace& place, services& shared) try {
+  const cluster_inquiry inquiry{cluster_inquiry::brief_patience};
   for (const auto& [id, state] : jobs.live_jobs(place.tenant)) {
     if (state != job_state::running) continue;
     const auto folder = place.state.job(id);
     if (!folder.is_on_cluster() && !folder.inspect().awaits_keeper()) continue;
-    const auto now = jobs.find(id).value();
+    const auto now = jobs.find(id, inquiry).value();
     if (!now.is_readable || now.job.keeper_level > os::keeper_level) continue;
     runner_for(now.job, {shared.loop, shared.watcher, shared.log, shared.clusters, place.keeper,
                          folder, true, [] {}})
@@ -30,12 +33,26 @@ void start_admitted_jobs(job_store& jobs, const workspace& place, services& shar
 }  // namespace
 
 struct runtime::state {
-  state(os::event_loop& loop, os::event_log& log, job_store& jobs, const registry& grants)
+  state(os::event_loop& loop, os::event_log& log, job_store& jobs, const registry& grants,
+        standby* successor)
       : jobs(jobs),
+        successor(successor),
         config(loop),
         shared{loop, log, grants, os::file_watcher{loop}, os::worker_pool{spare_workers}} {}
 
+  /// Unless another group has taken its place, its queued jobs wait, also when we have gone.
+  void retire(const tenant_handle& group) {
+    tenants.erase(group);
+    const auto& name = group->place.tenant;
+    const auto drives_them = [&](const tenant_handle& other) {
+      return other->drives_jobs && other->place.tenant == name;
+    };
+    if (successor != nullptr && std::ranges::none_of(tenants, drives_them))
+      successor->release(name);
+  }
+
   job_store& jobs;
+  standby* successor;
   loop_scheduler_config config;
   caf::actor_system system{config};
   services shared;
@@ -45,14 +62,15 @@ struct runtime::state {
   std::optional<chaos> mischief;
 };
 
-runtime::runtime(os::event_loop& loop, os::event_log& log, job_store& jobs, const registry& grants)
-    : loop(loop), log(log), state_(std::make_unique<state>(loop, log, jobs, grants)) {
+runtime::runtime(os::event_loop& loop, os::event_log& log, job_store& jobs, const registry& grants,
+                 standby* successor)
+    : loop(loop), log(log), state_(std::make_unique<state>(loop, log, jobs, grants, successor)) {
   auto on_end = make_permit([&running = *state_] {
     running.supervisor_ended = true;
     running.shared.loop.stop();
   });
   state_->supervisor =
-      child{spawn_supervisor(state_->system, state_->shared, jobs, std::move(on_end))};
+      child{spawn_supervisor(state_->system, state_->shared, jobs, successor, std::move(on_end))};
 }
 
 runtime::~runtime() {
@@ -80,7 +98,7 @@ std::shared_ptr<tenant_group> runtime::add_tenant(workspace place, bool drives_j
             caf::anon_send(running.supervisor.handle(), stop_tenant{tenant});
             // One that still drives its jobs is going with the runtime, which has a last use for
             // it.
-            if (!tenant->drives_jobs) running.tenants.erase(tenant);
+            if (!tenant->drives_jobs) running.retire(tenant);
           }),
           tenant.get()};
 }

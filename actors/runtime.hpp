@@ -9,6 +9,7 @@
 #include "os/event_log.hpp"
 #include "os/event_loop.hpp"
 #include "storage/job_store.hpp"
+#include "storage/standby.hpp"
 
 namespace bulkhead {
 
@@ -16,7 +17,9 @@ namespace bulkhead {
 /// Use it on the loop's thread. What it is given must outlive it, and it must outlive its groups.
 class runtime {
  public:
-  runtime(os::event_loop& loop, os::event_log& log, job_store& jobs, const registry& grants);
+  /// Without a `successor`, queued jobs wait for the next server once this one has gone.
+  runtime(os::event_loop& loop, os::event_log& log, job_store& jobs, const registry& grants,
+          standby* successor);
   runtime(const runtime&) = delete;
   runtime& operator=(const runtime&) = delete;
   ~runtime();

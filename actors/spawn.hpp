@@ -3,14 +3,16 @@
 /// How each actor is started. Each is implemented in the file of its name.
 
 #include "actors/shared_state.hpp"
+#include "storage/standby.hpp"
 
 namespace bulkhead {
 
 /// `on_end` is let go when the supervisor ends, which it does only if killed or out of restarts.
 supervisor_actor spawn_supervisor(caf::actor_system& system, services& shared, job_store& jobs,
-                                  permit on_end);
+                                  standby* successor, permit on_end);
 
-store_actor spawn_store(caf::actor_system& system, services& shared, job_store& jobs);
+store_actor spawn_store(caf::actor_system& system, services& shared, job_store& jobs,
+                        standby* successor);
 
 tenant_actor spawn_tenant(caf::actor_system& system, tenant_state& state);
 

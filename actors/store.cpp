@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "actors/actor_base.hpp"
 #include "actors/spawn.hpp"
 #include "messages/utf8.hpp"
@@ -12,6 +14,8 @@ template <class Operation>
 stored<std::invoke_result_t<Operation>> attempt(Operation operation) {
   try {
     return {operation()};
+  } catch (const no_answer_yet&) {
+    return {};
   } catch (const failure& refused) {
     return {refused};
   } catch (const std::exception& error) {  // Damaged data has many ways to throw.
@@ -22,15 +26,15 @@ stored<std::invoke_result_t<Operation>> attempt(Operation operation) {
 
 class store : public actor_base<store_actor> {
  public:
-  store(pointer self, services& shared, job_store& jobs)
-      : actor_base(self, actor_kind::store, shared), jobs_(jobs) {}
+  store(pointer self, services& shared, job_store& jobs, standby* successor)
+      : actor_base(self, actor_kind::store, shared), jobs_(jobs), successor_(successor) {}
 
   behavior make_behavior() {
     return {
         [this](const add_job& asked) { return attempt([&] { return add(asked); }); },
         [this](const find_job& asked) { return attempt([&] { return find(asked); }); },
         [this](const list_jobs& asked) {
-          return attempt([&] { return jobs_.list(asked.tenant, asked.query); });
+          return attempt([&] { return jobs_.list(asked.tenant, asked.query, asked.inquiry); });
         },
         [this](const advance_jobs& asked) { return attempt([&] { return advance(asked); }); },
         [this](const report_store& asked) {
@@ -42,14 +46,18 @@ class store : public actor_base<store_actor> {
 
  private:
   job add(const add_job& asked) {
-    auto added = asked.command ? jobs_.submit(asked.record, *asked.command, asked.limits)
-                               : jobs_.adopt(asked.record, asked.limits);
+    auto added = asked.command
+                     ? jobs_.submit(asked.record, *asked.command, asked.limits, asked.inquiry)
+                     : jobs_.adopt(asked.record, asked.limits);
     asked.ticket->note_committed(added.id);
+    // Before the caller hears of the job. One for a cluster has yet to be submitted.
+    if (added.state == job_state::queued || (added.placement && !added.has_ended()))
+      provide_for_queue(added.tenant, asked.limits);
     return added;
   }
 
   observed_job find(const find_job& asked) {
-    auto found = jobs_.find(asked.id);
+    auto found = jobs_.find(asked.id, asked.inquiry);
     if (found && found->job.tenant == asked.tenant) return std::move(*found);
     throw failure{
         error_class::not_found,
@@ -66,16 +74,31 @@ class store : public actor_base<store_actor> {
       jobs_.admit(asked.tenant, *asked.limits);
     }
     agenda.live = jobs_.live_jobs(asked.tenant);
+    const auto is_queued = [](const live_job& each) { return each.state == job_state::queued; };
+    if (asked.limits && std::ranges::any_of(agenda.live, is_queued))
+      provide_for_queue(asked.tenant, *asked.limits);
+    // Not sooner, since a job that has just had its turn may have no keeper yet.
+    if (successor_ != nullptr && agenda.live.empty()) successor_->release(asked.tenant);
     return agenda;
   }
 
+  /// If that fails we still serve the queue ourselves, and try again when it next changes.
+  void provide_for_queue(const std::string& tenant, const job_settings& limits) try {
+    if (successor_ != nullptr) successor_->cover(tenant, limits);
+  } catch (const std::system_error& error) {
+    shared().log.write("queue_trouble", {{"tenant", tenant},
+                                         {"cause", fmt::format("no standby: {}", error.what())}});
+  }
+
   job_store& jobs_;
+  standby* successor_;
 };
 
 }  // namespace
 
-store_actor spawn_store(caf::actor_system& system, services& shared, job_store& jobs) {
-  return spawn_actor<store, caf::detached>(system, std::ref(shared), std::ref(jobs));
+store_actor spawn_store(caf::actor_system& system, services& shared, job_store& jobs,
+                        standby* successor) {
+  return spawn_actor<store, caf::detached>(system, std::ref(shared), std::ref(jobs), successor);
 }
 
 }  // namespace bulkhead

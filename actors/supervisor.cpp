@@ -9,8 +9,11 @@ constexpr milliseconds rest_time{1000};
 
 class supervisor : public actor_base<supervisor_actor> {
  public:
-  supervisor(pointer self, services& shared, job_store& jobs, permit on_end)
-      : actor_base(self, actor_kind::supervisor, shared), jobs_(jobs), on_end_(std::move(on_end)) {}
+  supervisor(pointer self, services& shared, job_store& jobs, standby* successor, permit on_end)
+      : actor_base(self, actor_kind::supervisor, shared),
+        jobs_(jobs),
+        successor_(successor),
+        on_end_(std::move(on_end)) {}
 
   behavior make_behavior() {
     start_store();
@@ -33,7 +36,7 @@ class supervisor : public actor_base<supervisor_actor> {
   };
 
   void start_store() {
-    store_ = supervise(spawn_store(self()->system(), shared(), jobs_));
+    store_ = supervise(spawn_store(self()->system(), shared(), jobs_, successor_));
     shared().store = store_.handle();
   }
 
@@ -60,6 +63,7 @@ class supervisor : public actor_base<supervisor_actor> {
   }
 
   job_store& jobs_;
+  standby* successor_;
   permit on_end_;
   child<store_actor> store_;
   std::map<tenant_handle, compartment> tenants_;
@@ -68,8 +72,9 @@ class supervisor : public actor_base<supervisor_actor> {
 }  // namespace
 
 supervisor_actor spawn_supervisor(caf::actor_system& system, services& shared, job_store& jobs,
-                                  permit on_end) {
-  return spawn_actor<supervisor>(system, std::ref(shared), std::ref(jobs), std::move(on_end));
+                                  standby* successor, permit on_end) {
+  return spawn_actor<supervisor>(system, std::ref(shared), std::ref(jobs), successor,
+                                 std::move(on_end));
 }
 
 }  // namespace bulkhead

@@ -9,9 +9,11 @@
 #include "cli/commands.hpp"
 #include "cli/common/local_client.hpp"
 #include "cli/common/terminal.hpp"
+#include "cli/standby.hpp"
 #include "messages/mcp.hpp"
 #include "messages/utf8.hpp"
 #include "os/user.hpp"
+#include "storage/standby.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -307,7 +309,7 @@ class command_line {
         ->type_name("DIR");
     add_operation("client-config", "Print the entry for an MCP client's settings", client_config)
         ->add_option("name", given_.client,
-                     "claude-code, claude-desktop, codex, cursor, vscode or gemini")
+                     "claude-code, claude-desktop, codex, cursor, gemini, opencode or vscode")
         ->required();
   }
 
@@ -377,6 +379,7 @@ int main(int argc, char** argv) {
   using namespace bulkhead::cli;
   try {
     prepare_process();
+    if (argc == 2 && argv[1] == bulkhead::standby_argument) return stand_by();
     std::string help_flag = "--help";
     if (argc > 1 && std::string_view{argv[1]} == "help")
       *std::rotate(argv + 1, argv + 2, argv + argc) = help_flag.data();

@@ -9,6 +9,7 @@
 #include "messages/utf8.hpp"
 #include "os/path.hpp"
 #include "os/search_path.hpp"
+#include "os/slurm/options.hpp"
 
 namespace bulkhead {
 namespace {
@@ -67,6 +68,11 @@ runner_settings read_runner(settings_table table) {
     runner.default_memory_mb = runner.max_memory_mb;
   if (std::size_t size = 0; table.read("default_memory_mb", size, 1, runner.max_memory_mb))
     runner.default_memory_mb = size;
+  // An amount for each GPU is the default, so Slurm is given no other.
+  if (std::ranges::any_of(cluster.sbatch_options, os::slurm::sets_cpus_per_gpu))
+    runner.default_cpus = 0;
+  if (std::ranges::any_of(cluster.sbatch_options, os::slurm::sets_memory_per_gpu))
+    runner.default_memory_mb.reset();
   table.refuse_unknown_keys();
   return runner;
 }

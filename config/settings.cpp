@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "config/disk_guard.hpp"
 #include "config/environment.hpp"
 #include "config/settings_table.hpp"
 #include "os/user.hpp"
@@ -258,6 +259,7 @@ settings read_settings(const settings_flags& flags) {
   for (const auto& root : flags.roots) chosen.roots.emplace_back(os::expand_home(root));
 
   top.read("user", chosen.user);
+  chosen.jobs.min_free_bytes = default_min_free_bytes(chosen);
   read_workspace_tables(top, chosen, flags.reads_secrets);
   read_sandbox(top.table("sandbox"), chosen.sandbox);
   chosen.sandbox.enabled = flags.sandbox.value_or(chosen.sandbox.enabled);

@@ -69,15 +69,25 @@ void require_same_work(const job& earlier, const job& record) {
                             earlier.id, difference)};
 }
 
-or_failure<launch> prepared_on_cluster(const os::job_folder& folder, const job& record,
-                                       const launch& command) try {
-  folder.create_at(os::slurm::shared_folder{record.placement->cluster.folder}.job(record.id));
-  folder.prepare(command);
-  return command;
-} catch (const std::system_error& error) {
-  return failure{error_class::storage_failed, fmt::format("The folder of the runner {} failed: {}.",
-                                                          record.placement->runner, error.what())};
-}
+/// A new job's folder on a cluster. It holds secrets, so it goes unless the job is committed, even
+/// if whoever asked for it has given up long before.
+struct draft_folder {
+  draft_folder(errand_lane& lane, os::job_folder folder)
+      : lane(lane.shared_from_this()), folder(std::move(folder)) {}
+  draft_folder(const draft_folder&) = delete;
+  draft_folder& operator=(const draft_folder&) = delete;
+  ~draft_folder() {
+    try {
+      if (!is_kept) lane->post([unwanted = folder] { unwanted.remove(); });
+    } catch (const std::system_error&) {
+      // With no thread to be had, it is left to the search for strays.
+    }
+  }
+
+  const std::shared_ptr<errand_lane> lane;
+  const os::job_folder folder;
+  bool is_kept = false;
+};
 
 /// A job in a cluster's queue holds a turn, so it is filed as running though it shows as queued.
 /// Any number of those two groups may be passed over, but the budgets keep them small.
@@ -116,19 +126,41 @@ std::string unless_emptied(const state_folder& folder) {
 job_store::job_store(state_folder folder)
     : folder_(std::move(folder)), environment_(unless_emptied(folder_)), schema_(environment_) {}
 
-job job_store::submit(const job& record, or_failure<launch> command, const job_settings& limits) {
-  const auto folder = folder_.job(record.id);
+job job_store::submit(const job& record, const or_failure<launch>& command,
+                      const job_settings& limits, const cluster_inquiry& inquiry) {
+  if (const auto* spec = std::get_if<launch>(&command); spec != nullptr && record.placement)
+    return submit_to_cluster(record, *spec, limits, inquiry);
   try {
-    // Before the write lock, so that a shared folder that hangs holds up no other server.
-    if (const auto* spec = std::get_if<launch>(&command); spec != nullptr && record.placement)
-      command = prepared_on_cluster(folder, record, *spec);
-    auto stored = add_unless_repeated(record, command, limits);
-    if (stored.id != record.id) folder.remove();
-    return stored;
+    return add_unless_repeated(record, command, limits);
   } catch (...) {
-    folder.remove();
+    folder_.job(record.id).remove();
     throw;
   }
+}
+
+job job_store::submit_to_cluster(const job& record, const launch& command,
+                                 const job_settings& limits, const cluster_inquiry& inquiry) {
+  const auto shared_path =
+      os::slurm::shared_folder{record.placement->cluster.folder}.job(record.id);
+  auto& lane = clusters_.lane_at(shared_path);
+  std::shared_ptr<draft_folder> draft;
+  try {
+    draft = inquiry.ask(lane, record.id,
+                        [&lane, folder = folder_.job(record.id), shared_path, command] {
+                          auto made = std::make_shared<draft_folder>(lane, folder);
+                          folder.create_at(shared_path);
+                          folder.prepare(command);
+                          return made;
+                        });
+  } catch (const std::system_error& error) {
+    const failure failed{error_class::storage_failed,
+                         fmt::format("The folder of the runner {} failed: {}.",
+                                     record.placement->runner, error.what())};
+    return add_unless_repeated(record, failed, limits);
+  }
+  auto stored = add_unless_repeated(record, command, limits);
+  draft->is_kept = stored.id == record.id;
+  return stored;
 }
 
 job job_store::add_unless_repeated(job record, const or_failure<launch>& command,
@@ -169,13 +201,14 @@ job job_store::adopt(job record, const job_settings& limits) {
   return record;
 }
 
-std::optional<observed_job> job_store::find(const std::string& id) {
+std::optional<observed_job> job_store::find(const std::string& id, const cluster_inquiry& inquiry) {
   const auto stored = is_job_id(id) ? open(access::read).get(id) : std::nullopt;
   if (!stored) return std::nullopt;
-  return refresh(*stored);
+  return refresh(*stored, inquiry);
 }
 
-job_page job_store::list(const std::optional<std::string>& tenant, const job_query& query) {
+job_page job_store::list(const std::optional<std::string>& tenant, const job_query& query,
+                         const cluster_inquiry& inquiry) {
   std::vector<job_reference> candidates;
   {
     const auto tables = open(access::read);
@@ -188,17 +221,22 @@ job_page job_store::list(const std::optional<std::string>& tenant, const job_que
   const bool has_all = is_listed_whole(query);
   job_page page{.has_more = !has_all && candidates.size() > query.limit};
   if (page.has_more) candidates.resize(query.limit);
+  bool lacks_answers = false;
   for (const auto& candidate : candidates) {
     if (page.jobs.size() == query.limit) {
       page.has_more = true;
       break;
     }
     page.last_sequence = candidate.sequence;
-    auto found = find(candidate.id);
-    if (found && query.state.value_or(found->job.state) == found->job.state) {
-      page.jobs.push_back(std::move(found->job));
+    try {
+      auto found = find(candidate.id, inquiry);
+      if (found && query.state.value_or(found->job.state) == found->job.state)
+        page.jobs.push_back(std::move(found->job));
+    } catch (const no_answer_yet&) {
+      lacks_answers = true;  // The others are asked about meanwhile.
     }
   }
+  if (lacks_answers) throw no_answer_yet{};
   return page;
 }
 
@@ -216,7 +254,8 @@ std::map<std::string, job_store::usage> job_store::usage_by_tenant() const {
 }
 
 void job_store::catch_up(const std::string& tenant) {
-  for (const auto& live : live_jobs(tenant)) find(live.id);
+  const cluster_inquiry inquiry{cluster_inquiry::brief_patience};
+  for (const auto& live : live_jobs(tenant)) find(live.id, inquiry);
 }
 
 void job_store::admit(const std::string& tenant, const job_settings& limits) {
@@ -241,7 +280,10 @@ std::optional<timestamp> job_store::expire(const std::string& tenant, const job_
   if (!others_expired_at_ || elapsed_since(*others_expired_at_) > other_tenants_interval) {
     environment_.forget_dead_readers();
     const auto tables = open(access::read);
-    folder_.remove_strays([&](const std::string& id) { return tables.contains(id); });
+    folder_.remove_strays([&](const std::string& id) {
+      return tables.contains(id) ||
+             !clusters_.answers(folder_.job(id));  // Or left for another day.
+    });
     for (const auto& other : tables.tenants()) {
       if (other != tenant) round.choose(tables, other, tables.tenant(other).retention);
     }
@@ -249,7 +291,7 @@ std::optional<timestamp> job_store::expire(const std::string& tenant, const job_
   }
   if (round.is_empty()) return due;
 
-  round.delete_files(folder_);
+  round.delete_files(folder_, clusters_);
   auto tables = open(access::write);
   round.record(tables);
   commit(tables, tenant);
@@ -304,10 +346,14 @@ void job_store::insert(job_tables& tables, job& record, const job_settings& limi
   commit(tables, record.tenant);
 }
 
-observed_job job_store::refresh(const job& stored) {
+observed_job job_store::refresh(const job& stored, const cluster_inquiry& inquiry) {
   observed_job now{stored};
   try {
-    now = observe(stored, folder_.job(stored.id));
+    const auto folder = folder_.job(stored.id);
+    auto* lane = stored.placement && !stored.is_settled() ? clusters_.lane_of(folder) : nullptr;
+    now = lane != nullptr
+              ? inquiry.ask(*lane, stored.id, [stored, folder] { return observe(stored, folder); })
+              : observe(stored, folder);
   } catch (const std::runtime_error& error) {
     // One job must not stop the queue or hide the others of a list.
     now.job.reason = fmt::format("as last recorded: {}", error.what());

@@ -8,6 +8,7 @@
 #include "config/settings.hpp"
 #include "messages/failure.hpp"
 #include "messages/runtime_report.hpp"
+#include "storage/cluster_folders.hpp"
 #include "storage/job_tables.hpp"
 #include "storage/observation.hpp"
 #include "storage/state_folder.hpp"
@@ -23,22 +24,26 @@ struct live_job {
 ///
 /// A record says that a job exists and whether it may run; its folder says what happened. Whatever
 /// is read here has been checked against the folder first. Methods block, and throw `failure` or
-/// `std::system_error`. Use it from one thread at a time.
+/// `std::system_error`. Use it from one thread at a time. A folder on a cluster is reached through
+/// an `inquiry`, which says whether and how long to wait for it.
 class job_store {
  public:
   explicit job_store(state_folder folder);
 
   /// Commits a job to run now or to queue, or returns the one that has its idempotency key.
   /// A failure in place of the command is thrown unless there is such an earlier job.
-  job submit(const job& record, or_failure<launch> command, const job_settings& limits);
+  job submit(const job& record, const or_failure<launch>& command, const job_settings& limits,
+             const cluster_inquiry& inquiry = cluster_inquiry{});
 
   /// Commits a job whose keeper has already started it.
   job adopt(job record, const job_settings& limits);
 
-  std::optional<observed_job> find(const std::string& id);
+  std::optional<observed_job> find(const std::string& id,
+                                   const cluster_inquiry& inquiry = cluster_inquiry{});
 
   /// Of one tenant, or of all.
-  job_page list(const std::optional<std::string>& tenant, const job_query& query);
+  job_page list(const std::optional<std::string>& tenant, const job_query& query,
+                const cluster_inquiry& inquiry = cluster_inquiry{});
 
   /// Records what the tenant's jobs did while no server watched them.
   void catch_up(const std::string& tenant);
@@ -69,17 +74,20 @@ class job_store {
 
  private:
   job_tables open(lmdb::access mode) const;
+  job submit_to_cluster(const job& record, const launch& command, const job_settings& limits,
+                        const cluster_inquiry& inquiry);
   job add_unless_repeated(job record, const or_failure<launch>& command,
                           const job_settings& limits);
   bool check_health(const std::string& tenant);
   void require_same_store() const;
   void commit(job_tables& tables, const std::string& tenant);
   void insert(job_tables& tables, job& record, const job_settings& limits);
-  observed_job refresh(const job& stored);
+  observed_job refresh(const job& stored, const cluster_inquiry& inquiry);
 
   state_folder folder_;
   lmdb::environment environment_;
   job_schema schema_;
+  cluster_folders clusters_;
   bool healthy_ = true;
   std::optional<steady_clock::time_point> others_expired_at_;
 };

@@ -24,9 +24,15 @@ std::optional<timestamp> expiry_round::choose(const job_tables& tables, const st
   return std::nullopt;
 }
 
-void expiry_round::delete_files(const state_folder& folder) const {
-  for (const auto& id : logs_) os::remove_log(folder.job(id).path());
-  for (const auto& id : whole_jobs_) folder.job(id).remove();
+void expiry_round::delete_files(const state_folder& state, cluster_folders& clusters) const {
+  for (const auto& id : logs_) {
+    const auto folder = state.job(id);
+    clusters.tend(folder, [folder] { os::remove_log(folder.path()); });
+  }
+  for (const auto& id : whole_jobs_) {
+    const auto folder = state.job(id);
+    clusters.tend(folder, [folder] { folder.remove(); });
+  }
 }
 
 void expiry_round::record(job_tables& tables) const {

@@ -1,17 +1,20 @@
 #include "storage/state_folder.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <boost/uuid/name_generator_sha1.hpp>
 
 #include "messages/failure.hpp"
+#include "storage/local_disk.hpp"
 
 namespace bulkhead {
 
 namespace fs = std::filesystem;
 
 state_folder::state_folder(const fs::path& root) try : root_(root.string()) {
+  require_local_disk(root);
   os::make_private_folders(root_);
   // A folder that already holds other things is not ours to close; ours within it are private.
   if (fs::is_empty(root)) fs::permissions(root, fs::perms::owner_all);
@@ -24,6 +27,8 @@ state_folder::state_folder(const fs::path& root) try : root_(root.string()) {
 }
 
 void state_folder::ring(const std::string& tenant) const {
+  if (os::open_if_exists(doorbell(tenant), O_WRONLY)) return;
+  ::mkdir(doorbell({}).c_str(), 0700);  // A cleaner of old files may have taken that too.
   os::open_file(doorbell(tenant), O_WRONLY | O_CREAT);
 }
 

@@ -47,6 +47,10 @@ class local final : public runner {
     };
   }
 
+  chore cancel_unseen() override {
+    return [] {};  // The keeper listens only in its folder.
+  }
+
   coverage watch(const observed_job& now, attention wanted) override {
     const auto of_folder = watch_folder(now.evidence, wanted);
     return now.evidence.keeper_alive && !watch_keeper(now.evidence) ? coverage::partial : of_folder;

@@ -32,6 +32,8 @@ class runner {
   /// Both may be repeated, by any server.
   virtual chore start() = 0;
   virtual chore cancel() = 0;
+  /// What can be done of that without touching the job's folder, which may hang.
+  virtual chore cancel_unseen() = 0;
 
   /// Has `wake` called once the job may differ from this.
   virtual coverage watch(const observed_job& now, attention wanted) = 0;
@@ -40,8 +42,9 @@ class runner {
   virtual void see_off(const observed_job& now) = 0;
 };
 
-/// Made as they are first needed.
-using slurm_clusters = std::map<slurm_installation, os::slurm::cluster>;
+/// Made as they are first needed: one for each shared folder, so that one that hangs holds up no
+/// other.
+using slurm_clusters = std::map<std::pair<slurm_installation, std::string>, os::slurm::cluster>;
 
 struct runner_context {
   os::event_loop& loop;

@@ -26,6 +26,12 @@ class slurm final : public runner {
     };
   }
 
+  chore cancel_unseen() override {
+    return [id = job_id_, client = os::slurm::client{context_.keeper, installation_}] {
+      client.cancel(id);
+    };
+  }
+
   coverage watch(const observed_job& now, attention wanted) override {
     // Following afresh has the cluster look at once.
     const bool is_newly_ended = now.awaits_verdict && !std::exchange(has_ended_, true);
@@ -44,9 +50,9 @@ class slurm final : public runner {
 
  private:
   void follow(const job& record) {
-    auto& cluster =
-        context_.clusters.try_emplace(installation_, context_.keeper, installation_, context_.log)
-            .first->second;
+    const std::pair key{installation_, record.placement->cluster.folder};
+    auto& cluster = context_.clusters.try_emplace(key, context_.keeper, installation_, context_.log)
+                        .first->second;
     following_ = cluster.follow(record, context_.folder, context_.may_start, context_.wake);
   }
 

@@ -20,7 +20,8 @@ int exit_soon_with(int status) {
 machinery::machinery(const settings& chosen, opened_state& state, const assembly_options& options)
     : log({state.folder.logs(), chosen.log.max_file_bytes, options.logs_to_stderr}),
       keeper(options.keeper),
-      actors(loop, log, state.jobs, state.grants) {}
+      successor(chosen, options.keeper),
+      actors(loop, log, state.jobs, state.grants, options.has_standby ? &successor : nullptr) {}
 
 assembly::assembly(const settings& chosen, opened_state& state, const assembly_options& options)
     : machinery(chosen, state, options),

@@ -28,6 +28,7 @@ struct assembly_options {
   std::string keeper = installed_keeper();
   bool logs_to_stderr = false;
   bool drives_jobs = true;
+  bool has_standby = true;
   tool_set special_tools;
 };
 
@@ -38,6 +39,7 @@ struct machinery {
   os::event_loop loop;
   os::event_log log;
   os::keeper_program keeper;
+  standby successor;
   runtime actors;
 };
 

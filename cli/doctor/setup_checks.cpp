@@ -6,8 +6,10 @@
 #include "cli/common/terminal.hpp"
 #include "cli/doctor/doctor_checks.hpp"
 #include "config/folders.hpp"
+#include "os/mounts.hpp"
 #include "os/random_id.hpp"
 #include "os/slurm/client.hpp"
+#include "storage/local_disk.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -16,11 +18,6 @@ namespace fs = std::filesystem;
 
 bool others_may(const fs::path& path, fs::perms access) {
   return (fs::status(path).permissions() & access) != fs::perms::none;
-}
-
-fs::path nearest_existing(fs::path path) {
-  while (!fs::exists(path)) path = path.parent_path();
-  return path;
 }
 
 /// The service starts as its user, where `sudo bulkhead serve` reads these as root first.
@@ -96,9 +93,10 @@ check_outcome check_settings(const settings& chosen) {
 
 check_outcome check_store(const settings& chosen) {
   const auto& folder = chosen.state_dir;
+  require_local_disk(folder);
   require_own_state_folder(chosen);
   if (!fs::exists(folder / "store/data.mdb")) {
-    const auto nearest = nearest_existing(folder);
+    const auto nearest = os::nearest_existing(folder);
     if (::access((nearest / ".").c_str(), W_OK) != 0)
       os::throw_errno(fmt::format("set state_dir, since {} cannot be made in {}", folder.string(),
                                   nearest.string()));
@@ -155,7 +153,8 @@ check_outcome check_runners(const settings& resolved) {
   std::vector<std::string> findings;
   for (const auto& [name, runner] : resolved.runners) {
     try {
-      const auto folder = nearest_existing(runner.cluster.folder);  // The first job makes the rest.
+      const auto folder =
+          os::nearest_existing(runner.cluster.folder);  // The first job makes the rest.
       os::checked(::access((folder / ".").c_str(), W_OK), "cannot write to " + folder.string());
       const os::slurm::client slurm{keeper, runner.cluster.slurm};
       const auto jobs = slurm.list();

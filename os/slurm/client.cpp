@@ -11,6 +11,7 @@
 #include "messages/failure.hpp"
 #include "messages/utf8.hpp"
 #include "os/random_id.hpp"
+#include "os/slurm/options.hpp"
 #include "os/slurm/shared_folder.hpp"
 
 namespace bulkhead::os::slurm {
@@ -57,18 +58,24 @@ std::string client::submit(const job& record) const try {
   const auto& place = record.placement.value();
   const shared_folder shared{place.cluster.folder};
   std::vector<std::string> argv{"sbatch"};
-  argv.insert(argv.end(), place.cluster.sbatch_options.begin(), place.cluster.sbatch_options.end());
+  for (const auto& option : place.cluster.sbatch_options) {
+    // Slurm takes only one way to ask for each, and a call's own amount comes first.
+    const bool is_replaced = (place.cpus != 0 && sets_cpus_per_gpu(option)) ||
+                             (place.memory_mb && sets_memory_per_gpu(option));
+    if (!is_replaced) argv.push_back(option);
+  }
   if (record.timeout) {
-    // For the scheduler to plan with. The keeper enforces the exact limit, which comes first.
-    const auto minutes = std::chrono::ceil<std::chrono::minutes>(*record.timeout).count() + 1;
+    // Slurm counts in whole minutes. The keeper enforces the exact limit.
+    const auto minutes = std::chrono::ceil<std::chrono::minutes>(*record.timeout).count();
     argv.push_back(fmt::format("--time={}", minutes));
   }
+  if (place.cpus != 0) argv.push_back(fmt::format("--cpus-per-task={}", place.cpus));
   if (place.memory_mb) argv.push_back(fmt::format("--mem={}M", *place.memory_mb));
   // The command and its environment reach the node through the folder, never through Slurm.
   argv.insert(argv.end(),
               {"--parsable", "--no-requeue", "--open-mode=append", "--nodes=1", "--ntasks=1",
-               fmt::format("--cpus-per-task={}", place.cpus), "--job-name=" + name_of(record.id),
-               "--chdir=" + shared.job(record.id), fmt::format("--output={}", notices_file),
+               "--job-name=" + name_of(record.id), "--chdir=" + shared.job(record.id),
+               fmt::format("--output={}", notices_file),
                fmt::format("--wrap=exec {} {}", shared.provide(keeper_), batch_argument)});
   const auto answer = run(std::move(argv), controller_patience);
   if (std::string id; RE2::PartialMatch(answer, R"((?m)^(\d+)(?:;.*)?$)", &id)) return id;

@@ -154,7 +154,7 @@ void kill_servers(std::uint64_t seed, bool has_companion, std::size_t kills, tal
 }
 
 void fill_disk(std::uint64_t seed, std::size_t times, tally& counts) {
-  const scratch place{tight_limits};
+  const scratch place{std::string{tight_limits} + "\nmin_free_bytes = 0"};
   ledger book{place, seed};
   book.disk_may_fill = true;
   std::list<client> clients;

@@ -23,7 +23,7 @@ std::string store_of_some_jobs(const scratch& place) {
 }  // namespace
 
 TEST_CASE("a full disk refuses new jobs, spares all else, and is recovered from") {
-  const scratch place{"jobs.max_running = 3\nlimits.max_concurrent = 8"};
+  const scratch place{"jobs = {max_running = 3, min_free_bytes = 0}\nlimits.max_concurrent = 8"};
   place.write("notes", "still here\n");
   server mcp{place, after_mounting(small_disk::mount)};
   const auto build = mcp.start("echo before;" + until_exists("go") + "; seq 100000; exit 7");
@@ -64,7 +64,7 @@ TEST_CASE("a full disk refuses new jobs, spares all else, and is recovered from"
 }
 
 TEST_CASE("health returns with the space, though nothing is written") {
-  const scratch place;
+  const scratch place{"jobs.min_free_bytes = 0"};
   server mcp{place, after_mounting(small_disk::mount)};
   mcp.call("job_list");
   const small_disk disk{mcp, place};

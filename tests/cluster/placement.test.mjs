@@ -47,7 +47,32 @@ describe("placing a job", { timeout: 300_000 }, () => {
     const server = await workspace.serve();
     assertFields(await server.call("job_start", { command: "test $OWN$GIVEN = hunter2hunter2", env: ["GIVEN=hunter2"], timeout_ms: 90_000, wait_ms }), { exit_code: 0 });
     assert.doesNotMatch(`${linesOf(workspace, "told")}`, /hunter2/);
-    assert.match(linesOf(workspace, "told")[0], /--time=3 /);
+    assert.match(linesOf(workspace, "told")[0], /--time=2 /);
+  });
+
+  it("fits a partition whose time limit is the job's", async (test) => {
+    const server = await new ClusterWorkspace(test, slurm, { more: 'partition = "hourly"' }).serve();
+    assertFields(await server.call("job_start", { command: "true", timeout_ms: 3_600_000, wait_ms }), { state: "completed" });
+  });
+
+  it("asks for CPUs and memory by the GPU, unless the call says how many", async (test) => {
+    const more = 'max_memory_mb = 2000\nsbatch_options = ["--gres=gpu:1", "--cpus-per-gpu=3", "--mem-per-gpu=600M"]';
+    const server = await new ClusterWorkspace(test, slurm, { more }).serve();
+    const outputOf = async (command, amounts) => {
+      const job = await server.call("job_start", { command, ...amounts, wait_ms });
+      assertFields(job, { state: "completed" });
+      return server.wholeOutput(job.job_id);
+    };
+    assert.equal(await outputOf("echo $SLURM_CPUS_ON_NODE $SLURM_MEM_PER_GPU"), "3 600\n");
+    assert.equal(await outputOf("echo $SLURM_CPUS_ON_NODE $SLURM_MEM_PER_NODE", { cpus: 2, memory_mb: 700 }), "2 700\n");
+  });
+
+  it("tells a job its GPU, in each maker's variable", async (test) => {
+    const workspace = new ClusterWorkspace(test, slurm, { more: 'sbatch_options = ["--gres=gpu:1"]' });
+    const server = await workspace.serve();
+    const names = ["CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "ZE_AFFINITY_MASK", "GPU_DEVICE_ORDINAL"];
+    const { job_id } = await server.call("job_start", { command: `printenv ${names.join(" ")}`, wait_ms });
+    assert.equal(await server.wholeOutput(job_id), "0\n".repeat(names.length));
   });
 
   it("ends what the shell leaves running", async (test) => {
@@ -74,12 +99,11 @@ describe("placing a job", { timeout: 300_000 }, () => {
     const workspace = new ClusterWorkspace(test, slurm);
     workspace.settings = `jobs.max_running = 1\n${workspace.settings}`;
     const server = await workspace.serve();
-    const first = await startRunning(server, awaitGate);
+    await startRunning(server, awaitGate);
     await server.call("job_start", { command: "touch ran" });
     await server.close();
     workspace.openGate();
-    await until("the first has ended", async () => `${await slurm.statesOf(first.job_id)}` === "COMPLETED");
-    await until("a brief call has submitted the second", () => workspace.run("call", "job_list") && workspace.has("ran"));
+    await until("the second has run", () => workspace.has("ran"));
   });
 
   it("passes on Slurm's refusal", async (test) => {

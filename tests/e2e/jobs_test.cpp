@@ -1,5 +1,6 @@
 #include "support/catch.hpp"
 #include "support/server.hpp"
+#include "support/standbys.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::testing;
@@ -140,7 +141,8 @@ TEST_CASE("a time limit is the shell's, and spares what it leaves running", "[le
   CHECK(eventually([&] { return place.has_file("survived"); }));
 }
 
-TEST_CASE("a queued job is started by the briefest call, but not by a read-only server") {
+TEST_CASE(
+    "a queued job with no standby is started by the briefest call, but not by a read-only server") {
   const scratch place{"[jobs]\nmax_running = 1"};
   std::string first;
   {
@@ -148,6 +150,7 @@ TEST_CASE("a queued job is started by the briefest call, but not by a read-only 
     first = mcp.start(until_exists("go"));
     mcp.start("touch started");
   }
+  dismiss_standby(place);
   place.touch("go");
   run_program(place, {"jobs", "output", first, "--follow"});
 

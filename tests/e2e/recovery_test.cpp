@@ -48,7 +48,7 @@ TEST_CASE("a time limit holds while no server runs, and the next server can canc
   CHECK_FALSE(is_alive(place.await_pids("endless").front()));
 }
 
-TEST_CASE("a queued job waits for a server, and runs with the environment it was given") {
+TEST_CASE("a queued job outlives its server, and runs with the environment it was given") {
   const scratch place{"jobs.max_running = 1\nshell.pass_env = ['FROM']"};
   server first{place, {.env = {"FROM=first"}}};
   first.start(until_exists("go"));

@@ -69,6 +69,7 @@ scratch::~scratch() {
     fs::remove_all(base, error);
     return !error;
   });
+  os::sweep(marker_of(base), {});  // A standby may have started a queued job meanwhile.
 }
 
 std::vector<std::string> scratch::environment() const {

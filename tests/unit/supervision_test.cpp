@@ -1,4 +1,7 @@
+#include <pthread.h>
+
 #include "cli/common/assembly.hpp"
+#include "os/random_id.hpp"
 #include "support/catch.hpp"
 #include "support/server.hpp"
 
@@ -66,6 +69,24 @@ class tree {
   int last_id_ = 0;
 };
 
+/// While it lasts no thread can start in this process, since none can have such a stack.
+class thread_shortage {
+ public:
+  thread_shortage() {
+    ::pthread_getattr_default_np(&usual_);
+    pthread_attr_t vast;
+    ::pthread_attr_init(&vast);
+    ::pthread_attr_setstacksize(&vast, std::size_t{1} << 60);
+    REQUIRE(::pthread_setattr_default_np(&vast) == 0);
+  }
+  thread_shortage(const thread_shortage&) = delete;
+  thread_shortage& operator=(const thread_shortage&) = delete;
+  ~thread_shortage() { ::pthread_setattr_default_np(&usual_); }
+
+ private:
+  pthread_attr_t usual_{};
+};
+
 }  // namespace
 
 TEST_CASE("a crash anywhere above a call answers it once, kills its command and frees its slot") {
@@ -118,6 +139,29 @@ TEST_CASE("a job and a call that waits for it notice nothing of a job or store r
   CHECK(ended["exit_code"] == 7);
   CHECK(server.place.read("runs") == "\n");
   CHECK(server.status_becomes("/actors/live", 6));
+}
+
+TEST_CASE("a job whose actor could not get a thread starts once there is one") {
+  tree server;
+  REQUIRE(server.call("job_list").error.empty());
+  const job record{.id = os::new_job_id(), .tenant = "test"};
+  const launch command{.command = "touch ran",
+                       .cwd = server.place.root,
+                       .env = server.place.environment(),
+                       .max_log_bytes = 1024};
+  {
+    const thread_shortage shortage;
+    // A call would leave a worker behind, for the job's actor to use.
+    server.actors().inspect(
+        [&](job_store& jobs) { return json(jobs.submit(record, command, {}).id); },
+        [](const auto&) {});
+    REQUIRE(server.run_until([&] {
+      return std::ranges::any_of(server.place.events(),
+                                 [](const json& event) { return event["event"] == "job_state"; });
+    }));
+    CHECK_FALSE(server.place.has_file("ran"));
+  }
+  CHECK(server.run_until([&] { return server.place.has_file("ran"); }));
 }
 
 TEST_CASE("a child that keeps failing takes its parent down, and the tree goes on") {

@@ -42,9 +42,11 @@ PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
 MessageTimeout=4
 ReturnToService=2
-${nodeNames.map((name, index) => `NodeName=${name} NodeHostname=${name} NodeAddr=127.0.0.1 Port=${6821 + index} CPUs=${nodeCpus} RealMemory=8000`).join("\n")}
+GresTypes=gpu
+${nodeNames.map((name, index) => `NodeName=${name} NodeHostname=${name} NodeAddr=127.0.0.1 Port=${6821 + index} CPUs=${nodeCpus} RealMemory=8000 Gres=gpu:1`).join("\n")}
 PartitionName=batch Nodes=ALL Default=YES PriorityTier=1
 PartitionName=urgent Nodes=ALL PriorityTier=2 PreemptMode=OFF
+PartitionName=hourly Nodes=ALL MaxTime=60
 `;
 
 /** Real Slurm. Each node has its own processes and /tmp, as another machine would. */
@@ -58,6 +60,7 @@ export class Slurm {
     const own = (name) => join(this.#folder, name);
     for (const name of ["controller", ...nodeNames]) mkdirSync(own(name));
     writeFileSync(this.conf, settingsIn(this.#folder));
+    writeFileSync(own("gres.conf"), "Name=gpu File=/dev/full\n"); // Any device will do for a GPU.
     writeFileSync(own("munge.key"), randomBytes(128), { mode: 0o600 });
     const files = ["socket", "key", "pid", "seed"].map((kind) => `--${kind === "socket" ? kind : `${kind}-file`}=${own(`munge.${kind}`)}`);
     this.#spawn("munge", "munged", "-F", "-f", ...files);

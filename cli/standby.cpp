@@ -1,0 +1,123 @@
+#include "cli/standby.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/common/assembly.hpp"
+#include "cli/common/options.hpp"
+#include "os/doorbell.hpp"
+#include "storage/standby.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+/// Only for noticing that the work is done. The actors start each job as soon as it has its turn.
+constexpr milliseconds review_interval{1000};
+
+bool needs_server(const job& each) {
+  const bool is_with_slurm = each.placement && each.placement->slurm_job_id;
+  return !each.has_ended() && !each.started_at && !is_with_slurm &&
+         each.keeper_level <= os::keeper_level;
+}
+
+bool has_waiting_job(job_store& jobs, const std::string& tenant) {
+  const auto live = jobs.live_jobs(tenant);
+  const auto is_queued = [](const live_job& each) { return each.state == job_state::queued; };
+  const auto has_yet_to_start = [&](const live_job& each) {
+    const auto found = jobs.find(each.id);
+    return found && needs_server(found->job);
+  };
+  return std::ranges::any_of(live, is_queued) || std::ranges::any_of(live, has_yet_to_start);
+}
+
+/// A server with no clients, which stops the loop when it has given up its last queue.
+class queue_server {
+ public:
+  queue_server(const settings& chosen, const standby_orders& orders)
+      : state_(chosen),
+        parts_(chosen, state_, {.keeper = inherited_keeper(), .has_standby = false}) {
+    auto own = chosen;
+    for (const auto& [tenant, limits] : orders.queues) {
+      own.jobs = limits;
+      take_over(tenant, own);
+    }
+  }
+
+  int run() {
+    review();
+    parts_.loop.run();
+    return exit_soon_with(parts_.actors.has_failed() ? exit_failed : exit_done);
+  }
+
+ private:
+  struct served_queue {
+    standby_post post;
+    std::shared_ptr<tenant_group> actors;
+    os::subscription dismissal;
+  };
+
+  void take_over(const std::string& tenant, const settings& own) {
+    served_queue queue{standby_post{own.state_dir, tenant},
+                       parts_.actors.add_tenant({tenant, own, state_.folder, parts_.keeper})};
+    queue.dismissal = os::listen_to_doorbell(parts_.loop, watcher_, queue.post.path(),
+                                             [this, tenant] { give_up_if_dismissed(tenant); });
+    queues_.emplace(tenant, std::move(queue));
+    parts_.log.write("standby_start", {{"tenant", tenant}, {"pid", ::getpid()}});
+  }
+
+  void give_up_if_dismissed(const std::string& tenant) {
+    if (!queues_.at(tenant).post.is_held()) give_up(tenant, "dismissed");
+  }
+
+  void give_up(const std::string& tenant, const char* reason) {
+    const auto queue = queues_.extract(tenant);
+    if (!queue) return;
+    queue.mapped().actors->drives_jobs = false;
+    parts_.log.write("standby_stop", {{"tenant", tenant}, {"reason", reason}});
+    if (queues_.empty()) parts_.loop.stop();
+  }
+
+  void review() {
+    std::vector<std::string> tenants;
+    for (const auto& [tenant, queue] : queues_) tenants.push_back(tenant);
+    for (const auto& tenant : tenants) give_up_if_dismissed(tenant);
+    const auto find_idle = [tenants](job_store& jobs) {
+      auto idle = json::array();
+      for (const auto& tenant : tenants) {
+        if (!has_waiting_job(jobs, tenant)) idle.push_back(tenant);
+      }
+      return idle;
+    };
+    parts_.actors.inspect(
+        find_idle, [this, tenants, alive = std::weak_ptr{alive_}](const or_failure<json>& outcome) {
+          if (alive.expired()) return;  // The runtime's end runs the loop once more.
+          if (const auto* idle = std::get_if<json>(&outcome)) {
+            for (const auto& tenant : *idle) give_up(tenant.get<std::string>(), "done");
+          } else {
+            for (const auto& tenant : tenants) give_up(tenant, "storage_failed");
+          }
+          next_review_ = parts_.loop.after(review_interval, [this] { review(); });
+        });
+  }
+
+  opened_state state_;
+  machinery parts_;
+  os::file_watcher watcher_{parts_.loop};
+  std::map<std::string, served_queue> queues_;
+  os::subscription next_review_;
+  std::shared_ptr<void> alive_ = std::make_shared<bool>();
+};
+
+}  // namespace
+
+int stand_by() {
+  const auto orders = await_takeover();
+  // Opening a state folder that has been deleted would make it again.
+  if (orders.queues.empty() || !std::filesystem::exists(orders.state_dir / "store/data.mdb"))
+    return exit_done;
+  const settings chosen{.state_dir = orders.state_dir, .roots = {"/"}, .log = orders.log};
+  return queue_server{chosen, orders}.run();
+}
+
+}  // namespace bulkhead::cli
