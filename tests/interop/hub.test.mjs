@@ -25,9 +25,11 @@ async function connect(desk, kind) {
   const { tools } = await server.client.listTools();
   return async (name, given, more) => {
     for (;;) {
-      const { content, structuredContent } = await kind.callTool(server.client, { name: `video_${name}`, arguments: given }, more);
-      assertDeclared(structuredContent, tools.find((tool) => tool.name === `video_${name}`).outputSchema, name);
-      if (structuredContent.state !== "running") return { content, ...structuredContent };
+      const tool = tools.find((each) => each.name === `video_${name}`);
+      const { content, structuredContent, _meta } = await kind.callTool(server.client, { name: tool.name, arguments: given }, more);
+      const fields = structuredContent ?? _meta["bulkhead/result"];
+      assertDeclared(fields, tool.outputSchema ?? tool._meta["bulkhead/outputSchema"], name);
+      if (fields.state !== "running") return { content, ...fields };
     }
   };
 }

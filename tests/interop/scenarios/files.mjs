@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { assertFields, seq } from "../support/expect.mjs";
 
 const paths = (items) => items.map(({ path }) => path);
@@ -13,11 +14,11 @@ export const fs_read = {
   },
 
   async "gives an image that the client accepts"(server, workspace) {
-    const gif = Buffer.from("GIF89a\x01\0\x01\0\0\0\0;", "latin1");
-    workspace.write({ "dot.gif": gif });
-    const call = { name: "fs_read", arguments: { path: "dot.gif" } };
+    const png = execFileSync("ffmpeg", ["-v", "error", "-f", "lavfi", "-i", "testsrc=size=64x48", "-frames:v", "1", "-c:v", "png", "-f", "image2pipe", "-"]);
+    workspace.write({ "picture.png": png });
+    const call = { name: "fs_read", arguments: { path: "picture.png" } };
     const { content } = await server.client.callTool(call);
-    assertFields(content[1], { type: "image", mimeType: "image/gif", data: gif.toString("base64") });
+    assertFields(content[1], { type: "image", mimeType: "image/png", data: png.toString("base64") });
     await server.failsWith("denied", "fs_read", { path: "../state" });
   },
 };

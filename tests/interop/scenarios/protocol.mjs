@@ -12,12 +12,12 @@ export const protocol = {
     assert.match(client.getInstructions(), /job_start/);
   },
 
-  "every tool has a description, annotations and an output schema"({ tools }) {
+  "every tool has a description, annotations and, unless it gives images, an output schema"({ tools }) {
     assert.notEqual(tools.length, 0);
     for (const { name, description, annotations, outputSchema } of tools) {
       assert.ok(description, name);
       assert.equal(typeof annotations.readOnlyHint, "boolean", name);
-      assert.equal(outputSchema.type, "object", name);
+      assert.equal(outputSchema?.type, name === "fs_read" ? undefined : "object", name);
     }
   },
 
