@@ -1,17 +1,18 @@
 #include "config/environment.hpp"
 
+#include <fmt/core.h>
 #include <fnmatch.h>
 
 #include <algorithm>
 #include <array>
 
+#include "config/expansion.hpp"
+#include "config/secret_variables.hpp"
 #include "os/keeper_protocol.hpp"
 #include "os/user.hpp"
 
 namespace bulkhead {
 namespace {
-
-constexpr std::array secret_patterns{"*KEY*", "*TOKEN*", "*SECRET*", "*PASSWORD*", "*CREDENTIAL*"};
 
 constexpr std::array sandbox_patterns{
     "PATH",        "LANG",       "LANGUAGE",     "LC_*",
@@ -19,25 +20,43 @@ constexpr std::array sandbox_patterns{
     "CC",          "CXX",        "JAVA_HOME",    "GOROOT",
     "RUSTUP_HOME", "PYENV_ROOT", "VIRTUAL_ENV",  "CONDA_PREFIX"};
 
-/// Each would open a dialog or an editor that nobody is there to answer.
-constexpr std::array prompting_variables{"GIT_ASKPASS", "SSH_ASKPASS", "SUDO_ASKPASS",
-                                         "GIT_SEQUENCE_EDITOR", "GPG_TTY"};
+/// Each would open a dialog on the user's own screen.
+constexpr std::array prompting_variables{"GIT_ASKPASS", "SSH_ASKPASS", "SUDO_ASKPASS", "GPG_TTY"};
 
-constexpr std::array unattended_settings{
-    "PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "SYSTEMD_PAGER=cat", "GH_PAGER=cat",
-    // `true` accepts a prepared message, as in a merge, and leaves an empty one to be refused.
-    "EDITOR=true", "VISUAL=true", "GIT_EDITOR=true",  //
-    "GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "SSH_ASKPASS_REQUIRE=never",
-    "DEBIAN_FRONTEND=noninteractive", "TERM=dumb",
-    // Python holds back what it writes to a pipe, which makes a job's log look stuck.
-    "PYTHONUNBUFFERED=1"};
+/// Each would outrank the PAGER, EDITOR or setting that a command chooses.
+constexpr std::array overriding_variables{"GIT_PAGER", "MANPAGER",   "SYSTEMD_PAGER",
+                                          "GH_PAGER",  "GIT_EDITOR", "GIT_SEQUENCE_EDITOR",
+                                          "VISUAL"};
 
-bool looks_secret(const std::string& name) {
-  // Git refuses to run if GIT_CONFIG_COUNT promises a key that is missing.
-  if (name.starts_with("GIT_CONFIG_KEY_")) return false;
-  return std::any_of(secret_patterns.begin(), secret_patterns.end(), [&](const char* pattern) {
-    return ::fnmatch(pattern, name.c_str(), FNM_CASEFOLD) == 0;
-  });
+/// Of the ways to say each of these, the one that yields to the others.
+variable_map settings_for_all() {
+  return {{"PAGER", "cat"},
+          {"TERM", "dumb"},
+          {"GCM_INTERACTIVE", "never"},
+          // Python holds back what it writes to a pipe, which makes a job's log look stuck.
+          {"PYTHONUNBUFFERED", "1"}};
+}
+
+/// Git has no way to outrank the user's own editor, which waits for a person, but not a command's
+/// `-c core.editor`. So this outranks both, and then runs the one that the command or its
+/// repository chose. In a sandbox every setting is the work of commands.
+std::string git_editor(std::string_view setting, std::string_view otherwise, bool is_sandboxed) {
+  constexpr auto pass_over_users =
+      R"(case $e in global*|system*) echo "Your own {0} needs a terminal: use git -c {0}=..." >&2; e=;; esac; )";
+  return fmt::format(
+      R"(sh -c 'e=$(git config --show-scope {}); {}e=${{e#*[[:space:]]}}; eval "${{e:-{}}} \"\$@\""' sh)",
+      setting, is_sandboxed ? "" : fmt::format(pass_over_users, setting), otherwise);
+}
+
+variable_map settings_without_terminal(bool is_sandboxed) {
+  // `true` accepts a prepared message, as in a merge, and leaves an empty one to be refused.
+  return {
+      {"EDITOR", "true"},
+      {"GIT_EDITOR", git_editor("core.editor", "${VISUAL:-${EDITOR:-true}}", is_sandboxed)},
+      {"GIT_SEQUENCE_EDITOR", git_editor("sequence.editor", "$(git var GIT_EDITOR)", is_sandboxed)},
+      {"GIT_TERMINAL_PROMPT", "0"},
+      {"SSH_ASKPASS", "false"},
+      {"DEBIAN_FRONTEND", "noninteractive"}};
 }
 
 template <class Patterns>
@@ -47,10 +66,47 @@ bool is_passed(const std::string& name, const Patterns& patterns) {
   });
 }
 
-void assign(std::map<std::string, std::string>& variables, std::string_view entry) {
-  const auto equals = entry.find('=');
-  if (equals == std::string_view::npos) return;
-  variables[std::string{entry.substr(0, equals)}] = entry.substr(equals + 1);
+variable_map variables_in(const char* const* entries) {
+  variable_map variables;
+  for (; *entries != nullptr; ++entries) {
+    const std::string_view entry = *entries;
+    if (const auto equals = entry.find('='); equals != std::string_view::npos)
+      variables[std::string{entry.substr(0, equals)}] = entry.substr(equals + 1);
+  }
+  return variables;
+}
+
+/// Git refuses to run if GIT_CONFIG_COUNT promises a setting that is missing.
+void drop_broken_git_settings(variable_map& variables, const variable_map& inherited) {
+  const auto is_missing = [&](const auto& each) {
+    return each.first.starts_with("GIT_CONFIG_") && each.first != "GIT_CONFIG_PARAMETERS" &&
+           !variables.contains(each.first);
+  };
+  if (std::any_of(inherited.begin(), inherited.end(), is_missing))
+    variables.erase("GIT_CONFIG_COUNT");
+}
+
+/// What commands may have of the server's variables, but for `shell.pass_env`.
+variable_map harmless_part(variable_map variables, const settings& chosen) {
+  std::erase_if(variables, [](const auto& each) { return looks_secret(each.first, each.second); });
+  for (const char* name : prompting_variables) variables.erase(name);
+  for (const auto& [key, reference] : chosen.secret_references()) {
+    if (reference.from == secret_reference::source::variable) variables.erase(reference.name);
+  }
+  if (!chosen.sandbox.enabled) return variables;
+  std::erase_if(variables,
+                [](const auto& each) { return !is_passed(each.first, sandbox_patterns); });
+  const auto user = os::user_name();
+  variables.insert(
+      {{"HOME", sandbox_home}, {"USER", user}, {"LOGNAME", user}, {"SHELL", "/bin/bash"}});
+  return variables;
+}
+
+bool has_locale(const variable_map& variables) {
+  constexpr std::array names{"LC_ALL", "LC_CTYPE", "LANG"};
+  return std::any_of(names.begin(), names.end(), [&](const char* name) {
+    return variables.contains(name) && !variables.at(name).empty();
+  });
 }
 
 }  // namespace
@@ -61,39 +117,41 @@ bool is_variable_name(std::string_view name) {
   });
 }
 
-command_environment::command_environment(const settings& chosen, const char* const* inherited) {
+command_environment::command_environment(const settings& chosen, const char* const* inherited)
+    : unattended_(settings_without_terminal(chosen.sandbox.enabled)) {
   const auto& shell = chosen.shell;
-  for (; *inherited != nullptr; ++inherited) assign(variables_, *inherited);
-  auto passed = variables_;
-  std::erase_if(passed, [&](const auto& each) { return !is_passed(each.first, shell.pass_env); });
+  const auto servers = variables_in(inherited);
+  variables_ = harmless_part(servers, chosen);
+  for (const auto& each : servers) {
+    if (is_passed(each.first, shell.pass_env)) variables_.insert(each);
+  }
+  drop_broken_git_settings(variables_, servers);
+  if (!has_locale(variables_)) variables_["LANG"] = "C.UTF-8";
+  for (const char* name : overriding_variables) variables_.erase(name);
+  for (const auto& [name, value] : settings_for_all()) variables_[name] = value;
 
-  std::erase_if(variables_, [](const auto& each) { return looks_secret(each.first); });
-  for (const char* name : prompting_variables) variables_.erase(name);
+  const auto insist = [this](const std::string& name, const std::string& value) {
+    variables_[name] = value;
+    unattended_.erase(name);
+  };
+  // Only its exact name lets one of ours give way: nobody who writes "*" is asking for an editor.
+  for (const auto& name : shell.pass_env) {
+    if (servers.contains(name)) insist(name, servers.at(name));
+  }
   for (const auto& [name, each] : shell.secret_env) {
-    if (each.reference.from == secret_reference::source::variable)
-      variables_.erase(each.reference.name);
+    insist(name, each.value);
+    secrets_.push_back(each.value);
   }
-  if (chosen.sandbox.enabled) {
-    std::erase_if(variables_,
-                  [](const auto& each) { return !is_passed(each.first, sandbox_patterns); });
-    const auto user = os::user_name();
-    variables_.insert(
-        {{"HOME", sandbox_home}, {"USER", user}, {"LOGNAME", user}, {"SHELL", "/bin/bash"}});
-  }
-  variables_.merge(passed);
-  for (const std::string_view entry : unattended_settings) {
-    // Only its exact name lets one through: nobody who writes "*" is asking for an editor.
-    const std::string name{entry.substr(0, entry.find('='))};
-    const bool is_named = std::count(shell.pass_env.begin(), shell.pass_env.end(), name) > 0;
-    if (!is_named || !variables_.contains(name)) assign(variables_, entry);
-  }
-  for (const auto& [name, each] : shell.secret_env) variables_[name] = each.value;
 }
 
-std::vector<std::string> command_environment::with(
-    const std::vector<std::string>& additions) const {
+std::vector<std::string> command_environment::with(const std::vector<std::string>& additions,
+                                                   std::string_view cwd, bool has_terminal) const {
   auto merged = variables_;
-  for (const auto& entry : additions) assign(merged, entry);
+  if (!has_terminal) {
+    for (const auto& [name, value] : unattended_) merged[name] = value;
+  }
+  expander asked{merged, cwd};
+  for (const auto& entry : additions) asked.assign(entry);
   merged.erase(std::string{os::job_id_variable});  // The keeper sets it.
   std::vector<std::string> entries;
   entries.reserve(merged.size());

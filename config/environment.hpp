@@ -18,11 +18,18 @@ class command_environment {
   /// `inherited` is in the form of `environ`.
   command_environment(const settings& chosen, const char* const* inherited);
 
-  /// All of it as NAME=value, with a call's own `additions` on top.
-  std::vector<std::string> with(const std::vector<std::string>& additions) const;
+  /// All of it as NAME=value, with a call's own `additions` on top, as `expander` reads them.
+  /// A command that has a terminal may prompt.
+  std::vector<std::string> with(const std::vector<std::string>& additions,
+                                std::string_view cwd = "/", bool has_terminal = false) const;
+
+  /// The values of the secrets that it holds.
+  const std::vector<std::string>& secrets() const { return secrets_; }
 
  private:
-  std::map<std::string, std::string> variables_;
+  variable_map variables_;
+  variable_map unattended_;  // In place of those, for a command with no terminal.
+  std::vector<std::string> secrets_;
 };
 
 }  // namespace bulkhead

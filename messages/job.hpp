@@ -34,7 +34,8 @@ struct launch {
   std::optional<confinement> sandbox;
   std::vector<std::string> argv;  // If given, it runs with no shell, and `command` only names it.
   std::string owner;  // A `process` record, if any. A job is cancelled when that process ends.
-  bool ends_leftovers = false;  // As a sandbox does. Not stored: a keeper on a node sets it.
+  std::vector<std::string> secrets;  // Values to be kept out of its output.
+  bool ends_leftovers = false;       // As a sandbox does. Not stored: a keeper on a node sets it.
 };
 
 struct job {
@@ -42,7 +43,7 @@ struct job {
   std::string tenant;
   std::string workspace;       // The tenant's first root.
   std::uint64_t sequence = 0;  // The order of creation, across tenants.
-  std::string command;
+  std::string command;         // To be shown: without secrets, and cut if it is very long.
   std::string cwd;
   std::optional<std::string> name;
   std::optional<std::string> idempotency_key;

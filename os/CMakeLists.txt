@@ -8,12 +8,16 @@ add_library(bulkhead_keeper_core STATIC
   process.cpp
   record.cpp
   record_channel.cpp
-  sandbox/view.cpp)
+  sandbox/view.cpp
+  secret_mask.cpp)
 
 add_executable(bulkhead-keeper
   keeper/batch.cpp
   keeper/command.cpp
+  keeper/free_memory.cpp
+  keeper/heritage.cpp
   keeper/keeper.cpp
+  keeper/line_buffering.cpp
   keeper/main.cpp
   keeper/meter.cpp
   keeper/terminal.cpp
@@ -32,7 +36,15 @@ if(NOT BULKHEAD_SANITIZE)
 endif()
 set_target_properties(bulkhead-keeper PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${BULKHEAD_KEEPER_DIR}")
-install(TARGETS bulkhead-keeper DESTINATION "${BULKHEAD_KEEPER_DIR}")
+
+# It is loaded into programs that were built without our sanitizers, and needs only the C library.
+add_library(line-buffering MODULE keeper/preloaded.cpp)
+target_compile_options(line-buffering PRIVATE -fno-sanitize=all)
+target_link_options(line-buffering PRIVATE -fno-sanitize=all -nostartfiles LINKER:-z,noseparate-code)
+set_target_properties(line-buffering PROPERTIES PREFIX ""
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${BULKHEAD_KEEPER_DIR}")
+add_dependencies(bulkhead-keeper line-buffering)
+install(TARGETS bulkhead-keeper line-buffering DESTINATION "${BULKHEAD_KEEPER_DIR}")
 
 file(GLOB sources RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS *.cpp slurm/*.cpp)
 get_target_property(shared bulkhead_keeper_core SOURCES)

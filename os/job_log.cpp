@@ -25,7 +25,9 @@ std::string segment_path(const std::string& folder, std::uint64_t offset) {
 log_writer::log_writer(std::string folder, std::uint64_t max_bytes)
     : folder_(std::move(folder)),
       max_bytes_(max_bytes),
-      segment_bytes_(std::max<std::uint64_t>(max_bytes / 8, 1)) {}
+      segment_bytes_(std::max<std::uint64_t>(max_bytes / 8, 1)) {
+  start_segment();
+}
 
 void log_writer::append(std::string_view bytes) {
   while (!bytes.empty()) {
@@ -36,19 +38,23 @@ void log_writer::append(std::string_view bytes) {
   }
 }
 
-std::size_t log_writer::write_some(std::string_view bytes) {
-  if (segments_.empty() || segments_.back().size == segment_bytes_ ||
-      segments_.back().end() != total_bytes_) {
-    const auto path = segment_path(folder_, total_bytes_);
-    descriptor next{::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
-    if (!next) return 0;
-    if (!segments_.empty() && segments_.back().size == 0) {  // The disk took none of it.
-      ::unlink(segment_path(folder_, segments_.back().offset).c_str());
-      segments_.pop_back();
-    }
-    newest_ = std::move(next);
-    segments_.push_back({total_bytes_, 0});
+bool log_writer::start_segment() {
+  const auto path = segment_path(folder_, total_bytes_);
+  descriptor next{::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
+  if (!next) return false;
+  if (segments_.size() > 1 && segments_.back().size == 0) {  // The disk took none of it.
+    ::unlink(segment_path(folder_, segments_.back().offset).c_str());
+    segments_.pop_back();
   }
+  newest_ = std::move(next);
+  segments_.push_back({total_bytes_, 0});
+  return true;
+}
+
+std::size_t log_writer::write_some(std::string_view bytes) {
+  const bool goes_on = !segments_.empty() && segments_.back().size < segment_bytes_ &&
+                       segments_.back().end() == total_bytes_;
+  if (!goes_on && !start_segment()) return 0;
   const auto size = std::min<std::uint64_t>(bytes.size(), segment_bytes_ - segments_.back().size);
   while (stored_bytes_ + size > max_bytes_ && segments_.size() > 1) {
     ::unlink(segment_path(folder_, segments_.front().offset).c_str());
@@ -64,6 +70,7 @@ std::size_t log_writer::write_some(std::string_view bytes) {
 
 void log_writer::sync() const {
   for (const auto& segment : segments_) {
+    if (segment.size == 0) continue;
     const auto path = segment_path(folder_, segment.offset);
     // A log that cannot be synced must not keep the exit from being recorded.
     ::fdatasync(descriptor{::open(path.c_str(), O_RDONLY | O_CLOEXEC)}.get());
@@ -82,13 +89,15 @@ log_reader::log_reader(std::string folder) : folder_(std::move(folder)) {
     const std::string_view name = file->d_name;
     struct statx status {};
     if (!name.starts_with(prefix)) continue;
+    std::uint64_t offset = 0;
+    std::from_chars(name.begin() + prefix.size(), name.end(), offset);
     // NFS would otherwise give the size of a moment ago.
-    if (::statx(::dirfd(listing.get()), file->d_name, AT_STATX_FORCE_SYNC, STATX_SIZE, &status) !=
-        0)
-      continue;
-    log_segment segment{.size = status.stx_size};
-    std::from_chars(name.begin() + prefix.size(), name.end(), segment.offset);
-    segments_.push_back(segment);
+    if (::statx(::dirfd(listing.get()), file->d_name, AT_STATX_FORCE_SYNC, STATX_SIZE, &status) ==
+        0) {
+      segments_.push_back({offset, status.stx_size});
+    } else {
+      dropped_up_to_ = std::max(dropped_up_to_, offset);
+    }
   }
   std::sort(segments_.begin(), segments_.end(),
             [](const log_segment& a, const log_segment& b) { return a.offset < b.offset; });
@@ -97,6 +106,18 @@ log_reader::log_reader(std::string folder) : folder_(std::move(folder)) {
 std::uint64_t log_reader::stored_bytes() const {
   std::uint64_t bytes = 0;
   for (const auto& segment : segments_) bytes += segment.size;
+  return bytes;
+}
+
+std::uint64_t log_reader::refused_bytes(std::uint64_t from, std::uint64_t to) const {
+  std::uint64_t bytes = 0;
+  for (auto segment = segments_.begin(); segment != segments_.end(); ++segment) {
+    if (segment->offset < dropped_up_to_) continue;
+    const auto next = std::next(segment);
+    const auto gap_start = std::max(segment->end(), from);
+    const auto gap_end = next == segments_.end() ? to : std::min(next->offset, to);
+    bytes += gap_end - std::min(gap_start, gap_end);
+  }
   return bytes;
 }
 

@@ -2,6 +2,9 @@
 
 /// A job's output: files named `log.OFFSET`, each holding the bytes from that offset on.
 /// Dropping the oldest file frees space and leaves every offset as it was.
+///
+/// So what is missing before the first file was dropped. What is missing after it is what the disk
+/// did not take: the first file stays even if it is empty, to tell the two apart.
 
 #include <cstdint>
 #include <deque>
@@ -32,6 +35,7 @@ class log_writer {
   std::uint64_t total_bytes() const { return total_bytes_; }
 
  private:
+  bool start_segment();
   std::size_t write_some(std::string_view bytes);
 
   std::string folder_;
@@ -55,6 +59,9 @@ class log_reader {
   std::uint64_t stored_bytes() const;
   const std::vector<log_segment>& segments() const { return segments_; }
 
+  /// How many of the bytes from `from` up to `to` are missing because the disk did not take them.
+  std::uint64_t refused_bytes(std::uint64_t from, std::uint64_t to) const;
+
   struct extract {
     std::uint64_t offset;  // Later than was asked for if those bytes are gone.
     std::string bytes;     // Contiguous: they stop at a gap.
@@ -64,6 +71,7 @@ class log_reader {
  private:
   std::string folder_;
   std::vector<log_segment> segments_;
+  std::uint64_t dropped_up_to_ = 0;  // The last segment that went as it was being listed.
 };
 
 }  // namespace bulkhead::os

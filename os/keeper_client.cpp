@@ -8,6 +8,8 @@
 #include <system_error>
 
 #include "messages/failure.hpp"
+#include "os/keeper/line_buffering.hpp"
+#include "os/path.hpp"
 #include "os/random_id.hpp"
 
 namespace bulkhead::os {
@@ -31,7 +33,9 @@ auto hang_up_on(const std::stop_token& stop, const record_channel& channel) {
 }  // namespace
 
 keeper_program::keeper_program(const std::string& path) try
-    : executable_(open_file(path, O_PATH)), null_device_(open_file("/dev/null", O_RDWR)) {
+    : folder_(folder_of(path)),
+      executable_(open_file(path, O_PATH)),
+      null_device_(open_file("/dev/null", O_RDWR)) {
 } catch (const std::system_error& error) {
   throw failure{error_class::spawn_failed,
                 fmt::format("The keeper is missing ({}). Install Bulkhead again.", error.what())};
@@ -69,11 +73,11 @@ started_keeper keeper_program::spawn_keeper(const std::vector<int>& more_descrip
   std::vector descriptors{null, null, null, theirs.get(), executable_.get()};
   descriptors.insert(descriptors.end(), more_descriptors.begin(), more_descriptors.end());
   const char* path = std::getenv("PATH");  // To find bash. The keeper gets nothing else of ours.
-  keeper.pid = spawn({.program = fmt::format("/proc/self/fd/{}", keeper_program_fd),
-                      .argv = {"bulkhead-keeper"},
-                      .env = {fmt::format("PATH={}", path != nullptr ? path : "/usr/bin:/bin")},
-                      .descriptors = descriptors,
-                      .leads = spawn_request::new_session});
+  keeper.session = spawn({.program = fmt::format("/proc/self/fd/{}", keeper_program_fd),
+                          .argv = {"bulkhead-keeper"},
+                          .env = {fmt::format("PATH={}", path != nullptr ? path : "/usr/bin:/bin")},
+                          .descriptors = descriptors,
+                          .leads = spawn_request::new_session});
   return keeper;
 } catch (const std::system_error& error) {
   throw failure{error_class::spawn_failed, error.what()};
@@ -104,6 +108,10 @@ void keeper_program::hold_network(const confinement& cell) const try {
 
 std::string keeper_program::contents() const {
   return read_to_end(open_file(fmt::format("/proc/self/fd/{}", executable_.get()), O_RDONLY).get());
+}
+
+std::optional<std::string> keeper_program::line_buffering_contents() const {
+  return read_if_exists(joined(folder_, line_buffering_file));
 }
 
 std::optional<input_receipt> type_into(const job_folder& folder, const terminal_input& input,
@@ -154,10 +162,10 @@ record attached_command::receive(const std::stop_token& stop) {
     return std::move(*reply);
   }
   if (stop.stop_requested()) {
-    ::kill(keeper_.pid, SIGCONT);  // If it was stopped, it could not act on the hang-up.
+    ::kill(-keeper_.session, SIGCONT);  // If it was stopped, it could not act on the hang-up.
   } else {
-    // The keeper died a moment ago, so its pid still names its session.
-    sweep(folder_.environment_marker(), keeper_.pid);
+    // The keeper died a moment ago, so no other session has that number yet.
+    sweep(folder_.environment_marker(), keeper_.session);
     folder_.remove();
   }
   throw failure{error_class::spawn_failed,

@@ -14,7 +14,7 @@
 namespace bulkhead::os {
 
 struct started_keeper {
-  pid_t pid = 0;
+  pid_t session = 0;  // And its process group. The process of that number has forked and gone.
   record_channel channel;
 };
 
@@ -38,6 +38,8 @@ class keeper_program {
 
   /// The executable's bytes.
   std::string contents() const;
+  /// Those of the library that is installed beside it, unless that is missing.
+  std::optional<std::string> line_buffering_contents() const;
 
  private:
   friend class piped_command;
@@ -51,6 +53,7 @@ class keeper_program {
   started_keeper spawn_keeper(const std::vector<int>& more_descriptors = {}) const;
   void start_spare() const;
 
+  std::string folder_;
   descriptor executable_;
   descriptor null_device_;
   mutable std::mutex spare_mutex_;

@@ -37,6 +37,7 @@ record& add(record& fields, const launch& value) {
   fields.add("command", value.command).add("cwd", value.cwd);
   for (const auto& entry : value.env) fields.add("env", entry);
   for (const auto& word : value.argv) fields.add("argv", word);
+  for (const auto& secret : value.secrets) fields.add("secret", secret);
   if (!value.owner.empty()) fields.add("owner", value.owner);
   if (value.timeout) fields.add("timeout_ms", value.timeout->count());
   if (value.has_terminal) fields.add("terminal", 1);
@@ -49,6 +50,7 @@ record& add(record& fields, const launch& value) {
 
 record& add(record& fields, const command_exit& value) {
   if (value.limit) fields.add("limit", *value.limit);
+  if (value.peak_memory_bytes > 0) fields.add("peak_memory_bytes", value.peak_memory_bytes);
   if (value.processes_ended > 0) fields.add("processes_ended", value.processes_ended);
   return fields.add("ending", ending_names.at(static_cast<std::size_t>(value.ending)))
       .add("exit_code", value.exit_code)
@@ -163,7 +165,8 @@ launch read_launch(const record& fields) {
           .sandbox = fields.optional_text("sandbox") ? std::optional{read_confinement(fields)}
                                                      : std::nullopt,
           .argv = fields.every("argv"),
-          .owner = fields.optional_text("owner").value_or("")};
+          .owner = fields.optional_text("owner").value_or(""),
+          .secrets = fields.every("secret")};
 }
 
 confinement read_confinement(const record& fields) {
@@ -193,7 +196,9 @@ command_exit read_exit(const record& fields) {
           .processes_left = read_size(fields, "processes_left"),
           .processes_ended =
               static_cast<std::uint64_t>(fields.optional_number("processes_ended").value_or(0)),
-          .limit = fields.optional_text("limit")};
+          .limit = fields.optional_text("limit"),
+          .peak_memory_bytes =
+              static_cast<std::uint64_t>(fields.optional_number("peak_memory_bytes").value_or(0))};
 }
 
 attached_request read_attached_request(const record& fields) {

@@ -49,11 +49,12 @@ inline constexpr std::string_view batch_argument = "batch";
 
 /// Rises when `launch` gains a field that must not be skipped. A server leaves a queued job of a
 /// higher level to a newer server.
-inline constexpr int keeper_level = 5;
-inline constexpr int cluster_keeper_level = 5;
+inline constexpr int keeper_level = 6;
+inline constexpr int cluster_keeper_level = 6;
 
 /// The least level that runs it as it is meant.
 inline int keeper_level_for(const launch& command) {
+  if (!command.secrets.empty() || command.command.size() > max_exec_string_bytes) return 6;
   if (!command.argv.empty() || !command.owner.empty()) return 4;
   if (command.sandbox || command.limits.any()) return 3;
   return command.has_terminal ? 2 : 1;
@@ -88,7 +89,8 @@ struct command_exit {
   std::uint64_t output_bytes = 0;
   std::uint64_t processes_left = 0;
   std::uint64_t processes_ended = 0;
-  std::optional<std::string> limit;  // "memory", "processes" or "cpu_time"
+  std::optional<std::string> limit;     // "memory", "processes" or "cpu_time"
+  std::uint64_t peak_memory_bytes = 0;  // Of the shell, or the largest process that it waited for.
 };
 
 /// The first and last `limit` bytes of a stream.

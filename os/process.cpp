@@ -109,7 +109,7 @@ std::optional<process_entry> read_entry(pid_t pid) {
   while ((position = stat.find(' ', position)) != std::string::npos) {
     fields.push_back(std::string_view{stat}.substr(++position));
   }
-  if (fields.size() <= 26) return std::nullopt;
+  if (fields.size() <= 34) return std::nullopt;
   // A process whose first thread has exited shows as a zombie while its other threads run.
   const bool has_exited = fields[3].starts_with('Z') && to_number<int>(fields[20]) <= 1;
   std::int64_t cpu_ticks = 0;
@@ -124,7 +124,8 @@ std::optional<process_entry> read_entry(pid_t pid) {
                        .resident_pages = to_number<std::uint64_t>(fields[24]),
                        .has_exited = has_exited,
                        // It has memory, and no code in it yet.
-                       .is_in_exec = !fields[23].starts_with('0') && fields[26].starts_with('0')};
+                       .is_in_exec = !fields[23].starts_with('0') && fields[26].starts_with('0'),
+                       .caught_signals = to_number<std::uint64_t>(fields[34])};
 }
 
 std::optional<process_identity> identify(pid_t pid) {
@@ -148,19 +149,20 @@ pid_t spawn(const spawn_request& request) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   // One that an earlier copy would land on is first moved out of the way.
-  int spare = static_cast<int>(request.descriptors.size());
+  const int first = request.terminal.empty() ? 0 : STDERR_FILENO + 1;
+  int spare = first + static_cast<int>(request.descriptors.size());
   for (const int fd : request.descriptors) spare = std::max(spare, fd + 1);
   std::vector<int> sources = request.descriptors;
-  for (int target = 0; auto& fd : sources) {
+  for (int target = first; auto& fd : sources) {
     if (fd >= target++) continue;
     posix_spawn_file_actions_adddup2(&actions, fd, spare);
     fd = spare++;
   }
-  int target = 0;
+  int target = first;
   for (const int fd : sources) posix_spawn_file_actions_adddup2(&actions, fd, target++);
   // Opened by the child, which is how a session comes by its terminal.
-  while (!request.terminal.empty() && target <= STDERR_FILENO) {
-    posix_spawn_file_actions_addopen(&actions, target++, request.terminal.c_str(), O_RDWR, 0);
+  for (int stream = 0; stream < first; ++stream) {
+    posix_spawn_file_actions_addopen(&actions, stream, request.terminal.c_str(), O_RDWR, 0);
   }
   posix_spawn_file_actions_addclosefrom_np(&actions, target);
 

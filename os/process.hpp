@@ -28,13 +28,16 @@ descriptor open_process(const process_identity& process);
 /// Empty if that process is gone.
 std::optional<pid_t> session_of(const process_identity& process);
 
+/// Linux's limit on one argument or variable, less its terminator.
+inline constexpr std::size_t max_exec_string_bytes = std::size_t{128} * 1024 - 1;
+
 struct spawn_request {
   std::string program;  // Searched for in our own PATH unless it holds a slash.
   std::vector<std::string> argv;
   std::vector<std::string> env;
   std::vector<int> descriptors;  // The child's 0, 1, 2 and so on. It inherits no others.
   enum { new_group, new_session } leads = new_group;
-  /// In place of `descriptors`: a new session's controlling terminal, and its 0, 1 and 2.
+  /// A new session's controlling terminal, and its 0, 1 and 2. `descriptors` then start at 3.
   std::string terminal;
   bool as_real_user = false;
 };
@@ -52,6 +55,9 @@ struct process_entry {
   std::uint64_t resident_pages;
   bool has_exited;  // It waits only to be reaped.
   bool is_in_exec;
+  std::uint64_t caught_signals;  // A bit for each, from SIGHUP's up.
+
+  bool catches(int signal) const { return (caught_signals >> (signal - 1) & 1) != 0; }
 };
 
 /// Empty if it is gone.

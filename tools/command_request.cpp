@@ -4,25 +4,30 @@
 
 #include <climits>
 
+#include "messages/digest.hpp"
 #include "messages/utf8.hpp"
 #include "os/random_id.hpp"
 
 namespace bulkhead {
 namespace {
 
-/// Linux's limit on one argument or variable, less its terminator.
-constexpr std::size_t max_exec_string_bytes = 128 * kib - 1;
+constexpr std::size_t max_command_bytes = 4 * mib;
 
-void require_passable(std::string_view name, std::string_view text) {
+/// A record is read at each look at its job, so it has only the start of a longer command.
+constexpr std::size_t max_recorded_bytes = 128 * kib;
+constexpr std::size_t recorded_start_bytes = 4 * kib;
+
+void require_passable(std::string_view name, std::string_view text,
+                      std::size_t max_bytes = os::max_exec_string_bytes) {
   if (text.find('\0') != std::string_view::npos) {
     throw failure{error_class::invalid_argument,
                   fmt::format("`{}` holds a NUL character, which Linux cannot pass on.", name)};
   }
-  if (text.size() > max_exec_string_bytes) {
+  if (text.size() > max_bytes) {
     throw failure{error_class::invalid_argument,
-                  fmt::format("`{}` is over Linux's limit of {} bytes. Put the data in a file, or "
+                  fmt::format("`{}` is over the limit of {} bytes. Put the data in a file, or "
                               "in shell_run's `stdin`.",
-                              name, max_exec_string_bytes)};
+                              name, max_bytes)};
   }
 }
 
@@ -49,6 +54,14 @@ std::string cwd_from(const arguments& given, const workspace& place) {
   return cwd;
 }
 
+/// The hash lets an idempotency key tell two long commands apart.
+std::string recorded_form(const std::string& command, const os::secret_mask& secrets) {
+  auto shown = secrets.apply(command);
+  if (shown.size() <= max_recorded_bytes) return shown;
+  return fmt::format("{} [{} bytes in all, with SHA-256 {}]",
+                     abbreviated(shown, recorded_start_bytes), shown.size(), sha256(shown));
+}
+
 }  // namespace
 
 std::vector<parameter> command_parameters(std::initializer_list<parameter> others) {
@@ -65,30 +78,33 @@ std::vector<parameter> command_parameters(std::initializer_list<parameter> other
 
 launch launch_from(const arguments& given, const workspace& place) {
   return launch_of(given.text("command").value(), cwd_from(given, place), given.text_list("env"),
-                   place);
+                   place, given.flag("interactive"));
 }
 
 launch launch_of(std::string command, std::string cwd, const std::vector<std::string>& env,
-                 const workspace& place) {
-  require_passable("command", command);
+                 const workspace& place, bool has_terminal) {
+  require_passable("command", command, max_command_bytes);
   if (command.find_first_not_of(" \t\r\n") == std::string::npos) {
     throw failure{error_class::invalid_argument, "`command` is empty."};
   }
   require_variables(env);
+  auto variables = place.environment.with(env, cwd, has_terminal);
   return {.command = std::move(command),
           .cwd = std::move(cwd),
-          .env = place.environment.with(env),
+          .env = std::move(variables),
           .max_log_bytes = place.settings.jobs.max_log_bytes,
+          .has_terminal = has_terminal,
           .limits = place.settings.limits.each_command,
-          .sandbox = place.sandbox};
+          .sandbox = place.sandbox,
+          .secrets = place.environment.secrets()};
 }
 
 job job_for(const launch& command, const workspace& place) {
   return {.id = os::new_job_id(),
           .tenant = place.tenant,
           .workspace = place.settings.roots.front(),
-          .command = command.command,
-          .cwd = command.cwd,
+          .command = recorded_form(command.command, place.secrets),
+          .cwd = place.secrets.apply(command.cwd),
           .timeout = command.timeout,
           .is_interactive = command.has_terminal,
           .keeper_level = os::keeper_level_for(command),

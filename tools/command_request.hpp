@@ -15,7 +15,7 @@ launch launch_from(const arguments& given, const workspace& place);
 
 /// `env` is added to the workspace's. Throws a `failure` for what Linux cannot pass on.
 launch launch_of(std::string command, std::string cwd, const std::vector<std::string>& env,
-                 const workspace& place);
+                 const workspace& place, bool has_terminal = false);
 
 /// A record with a new id, not yet committed.
 job job_for(const launch& command, const workspace& place);

@@ -8,6 +8,7 @@
 #include "config/settings.hpp"
 #include "os/keeper_client.hpp"
 #include "os/roots.hpp"
+#include "os/secret_mask.hpp"
 #include "storage/state_folder.hpp"
 #include "tools/arguments.hpp"
 #include "tools/call.hpp"
@@ -35,6 +36,7 @@ struct workspace {
   std::string tenant;
   bulkhead::settings settings;
   command_environment environment;
+  os::secret_mask secrets{environment.secrets()};
   os::roots roots;
   std::optional<confinement> sandbox;
   const state_folder& state;

@@ -14,8 +14,12 @@
 namespace bulkhead::os {
 namespace {
 
-constexpr std::array allocation_prefixes{
-    "SLURM_", "SLURMD_NODENAME=", "CUDA_VISIBLE_DEVICES=", "ROCR_VISIBLE_DEVICES="};
+constexpr std::array allocation_prefixes{"SLURM_",
+                                         "SLURMD_NODENAME=",
+                                         "CUDA_VISIBLE_DEVICES=",
+                                         "ROCR_VISIBLE_DEVICES=",
+                                         "ZE_AFFINITY_MASK=",
+                                         "GPU_DEVICE_ORDINAL="};
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);

@@ -28,6 +28,7 @@ bool is_due(const std::optional<steady_clock::time_point>& deadline) {
 command::command(launch spec, const std::string& marker, const spawn_request& surroundings,
                  sandbox* walls)
     : sandbox_(walls),
+      has_terminal_(spec.has_terminal),
       ends_leftovers_(walls != nullptr || spec.ends_leftovers),
       meter_(spec.limits, walls != nullptr ? sandbox::own_processes : 0) {
   spec.env.push_back(marker);
@@ -57,7 +58,9 @@ void command::stop(ending reason, std::string explanation) {
   if (next_kill_ || gone_) return;
   // A shell that has exited keeps its own ending; only what it left behind is being stopped.
   if (!shell_has_exited_) gathered_ = {.ending = reason, .error = std::move(explanation)};
-  if (sandbox_ != nullptr) {
+  if (has_terminal_ && count_processes() > 0) {
+    hang_up();
+  } else if (sandbox_ != nullptr) {
     sandbox_->terminate();
   } else {
     signal_tree(SIGTERM);
@@ -103,10 +106,11 @@ std::optional<steady_clock::time_point> command::next_deadline() const {
 void command::reap() {
   while (!gone_) {
     int status = 0;
-    const pid_t child = ::waitpid(-1, &status, WNOHANG | __WALL);
+    rusage usage{};
+    const pid_t child = ::wait4(-1, &status, WNOHANG | __WALL, &usage);
     if (child == 0) break;
     gone_ = child < 0;
-    if (child == shell_ && sandbox_ == nullptr) note_shell_exit(exit_of(status));
+    if (child == shell_ && sandbox_ == nullptr) note_shell_exit(exit_of(status, usage));
   }
   if (sandbox_ == nullptr) return;
   if (const auto exit = sandbox_->shell_exit(gone_)) note_shell_exit(*exit);
@@ -124,7 +128,7 @@ void command::note_shell_exit(const command_exit& exit) {
   time_limit_.reset();  // It is the shell's: what the shell leaves running has none.
   report_by_ = steady_clock::now() + drain_time;
   if (exit.signal != SIGKILL && exit.exit_code != 128 + SIGKILL) return;
-  if (const auto found = meter_.blame_for_kill()) {
+  if (const auto found = meter_.blame_for_kill(exit.peak_memory_bytes)) {
     gathered_.limit = found->limit;
     gathered_.error = found->explanation;
   }
@@ -161,6 +165,19 @@ void command::signal_tree(int signal) const {
       // No fork outruns a group signal, and having a member proves that the group is still ours.
       ::kill(-shell_, signal);
     }
+  }
+}
+
+/// An interactive shell heeds only HUP. A process that handles just one of the two signals is
+/// spared the other, which would cut its handler short.
+void command::hang_up() const {
+  for (const auto& process : descendants_of(::getpid())) {
+    const bool is_sandbox =
+        sandbox_ != nullptr && (process.pid == shell_ || process.parent == shell_);
+    if (is_sandbox) continue;
+    if (process.catches(SIGTERM) || !process.catches(SIGHUP)) send_signal(process, SIGTERM);
+    if (process.catches(SIGHUP) || !process.catches(SIGTERM)) send_signal(process, SIGHUP);
+    send_signal(process, SIGCONT);
   }
 }
 

@@ -23,7 +23,7 @@ class command {
   command(launch spec, const std::string& marker, const spawn_request& surroundings,
           sandbox* walls);
 
-  /// TERM to the whole tree, and KILL to what remains after the grace.
+  /// TERM to the whole tree, or on a terminal a hang-up too. KILL to what remains after the grace.
   void stop(ending reason, std::string explanation = {});
 
   void advance();
@@ -43,9 +43,11 @@ class command {
   void kill_for(const breach& found);
   void kill_after(milliseconds grace);
   void signal_tree(int signal) const;
+  void hang_up() const;
   std::size_t count_processes() const;
 
   sandbox* sandbox_;
+  bool has_terminal_;
   bool ends_leftovers_;
   meter meter_;
   pid_t shell_ = 0;

@@ -13,12 +13,17 @@
 #include <csignal>
 #include <system_error>
 
+#include "os/keeper/heritage.hpp"
+#include "os/keeper/line_buffering.hpp"
+
 namespace bulkhead::os {
 namespace {
 
 constexpr milliseconds exit_record_retry{1000};
 /// NFS would keep a node's output from the server for half a minute.
 constexpr milliseconds flush_delay{250};
+/// After this much silence, output that ends in a secret's first letter is taken for a prompt.
+constexpr milliseconds release_delay{500};
 constexpr std::size_t max_typists = 8;
 
 /// More than the kernel holds for one, which does not say how much is on its way.
@@ -56,6 +61,7 @@ void keeper::run_job(launch spec) {
         return void(folder_.forestall({.ending = ending::cancelled, .ended_at = wall_clock_now()}));
     }
     auto* walls = prepare_sandbox(spec);  // Before the claim: a full disk is then only a delay.
+    prepare_output(spec);
     const auto input = open_input({});
     const auto output = spec.has_terminal ? descriptor{} : open_stream(0);
     const auto surroundings =
@@ -72,8 +78,9 @@ void keeper::run_job(launch spec) {
   supervise();
 }
 
-std::optional<record> keeper::run_attached(attached_request request) {
+std::optional<record> keeper::run_attached(attached_request request, std::string_view heritage) {
   role_ = role::attached;
+  heritage_ = heritage;
   capture_bytes_ = request.capture_bytes;
   max_log_bytes_ = request.launch.max_log_bytes;
   if (request.detach_on_timeout) {
@@ -81,6 +88,7 @@ std::optional<record> keeper::run_attached(attached_request request) {
   }
   is_piped_ = request.is_piped;
   auto* walls = prepare_sandbox(request.launch);
+  if (!is_piped_) prepare_output(request.launch);
   {
     const auto input =
         is_piped_ ? descriptor{piped_input_fd} : open_input(std::exchange(request.input, {}));
@@ -98,8 +106,16 @@ sandbox* keeper::prepare_sandbox(const launch& spec) {
   return spec.sandbox ? &sandbox_.emplace(*spec.sandbox) : nullptr;
 }
 
+void keeper::prepare_output(launch& spec) {
+  for (auto& each : streams_) each.mask = masked_stream{secret_mask{spec.secrets}};
+  if (spec.has_terminal || !spec.argv.empty()) return;
+  if (const auto library = find_line_buffering())
+    preload(spec.env, spec.sandbox ? line_buffering_in_sandbox : *library);
+}
+
 descriptor keeper::open_stream(std::size_t index) {
   auto [read, write] = make_pipe();
+  mark_as_keeper_pipe(write.get());
   streams_.at(index).pipe = std::move(read);
   return std::move(write);
 }
@@ -116,6 +132,7 @@ void keeper::supervise() {
     if (role_ == role::attached && (command_->exit() || must_detach)) report();
     if (claim_ && command_->exit() && !exit_recorded_) record_exit();
     if (is_finished()) break;
+    if (release_at_ && *release_at_ <= steady_clock::now()) release_trifles();
     if (flush_at_ && *flush_at_ <= steady_clock::now()) {
       log_->sync();
       flush_at_.reset();
@@ -133,7 +150,8 @@ bool keeper::is_finished() const {
 
 /// A sandbox's keeper has entered its network, and cannot leave.
 bool keeper::is_free() const {
-  return command_->is_gone() && command_->exit()->ending == ending::exited && !log_ && !sandbox_;
+  return command_->is_gone() && command_->exit()->ending == ending::exited && !log_ && !sandbox_ &&
+         heritable_state() == heritage_;
 }
 
 void keeper::wait_and_read() {
@@ -153,7 +171,8 @@ void keeper::wait_and_read() {
   if (claim_ && command_->exit() && !exit_recorded_) {
     retry_at = steady_clock::now() + exit_record_retry;
   }
-  const int timeout = poll_timeout({command_->next_deadline(), detach_at_, retry_at, flush_at_});
+  const int timeout =
+      poll_timeout({command_->next_deadline(), detach_at_, retry_at, flush_at_, release_at_});
   if (::poll(sources.data(), sources.size(), timeout) <= 0) return;
   if (sources[0].revents != 0) read_output(streams_[0]);
   if (sources[1].revents != 0) read_output(streams_[1]);
@@ -176,22 +195,36 @@ std::size_t keeper::read_output(stream& source) {
   static std::array<char, 65536> buffer;  // Static, so that only the pages used are ever touched.
   const auto count = ::read(source.pipe.get(), buffer.data(), buffer.size());
   if (count <= 0) {
-    if (count == 0 || errno != EAGAIN) source.pipe = {};
+    if (count < 0 && errno == EAGAIN) return 0;
+    source.pipe = {};
+    keep_output(source, source.mask.release());
     return 0;
   }
   const std::string_view bytes{buffer.data(), static_cast<std::size_t>(count)};
-  if (role_ == role::abandoned) return bytes.size();
+  keep_output(source, source.mask.pass(bytes));
+  if (source.mask.holds_trifle()) release_at_ = steady_clock::now() + release_delay;
+  return bytes.size();
+}
+
+void keeper::keep_output(stream& source, std::string_view bytes) {
+  if (role_ == role::abandoned || bytes.empty()) return;
   if (!log_) {
     source.captured.append(bytes, capture_bytes_);
-    if (is_piped_) return bytes.size();
+    if (is_piped_) return;
     unlogged_ += bytes;
     if (source.captured.total_bytes > capture_bytes_) start_log();
-    return bytes.size();
+    return;
   }
   if (role_ == role::attached) source.captured.append(bytes, capture_bytes_);
   log_->append(bytes);
   if (allocation_ && !flush_at_) flush_at_ = steady_clock::now() + flush_delay;
-  return bytes.size();
+}
+
+void keeper::release_trifles() {
+  release_at_.reset();
+  for (auto& source : streams_) {
+    if (source.mask.holds_trifle()) keep_output(source, source.mask.release());
+  }
 }
 
 void keeper::drain_output() {
@@ -203,6 +236,9 @@ void keeper::drain_output() {
     for (int count = 1; waiting > 0 && count > 0; waiting -= count) {
       count = static_cast<int>(read_output(source));
     }
+    const auto& exit = command_->exit();
+    const bool is_all = exit && (exit->processes_left == 0 || command_->is_gone());
+    if (is_all) keep_output(source, source.mask.release());
   }
 }
 
@@ -223,7 +259,7 @@ void keeper::read_signals() {
 void keeper::read_server() {
   const bool open = server_.fill();
   while (auto message = server_.take()) {
-    if (message->kind().starts_with("run_") && role_ == role::reported && is_free()) {
+    if (message->kind().starts_with("run_") && role_ == role::reported && has_reported_free_) {
       next_request_ = std::move(message);
       role_ = role::abandoned;
       return;
@@ -269,10 +305,11 @@ void keeper::read_typist(record_channel& typist) try {
 
 void keeper::report() {
   drain_output();
-  server_.send(to_record(
-      attached_report{command_->exit(), streams_[0].captured, streams_[1].captured, is_free()}));
+  has_reported_free_ = is_free();
+  server_.send(to_record(attached_report{command_->exit(), streams_[0].captured,
+                                         streams_[1].captured, has_reported_free_}));
   // A process outside the tree may hold a pipe, and its output must not start a log after all.
-  if (is_free()) streams_ = {};
+  if (has_reported_free_) streams_ = {};
   role_ = role::reported;
   detach_at_.reset();
 }

@@ -8,6 +8,7 @@
 #include "os/job_folder.hpp"
 #include "os/keeper/command.hpp"
 #include "os/keeper/terminal.hpp"
+#include "os/secret_mask.hpp"
 
 namespace bulkhead::os {
 
@@ -19,8 +20,9 @@ class keeper {
 
   /// Both return when the last process is gone and all is recorded.
   void run_job(launch spec);
-  /// Gives the server's next request, if that came in place of a hang-up.
-  std::optional<record> run_attached(attached_request request);
+  /// Gives the server's next request, if that came in place of a hang-up. It is invited only if
+  /// `heritable_state` is still `heritage`.
+  std::optional<record> run_attached(attached_request request, std::string_view heritage);
 
  private:
   enum class role {
@@ -33,10 +35,12 @@ class keeper {
 
   struct stream {
     descriptor pipe;
+    masked_stream mask;
     captured_stream captured;
   };
 
   sandbox* prepare_sandbox(const launch& spec);
+  void prepare_output(launch& spec);
   descriptor open_stream(std::size_t index);
   spawn_request open_terminal();
   void supervise();
@@ -44,6 +48,8 @@ class keeper {
   bool is_free() const;
   void wait_and_read();
   std::size_t read_output(stream& source);
+  void keep_output(stream& source, std::string_view bytes);
+  void release_trifles();
   void drain_output();
   void start_log();
   void read_signals();
@@ -74,7 +80,10 @@ class keeper {
   std::optional<log_writer> log_;
   std::optional<steady_clock::time_point> detach_at_;
   std::optional<steady_clock::time_point> flush_at_;
+  std::optional<steady_clock::time_point> release_at_;
   std::optional<record> next_request_;
+  std::string_view heritage_;
+  bool has_reported_free_ = false;
   bool is_piped_ = false;
   bool exit_recorded_ = false;
 };

@@ -1,4 +1,5 @@
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -6,6 +7,7 @@
 #include <exception>
 
 #include "os/keeper/batch.hpp"
+#include "os/keeper/heritage.hpp"
 #include "os/keeper/keeper.hpp"
 #include "os/sandbox/init.hpp"
 
@@ -13,13 +15,23 @@ using namespace bulkhead::os;
 
 namespace {
 
+/// Goes on as an orphan, since some clients end every descendant of their server when they quit.
+/// Any command may become a job, and by then it would be too late to fork.
+void leave_the_server() {
+  const descriptor parent{
+      static_cast<int>(checked(::syscall(SYS_pidfd_open, ::getpid(), 0), "pidfd_open"))};
+  if (checked(::fork(), "cannot start a keeper") != 0) ::_exit(0);
+  is_readable(parent.get(), std::chrono::minutes{1});
+}
+
 void take_charge() {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   std::signal(SIGXFSZ, SIG_IGN);  // A file size limit is a write error like any other.
 }
 
 /// Gives the next request, if there is one.
-std::optional<record> carry_out(record request, record_channel& server) {
+std::optional<record> carry_out(record request, record_channel& server,
+                                const std::string& heritage) {
   if (request.kind() == "hold_network") {
     const shared_network held{read_confinement(request)};
     server.receive();
@@ -33,7 +45,7 @@ std::optional<record> carry_out(record request, record_channel& server) {
   }
   // The record is dropped first, since it holds the command's input.
   auto attached = read_attached_request(std::exchange(request, record{""}));
-  return instance.run_attached(std::move(attached));
+  return instance.run_attached(std::move(attached), heritage);
 }
 
 }  // namespace
@@ -51,12 +63,14 @@ int main(int argc, char** argv) {
   }
   ::close(keeper_program_fd);
   if (argument == init_argument) run_as_init();
-  take_charge();
 
   record_channel server{descriptor{keeper_socket_fd}};
   try {
+    leave_the_server();
+    take_charge();
+    const auto heritage = heritable_state();
     for (auto request = server.receive(); request;)
-      request = carry_out(std::move(*request), server);
+      request = carry_out(std::move(*request), server, heritage);
     return 0;
   } catch (const std::exception& error) {
     server.send(refusal(error));

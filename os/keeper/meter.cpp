@@ -8,6 +8,8 @@
 #include <memory>
 #include <set>
 
+#include "os/keeper/free_memory.hpp"
+
 namespace bulkhead::os {
 namespace {
 
@@ -84,9 +86,13 @@ std::optional<breach> meter::sample() {
   return found;
 }
 
-std::optional<breach> meter::blame_for_kill() const {
-  if (oom_kills() == earlier_oom_kills_) return std::nullopt;
-  return breach{"memory", "it was killed, and the kernel ran out of memory while it ran"};
+std::optional<breach> meter::blame_for_kill(std::uint64_t peak_memory_bytes) const {
+  // The kernel counts its kills, but names the victims only to root. If this was one, no memory was
+  // left a moment ago: so what is free now is what it gave back, and at most as much from others.
+  if (oom_kills() == earlier_oom_kills_ || free_memory_bytes() > 2 * peak_memory_bytes)
+    return std::nullopt;
+  return breach{"memory", "the kernel ran out of memory and killed it, at " +
+                              std::to_string(peak_memory_bytes) + " bytes"};
 }
 
 std::vector<process_entry> meter::find_tree() {

@@ -25,8 +25,8 @@ class meter {
   std::optional<steady_clock::time_point> next_sample() const { return next_sample_; }
   std::optional<breach> sample();
 
-  /// For a command that died of a KILL that we did not send.
-  std::optional<breach> blame_for_kill() const;
+  /// For a command that has just died of a KILL that we did not send.
+  std::optional<breach> blame_for_kill(std::uint64_t peak_memory_bytes) const;
 
  private:
   std::vector<process_entry> find_tree();

@@ -42,8 +42,9 @@ void supervise(record_channel& keeper, pid_t shell, const descriptor& child_sign
     }
     std::optional<command_exit> exit;
     pid_t child = 0;
-    for (int status = 0; (child = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-      if (child == shell) exit = exit_of(status);
+    rusage usage{};
+    for (int status = 0; (child = ::wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
+      if (child == shell) exit = exit_of(status, usage);
     }
     if (exit) {
       shell = 0;

@@ -4,6 +4,7 @@
 
 #include <csignal>
 
+#include "os/keeper/line_buffering.hpp"
 #include "os/sandbox/view.hpp"
 
 namespace bulkhead::os {
@@ -30,11 +31,14 @@ pid_t sandbox::start(const launch& spec, const spawn_request& surroundings) {
                                    "--as-pid-1"};
   auto passed = surroundings.descriptors;
   std::vector<descriptor> files;
-  for (const auto& [path, contents] : made_up_files(cell)) {
+  const auto add_file = [&](const std::string& path, descriptor contents) {
     const auto number = bubblewrap::first_passed_fd + static_cast<int>(passed.size());
     options.insert(options.end(), {"--file", std::to_string(number), path});
-    passed.push_back(files.emplace_back(memory_file(contents)).get());
-  }
+    passed.push_back(files.emplace_back(std::move(contents)).get());
+  };
+  for (const auto& [path, contents] : made_up_files(cell)) add_file(path, memory_file(contents));
+  if (const auto library = find_line_buffering())
+    add_file(line_buffering_in_sandbox, open_file(*library, O_RDONLY | O_NOFOLLOW));
   const auto mounts = mount_options(cell, surroundings.terminal);
   options.insert(options.end(), mounts.begin(), mounts.end());
   auto request = to_record(spec);

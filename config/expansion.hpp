@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "config/secret.hpp"
+
+namespace bulkhead {
+
+/// Sets the variables that a call gives, as people who are used to a shell mean them.
+///
+/// `$NAME` or `${NAME}` in the value of NAME stands for its earlier value. In a name that ends in
+/// PATH it may be any variable that is set, and an entry may start with `~/`. Every other `$` is
+/// text, as in a password.
+class expander {
+ public:
+  /// `cwd` is what `$PWD` stands for.
+  expander(variable_map& variables, std::string_view cwd) : variables_(variables), cwd_(cwd) {}
+
+  /// `entry` is NAME=value. Throws a `failure` for a PATH that would not be what was meant.
+  void assign(std::string_view entry);
+
+ private:
+  std::string expanded(const std::string& name, std::string_view value);
+  std::string_view value_of(const std::string& name);
+
+  variable_map& variables_;
+  std::string_view cwd_;
+  std::size_t added_bytes_ = 0;
+};
+
+}  // namespace bulkhead
