@@ -2,69 +2,72 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <linux/limits.h>
-#include <sys/file.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
-#include <cstdio>
-#include <thread>
 
 #include "messages/failure.hpp"
 #include "messages/utf8.hpp"
-#include "os/random_id.hpp"
+#include "os/draft.hpp"
+#include "os/lease.hpp"
 
 namespace bulkhead::os {
 namespace {
 
-constexpr int folder_flags = O_RDONLY | O_DIRECTORY;
-
-/// ACLs and labels among them. One that we may not set is no reason to refuse the write.
-void copy_attributes(int from, int to) {
-  std::string names(XATTR_LIST_MAX, '\0');
-  std::string value(XATTR_SIZE_MAX, '\0');
-  const auto listed = ::flistxattr(from, names.data(), names.size());
-  for (std::size_t at = 0; std::cmp_less(at, listed); at = names.find('\0', at) + 1) {
-    const auto size = ::fgetxattr(from, &names[at], value.data(), value.size());
-    if (size >= 0) ::fsetxattr(to, &names[at], value.data(), static_cast<std::size_t>(size), 0);
-  }
-}
+constexpr int never_waiting = O_NONBLOCK | O_NOCTTY;
+/// Long enough for a program that opens a file, adds a line and closes it.
+constexpr milliseconds brief_use{100};
+/// For such a program, when it has begun too late for the change to be called off.
+constexpr milliseconds late_use{2000};
 
 /// Within one tick of the clock, a reused inode of the same size would repeat an old version.
-void make_newer(int draft, const timespec& old) {
-  const auto written = status_of(draft).st_mtim;
+void make_newer(int file, const timespec& old) {
+  const auto written = status_of(file).st_mtim;
   if (written.tv_sec != old.tv_sec || written.tv_nsec > old.tv_nsec) return;
   const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {old.tv_sec, old.tv_nsec + 1}}};
-  ::futimens(draft, times.data());
+  ::futimens(file, times.data());
 }
 
-/// Polls, because any program can hold this lock for ever and a blocked flock cannot be cancelled.
-void take_turn(int folder, const rooted_path& file, const patience& caller) {
-  constexpr std::chrono::microseconds longest_pause{10'000};
-  for (std::chrono::microseconds pause{100}; ::flock(folder, LOCK_EX | LOCK_NB) != 0;
-       pause = std::min(pause * 2, longest_pause)) {
-    if (errno != EWOULDBLOCK) throw_errno(file.shown());
-    caller.require_wanted();
-    if (steady_clock::now() >= caller.deadline) {
-      throw failure{error_class::conflict, "Another program has locked the folder of " +
-                                               in_quotes(file.shown()) +
-                                               ", so nothing was changed. Try again later."};
-    }
-    std::this_thread::sleep_for(pause);
+void write_at(int file, std::size_t offset, std::string_view bytes, const std::string& shown) {
+  checked(::lseek(file, static_cast<off_t>(offset), SEEK_SET), shown);
+  write_all(file, bytes, shown);
+}
+
+failure changed_by_another(const std::string& shown) {
+  return {error_class::conflict,
+          in_quotes(shown) +
+              " was changed by another program just now, so nothing was written. Read it again."};
+}
+
+failure open_elsewhere(const std::string& shown) {
+  return {error_class::conflict,
+          "Nothing was written: another program has " + in_quotes(shown) +
+              " open for writing, and what it writes could be lost. Try again once it has ended."};
+}
+
+/// A program that began to open a file as it was being replaced gets the old one. This lets it
+/// finish, and brings what it did to the new one, ahead of what it does next.
+void follow_latecomer(lease& on_old, int old_file, std::string_view old, int new_file,
+                      const std::string& shown) {
+  const lease on_new{new_file, lease::against::everyone, brief_use};
+  on_old.release();
+  const lease finished{old_file, lease::against::writers, late_use};
+  const auto now = read_at(old_file, 0, static_cast<std::size_t>(status_of(old_file).st_size));
+  const bool has_appended = now.starts_with(old);
+  if (!has_appended) checked(::ftruncate(new_file, 0), shown);
+  checked(::fcntl(new_file, F_SETFL, O_APPEND), shown);
+  write_all(new_file, std::string_view{now}.substr(has_appended ? old.size() : 0), shown);
+  checked(::fdatasync(new_file), shown);
+  if (finished.was_refused()) {
+    throw failure{error_class::conflict,
+                  "Another program opened " + in_quotes(shown) +
+                      " just as it was replaced, and still writes to the old file. Restart that "
+                      "program, and read the file again."};
   }
-}
-
-std::pair<dev_t, ino_t> identity_of(int fd) {
-  const auto status = status_of(fd);
-  return {status.st_dev, status.st_ino};
+  if (!has_appended) throw changed_by_another(shown);
 }
 
 }  // namespace
-
-void patience::require_wanted() const {
-  if (stop.stop_requested()) throw failure{error_class::client_cancelled, "Nothing was changed."};
-}
 
 std::string version_of(const struct stat& status) {
   const auto facts =
@@ -73,45 +76,14 @@ std::string version_of(const struct stat& status) {
   return fmt::format("v{:012x}", std::hash<std::string>{}(facts) >> 16);
 }
 
-descriptor make_folders(const root& within, const std::string& path) {
-  if (auto folder = within.try_open(path, folder_flags)) return folder;
-  if (errno != ENOENT || path.empty()) throw_errno(within.shown(path));
-  const auto parent = make_folders(within, std::string{folder_of(path)});
-  const std::string name{name_in_folder(path)};
-  if (::mkdirat(parent.get(), name.c_str(), 0777) != 0 && errno != EEXIST)
-    throw_errno(within.shown(path));
-  checked(::fsync(parent.get()), within.shown(path));
-  return within.open(path, folder_flags);
-}
-
-void move_entry(const rooted_path& from, const rooted_path& to, const patience& caller) {
-  const auto source = from.root.open(std::string{folder_of(from.path)}, folder_flags);
-  const auto target = make_folders(to.root, std::string{folder_of(to.path)});
-  // In a fixed order, so that opposite moves do not wait for each other.
-  const auto order = identity_of(source.get()) <=> identity_of(target.get());
-  if (std::is_gt(order)) take_turn(target.get(), to, caller);
-  take_turn(source.get(), from, caller);
-  if (std::is_lt(order)) take_turn(target.get(), to, caller);
-  caller.require_wanted();
-  if (::renameat2(source.get(), std::string{name_in_folder(from.path)}.c_str(), target.get(),
-                  std::string{name_in_folder(to.path)}.c_str(), RENAME_NOREPLACE) != 0) {
-    if (errno != EXDEV) throw_errno(to.shown());
-    throw failure{error_class::io_failed,
-                  "The two paths are on different file systems, so nothing was moved. mv can copy "
-                  "between them."};
-  }
-  checked(::fsync(target.get()), to.shown());
-  checked(::fsync(source.get()), from.shown());
-}
-
-file_update::file_update(const rooted_path& file, parents missing, patience caller)
+file_update::file_update(const rooted_path& file, parents missing, patience caller,
+                         std::string own_folder)
     : file_(file),
       name_(file.path.empty() ? "." : name_in_folder(file.path)),
-      caller_(std::move(caller)) {
-  const std::string folder{folder_of(file.path)};
-  folder_ = missing == parents::create ? make_folders(file.root, folder)
-                                       : file.root.open(folder, folder_flags);
-  take_turn(folder_.get(), file, caller_);
+      caller_(std::move(caller)),
+      own_folder_(std::move(own_folder)),
+      folder_(file.root, std::string{folder_of(file.path)}, missing) {
+  folder_.take_turn(caller_);
   before_ = look();
   if (!before_) return;
   require_regular(*before_, file.shown());
@@ -120,38 +92,16 @@ file_update::file_update(const rooted_path& file, parents missing, patience call
 }
 
 struct stat file_update::replace(std::string_view bytes) const {
-  const auto draft_name = ".bulkhead-" + random_token(12);
-  const descriptor draft{
-      checked(::openat(folder_.get(), draft_name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                       before_ ? 0600 : 0666),
-              file_.shown())};
-  try {
-    write_all(draft.get(), bytes, file_.shown());
-    if (before_) inherit(draft.get());
-    checked(::fsync(draft.get()), file_.shown());
-    // Editors and commands do not take our lock.
-    const auto now = look();
-    if (now.has_value() != before_.has_value() ||
-        (now && version_of(*now) != version_of(*before_))) {
-      throw failure{
-          error_class::conflict,
-          in_quotes(file_.shown()) +
-              " was changed by another program just now, so nothing was written. Read it again."};
-    }
-    caller_.require_wanted();
-    checked(::renameat(folder_.get(), draft_name.c_str(), folder_.get(), name_.c_str()),
-            file_.shown());
-  } catch (...) {
-    ::unlinkat(folder_.get(), draft_name.c_str(), 0);
-    throw;
-  }
-  checked(::fsync(folder_.get()), file_.shown());
-  return status_of(draft.get());
+  return before_ ? change(std::nullopt, bytes) : create(bytes);
+}
+
+struct stat file_update::revise(std::string_view old, std::string_view bytes) const {
+  return before_ ? change(old, bytes) : create(bytes);
 }
 
 struct stat file_update::append(std::string_view bytes) const {
-  if (!before_) return replace(bytes);
-  const auto file = file_.root.open(file_.path, O_WRONLY | O_APPEND | O_NONBLOCK | O_NOCTTY);
+  if (!before_) return create(bytes);
+  const auto file = file_.root.open(file_.path, O_WRONLY | O_APPEND | never_waiting);
   const auto start = status_of(file.get());
   require_regular(start, file_.shown());
   caller_.require_wanted();
@@ -169,6 +119,73 @@ struct stat file_update::append(std::string_view bytes) const {
   return status_of(file.get());
 }
 
+struct stat file_update::create(std::string_view bytes) const {
+  const auto shown = file_.shown();
+  draft next{folder_.get(), 0666, shown};
+  write_all(next.get(), bytes, shown);
+  checked(::fsync(next.get()), shown);
+  require_unchanged();
+  next.publish(name_);
+  checked(::fsync(folder_.get()), shown);
+  return status_of(next.get());
+}
+
+struct stat file_update::change(std::optional<std::string_view> old, std::string_view bytes) const {
+  const auto shown = file_.shown();
+  const auto& before = before_.value();
+  auto current = file_.root.try_open(file_.path, O_RDONLY | never_waiting);
+  const bool has_writer = lease{current.get(), lease::against::writers, brief_use}.was_refused();
+  if (has_writer && old) throw open_elsewhere(shown);
+  if (has_writer || before.st_nlink > 1) {
+    current = {};
+    return overwrite(bytes, !has_writer);
+  }
+
+  draft next{folder_.get(), 0600, shown};
+  write_all(next.get(), bytes, shown);
+  copy_metadata(current.get(), before, next.get(), shown);
+  make_newer(next.get(), before.st_mtim);
+  checked(::fsync(next.get()), shown);
+
+  lease on_old{current.get(), lease::against::writers, brief_use};
+  if (on_old.was_refused()) throw open_elsewhere(shown);
+  require_unchanged();
+  next.publish_over(name_, own_folder_);
+  checked(::fsync(folder_.get()), shown);
+  if (old && current && (on_old.is_awaited() || status_of(current.get()).st_size != before.st_size))
+    follow_latecomer(on_old, current.get(), *old, next.get(), shown);
+  return status_of(next.get());
+}
+
+struct stat file_update::overwrite(std::string_view bytes, bool waits_for_others) const {
+  const auto shown = file_.shown();
+  const auto file = file_.root.open(file_.path, O_WRONLY | never_waiting);
+  const lease alone{file.get(), lease::against::everyone,
+                    waits_for_others ? brief_use : milliseconds{0}};
+  const auto start = status_of(file.get());
+  require_regular(start, shown);
+  waits_for_others ? require_unchanged() : caller_.require_wanted();
+  // What makes it longer goes first, so that a full disk is met while the old bytes are whole.
+  const auto overlap = std::min(bytes.size(), static_cast<std::size_t>(start.st_size));
+  try {
+    write_at(file.get(), overlap, bytes.substr(overlap), shown);
+  } catch (const std::system_error&) {
+    checked(::ftruncate(file.get(), start.st_size), shown);
+    throw;
+  }
+  try {
+    if (std::cmp_less(bytes.size(), start.st_size))
+      checked(::ftruncate(file.get(), static_cast<off_t>(bytes.size())), shown);
+    write_at(file.get(), 0, bytes.substr(0, overlap), shown);
+    make_newer(file.get(), start.st_mtim);
+    checked(::fsync(file.get()), shown);
+  } catch (const std::system_error& error) {
+    throw failure{error_class::io_failed,
+                  printable(error.what()) + ". It may be partly written: write it again."};
+  }
+  return status_of(file.get());
+}
+
 std::optional<struct stat> file_update::look() const {
   struct stat status {};
   if (::fstatat(folder_.get(), name_.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0) return status;
@@ -176,15 +193,12 @@ std::optional<struct stat> file_update::look() const {
   return std::nullopt;
 }
 
-void file_update::inherit(int draft) const {
-  // Only root can give a file away, but a member of its group can keep that.
-  [[maybe_unused]] const bool kept = ::fchown(draft, before_->st_uid, before_->st_gid) == 0 ||
-                                     ::fchown(draft, static_cast<uid_t>(-1), before_->st_gid) == 0;
-  if (const auto old = file_.root.try_open(file_.path, O_RDONLY | O_NONBLOCK | O_NOCTTY)) {
-    copy_attributes(old.get(), draft);
-  }
-  checked(::fchmod(draft, before_->st_mode & ALLPERMS), file_.shown());
-  make_newer(draft, before_->st_mtim);
+/// Editors and commands do not take our lock.
+void file_update::require_unchanged() const {
+  const auto now = look();
+  if (now.has_value() != before_.has_value() || (now && version_of(*now) != version_of(*before_)))
+    throw changed_by_another(file_.shown());
+  caller_.require_wanted();
 }
 
 }  // namespace bulkhead::os

@@ -12,7 +12,7 @@ tool_result run(const arguments& given, const files::allowance& /*left*/, const 
     throw failure{error_class::conflict,
                   in_quotes(folder.shown()) + " exists, and is not a folder."};
   }
-  os::make_folders(folder.root, folder.path);
+  os::working_folder{folder.root, folder.path, os::parents::create}.keep();
   return entry_result(folder);
 }
 

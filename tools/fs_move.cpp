@@ -1,4 +1,5 @@
 #include "messages/utf8.hpp"
+#include "os/move.hpp"
 #include "tools/file_request.hpp"
 #include "tools/file_view.hpp"
 #include "tools/tool_list.hpp"
