@@ -3,7 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS files/*.cpp)
 add_library(bulkhead_files STATIC ${sources})
 target_include_directories(bulkhead_files SYSTEM PRIVATE "${DTL_INCLUDE_DIR}")
 target_compile_options(bulkhead_files PRIVATE ${for_speed})
-target_link_libraries(bulkhead_files PUBLIC bulkhead_os PRIVATE PkgConfig::re2)
+target_link_libraries(bulkhead_files PUBLIC bulkhead_os PRIVATE "${UTF8PROC_LIBRARY}" PkgConfig::re2)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp acp/*.cpp logs/*.cpp)
 add_library(bulkhead_tools STATIC ${sources})

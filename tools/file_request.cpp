@@ -5,6 +5,7 @@
 #include <climits>
 
 #include "messages/utf8.hpp"
+#include "tools/files/lookalike.hpp"
 
 namespace bulkhead {
 namespace {
@@ -31,10 +32,15 @@ files::budget budget_from(const arguments& given, const workspace& place) {
               .value_or(limits.default_timeout)};
 }
 
+/// As it is shown.
+std::string_view path_in(const std::system_error& error) {
+  const std::string_view message = error.what();
+  return message.substr(0, message.rfind(": "));
+}
+
 /// Compilers and grep name a place as `file:76` or `file:76:5`, which gets passed on whole.
 std::string remedy_for_missing(const std::system_error& error) {
-  std::string_view path = error.what();
-  path = path.substr(0, path.rfind(": "));
+  const auto path = path_in(error);
   const auto ending = path.substr(path.find_last_not_of(":0123456789") + 1);
   const auto place = ending.substr(std::min(ending.find(':'), ending.size()), 24);
   if (place.size() < 2 || place[1] == ':')
@@ -67,6 +73,13 @@ parameter expect_version_parameter() {
   return {"expect_version", value_kind::text, "Fail unless the file is still at this version."};
 }
 
+parameter encoding_parameter(std::string description) {
+  return {.name = "encoding",
+          .kind = value_kind::text,
+          .description = std::move(description),
+          .max_bytes = 64};
+}
+
 std::vector<parameter> with_walk_parameters(std::vector<parameter> own, const workspace& place) {
   const auto& limits = place.settings.files;
   const auto count = [](milliseconds time) { return static_cast<std::size_t>(time.count()); };
@@ -89,11 +102,11 @@ std::function<call_plan(const arguments&)> plan_file_work(
     const auto limits = budget_from(given, place);
     const auto attempt = [&place, limits, asked = std::make_shared<const arguments>(given)](
                              const auto& way, const std::stop_token& stop) {
+      files::allowance left{limits, stop};
       try {
-        files::allowance left{limits, stop};
         return way(*asked, left, place);
       } catch (const std::system_error& error) {
-        throw file_failure(error);
+        throw file_failure(error, left, place);
       }
     };
     const auto run = [=](call& self) {
@@ -125,6 +138,8 @@ failure file_failure(const std::system_error& error) {
       return failed(error_class::denied, "");
     case EEXIST:
       return failed(error_class::conflict, " Nothing was changed.");
+    case EWOULDBLOCK:
+      return failed(error_class::conflict, " Another program is using it. Try again.");
     case ENAMETOOLONG:
       return failed(error_class::invalid_argument, "");
     case ENOSPC:
@@ -135,6 +150,18 @@ failure file_failure(const std::system_error& error) {
     default:
       return failed(error_class::io_failed, "");
   }
+}
+
+failure file_failure(const std::system_error& error, const files::allowance& left,
+                     const workspace& place) try {
+  const auto lookalike =
+      error.code().value() == ENOENT
+          ? files::lookalike_entry(place.roots.locate(path_in(error)), left.patience())
+          : "";
+  if (lookalike.empty()) return file_failure(error);
+  return {error_class::not_found, fmt::format("{}. {}", printable(error.what()), lookalike)};
+} catch (const std::exception&) {
+  return file_failure(error);  // The root itself has gone, or the error names no path in it.
 }
 
 files::walk_options walk_options_from(const arguments& given, const workspace& place) {

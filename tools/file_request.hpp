@@ -16,6 +16,7 @@ parameter path_parameter(std::string description = {}, bool required = true,
 parameter cursor_parameter();
 parameter max_bytes_parameter(const workspace& place);
 parameter expect_version_parameter();
+parameter encoding_parameter(std::string description);
 /// The tool's own, followed by the budgets of a walk.
 std::vector<parameter> with_walk_parameters(std::vector<parameter> own, const workspace& place);
 
@@ -30,6 +31,9 @@ std::function<call_plan(const arguments&)> plan_file_work(
 
 /// Gives a failed system call its error class and remedy.
 failure file_failure(const std::system_error& error);
+/// The same, and names an entry that looks like one that is missing. It may block.
+failure file_failure(const std::system_error& error, const files::allowance& left,
+                     const workspace& place);
 
 files::walk_options walk_options_from(const arguments& given, const workspace& place);
 /// Throws a `failure` unless the file is at the `expect_version` given, if any was.

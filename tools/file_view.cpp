@@ -8,14 +8,10 @@
 #include <numeric>
 
 #include "messages/utf8.hpp"
+#include "os/names.hpp"
 
 namespace bulkhead {
 namespace {
-
-void add_note(tool_result& result, const std::string& note) {
-  if (!result.text.empty() && !result.text.ends_with('\n')) result.text += '\n';
-  result.text += '[' + note + ']';
-}
 
 std::string_view argument_for(files::budget_kind hit) {
   constexpr std::array names{"max_results", "max_scanned", "timeout_ms", "max_bytes"};
@@ -33,7 +29,7 @@ std::string target_of(const os::rooted_path& link) {
   const auto size = ::readlinkat(link.root.open(link.path, O_PATH | O_NOFOLLOW).get(), "",
                                  target.data(), target.size());
   target.resize(static_cast<std::size_t>(os::checked(size, link.shown())));
-  return target;
+  return os::shown_name(target);
 }
 
 }  // namespace
@@ -49,11 +45,10 @@ void paging::report(tool_result& result, const std::optional<files::cut>& cut,
                     cut_wording wording) const {
   report_fields(result.structured, cut);
   if (!cut) return;
-  add_note(result,
-           fmt::format("partial: stopped at {}. {}{}To go on, repeat the call with cursor \"{}\"",
-                       wording.stopped_by.empty() ? argument_for(cut->hit) : wording.stopped_by,
-                       wording.other_way, wording.other_way.empty() ? "" : " ",
-                       result.structured["next_cursor"].get<std::string>()));
+  result.add_note(fmt::format(
+      "partial: stopped at {}. {}{}To go on, repeat the call with cursor \"{}\"",
+      wording.stopped_by.empty() ? argument_for(cut->hit) : wording.stopped_by, wording.other_way,
+      wording.other_way.empty() ? "" : " ", result.structured["next_cursor"].get<std::string>()));
 }
 
 void paging::report_fields(json& fields, const std::optional<files::cut>& cut) const {
@@ -70,6 +65,7 @@ json paging::schema_with(json fields) {
 }
 
 void report_skipped(tool_result& result, const files::skip_tally& skipped, const os::root& root) {
+  if (is_only_git(skipped)) return;
   std::vector<std::string> counts;
   for (std::size_t reason = 0; reason < skipped.counts.size(); ++reason) {
     const auto count = skipped.counts.at(reason);
@@ -84,36 +80,13 @@ void report_skipped(tool_result& result, const files::skip_tally& skipped, const
     note += (&folder == &skipped.folders.front() ? "; among them " : " ") + printable(shown) + '/';
     result.structured["skipped"]["folders"].push_back(shown);
   }
-  if (!is_only_git(skipped)) add_note(result, note);
+  result.add_note(note);
 }
 
 json skipped_schema() {
   json fields{{"folders", schema::list_of({{"type", "string"}})}};
   for (const auto* reason : files::skip_reason_names) fields[reason]["type"] = "integer";
   return schema::object(std::move(fields));
-}
-
-tool_result written_result(const os::rooted_path& file, const os::file_update& update,
-                           const struct stat& now, std::string_view verb) {
-  const auto version = os::version_of(now);
-  tool_result result{fmt::format("{} {}: {} bytes, version {}", verb, printable(file.shown()),
-                                 now.st_size, version),
-                     {{"path", file.shown()}, {"size", now.st_size}, {"version", version}}};
-  if (const auto& before = update.before();
-      before && before->st_nlink > 1 && before->st_ino != now.st_ino) {
-    result.structured["hard_links_split"] = before->st_nlink - 1;
-    add_note(result,
-             fmt::format("its other hard links ({}) were split off and keep the old contents",
-                         before->st_nlink - 1));
-  }
-  return result;
-}
-
-json written_schema_fields() {
-  return schema::fields({{"path", "string"},
-                         {"size", "integer"},
-                         {"version", "string"},
-                         {"hard_links_split", "integer"}});
 }
 
 tool_result entry_result(const os::rooted_path& entry) {
@@ -154,6 +127,10 @@ json entry_schema_fields() {
 std::string report_decoding(json& fields, const files::text_file& file,
                             const files::text_page& page) {
   std::string notes;
+  if (!file.encoding().empty()) {
+    fields["encoding"] = file.encoding();
+    notes += "; in " + file.encoding();
+  }
   if (file.has_byte_order_mark()) {
     fields["bom"] = true;
     notes += "; starts with a BOM";
@@ -161,6 +138,11 @@ std::string report_decoding(json& fields, const files::text_file& file,
   if (page.has_invalid_bytes) {
     fields["invalid_bytes"] = true;
     notes += "; U+FFFD stands for bytes that are not valid text: try fs_read's `encoding`";
+  }
+  if (page.hides_secrets) {
+    fields["redacted"] = true;
+    notes += fmt::format("; {} stands for a secret, which a write or an edit keeps",
+                         os::secret_mask::mark);
   }
   return notes;
 }

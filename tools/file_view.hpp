@@ -43,11 +43,6 @@ class paging {
 void report_skipped(tool_result& result, const files::skip_tally& skipped, const os::root& root);
 json skipped_schema();
 
-/// The reply of a tool that wrote a file.
-tool_result written_result(const os::rooted_path& file, const os::file_update& update,
-                           const struct stat& now, std::string_view verb);
-json written_schema_fields();
-
 /// The reply of a tool that gives one entry.
 tool_result entry_result(const os::rooted_path& entry);
 json entry_schema_fields();

@@ -1,8 +1,7 @@
 #include "messages/utf8.hpp"
-#include "tools/file_request.hpp"
-#include "tools/file_view.hpp"
+#include "tools/file_writing.hpp"
 #include "tools/files/diff.hpp"
-#include "tools/files/lines.hpp"
+#include "tools/files/redacted_text.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
@@ -23,58 +22,66 @@ std::vector<files::edit> edits_from(const arguments& given) {
   return edits;
 }
 
-std::string text_to_edit(const os::rooted_path& path, std::size_t limit) {
-  const auto file = os::open_regular(path);
-  if (file.size() > limit) {
-    throw failure{
-        error_class::invalid_argument,
-        fmt::format("{} is {} bytes, above the limit of {} for an edit (files.max_edit_bytes).",
-                    in_quotes(path.shown()), file.size(), limit)};
-  }
-  auto text = os::read_at(file.handle.get(), 0, file.size());
-  if (!files::is_binary(text)) return text;
-  throw failure{
-      error_class::invalid_argument,
-      in_quotes(path.shown()) +
-          " is a binary file, or in an encoding such as UTF-16 that fs_edit does not write."};
+std::string bytes_to_edit(const os::rooted_path& file, const files::stored_text& stored) {
+  if (!stored.is_binary()) return stored.bytes();
+  throw failure{error_class::invalid_argument,
+                in_quotes(file.shown()) +
+                    " is a binary file. If it is text, as in utf-16le, give its `encoding`."};
 }
 
-bool mixes_encodings(std::string_view before, const std::vector<files::edit>& edits) {
-  const auto is_past_ascii = [](unsigned char byte) { return byte >= 0x80; };
-  const auto needs_utf8 = [&](const files::edit& each) {
-    return std::ranges::any_of(each.new_text, is_past_ascii);
+/// Adds to a miss what the text that was searched cannot tell.
+files::edited_text edited(const files::redacted_text& before, const std::vector<files::edit>& edits,
+                          const files::allowance& left, const workspace& place) try {
+  return files::apply_edits(before.text(), edits, place.settings.files.max_edit_bytes,
+                            left.patience());
+} catch (const failure& failed) {
+  auto message = place.secrets.apply(failed.message);
+  const auto is_past_ascii = [](const files::edit& each) {
+    return !files::is_ascii(each.old_text);
   };
-  return std::ranges::any_of(edits, needs_utf8) && !is_utf8(before);
+  if (failed.kind == error_class::not_found && std::ranges::any_of(edits, is_past_ascii) &&
+      !is_utf8(before.text())) {
+    message += "\nThe file is not UTF-8. Give its `encoding`, such as latin1 or shift_jis.";
+  }
+  throw failure{failed.kind, std::move(message)};
 }
 
 tool_result run(const arguments& given, const files::allowance& left, const workspace& place) {
   const auto edits = edits_from(given);
   const auto file = place.roots.locate_writable(*given.text("path"));
-  const os::file_update update{file, os::file_update::parents::must_exist, left.patience()};
+  const auto update = begin_update(file, os::parents::must_exist, left, place);
   require_version(given, file, update.before());
+  file.status();  // Throws if there is no such file.
 
-  const auto limit = place.settings.files.max_edit_bytes;
-  const auto before = text_to_edit(file, limit);
-  const auto after = files::apply_edits(before, edits, limit, left.patience());
-  const auto diff = files::diff_of(before, after, left.limits().bytes);
+  const files::stored_text stored{file, given.text("encoding").value_or(""),
+                                  place.settings.files.max_edit_bytes};
+  const auto old_bytes = bytes_to_edit(file, stored);
+  std::string added;
+  for (const auto& each : edits) added += each.new_text;
+  stored.require_fit(added);
+
+  // The edits apply to the text as it reads, so that neither a match nor a miss tells of a secret.
+  const files::redacted_text before{stored.text_of(old_bytes), place.secrets, edits};
+  const auto after = edited(before, edits, left, place);
+  auto whole = before.restore(after.bytes, after.kept);
+  const auto bytes = stored.bytes_of(std::move(whole.text));
+  auto diff = files::diff_of(before.text(), after, left.limits().bytes);
+  diff.text = place.secrets.apply(diff.text);
+
   const bool is_dry_run = given.flag("dry_run");
-  auto result =
-      is_dry_run || after.bytes == before
-          ? written_result(file, update, file.status(),
-                           is_dry_run ? "Dry run; did not change" : "The edits change nothing in")
-          : written_result(file, update, update.replace(after.bytes), "Edited");
-  result.text += fmt::format(
-      "\n{}{}", diff.text,
-      diff.truncated
-          ? fmt::format("[the diff is cut; it has {} replacements in all]", after.replacements)
-          : "");
-  if (mixes_encodings(before, edits)) {
-    result.text += "[the new text is UTF-8, but other bytes in this file are not]";
-    result.structured["mixed_encodings"] = true;
-  }
+  const bool writes = !is_dry_run && bytes != old_bytes;
+  auto result = written_result(file, writes ? update.revise(old_bytes, bytes) : file.status(),
+                               stored.encoding(),
+                               writes       ? "Edited"
+                               : is_dry_run ? "Dry run; did not change"
+                                            : "The edits change nothing in");
+  result.text += fmt::format(", {} replacement{}\n{}", after.replacements,
+                             after.replacements == 1 ? "" : "s", diff.text);
   result.structured.update(
       {{"diff", diff.text}, {"replacements", after.replacements}, {"truncated", diff.truncated}});
   if (is_dry_run) result.structured["dry_run"] = true;
+  if (diff.truncated) result.add_note("the diff is cut");
+  if (whole.has_bare_marker) note_bare_marker(result);
   return result;
 }
 
@@ -85,7 +92,6 @@ tool fs_edit(const workspace& place) {
   fields.update(schema::fields({{"diff", "string"},
                                 {"replacements", "integer"},
                                 {"truncated", "boolean"},
-                                {"mixed_encodings", "boolean"},
                                 {"dry_run", "boolean"}}));
   return {.name = "fs_edit",
           .title = "Edit a file",
@@ -103,6 +109,7 @@ tool fs_edit(const workspace& place) {
                                      {"new", value_kind::text, "", true},
                                      {"all", value_kind::flag, "Replace every occurrence."}}},
                          {"dry_run", value_kind::flag, "Only show the diff."},
+                         encoding_parameter("As in fs_read."),
                          expect_version_parameter()},
           .result_fields = std::move(fields),
           .plan = plan_file_work(place, run)};

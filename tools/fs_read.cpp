@@ -27,14 +27,13 @@ bool ends_at_limit(const files::text_page& page) {
 
 /// Says where in the file the page is, so that a model need not count.
 std::string place_of(const files::text_page& page, const files::line_range& asked) {
-  if (page.text.empty()) {
+  if (page.lines == 0) {
     if (page.cut) return "still looking for the first line";
     if (page.first_line <= 1) return "no lines here";
     return fmt::format("no lines here: the last line break ends line {}", page.first_line - 1);
   }
-  const auto count = files::count_line_ends(page.text) + (page.text.ends_with('\n') ? 0 : 1);
-  if (page.first_line == 0) return fmt::format("{} of the last {} lines", count, -asked.first);
-  const auto next = page.first_line + count;
+  if (page.first_line == 0) return fmt::format("{} of the last {} lines", page.lines, -asked.first);
+  const auto next = page.first_line + page.lines;
   return fmt::format("lines {}-{}{}", page.first_line, next - 1,
                      ends_at_limit(page) ? fmt::format("; more from offset {}", next) : "");
 }
@@ -46,7 +45,8 @@ tool_result present(const files::text_file& file, const arguments& given,
   tool_result result{.structured = {{"path", file.shown_path()},
                                     {"size", file.file().size()},
                                     {"version", version}}};
-  const auto facts = fmt::format("{} bytes in all, version {}", file.file().size(), version);
+  const auto facts = fmt::format("{}: {} bytes in all, version {}", printable(file.shown_path()),
+                                 file.file().size(), version);
 
   if (const auto type = file.image_type()) {
     add_image(result, file.file(), *type, place);
@@ -58,15 +58,15 @@ tool_result present(const files::text_file& file, const arguments& given,
   const files::line_range lines{given.integer("offset").value_or(1),
                                 static_cast<std::uint64_t>(given.integer("limit").value_or(0))};
   auto page = file.read(lines, pages.resumed_from(given, files::text_file::cursor_numbers),
-                        left.limits().bytes, left);
+                        left.limits().bytes, left, place.secrets);
   const bool lacks_line_end = !page.text.empty() && !page.text.ends_with('\n');
-  result.text =
-      fmt::format("{}{}[{}{}; {}{}]", page.text, lacks_line_end ? "\n" : "", place_of(page, lines),
-                  !lacks_line_end ? ""
-                  : page.cut      ? ", cut inside a line"
-                                  : ", no final newline",
-                  facts, report_decoding(result.structured, file, page));
-  if (page.first_line > 0 && !page.text.empty()) result.structured["first_line"] = page.first_line;
+  result.text = page.text;
+  result.add_note(fmt::format("{}{}; {}{}", place_of(page, lines),
+                              !lacks_line_end ? ""
+                              : page.cut      ? ", cut inside a line"
+                                              : ", no final newline",
+                              facts, report_decoding(result.structured, file, page)));
+  if (page.first_line > 0 && page.lines > 0) result.structured["first_line"] = page.first_line;
   result.structured["text"] = std::move(page.text);
   if (ends_at_limit(page) && page.first_line > 0) {
     pages.report_fields(result.structured, page.cut);  // It got all that it asked for.
@@ -87,7 +87,8 @@ std::optional<tool_result> run_if_cached(const arguments& given, const files::al
                                          const workspace& place) {
   if (given.text("encoding")) return std::nullopt;  // iconv loads its tables from the disk.
   auto cached = place.roots.read_if_cached(*given.text("path"), max_text_bytes);
-  if (!cached || files::is_binary(cached->bytes)) return std::nullopt;
+  if (!cached || files::is_binary(cached->bytes) || files::has_wide_mark(cached->bytes))
+    return std::nullopt;
   return present(files::text_file{std::move(*cached)}, given, left, place);
 }
 
@@ -109,10 +110,7 @@ tool fs_read(const workspace& place) {
                           .description = "How many lines.",
                           .minimum = 1},
                          max_bytes_parameter(place),
-                         {.name = "encoding",
-                          .kind = value_kind::text,
-                          .description = "If not UTF-8: latin1, utf-16, ...",
-                          .max_bytes = 64},
+                         encoding_parameter("If not UTF-8: latin1, shift_jis, ..."),
                          {.name = "timeout_ms",
                           .kind = value_kind::integer,
                           .description = "For finding a far line.",
@@ -123,7 +121,9 @@ tool fs_read(const workspace& place) {
                                                                {"size", "integer"},
                                                                {"version", "string"},
                                                                {"first_line", "integer"},
+                                                               {"encoding", "string"},
                                                                {"bom", "boolean"},
+                                                               {"redacted", "boolean"},
                                                                {"invalid_bytes", "boolean"},
                                                                {"mime_type", "string"}})),
           .plan = plan_file_work(place, run, run_if_cached)};

@@ -36,12 +36,13 @@ file_part read_part(const std::string& written, const std::optional<files::curso
   const files::text_file file{path, ""};
   if (file.image_type())
     throw failure{error_class::invalid_argument, "It is an image, which fs_read shows."};
-  auto page = file.read({}, from, max_bytes, left);
+  auto page = file.read({}, from, max_bytes, left, place.secrets);
   const auto version = os::version_of(file.file().status);
   json fields{{"path", path.shown()},          {"text", page.text},
               {"size", file.file().size()},    {"version", version},
               {"first_line", page.first_line}, {"truncated", page.cut.has_value()}};
   const auto notes = report_decoding(fields, file, page);
+  if (!notes.empty()) fields["note"] = notes.substr(std::string_view{"; "}.size());
   return {std::move(fields),
           fmt::format("==> {} <== {}{} bytes, version {}{}\n", printable(path.shown()),
                       from ? fmt::format("continued at line {}, ", page.first_line) : "",
@@ -50,7 +51,7 @@ file_part read_part(const std::string& written, const std::optional<files::curso
 } catch (const failure& failed) {
   return failed_part(written, failed);
 } catch (const std::system_error& error) {
-  return failed_part(written, file_failure(error));
+  return failed_part(written, file_failure(error, left, place));
 }
 
 files::cut cut_at(files::budget_kind hit, std::size_t index,
@@ -104,8 +105,11 @@ tool fs_read_many(const workspace& place) {
                               {"size", "integer"},
                               {"version", "string"},
                               {"first_line", "integer"},
+                              {"encoding", "string"},
                               {"bom", "boolean"},
+                              {"redacted", "boolean"},
                               {"invalid_bytes", "boolean"},
+                              {"note", "string"},
                               {"truncated", "boolean"}});
   file["error"] = schema::object(schema::fields({{"class", "string"}, {"message", "string"}}));
   return {.name = "fs_read_many",

@@ -1,6 +1,5 @@
 #include "messages/utf8.hpp"
-#include "tools/file_request.hpp"
-#include "tools/file_view.hpp"
+#include "tools/file_writing.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
@@ -14,9 +13,7 @@ tool_result run(const arguments& given, const files::allowance& left, const work
   }
   const auto file = place.roots.locate_writable(written);
   const auto mode = given.text("mode").value_or("overwrite");
-  require_version(given, file, file.root.status(file.path));  // Before any folder is made.
-
-  const os::file_update update{file, os::file_update::parents::create, left.patience()};
+  const auto update = begin_update(file, os::parents::create, left, place);
   require_version(given, file, update.before());
   if (mode == "create" && update.before()) {
     throw failure{
@@ -24,10 +21,12 @@ tool_result run(const arguments& given, const files::allowance& left, const work
         fmt::format("Nothing was written: {} exists. Use mode \"overwrite\" to replace it.",
                     in_quotes(file.shown()))};
   }
-  const auto text = *given.text("text");
-  if (!update.before()) return written_result(file, update, update.replace(text), "Created");
-  if (mode == "append") return written_result(file, update, update.append(text), "Appended to");
-  return written_result(file, update, update.replace(text), "Overwrote");
+  return write_text(file, update,
+                    {.text = *given.text("text"),
+                     .encoding = given.text("encoding").value_or(""),
+                     .appends = mode == "append",
+                     .is_revision = !given.text("expect_version").value_or("").empty()},
+                    place);
 }
 
 }  // namespace
@@ -45,6 +44,7 @@ tool fs_write(const workspace& place) {
                           .kind = value_kind::text,
                           .description = "Default overwrite. create fails if the file exists.",
                           .choices = {"overwrite", "create", "append"}},
+                         encoding_parameter("As in fs_read."),
                          expect_version_parameter()},
           .result_fields = written_schema_fields(),
           .plan = plan_file_work(place, run)};

@@ -94,23 +94,20 @@ TEST_CASE("edits apply in order, and a dry run shows the same diff") {
   CHECK(real["version"] == mcp.call("fs_stat", {{"path", "file"}})["version"]);
 }
 
-TEST_CASE("the mode and a symlink are kept, and split hard links are reported") {
+TEST_CASE("the mode and a symlink are kept") {
   const auto mode = GENERATE(as<fs::perms>{}, fs::perms{0755}, fs::perms{0600});
   const scratch place;
   place.write("real/target", "old");
   fs::permissions(place.root / "real/target", mode);
   fs::create_symlink("real/target", place.root / "file");
-  fs::create_hard_link(place.root / "real/target", place.root / "twin");
   server mcp{place};
 
-  const auto edited = edit(mcp, "old", "new");
+  edit(mcp, "old", "new");
   mcp.call("fs_write", {{"path", "file"}, {"text", place.read("real/target") + "er"}});
 
   CHECK(place.read("real/target") == "newer");
   CHECK(fs::is_symlink(place.root / "file"));
   CHECK(fs::status(place.root / "real/target").permissions() == mode);
-  CHECK(edited["hard_links_split"] == 1);
-  CHECK_THAT(edited.text, has("hard links"));
 }
 
 TEST_CASE("a reader sees the old file or the new one, never a part") {
@@ -243,17 +240,6 @@ TEST_CASE("a folder that another program has locked fails a change in time, and 
   CHECK(place.read("file") == "old");
   REQUIRE(::flock(folder.get(), LOCK_UN) == 0);
   CHECK(edit(mcp, "old", "new").error.empty());
-}
-
-TEST_CASE("an edit says when it puts UTF-8 into a file of another encoding") {
-  const scratch place;
-  place.write("file", "caf\xE9 x");
-  server mcp{place};
-
-  CHECK_THAT(edit(mcp, "x", "y").text, !has("UTF-8"));
-  CHECK(edit(mcp, "y", "é")["mixed_encodings"] == true);
-  place.write("file", "café x");
-  CHECK_THAT(edit(mcp, "x", "é").text, !has("UTF-8"));
 }
 
 TEST_CASE("a file is not moved to a path that ends in a slash") {

@@ -3,7 +3,7 @@
 #include "messages/acp.hpp"
 #include "messages/utf8.hpp"
 #include "tools/acp/methods.hpp"
-#include "tools/file_request.hpp"
+#include "tools/file_writing.hpp"
 #include "tools/files/text_file.hpp"
 
 namespace bulkhead::acp {
@@ -18,8 +18,9 @@ tool_result read_text(const arguments& given, const files::allowance& left,
                   in_quotes(file.shown_path()) + " is not UTF-8 text."};
   const files::line_range lines{std::max<std::int64_t>(given.integer("line").value_or(1), 1),
                                 given.size("limit", 0, SIZE_MAX)};
-  auto page = given.integer("limit") == 0 ? files::text_page{}
-                                          : file.read(lines, {}, max_event_bytes, left);
+  auto page = given.integer("limit") == 0
+                  ? files::text_page{}
+                  : file.read(lines, {}, max_event_bytes, left, place.secrets);
   if (page.cut && page.cut->hit != files::budget_kind::results) {
     throw failure{
         error_class::invalid_argument,
@@ -32,19 +33,12 @@ tool_result read_text(const arguments& given, const files::allowance& left,
   return {.structured = {{"content", std::move(page.text)}}};
 }
 
-tool_result write_text(const arguments& given, const files::allowance& left, const workspace& place,
-                       const acp_judge& judge) {
+tool_result write_whole(const arguments& given, const files::allowance& left,
+                        const workspace& place, const acp_judge& judge) {
   const auto file = place.roots.locate_writable(*given.text("path"));
   judge.authorise({file_change, *given.text("payloadHash")});
-  const os::file_update update{file, os::file_update::parents::create, left.patience()};
-  auto bytes = *given.text("content");
-  // A read does not show the mark.
-  if (update.before() && !bytes.starts_with(byte_order_mark) &&
-      os::read_at(os::open_regular(file).handle.get(), 0, byte_order_mark.size()) ==
-          byte_order_mark) {
-    bytes.insert(0, byte_order_mark);
-  }
-  update.replace(bytes);
+  write_text(file, begin_update(file, os::parents::create, left, place), {*given.text("content")},
+             place);
   return {};
 }
 
@@ -62,7 +56,7 @@ std::vector<tool> file_methods(const workspace& place, const acp_judge& judge) {
       {.name = method::write,
        .parameters = {path_parameter(), required_text("content"), required_text("payloadHash")},
        .plan = plan_file_work(place, [&judge](const auto& given, auto& left, const auto& own) {
-         return write_text(given, left, own, judge);
+         return write_whole(given, left, own, judge);
        })});
   return methods;
 }

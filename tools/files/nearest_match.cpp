@@ -2,13 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
-#include <cstring>
 #include <vector>
 
 #include "messages/output_view.hpp"
 #include "messages/utf8.hpp"
 #include "tools/files/lines.hpp"
+#include "tools/files/lookalike.hpp"
 
 namespace bulkhead::files {
 namespace {
@@ -18,12 +19,6 @@ constexpr double least_likeness = 0.4;
 
 bool is_space(char byte) {
   return std::isspace(static_cast<unsigned char>(byte)) != 0;
-}
-
-std::string without_spaces(std::string_view text) {
-  std::string bare{text};
-  std::erase_if(bare, is_space);
-  return bare;
 }
 
 /// How alike the wanted text and a window of lines are, by the pairs of bytes that they share.
@@ -61,21 +56,21 @@ class likeness {
   double extra_ = 0;
 };
 
-/// The first whole lines that hold `wanted` if white space, line breaks included, is left out.
-std::string_view same_but_for_spaces(std::string_view text, std::string_view wanted) {
-  const auto bare_text = without_spaces(text);
-  const auto bare = without_spaces(wanted);
-  const auto* found = static_cast<const char*>(
-      ::memmem(bare_text.data(), bare_text.size(), bare.data(), bare.size()));
-  if (bare.empty() || found == nullptr) return {};
-  const auto place_of = [&](std::size_t in_bare) {
-    std::size_t at = 0;
-    while (is_space(text[at]) || in_bare-- > 0) ++at;
-    return at;
-  };
-  const auto first = static_cast<std::size_t>(found - bare_text.data());
-  const auto begin = line_start(text, place_of(first));
-  return text.substr(begin, next_line_start(text, place_of(first + bare.size() - 1)) - begin);
+std::string_view lines_around(std::string_view text, std::string_view part) {
+  const auto first = static_cast<std::size_t>(part.data() - text.data());
+  // A line break at either end belongs to a line that has nothing else of `part`.
+  const auto begin = line_start(text, first + part.find_first_not_of(" \t\r\n"));
+  return text.substr(begin,
+                     next_line_start(text, first + part.find_last_not_of(" \t\r\n")) - begin);
+}
+
+/// An edit takes LF and CR LF for the same, so they are named only if nothing else differs.
+std::optional<unseen_difference> difference_for_edit(std::string_view text,
+                                                     std::string_view wanted) {
+  const auto plain = boost::replace_all_copy(std::string{wanted}, "\r\n", "\n");
+  const auto plain_text = boost::replace_all_copy(std::string{text}, "\r\n", "\n");
+  const auto difference = difference_between(plain, find_lookalike(plain_text, plain));
+  return difference ? difference : difference_between(wanted, find_lookalike(text, wanted));
 }
 
 /// As many lines as `wanted` has, or none if none are close.
@@ -100,18 +95,20 @@ std::string_view most_alike(std::string_view text, std::string_view wanted) {
 
 std::string nearest_match(std::string_view text, std::string_view wanted) {
   text = without_bom(text);
-  auto best = same_but_for_spaces(text, wanted);
-  const bool differs_in_spaces = !best.empty();
-  if (best.empty()) best = most_alike(text, wanted);
+  const auto lookalike = find_lookalike(text, wanted);
+  const auto difference = lookalike.empty() ? std::nullopt : difference_for_edit(text, wanted);
+  const auto best = lookalike.empty() ? most_alike(text, wanted) : lines_around(text, lookalike);
   if (best.empty()) return "Nothing in it is close: read it again.";
 
   const auto line =
       1 + count_line_ends(text.substr(0, static_cast<std::size_t>(best.data() - text.data())));
-  return fmt::format("The nearest match is at line {}{}:\n{}", line,
-                     differs_in_spaces ? ", and differs only in white space" : "",
-                     view_start(abbreviated(without_line_end(best), shown_bytes),
-                                {view_style::raw, 2 * shown_bytes})
-                         .text);
+  return fmt::format(
+      "{}The nearest match is at line {}{}:\n{}",
+      difference ? difference->told("`old`", "the file") + ' ' : "", line,
+      difference && difference->is_white_space ? ", and differs only in white space" : "",
+      view_start(abbreviated(without_line_end(best), shown_bytes),
+                 {view_style::raw, 2 * shown_bytes})
+          .text);
 }
 
 }  // namespace bulkhead::files

@@ -18,14 +18,14 @@ text_file::text_file(const os::rooted_path& place, const std::string& encoding)
     : shown_path_(place.shown()),
       file_(os::open_regular(place)),
       start_(os::read_at(file_.handle.get(), 0, sniffed_bytes)),
-      is_binary_(encoding.empty() && files::is_binary(start_)),
+      is_binary_(encoding.empty() && files::is_binary(start_) && !has_wide_mark(start_)),
       decoder_(encoding, start_) {}
 
 text_file::text_file(os::cached_file cached)
     : shown_path_(std::move(cached.path)),
       file_{{}, cached.status},
       start_(std::move(cached.bytes)),
-      is_binary_(files::is_binary(start_)),
+      is_binary_(files::is_binary(start_) && !has_wide_mark(start_)),
       decoder_({}, start_) {}
 
 std::optional<std::string> text_file::image_type() const {
@@ -38,20 +38,26 @@ std::optional<std::string> text_file::image_type() const {
 }
 
 text_page text_file::read(const line_range& lines, const std::optional<cursor>& from,
-                          std::size_t max_bytes, const allowance& left) const {
+                          std::size_t max_bytes, const allowance& left,
+                          const os::secret_mask& secrets) const {
   if (is_binary_) {
-    throw failure{error_class::invalid_argument,
-                  fmt::format("{} is a binary file of {} bytes. If it is text, as in utf-16, give "
-                              "fs_read its `encoding`.",
-                              in_quotes(shown_path_), file_.size())};
+    throw failure{
+        error_class::invalid_argument,
+        fmt::format("{} is a binary file of {} bytes. If it is text, as in utf-16le, give "
+                    "fs_read its `encoding`.",
+                    in_quotes(shown_path_), file_.size())};
   }
   auto place = from ? resume(*from, lines) : start_of(lines);
+  const bool is_continued = from && place.lines_ahead + place.lines_back == 0;
   for (bool has_moved = false; place.lines_ahead + place.lines_back > 0; has_moved = true) {
     if (has_moved && left.is_out_of_time())
       return {.cut = cut{budget_kind::time, cursor_at(place)}};
     place.lines_ahead > 0 ? seek_ahead(place) : seek_back(place);
   }
-  return read_page(place, lines, max_bytes);
+  const auto begin = place.offset;
+  auto page = read_page(place, lines, max_bytes);
+  if (!secrets.empty()) hide_secrets(page, begin, place.offset, is_continued, secrets);
+  return page;
 }
 
 text_file::position text_file::start_of(const line_range& lines) const {
@@ -128,7 +134,7 @@ void text_file::seek_back(position& place) const {
   place.line = 1;
 }
 
-text_page text_file::read_page(position place, const line_range& lines,
+text_page text_file::read_page(position& place, const line_range& lines,
                                std::size_t max_bytes) const {
   const auto asked = decoder_.bytes_for(max_bytes);
   const auto block = bytes_at(place.offset, asked);
@@ -147,11 +153,12 @@ text_page text_file::read_page(position place, const line_range& lines,
   text_page page{std::move(view.text), place.line};
   page.has_invalid_bytes =
       page.text.find(replacement_character) != npos && page.text != bytes.substr(0, view.consumed);
+  const auto lines_read = count_line_ends(page.text);
+  page.lines = lines_read + (page.text.empty() || page.text.ends_with('\n') ? 0 : 1);
+  place.offset += view.consumed;
   if (holds_end && view.consumed == block.size()) return page;
 
-  const auto lines_read = count_line_ends(page.text);
   const bool ends_range = view.consumed == range_end;
-  place.offset += view.consumed;
   if (place.line > 0) place.line += lines_read;
   if (ends_range) {
     place.lines_wanted = place.limit = lines.count;
@@ -160,6 +167,30 @@ text_page text_file::read_page(position place, const line_range& lines,
   }
   page.cut = {ends_range ? budget_kind::results : budget_kind::bytes, cursor_at(place)};
   return page;
+}
+
+void text_file::hide_secrets(text_page& page, std::uint64_t begin, std::uint64_t end,
+                             bool is_continued, const os::secret_mask& secrets) const {
+  const auto reach = decoder_.bytes_for(secrets.longest());
+  const auto text_at = [&](std::uint64_t offset, std::size_t size) {
+    return decoder_.decode(bytes_at(offset, size), npos, false).text;
+  };
+  const auto back = std::min<std::uint64_t>(begin, reach);
+  const auto before = text_at(begin - back, back);
+  const auto [first, last] = std::pair{before.size(), before.size() + page.text.size()};
+  const auto around = before + page.text + text_at(end, reach);
+
+  page.text.clear();
+  auto done = first;
+  for (const auto& secret : secrets.find(around)) {
+    if (secret.end() <= first || secret.offset >= last) continue;
+    page.hides_secrets = true;
+    page.text.append(around, done, std::max(secret.offset, done) - done);
+    // The page before has its mark, if it began there.
+    if (secret.offset >= first || !is_continued) page.text += os::secret_mask::mark;
+    done = std::min(secret.end(), last);
+  }
+  page.text.append(around, done, last - done);
 }
 
 std::size_t text_file::line_end(std::string_view bytes, std::size_t from) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "os/roots.hpp"
+#include "os/secret_mask.hpp"
 #include "tools/files/budget.hpp"
 #include "tools/files/decoder.hpp"
 
@@ -14,7 +15,9 @@ struct line_range {
 struct text_page {
   std::string text;
   std::uint64_t first_line = 0;  // 0 if unknown, as it is when counted from the end.
+  std::uint64_t lines = 0;       // Of the file. A secret of several lines is shown in one.
   bool has_invalid_bytes = false;
+  bool hides_secrets = false;
   std::optional<files::cut> cut;
 };
 
@@ -23,13 +26,16 @@ class text_file {
  public:
   static constexpr std::size_t cursor_numbers = 9;
 
-  /// An empty `encoding` means UTF-8, unless the file is binary.
+  /// An empty `encoding` means that of the byte order mark, or else UTF-8 unless the file is
+  /// binary.
   text_file(const os::rooted_path& place, const std::string& encoding);
   explicit text_file(os::cached_file cached);
 
   const std::string& shown_path() const { return shown_path_; }
   const os::regular_file& file() const { return file_; }
   bool is_binary() const { return is_binary_; }
+  /// Empty for UTF-8.
+  const std::string& encoding() const { return decoder_.name(); }
   bool has_byte_order_mark() const { return decoder_.mark_bytes() > 0; }
   /// The MIME type, if it is an image that clients can show.
   std::optional<std::string> image_type() const;
@@ -37,7 +43,7 @@ class text_file {
   /// A page ends with a line unless the line alone is too long. Throws a `failure` if the file is
   /// binary, or is no longer the one that gave `from`.
   text_page read(const line_range& lines, const std::optional<cursor>& from, std::size_t max_bytes,
-                 const allowance& left) const;
+                 const allowance& left, const os::secret_mask& secrets) const;
 
  private:
   struct position {
@@ -55,7 +61,11 @@ class text_file {
   cursor cursor_at(const position& place) const;
   void seek_ahead(position& place) const;
   void seek_back(position& place) const;
-  text_page read_page(position place, const line_range& lines, std::size_t max_bytes) const;
+  /// Moves `place` to where the page ends.
+  text_page read_page(position& place, const line_range& lines, std::size_t max_bytes) const;
+  /// The page is the bytes from `begin` to `end`. A secret may reach beyond it on either side.
+  void hide_secrets(text_page& page, std::uint64_t begin, std::uint64_t end, bool is_continued,
+                    const os::secret_mask& secrets) const;
   /// Where the line that begins at `from` ends, with its line feed. `npos` if not in `bytes`.
   std::size_t line_end(std::string_view bytes, std::size_t from) const;
   /// The end of the last line that is whole in `bytes`, or 0.

@@ -11,6 +11,7 @@
 #include "messages/utf8.hpp"
 #include "os/file_update.hpp"
 #include "os/listing.hpp"
+#include "os/names.hpp"
 #include "tools/video/languages.hpp"
 #include "tools/video/staging.hpp"
 
@@ -31,7 +32,7 @@ void choose_sidecar(subtitle_choice& choice, const std::filesystem::path& video,
                     const workspace& place) {
   constexpr std::size_t max_neighbours = 1000;
   constexpr std::size_t max_named = 20;
-  const auto folder = place.roots.locate(video.parent_path().native());
+  const auto folder = place.roots.locate(os::shown_name(video.parent_path().native()));
   const auto prefix = video.stem().string() + '.';
   const auto neighbours = os::list_folder(
       folder.root.open(folder.path, O_RDONLY | O_DIRECTORY).get(), prefix, max_neighbours, {});
@@ -46,7 +47,7 @@ void choose_sidecar(subtitle_choice& choice, const std::filesystem::path& video,
   for (const auto& [tag, is_srt, name] : ranked) {
     if (choice.sidecars.size() < max_named) choice.sidecars.push_back(in_quotes(name));
     if (choice.file.empty() && (choice.language.empty() || is_same_language(tag, choice.language)))
-      choice.file = video.parent_path() / name;
+      choice.file = os::shown_name((video.parent_path() / name).native());
   }
 }
 
@@ -72,7 +73,7 @@ class checker {
   }
 
   void check_files() {
-    const auto written = place_.settings.roots.front() / order_.input;
+    const auto written = place_.settings.roots.front() / os::path_meant(order_.input);
     const auto found = place_.roots.locate(order_.input);
     if (S_ISDIR(found.status().st_mode)) return check_folder(found);
     auto& subtitles = order_.subtitles;
@@ -111,6 +112,7 @@ class checker {
   }
 
  private:
+  /// Returns its absolute path, in the form that JSON can hold.
   std::string admit(const os::rooted_path& file, const char* role) {
     const auto opened = os::open_regular(file);
     if (opened.size() > order_.max_bytes) {
@@ -120,7 +122,7 @@ class checker {
     }
     versions_.push_back(os::version_of(opened.status));
     done_.provenance[role] = {{"path", file.shown()}};
-    return done_.visible.emplace_back(file.root.absolute(file.path));
+    return os::shown_name(done_.visible.emplace_back(file.root.absolute(file.path)));
   }
 
   void check_folder(const os::rooted_path& folder) {
@@ -133,9 +135,10 @@ class checker {
         !choice.times.empty() || choice.interval > 0 || choice.start > 0)
       throw failure{error_class::invalid_argument,
                     "A folder's frames are taken as they are. To choose times, name the video."};
-    admit(place_.roots.locate(os::joined(folder.path, result_file)), "input");
+    admit(place_.roots.locate(os::joined(folder.shown(), result_file)), "input");
     order_.kind = input_kind::frames;
-    order_.input = done_.visible.back() = folder.root.absolute(folder.path);
+    done_.visible.back() = folder.root.absolute(folder.path);
+    order_.input = os::shown_name(done_.visible.back());
     done_.provenance["input"]["path"] = folder.shown();
     if (order_.operation == operation::inspect) order_.ocr_language.clear();
   }

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "os/descriptor.hpp"
+#include "os/names.hpp"
 #include "tools/video/worker/steps.hpp"
 
 namespace bulkhead::video {
@@ -61,7 +62,10 @@ int run() try {
   const char* text = std::getenv(order_variable);
   if (text == nullptr)
     throw bad_input("This is a part of `bulkhead tool serve-mcp`, and not for use by hand.");
-  workbench bench{json::parse(text).get<order>()};
+  auto asked = json::parse(text).get<order>();
+  if (asked.kind != input_kind::url) asked.input = os::path_meant(asked.input);
+  asked.subtitles.file = os::path_meant(asked.subtitles.file);
+  workbench bench{std::move(asked)};
   // A download has no sandbox, and the folder is in a root where others can write.
   const auto staging =
       os::open_without_links(AT_FDCWD, bench.order.staging, O_RDONLY | O_DIRECTORY, 0);

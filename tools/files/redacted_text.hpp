@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "os/secret_mask.hpp"
+#include "tools/files/edit.hpp"
+
+namespace bulkhead::files {
+
+/// A file's text as a client has read it, with a marker for each secret, and the way back.
+class redacted_text {
+ public:
+  /// A secret that the `old` of one of `edits` spells out is known to the client, and stays.
+  redacted_text(std::string text, const os::secret_mask& secrets,
+                const std::vector<edit>& edits = {});
+
+  const std::string& text() const { return text_; }
+  bool hides_secrets() const { return !markers_.empty(); }
+
+  struct restored {
+    std::string text;
+    bool has_bare_marker = false;  // A new one that stands for no secret, and is written as it is.
+  };
+  /// Puts the secrets back into `changed`, of which `kept` is known to be untouched. A secret whose
+  /// marker is gone was meant to go. Throws a `failure` if one would be lost in any other way.
+  restored restore(std::string changed, const std::vector<kept_run>& kept = {}) const;
+
+  struct marker {
+    std::size_t at;
+    std::string value;  // The marker itself, where the file really says that.
+  };
+
+ private:
+  std::string text_;
+  std::vector<marker> markers_;  // In order. Empty unless one is a secret.
+};
+
+}  // namespace bulkhead::files
