@@ -44,6 +44,18 @@ TEST_CASE("a tenant over its rate is refused a large body by its head, and can s
   CHECK(host.call("ann", "job_cancel", {{"job_id", job}})["state"] == "cancelled");
 }
 
+TEST_CASE("what a reply would repeat must be short") {
+  const two_tenants place;
+  hosted host{place};
+  const std::string text(100'000, 'x');
+  for (const auto& message : {request(text, "ping"), json::array({request(text, "ping")}),
+                              request(1, "ping", {{"_meta", {{"progressToken", text}}}})}) {
+    const auto refused = host.post("ann", message);
+    CHECK(refused.status == 400);
+    CHECK_THAT(refused.body, has("over the limit of 65536 bytes") && !has("xxx"));
+  }
+}
+
 TEST_CASE("large bodies that come together are each served, whichever senders hang up") {
   const two_tenants place;
   hosted host{place};

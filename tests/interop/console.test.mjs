@@ -1,7 +1,7 @@
 // The metrics, by promtool, and the console, in Chromium. With SCREENSHOTS=FOLDER it leaves pictures.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { mkdirSync, rmdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { it } from "node:test";
 
@@ -111,5 +111,21 @@ it("the console shows the catalog and the audit trail, as text", { timeout: 120_
   await shows("#catalog", markup);
   await shows("#audit", markup);
   assert.equal(await page.locator("main img, main b").count(), 0);
+  assert.deepEqual(faults, []);
+});
+
+it("the console shows a tenant's trouble until it is repaired", { timeout: 120_000 }, async (test) => {
+  const host = await Host.forTest(test, { alice: "", bob: "" });
+  const { page, faults } = await openConsole(test, host, "light");
+  await signIn(page, host.tokenOf("--admin"));
+  const trouble = page.locator("#tenants tr", { hasText: /bob.*No such file/ });
+
+  rmdirSync(join(host.folder, "bob"));
+  process.kill(host.pid, "SIGHUP");
+  await trouble.waitFor();
+  mkdirSync(join(host.folder, "bob"));
+  await trouble.waitFor({ state: "detached" });
+
+  assert.equal(await page.locator("#tenants tr").count(), 2);
   assert.deepEqual(faults, []);
 });

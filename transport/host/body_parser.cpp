@@ -1,17 +1,45 @@
 #include "transport/host/body_parser.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <utility>
 
 #include "messages/mcp_http.hpp"
 
 namespace bulkhead {
+namespace {
+
+constexpr std::size_t max_echoed_bytes = std::size_t{64} * 1024;
+
+/// These are repeated in replies, which the loop writes.
+bool has_long_echo(const json& message) {
+  const auto is_long = [](const json& value) {
+    return value.is_string() && value.get_ref<const std::string&>().size() > max_echoed_bytes;
+  };
+  const auto& meta = member(member(message, "params"), "_meta");
+  return is_long(member(message, "id")) || is_long(member(meta, "progressToken")) ||
+         is_long(member(meta, mcp::revision_key));
+}
+
+}  // namespace
 
 parsed_body parse_body(std::string body, const http::header_list& headers) {
   parsed_body made{.bytes = body.size()};
   auto parsed = mcp::parse(mcp::frame_of(std::move(body)));
   if (auto* error = std::get_if<mcp::rpc_error>(&parsed)) {
     made.message = std::move(*error);
-  } else if (auto& value = std::get<json>(parsed); value.is_array()) {
+    return made;
+  }
+  auto& value = std::get<json>(parsed);
+  if (value.is_array() ? std::any_of(value.begin(), value.end(), has_long_echo)
+                       : has_long_echo(value)) {
+    made.message = mcp::rpc_error{
+        {},
+        mcp::error_code::invalid_request,
+        fmt::format("An id, a progress token or a protocol version is over the limit of {} bytes.",
+                    max_echoed_bytes)};
+  } else if (value.is_array()) {
     made.batch.emplace(std::move(value));
   } else {
     made.message = mcp::decode_with_headers(std::move(value), headers);
