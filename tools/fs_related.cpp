@@ -1,5 +1,7 @@
+#include "os/names.hpp"
 #include "tools/file_request.hpp"
 #include "tools/file_view.hpp"
+#include "tools/files/references.hpp"
 #include "tools/files/related.hpp"
 #include "tools/tool_list.hpp"
 
@@ -8,8 +10,9 @@ namespace {
 
 tool_result run(const arguments& given, files::allowance& left, const workspace& place) {
   const auto subject = place.roots.locate(*given.text("path"));
-  const auto top = place.roots.locate(subject.root.absolute(""));
-  const auto options = walk_options_from(given, place);
+  const auto top = place.roots.locate(os::shown_name(subject.root.absolute("")));
+  auto options = walk_options_from(given, place);
+  options.git = {&place.roots, place.settings.tenant.name.empty()};
   const paging pages{"fs_related", subject.shown(), options.include_ignored};
 
   const auto from = pages.resumed_from(given, files::related_cursor_numbers);
@@ -21,6 +24,10 @@ tool_result run(const arguments& given, files::allowance& left, const workspace&
   }
   if (page.items.empty())
     result.text = from || page.cut ? "No related files in this part." : "No related files.";
+  if (page.items.empty() && files::language_of(subject.path) == files::language::none) {
+    result.add_note(
+        "References are not read in this kind of file. fs_search finds where it is named.");
+  }
   report_skipped(result, page.skipped, top.root);
   pages.report(result, page.cut);
   return result;

@@ -1,4 +1,5 @@
 #include "messages/utf8.hpp"
+#include "os/names.hpp"
 #include "tools/file_request.hpp"
 #include "tools/file_view.hpp"
 #include "tools/files/pattern_advice.hpp"
@@ -37,9 +38,9 @@ std::optional<rooted_glob> locate_glob(std::string_view glob, const os::roots& r
   if (!glob.starts_with('/') && !glob.starts_with("~/")) return std::nullopt;
   const auto plain_bytes = glob.rfind('/', glob.find_first_of("*?{")) + 1;
   const auto folder = roots.locate(glob.substr(0, plain_bytes));
-  return rooted_glob{folder.root.absolute(""),
+  return rooted_glob{os::shown_name(folder.root.absolute("")),
                      fmt::format("/{}{}{}", folder.path, folder.path.empty() ? "" : "/",
-                                 glob.substr(plain_bytes))};
+                                 os::path_meant(glob.substr(plain_bytes), "~"))};
 } catch (const failure&) {
   return std::nullopt;  // Then, as in a .gitignore, the slash stands for the root.
 }
@@ -82,15 +83,18 @@ tool_result run(const arguments& given, files::allowance& left, const workspace&
   std::optional<files::line_pattern> pattern;
   if (!written.empty()) pattern.emplace(written, options, "pattern");
   const bool files_only = given.flag("files_only");
-  files::search_request asked{pattern ? &*pattern : nullptr,
-                              {files_only ? 0 : given.size("context", 0, max_context), files_only},
-                              walk_options_from(given, place)};
+  files::search_request asked{
+      pattern ? &*pattern : nullptr,
+      {files_only ? 0 : given.size("context", 0, max_context), files_only, place.secrets},
+      walk_options_from(given, place)};
   asked.walk.git = {&place.roots, place.settings.tenant.name.empty()};
   const auto absolute = locate_glob(glob, place.roots);
   const auto path = given.text("path").value_or("");
   const auto start = place.roots.locate(path.empty() && absolute ? absolute->root : path);
-  const bool is_in_this_root = absolute && absolute->root == start.root.absolute("");
-  asked.walk.glob = files::file_glob{glob, is_in_this_root ? absolute->below_root : ""};
+  const bool is_in_this_root =
+      absolute && absolute->root == os::shown_name(start.root.absolute(""));
+  asked.walk.glob =
+      files::file_glob{os::path_meant(glob, "~"), is_in_this_root ? absolute->below_root : ""};
   const paging pages{"fs_search", start.shown(),       written,
                      glob,        options.literal,     options.ignore_case,
                      files_only,  asked.lines.context, asked.walk.include_ignored};

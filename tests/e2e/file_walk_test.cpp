@@ -252,6 +252,15 @@ TEST_CASE("code is related by stems, includes and imports") {
               "web/x.ts: imported by this file", "web/page.tsx: imports this file"});
 }
 
+TEST_CASE("finding nothing related in an unknown language names that as the cause") {
+  const scratch place;
+  place.write("main.rs", "mod other;\n");
+  place.touch("other.rs");
+  server mcp{place};
+
+  CHECK_THAT(mcp.call("fs_related", {{"path", "main.rs"}})["notes"].dump(), has("kind of file"));
+}
+
 TEST_CASE("a search goes on in a file that grew and past one that went, but not in a changed one") {
   const scratch place;
   place.write("a", "hit 1\nhit 2\n");

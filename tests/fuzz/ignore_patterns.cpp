@@ -35,7 +35,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string glob{input.take_line()};
   if (glob.empty() || glob.front() == '!') return 0;
   try {
-    assert(files::file_glob{glob}.takes({path, path}) !=
+    assert(files::file_glob{glob}.takes({path, path}) ||
            files::file_glob{'!' + glob}.takes({path, path}));
   } catch (const failure& refused) {
     assert(refused.kind == error_class::invalid_argument);

@@ -17,9 +17,10 @@ namespace {
 
 const strings text_pieces{"\n", "\n", "\r\n", "foo", "Foo", "bar", "BAZ",  "ba",
                           " ",  "é",  "É",    "😀",   "x1",  "ſ",   "desk", "."};
-const strings patterns{"foo",    "fo+ ?bar", "^ba",      "bar$",     "foo|baz",      "[a-c]{2}r",
-                       "é.",     "^$",       "o b",      "x\\d",     "(foo|bar)+ba", "desk",
-                       "\\.foo", "a.*a",     "(?i)baz ", "foo(bar)?"};
+const strings patterns{"foo",          "fo+ ?bar", "^ba",    "bar$",    "foo|baz",
+                       "[a-c]{2}r",    "é.",       "^$",     "o b",     "x\\d",
+                       "(foo|bar)+ba", "desk",     "\\.foo", "a.*a",    "(?i)baz ",
+                       "foo(bar)?",    "\\bba\\b", "^\\w+ ", "\\Bé\\W", "[^\\w ]\\w{2}"};
 
 template <class Value>
 Value pick(const std::vector<Value>& choices) {
@@ -160,6 +161,31 @@ TEST_CASE("a search finds the lines that rg finds") {
         RC_ASSERT(sorted_lines(ours) == sorted_lines(theirs.string("stdout")));
       },
       150);
+}
+
+TEST_CASE("a glob takes the files that it takes in rg") {
+  const scratch place;
+  server mcp{place};
+  mcp.run("git init -q .");
+  check_property([&] {
+    grow_tree(place);
+    place.write("tree/.gitignore", pick<std::string>({"", "*.o", "c\n.x"}));
+    const bool excludes = between(0, 2) == 0;
+    const auto glob = (excludes ? "!" : "") +
+                      pick<std::string>({"", "", "**/", "tree/", "/tree/"}) +
+                      path_made_of({"a", "b", "c", "*", "**", "*.c", "a*", "?.o", "[ab]*", "[^a.]",
+                                    ".x", "{a,b}", "*.{c,o}", "{a/b,c}", "a[,0-]", "\\a.c", "?? x"},
+                                   3) +
+                      pick<std::string>({"", "", " ", excludes ? "/" : ""});
+
+    const auto theirs =
+        mcp.run(R"(rg --files --hidden -g "$G" -g '!/.git')", {{"env", {"G=" + glob}}});
+    auto ours = column(joined(all_pages(mcp, "fs_search", {{"glob", glob}}), "matches"));
+    std::sort(ours.begin(), ours.end());
+
+    RC_LOG() << glob;
+    RC_ASSERT(ours == sorted_lines(theirs.string("stdout")));
+  });
 }
 
 TEST_CASE("a search ignores the files that git ignores") {

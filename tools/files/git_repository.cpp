@@ -8,6 +8,7 @@
 
 #include "messages/failure.hpp"
 #include "messages/utf8.hpp"
+#include "os/names.hpp"
 #include "tools/files/lines.hpp"
 
 namespace bulkhead::files {
@@ -141,7 +142,7 @@ std::string git_repository::read(const std::string& path, std::size_t max_bytes)
 std::string git_repository::read_in_roots(const std::string& path, std::size_t max_bytes) const {
   if (reach_.roots == nullptr) return {};
   try {
-    return start_of(os::open_regular(reach_.roots->locate(path)).handle, max_bytes);
+    return start_of(os::open_regular(reach_.roots->locate(os::shown_name(path))).handle, max_bytes);
   } catch (const failure&) {
     return {};
   } catch (const std::system_error&) {

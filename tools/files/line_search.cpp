@@ -13,6 +13,20 @@ constexpr std::size_t shown_line_bytes = 300;
 constexpr std::size_t shown_before_match = 100;
 constexpr std::string_view ellipsis = "...";
 
+std::string masked(std::string_view line, span part, const os::secret_mask& secrets) {
+  const auto from = part.begin - std::min(part.begin, secrets.longest());
+  std::string text;
+  auto done = part.begin;
+  for (const auto& secret : secrets.find(line.substr(from, part.end + secrets.longest() - from))) {
+    const span hidden{std::max(from + secret.offset, done),
+                      std::min(from + secret.end(), part.end)};
+    if (hidden.begin >= hidden.end) continue;
+    text.append(line.substr(done, hidden.begin - done)).append(os::secret_mask::mark);
+    done = hidden.end;
+  }
+  return text.append(line.substr(done, part.end - done));
+}
+
 bool has_utf16_mark(std::string_view start) {
   constexpr std::string_view utf32_mark{"\xFF\xFE\0\0", 4};
   return start.starts_with("\xFE\xFF") ||
@@ -35,14 +49,14 @@ std::size_t start_of_overlap(std::string_view part, std::size_t longest_match) {
 
 }  // namespace
 
-std::string excerpt(std::string_view line, std::size_t position, bool lacks_start, bool lacks_end) {
+std::string excerpt(std::string_view line, std::size_t position, const os::secret_mask& secrets) {
   const auto latest = line.size() - std::min(line.size(), shown_line_bytes);
   const auto wanted = std::min(position - std::min(position, shown_before_match), latest);
-  const auto start = wanted > 0 || lacks_start ? boundary_at_or_after(line, wanted) : 0;
+  const auto start = wanted > 0 ? boundary_at_or_after(line, wanted) : 0;
   const auto end = boundary_at_or_before(line, wanted + shown_line_bytes);
-  std::string text{start > 0 || lacks_start ? ellipsis : ""};
-  text += view_start(line.substr(start, end - start), {view_style::raw, npos}).text;
-  return text.append(end < line.size() || lacks_end ? ellipsis : "");
+  std::string text{start > 0 ? ellipsis : ""};
+  text += view_start(masked(line, {start, end}, secrets), {view_style::raw, npos}).text;
+  return text.append(end < line.size() ? ellipsis : "");
 }
 
 std::size_t match::text_bytes() const {
@@ -79,7 +93,7 @@ text_matches line_search::run(const reader& read, text_position from) {
     if (utf16_) block = decoded = utf16_->decode(block, npos, !is_last).text;
     const auto last_end = is_last ? block.size() - 1 : block.rfind('\n');
     if (at_.within != text_position::line_start || (last_end == npos && !is_last)) {
-      search_long_line(block, is_last);
+      search_long_line(read, block, is_last);
       if (is_last && block.find('\n') == npos) break;
     } else {
       search_lines(block.substr(0, last_end + 1), is_last);
@@ -115,7 +129,7 @@ void line_search::search_lines(std::string_view lines, bool is_last) {
     const auto line = without_line_end(ended);
     const auto position =
         line.size() > shown_line_bytes ? pattern_.find(line, {0, line.size()}).value().begin : 0;
-    match found{at_.line, at_.offset, excerpt(line, position)};
+    match found{at_.line, at_.offset, excerpt(line, position, options_.secrets)};
     for (auto& earlier : before_) found.before.push_back(std::move(earlier.text));
     before_.clear();
     advance(ended);
@@ -128,7 +142,7 @@ void line_search::search_lines(std::string_view lines, bool is_last) {
   if (!is_last || after_wanted_ > 0) pass_over(lines.substr(done));
 }
 
-void line_search::search_long_line(std::string_view part, bool is_last) {
+void line_search::search_long_line(const reader& read, std::string_view part, bool is_last) {
   before_.clear();
   after_wanted_ = 0;
   const bool is_first = at_.within == text_position::line_start;
@@ -153,14 +167,32 @@ void line_search::search_long_line(std::string_view part, bool is_last) {
     if (is_first) at_.within = text_position::in_long_line;
     if (place) at_.within = text_position::in_reported_line;
   }
-  if (place) add({start.line, start.offset, excerpt(line, place->begin, !is_first, !ends_here)});
+  if (!place) return;
+  const auto offset = start.offset + stored_bytes(line.substr(0, place->begin));
+  add({start.line, start.offset, excerpt_at(read, offset)});
+}
+
+std::string line_search::excerpt_at(const reader& read, std::uint64_t offset) const {
+  const auto text_at = [&](std::uint64_t from, std::size_t size) {
+    std::string bytes(size, '\0');
+    bytes.resize(read(from, bytes));
+    return utf16_ ? utf16_->decode(bytes, npos, false).text : bytes;
+  };
+  const auto reach = 2 * (shown_line_bytes + options_.secrets.longest() + max_character_bytes);
+  const auto back = std::min<std::uint64_t>(offset, reach);
+  auto line = text_at(offset - back, back);
+  line = without_bom(line.substr(line_start(line, line.size())));
+  const auto position = line.size();
+  const auto following = text_at(offset, reach);
+  std::string_view rest = following;
+  return excerpt(line.append(take_line(rest)), position, options_.secrets);
 }
 
 void line_search::pass_over(std::string_view lines) {
   for (; after_wanted_ > 0 && !lines.empty(); --after_wanted_) {
     advance(lines.substr(0, next_line_start(lines, 0)));
     auto& last = found_.matches.back();
-    last.after.push_back(excerpt(take_line(lines), 0));
+    last.after.push_back(excerpt(take_line(lines), 0, options_.secrets));
     found_bytes_ += last.after.back().size();
     last.next = at_;
   }
@@ -170,7 +202,7 @@ void line_search::pass_over(std::string_view lines) {
   advance(lines.substr(0, kept));
   for (auto rest = lines.substr(kept); !rest.empty();) {
     const auto ended = rest.substr(0, next_line_start(rest, 0));
-    before_.push_back({at_.offset, excerpt(take_line(rest), 0)});
+    before_.push_back({at_.offset, excerpt(take_line(rest), 0, options_.secrets)});
     if (before_.size() > options_.context) before_.pop_front();
     advance(ended);
   }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <span>
 
+#include "os/secret_mask.hpp"
 #include "tools/files/budget.hpp"
 #include "tools/files/decoder.hpp"
 #include "tools/files/line_pattern.hpp"
@@ -19,9 +20,10 @@ struct text_position {
   place within = line_start;
 };
 
-/// `line`, or as much as is shown of it around `position`.
-std::string excerpt(std::string_view line, std::size_t position, bool lacks_start = false,
-                    bool lacks_end = false);
+/// `line`, or as much as is shown of it around `position`, with "..." where it is cut. A secret is
+/// masked also where the cut goes through it.
+std::string excerpt(std::string_view line, std::size_t position,
+                    const os::secret_mask& secrets = {});
 
 /// Lines are shown as UTF-8, and a long one is cut. None is in two matches.
 struct match {
@@ -55,6 +57,7 @@ class line_search {
   struct options {
     std::size_t context = 0;
     bool first_only = false;
+    os::secret_mask secrets;
     bool skips_binary = true;
     /// A longer line is searched in overlapping parts. It neither has context nor serves as it.
     /// A costly pattern lowers this.
@@ -78,7 +81,9 @@ class line_search {
   std::size_t stored_bytes(std::string_view text) const;
 
   void search_lines(std::string_view lines, bool is_last);
-  void search_long_line(std::string_view part, bool is_last);
+  void search_long_line(const reader& read, std::string_view part, bool is_last);
+  /// Reads afresh, since what is to be shown may lie across a seam.
+  std::string excerpt_at(const reader& read, std::uint64_t offset) const;
   void pass_over(std::string_view lines);
   void advance(std::string_view lines);
   void add(match found);

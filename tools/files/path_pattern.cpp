@@ -197,7 +197,8 @@ void file_glob::add_choices(std::string_view text, bool is_absolute) {
   for (auto& each : choices) {
     if (each.starts_with("./")) each.erase(0, 1);
     if (is_anchored && !each.starts_with('/')) each.insert(0, "/");
-    if (each.ends_with('/')) each = fmt::format("{}{}**", is_anchored ? "" : "**/", each);
+    if (each.ends_with('/') && !excludes_)
+      each = fmt::format("{}{}**", is_anchored ? "" : "**/", each);
     choices_.push_back({path_pattern{each, path_pattern::typed}, is_absolute});
   }
 }
