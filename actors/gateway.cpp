@@ -1,10 +1,10 @@
 #include "actors/gateway.hpp"
 
 #include <fmt/core.h>
-#include <sys/inotify.h>
 
 #include "messages/digest.hpp"
 #include "messages/utf8.hpp"
+#include "os/doorbell.hpp"
 
 namespace bulkhead {
 namespace {
@@ -91,23 +91,9 @@ void gateway::deny(const workspace& place, const catalog_view::match& found) {
                             found.item->kind->noun, in_quotes(found.item->name), *found.denial)};
 }
 
-os::subscription gateway::on_change(std::function<void()> callback) try {
-  struct interest {
-    std::function<void()> callback;
-    os::subscription watch;
-  };
+os::subscription gateway::on_change(std::function<void()> callback) {
   store.read();  // Which makes the doorbell.
-  auto held = std::make_shared<interest>(interest{std::move(callback), {}});
-  held->watch =
-      watcher_.watch(store.doorbell(), IN_CLOSE_WRITE, [this, weak = std::weak_ptr{held}] {
-        loop_.post([weak] {
-          if (const auto wanted = weak.lock()) wanted->callback();
-        });
-      });
-  return held;
-} catch (const std::system_error& error) {
-  throw failure{error_class::io_failed,
-                fmt::format("The catalog cannot be watched: {}.", error.what())};
+  return os::listen_to_doorbell(loop_, watcher_, store.doorbell(), std::move(callback));
 }
 
 }  // namespace bulkhead

@@ -9,6 +9,7 @@
 #include "support/catch.hpp"
 #include "support/checks.hpp"
 #include "support/server.hpp"
+#include "support/standbys.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::testing;
@@ -37,6 +38,7 @@ TEST_CASE("smoke passes nine checks, and leaves the roots, the jobs and the queu
   const auto first = mcp.start(until_exists("../go"));
   const auto queued = mcp.start("touch started");
   mcp.finish();
+  dismiss_standby(place);
   write_file(place.base / "go", "");
   REQUIRE(eventually([&] { return fs::exists(place.state / "jobs" / first / "exit"); }));
 

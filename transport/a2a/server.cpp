@@ -1,11 +1,11 @@
 #include "transport/a2a/server.hpp"
 
 #include <fmt/core.h>
-#include <sys/inotify.h>
 
 #include <boost/algorithm/string/predicate.hpp>
 #include <boost/algorithm/string/split.hpp>
 
+#include "os/doorbell.hpp"
 #include "transport/http/origin_policy.hpp"
 
 namespace bulkhead::a2a {
@@ -43,7 +43,7 @@ server::server(os::event_loop& loop, os::event_log& log, const registry& grants,
       http_(loop, address, {.max_connections = 512},
             [this](const exchange_ptr& exchange) { route(exchange); }) {
   grants.read();  // It makes the doorbell.
-  doorbell_ = watcher_.watch(grants.doorbell(), IN_CLOSE_WRITE, [this] {
+  doorbell_ = os::listen_to_doorbell(loop, watcher_, grants.doorbell(), [this] {
     for (const auto& open : streams_) check(open);
   });
 }
