@@ -10,6 +10,10 @@ fs::path this_program() {
   return fs::read_symlink("/proc/self/exe");
 }
 
+std::string installed_helper(std::string_view name) {
+  return this_program().parent_path().parent_path() / BULKHEAD_KEEPER_DIR / name;
+}
+
 std::vector<std::string> location_flags(const settings_flags& flags) {
   std::vector<std::string> words;
   const auto add = [&](const char* flag, const std::optional<std::string>& path) {

@@ -10,6 +10,8 @@
 namespace bulkhead {
 
 std::filesystem::path this_program();
+/// The path of one of the programs that are installed with it.
+std::string installed_helper(std::string_view name);
 
 /// `--config` and `--state-dir` as they were given, for a command that we suggest.
 std::vector<std::string> location_flags(const settings_flags& flags);

@@ -3,22 +3,26 @@
 #include "tools/file_view.hpp"
 #include "tools/files/lines.hpp"
 #include "tools/files/text_file.hpp"
+#include "tools/picture/picture.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
 namespace {
 
-void add_image(tool_result& result, const os::regular_file& file, const std::string& type,
-               const workspace& place) {
-  const auto limit = place.settings.files.max_image_bytes;
-  if (file.size() > limit) {
+/// Returns what kind of image it is, in words.
+std::string add_image(tool_result& result, const os::regular_file& file, const std::string& type,
+                      const files::allowance& left, const workspace& place) {
+  if (file.size() > picture::max_file_bytes) {
     throw failure{error_class::invalid_argument,
-                  fmt::format("This {} is {} bytes, above the limit of {} (files.max_image_bytes). "
-                              "Read a smaller copy.",
-                              type, file.size(), limit)};
+                  fmt::format("This {} is {} bytes, above the limit of {}. Read a smaller copy.",
+                              type, file.size(), picture::max_file_bytes)};
   }
-  result.images.push_back({type, os::read_at(file.handle.get(), 0, file.size())});
-  result.structured["mime_type"] = type;
+  auto shown = picture::fit_for_models({type, os::read_at(file.handle.get(), 0, file.size())},
+                                       place.settings.files.max_image_bytes, left.stop());
+  result.images.push_back(std::move(shown.image));
+  result.structured.update({{"mime_type", type}, {"width", shown.width}, {"height", shown.height}});
+  return fmt::format("{}, {}x{}{}{}", type, shown.width, shown.height,
+                     shown.change.empty() ? "" : "; ", shown.change);
 }
 
 bool ends_at_limit(const files::text_page& page) {
@@ -49,8 +53,8 @@ tool_result present(const files::text_file& file, const arguments& given,
                                  file.file().size(), version);
 
   if (const auto type = file.image_type()) {
-    add_image(result, file.file(), *type, place);
-    result.text = fmt::format("[{}; {}]", *type, facts);
+    result.add_note(
+        fmt::format("{}; {}", add_image(result, file.file(), *type, left, place), facts));
     pages.report(result, {});
     return result;
   }
@@ -125,7 +129,10 @@ tool fs_read(const workspace& place) {
                                                                {"bom", "boolean"},
                                                                {"redacted", "boolean"},
                                                                {"invalid_bytes", "boolean"},
-                                                               {"mime_type", "string"}})),
+                                                               {"mime_type", "string"},
+                                                               {"width", "integer"},
+                                                               {"height", "integer"}})),
+          .gives_images = true,
           .plan = plan_file_work(place, run, run_if_cached)};
 }
 

@@ -64,8 +64,10 @@ void await_answer(call& self, const request& asked, const os::input_receipt& rec
                          .if_silent = remark_on_silence(asked),
                          .unseen_from = unseen};
     logs::follow(self, place, target, logs::an_answer(from, {asked.limit}, std::move(typed)),
-                 asked.limits, [shown = asked.shown, target, unseen, &self](tool_result answer) {
-                   shown->advance(target, unseen, answer.structured["next_offset"]);
+                 asked.limits, [asked, target, unseen, &self](tool_result answer) {
+                   asked.shown->advance(target, unseen, answer.structured["next_offset"]);
+                   if (member(answer.structured, "matched") == false)
+                     asked.written_until.explain_miss(answer);
                    self.finish(std::move(answer));
                  });
   });

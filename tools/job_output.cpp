@@ -30,15 +30,22 @@ request read_request(const arguments& given, const workspace& place,
           shown};
 }
 
+void answer(call& self, const request& asked, tool_result result) {
+  const auto& lines = member(result.structured, "line_offsets");
+  if (lines.is_array() && lines.empty()) asked.written_grep.explain_miss(result);
+  if (member(result.structured, "matched") == false) asked.written_until.explain_miss(result);
+  self.finish(std::move(result));
+}
+
 /// Once the wait for `until` is over, however it went.
 void grep_afterwards(call& self, const request& asked, std::uint64_t from, bool matched,
                      const workspace& place) {
   self.await_job(asked.job_id, {}, [=, &self, &place](const job& owner) {
     logs::follow(self, place, owner, logs::matching_lines(from, asked.format, asked.grep),
                  {.search = place.settings.files.default_timeout},
-                 [&self, matched](tool_result lines) {
+                 [&self, asked, matched](tool_result lines) {
                    logs::note_match(lines, matched);
-                   self.finish(std::move(lines));
+                   answer(self, asked, std::move(lines));
                  });
   });
 }
@@ -50,7 +57,7 @@ void run(call& self, const request& asked, const job& owner, const workspace& pl
                  [=, &self, &place](tool_result result) {
                    if (!asked.grep)
                      asked.shown->advance(owner, from, result.structured["next_offset"]);
-                   if (!asked.until || !asked.grep) return self.finish(std::move(result));
+                   if (!asked.until || !asked.grep) return answer(self, asked, std::move(result));
                    grep_afterwards(self, asked, from, result.structured["matched"], place);
                  });
   };

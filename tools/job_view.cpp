@@ -16,7 +16,8 @@ std::string relative_cwd(const job& shown) {
 }
 
 void set_placement(json& fields, const placement& place) {
-  fields.update({{"runner", place.runner}, {"cpus", place.cpus}});
+  fields["runner"] = place.runner;
+  if (place.cpus > 0) fields["cpus"] = place.cpus;  // Or else --cpus-per-gpu decides.
   set_if_present(fields, "memory_mb", place.memory_mb);
   set_if_present(fields, "node", place.node);
   set_if_present(fields, "slurm_job_id", place.slurm_job_id);
@@ -24,7 +25,8 @@ void set_placement(json& fields, const placement& place) {
 }
 
 std::string placement_text(const placement& place) {
-  auto text = fmt::format("runner: {}, cpus {}", place.runner, place.cpus);
+  auto text = "runner: " + place.runner;
+  if (place.cpus > 0) text += fmt::format(", cpus {}", place.cpus);
   if (place.memory_mb) text += fmt::format(", memory_mb {}", *place.memory_mb);
   if (place.slurm_job_id) text += ", Slurm job " + printable(*place.slurm_job_id);
   if (place.node) text += " on " + printable(*place.node);

@@ -59,8 +59,4 @@ settings settings_for_state(settings_flags flags) {
   return adopt_settings(flags);
 }
 
-std::string installed_helper(std::string_view name) {
-  return this_program().parent_path().parent_path() / BULKHEAD_KEEPER_DIR / name;
-}
-
 }  // namespace bulkhead::cli

@@ -1,10 +1,10 @@
 #pragma once
 
-/// What a subcommand does first: it takes on its settings and its user, and finds its helpers.
+/// What a subcommand does first: it takes on its settings and its user.
 
 #include <string>
 
-#include "config/settings.hpp"
+#include "config/launching.hpp"
 #include "os/user.hpp"
 
 namespace bulkhead::cli {
@@ -22,8 +22,6 @@ settings adopt_settings(const settings_flags& flags);
 /// The same, for a command that has no workspace. A root or a secret that has gone is no obstacle.
 settings settings_for_state(settings_flags flags);
 
-/// Beside this program, in an installation as in the build tree.
-std::string installed_helper(std::string_view name);
 inline std::string installed_keeper() {
   return installed_helper("bulkhead-keeper");
 }

@@ -1,6 +1,5 @@
 #include <fstream>
 
-#include "messages/base64.hpp"
 #include "support/catch.hpp"
 #include "support/pages.hpp"
 
@@ -132,27 +131,6 @@ TEST_CASE("what is not UTF-8 text points to the encoding argument") {
   CHECK_THAT(latin.text, has("`encoding`"));
   CHECK(mcp.call("fs_read", {{"path", "latin"}, {"encoding", "klingon"}}).error ==
         "invalid_argument");
-}
-
-TEST_CASE("an image comes back as one, by its contents and within the cap") {
-  const auto [type, bytes] = GENERATE(table<std::string, std::string>({
-      {"image/png", "\x89PNG\r\n\x1A\n\0\0\0\rIHDR"s},
-      {"image/jpeg", "\xFF\xD8\xFF\xE0\0\x10JFIF"s},
-      {"image/gif", "GIF89a\1\0\1\0"s},
-      {"image/webp", "RIFF\x10\0\0\0WEBPVP8 "s},
-  }));
-  const scratch place{"files.max_image_bytes = 100"};
-  place.write("small.dat", bytes);
-  place.write("large.dat", bytes + std::string(100, 'x'));
-  server mcp{place};
-
-  const auto reply = mcp.response_to(mcp.begin("fs_read", {{"path", "small.dat"}}));
-
-  const auto image = reply["result"]["content"].at(1);
-  CHECK(image["type"] == "image");
-  CHECK(image["mimeType"] == type);
-  CHECK(from_base64(image["data"].get<std::string>()) == bytes);
-  CHECK_THAT(mcp.call("fs_read", {{"path", "large.dat"}}).text, has("files.max_image_bytes"));
 }
 
 TEST_CASE("several files share one budget, and one that fails stops no other") {

@@ -85,9 +85,8 @@ TEST_CASE("with an offset, input also gives what was printed since the last repl
   const auto job = start_at_prompt(
       mcp, "stty -echo; echo ready; read a;" + until_exists("go") + "; echo late; cat", "ready");
   const auto first = type(mcp, job, "one\n", {{"wait_ms", 0}});
-  CHECK_THAT(first.text,
-             Catch::Matchers::Equals(
-                 "[running; no answer yet: `until` waits for one; continue at offset 7]"));
+  CHECK(first["next_offset"] == 7);
+  CHECK(first["notes"] == json::array({"no answer yet: `until` waits for one"}));
   place.touch("go");
   mcp.await_output(job, "late");
 

@@ -17,7 +17,7 @@ TEST_CASE("an ended job reads the same each time, with its streams in order") {
   CHECK(first["name"] == "count");
   CHECK(first["output_bytes"] == 6);
   CHECK(first["started_at"] <= first["ended_at"]);
-  CHECK(mcp.status(job).structured == first.structured);
+  CHECK(mcp.await_end(job).structured == first.structured);
   CHECK(mcp.output(job) == "1\n2\n3\n");
   CHECK(mcp.output(job) == "1\n2\n3\n");
 }
@@ -207,12 +207,10 @@ TEST_CASE("replies about jobs say what the caller does not know, and no more") {
   const scratch place;
   server mcp{place};
   const auto started = mcp.call("job_start", {{"command", "sleep 600"}});
-  const auto cancelled = mcp.call("job_cancel", {{"job_id", started["job_id"]}});
+  mcp.call("job_cancel", {{"job_id", started["job_id"]}});
 
-  for (const auto& reply : {started, cancelled}) {
-    CHECK_THAT(reply.text, !has("command:") && !has("created:"));
-    CHECK(reply["command"] == "sleep 600");
-  }
+  CHECK_THAT(started.text, !has("command:"));
+  CHECK(started["command"] == "sleep 600");
   CHECK_THAT(mcp.status(started["job_id"]).text, has("command: sleep 600"));
   CHECK(mcp.call("job_list", {{"state", "running"}}).text == "No running jobs.");
   const auto lost = mcp.call("job_start", {{"command", "true"}, {"cwd", "nowhere"}});

@@ -67,3 +67,28 @@ TEST_CASE("a pattern that is not valid starts and types nothing") {
   CHECK(place.read("typed").empty());
   CHECK(mcp.call("job_list")["jobs"].size() == 1);
 }
+
+TEST_CASE("a pattern that is slow to match keeps to its call's time") {
+  const scratch place;
+  server mcp{place};
+  const auto job = mcp.start("head -c 1000000 /dev/urandom | tr '\\0-\\377' '[a*128][b*]'");
+  mcp.await_end(job);
+
+  const auto reply =
+      mcp.call("job_output",
+               {{"job_id", job}, {"until", "a.{1000}.{1000}.{1000}.{1000}[cd]"}, {"wait_ms", 0}});
+
+  CHECK(reply["matched"] == false);
+  CHECK(reply["next_offset"] < 1'000'000);
+}
+
+TEST_CASE("a log's pattern that is written as for grep is told so") {
+  const scratch place;
+  server mcp{place};
+
+  const auto started = mcp.call("job_start", {{"command", "echo one"}, {"until", R"(one\|two)"}});
+  const auto lines =
+      mcp.call("job_output", {{"job_id", started["job_id"]}, {"grep", R"(one\|two)"}});
+
+  for (const auto& reply : {started, lines}) CHECK_THAT(reply["notes"].dump(), has("|"));
+}

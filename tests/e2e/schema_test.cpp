@@ -25,6 +25,7 @@ std::map<std::string, json> tools_of(server& mcp) {
   CHECK_FALSE(list.contains("nextCursor"));
   std::map<std::string, json> tools;
   for (const auto& tool : list.at("tools")) tools[tool.at("name")] = tool;
+  REQUIRE_FALSE(tools.empty());
   return tools;
 }
 

@@ -10,13 +10,17 @@ constexpr auto npos = std::string_view::npos;
 
 /// A match that spans a starting point, or two parts of a long line, is found up to this length.
 constexpr std::uint64_t look_back_bytes = 4096;
+/// Each match in what was searched before takes a search of its own, and there may be thousands.
+constexpr milliseconds old_text_patience{250};
 
 std::optional<files::span> match_ending_after(const files::line_pattern& pattern,
                                               std::string_view line, std::size_t old_bytes) {
+  const auto began = steady_clock::now();
   for (std::size_t from = 0; from <= line.size();) {
     const auto found = pattern.find(line, {from, line.size()});
     if (!found || old_bytes == 0 || found->end > old_bytes) return found;
     from = std::max(found->end, from + 1);
+    if (elapsed_since(began) > old_text_patience) from = std::max(from, old_bytes);
   }
   return std::nullopt;
 }

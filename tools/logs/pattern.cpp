@@ -1,5 +1,7 @@
 #include "tools/logs/pattern.hpp"
 
+#include "tools/files/pattern_advice.hpp"
+
 namespace bulkhead::logs {
 
 parameter pattern_parameter(const char* name, const char* description) {
@@ -15,6 +17,11 @@ void written_pattern::compile(call& self, const call::continuation<shared_patter
     return std::make_shared<const files::line_pattern>(text_, files::pattern_options{}, name_);
   };
   self.take_turn({}, [&self, work, then] { self.offload(work, then); });
+}
+
+void written_pattern::explain_miss(tool_result& result) const {
+  if (const auto mistake = files::likely_mistake_in(text_); !mistake.empty())
+    result.add_note(mistake);
 }
 
 }  // namespace bulkhead::logs

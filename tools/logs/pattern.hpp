@@ -20,6 +20,9 @@ class written_pattern {
   /// Goes on with null unless it is given. One that is not valid ends the call.
   void compile(call& self, const call::continuation<shared_pattern>& then) const;
 
+  /// For a result in which it matched nothing: adds what may be wrong with it.
+  void explain_miss(tool_result& result) const;
+
  private:
   const char* name_;
   std::string text_;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "messages/utf8.hpp"
+#include "tools/picture/picture.hpp"
 #include "tools/video/subtitles.hpp"
 
 namespace bulkhead::video {
@@ -74,12 +75,13 @@ std::string text_of_result(const json& fields) {
 
 /// Leaves a page of the list, and of the artifacts that its items name.
 void cut_to_page(tool_result& reply, const char* list, const staging& folder, std::size_t offset,
-                 std::size_t image_bytes) {
+                 std::size_t max_image_bytes, const std::stop_token& stop) {
   constexpr std::size_t page_bytes = 24 * kib;
   constexpr std::size_t artifact_bytes = 200;
   auto& fields = reply.structured;
   const auto items = std::exchange(fields[list], json::array());
-  const bool shows_images = image_bytes > 0;
+  const bool shows_images = max_image_bytes > 0;
+  std::size_t image_bytes = 0;
   std::set<json> elsewhere;
   for (const auto& each : items) elsewhere.insert(member(each, "path"));
   auto next = offset;
@@ -88,13 +90,11 @@ void cut_to_page(tool_result& reply, const char* list, const staging& folder, st
        ++next) {
     auto item = items.at(next);
     if (shows_images) {
-      auto picture = folder.read(item.at("path"), image_bytes);
-      if (!picture && next > offset) break;
-      if (!picture)
-        throw failure{error_class::invalid_argument,
-                      "A frame is over files.max_image_bytes. Ask for a smaller `width`."};
-      image_bytes -= picture->size();
-      reply.images.push_back({"image/jpeg", std::move(*picture)});
+      auto frame = folder.read(item.at("path"), picture::max_file_bytes).value_or("");
+      auto shown = picture::fit_for_models({"image/jpeg", std::move(frame)}, max_image_bytes, stop);
+      image_bytes += shown.image.bytes.size();
+      if (image_bytes > max_image_bytes) break;
+      reply.images.push_back(std::move(shown.image));
     }
     if (item.contains("path")) {
       elsewhere.erase(item["path"]);
@@ -164,7 +164,8 @@ json report_fields() {
 }
 
 tool_result report_result(json result, const checked_order& work, const staging& folder,
-                          std::size_t offset, const workspace& place) try {
+                          std::size_t offset, const workspace& place,
+                          const std::stop_token& stop) try {
   tool_result reply{.structured = std::move(result)};
   auto& fields = reply.structured;
   const auto asked = work.order.operation;
@@ -173,7 +174,8 @@ tool_result report_result(json result, const checked_order& work, const staging&
       cut_to_page(reply, list, folder, offset,
                   asked == operation::inspect
                       ? std::max<std::size_t>(place.settings.files.max_image_bytes, 1)
-                      : 0);
+                      : 0,
+                  stop);
   }
   for (auto& each : fields["artifacts"]) each["path"] = folder.shown(each["path"]);
   fields["provenance"] = work.provenance;

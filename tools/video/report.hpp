@@ -13,7 +13,7 @@ json report_fields();
 
 /// `result` is the worker's. It reads the page's images, so it blocks.
 tool_result report_result(json result, const checked_order& work, const staging& folder,
-                          std::size_t offset, const workspace& place);
+                          std::size_t offset, const workspace& place, const std::stop_token& stop);
 
 tool_result report_unfinished(const job& working, const std::string& step);
 

@@ -74,7 +74,7 @@ class work : public std::enable_shared_from_this<work> {
     const bool has_leftovers = folder_->has_leftovers();
     const auto earlier = folder_->job_id();
     const auto evidence = earlier ? evidence_of(*earlier) : std::nullopt;
-    if (auto done = finished_result(true)) return done;
+    if (auto done = finished_result(true, stop)) return done;
     const bool is_spent =
         evidence && (evidence->is_lost() || (evidence->exit && evidence->exit->exit_code == 0));
     if (evidence && !is_spent) {
@@ -103,12 +103,12 @@ class work : public std::enable_shared_from_this<work> {
     return std::filesystem::exists(folder.path()) ? std::optional{folder.inspect()} : std::nullopt;
   }
 
-  outcome finished_result(bool is_reused) const {
+  outcome finished_result(bool is_reused, const std::stop_token& stop) const {
     auto result = folder_->result();
     if (!result) return std::nullopt;
     remove_ended_sandboxes();
     (*result)["reused"] = is_reused;
-    return report_result(std::move(*result), checked_, *folder_, asked_.offset, place_);
+    return report_result(std::move(*result), checked_, *folder_, asked_.offset, place_, stop);
   }
 
   void authorise_download() const {
@@ -176,7 +176,7 @@ class work : public std::enable_shared_from_this<work> {
     self.await_job(job_id_, {.until = has_news, .patience = left, .follows_output = true},
                    [me = shared_from_this(), &self](const job& now) {
                      me->step(
-                         self, [me, now](const auto&) { return me->judge(now); },
+                         self, [me, now](const auto& stop) { return me->judge(now, stop); },
                          [me, &self, seen = now.output_bytes] {
                            if (!me->last_line_.empty()) self.describe_progress(me->last_line_);
                            me->look(self, seen);
@@ -184,7 +184,7 @@ class work : public std::enable_shared_from_this<work> {
                    });
   }
 
-  outcome judge(const job& now) {
+  outcome judge(const job& now, const std::stop_token& stop) {
     const os::log_reader log{place_.state.job(now.id).path()};
     const auto tail = boost::trim_copy(
         log.read(log.end() - std::min<std::uint64_t>(log.end(), max_line_bytes), max_line_bytes)
@@ -193,7 +193,7 @@ class work : public std::enable_shared_from_this<work> {
     if (!now.has_ended())
       return steady_clock::now() < deadline_ ? std::nullopt
                                              : outcome{report_unfinished(now, last_line_)};
-    if (auto done = finished_result(false)) return done;
+    if (auto done = finished_result(false, stop)) return done;
     [[maybe_unused]] const auto turn = take_turn();
     folder_->discard(now.id);  // So the next call tries again.
     remove_ended_sandboxes();

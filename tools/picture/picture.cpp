@@ -1,0 +1,53 @@
+#include "tools/picture/picture.hpp"
+
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "config/launching.hpp"
+#include "os/process.hpp"
+#include "os/record.hpp"
+
+namespace bulkhead::picture {
+namespace {
+
+/// Anthropic's API takes 5 MB, counted in base 64.
+constexpr std::size_t max_sent_bytes = 3'750'000;
+
+/// What the worker wrote. It is killed if the caller stops.
+std::string run_worker(const image& file, std::size_t max_bytes, const std::stop_token& stop) {
+  const auto program = installed_helper("bulkhead-picture");
+  auto answer = os::make_pipe();
+  const auto worker = os::read_entry(
+      os::spawn({.program = program,
+                 .argv = {program, file.mime_type, std::to_string(max_bytes)},
+                 .descriptors = {os::memory_file(file.bytes).get(), answer.write.get(),
+                                 os::open_file("/dev/null", O_WRONLY).get()}}));
+  answer.write = {};
+  const std::stop_callback on_stop{stop, [&] {
+                                     if (worker) os::send_signal(*worker, SIGKILL);
+                                   }};
+  return os::read_to_end(answer.read.get());
+}
+
+}  // namespace
+
+shown_image fit_for_models(const image& file, std::size_t max_bytes, const std::stop_token& stop) {
+  const auto written = run_worker(file, std::min(max_bytes, max_sent_bytes), stop);
+  std::string_view rest = written;
+  const auto answer = os::record::take(rest);
+  if (!answer || answer->kind() != "picture") {
+    throw failure{
+        error_class::invalid_argument,
+        fmt::format("This {} is not shown: {}.", file.mime_type,
+                    answer ? answer->text("cause") : "its decoder crashed or ran too long")};
+  }
+  shown_image shown{file, answer->number("width"), answer->number("height")};
+  if (const auto copy = answer->optional_text("copy")) {
+    shown.image = {answer->text("type"), *copy};
+    shown.change = answer->text("change");
+  }
+  return shown;
+}
+
+}  // namespace bulkhead::picture
