@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <future>
+#include <thread>
 #include <utility>
 
 #include "messages/utf8.hpp"
@@ -38,6 +40,19 @@ fs::path past_first_link(const fs::path& path) {
   return followed ? walked : fs::path{};
 }
 
+/// A cluster's file system can hang, which must not keep a process from starting. So where commands
+/// can reach any path anyway, one that does not answer is kept private only as it was written.
+std::vector<fs::path> spellings_on_cluster(const fs::path& path, const settings& chosen) {
+  constexpr milliseconds patience{250};
+  if (chosen.sandbox.enabled || chosen.host || !chosen.profile.runs_commands)
+    return spellings_of(path);
+  std::packaged_task<std::vector<fs::path>()> task{[path] { return spellings_of(path); }};
+  auto found = task.get_future();
+  std::thread{std::move(task)}.detach();
+  if (found.wait_for(patience) == std::future_status::ready) return found.get();
+  return {normal(path)};
+}
+
 void resolve_private_paths(settings& chosen) {
   std::vector written{chosen.file};
   // The default folders too, which the user's other servers trust. /proc shows our environment.
@@ -53,8 +68,11 @@ void resolve_private_paths(settings& chosen) {
   }
   if (chosen.front) written.push_back(chosen.front->nginx.certificate_key);
   for (const auto& [name, runner] : chosen.runners) {
-    written.emplace_back(runner.cluster.folder);
-    if (!runner.cluster.slurm.conf.empty()) written.emplace_back(runner.cluster.slurm.conf);
+    for (const auto& path : {runner.cluster.folder, runner.cluster.slurm.conf}) {
+      if (path.empty()) continue;
+      for (auto& spelling : spellings_on_cluster(path, chosen))
+        chosen.private_paths.push_back(std::move(spelling));
+    }
   }
   for (const auto& [key, reference] : chosen.secret_references()) {
     if (reference.from == secret_reference::source::file) written.emplace_back(reference.name);

@@ -1,7 +1,7 @@
 // Getting a job to a node, once, with what it asked for.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { chmodSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
+import { chmodSync, closeSync, mkdirSync, openSync, readdirSync, readFileSync, renameSync, rmSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, it } from "node:test";
 
@@ -135,6 +135,27 @@ describe("placing a job", { timeout: 300_000 }, () => {
     await until("Slurm has stopped the other", async () => `${await slurm.statesOf(unwanted.job_id)}` === "CANCELLED");
     rmSync(workspace.runnerFolder, { recursive: true });
     renameSync(`${workspace.runnerFolder}.away`, workspace.runnerFolder);
+    workspace.openGate();
+    assertFields(await server.call("job_status", { job_id, wait_ms }), { state: "completed" });
+  });
+
+  it("serves other jobs, also from a new server, while the folder's file system hangs", async (test) => {
+    const workspace = new ClusterWorkspace(test, slurm, { folder: "../mounted/runner" });
+    const server = await workspace.serve();
+    const { job_id } = await startRunning(server, awaitGate);
+    // A mount that nothing serves. It hangs until its device is closed.
+    const [mounted, device] = [join(workspace.runnerFolder, ".."), openSync("/dev/fuse", "r+")];
+    execFileSync("mount", ["-i", "-t", "fuse", "-o", "fd=0,rootmode=40000,user_id=0,group_id=0", "hung", mounted], { stdio: [device] });
+    try {
+      await statusWhen(server, job_id, ({ reason }) => /does not answer/.test(reason));
+      const local = await server.call("job_start", { command: "exit 3", runner: "local", wait_ms });
+      assertFields(local, { exit_code: 3 });
+      const later = await workspace.serve();
+      assertFields(await later.call("job_status", { job_id: local.job_id }), { exit_code: 3 });
+    } finally {
+      closeSync(device);
+      execFileSync("umount", ["--lazy", "--no-canonicalize", mounted]);
+    }
     workspace.openGate();
     assertFields(await server.call("job_status", { job_id, wait_ms }), { state: "completed" });
   });
