@@ -11,8 +11,7 @@ namespace {
 tool_result run(const arguments& given, files::allowance& left, const workspace& place) {
   const auto subject = place.roots.locate(*given.text("path"));
   const auto top = place.roots.locate(os::shown_name(subject.root.absolute("")));
-  auto options = walk_options_from(given, place);
-  options.git = {&place.roots, place.settings.tenant.name.empty()};
+  const auto options = walk_options_from(given, place);
   const paging pages{"fs_related", subject.shown(), options.include_ignored};
 
   const auto from = pages.resumed_from(given, files::related_cursor_numbers);

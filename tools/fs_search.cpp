@@ -87,7 +87,6 @@ tool_result run(const arguments& given, files::allowance& left, const workspace&
       pattern ? &*pattern : nullptr,
       {files_only ? 0 : given.size("context", 0, max_context), files_only, place.secrets},
       walk_options_from(given, place)};
-  asked.walk.git = {&place.roots, place.settings.tenant.name.empty()};
   const auto absolute = locate_glob(glob, place.roots);
   const auto path = given.text("path").value_or("");
   const auto start = place.roots.locate(path.empty() && absolute ? absolute->root : path);

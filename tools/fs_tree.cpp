@@ -19,7 +19,6 @@ json fields_of(const files::tree_entry& listed) {
 tool_result run(const arguments& given, files::allowance& left, const workspace& place) {
   const auto start = place.roots.locate(given.text("path").value_or(""));
   auto options = walk_options_from(given, place);
-  options.git = {&place.roots, place.settings.tenant.name.empty()};
   options.max_depth = given.size("depth", default_depth, max_depth);
   const paging pages{"fs_tree", start.shown(), options.max_depth, options.include_ignored};
 

@@ -1,0 +1,138 @@
+// Walks, against real repositories and what `git ls-files` says of them.
+#include <algorithm>
+#include <sstream>
+
+#include "support/catch.hpp"
+#include "support/pages.hpp"
+
+using namespace bulkhead;
+using namespace bulkhead::testing;
+using paths = std::vector<std::string>;
+
+namespace {
+
+const std::string commit = "git -c user.name=a -c user.email=a@b commit -qm first; ";
+
+/// In the current folder: files that are tracked in spite of a rule or a name, and their
+/// neighbours.
+const std::string plant_files = R"(
+  mkdir -p src/target out/deep out/other
+  printf '*.log\nout/\n' > .gitignore
+  touch kept.log src/target/Main.java out/deep/kept
+  git add -f .
+  touch new.log src/target/New.java src/target/new.log out/deep/new out/other/new
+)";
+
+paths sorted(paths all) {
+  std::sort(all.begin(), all.end());
+  return all;
+}
+
+paths listed_by_git(const scratch& place) {
+  paths all;
+  std::istringstream lines{shell(place, "git ls-files --cached --others --exclude-standard")};
+  for (std::string line; std::getline(lines, line);) all.push_back(line);
+  return sorted(all);
+}
+
+paths walked(const scratch& place) {
+  server mcp{place};
+  const json small_pages{{"max_scanned", 2}, {"depth", 9}};
+  paths in_tree;
+  for (const auto& entry : joined(all_pages(mcp, "fs_tree", small_pages), "entries")) {
+    if (entry["type"] == "file") in_tree.push_back(entry["path"]);
+  }
+  auto searched = sorted(column(mcp.call("fs_search")["matches"]));
+  CHECK(sorted(in_tree) == searched);
+  return searched;
+}
+
+}  // namespace
+
+TEST_CASE("a tracked file is found though a rule ignores it or its folder is heavy") {
+  const auto [init, change] = GENERATE(table<std::string, std::string>({
+      {"", "true"},
+      {"", "git add -fN new.log"},
+      {"", "git update-index --index-version 4"},
+      {"", "git update-index --split-index; git add -f out/deep/new"},
+      {"--object-format=sha256", "true"},
+  }));
+  const scratch place;
+  shell(place, "git init -q " + init + plant_files + change);
+
+  CAPTURE(init, change);
+  CHECK(walked(place) == listed_by_git(place));
+}
+
+TEST_CASE("a heavy folder in which nothing is tracked is still skipped") {
+  const scratch place;
+  shell(place, "git init -q; mkdir target; touch target.c target/a; git add target.c");
+
+  CHECK(walked(place) == paths{"target.c"});
+}
+
+TEST_CASE("the user's own excludes count, below those of the repository") {
+  const std::string set_up =
+      GENERATE("mkdir -p ~/.config/git; mv rules ~/.config/git/ignore",
+               "mv rules ~/'my #rules'; git config --global core.excludesFile '~/my #rules'",
+               "mv rules ~; git config -f ~/more core.excludesfile ~/rules; git config --global "
+               "include.path more",
+               "git config core.excludesFile rules");
+  const scratch place;
+  shell(place,
+        "git init -q; touch a.swp b.swp c; echo '*.swp' > rules; "
+        "echo '!b.swp' > .git/info/exclude; " +
+            set_up);
+
+  const auto files = walked(place);
+
+  CAPTURE(set_up);
+  CHECK(files == listed_by_git(place));
+  CHECK(files.front() == "b.swp");
+}
+
+TEST_CASE("a root's repository counts though it is kept outside the root") {
+  const std::string set_up =
+      GENERATE("git init -q ../main; cd ../main; touch a; git add a; " + commit +
+                   "git worktree add -q ../root",
+               "git init -q ../first; cd ../first; touch a; git add a; " + commit +
+                   "cd ..; git init -q; rmdir root; git -c protocol.file.allow=always submodule -q "
+                   "add ./first root",
+               std::string{"git init -q ..; echo above > ../.gitignore"});
+  const scratch place;
+  shell(place, set_up);
+  shell(place,
+        plant_files + "touch above mine; echo mine >> $(git rev-parse --git-path info/exclude)");
+
+  CAPTURE(set_up);
+  CHECK(walked(place) == listed_by_git(place));
+}
+
+TEST_CASE("a repository above the root that ignores the root hides nothing") {
+  const scratch place;
+  shell(place, "git init -q ..; echo '*' > ../.gitignore; touch a b; echo b > .gitignore");
+
+  CHECK(walked(place) == paths{".gitignore", "a"});
+}
+
+TEST_CASE("a repository cannot have a program run, or a file outside the roots read") {
+  const std::string set_up =
+      GENERATE("git init -q; git config core.excludesFile ~/other/.git/info/exclude",
+               "git init -q; git config include.path ~/other/settings",
+               "git init -q; ln -sf ~/other/.git/info/exclude .git/info/exclude",
+               "git init -q; git config core.fsmonitor 'touch ran'",
+               "git init -q; mkfifo .git/index; printf 'DIRC' > .git/config",
+               R"(git init -q; printf 'DIRC\0\0\0\4\377\377\377\377%99s' > .git/index)",
+               "ln -s ~/other/.git .git", "echo gitdir: ~/other/.git > .git",
+               "echo gitdir: ~/other/.git/worktrees/linked > .git");
+  const scratch place;
+  shell(place, "git init -q ~/other; cd ~/other; touch a; git add a; " + commit +
+                   "git worktree add -q ~/linked; echo probe > .git/info/exclude; "
+                   "git config -f settings core.excludesFile rules");
+  shell(place, "touch probe x.log; echo probe > rules; echo '*.log' > .gitignore; " + set_up);
+  server mcp{place};
+
+  CAPTURE(set_up);
+  CHECK_THAT(mcp.call("fs_search").text, has("probe\n"));
+  CHECK_FALSE(place.has_file("ran"));
+}
