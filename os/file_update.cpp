@@ -164,7 +164,8 @@ struct stat file_update::overwrite(std::string_view bytes, bool waits_for_others
                     waits_for_others ? brief_use : milliseconds{0}};
   const auto start = status_of(file.get());
   require_regular(start, shown);
-  waits_for_others ? require_unchanged() : caller_.require_wanted();
+  if (waits_for_others) require_unchanged();
+  caller_.require_wanted();
   // What makes it longer goes first, so that a full disk is met while the old bytes are whole.
   const auto overlap = std::min(bytes.size(), static_cast<std::size_t>(start.st_size));
   try {

@@ -64,7 +64,11 @@ class transfer {
 
   void run() {
     survey();
-    S_ISREG(entries_.front().status.st_mode) ? copy_lone_file() : copy_tree();
+    if (S_ISREG(entries_.front().status.st_mode)) {
+      copy_lone_file();
+    } else {
+      copy_tree();
+    }
     checked(::fsync(copy_.folder), copy_.shown({}));
     remove_source();
   }

@@ -10,6 +10,7 @@
 
 #include "messages/failure.hpp"
 #include "messages/utf8.hpp"
+#include "os/draft.hpp"
 #include "os/names.hpp"
 
 namespace bulkhead::os {
@@ -111,8 +112,7 @@ regular_file open_regular(const rooted_path& file) {
   regular_file opened{file.root.try_open(file.path, O_RDONLY | O_NONBLOCK | O_NOCTTY), {}};
   // A change in place holds a lease for a moment, which only an open that may block waits for.
   if (!opened.handle && errno == EWOULDBLOCK) {
-    opened.handle = descriptor{
-        ::open(fmt::format("/proc/self/fd/{}", entry.get()).c_str(), O_RDONLY | O_CLOEXEC)};
+    opened.handle = descriptor{::open(path_of(entry.get()).c_str(), O_RDONLY | O_CLOEXEC)};
   }
   if (!opened.handle) throw_errno(file.shown());
   opened.status = status_of(opened.handle.get());
