@@ -306,6 +306,20 @@ TEST_CASE("file requests are held to the roots, and damage nothing") {
   CHECK(read_file(place.base / "outside") == "kept");
 }
 
+TEST_CASE("an agent reads no secret, and what it writes back keeps the secret and the encoding") {
+  const scratch place{"shell.secret_env.TOKEN = 'file:token'\n" + acp_on};
+  write_private(place.base / "token", "hunter2-hunter3");
+  allow(place);
+  shell(place, "echo 'clé=hunter2-hunter3' | iconv -f UTF-8 -t UTF-16 > env");
+  conversation talk{place};
+
+  CHECK(talk.ask("fs/read_text_file", {{"path", "~/root/env"}})["result"]["content"] ==
+        "clé=[redacted]\n");
+  talk.ask("fs/write_text_file", {{"path", "~/root/env"}, {"content", "clé=[redacted]\nmore"}});
+
+  CHECK(shell(place, "iconv -f UTF-16 -t UTF-8 env") == "clé=hunter2-hunter3\nmore");
+}
+
 TEST_CASE("either side's end ends the other, and the terminals") {
   const std::string ending = GENERATE("editor", "agent", "signal");
   const scratch place{acp_on};

@@ -93,6 +93,18 @@ TEST_CASE("a program sees its input and its staging folder, and nothing else of 
   CHECK(place.read(probed.string("folder") + "/seen") == odd + "\n.bulkhead\n1\n1\n");
 }
 
+TEST_CASE("an input and its subtitles are found by ~ and by a name that is not UTF-8") {
+  const scratch place;
+  make_clip(place, "caf\xE9.mp4");
+  place.write("caf\xE9.srt", "1\n00:00:01,000 --> 00:00:02,000\nbonjour\n");
+  printed(place, {"tool", "pin"});
+  auto hub = hub_in(place);
+  const json input{{"path", R"(~/root/caf\xE9.mp4)"}};
+
+  CHECK(finished(hub, "video_probe", input)["duration_seconds"] == 4);
+  CHECK_THAT(finished(hub, "video_transcript", input).text, has("bonjour"));
+}
+
 TEST_CASE("a playlist posing as a video reads nothing, and paths stay in the root") {
   const scratch place;
   make_clip(place);

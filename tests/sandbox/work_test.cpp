@@ -173,6 +173,17 @@ TEST_CASE("roots work under the names that they were given, one inside another t
   CHECK(place.has_file("inner/c"));
 }
 
+TEST_CASE("~ in a cwd is the home that commands have, which leads to the roots too") {
+  const scratch place;
+  place.write("file", "text");
+  server mcp{place};
+
+  CHECK(mcp.run("pwd", {{"cwd", "~"}})["stdout"] == "/home/sandbox\n");
+  CHECK(mcp.run("cat file", {{"cwd", "~/root"}})["stdout"] == "text");
+  CHECK(mcp.await_end(mcp.start("cat file", {{"cwd", "~/root"}}))["state"] == "completed");
+  CHECK(mcp.call("fs_read", {{"path", "~/root/file"}})["text"] == "text");
+}
+
 TEST_CASE("the links in the home follow the settings, and nothing of a command's is lost") {
   const scratch place;
   const auto run_with = [&](const std::string& settings, const std::string& command) {
