@@ -42,7 +42,7 @@ variable_map settings_for_all() {
 /// repository chose. In a sandbox every setting is the work of commands.
 std::string git_editor(std::string_view setting, std::string_view otherwise, bool is_sandboxed) {
   constexpr auto pass_over_users =
-      R"(case $e in global*|system*) echo "Your own {0} needs a terminal: use git -c {0}=..." >&2; e=;; esac; )";
+      R"(case $e in global*|system*) echo "The ${{e%%[[:space:]]*}} {0} was not run, as it may wait for a person. Choose one with git -c {0}=..." >&2; e=;; esac; )";
   return fmt::format(
       R"(sh -c 'e=$(git config --show-scope {}); {}e=${{e#*[[:space:]]}}; eval "${{e:-{}}} \"\$@\""' sh)",
       setting, is_sandboxed ? "" : fmt::format(pass_over_users, setting), otherwise);

@@ -59,8 +59,9 @@ target_compile_definitions(chaos_tests PRIVATE CRASH_AT="$<TARGET_FILE:crash_at>
 add_dependencies(chaos_tests crash_at)
 
 # Once more in the sandbox, which ends what a shell leaves behind and has its own test of that.
-set(about_commands interactive jobs limits log_search output recovery shell tasks trouble)
-list(TRANSFORM about_commands REPLACE ".+" "[#\\0_test]~[leftovers]")
+set(about_commands environment interactive jobs keeper limits line_buffering log_search output
+  recovery secret_output shell tasks trouble)
+list(TRANSFORM about_commands REPLACE ".+" "[#\\0_test]~[leftovers]~[unconfined]")
 list(JOIN about_commands "," about_commands)
 catch_discover_tests(e2e_tests TEST_PREFIX "sandboxed e2e: "
   TEST_SPEC "${about_commands}" ${sandbox_options} ${must_assert})

@@ -6,6 +6,7 @@
 
 #include "messages/digest.hpp"
 #include "messages/utf8.hpp"
+#include "os/names.hpp"
 #include "os/random_id.hpp"
 
 namespace bulkhead {
@@ -46,9 +47,11 @@ void require_variables(const std::vector<std::string>& entries) {
 std::string cwd_from(const arguments& given, const workspace& place) {
   const auto written = given.text("cwd").value_or("");
   require_passable("cwd", written);
+  const auto meant =
+      place.sandbox ? os::path_meant(written, sandbox_home) : os::path_meant(written);
   auto cwd = place.settings.roots.front();
   // Only "." is dropped: what ".." means depends on symbolic links.
-  for (const auto& part : std::filesystem::path{written}) {
+  for (const auto& part : std::filesystem::path{meant}) {
     if (!part.empty() && part != ".") cwd /= part;
   }
   return cwd;

@@ -34,7 +34,6 @@ request read_request(const arguments& given, const workspace& place,
   auto command = launch_from(given, place);
   command.timeout = std::optional<milliseconds>{given.integer("timeout_ms")};
   if (command.timeout > longest_timeout) command.timeout.reset();
-  command.has_terminal = given.flag("interactive");
   auto record = job_for(command, place);
   record.placement = placement_from(given, place);
   if (record.placement) record.keeper_level = os::cluster_keeper_level;
@@ -43,6 +42,7 @@ request read_request(const arguments& given, const workspace& place,
   // Some clients fill every optional string with "".
   for (auto* text : {&record.name, &record.idempotency_key}) {
     if (*text == "") text->reset();
+    if (*text) *text = place.secrets.apply(**text);
   }
   const logs::written_pattern until{given, "until"};
   const auto wait =

@@ -21,6 +21,7 @@ struct outcome {
   std::uint64_t stdout_bytes = 0;
   std::uint64_t stderr_bytes = 0;
   milliseconds duration{};
+  std::uint64_t refused_bytes = 0;             // Of its log, by the disk.
   std::shared_ptr<os::attached_command> kept;  // Set if it is ready to become a job.
   std::optional<or_failure<job>> as_job;       // Set if it had to become one.
 
@@ -69,6 +70,8 @@ outcome run_command(const request& asked, const workspace& place, const std::sto
   try {
     command->keep(stop);
     ran.kept = std::move(command);
+    ran.refused_bytes =
+        os::log_reader{asked.command.folder}.refused_bytes(0, ran.stdout_bytes + ran.stderr_bytes);
   } catch (const failure& refused) {
     ran.as_job = failure{error_class::storage_failed, refused.message};
   }
@@ -87,7 +90,10 @@ std::string job_note(const outcome& ran, const job& record) {
         fmt::format("job_output continues it from offset {} and job_status waits for it",
                     ran.stdout_bytes + ran.stderr_bytes));
   }
-  if (ran.truncated()) {
+  if (ran.refused_bytes > 0) {
+    notes.push_back(fmt::format("the disk was full, so job_output lacks {} bytes of the output",
+                                ran.refused_bytes));
+  } else if (ran.truncated()) {
     notes.emplace_back(record.stored_bytes < record.output_bytes
                            ? "the output was cut; job_output has the newest part of it"
                            : "the output was cut; job_output has all of it");

@@ -24,6 +24,11 @@ constexpr milliseconds exit_record_retry{1000};
 constexpr milliseconds flush_delay{250};
 /// After this much silence, output that ends in a secret's first letter is taken for a prompt.
 constexpr milliseconds release_delay{500};
+/// Waking us costs a program that prints a line at a time far more than its write does. So in a
+/// long log, less than a block is followed by a pause in which the lines gather.
+constexpr std::size_t block_bytes = 4096;
+constexpr std::uint64_t long_log_bytes = 65536;
+constexpr useconds_t gathering_us = 500;
 constexpr std::size_t max_typists = 8;
 
 /// More than the kernel holds for one, which does not say how much is on its way.
@@ -174,7 +179,10 @@ void keeper::wait_and_read() {
   const int timeout =
       poll_timeout({command_->next_deadline(), detach_at_, retry_at, flush_at_, release_at_});
   if (::poll(sources.data(), sources.size(), timeout) <= 0) return;
-  if (sources[0].revents != 0) read_output(streams_[0]);
+  if (sources[0].revents != 0) {
+    const bool is_dribble = read_output(streams_[0]) < block_bytes && !terminal_;
+    if (is_dribble && log_ && log_->total_bytes() > long_log_bytes) ::usleep(gathering_us);
+  }
   if (sources[1].revents != 0) read_output(streams_[1]);
   if (sources[2].revents != 0) read_signals();
   if (sources[3].revents != 0) read_server();

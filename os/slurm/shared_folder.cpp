@@ -7,27 +7,38 @@
 #include <system_error>
 
 #include "messages/digest.hpp"
+#include "os/keeper/line_buffering.hpp"
 #include "os/random_id.hpp"
 
 namespace bulkhead::os::slurm {
+namespace {
+
+/// Whole or not at all, unless it is there already.
+void install(const std::string& folder, const std::string& name, std::string_view contents) {
+  const auto path = folder + '/' + name;
+  if (open_if_exists(path, O_PATH)) return;
+  make_private_folders(folder);
+  const auto draft = path + '.' + random_token(8);
+  try {
+    write_synced(draft, contents);
+    checked(::chmod(draft.c_str(), 0700), draft);
+    checked(::rename(draft.c_str(), path.c_str()), path);
+  } catch (const std::system_error& error) {
+    ::unlink(draft.c_str());  // Or each retry on a full disk would leave another.
+    throw std::system_error{error.code(), folder};
+  }
+  sync_path(folder);
+}
+
+}  // namespace
 
 std::string shared_folder::provide(const keeper_program& keeper) const {
   const auto program = keeper.contents();
-  const auto name = "/keepers/" + sha256(program);
-  if (const auto path = path_ + name; !open_if_exists(path, O_PATH)) {
-    make_private_folders(path_ + "/keepers");
-    const auto draft = path + '.' + random_token(8);
-    try {
-      write_synced(draft, program);
-      checked(::chmod(draft.c_str(), 0700), draft);
-      checked(::rename(draft.c_str(), path.c_str()), path);
-    } catch (const std::system_error& error) {
-      ::unlink(draft.c_str());  // Or each retry on a full disk would leave another.
-      throw std::system_error{error.code(), path_ + "/keepers"};
-    }
-    sync_path(path_ + "/keepers");
-  }
-  return "../.." + name;
+  const auto name = sha256(program);
+  install(path_ + "/keepers", name, program);
+  if (const auto library = keeper.line_buffering_contents())
+    install(path_ + "/keepers", line_buffering_file, *library);
+  return "../../keepers/" + name;
 }
 
 }  // namespace bulkhead::os::slurm

@@ -11,6 +11,7 @@
 
 #include "os/process.hpp"
 #include "support/catch.hpp"
+#include "support/keepers.hpp"
 #include "support/pages.hpp"
 
 namespace bulkhead::testing {
@@ -28,11 +29,6 @@ void become_root_of_own_namespace() {
   write_file("/proc/self/setgroups", "deny");
   write_file("/proc/self/uid_map", user);
   write_file("/proc/self/gid_map", group);
-}
-
-/// PATH is the one variable that a keeper inherits.
-std::string marked_path(const scratch& place) {
-  return "PATH=/usr/bin:/bin:" + place.base.string();
 }
 
 std::map<pid_t, std::string> processes_of(const scratch& place) {
@@ -153,13 +149,10 @@ void audit_leaks(const std::vector<server*>& servers, const scratch& place) {
   std::map<pid_t, std::string> strays;
   eventually([&] {
     strays = processes_of(place);
-    for (auto* mcp : servers) {
-      strays.erase(mcp->pid());
-      const auto spares = os::descendants_of(mcp->pid());
-      if (spares.size() > max_spare_keepers) continue;
-      for (const auto& spare : spares) {
-        if (spare.parent == mcp->pid()) strays.erase(spare.pid);
-      }
+    for (auto* mcp : servers) strays.erase(mcp->pid());
+    if (const auto spares = idle_keepers(place);
+        spares.size() <= max_spare_keepers * servers.size()) {
+      for (const auto& spare : spares) strays.erase(spare.pid);
     }
     return strays.empty();
   });

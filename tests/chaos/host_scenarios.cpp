@@ -4,9 +4,9 @@
 
 #include "chaos/audit.hpp"
 #include "chaos/scenarios.hpp"
-#include "os/process.hpp"
 #include "support/catch.hpp"
 #include "support/host.hpp"
+#include "support/keepers.hpp"
 
 namespace bulkhead::testing {
 namespace {
@@ -53,8 +53,8 @@ struct shared_host {
     first.audit(counts);
     second.audit(counts);
     REQUIRE(json::parse(host.get_as_admin("/console/state").body)["calls"]["running"] == 0);
-    constexpr std::size_t idle_keepers = 4;  // Two spares, and one in each network.
-    REQUIRE(eventually([&] { return os::descendants_of(host.pid()).size() <= idle_keepers; }));
+    constexpr std::size_t most_keepers = 4;  // Two spares, and one in each network.
+    REQUIRE(eventually([&] { return keepers_of(place).size() <= most_keepers; }));
     for (auto* each : {&first, &second}) each->load->finish_input();
     ::kill(host.pid(), SIGTERM);
     REQUIRE(host.await_exit() == 0);
@@ -72,7 +72,8 @@ void kill_hosted_actors(std::uint64_t seed, bool spares_second, std::size_t kill
   auto& [first, second, place] = all;
   program_options options{
       .flags = {"--chaos-rate", std::to_string(100 + first.book.chance.below(300)), "--chaos-seed",
-                std::to_string(seed), "--chaos-kills", std::to_string(kills)}};
+                std::to_string(seed), "--chaos-kills", std::to_string(kills)},
+      .env = {marked_path(place)}};
   if (spares_second) options.flags.insert(options.flags.end(), {"--chaos-tenant", first.name});
   hosted host{place, options};
   first.connect(host, counts, {"actor_crashed"});
@@ -97,7 +98,7 @@ void kill_hosted_actors(std::uint64_t seed, bool spares_second, std::size_t kill
 void kill_hosts(std::uint64_t seed, std::size_t kills, tally& counts) {
   shared_host all{seed};
   for (std::size_t killed = 0;; ++killed) {
-    hosted host{all.place};
+    hosted host{all.place, {.env = {marked_path(all.place)}}};
     for (auto* each : {&all.first, &all.second}) each->connect(host, counts, {});
     for (auto steps = all.first.book.chance.below(100); steps > 0; --steps) {
       for (auto* each : {&all.first, &all.second}) each->load->step();

@@ -114,19 +114,31 @@ TEST_CASE("commands are the kernel's first choice when memory runs out, and keep
   CHECK(os::read_proc(mcp.pid(), "oom_score_adj") == ours);
 }
 
-TEST_CASE("a KILL is put down to memory only if the kernel ran out meanwhile") {
+TEST_CASE("a KILL is put down to memory only if the kernel killed, and this is what filled it") {
   const scratch place;
-  // The kernel's count is stood in for. Bubblewrap wants one /proc with nothing mounted on it.
+  // The kernel's figures are stood in for. Bubblewrap wants one /proc with nothing mounted on it.
   place.write("vmstat", "nr_free_pages 1\noom_kill 3\n");
+  place.write("meminfo", "MemAvailable: 100000 kB\n");
   server mcp{
       place,
       {.program = {
            "unshare", "-Urmpf", "--kill-child", "--mount-proc", "sh", "-ec",
-           R"(mkdir ../proc; mount -t proc none ../proc; mount --bind vmstat /proc/vmstat; exec "$0" "$@")",
+           R"(mkdir ../proc; mount -t proc none ../proc; mount --bind vmstat /proc/vmstat; mount --bind meminfo /proc/meminfo; exec "$0" "$@")",
            BULKHEAD_PROGRAM}}};
-  CHECK(mcp.run("kill -KILL $$")["limit"].is_null());
-  CHECK(mcp.run("sed s/3/4/ vmstat > new; cat new > vmstat")["limit"].is_null());
-  CHECK(mcp.run("sed s/4/5/ vmstat > new; cat new > vmstat; kill -KILL $$")["limit"] == "memory");
+  const std::string kernel_kills =
+      "echo $(($(tail -1 vmstat | tr -cd 0-9) + 1)) > count; "
+      "printf 'a 1\\noom_kill %s\\n' $(< count) > vmstat; ";
+  const std::string large_dies =
+      "python3 -c 'import os; a = b\"x\" * 10**8; os.kill(os.getpid(), 9)'";
+  CHECK(mcp.run(large_dies)["limit"].is_null());
+  CHECK(mcp.run(kernel_kills + large_dies)["limit"] == "memory");
+  CHECK(mcp.run(kernel_kills + large_dies + "; exit $?")["limit"] == "memory");
+
+  // In these it was somebody else that the kernel killed.
+  CHECK(mcp.run(kernel_kills + "kill -KILL $$")["limit"].is_null());
+  CHECK(mcp.run(kernel_kills + "exit 137")["limit"].is_null());
+  place.write("meminfo", "MemAvailable: 1000000 kB\n");
+  CHECK(mcp.run(kernel_kills + large_dies)["limit"].is_null());
 }
 
 TEST_CASE("the CPU time of one command does not count against the next") {

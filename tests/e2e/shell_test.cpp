@@ -5,6 +5,7 @@
 
 #include "os/process.hpp"
 #include "support/catch.hpp"
+#include "support/keepers.hpp"
 #include "support/server.hpp"
 
 using namespace bulkhead;
@@ -249,7 +250,7 @@ TEST_CASE("a command that cannot be run says why") {
   CHECK(missing.error == "not_found");
   CHECK_THAT(missing.text, has("nowhere"));
   CHECK(mcp.call(tool, {{"command", std::string{"a\0b", 3}}}).error == "invalid_argument");
-  CHECK(mcp.call(tool, {{"command", std::string(200'000, ':')}}).error == "invalid_argument");
+  CHECK(mcp.call(tool, {{"command", std::string(5'000'000, ':')}}).error == "invalid_argument");
   CHECK(mcp.call(tool, {{"command", "true"}, {"env", {"NO_VALUE"}}}).error == "invalid_argument");
   CHECK(mcp.call("job_list")["jobs"].empty());
 }
@@ -266,13 +267,12 @@ TEST_CASE("without bash a command fails to spawn and a job records why") {
 
 TEST_CASE("killing the keeper that was started ahead of need costs no command") {
   const scratch place;
-  server mcp{place};
+  server mcp{place, {.env = {marked_path(place)}}};
   mcp.run("true");
   std::vector<os::process_entry> spares;
   // The spare, and the command's own or, with a sandbox, the one that holds the network.
-  constexpr std::size_t idle_keepers = 2;
-  REQUIRE(
-      eventually([&] { return (spares = os::descendants_of(mcp.pid())).size() == idle_keepers; }));
+  constexpr std::size_t expected = 2;
+  REQUIRE(eventually([&] { return (spares = idle_keepers(place)).size() == expected; }));
   for (const auto& spare : spares) {
     os::send_signal(spare, SIGKILL);
     REQUIRE(eventually([&] { return !is_alive(spare.pid); }));

@@ -67,8 +67,10 @@ pid_t run_to_step(pid_t server, bool counts_keepers, int steps_left) {
     const bool at_event = status >> 16 != 0;
     if (at_call && is_keeper == counts_keepers && is_step(thread) && --steps_left == 0)
       return thread;
-    // A keeper's commands are left alone.
-    if (at_event && is_keeper) ::ptrace(PTRACE_SETOPTIONS, thread, 0, PTRACE_O_TRACESYSGOOD);
+    // A keeper is followed through the fork by which it leaves the server. Its commands are not.
+    const pid_t session = ::getsid(thread);
+    if (at_event && session != thread && session != ::getsid(server))
+      ::ptrace(PTRACE_SETOPTIONS, thread, 0, PTRACE_O_TRACESYSGOOD);
     const auto resume = is_keeper == counts_keepers ? PTRACE_SYSCALL : PTRACE_CONT;
     ::ptrace(resume, thread, 0, at_call || at_event ? 0 : WSTOPSIG(status));
   }
@@ -92,8 +94,8 @@ int main(int argc, char** argv) {
     return 127;
   }
   ::closefrom(0);
-  const long options =
-      PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE | (counts_keepers ? PTRACE_O_TRACEVFORK : 0);
+  const long options = PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACECLONE |
+                       (counts_keepers ? PTRACE_O_TRACEVFORK | PTRACE_O_TRACEFORK : 0);
   if (::ptrace(PTRACE_SEIZE, server, 0, options) != 0) return ::kill(server, SIGKILL);
   ::ptrace(PTRACE_INTERRUPT, server, 0, 0);
   ::kill(server, SIGUSR1);

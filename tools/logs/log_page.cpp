@@ -74,6 +74,7 @@ page read_page(const os::log_reader& log, const job& owner, std::uint64_t from, 
   page read{
       .owner = owner, .offset = offset, .total_bytes = std::max(owner.output_bytes, log.end())};
   if (offset >= from + max_character_bytes) read.missing_bytes = offset - from;
+  read.refused_bytes = log.refused_bytes(from, offset);
 
   const bool grows = !owner.is_settled() && offset + bytes.size() == log.end();
   const auto size = std::min(format.limit, end - std::min(end, offset));
@@ -104,6 +105,7 @@ page read_page_reaching(const os::log_reader& log, const job& owner, std::uint64
     read = std::move(later);
   }
   read.missing_bytes = first.missing_bytes;
+  read.refused_bytes = first.refused_bytes;
   read.skipped_bytes = read.offset - first.offset;
   return read;
 }
@@ -116,14 +118,19 @@ page read_tail(const os::log_reader& log, const job& owner, std::uint64_t from, 
   // Room for every byte to be shown as U+FFFD, so that the page reaches `end`.
   auto read = read_page(log, owner, start, {limit * replacement_character.size()}, end);
   read.missing_bytes = first.missing_bytes;
+  read.refused_bytes = first.refused_bytes;
   read.skipped_bytes = read.offset - first.offset;
   return read;
 }
 
 void add_body(tool_result& result, const page& read) {
-  if (read.missing_bytes > 0) {
+  if (read.missing_bytes > read.refused_bytes) {
     result.add_note(fmt::format("{} bytes were dropped here: logs keep only the newest output",
-                                read.missing_bytes));
+                                read.missing_bytes - read.refused_bytes));
+  }
+  if (read.refused_bytes > 0) {
+    result.add_note(fmt::format(
+        "{} bytes were lost here: the disk was full, or would not take them", read.refused_bytes));
   }
   if (read.skipped_bytes > 0) {
     result.add_note(fmt::format("{} bytes are skipped: job_output has them from offset {}",

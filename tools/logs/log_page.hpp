@@ -26,6 +26,7 @@ struct page {
   std::uint64_t next_offset = 0;
   std::uint64_t total_bytes = 0;    // A job that writes fast is further along than `owner` says.
   std::uint64_t missing_bytes = 0;  // Asked for, but no longer stored.
+  std::uint64_t refused_bytes = 0;  // Those of them that the disk never took.
   std::uint64_t skipped_bytes = 0;  // Stored, but left out to show what came later.
   std::size_t overwritten_bytes = 0;
 

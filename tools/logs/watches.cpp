@@ -140,6 +140,7 @@ class lines_watch final : public watch {
               .next_offset = is_full_ ? found_.back().end : scan_.position(),
               .total_bytes = std::max(owner.output_bytes, log.end()),
               .missing_bytes = scan_.missing_bytes(),
+              .refused_bytes = log.refused_bytes(from_, scan_.position()),
               .overwritten_bytes = overwritten_bytes_};
     std::string plain;
     auto offsets = json::array();
