@@ -1,4 +1,4 @@
-# What is installed beside the two programs, and the Debian package of it all.
+# What is installed beside the programs, and the Debian package of it all.
 
 configure_file(bulkhead.1.in bulkhead.1 @ONLY)
 add_custom_command(OUTPUT bulkhead.1.gz DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/bulkhead.1"
