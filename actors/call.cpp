@@ -89,10 +89,11 @@ class running_call final : public actor_base<call_actor>, call {
   }
 
   failure no_turn() const {
-    constexpr std::string_view cause = "Too many searches of logs are ahead of this call's.";
+    constexpr std::string_view cause =
+        "Too many other calls are reading logs, or a disk is stalled.";
     if (!awaited_turn_->follows_effect) return overloaded(cause);
     return {error_class::tool_timeout,
-            fmt::format("{} It has taken effect: see job_output for what followed.", cause)};
+            fmt::format("{} What this call started or typed stands: see job_output.", cause)};
   }
 
   /// A client that cancelled is sent no answer, so this is worded for the other reason to stop.

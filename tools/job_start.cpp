@@ -80,6 +80,7 @@ void await_line(call& self, const shared_request& asked, const job& started,
     self.await_job(id, {}, [asked, page, &self, &place](const job& now) {
       auto result = present(now, *asked, place);
       logs::add_output(result, page);
+      if (page.structured["matched"] == false) asked->written_until.explain_miss(result);
       asked->shown->advance(now, 0, page.structured["next_offset"]);
       self.finish(std::move(result));
     });

@@ -101,7 +101,8 @@ std::string job_note(const outcome& ran, const job& record) {
   if (ran.exit && ran.exit->processes_left > 0) {
     notes.push_back(leftovers_text(ran.exit->processes_left));
   }
-  return fmt::format("kept as {}: {}", record.id, fmt::join(notes, "; "));
+  return fmt::format("kept as {}, {}: {}", record.id, name_of(record.state),
+                     fmt::join(notes, "; "));
 }
 
 void add_job(tool_result& result, const outcome& ran) {

@@ -4,6 +4,7 @@
 
 #include "tools/job_request.hpp"
 #include "tools/job_view.hpp"
+#include "tools/logs/follow.hpp"
 #include "tools/logs/log_page.hpp"
 
 namespace bulkhead {
@@ -42,8 +43,10 @@ tool_result final_result(const job& ended, const workspace& place) {
 
 void answer_with(call& self, const job& now, const workspace& place) {
   if (!now.has_ended()) return self.finish(view_of(now, place));
-  self.offload([now, &place](const auto&) { return final_result(now, place); },
-               [&self](tool_result result) { self.finish(std::move(result)); });
+  logs::before_reading(self, now, [now, &self, &place] {
+    self.offload([now, &place](const auto&) { return final_result(now, place); },
+                 [&self](tool_result result) { self.finish(std::move(result)); });
+  });
 }
 
 void get(call& self, const std::string& id, const workspace& place) {

@@ -8,6 +8,11 @@ namespace {
 /// Output gathers for this long between two looks, so that following a chatty job costs little.
 constexpr milliseconds gathering_time{5};
 
+/// The jobs of one cluster share a folder, and if that hangs it does so for them all.
+std::string subject_of(const job& owner) {
+  return owner.placement ? owner.placement->runner : owner.id;
+}
+
 class follower : public std::enable_shared_from_this<follower> {
  public:
   follower(call& self, os::job_folder folder, std::shared_ptr<watch> wanted, follow_limits limits,
@@ -24,11 +29,8 @@ class follower : public std::enable_shared_from_this<follower> {
       me->call_.offload([me, is_last](const auto&) { return me->read(is_last); },
                         [me](outcome read) { me->go_on(std::move(read)); });
     };
-    if (!wanted_->searches()) return take_look();
-    // The jobs of one cluster share a folder, and if that hangs it does so for them all.
-    call_.take_turn(
-        {owner_.placement ? owner_.placement->runner : owner_.id, limits_.follows_effect},
-        take_look);
+    if (!wanted_->searches()) return before_reading(call_, owner_, take_look);
+    call_.take_turn({subject_of(owner_), limits_.follows_effect}, take_look);
   }
 
  private:
@@ -80,6 +82,11 @@ class follower : public std::enable_shared_from_this<follower> {
 };
 
 }  // namespace
+
+void before_reading(call& self, const job& owner, const std::function<void()>& then) {
+  if (!owner.placement) return then();
+  self.take_turn({subject_of(owner), true}, then);
+}
 
 void follow(call& self, const workspace& place, job owner, std::shared_ptr<watch> wanted,
             follow_limits limits, call::continuation<tool_result> then) {

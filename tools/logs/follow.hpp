@@ -37,6 +37,10 @@ struct follow_limits {
   milliseconds longest() const { return std::max(wait, search); }
 };
 
+/// Goes on when a page of the job's log may be read. On a cluster that takes a turn, so that a
+/// folder which hangs keeps only a few threads.
+void before_reading(call& self, const job& owner, const std::function<void()>& then);
+
 /// Shows `wanted` the log, and again as it grows, until it is satisfied, the job has settled or
 /// time is up.
 void follow(call& self, const workspace& place, job owner, std::shared_ptr<watch> wanted,

@@ -1,5 +1,6 @@
 #include "tools/logs/tail.hpp"
 
+#include "tools/logs/follow.hpp"
 #include "tools/logs/log_page.hpp"
 
 namespace bulkhead::logs {
@@ -19,14 +20,17 @@ std::optional<page> tail_of(const job& owner, const workspace& place) try {
 void finish_with_tail(call& self, tool_result result, const job& owner, const workspace& place,
                       const shared_bookmarks& shown) {
   if (owner.output_bytes == 0) return self.finish(std::move(result));
-  self.offload([owner, &place](const auto&) { return tail_of(owner, place); },
-               [result = std::move(result), shown, &self](const std::optional<page>& tail) mutable {
-                 if (tail) {
-                   add_output(result, page_result(*tail));
-                   shown->advance(tail->owner, 0, tail->next_offset);
-                 }
-                 self.finish(std::move(result));
-               });
+  const auto finish = [result = std::move(result), shown, &self](const std::optional<page>& tail) {
+    auto whole = result;
+    if (tail) {
+      add_output(whole, page_result(*tail));
+      shown->advance(tail->owner, 0, tail->next_offset);
+    }
+    self.finish(std::move(whole));
+  };
+  before_reading(self, owner, [finish, owner, &self, &place] {
+    self.offload([owner, &place](const auto&) { return tail_of(owner, place); }, finish);
+  });
 }
 
 }  // namespace bulkhead::logs

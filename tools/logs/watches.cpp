@@ -8,7 +8,8 @@
 namespace bulkhead::logs {
 namespace {
 
-constexpr int blocks_per_look = 8;
+/// A look ends with the block in which this time is up, so that others get their turn.
+constexpr milliseconds time_per_look{10};
 
 /// How long a silence ends an answer. Output that stops in mid-line is most likely a prompt.
 constexpr milliseconds quiet_at_prompt{150};
@@ -17,10 +18,14 @@ constexpr milliseconds quiet_at_line_end{750};
 /// Gives `visit` the next few blocks, until it returns false.
 template <class Visit>
 void scan_some(log_scan& scan, const os::log_reader& log, const job& owner, Visit visit) {
-  for (int count = 0; count < blocks_per_look; ++count) {
-    auto next = scan.next(log, owner);
-    if (!next || !visit(*next)) return;
+  const auto began = steady_clock::now();
+  for (auto next = scan.next(log, owner); next; next = scan.next(log, owner)) {
+    if (!visit(*next) || elapsed_since(began) >= time_per_look) return;
   }
+}
+
+std::size_t block_bytes_for(const shared_pattern& pattern) {
+  return std::min(log_scan::default_block_bytes, pattern ? pattern->bytes_at_once() : SIZE_MAX);
 }
 
 class text_watch final : public watch {
@@ -50,7 +55,7 @@ class answer_watch final : public watch {
   answer_watch(std::uint64_t from, page_format format, question asked, log_scan::start how)
       : from_(from),
         format_(format),
-        scan_(asked.offset, how, format.style),
+        scan_(asked.offset, how, format.style, block_bytes_for(asked.pattern)),
         asked_(std::move(asked)) {}
 
   progress look(const os::log_reader& log, const job& owner) override {
@@ -121,7 +126,7 @@ class lines_watch final : public watch {
   lines_watch(std::uint64_t from, page_format format, shared_pattern pattern)
       : from_(from),
         limit_(format.limit),
-        scan_(from, log_scan::start::with_line, format.style),
+        scan_(from, log_scan::start::with_line, format.style, block_bytes_for(pattern)),
         pattern_(std::move(pattern)) {}
 
   progress look(const os::log_reader& log, const job& owner) override {
