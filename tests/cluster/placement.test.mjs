@@ -75,6 +75,17 @@ describe("placing a job", { timeout: 300_000 }, () => {
     assert.equal(await server.wholeOutput(job_id), "0\n".repeat(names.length));
   });
 
+  it("runs a long command on a node, masks its secrets and passes on its lines at once", async (test) => {
+    const workspace = new ClusterWorkspace(test, slurm, { more: '[shell.secret_env]\nS = "env:SOURCE"' });
+    workspace.env.SOURCE = "quiet-4f9a1c";
+    const server = await workspace.serve();
+    const command = `wc -c <<'END'\n${"x".repeat(2 ** 20)}\nEND\n(echo $S; ${awaitGate}) | sed s/^/has:/`;
+    const { job_id } = await server.call("job_start", { command, until: "has:", wait_ms });
+    assertFields(await server.call("job_output", { job_id }), { state: "running", text: `${2 ** 20 + 1}\nhas:[redacted]\n` });
+    workspace.openGate();
+    assertFields(await server.call("job_status", { job_id, wait_ms }), { state: "completed" });
+  });
+
   it("ends what the shell leaves running", async (test) => {
     const workspace = new ClusterWorkspace(test, slurm);
     const server = await workspace.serve();
