@@ -10,10 +10,10 @@ using namespace bulkhead::testing;
 TEST_CASE("files are apart, by path, by link and by the shell") {
   const two_tenants place{"", "shell.secret_env.OWN = 'env:ANNS'"};
   place.write("secret", "private\n");
-  hosted host{place, {.env = {"ANNS=private", "OPERATORS=private"}}};
+  hosted host{place, {.env = {"ANNS=private-key", "OPERATORS=private"}}};
   const auto secret = (place.root / "secret").string();
   REQUIRE(host.run("ann", "cp secret /tmp; cp secret ~; cat " + secret + "; echo $OWN")["stdout"] ==
-          "private\nprivate\n");
+          "private\n[redacted]\n");
   REQUIRE(host.run("bob", "ln -s " + secret + " link; ln -s ../root folder")["exit_code"] == 0);
 
   for (const auto& path : {secret, std::string{"../root/secret"}, std::string{"link"},

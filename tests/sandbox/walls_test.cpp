@@ -190,7 +190,7 @@ TEST_CASE("a command gets an allow-list of variables, and bubblewrap gets no sec
   const auto reply = mcp.run("echo $API $PASSED $OWN $TZ $HOME [$DATABASE_URL$SOURCE] # secret-5",
                              {{"env", {"OWN=secret-4"}}});
 
-  CHECK(reply["stdout"] == "secret-1 secret-2 secret-4 UTC /home/sandbox []\n");
+  CHECK(reply["stdout"] == "[redacted] secret-2 secret-4 UTC /home/sandbox []\n");
   CHECK_THAT(read_file(place.base / "bin/seen"), has("--unshare-pid") && !has("secret-"));
 }
 
