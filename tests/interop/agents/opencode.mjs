@@ -1,7 +1,7 @@
 // opencode, on OpenAI's Chat Completions API.
 const prefix = "bulkhead_";
 
-// Its install script would copy one of these into place.
+// The package opencode-ai would only copy one of these into place, by an install script.
 const build = process.arch === "x64" ? "x64-baseline" : process.arch;
 
 const responseOf = (delta, finish_reason) => [{ choices: [{ index: 0, delta: { role: "assistant", ...delta }, finish_reason }] }];
