@@ -34,7 +34,7 @@ class running_call final : public actor_base<call_actor>, call {
   ~running_call() {
     work_stop_.request_stop();
     if (plan_.needs_slot && !started_) caf::anon_send(budget_, leave_queue{self()->id()});
-    if (awaited_turn_) tenant_.turns.withdraw(awaited_turn_->subject, self()->id());
+    if (awaits_turn_) tenant_.turns.withdraw(last_turn_->subject, self()->id());
   }
 
   behavior make_behavior() {
@@ -79,7 +79,7 @@ class running_call final : public actor_base<call_actor>, call {
     ticket_->note_started();
     const auto limit = plan_.time_limit + stall_margin;
     deadline_ = after(limit, [this, limit] {
-      if (awaited_turn_) throw no_turn();
+      if (last_turn_) throw too_slow_at_logs();
       throw failure{error_class::tool_timeout,
                     fmt::format("The call did not finish in {} and was stopped; a disk may be "
                                 "stalled. It may have taken effect.",
@@ -88,12 +88,14 @@ class running_call final : public actor_base<call_actor>, call {
     plan_.run(*this);
   }
 
-  failure no_turn() const {
-    constexpr std::string_view cause =
-        "Too many other calls are reading logs, or a disk is stalled.";
-    if (!awaited_turn_->follows_effect) return overloaded(cause);
-    return {error_class::tool_timeout,
-            fmt::format("{} What this call started or typed stands: see job_output.", cause)};
+  failure too_slow_at_logs() const {
+    const std::string cause =
+        awaits_turn_
+            ? "Too many other calls are reading logs."
+            : "The search of the log was stopped: its pattern is too costly, or a disk is stalled.";
+    if (last_turn_->follows_effect)
+      return {error_class::tool_timeout, cause + " What this call started or typed stands."};
+    return awaits_turn_ ? overloaded(cause) : failure{error_class::tool_timeout, cause};
   }
 
   /// A client that cancelled is sent no answer, so this is worded for the other reason to stop.
@@ -167,14 +169,15 @@ class running_call final : public actor_base<call_actor>, call {
   void take_turn(turn_request wanted, step then) override {
     if (slot_) return then();
     become_waiter(wanted.follows_effect);
-    awaited_turn_ = std::move(wanted);
+    last_turn_ = std::move(wanted);
+    awaits_turn_ = true;
     const auto taken = std::make_shared<permit>();
     const auto wake = waker([this, taken, then = std::move(then)] {
-      awaited_turn_.reset();
+      awaits_turn_ = false;
       turn_ = std::exchange(*taken, {});
       then();
     });
-    tenant_.turns.request(awaited_turn_->subject, self()->id(),
+    tenant_.turns.request(last_turn_->subject, self()->id(),
                           [&tenant = tenant_, taken, wake](permit turn) {
                             *taken = for_any_thread(std::move(turn), tenant.shared_from_this());
                             wake();
@@ -295,7 +298,8 @@ class running_call final : public actor_base<call_actor>, call {
   bool started_ = false;
   bool skipped_wait_ = false;
   std::optional<slot_granted> slot_;
-  std::optional<turn_request> awaited_turn_;
+  std::optional<turn_request> last_turn_;
+  bool awaits_turn_ = false;
   permit turn_;    // The work takes it along, so it is held until that has really stopped.
   permit waiter_;  // Kept between waits, so that a call is not refused halfway.
   std::shared_ptr<job_watch> watch_;

@@ -5,6 +5,7 @@
 #include "messages/digest.hpp"
 #include "messages/utf8.hpp"
 #include "os/doorbell.hpp"
+#include "tools/argument_names.hpp"
 
 namespace bulkhead {
 namespace {
@@ -19,11 +20,10 @@ audit_event event_for(const workspace& place, const catalog_view::match& found,
           .outcome = outcome};
 }
 
-/// Gemini CLI adds this to the schema of every tool, for its own scheduler, and sends it on.
 void drop_added_argument(json& arguments, const offer& tool) {
-  constexpr const char* added = "wait_for_previous";
   const auto& declared = member(member(tool.definition, "inputSchema"), "properties");
-  if (arguments.is_object() && !declared.contains(added)) arguments.erase(added);
+  if (arguments.is_object() && !declared.contains(argument_added_by_client))
+    arguments.erase(argument_added_by_client);
 }
 
 }  // namespace

@@ -41,9 +41,6 @@ constexpr auto habits = std::to_array<synonyms>({
     {"job_id", {"id"}},
 });
 
-/// What clients add to every tool for their own use, and then send on. The first is Gemini CLI's.
-constexpr std::array<std::string_view, 1> added_by_clients{"wait_for_previous"};
-
 bool takes(const std::vector<parameter>& parameters, std::string_view name) {
   return std::any_of(parameters.begin(), parameters.end(),
                      [&](const parameter& each) { return each.name == name; });
@@ -66,8 +63,7 @@ void require_known_names(const std::vector<parameter>& parameters, const json& g
                          std::string_view taker) {
   std::vector<std::string> wrong;
   for (auto entry = given.begin(); entry != given.end() && wrong.size() <= max_named; ++entry) {
-    if (takes(parameters, entry.key()) || std::ranges::count(added_by_clients, entry.key()) > 0)
-      continue;
+    if (takes(parameters, entry.key()) || entry.key() == argument_added_by_client) continue;
     wrong.push_back(wrong.size() < max_named ? with_hint(parameters, given, entry.key()) : "...");
   }
   if (wrong.empty()) return;

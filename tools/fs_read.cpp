@@ -18,7 +18,7 @@ std::string add_image(tool_result& result, const os::regular_file& file, const s
                               type, file.size(), picture::max_file_bytes)};
   }
   auto shown = picture::fit_for_models({type, os::read_at(file.handle.get(), 0, file.size())},
-                                       place.settings.files.max_image_bytes, left.stop());
+                                       place.settings, left.stop());
   result.images.push_back(std::move(shown.image));
   result.structured.update({{"mime_type", type}, {"width", shown.width}, {"height", shown.height}});
   return fmt::format("{}, {}x{}{}{}", type, shown.width, shown.height,

@@ -71,15 +71,14 @@ TEST_CASE("a pattern that is not valid starts and types nothing") {
 TEST_CASE("a pattern that is slow to match keeps to its call's time") {
   const scratch place;
   server mcp{place};
-  const auto job = mcp.start("head -c 1000000 /dev/urandom | tr '\\0-\\377' '[a*128][b*]'");
+  const auto job = mcp.start("head -c 4000000 /dev/urandom | tr '\\0-\\377' '[a*128][b*]'");
   mcp.await_end(job);
 
   const auto reply =
-      mcp.call("job_output",
-               {{"job_id", job}, {"until", "a.{1000}.{1000}.{1000}.{1000}[cd]"}, {"wait_ms", 0}});
+      mcp.call("job_output", {{"job_id", job}, {"until", "a.{1000}[cd]"}, {"wait_ms", 0}});
 
   CHECK(reply["matched"] == false);
-  CHECK(reply["next_offset"] < 1'000'000);
+  CHECK(reply["next_offset"] < 4'000'000);
 }
 
 TEST_CASE("a log's pattern that is written as for grep is told so") {

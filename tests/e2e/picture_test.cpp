@@ -129,3 +129,12 @@ TEST_CASE("a header that promises billions of pixels is refused unread") {
   place.write("a.gif", "GIF89a\xFF\xFF\xFF\xFF\0\0\0;"s);
   CHECK_THAT(server{place}.call("fs_read", {{"path", "a.gif"}}).text, has("above the limit"));
 }
+
+TEST_CASE("decoding an image keeps to the memory that a command may have") {
+  const scratch place{"limits.max_memory_bytes = 67108864"};
+  draw(place, "small.png", "color=s=500x500");
+  draw(place, "large.png", "color=s=5000x5000");
+
+  CHECK(seen_image{place, "small.png"}.form == "png,500,500");
+  CHECK_THAT(server{place}.call("fs_read", {{"path", "large.png"}}).text, has("more memory"));
+}

@@ -15,14 +15,16 @@ namespace {
 constexpr std::size_t max_sent_bytes = 3'750'000;
 
 /// What the worker wrote. It is killed if the caller stops.
-std::string run_worker(const image& file, std::size_t max_bytes, const std::stop_token& stop) {
+std::string run_worker(const image& file, const settings& chosen, const std::stop_token& stop) {
   const auto program = installed_helper("bulkhead-picture");
+  const auto max_bytes = std::min(chosen.files.max_image_bytes, max_sent_bytes);
+  const auto max_memory = chosen.limits.each_command.memory_bytes.value_or(0);
   auto answer = os::make_pipe();
-  const auto worker = os::read_entry(
-      os::spawn({.program = program,
-                 .argv = {program, file.mime_type, std::to_string(max_bytes)},
-                 .descriptors = {os::memory_file(file.bytes).get(), answer.write.get(),
-                                 os::open_file("/dev/null", O_WRONLY).get()}}));
+  const auto worker = os::read_entry(os::spawn(
+      {.program = program,
+       .argv = {program, file.mime_type, std::to_string(max_bytes), std::to_string(max_memory)},
+       .descriptors = {os::memory_file(file.bytes).get(), answer.write.get(),
+                       os::open_file("/dev/null", O_WRONLY).get()}}));
   answer.write = {};
   const std::stop_callback on_stop{stop, [&] {
                                      if (worker) os::send_signal(*worker, SIGKILL);
@@ -32,8 +34,8 @@ std::string run_worker(const image& file, std::size_t max_bytes, const std::stop
 
 }  // namespace
 
-shown_image fit_for_models(const image& file, std::size_t max_bytes, const std::stop_token& stop) {
-  const auto written = run_worker(file, std::min(max_bytes, max_sent_bytes), stop);
+shown_image fit_for_models(const image& file, const settings& chosen, const std::stop_token& stop) {
+  const auto written = run_worker(file, chosen, stop);
   std::string_view rest = written;
   const auto answer = os::record::take(rest);
   if (!answer || answer->kind() != "picture") {

@@ -4,8 +4,8 @@
 /// So each is decoded in full before it is sent.
 
 #include <stop_token>
-#include <string_view>
 
+#include "config/settings.hpp"
 #include "messages/tool_result.hpp"
 
 namespace bulkhead::picture {
@@ -21,6 +21,6 @@ struct shown_image {
 
 /// The file itself if the big APIs all take it, and otherwise a copy that they do.
 /// `mime_type` is that of PNG, JPEG, GIF or WebP. Blocks, and throws `failure`.
-shown_image fit_for_models(const image& file, std::size_t max_bytes, const std::stop_token& stop);
+shown_image fit_for_models(const image& file, const settings& chosen, const std::stop_token& stop);
 
 }  // namespace bulkhead::picture

@@ -75,12 +75,11 @@ std::string text_of_result(const json& fields) {
 
 /// Leaves a page of the list, and of the artifacts that its items name.
 void cut_to_page(tool_result& reply, const char* list, const staging& folder, std::size_t offset,
-                 std::size_t max_image_bytes, const std::stop_token& stop) {
+                 bool shows_images, const settings& chosen, const std::stop_token& stop) {
   constexpr std::size_t page_bytes = 24 * kib;
   constexpr std::size_t artifact_bytes = 200;
   auto& fields = reply.structured;
   const auto items = std::exchange(fields[list], json::array());
-  const bool shows_images = max_image_bytes > 0;
   std::size_t image_bytes = 0;
   std::set<json> elsewhere;
   for (const auto& each : items) elsewhere.insert(member(each, "path"));
@@ -91,9 +90,9 @@ void cut_to_page(tool_result& reply, const char* list, const staging& folder, st
     auto item = items.at(next);
     if (shows_images) {
       auto frame = folder.read(item.at("path"), picture::max_file_bytes).value_or("");
-      auto shown = picture::fit_for_models({"image/jpeg", std::move(frame)}, max_image_bytes, stop);
+      auto shown = picture::fit_for_models({"image/jpeg", std::move(frame)}, chosen, stop);
       image_bytes += shown.image.bytes.size();
-      if (image_bytes > max_image_bytes) break;
+      if (image_bytes > chosen.files.max_image_bytes) break;
       reply.images.push_back(std::move(shown.image));
     }
     if (item.contains("path")) {
@@ -171,11 +170,7 @@ tool_result report_result(json result, const checked_order& work, const staging&
   const auto asked = work.order.operation;
   for (const char* list : list_names) {
     if (fields.contains(list))
-      cut_to_page(reply, list, folder, offset,
-                  asked == operation::inspect
-                      ? std::max<std::size_t>(place.settings.files.max_image_bytes, 1)
-                      : 0,
-                  stop);
+      cut_to_page(reply, list, folder, offset, asked == operation::inspect, place.settings, stop);
   }
   for (auto& each : fields["artifacts"]) each["path"] = folder.shown(each["path"]);
   fields["provenance"] = work.provenance;

@@ -21,7 +21,7 @@ namespace {
 
 using encoded = std::span<const unsigned char>;
 
-constexpr std::int64_t max_pixels = 120'000'000;
+constexpr std::int64_t max_pixels = 70'000'000;
 constexpr int channels = 4;
 constexpr int jpeg_quality = 85;
 

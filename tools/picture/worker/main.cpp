@@ -1,7 +1,8 @@
-// bulkhead-picture MIME_TYPE MAX_BYTES: reads an image, and writes one record. That is a `picture`,
-// with a copy if the original will not do, or a `refusal`.
+// bulkhead-picture MIME_TYPE MAX_BYTES MAX_MEMORY: reads an image, and writes one record. That is a
+// `picture`, with a copy if the original will not do, or a `refusal`.
 
 #include <seccomp.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,7 +23,9 @@ constexpr unsigned max_seconds = 30;
 
 /// The image may be anyone's, and is outside the sandbox. From here on a decoder that it takes over
 /// can only compute, and answer.
-void confine() {
+void confine(rlim_t max_memory) {
+  const rlimit memory{max_memory, max_memory};
+  if (max_memory > 0) ::setrlimit(RLIMIT_DATA, &memory);
   ::alarm(max_seconds);
   auto* filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
   for (const char* name :
@@ -60,10 +63,13 @@ os::record fit(std::string_view type, std::string_view file, std::size_t max_byt
   }
 }
 
-os::record answer_to(const char* type, const char* max_bytes) try {
+os::record answer_to(const char* type, const char* max_bytes, const char* max_memory) try {
   const auto file = os::read_to_end(STDIN_FILENO);
-  confine();
+  confine(std::stoull(max_memory));
   return fit(type, file, std::stoull(max_bytes));
+} catch (const std::bad_alloc&) {
+  return os::record{"refusal"}.add("cause",
+                                   "decoding it takes more memory than a command may have");
 } catch (const std::exception& error) {
   return os::record{"refusal"}.add("cause", error.what());
 }
@@ -72,9 +78,10 @@ os::record answer_to(const char* type, const char* max_bytes) try {
 }  // namespace bulkhead::picture
 
 int main(int count, char** arguments) try {
-  if (count != 3) return 2;
-  bulkhead::os::write_all(STDOUT_FILENO,
-                          bulkhead::picture::answer_to(arguments[1], arguments[2]).encode());
+  if (count != 4) return 2;
+  bulkhead::os::write_all(
+      STDOUT_FILENO,
+      bulkhead::picture::answer_to(arguments[1], arguments[2], arguments[3]).encode());
   ::_exit(0);  // A sanitizer's last checks need calls that are denied by now.
 } catch (const std::exception&) {
   return 1;
