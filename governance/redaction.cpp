@@ -2,33 +2,19 @@
 
 #include <re2/re2.h>
 
-#include <algorithm>
 #include <array>
-#include <boost/algorithm/string/replace.hpp>
 
 namespace bulkhead {
 namespace {
 
-constexpr const char* mark = "[redacted]";
-constexpr std::size_t shortest_secret = 4;
 constexpr std::size_t shortest_credential = 7;
 
 }  // namespace
 
-redactor::redactor(const std::vector<std::string>& secrets) {
-  for (const auto& secret : secrets) {
-    const auto quoted = to_line(secret);  // Servers often put JSON in a text.
-    const auto words = std::count(secret.begin(), secret.end(), ' ') + 1;
-    known_.insert(known_.end(), {secret, quoted.substr(1, quoted.size() - 2)});
-    if (words == 2) known_.push_back(secret.substr(secret.find(' ') + 1));  // As after "Bearer".
-  }
-  std::erase_if(known_, [](const auto& each) { return each.size() < shortest_secret; });
-  std::sort(known_.begin(), known_.end(),
-            [](const auto& a, const auto& b) { return a.size() > b.size(); });
-}
+redactor::redactor(const std::vector<std::string>& secrets) : known_(secrets) {}
 
 void redactor::remove_known(std::string& text) const {
-  for (const auto& secret : known_) boost::replace_all(text, secret, mark);
+  if (!known_.empty()) text = known_.apply(text);
 }
 
 void redactor::clean(std::string& text) const {

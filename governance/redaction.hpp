@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "messages/json.hpp"
+#include "os/secret_mask.hpp"
 
 namespace bulkhead {
 
@@ -20,7 +21,7 @@ class redactor {
  private:
   void remove_known(std::string& text) const;
 
-  std::vector<std::string> known_;  // The longest first.
+  os::secret_mask known_;
 };
 
 }  // namespace bulkhead

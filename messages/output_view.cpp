@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "messages/control_sequence.hpp"
 #include "messages/utf8.hpp"
 
 namespace bulkhead {
@@ -21,31 +22,13 @@ struct token {
   bool unfinished = false;  // More bytes could change what it is.
 };
 
-bool within(char byte, char low, char high) {
-  return byte >= low && byte <= high;
-}
-
-/// Titles and hyperlinks: a string that ends at BEL or ESC \. A line end stops a stray one.
-token read_control_string(std::string_view bytes) {
-  const auto end = bytes.find_first_of("\a\x1b\n", 2);
-  if (end == npos || bytes.substr(end) == "\x1b") return {token::nothing, 2, {}, true};
-  if (bytes[end] == '\a') return {token::nothing, end + 1};
-  return {token::nothing, bytes.substr(end).starts_with("\x1b\\") ? end + 2 : 2};
-}
-
-/// An escape sequence, by the grammar of ECMA-48.
-token read_sequence(std::string_view bytes) {
-  const char kind = bytes.size() > 1 ? bytes[1] : '\0';
-  if (kind == ']' || kind == 'P' || kind == '_' || kind == '^') return read_control_string(bytes);
-  const bool has_parameters = kind == '[';
-  std::size_t end = has_parameters ? 2 : 1;
-  while (end < bytes.size() && within(bytes[end], ' ', has_parameters ? '?' : '/')) ++end;
-  if (end == bytes.size()) return {token::nothing, end, {}, true};
-  if (!within(bytes[end], '0', '~')) return {token::nothing, end};
-  const auto body = bytes.substr(1, end);
-  if (body == "[G" || body == "[0G" || body == "[1G") return {token::carriage_return, end + 1};
+token token_of(control_sequence sequence, std::string_view bytes) {
+  if (sequence.unfinished) return {token::nothing, sequence.size, {}, true};
+  const auto body = bytes.substr(1, sequence.size - 1);
+  if (body == "[G" || body == "[0G" || body == "[1G")
+    return {token::carriage_return, sequence.size};
   const bool erases = body == "[K" || body == "[0K" || body == "[2K";
-  return {erases ? token::erase_line : token::nothing, end + 1};
+  return {erases ? token::erase_line : token::nothing, sequence.size};
 }
 
 token read_token(std::string_view bytes, view_style style) {
@@ -54,12 +37,8 @@ token read_token(std::string_view bytes, view_style style) {
     if (byte == '\n') return {token::line_feed, 1, "\n"};
     if (byte == '\r') return {token::carriage_return, 1};
     if (byte == '\b') return {token::backspace, 1};
-    if (byte == '\a' || byte == '\x0e' || byte == '\x0f') return {token::nothing, 1};
-    if (byte == escape) {
-      auto sequence = read_sequence(bytes.substr(0, max_sequence_bytes));
-      sequence.unfinished &= bytes.size() < max_sequence_bytes;
-      return sequence;
-    }
+    if (const auto sequence = first_control_sequence(bytes); sequence.size > 0)
+      return token_of(sequence, bytes);
   }
   const auto [form, size] = first_character(bytes);
   const bool readable = form == character::valid && byte != '\0';

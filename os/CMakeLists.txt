@@ -9,7 +9,9 @@ add_library(bulkhead_keeper_core STATIC
   record.cpp
   record_channel.cpp
   sandbox/view.cpp
-  secret_mask.cpp)
+  secret_forms.cpp
+  secret_mask.cpp
+  visible_text.cpp)
 
 add_executable(bulkhead-keeper
   keeper/batch.cpp

@@ -71,3 +71,20 @@ TEST_CASE("a command that holds a secret runs as written, and is shown and store
   CHECK_THAT(place.read("arguments"), has("bash") && !has("4f9a1c"));
   check_nothing_is_stored(place);
 }
+
+TEST_CASE("a secret is masked though grep colours a part of it, or its file is UTF-16") {
+  const scratch place{with_secrets};
+  server mcp{place, secret_values()};
+  const std::string coloured = "echo \"S=$S\" | grep --color=always et-";
+
+  CHECK(mcp.run(coloured)["stdout"] == "S=[redacted]\n");
+  const auto job = mcp.start(coloured, {{"interactive", GENERATE(false, true)}});
+  mcp.await_end(job);
+  CHECK(mcp.output(job) == "S=[redacted]\n");
+  check_nothing_is_stored(place);
+
+  for (const std::string encoding : {"UTF-16LE", "UTF-16BE"}) {
+    CHECK_THAT(mcp.run("echo \"S=$S\" | iconv -t " + encoding).string("stdout"),
+               has("[redacted]") && !has("9"));
+  }
+}
