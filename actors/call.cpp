@@ -4,6 +4,7 @@
 
 #include "actors/actor_base.hpp"
 #include "actors/spawn.hpp"
+#include "tools/masked_reply.hpp"
 
 namespace bulkhead {
 namespace {
@@ -152,6 +153,7 @@ class running_call final : public actor_base<call_actor>, call {
     waiter_.reset();
     watch_.reset();
     if (skipped_wait_) result.add_note("did not wait: too many calls are waiting on jobs");
+    mask_reply(result, tenant_.place.secrets);
     ticket_->answer(std::move(result));
     self()->quit();
   }

@@ -1,5 +1,6 @@
 #include "actors/actor_base.hpp"
 #include "actors/spawn.hpp"
+#include "tools/masked_reply.hpp"
 
 namespace bulkhead {
 namespace {
@@ -29,7 +30,9 @@ class session : public actor_base<session_actor> {
                  ? own->plan(arguments{own->parameters, ticket->take_arguments()})
                  : shared().gateway.plan(tenant_.place, ticket->tool(), ticket->take_arguments());
     } catch (const failure& refused) {
-      return ticket->answer({.error = refused});
+      tool_result refusal{.error = refused};
+      mask_reply(refusal, tenant_.place.secrets);
+      return ticket->answer(std::move(refusal));
     }
     const bool needs_slot = plan.needs_slot;
     const auto call = spawn_call(self()->system(), tenant_, budget_, ticket, std::move(plan));
