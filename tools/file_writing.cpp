@@ -9,10 +9,13 @@
 namespace bulkhead {
 namespace {
 
+bool has_marker(std::string_view text, const os::secret_mask& secrets) {
+  return !secrets.empty() && text.find(os::secret_mask::mark) != std::string_view::npos;
+}
+
 files::redacted_text::restored with_secrets(std::string text, const files::stored_text& stored,
                                             const os::secret_mask& secrets) {
-  if (secrets.empty() || text.find(os::secret_mask::mark) == std::string::npos)
-    return {std::move(text)};
+  if (!has_marker(text, secrets)) return {std::move(text)};
   // The write may be one that changes the encoding, so the one named need not be that of the file.
   const auto bytes = stored.bytes();
   for (const auto& encoding : {std::string{}, stored.encoding().name()}) {
@@ -21,7 +24,7 @@ files::redacted_text::restored with_secrets(std::string text, const files::store
     const files::redacted_text old{reader.decode(body, std::string::npos, false).text, secrets};
     if (old.hides_secrets()) return old.restore(std::move(text));
   }
-  return {std::move(text)};
+  return {.text = std::move(text), .has_bare_marker = true};
 }
 
 }  // namespace
@@ -35,21 +38,24 @@ tool_result write_text(const os::rooted_path& file, const os::file_update& updat
                        text_to_write order, const workspace& place) {
   const auto limit = place.settings.files.max_edit_bytes;
   const files::stored_text stored{file, order.encoding, limit};
-  const auto report = [&](const struct stat& now, std::string_view verb) {
-    return written_result(file, now, stored.encoding(), verb);
-  };
   const auto& before = update.before();
-  if (!before) return report(update.replace(stored.replacement(std::move(order.text))), "Created");
+  const bool has_bare_marker = has_marker(order.text, place.secrets);
+  auto whole = before && !order.appends
+                   ? with_secrets(std::move(order.text), stored, place.secrets)
+                   : files::redacted_text::restored{std::move(order.text), has_bare_marker};
+  const auto report = [&](const struct stat& now, std::string_view verb) {
+    auto result = written_result(file, now, stored.encoding(), verb);
+    if (whole.has_bare_marker) note_bare_marker(result);
+    return result;
+  };
+  if (!before) return report(update.replace(stored.replacement(std::move(whole.text))), "Created");
   if (order.appends)
-    return report(update.append(stored.appendix(std::move(order.text))), "Appended to");
+    return report(update.append(stored.appendix(std::move(whole.text))), "Appended to");
 
-  auto whole = with_secrets(std::move(order.text), stored, place.secrets);
   const auto bytes = stored.replacement(std::move(whole.text));
   const bool revises = order.is_revision && std::cmp_less_equal(before->st_size, limit);
-  auto result =
-      report(revises ? update.revise(stored.bytes(), bytes) : update.replace(bytes), "Overwrote");
-  if (whole.has_bare_marker) note_bare_marker(result);
-  return result;
+  return report(revises ? update.revise(stored.bytes(), bytes) : update.replace(bytes),
+                "Overwrote");
 }
 
 tool_result written_result(const os::rooted_path& file, const struct stat& now,

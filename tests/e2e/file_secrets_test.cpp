@@ -97,3 +97,88 @@ TEST_CASE_METHOD(with_secrets, "a write is refused if it is unclear which secret
   CHECK_THAT(write("X=[redacted]\nY=[redacted]\n").text, has("conflict") && has("secret"));
   CHECK(place.read("file") == env_file);
 }
+
+TEST_CASE_METHOD(with_secrets, "secrets of one name never change places") {
+  const std::string m = "[redacted]";
+  const auto section = [](const std::string& name, const std::string& value,
+                          const std::string& user = "app") {
+    return "[" + name + "]\nuser=" + user + "\npassword=" + value + "\n\n";
+  };
+  const auto item = [](const std::string& name, const std::string& value) {
+    return "- password: " + value + "\n  name: " + name + "\n";
+  };
+  const auto sections = section("prod", token) + section("dev", password);
+  const auto swapped = section("dev", m) + section("prod", m);
+
+  for (const auto& [before, after] : std::vector<std::pair<std::string, std::string>>{
+           {sections, swapped},
+           {sections, section("test", m) + section("live", m)},
+           {section("prod", token) + section("dev", password, "me"),
+            section("prod", m, "admin") + section("dev", m)},
+           {item("prod", token) + item("dev", password), item("dev", m) + item("prod", m)},
+           {"pw=" + token + " prod; pw=" + password + " dev",
+            "pw=" + m + " dev; pw=" + m + " prod"}}) {
+    place.write("file", before);
+    INFO(after);
+    CHECK(write(after).error == "conflict");
+    CHECK(place.read("file") == before);
+  }
+  place.write("file", sections);
+  CHECK(edit(section("prod", m) + section("dev", m), swapped).error == "conflict");
+
+  const auto written = [&](const std::string& text) {
+    place.write("file", sections);
+    CHECK(write(text).error.empty());
+    return place.read("file");
+  };
+  CHECK(written("# top\n" + section("prod", m, "a") + section("dev", m, "b") + "# end\n") ==
+        "# top\n" + section("prod", token, "a") + section("dev", password, "b") + "# end\n");
+  CHECK(written(section("dev", m)) == section("dev", password));
+  CHECK(written(section("new", m) + section("prod", m) + section("dev", m)) ==
+        section("new", m) + sections);
+}
+
+TEST_CASE_METHOD(with_secrets, "every write of a marker that stands for nothing says so") {
+  const auto is_noted = [](const tool_reply& reply) {
+    return reply.text.find("is just that text") != std::string::npos && reply["notes"].size() == 1;
+  };
+  CHECK(is_noted(write("TOK=[redacted]\n")));
+  CHECK(is_noted(write("TOK=[redacted]\nA=1\n")));
+  CHECK(is_noted(
+      mcp.call("fs_write", {{"path", "file"}, {"text", "B=[redacted]"}, {"mode", "append"}})));
+  CHECK(is_noted(edit("A=1", "A=[redacted]")));
+  CHECK_FALSE(is_noted(edit("TOK", "KEY")));
+  CHECK(place.read("file") == "KEY=[redacted]\nA=[redacted]\nB=[redacted]");
+  CHECK_FALSE(is_noted(write("A=1")));
+
+  const scratch plain;
+  CHECK_FALSE(is_noted(server{plain}.call("fs_write", {{"path", "file"}, {"text", "[redacted]"}})));
+}
+
+TEST_CASE_METHOD(with_secrets, "names, link targets and errors show no secret") {
+  mcp.run("echo word > \"key-$A\"; ln -s \"key-$A\" link");
+
+  for (const auto& reply :
+       {mcp.call("fs_tree", json::object()), mcp.call("fs_stat", {{"path", "link"}}),
+        mcp.call("fs_search", {{"pattern", "word"}}),
+        mcp.call("fs_read", {{"path", "no-" + token}}),
+        mcp.call("fs_read", {{"path", "link"}, {token, 1}})}) {
+    CHECK_THAT(reply.text, has("[redacted]"));
+    CHECK_THAT(both_forms(reply), !has(token));
+  }
+}
+
+TEST_CASE("a secret that happens to be in a version or in the marker spoils neither") {
+  const scratch place{"[shell.secret_env]\nA = 'env:A'\nB = 'env:B'"};
+  place.write("file", "A=acted");
+  const auto version = server{place, {.env = {"A=none", "B=none"}}}
+                           .call("fs_read", {{"path", "file"}})
+                           .string("version");
+  server mcp{place, {.env = {"A=acted", "B=" + version.substr(1, 4)}}};
+
+  const auto reply = mcp.call("fs_read", {{"path", "file"}});
+
+  CHECK(reply["text"] == "A=[redacted]");
+  CHECK(reply["version"] == version);
+  CHECK_THAT(reply.text, has(version));
+}

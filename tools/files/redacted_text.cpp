@@ -7,6 +7,7 @@
 #include <map>
 
 #include "messages/failure.hpp"
+#include "tools/files/landmarks.hpp"
 #include "tools/files/lines.hpp"
 
 namespace bulkhead::files {
@@ -26,17 +27,16 @@ std::vector<std::size_t> markers_in(std::string_view text) {
   return places;
 }
 
-// What tells one marker from another, from the most exact to the least.
-
 std::string_view line_before(std::string_view text, std::size_t at) {
   const auto near = text.substr(0, at).substr(at - std::min(at, context_bytes));
   return near.substr(line_start(near, near.size()));
 }
 
-std::string_view two_lines_before(std::string_view text, std::size_t at) {
-  const auto begin = at - line_before(text, at).size();
-  const auto earlier = begin == 0 ? 0 : line_before(text, begin - 1).size() + 1;
-  return text.substr(begin - earlier, at - begin + earlier);
+/// What names a secret may as well come after it.
+std::string_view line_around(std::string_view text, std::size_t at) {
+  auto rest = text.substr(at, context_bytes);
+  const auto lead = line_before(text, at).size();
+  return text.substr(at - lead, lead + take_line(rest).size());
 }
 
 std::string_view word_before(std::string_view text, std::size_t at) {
@@ -52,30 +52,24 @@ class pairing {
   pairing(const std::vector<marker>& old, std::vector<std::size_t> places)
       : old_(old), places_(std::move(places)), is_used_(old.size()), found_(places_.size()) {}
 
-  /// Pairs in order those that are left and have the same key, if they are as many and all stand
-  /// for one value. For a key that `is_exact`, either is enough.
+  /// Pairs those that are left and have the same key, if they all stood for one value and have not
+  /// become more, so that their order cannot matter.
   template <class OldKey, class NewKey>
-  void match(OldKey old_key, NewKey new_key, bool is_exact) {
-    std::map<decltype(old_key(std::size_t{})),
-             std::pair<std::vector<std::size_t>, std::vector<std::size_t>>>
-        groups;
-    for (std::size_t index = 0; index < old_.size(); ++index) {
-      if (!is_used_[index]) groups[old_key(old_[index].at)].first.push_back(index);
-    }
-    for (std::size_t index = 0; index < places_.size(); ++index) {
-      if (found_[index] == nullptr) groups[new_key(places_[index])].second.push_back(index);
-    }
-    for (const auto& [key, group] : groups) {
-      const auto& [before, after] = group;
-      const auto differ = [&](auto a, auto b) { return old_[a].value != old_[b].value; };
-      const bool is_one_value = std::ranges::adjacent_find(before, differ) == before.end();
-      const bool are_as_many = before.size() == after.size();
-      if (!(is_exact ? are_as_many || is_one_value : are_as_many && is_one_value)) continue;
-      for (std::size_t index = 0; index < std::min(before.size(), after.size()); ++index) {
-        is_used_[before[index]] = true;
-        found_[after[index]] = &old_[before[index]].value;
-      }
-    }
+  void match(OldKey old_key, NewKey new_key) {
+    pair_groups(old_key, new_key, [this](const indices& before, const indices& after) {
+      const auto differ = [this](auto a, auto b) { return old_[a].value != old_[b].value; };
+      return after.size() <= before.size() &&
+             std::ranges::adjacent_find(before, differ) == before.end();
+    });
+  }
+
+  /// Pairs by order, whatever the values, in the stretches that read as they did.
+  void match_unchanged(const landmarks& known) {
+    pair_groups([&](auto at) { return known.around(landmarks::before, at); },
+                [&](auto at) { return known.around(landmarks::after, at); },
+                [&](const indices& before, const indices& after) {
+                  return known.is_unchanged(old_[before.front()].at, places_[after.front()]);
+                });
   }
 
   template <class Predicate>
@@ -100,6 +94,27 @@ class pairing {
   }
 
  private:
+  using indices = std::vector<std::size_t>;
+
+  template <class OldKey, class NewKey, class Test>
+  void pair_groups(OldKey old_key, NewKey new_key, Test is_certain) {
+    std::map<decltype(old_key(std::size_t{})), std::pair<indices, indices>> groups;
+    for (std::size_t index = 0; index < old_.size(); ++index) {
+      if (!is_used_[index]) groups[old_key(old_[index].at)].first.push_back(index);
+    }
+    for (std::size_t index = 0; index < places_.size(); ++index) {
+      if (found_[index] == nullptr) groups[new_key(places_[index])].second.push_back(index);
+    }
+    for (const auto& [key, group] : groups) {
+      const auto& [before, after] = group;
+      if (before.empty() || after.empty() || !is_certain(before, after)) continue;
+      for (std::size_t index = 0; index < std::min(before.size(), after.size()); ++index) {
+        is_used_[before[index]] = true;
+        found_[after[index]] = &old_[before[index]].value;
+      }
+    }
+  }
+
   const std::vector<marker>& old_;
   std::vector<std::size_t> places_;
   std::vector<bool> is_used_;
@@ -122,7 +137,12 @@ location locate(const std::vector<kept_run>& kept, std::size_t kept_run::*side, 
 }  // namespace
 
 redacted_text::redacted_text(std::string text, const os::secret_mask& secrets,
-                             const std::vector<edit>& edits) {
+                             const std::vector<edit>& edits)
+    : knows_secrets_(!secrets.empty()) {
+  if (!knows_secrets_) {
+    text_ = std::move(text);
+    return;
+  }
   std::map<std::size_t, std::string> hidden;
   std::size_t done = 0;
   for (const auto& [begin, size] : secrets.find(text)) {
@@ -136,10 +156,6 @@ redacted_text::redacted_text(std::string text, const os::secret_mask& secrets,
     text_ += redacted;
     done = begin + size;
   }
-  if (hidden.empty()) {
-    text_ = std::move(text);
-    return;
-  }
   text_.append(text, done);
   for (const auto at : markers_in(text_)) {
     const auto secret = hidden.find(at);
@@ -147,9 +163,13 @@ redacted_text::redacted_text(std::string text, const os::secret_mask& secrets,
   }
 }
 
+bool redacted_text::hides_secrets() const {
+  return std::ranges::any_of(markers_, [](const marker& each) { return each.value != redacted; });
+}
+
 redacted_text::restored redacted_text::restore(std::string changed,
                                                const std::vector<kept_run>& kept) const {
-  if (markers_.empty()) return {std::move(changed)};
+  if (!knows_secrets_) return {std::move(changed)};
   pairing pairs{markers_, markers_in(changed)};
   const auto in_old = [&](std::size_t at) { return locate(kept, &kept_run::before, at); };
   const auto in_new = [&](std::size_t at) { return locate(kept, &kept_run::after, at); };
@@ -160,13 +180,22 @@ redacted_text::restored redacted_text::restore(std::string changed,
       },
       [&](auto at) {
         return std::pair{in_new(at), false};
-      },
-      true);
-  for (const auto key : {two_lines_before, line_before, word_before}) {
-    pairs.match([&](auto at) { return key(text_, at); }, [&](auto at) { return key(changed, at); },
-                key == two_lines_before);
+      });
+  // Then by what tells one marker from another, from the most exact to the least.
+  if (!markers_.empty() && pairs.has_bare_marker()) {
+    const landmarks known{text_, changed};
+    pairs.match_unchanged(known);
+    pairs.match(
+        [&](auto at) {
+          return std::pair{known.around(landmarks::before, at), line_around(text_, at)};
+        },
+        [&](auto at) {
+          return std::pair{known.around(landmarks::after, at), line_around(changed, at)};
+        });
   }
-  pairs.match(in_old, in_new, false);
+  for (const auto key : {line_around, word_before})
+    pairs.match([&](auto at) { return key(text_, at); }, [&](auto at) { return key(changed, at); });
+  pairs.match(in_old, in_new);
 
   const auto is_partly_kept = [&](std::size_t at) {
     const auto last = in_old(at + redacted.size() - 1);
@@ -174,11 +203,12 @@ redacted_text::restored redacted_text::restore(std::string changed,
   };
   const bool has_bare_marker = pairs.has_bare_marker();
   if (pairs.loses_secret([&](auto at) { return has_bare_marker || is_partly_kept(at); })) {
-    throw failure{error_class::conflict,
-                  fmt::format("Nothing was written: {0} stands for a secret in this file, and the "
-                              "change would lose it. Edit the text around each {0}, and leave the "
-                              "marker whole and in its place.",
-                              redacted)};
+    throw failure{
+        error_class::conflict,
+        fmt::format("Nothing was written: {0} stands for a secret in this file, and the "
+                    "change could lose it or put it in another's place. Use fs_edit on the "
+                    "text around each {0}, and leave the marker whole and in its place.",
+                    redacted)};
   }
   return {pairs.filled(changed), has_bare_marker};
 }

@@ -17,7 +17,7 @@ class redacted_text {
                 const std::vector<edit>& edits = {});
 
   const std::string& text() const { return text_; }
-  bool hides_secrets() const { return !markers_.empty(); }
+  bool hides_secrets() const;
 
   struct restored {
     std::string text;
@@ -34,7 +34,8 @@ class redacted_text {
 
  private:
   std::string text_;
-  std::vector<marker> markers_;  // In order. Empty unless one is a secret.
+  bool knows_secrets_;           // If not, a marker is text like any other.
+  std::vector<marker> markers_;  // In order.
 };
 
 }  // namespace bulkhead::files
