@@ -63,6 +63,7 @@ tool_result run(const arguments& given, const files::allowance& left, const work
   // The edits apply to the text as it reads, so that neither a match nor a miss tells of a secret.
   const files::redacted_text before{stored.text_of(old_bytes), place.secrets, edits};
   const auto after = edited(before, edits, left, place);
+  stored.require_whole_characters(before.text(), after.kept);
   auto whole = before.restore(after.bytes, after.kept);
   const auto bytes = stored.bytes_of(std::move(whole.text));
   auto diff = files::diff_of(before.text(), after, left.limits().bytes);

@@ -149,3 +149,48 @@ TEST_CASE("a byte order mark is written once, where the encoding has one, and ca
   CHECK(edit(mcp, "\uFEFF", "").error.empty());
   CHECK(place.read("file") == "y");
 }
+
+TEST_CASE("a match that may be part of a character needs the file's encoding") {
+  const auto [bytes, old_text, encoding] = GENERATE(table<std::string, std::string, std::string>({
+      {"\x83\x5C\x83\x41", "\\", "shift_jis"},
+      {"\x83\x5C\x83\x41", "A", "shift_jis"},
+      {"\xB3\x5C", "\\", "big5"},
+      {"\x81\x30\x8A\x31", "1", "gb18030"},
+      {"\xB0\xC3\xA9\xA4", "é", "gbk"},
+      {"\x1B$B%=%\"\x1B(B", "=", "iso-2022-jp"},
+  }));
+  const scratch place;
+  place.write("file", "x\n" + bytes);
+  server mcp{place};
+
+  CHECK_THAT(edit(mcp, old_text, "/").text,
+             has("invalid_argument") && has("line 2") && has("`encoding`"));
+  CHECK(edit(mcp, old_text, "/", encoding).error == "not_found");
+  CHECK(edit(mcp, "x", "y", encoding).error.empty());
+  CHECK(place.read("file") == "y\n" + bytes);
+}
+
+TEST_CASE("ASCII that starts a character in any encoding is edited without one") {
+  const scratch place;
+  place.write("file",
+              "<b>caf\xE9</b> \xFC"
+              "ber all");
+  server mcp{place};
+
+  for (const auto* old_text : {"<b>", "</b>", " all"}) CHECK(edit(mcp, old_text, "").error.empty());
+  CHECK(edit(mcp, "caf", "th").error.empty());
+  CHECK(edit(mcp, "ber", "bel", "latin1").error.empty());
+  CHECK(place.read("file") ==
+        "th\xE9 \xFC"
+        "bel");
+}
+
+TEST_CASE("an append to UTF-16 with no byte order mark needs its encoding") {
+  const scratch place;
+  place.write("file", "a\0\n\0"s);
+  server mcp{place};
+
+  CHECK_THAT(write(mcp, "b", {}, "append").text, has("invalid_argument") && has("`encoding`"));
+  CHECK(write(mcp, "b", "utf-16le", "append").error.empty());
+  CHECK(place.read("file") == "a\0\n\0b\0"s);
+}

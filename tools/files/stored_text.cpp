@@ -27,6 +27,17 @@ converter::step convert_all(std::string_view bytes, const std::string& from,
   return done;
 }
 
+/// ISO-2022-JP and its kin spell every character in ASCII's bytes, after an escape sequence.
+bool has_shift_sequence(std::string_view bytes) {
+  return bytes.find("\x1B$") != std::string_view::npos;
+}
+
+/// In Shift-JIS, Big5, GBK and the like, the byte after a high one can look like ASCII.
+bool may_continue_character(std::string_view bytes, std::size_t at) {
+  if (at == 0 || static_cast<unsigned char>(bytes[at - 1]) <= 0x80) return false;
+  return (bytes[at] >= '0' && bytes[at] <= '9') || (bytes[at] >= '@' && bytes[at] <= '~');
+}
+
 }  // namespace
 
 bool is_ascii(std::string_view text) {
@@ -98,8 +109,36 @@ void stored_text::require_fit(std::string_view text) const {
   if (is_wide || !is_ascii(sample())) refuse_as("UTF-8");
 }
 
+void stored_text::require_whole_characters(std::string_view text,
+                                           const std::vector<kept_run>& kept) const {
+  const bool is_known = is_named_ || start_.starts_with(encoding_.mark());
+  if (is_known) return;
+  const bool has_shifts = has_shift_sequence(text);
+  if (!has_shifts && is_utf8(text)) return;
+  std::size_t begin = 0;
+  const auto check_up_to = [&](std::size_t end) {
+    const auto replaced = text.substr(begin, end - begin);
+    if (replaced.empty()) return;
+    if (!has_shifts && is_ascii(replaced) && !may_continue_character(text, begin)) return;
+    refuse(fmt::format(
+        "is not UTF-8, and the match at line {} may be part of a character. Give the file's "
+        "`encoding`, such as latin1, shift_jis or gbk, or give utf-8 to edit it all the same.",
+        1 + count_line_ends(text.substr(0, begin))));
+  };
+  for (const auto& run : kept) {
+    check_up_to(run.before);
+    begin = run.before + run.size;
+  }
+  check_up_to(text.size());
+}
+
 std::string stored_text::appendix(std::string text) const {
   if (start_.empty()) return replacement(std::move(text));
+  if (!is_named_ && is_binary()) {
+    refuse(
+        "has NUL bytes, as UTF-16 does. Give the file's `encoding`, such as utf-16le, or give "
+        "utf-8 to append that all the same.");
+  }
   require_fit(text);
   return bytes_of(std::move(text));
 }
@@ -117,7 +156,9 @@ std::string stored_text::replacement(std::string text) const {
 }
 
 bool stored_text::holds_utf8() const {
-  return !files::is_binary(start_) && is_utf8(sample());
+  if (files::is_binary(start_)) return false;
+  const auto bytes = sample();
+  return is_utf8(bytes) && !has_shift_sequence(bytes);
 }
 
 /// All of the file, or else its two ends, cut between characters.

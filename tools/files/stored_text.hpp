@@ -5,8 +5,10 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "os/roots.hpp"
+#include "tools/files/edit.hpp"
 #include "tools/files/encoding.hpp"
 
 namespace bulkhead::files {
@@ -30,6 +32,8 @@ class stored_text {
 
   /// Throws unless `text` can go in beside what the file holds.
   void require_fit(std::string_view text) const;
+  /// Throws if replacing all of the file's `text` but what is `kept` could split a character.
+  void require_whole_characters(std::string_view text, const std::vector<kept_run>& kept) const;
   /// The bytes to add to the file.
   std::string appendix(std::string text) const;
   /// The bytes to replace the file with. It keeps its byte order mark unless its encoding changes.
