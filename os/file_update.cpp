@@ -19,6 +19,8 @@ constexpr int never_waiting = O_NONBLOCK | O_NOCTTY;
 constexpr milliseconds brief_use{100};
 /// For such a program, when it has begun too late for the change to be called off.
 constexpr milliseconds late_use{2000};
+/// What such a program adds is carried over in memory, and a sparse file can be of any size.
+constexpr std::size_t max_late_bytes = std::size_t{8} << 20;
 
 /// Within one tick of the clock, a reused inode of the same size would repeat an old version.
 void make_newer(int file, const timespec& old) {
@@ -52,7 +54,15 @@ void follow_latecomer(lease& on_old, int old_file, std::string_view old, int new
   const lease on_new{new_file, lease::against::everyone, brief_use};
   on_old.release();
   const lease finished{old_file, lease::against::writers, late_use};
-  const auto now = read_at(old_file, 0, static_cast<std::size_t>(status_of(old_file).st_size));
+  const auto size = static_cast<std::size_t>(status_of(old_file).st_size);
+  if (size > old.size() + max_late_bytes) {
+    throw failure{error_class::conflict,
+                  fmt::format("Another program opened {} just as it was replaced, and made the old "
+                              "file {} bytes long, which is too much to carry over. The file has "
+                              "your change but not that program's: run that again.",
+                              in_quotes(shown), size)};
+  }
+  const auto now = read_at(old_file, 0, size);
   const bool has_appended = now.starts_with(old);
   if (!has_appended) checked(::ftruncate(new_file, 0), shown);
   checked(::fcntl(new_file, F_SETFL, O_APPEND), shown);

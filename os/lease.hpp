@@ -2,6 +2,8 @@
 
 #include <chrono>
 
+#include "os/descriptor.hpp"
+
 namespace bulkhead::os {
 
 /// The kernel's word that no other program has a file open. One that opens it now has to wait
@@ -27,8 +29,14 @@ class lease {
  private:
   int file_;
   int kind_;
+  descriptor sign_;  // Tells every server that this lease is one of ours.
   bool is_held_ = false;
   bool was_refused_ = false;
 };
+
+/// `open_without_links` for flags with `O_NONBLOCK`, since an open that blocks on a lease cannot be
+/// cancelled. It waits for a `lease` of any server to end, but gives another program's only a
+/// moment, and then fails with `EWOULDBLOCK`.
+descriptor open_past_lease(int from, const std::string& path, int flags, std::uint64_t resolve);
 
 }  // namespace bulkhead::os

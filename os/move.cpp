@@ -45,7 +45,7 @@ struct tree {
 
  private:
   descriptor open_in_folder(const std::string& whole, int flags, const std::string& path) const {
-    auto opened = open_without_links(folder, whole, flags, RESOLVE_BENEATH | RESOLVE_NO_XDEV);
+    auto opened = open_past_lease(folder, whole, flags, RESOLVE_BENEATH | RESOLVE_NO_XDEV);
     if (opened) return opened;
     if (errno != EXDEV) throw_errno(shown(path));
     throw failure{error_class::invalid_argument,

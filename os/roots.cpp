@@ -10,7 +10,7 @@
 
 #include "messages/failure.hpp"
 #include "messages/utf8.hpp"
-#include "os/draft.hpp"
+#include "os/lease.hpp"
 #include "os/names.hpp"
 
 namespace bulkhead::os {
@@ -57,7 +57,7 @@ descriptor root::try_open(const std::string& path, int flags) const {
     errno = EACCES;
     return {};
   }
-  return open_without_links(handle_.get(), path.empty() ? "." : path, flags, RESOLVE_BENEATH);
+  return open_past_lease(handle_.get(), path.empty() ? "." : path, flags, RESOLVE_BENEATH);
 }
 
 descriptor root::open(const std::string& path, int flags) const {
@@ -107,14 +107,8 @@ void require_regular(const struct stat& status, const std::string& shown_path) {
 
 regular_file open_regular(const rooted_path& file) {
   // Merely opening a FIFO or a device has effects. The second look is for one swapped in since.
-  const auto entry = file.root.open(file.path, O_PATH | O_NOFOLLOW);
-  require_regular(status_of(entry.get()), file.shown());
-  regular_file opened{file.root.try_open(file.path, O_RDONLY | O_NONBLOCK | O_NOCTTY), {}};
-  // A change in place holds a lease for a moment, which only an open that may block waits for.
-  if (!opened.handle && errno == EWOULDBLOCK) {
-    opened.handle = descriptor{::open(path_of(entry.get()).c_str(), O_RDONLY | O_CLOEXEC)};
-  }
-  if (!opened.handle) throw_errno(file.shown());
+  require_regular(file.status(), file.shown());
+  regular_file opened{file.root.open(file.path, O_RDONLY | O_NONBLOCK | O_NOCTTY), {}};
   opened.status = status_of(opened.handle.get());
   require_regular(opened.status, file.shown());
   return opened;

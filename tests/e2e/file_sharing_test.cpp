@@ -6,9 +6,12 @@
 
 #include <array>
 #include <atomic>
+#include <csignal>
 #include <thread>
 
 #include "os/draft.hpp"
+#include "os/lease.hpp"
+#include "os/roots.hpp"
 #include "support/catch.hpp"
 #include "support/pages.hpp"
 
@@ -101,6 +104,64 @@ TEST_CASE("a program that has a file open for writing is not cut off from it") {
   CHECK(place.read("file") == "\nlater\n");
   log = {};
   CHECK(edit(mcp, "later", "last").error.empty());
+}
+
+TEST_CASE("a file that grows hugely just as it is replaced is a conflict, and is not read") {
+  const scratch place;
+  server mcp{place};
+
+  // The other program does not always come at the right moment.
+  REQUIRE(eventually([&] {
+    place.write("file", "old");
+    const auto old_file = os::open_file(place.root / "file", O_PATH);
+    const std::jthread latecomer{[&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) {
+        std::this_thread::sleep_for(std::chrono::microseconds{50});
+        const auto file = open_to_append(os::path_of(old_file.get()));
+        if (os::status_of(file.get()).st_nlink > 0) continue;
+        os::checked(::ftruncate(file.get(), 150'000'000), "ftruncate");
+        return;
+      }
+    }};
+    const auto reply = edit(mcp, "old", "new");
+    return reply.error == "conflict" && reply.text.find("150000000 bytes") != std::string::npos;
+  }));
+
+  CHECK(place.read("file") == "new");
+}
+
+TEST_CASE("a file that another program keeps leased is a conflict") {
+  const scratch place;
+  place.write("file", "old");
+  server mcp{place};
+  const auto file = os::open_file(place.root / "file", O_RDWR);
+  REQUIRE(::fcntl(file.get(), F_SETSIG, SIGURG) == 0);
+  REQUIRE(::fcntl(file.get(), F_SETLEASE, F_WRLCK) == 0);
+
+  CHECK(mcp.call("fs_read", {{"path", "file"}}).error == "conflict");
+  CHECK(edit(mcp, "old", "new").error == "conflict");
+  CHECK(mcp.call("fs_write", {{"path", "file"}, {"text", "new"}}).error == "conflict");
+}
+
+TEST_CASE("a call waits for the lease of another server's edit") {
+  const scratch place;
+  place.write("file", "text");
+  place.write("other", "");
+  server mcp{place};
+  const auto file = os::open_file(place.root / "file", O_RDWR);
+  os::lease ours{file.get(), os::lease::against::everyone, {}};
+  const auto other = os::open_file(place.root / "other", O_RDWR);
+  REQUIRE(::fcntl(other.get(), F_SETSIG, SIGURG) == 0);
+  REQUIRE(::fcntl(other.get(), F_SETLEASE, F_WRLCK) == 0);
+
+  const auto read = mcp.begin("fs_read", {{"path", "file"}});
+  REQUIRE(eventually([&] { return ours.is_awaited(); }));
+  // By now it has waited for longer than another program's lease is given.
+  for (int times = 0; times < 3; ++times)
+    REQUIRE(mcp.call("fs_read", {{"path", "other"}}).error == "conflict");
+  ours.release();
+
+  CHECK(mcp.await(read)["text"] == "text");
 }
 
 TEST_CASE("a write gives no name in the folder to anything but its file") {
