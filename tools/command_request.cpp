@@ -105,9 +105,9 @@ launch launch_of(std::string command, std::string cwd, const std::vector<std::st
 job job_for(const launch& command, const workspace& place) {
   return {.id = os::new_job_id(),
           .tenant = place.tenant,
-          .workspace = place.settings.roots.front(),
+          .workspace = os::shown_name(place.settings.roots.front().native()),
           .command = recorded_form(command.command, place.secrets),
-          .cwd = place.secrets.apply(command.cwd),
+          .cwd = os::shown_name(place.secrets.apply(command.cwd)),
           .timeout = command.timeout,
           .is_interactive = command.has_terminal,
           .keeper_level = os::keeper_level_for(command),
@@ -116,7 +116,8 @@ job job_for(const launch& command, const workspace& place) {
 
 failure bad_cwd(std::string_view cause, bool is_sandboxed) {
   return {error_class::not_found,
-          fmt::format("Nothing was run: {}. Give `cwd` a folder that exists{}.", printable(cause),
+          fmt::format("Nothing was run: {}. Give `cwd` a folder that exists{}.",
+                      printable(os::shown_name(cause)),
                       is_sandboxed ? " and, in a sandbox, that it shows" : "")};
 }
 

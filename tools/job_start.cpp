@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "os/names.hpp"
 #include "tools/command_request.hpp"
 #include "tools/job_request.hpp"
 #include "tools/job_view.hpp"
@@ -52,7 +53,7 @@ request read_request(const arguments& given, const workspace& place,
 
 or_failure<launch> if_cwd_exists(const launch& command, const workspace& place) try {
   if (command.sandbox) {
-    const auto folder = place.roots.locate(command.cwd);
+    const auto folder = place.roots.locate(os::shown_name(command.cwd));
     folder.root.open(folder.path, O_PATH | O_DIRECTORY);
   } else {
     os::open_file(command.cwd + "/.", O_PATH);

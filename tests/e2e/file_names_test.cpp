@@ -47,6 +47,22 @@ TEST_CASE("a name is taken as the text of a reply spells it, by every tool") {
   CHECK(mcp.call("fs_stat", {{"path", "link"}})["target"] == R"(d\xE9)");
 }
 
+TEST_CASE("a job's cwd is shown as it can be passed back") {
+  const scratch place;
+  place.write("caf\xE9/file", "");
+  place.write(R"(caf\xE9/file)", "");
+  server mcp{place};
+  const std::string cwd = GENERATE(R"(caf\xE9)", R"(caf\x5CxE9)");
+  const json arguments{{"cwd", cwd}, {"idempotency_key", "once"}};
+
+  const auto job = mcp.start("true", arguments);
+
+  CHECK(mcp.call("job_list")["jobs"][0]["cwd"] == cwd);
+  CHECK(mcp.start("true", arguments) == job);
+  for (const auto* tool : {"job_start", "shell_run"})
+    CHECK_THAT(mcp.call(tool, {{"command", "true"}, {"cwd", cwd + "/no"}}).text, has(cwd + "/no"));
+}
+
 TEST_CASE("~ is the home folder in every path and cwd, and widens no root") {
   const scratch place;
   write_file(place.base / "outside", "secret");
