@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <clocale>
 
 #include "config/expansion.hpp"
 #include "config/secret_variables.hpp"
@@ -19,6 +20,11 @@ constexpr std::array sandbox_patterns{
     "TZ",          "EMAIL",      "GIT_AUTHOR_*", "GIT_COMMITTER_*",
     "CC",          "CXX",        "JAVA_HOME",    "GOROOT",
     "RUSTUP_HOME", "PYENV_ROOT", "VIRTUAL_ENV",  "CONDA_PREFIX"};
+
+constexpr std::array locale_variables{
+    "LANG",           "LC_ALL",     "LC_CTYPE", "LC_COLLATE",  "LC_MESSAGES",
+    "LC_MONETARY",    "LC_NUMERIC", "LC_TIME",  "LC_ADDRESS",  "LC_IDENTIFICATION",
+    "LC_MEASUREMENT", "LC_NAME",    "LC_PAPER", "LC_TELEPHONE"};
 
 /// Each would open a dialog on the user's own screen.
 constexpr std::array prompting_variables{"GIT_ASKPASS", "SSH_ASKPASS", "SUDO_ASKPASS", "GPG_TTY"};
@@ -102,11 +108,30 @@ variable_map harmless_part(variable_map variables, const settings& chosen) {
   return variables;
 }
 
-bool has_locale(const variable_map& variables) {
-  constexpr std::array names{"LC_ALL", "LC_CTYPE", "LANG"};
-  return std::any_of(names.begin(), names.end(), [&](const char* name) {
-    return variables.contains(name) && !variables.at(name).empty();
-  });
+/// The variable that decides what a character is, or null if none has a value.
+const char* ruling_locale_variable(const variable_map& variables) {
+  for (const char* name : {"LC_ALL", "LC_CTYPE", "LANG"}) {
+    if (variables.contains(name) && !variables.at(name).empty()) return name;
+  }
+  return nullptr;
+}
+
+bool is_installed(const std::string& locale) {
+  auto* const loaded = ::newlocale(LC_ALL_MASK, locale.c_str(), nullptr);
+  if (loaded != nullptr) ::freelocale(loaded);
+  return loaded != nullptr;
+}
+
+/// A program falls back to ASCII if the locale of any category is missing, even that of LC_PAPER.
+void settle_locale(variable_map& variables) {
+  const char* ruling = ruling_locale_variable(variables);
+  for (const char* name : locale_variables) {
+    if (variables.contains(name) && !is_installed(variables.at(name))) variables.erase(name);
+  }
+  if (ruling != nullptr && variables.contains(ruling)) return;
+  // LANG where that will do, since it yields to whatever a command sets.
+  const bool has_rival = ruling != nullptr && ruling_locale_variable(variables) != nullptr;
+  variables[has_rival ? ruling : "LANG"] = "C.UTF-8";
 }
 
 }  // namespace
@@ -126,7 +151,7 @@ command_environment::command_environment(const settings& chosen, const char* con
     if (is_passed(each.first, shell.pass_env)) variables_.insert(each);
   }
   drop_broken_git_settings(variables_, servers);
-  if (!has_locale(variables_)) variables_["LANG"] = "C.UTF-8";
+  settle_locale(variables_);
   for (const char* name : overriding_variables) variables_.erase(name);
   for (const auto& [name, value] : settings_for_all()) variables_[name] = value;
 

@@ -10,15 +10,15 @@ namespace bulkhead {
 
 /// Sets the variables that a call gives, as people who are used to a shell mean them.
 ///
-/// `$NAME` or `${NAME}` in the value of NAME stands for its earlier value. In a name that ends in
-/// PATH it may be any variable that is set, and an entry may start with `~/`. Every other `$` is
-/// text, as in a password.
+/// A value is expanded if its name ends in PATH, or if it refers to its own name. There `$NAME` and
+/// `${NAME}` stand for a variable that is set, and an entry may start with `~`. Any other value is
+/// text, as a password is.
 class expander {
  public:
   /// `cwd` is what `$PWD` stands for.
   expander(variable_map& variables, std::string_view cwd) : variables_(variables), cwd_(cwd) {}
 
-  /// `entry` is NAME=value. Throws a `failure` for a PATH that would not be what was meant.
+  /// `entry` is NAME=value. Throws a `failure` for an expanded value that needs a shell.
   void assign(std::string_view entry);
 
  private:

@@ -49,6 +49,21 @@ TEST_CASE("commands get a UTF-8 locale unless one is chosen") {
   CHECK(server{place, {.env = {"LANG=C"}}}.run(replace)["stdout"] == "5\n");
 }
 
+TEST_CASE("a locale that is not installed gives way to one with UTF-8") {
+  const scratch place;
+  const std::string replace = "echo café | sed 's/caf./tea/' | wc -c";
+  const std::string name = GENERATE("LANG", "LC_ALL", "LC_CTYPE", "LC_PAPER");
+  server mcp{place, {.env = {name + GENERATE("=xx_XX.UTF-8", "=UTF-8"), "LC_TERMINAL=iTerm2"}}};
+
+  const auto ran = mcp.run(replace);
+  CHECK(ran["stdout"] == "4\n");
+  CHECK_THAT(ran.text, !has("setlocale"));
+  CHECK(mcp.run("echo $LC_TERMINAL $LANG", {{"env", {"LANG=yy_YY"}}})["stdout"] ==
+        "iTerm2 yy_YY\n");
+  CHECK(server{place, {.env = {"LANG=xx_XX.UTF-8", "LC_ALL=POSIX"}}}.run(replace)["stdout"] ==
+        "5\n");
+}
+
 TEST_CASE("git runs the editor that a command chooses, however it does") {
   const scratch place;
   server mcp{place, {.env = {"GIT_EDITOR=true", "VISUAL=true"}}};
@@ -111,6 +126,10 @@ TEST_CASE("a variable can be added to, and any other dollar is text") {
         home + "/a:" + home + "/b:" + place.root.string() + "/c:" + path);
   CHECK(value_of("CFLAGS", {"CFLAGS=$CFLAGS-g", "CFLAGS=$CFLAGS -O2"}) == "-g -O2\n");
   CHECK(value_of("LD_RUN_PATH", {"LD_RUN_PATH=$ORIGIN/lib"}) == "$ORIGIN/lib\n");
+  CHECK(value_of("LDFLAGS", {"LDFLAGS=$LDFLAGS-L$HOME -R'${ORIGIN}' -DA=\"b\""}) ==
+        "-L" + home + " -R'${ORIGIN}' -DA=\"b\"\n");
+  CHECK(value_of("GOPATH", {"GOPATH=~:/o'brien/~"}) == home + ":/o'brien/~\n");
+  CHECK(value_of("JSONPATH", {"JSONPATH=$.a['b']"}) == "$.a['b']\n");
   CHECK(value_of("HASH", {"HASH=$2b$HOME$$ ${"}) == "$2b$HOME$$ ${\n");
 
   const auto refused = mcp.run("ls", {{"env", {"PATH=$(pwd)/bin:$PATH"}}});
@@ -118,4 +137,19 @@ TEST_CASE("a variable can be added to, and any other dollar is text") {
   CHECK_THAT(refused.text, has("$(pwd)") && has("export PATH"));
   CHECK(mcp.run("ls", {{"env", std::vector<std::string>(64, "A=x$A$A")}}).error ==
         "invalid_argument");
+}
+
+TEST_CASE("a value that only a shell could expand is refused with the remedy") {
+  const scratch place;
+  server mcp{place};
+
+  for (const std::string entry :
+       {"LD_LIBRARY_PATH=/x${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}", "PATH=\"/x/bin:$PATH\"",
+        "PATH=/x/bin:'/y'", "PATH=/my\\ bin:$PATH", "PATH=~root/bin", "PYTHONPATH=$(pwd)/src",
+        "PYTHONPATH=`pwd`/src", "PYTHONPATH=$NOT_SET/src", "CFLAGS=\"$CFLAGS -g\"",
+        "CFLAGS=-g \"$CFLAGS\"", "CFLAGS=${CFLAGS:--O2}", "CFLAGS=$CFLAGS $(pkg-config x)"}) {
+    CAPTURE(entry);
+    CHECK_THAT(mcp.run("true", {{"env", {entry}}}).text,
+               has("invalid_argument") && has("export " + entry.substr(0, entry.find('='))));
+  }
 }
