@@ -33,6 +33,31 @@ std::uint64_t start_near(const os::log_reader& log, std::uint64_t start, std::ui
   return clean < end ? clean : start;
 }
 
+/// The last bytes before `end` that are stored with no gap. Empty, and at `end`, if there are none.
+os::log_segment last_stretch(const os::log_reader& log, std::uint64_t end) {
+  os::log_segment last{end, 0};
+  for (const auto& each : log.segments()) {
+    if (each.size == 0 || each.offset >= end) continue;
+    if (each.offset != last.end()) last.offset = each.offset;
+    last.size = std::min(each.end(), end) - last.offset;
+  }
+  return last;
+}
+
+/// Has `read`, which stands for all from the page `first` to `end`, account for what it leaves out.
+page standing_for(page read, const os::log_reader& log, const page& first, std::uint64_t end) {
+  const auto refused_between = log.refused_bytes(first.offset, read.offset);
+  read.missing_bytes = first.missing_bytes + refused_between;
+  read.refused_bytes = first.refused_bytes + refused_between;
+  read.skipped_bytes = read.offset - first.offset - refused_between;
+  read.skipped_from = first.offset;
+  if (read.next_offset >= last_stretch(log, end).end()) {
+    read.refused_after = log.refused_bytes(read.next_offset, end);
+    read.next_offset += read.refused_after;
+  }
+  return read;
+}
+
 void add_lines(std::string& text, const std::string& lines) {
   if (!text.empty() && !text.ends_with('\n')) text += '\n';
   text += lines;
@@ -91,36 +116,33 @@ page read_page(const os::log_reader& log, const job& owner, std::uint64_t from, 
 page read_page_reaching(const os::log_reader& log, const job& owner, std::uint64_t from,
                         std::uint64_t goal, page_format format) {
   const auto first = read_page(log, owner, from, format);
+  const auto stored = last_stretch(log, goal);
+  const auto end = stored.end();
   auto read = first;
   // More than once only past a gap, or where the text is longer than its bytes.
-  while (read.next_offset < goal && read.next_offset > read.offset) {
+  while (read.next_offset < end && read.next_offset > read.offset) {
     const bool is_rest_unfinished =
         read_page(log, owner, read.next_offset, {1, format.style}).next_offset == read.next_offset;
     if (is_rest_unfinished) break;
-    const auto shortfall = goal - read.next_offset;
-    const auto start =
-        start_near(log, std::min(read.offset + shortfall, goal - 1), goal, format.limit / 8);
-    auto later = read_page(log, owner, start, format, goal);
+    const auto shifted = std::max(read.offset + (end - read.next_offset), stored.offset);
+    const auto start = start_near(log, std::min(shifted, end - 1), end, format.limit / 8);
+    auto later = read_page(log, owner, start, format, end);
     if (later.next_offset <= read.next_offset) break;  // The rest is not stored.
     read = std::move(later);
   }
-  read.missing_bytes = first.missing_bytes;
-  read.refused_bytes = first.refused_bytes;
-  read.skipped_bytes = read.offset - first.offset;
-  return read;
+  return standing_for(std::move(read), log, first, goal);
 }
 
 page read_tail(const os::log_reader& log, const job& owner, std::uint64_t from, std::uint64_t end,
                std::size_t limit) {
   const auto first = read_page(log, owner, from, {1});
-  auto start = std::max(first.offset, end - std::min(end, limit));
-  if (start > first.offset) start = start_near(log, start, end, limit / 2);
+  const auto stored = last_stretch(log, end);
+  auto start = std::max(first.offset, stored.end() - std::min(stored.size, limit));
+  if (start > std::max(first.offset, stored.offset))
+    start = start_near(log, start, stored.end(), limit / 2);
   // Room for every byte to be shown as U+FFFD, so that the page reaches `end`.
-  auto read = read_page(log, owner, start, {limit * replacement_character.size()}, end);
-  read.missing_bytes = first.missing_bytes;
-  read.refused_bytes = first.refused_bytes;
-  read.skipped_bytes = read.offset - first.offset;
-  return read;
+  const page_format roomy{limit * replacement_character.size()};
+  return standing_for(read_page(log, owner, start, roomy, end), log, first, end);
 }
 
 void add_body(tool_result& result, const page& read) {
@@ -134,9 +156,14 @@ void add_body(tool_result& result, const page& read) {
   }
   if (read.skipped_bytes > 0) {
     result.add_note(fmt::format("{} bytes are skipped: job_output has them from offset {}",
-                                read.skipped_bytes, read.offset - read.skipped_bytes));
+                                read.skipped_bytes, read.skipped_from));
   }
   add_lines(result.text, read.text);
+  if (read.refused_after > 0) {
+    result.add_note(
+        fmt::format("the last {} bytes were lost: the disk was full, or would not take them",
+                    read.refused_after));
+  }
   if (read.overwritten_bytes > 0)
     result.add_note(overwritten_text(read.overwritten_bytes) + "; job_output's `raw` shows them");
 }

@@ -28,6 +28,8 @@ struct page {
   std::uint64_t missing_bytes = 0;  // Asked for, but no longer stored.
   std::uint64_t refused_bytes = 0;  // Those of them that the disk never took.
   std::uint64_t skipped_bytes = 0;  // Stored, but left out to show what came later.
+  std::uint64_t skipped_from = 0;
+  std::uint64_t refused_after = 0;  // By the disk, between the text and `next_offset`.
   std::size_t overwritten_bytes = 0;
 
   bool eof() const { return owner.is_settled() && next_offset == total_bytes; }
@@ -45,7 +47,8 @@ page read_page(const os::log_reader& log, const job& owner, std::uint64_t from, 
 page read_page_reaching(const os::log_reader& log, const job& owner, std::uint64_t from,
                         std::uint64_t goal, page_format format);
 
-/// At most the last `limit` bytes from `from` to `end`, from the start of a line if one is near.
+/// At most the last `limit` bytes that are stored from `from` to `end`, from the start of a line if
+/// one is near.
 page read_tail(const os::log_reader& log, const job& owner, std::uint64_t from, std::uint64_t end,
                std::size_t limit);
 
