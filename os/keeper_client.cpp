@@ -33,9 +33,10 @@ auto hang_up_on(const std::stop_token& stop, const record_channel& channel) {
 }  // namespace
 
 keeper_program::keeper_program(const std::string& path) try
-    : folder_(folder_of(path)),
-      executable_(open_file(path, O_PATH)),
-      null_device_(open_file("/dev/null", O_RDWR)) {
+    : executable_(open_file(path, O_PATH)), null_device_(open_file("/dev/null", O_RDWR)) {
+  // Where it really is: a standby knows it only as a descriptor.
+  folder_ =
+      folder_of(link_target(fmt::format("/proc/self/fd/{}", executable_.get())).value_or(path));
 } catch (const std::system_error& error) {
   throw failure{error_class::spawn_failed,
                 fmt::format("The keeper is missing ({}). Install Bulkhead again.", error.what())};

@@ -16,8 +16,9 @@ class shared_folder {
 
   std::string job(const std::string& id) const { return path_ + "/jobs/" + id; }
 
-  /// Puts a copy of the keeper here, so nodes need no installation, and a job that waits through
-  /// an upgrade gets the keeper that it was submitted with. Returns its path from a job's folder.
+  /// Copies the keeper and its library here, so nodes need no installation, and a job that waits
+  /// through an upgrade gets those that it was submitted with. Returns the keeper's path from a
+  /// job's folder.
   std::string provide(const keeper_program& keeper) const;
 
  private:
