@@ -1,5 +1,6 @@
 // Walks, against real repositories and what `git ls-files` says of them.
 #include <algorithm>
+#include <fstream>
 #include <sstream>
 
 #include "support/catch.hpp"
@@ -47,6 +48,23 @@ paths walked(const scratch& place) {
   return searched;
 }
 
+std::size_t bytes_read_by(const server& mcp) {
+  std::string label;
+  std::size_t bytes = 0;
+  std::ifstream{"/proc/" + std::to_string(mcp.pid()) + "/io"} >> label >> bytes;
+  REQUIRE(label == "rchar:");
+  return bytes;
+}
+
+constexpr std::size_t padded_index_bytes = std::size_t{8} << 20;
+
+/// How many times over a call reads an index of that size.
+std::size_t index_reads(server& mcp, const char* tool, const json& arguments) {
+  const auto before = bytes_read_by(mcp);
+  mcp.call(tool, arguments);
+  return (bytes_read_by(mcp) - before) / padded_index_bytes;
+}
+
 }  // namespace
 
 TEST_CASE("a tracked file is found though a rule ignores it or its folder is heavy") {
@@ -62,6 +80,55 @@ TEST_CASE("a tracked file is found though a rule ignores it or its folder is hea
 
   CAPTURE(init, change);
   CHECK(walked(place) == listed_by_git(place));
+}
+
+TEST_CASE("an ignored folder that is entered for its tracked files gives only those") {
+  const scratch place;
+  shell(place,
+        R"(git init -q; mkdir -p dist/sub node_modules; printf 'dist/\nnode_modules/\n' > .gitignore
+    touch a.js dist/kept.js node_modules/.gitkeep; git add -f .
+    touch dist/bundle.js dist/sub/part.js node_modules/b.js)");
+  server mcp{place};
+  const auto fitting = [&](const char* glob) {
+    return column(
+        joined(all_pages(mcp, "fs_search", {{"glob", glob}, {"max_results", 1}}), "matches"));
+  };
+
+  CHECK(fitting("*.js") == paths{"a.js", "dist/kept.js"});
+  CHECK(fitting("**/sub/*.js").empty());
+  CHECK(fitting("{node_*,b.js}").empty());
+  CHECK(fitting("dist/*.js") == paths{"dist/bundle.js", "dist/kept.js"});
+}
+
+TEST_CASE("a file that is no index is not read") {
+  const scratch place;
+  shell(place, "mkdir .git target; truncate -s 8M .git/index");
+  server mcp{place};
+
+  CHECK(index_reads(mcp, "fs_search", json::object()) == 0);
+}
+
+TEST_CASE("an index is read once, however many repositories lie in between") {
+  const scratch place;
+  shell(place, R"(git init -q; echo '*.log' > .gitignore; git add .; truncate -s 8M .git/index
+    for name in a b c; do mkdir -p $name/.git $name/target; touch $name.log; done)");
+  server mcp{place};
+
+  CHECK(index_reads(mcp, "fs_search", json::object()) == 1);
+}
+
+TEST_CASE("the way down to a path or a cursor reads no index of the repositories around it") {
+  const scratch place;
+  shell(place, R"(for level in 1 2 3 4; do
+      git init -q; mkdir target; touch target/kept; git add target; truncate -s 8M .git/index
+      cd target
+    done; touch last)");
+  server mcp{place};
+  const auto first = mcp.call("fs_search", {{"glob", "{kept,last}"}, {"max_results", 4}});
+
+  CHECK(index_reads(mcp, "fs_tree", {{"path", "target/target/target/target"}}) == 1);
+  CHECK(index_reads(mcp, "fs_search",
+                    {{"glob", "{kept,last}"}, {"cursor", first["next_cursor"]}}) == 0);
 }
 
 TEST_CASE("a heavy folder in which nothing is tracked is still skipped") {

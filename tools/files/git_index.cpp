@@ -56,8 +56,8 @@ git_index::git_index(const reader& read, std::size_t hash_bytes) {
 }
 
 std::string git_index::add(std::string_view file, std::size_t hash_bytes) try {
-  if (!file.starts_with("DIRC")) return {};
-  take(file, 4);
+  if (!file.starts_with(signature)) return {};
+  take(file, signature.size());
   const bool shares_prefixes = take_number(file, 4) == 4;
   std::string path;
   for (auto count = take_number(file, 4); count > 0; --count) {

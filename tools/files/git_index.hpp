@@ -15,6 +15,9 @@ class git_index {
   /// For a file, and for all of its paths.
   static constexpr std::size_t max_bytes = std::size_t{128} << 20;
 
+  /// What every index begins with.
+  static constexpr std::string_view signature = "DIRC";
+
   /// Gives a file of the repository's own folder, or nothing.
   using reader = std::function<std::string(const std::string& name)>;
 
@@ -22,6 +25,9 @@ class git_index {
 
   /// Whether `path`, or anything below it, is tracked.
   bool holds(std::string_view path) const;
+  std::size_t memory_bytes() const {
+    return paths_.size() + starts_.size() * sizeof(std::uint32_t);
+  }
 
  private:
   /// Returns the name of the file that has the rest, if the index is split.

@@ -125,12 +125,16 @@ std::string git_repository::gitignore_in(const std::string& folder) const {
   return read(os::joined(folder, ".gitignore"), max_ignore_file_bytes);
 }
 
-git_index git_repository::index() const {
+git_index git_repository::index(const std::stop_token& stop) const {
   const auto format = config_.find("extensions.objectformat");
   const bool is_sha256 = format != config_.end() && format->second == "sha256";
-  return {
-      [&](const auto& name) { return read(os::joined(own_folder_, name), git_index::max_bytes); },
-      is_sha256 ? 32U : 20U};
+  const auto read_index = [&](const std::string& name) {
+    const auto path = os::joined(own_folder_, name);
+    const bool is_wanted =
+        !stop.stop_requested() && read(path, git_index::signature.size()) == git_index::signature;
+    return is_wanted ? read(path, git_index::max_bytes) : std::string{};
+  };
+  return {read_index, is_sha256 ? 32U : 20U};
 }
 
 std::string git_repository::read(const std::string& path, std::size_t max_bytes) const {

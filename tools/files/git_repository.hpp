@@ -3,6 +3,7 @@
 /// What a walk needs of git's own files. Git is never run, and a repository is not trusted.
 
 #include <optional>
+#include <stop_token>
 #include <string>
 
 #include "os/roots.hpp"
@@ -31,7 +32,8 @@ class git_repository {
   /// The rules that hold from the top, weakest first: `core.excludesFile`, then `info/exclude`.
   std::string excludes() const;
   std::string gitignore_in(const std::string& folder) const;
-  git_index index() const;
+  /// Reads no more once `stop` is set.
+  git_index index(const std::stop_token& stop) const;
 
  private:
   git_repository(std::string top, git_reach reach, bool is_above_root);

@@ -47,12 +47,16 @@ std::string towards(const std::string& path, const std::string& folder) {
 }  // namespace
 
 scope skip_rules::above(const std::string& start) {
-  auto found = above_root();
-  for (std::string folder; folder != start;) {
-    found = inside(folder, found, root_.status(os::joined(folder, ".git")).has_value(), true);
+  // Only the innermost repository bears on it.
+  auto top = start;
+  const auto has_git = [&] { return root_.status(os::joined(top, ".git")).has_value(); };
+  while (!top.empty() && !has_git()) top = std::string{os::folder_of(top)};
+  auto found = top.empty() ? above_root() : scope{};
+  for (auto folder = top; folder != start;) {
+    found = inside(folder, found, folder == top && has_git(), true);
     folder = towards(start, folder);
-    if (const auto own = judge(folder, true, found); own.skipped || own.is_ignored)
-      found = found.exempted();
+    const auto own = judge(folder, true, found);
+    if (own.is_ignored || (own.is_heavy && !is_tracked(folder, found))) found = found.exempted();
   }
   return found;
 }
@@ -82,26 +86,31 @@ scope skip_rules::inside(const std::string& folder, scope outer, bool has_git,
 }
 
 skip_rules::verdict skip_rules::judge(const std::string& path, bool is_folder,
-                                      const scope& within) {
+                                      const scope& within) const {
   const auto name = os::name_in_folder(path);
   const bool is_heavy = is_folder && std::find(heavy_folders_.begin(), heavy_folders_.end(),
                                                name) != heavy_folders_.end();
-  if (!is_heavy && !within.rules) return {};
-  const auto absolute = root_.absolute(path);
-  verdict found{.is_ignored = is_ignored(absolute, is_folder, within)};
-  // Every repository has a .git, which alone is no reason to read its index.
-  if ((is_heavy || found.is_ignored) && (name == ".git" || !is_tracked(absolute, within)))
-    found.skipped = is_heavy ? skip_reason::heavy : skip_reason::ignored;
-  return found;
+  return {is_heavy, within.rules && is_ignored(root_.absolute(path), is_folder, within)};
 }
 
-bool skip_rules::is_tracked(const std::string& absolute, const scope& within) {
-  if (!within.repository) return false;
-  if (!index_ || indexed_ != within.repository) {
-    index_ = within.repository->index();
-    indexed_ = within.repository;
+bool skip_rules::is_tracked(const std::string& path, const scope& within) {
+  // Every repository has a .git, which alone is no reason to read its index.
+  if (!within.repository || os::name_in_folder(path) == ".git") return false;
+  const auto absolute = root_.absolute(path);
+  return index_of(within.repository).holds(os::below(absolute, within.repository->top()));
+}
+
+const git_index& skip_rules::index_of(const std::shared_ptr<const git_repository>& repository) {
+  std::erase_if(indexes_, [](const kept_index& each) { return each.repository.expired(); });
+  std::size_t kept_bytes = 0;
+  for (const auto& each : indexes_) {
+    if (each.repository.lock() == repository) return each.index;
+    kept_bytes += each.index.memory_bytes();
   }
-  return index_->holds(os::below(absolute, indexed_->top()));
+  for (; kept_bytes > git_index::max_bytes; indexes_.pop_back())
+    kept_bytes -= indexes_.back().index.memory_bytes();
+  indexes_.push_back({repository, repository->index(stop_)});
+  return indexes_.back().index;
 }
 
 }  // namespace bulkhead::files

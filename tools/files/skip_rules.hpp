@@ -38,29 +38,38 @@ class skip_rules {
     scope exempted() const { return {.repository = repository, .is_exempt = true}; }
   };
 
+  /// What speaks against an entry. Either holds only if it is not tracked.
   struct verdict {
-    std::optional<skip_reason> skipped;
-    bool is_ignored = false;  // By the rules, though it may be tracked.
+    bool is_heavy = false;
+    bool is_ignored = false;
   };
 
-  skip_rules(const os::root& root, std::vector<std::string> heavy_folders, git_reach git)
-      : root_(root), heavy_folders_(std::move(heavy_folders)), git_(git) {}
+  skip_rules(const os::root& root, std::vector<std::string> heavy_folders, git_reach git,
+             std::stop_token stop)
+      : root_(root), heavy_folders_(std::move(heavy_folders)), git_(git), stop_(std::move(stop)) {}
 
   /// What a walk that starts at this folder inherits.
   scope above(const std::string& start);
   scope inside(const std::string& folder, scope outer, bool has_git, bool has_gitignore) const;
-  verdict judge(const std::string& path, bool is_folder, const scope& within);
+  verdict judge(const std::string& path, bool is_folder, const scope& within) const;
+  /// May read the repository's index, which can be large.
+  bool is_tracked(const std::string& path, const scope& within);
 
  private:
+  struct kept_index {
+    std::weak_ptr<const git_repository> repository;  // It expires when the walk leaves it.
+    git_index index;
+  };
+
   scope above_root() const;
-  bool is_tracked(const std::string& absolute, const scope& within);
+  const git_index& index_of(const std::shared_ptr<const git_repository>& repository);
 
   const os::root& root_;
   std::vector<std::string> heavy_folders_;
   git_reach git_;
-  /// Read when first needed. Only one is kept, however deep repositories are nested.
-  std::optional<git_index> index_;
-  std::shared_ptr<const git_repository> indexed_;
+  std::stop_token stop_;
+  /// Each is read when first needed. All but the last together fit `git_index::max_bytes`.
+  std::vector<kept_index> indexes_;
 };
 
 }  // namespace bulkhead::files

@@ -29,7 +29,7 @@ walk::walk(const os::rooted_path& start, walk_options options, std::string from,
     : root_(start.root),
       start_(start.path),
       options_(std::move(options)),
-      rules_(root_, options_.heavy_folders, options_.git),
+      rules_(root_, options_.heavy_folders, options_.git, stop),
       from_(std::move(from)),
       stop_(std::move(stop)) {
   os::forget_idle_listings();
@@ -60,8 +60,7 @@ std::optional<entry> walk::next() {
     const bool is_git_pointer = listed.name == ".git" && listed.type == os::entry_type::file;
     if (root_.is_private(found.path) || (is_git_pointer && !options_.include_ignored)) continue;
     visit(found, current.scope);
-    // The folders above the place to go on from were given by the earlier walk.
-    if (found.path == from_ || !os::is_within(from_, found.path)) return found;
+    if (!was_given(found)) return found;
   }
   return std::exchange(lone_file_, {});
 }
@@ -73,21 +72,36 @@ void walk::visit(entry& found, const skip_rules::scope& within) {
   found.fits_glob = is_folder ? glob.may_take_below(path) : glob.takes(path);
   if (!found.fits_glob) return;
 
-  const auto [skipped, is_ignored] = options_.include_ignored
-                                         ? skip_rules::verdict{}
-                                         : rules_.judge(found.path, is_folder, within);
-  const bool is_asked_for = (skipped || is_ignored) &&
-                            ((is_folder && glob.names(path)) ||
-                             (skipped != skip_reason::heavy && glob.asks_for(path, is_folder)));
-  if (!is_asked_for) found.skipped = skipped;
+  const auto [is_heavy, is_ignored] = options_.include_ignored
+                                          ? skip_rules::verdict{}
+                                          : rules_.judge(found.path, is_folder, within);
+  bool is_exempt = false;
+  if (is_heavy || is_ignored) {
+    // A folder that is entered only for what it tracks gives nothing else, whatever the glob.
+    if (!within.is_ignored && is_asked_for(path, is_folder, is_heavy)) {
+      is_exempt = is_ignored || !rules_.is_tracked(found.path, within);
+    } else if (!was_given(found) && !rules_.is_tracked(found.path, within)) {
+      // Callers look at their time between entries, so the way back to a cursor reads no index.
+      found.skipped = is_heavy ? skip_reason::heavy : skip_reason::ignored;
+    }
+  }
   if (!is_folder || found.skipped || found.depth >= options_.max_depth) return;
   auto inner = within;
   inner.is_ignored = is_ignored;
   try {
-    enter(found.path, is_asked_for ? within.exempted() : inner);
+    enter(found.path, is_exempt ? within.exempted() : inner);
   } catch (const std::system_error&) {
     found.skipped = skip_reason::unreadable;
   }
+}
+
+bool walk::is_asked_for(file_glob::path path, bool is_folder, bool is_heavy) const {
+  const auto& glob = options_.glob;
+  return (is_folder && glob.names(path)) || (!is_heavy && glob.asks_for(path, is_folder));
+}
+
+bool walk::was_given(const entry& found) const {
+  return found.path != from_ && os::is_within(from_, found.path);
 }
 
 void walk::list(level& into, std::string_view from) const {

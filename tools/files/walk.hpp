@@ -57,6 +57,9 @@ class walk {
 
   /// Decides whether it is skipped, and enters it if it is a folder to be walked.
   void visit(entry& found, const skip_rules::scope& within);
+  bool is_asked_for(file_glob::path path, bool is_folder, bool is_heavy) const;
+  /// Whether an earlier walk gave it, and this one only goes through it.
+  bool was_given(const entry& found) const;
   void list(level& into, std::string_view from) const;
   void enter(const std::string& folder, skip_rules::scope outer);
 
