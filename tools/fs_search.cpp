@@ -57,6 +57,7 @@ void explain_no_matches(tool_result& result, const arguments& given, const files
              !advice.empty()) {
     result.add_note(advice);
   }
+  if (page.near_miss) result.add_note("Some text looks the same. " + *page.near_miss);
   const auto& skipped = result.structured.value("skipped", json::object());
   if (skipped.contains("ignored") || skipped.contains("heavy"))
     result.add_note("include_ignored also searches what is ignored or heavy.");
@@ -67,6 +68,11 @@ void report_doubts(tool_result& result, const files::search_page& page) {
     result.add_note(fmt::format(
         "In a file that is not UTF-8, such as {}, only ASCII can match. fs_read takes `encoding`.",
         in_quotes(*page.other_encoding)));
+  }
+  if (page.cr_line_ends) {
+    result.add_note(fmt::format(
+        R"(A CR alone, as in {}, does not end a line. There, write ^ as (^|\r) and $ as (\r|$).)",
+        in_quotes(*page.cr_line_ends)));
   }
   if (page.split_line) {
     result.add_note(fmt::format(

@@ -58,13 +58,13 @@ TEST_CASE("words are words in any script, in files and in a job's output") {
   CHECK(lines(R"(\bcaf\b)") == 0);
 }
 
-TEST_CASE("UTF-16 with a byte order mark gives the matches that UTF-8 does, page by page") {
-  const std::string order = GENERATE("LE", "BE");
+TEST_CASE("UTF-16 or UTF-32 with a BOM gives the matches that UTF-8 does, page by page") {
+  const std::string form = GENERATE("16LE", "16BE", "32LE", "32BE");
   const scratch place;
   place.write("plain/f", "\xEF\xBB\xBFhit 😀\r\nimя\r\n\r\nétat hit\r\n" +
                              numbered_lines(1, 100'000) + std::string(700'000, 'x') +
                              "é hit é\nhit");
-  shell(place, "mkdir wide; iconv -f UTF-8 -t UTF-16" + order + " plain/f > wide/f");
+  shell(place, "mkdir wide; iconv -f UTF-8 -t UTF-" + form + " plain/f > wide/f");
   server mcp{place};
   const auto matches = [&](const char* folder) {
     const json search{{"pattern", R"(\bhit\b)"}, {"path", folder}, {"max_results", 1}};
@@ -120,6 +120,17 @@ TEST_CASE("a search that finds nothing names what may be the cause") {
       {{{"pattern", R"(\<one\>)"}}, R"(\b)"},
       {{{"pattern", R"(tw\+o)"}}, "leave the backslash out"},
       {{{"pattern", R"(o\{1,2\})"}}, "leave the backslash out"},
+      {{{"pattern", R"(\(one\))"}}, "leave the backslash out"},
+      {{{"pattern", "10 EUR"}}, R"("unseen:2" has U+00A0 (no-break space))"},
+      {{{"pattern", "10 eur"}, {"literal", true}, {"ignore_case", true}}, "no-break space"},
+      {{{"pattern", R"(\d+ EUR$)"}}, "no-break space"},
+      {{{"pattern", "thés"}}, "NFC and NFD"},
+      {{{"pattern", "it's"}}, "U+2019"},
+      {{{"pattern", "don’t"}}, "`pattern` has U+2019"},
+      {{{"pattern", "username"}}, "zero-width space"},
+      {{{"pattern", "key value"}}, "(tab)"},
+      {{{"pattern", "^second"}}, R"(A CR alone, as in "mac")"},
+      {{{"pattern", "first$"}}, R"(A CR alone, as in "mac")"},
       {{{"pattern", R"(\r$)"}}, "CRLF"},
       {{{"pattern", R"(one\ntwo)"}}, "one by one"},
       {{{"pattern", "f(x)"}}, R"(\()"},
@@ -135,6 +146,8 @@ TEST_CASE("a search that finds nothing names what may be the cause") {
   }));
   const scratch place;
   place.write("a.c", "one\r\ntwo\r\nf(x) $HOME\r\n");
+  place.write("unseen", "the\u0301s\n10\u00A0EUR\nit’s\ndon't\nuser\u200Bname\nkey\tvalue\n");
+  place.write("mac", "first\rsecond\r");
   place.write("latin1", "caf\xE9\n");
   place.write("node_modules/jest/package.json", "jest\n");
   server mcp{place};
@@ -151,7 +164,8 @@ TEST_CASE("a search that finds nothing for no such cause says no more") {
   place.write("a.c", "one\n");
   server mcp{place};
 
-  for (const auto* pattern : {"three", R"(C:\\new)", R"(f\(x\))", "(two|three)$", "x[a-z]+"})
+  for (const auto* pattern :
+       {"three", "on e", R"(C:\\new)", R"(f\(x\))", "(two|three)$", "x[a-z]+"})
     CHECK(mcp.call("fs_search", {{"pattern", pattern}, {"glob", "*.c"}}).text == "No matches.");
 }
 
@@ -166,7 +180,7 @@ TEST_CASE("a search says so if a match may be longer than the parts of a line") 
 
 TEST_CASE("a costly pattern stops in the middle of a line for its time, and goes on from there") {
   const scratch place;
-  auto line = random_line(24'000);
+  auto line = random_line(10'000);
   line[line.size() - 4001] = 'a';
   place.write("line", line + "c\n");
   server mcp{place};
@@ -175,6 +189,23 @@ TEST_CASE("a costly pattern stops in the middle of a line for its time, and goes
 
   CHECK(pages.front()["budget_hit"] == "time");
   CHECK(column(joined(pages, "matches")) == paths{"line"});
+}
+
+TEST_CASE("a pattern is matched against what is shown of a secret, page by page") {
+  const std::string encoding = GENERATE("UTF-8", "UTF-16", "UTF-32");
+  const scratch place{"shell.secret_env.TOKEN = 'env:GIVEN'"};
+  shell(place, "printf 'TOK=sk-prod-Zebra-9\\nplain\\nTOK=sk-prod-Zebra-9!\\n' | iconv -t " +
+                   encoding + " > .env");
+  server mcp{place, {.env = {"GIVEN=sk-prod-Zebra-9"}}};
+  const auto search = [&](const char* pattern) {
+    return all_pages(mcp, "fs_search", {{"pattern", pattern}, {"max_results", 1}});
+  };
+
+  for (const auto* guess : {"TOK=sk-prod-Z", "TOK=sk-prod-Y", "prod\u2011Z", "=.{15}$"})
+    CHECK(search(guess).front().text == "No matches.");
+  const auto matches = joined(search(R"(TOK=\[redacted\])"), "matches");
+  CHECK(column(matches, "text") == paths{"TOK=[redacted]", "TOK=[redacted]!"});
+  CHECK(matches.back()["line"] == 3);
 }
 
 TEST_CASE("a secret is masked in matches and their context") {

@@ -104,6 +104,9 @@ TEST_CASE("a costly pattern is given less text at once, and one past the limit i
   CHECK(at_once(R"(\b[a-z]+_mutex_\w+\s*\()") == 1 << 20);
   CHECK(at_once("a.{1000}.{1000}.{1000}.{1000}[cd]") < 32'000);
   CHECK(at_once("a(?:......[ab][ab]){0,500}[cd]") < 32'000);
+  CHECK(
+      files::line_pattern{"a.{1000}.{1000}.{1000}.{1000}[cd]", {}, "pattern"}.characters_at_once() <
+      6100);
   CHECK_THROWS_WITH(at_once("(abcdef){1000}"), Catch::Matchers::StartsWith("`pattern` has 6000"));
 }
 
@@ -118,6 +121,33 @@ TEST_CASE("wherever a long line is parted, a match is found once and no other is
     CHECK(search(R"(\b\w{15}\b)", around(word), {.block_bytes = 160}).matches.size() == 1);
     CHECK(search(R"(\b\w{14}\b)", around(word), {.block_bytes = 160}).matches.empty());
   }
+}
+
+TEST_CASE("wherever a line is parted, a pattern sees a secret's mark and nothing of the secret") {
+  const std::string secret = "Z" + std::string(GENERATE(5U, 100U), 'Y') + "\nZZ";
+  const files::line_search::options options{.secrets = os::secret_mask{{secret}},
+                                            .block_bytes = 160};
+  for (std::size_t padding = 0; padding < 400; ++padding) {
+    const auto text = std::string(padding, '.') + "k=" + secret + ";\nlast\n";
+    CAPTURE(padding, secret);
+
+    CHECK(search("[YZ]", text, options).matches.empty());
+    CHECK(search(R"(k=\[redacted\]$)", text, options).matches.size() == 1);
+    CHECK(search(R"(^\[redacted\];)", text, options).matches.size() == 1);
+    const auto last = search("last", text, options).matches.at(0);
+    CHECK(last.line == 3);
+    CHECK(last.offset == text.size() - 5);
+  }
+}
+
+TEST_CASE("a search gets past a secret that is longer than a part") {
+  const std::string secret = "Z" + std::string(1000, 'Y');
+
+  const auto found = search("Y|hit", "😀" + secret + " hit\n",
+                            {.secrets = os::secret_mask{{secret}}, .block_bytes = 160});
+
+  REQUIRE(found.matches.size() == 1);
+  CHECK(found.matches[0].text == "😀[redacted] hit");
 }
 
 TEST_CASE("wherever a line is cut or parted, no piece of a secret is shown") {

@@ -24,15 +24,16 @@ constexpr std::size_t max_atoms = 64;
 constexpr std::size_t max_needles = 8;  // Each is a pass over the text.
 
 constexpr std::size_t max_written_out_length = 5000;
-constexpr std::size_t steps_at_once = std::size_t{1} << 26;  // One path, over one byte.
+constexpr std::size_t steps_at_once = std::size_t{1} << 24;  // One path, over one byte.
+constexpr std::size_t min_characters_at_once = std::size_t{4} << 10;
 constexpr std::size_t min_bytes_at_once = std::size_t{16} << 10;
 constexpr std::size_t max_bytes_at_once = std::size_t{1} << 20;
 constexpr std::size_t instructions_per_step = 16;  // A class such as \pL has a thousand.
 
-std::size_t affordable_bytes(const RE2& expression, std::size_t length) {
+std::size_t affordable_characters(const RE2& expression, std::size_t length) {
   const auto instructions = static_cast<std::size_t>(expression.ProgramSize());
   const auto steps_per_byte = 1 + std::max(length, instructions / instructions_per_step);
-  const auto least = std::max(min_bytes_at_once, (max_character_bytes + 1) * length);
+  const auto least = std::max(min_characters_at_once, length + length / 2);
   return std::clamp(steps_at_once / steps_per_byte, least, max_bytes_at_once);
 }
 
@@ -146,7 +147,15 @@ line_pattern::line_pattern(const std::string& pattern, pattern_options options,
     if (!loose_->ok() || !tagged_->ok()) refuse("is too large. Use * or + in place of a count");
   }
   needles_ = needles_for(loose_ ? *loose_ : *expression_, source);
-  bytes_at_once_ = affordable_bytes(*expression_, longest_match_);
+  characters_at_once_ = affordable_characters(*expression_, longest_match_);
+  bytes_at_once_ = std::max(
+      {characters_at_once_, min_bytes_at_once, (max_character_bytes + 1) * longest_match_});
+  plain_text_ = longest_plain_text(tokens);
+  ignores_case_ = options.ignore_case || source.starts_with("(?i)");
+  needs_line_feeds_ = !holds_any(source, {"\\r"}) &&
+                      std::any_of(tokens.begin(), tokens.end(), [](const auto& each) {
+                        return each.text == "^" || each.text == "$";
+                      });
   has_endless_repeat_ =
       std::any_of(tokens.begin(), tokens.end(), [](const auto& each) { return each.is_endless; });
   is_ascii_ = first_non_ascii(source) == npos;

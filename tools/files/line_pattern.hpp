@@ -39,12 +39,20 @@ class line_pattern {
   std::optional<span> find(std::string_view line, span part) const;
 
   /// RE2 cannot be stopped, and at worst its time is the length of the text times that of the
-  /// pattern. This much text takes it about a second at worst, so callers give it no more at once.
+  /// pattern. Callers give it no more than this at once, which has room for the longest match.
   std::size_t bytes_at_once() const { return bytes_at_once_; }
+  /// The same in characters, which is less for the longest patterns. This much takes it about a
+  /// third of a second at worst, so that even a busy machine ends a call in time.
+  std::size_t characters_at_once() const { return characters_at_once_; }
   /// In characters, with each `*` and `+` taken once. They fit well within `bytes_at_once`.
   std::size_t longest_match() const { return longest_match_; }
   bool has_endless_repeat() const { return has_endless_repeat_; }
   bool is_ascii() const { return is_ascii_; }
+  bool ignores_case() const { return ignores_case_; }
+  /// Whether it has `^` or `$`, and does not allow for lines that end in CR alone.
+  bool needs_line_feeds() const { return needs_line_feeds_; }
+  /// The longest part of it that stands for itself.
+  const std::string& plain_text() const { return plain_text_; }
 
   /// Goes through the lines of a text that match.
   class scan {
@@ -73,10 +81,14 @@ class line_pattern {
   std::unique_ptr<re2::RE2> loose_;
   std::unique_ptr<re2::RE2> tagged_;
   std::vector<needle> needles_;  // A match holds one of them. Empty if nothing is known.
+  std::string plain_text_;
   std::size_t bytes_at_once_;
+  std::size_t characters_at_once_;
   std::size_t longest_match_;
   bool has_endless_repeat_;
   bool is_ascii_;
+  bool ignores_case_;
+  bool needs_line_feeds_;
   bool has_line_end_anchor_;
   bool has_text_anchor_;
 };

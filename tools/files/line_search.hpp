@@ -1,13 +1,11 @@
 #pragma once
 
 #include <deque>
-#include <functional>
-#include <span>
 
-#include "os/secret_mask.hpp"
 #include "tools/files/budget.hpp"
-#include "tools/files/decoder.hpp"
 #include "tools/files/line_pattern.hpp"
+#include "tools/files/near_miss.hpp"
+#include "tools/files/searched_text.hpp"
 
 namespace bulkhead::files {
 
@@ -20,10 +18,8 @@ struct text_position {
   place within = line_start;
 };
 
-/// `line`, or as much as is shown of it around `position`, with "..." where it is cut. A secret is
-/// masked also where the cut goes through it.
-std::string excerpt(std::string_view line, std::size_t position,
-                    const os::secret_mask& secrets = {});
+/// `line`, or as much as is shown of it around `position`, with "..." where it is cut.
+std::string excerpt(std::string_view line, std::size_t position);
 
 /// Lines are shown as UTF-8, and a long one is cut. None is in two matches.
 struct match {
@@ -45,14 +41,14 @@ struct text_matches {
   /// Why a match may have been missed.
   bool is_other_encoding = false;           // The pattern is not ASCII, and the text not UTF-8.
   std::optional<std::uint64_t> split_line;  // A match could be longer than its parts overlap.
+  bool ends_lines_in_cr = false;            // The pattern has `^` or `$`, which do not match there.
+  std::optional<files::near_miss> near_miss;
 };
 
-/// Finds the matching lines of one text after another, in constant memory. A text is UTF-8, or
-/// UTF-16 with a byte order mark. For one thread.
+/// Finds the matching lines of one text after another, in constant memory. For one thread.
 class line_search {
  public:
-  /// Fills the buffer from an offset, and returns how much it filled: less only at the end.
-  using reader = std::function<std::size_t(std::uint64_t offset, std::span<char> buffer)>;
+  using reader = searched_text::reader;
 
   struct options {
     std::size_t context = 0;
@@ -75,11 +71,7 @@ class line_search {
     std::string text;
   };
 
-  /// Learns the encoding from the first bytes. Returns the size of their byte order mark.
-  std::size_t take_encoding_from(std::string_view start);
-  /// What this much text takes in the file.
-  std::size_t stored_bytes(std::string_view text) const;
-
+  void note_doubts(std::string_view start);
   void search_lines(std::string_view lines, bool is_last);
   void search_long_line(const reader& read, std::string_view part, bool is_last);
   /// Reads afresh, since what is to be shown may lie across a seam.
@@ -94,10 +86,9 @@ class line_search {
   const line_pattern& pattern_;
   const options options_;
   const allowance& limits_;
-  const std::size_t block_bytes_;
-  std::unique_ptr<char[]> buffer_;  // Not cleared, so only the pages used are ever touched.
+  searched_text text_;
+  near_miss_finder near_misses_;
 
-  std::optional<decoder> utf16_;
   text_matches found_;
   text_position at_;
   std::size_t found_bytes_ = 0;

@@ -18,7 +18,7 @@ constexpr std::array mistakes{
     mistake{R"(\\\|)", R"(Unlike in grep, \| is the character |. Write a choice as a|b.)"},
     mistake{R"(\\[<>])",
             R"(Unlike in grep, \< and \> are the characters < and >. The edge of a word is \b.)"},
-    mistake{R"(\\\{\d*,?\d*\\\}|\\[+?]|\\\)\*)",
+    mistake{R"(\\\{\d*,?\d*\\\}|\\[+?]|\\\)\*|\B\\\(.+\\\))",
             R"(Unlike in grep, \+ \? \{ \} \( and \) are plain characters. )"
             "To repeat or group, leave the backslash out."},
     mistake{R"(\{,\d+\})", "{,n} is plain text. Write at most n as {0,n}."},

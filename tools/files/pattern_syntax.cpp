@@ -91,6 +91,25 @@ std::vector<pattern_token> tokens_of(std::string_view pattern) {
   return tokens;
 }
 
+std::string longest_plain_text(const std::vector<pattern_token>& tokens) {
+  static const RE2 plain{R"(([^.\\])|\\([^[:alnum:]]))"};
+  std::string longest;
+  std::string run;
+  for (auto token = tokens.begin(); token != tokens.end(); ++token) {
+    const bool is_repeated = token + 1 != tokens.end() && token[1].kind == pattern_token::repeat;
+    std::string bare;
+    std::string escaped;
+    if (token->kind == pattern_token::character && !is_repeated &&
+        RE2::FullMatch(token->text, plain, &bare, &escaped)) {
+      run.append(bare).append(escaped);
+    } else {
+      run.clear();
+    }
+    if (run.size() > longest.size()) longest = run;
+  }
+  return longest;
+}
+
 std::size_t written_out_length(const std::vector<pattern_token>& tokens) {
   std::size_t length = 0;
   std::size_t repeated_from = 0;  // The length before what a repeat here would apply to.

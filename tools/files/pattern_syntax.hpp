@@ -33,6 +33,9 @@ struct pattern_token {
 /// `pattern` is one that RE2 has accepted.
 std::vector<pattern_token> tokens_of(std::string_view pattern);
 
+/// The longest run of characters that each stand for themselves, without their backslashes.
+std::string longest_plain_text(const std::vector<pattern_token>& tokens);
+
 /// How many characters and assertions there are once counted repeats are written out. No match is
 /// longer unless a repeat is endless, and RE2 follows no more paths through a text at once.
 std::size_t written_out_length(const std::vector<pattern_token>& tokens);

@@ -192,6 +192,12 @@ class parallel_search {
       page_.other_encoding = start_.root.shown(file.entry.path);
     if (const auto& line = file.found.split_line; line && !page_.split_line)
       page_.split_line = fmt::format("{}:{}", start_.root.shown(file.entry.path), *line);
+    if (file.found.ends_lines_in_cr && !page_.cr_line_ends)
+      page_.cr_line_ends = start_.root.shown(file.entry.path);
+    if (const auto& miss = file.found.near_miss; miss && !page_.near_miss) {
+      const auto place = fmt::format("{}:{}", start_.root.shown(file.entry.path), miss->line);
+      page_.near_miss = miss->difference.told("`pattern`", in_quotes(place));
+    }
   }
 
   const os::rooted_path& start_;

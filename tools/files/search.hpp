@@ -23,6 +23,8 @@ struct search_page {
   /// The first places, as shown, where a match may have been missed. See `text_matches`.
   std::optional<std::string> other_encoding;
   std::optional<std::string> split_line;
+  std::optional<std::string> cr_line_ends;
+  std::optional<std::string> near_miss;  // A sentence. It is sought only until something matches.
   std::optional<files::cut> cut;
 };
 

@@ -2,9 +2,12 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "messages/failure.hpp"
 #include "messages/utf8.hpp"
 #include "tools/files/lines.hpp"
+#include "tools/files/secret_window.hpp"
 
 namespace bulkhead::files {
 namespace {
@@ -177,20 +180,17 @@ void text_file::hide_secrets(text_page& page, std::uint64_t begin, std::uint64_t
   };
   const auto back = std::min<std::uint64_t>(begin, reach);
   const auto before = text_at(begin - back, back);
-  const auto [first, last] = std::pair{before.size(), before.size() + page.text.size()};
-  const auto around = before + page.text + text_at(end, reach);
+  const auto text = std::exchange(page.text, {});
 
-  page.text.clear();
-  auto done = first;
-  for (const auto& secret : secrets.find(around)) {
-    if (secret.end() <= first || secret.offset >= last) continue;
+  std::size_t done = 0;
+  for (const auto& secret : secrets_within(before, text, text_at(end, reach), secrets)) {
     page.hides_secrets = true;
-    page.text.append(around, done, std::max(secret.offset, done) - done);
+    page.text.append(text, done, secret.offset - done);
     // The page before has its mark, if it began there.
-    if (secret.offset >= first || !is_continued) page.text += os::secret_mask::mark;
-    done = std::min(secret.end(), last);
+    if (!secret.began_earlier || !is_continued) page.text += os::secret_mask::mark;
+    done = secret.end();
   }
-  page.text.append(around, done, last - done);
+  page.text.append(text, done);
 }
 
 std::size_t text_file::line_end(std::string_view bytes, std::size_t from) const {
