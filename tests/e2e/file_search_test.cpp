@@ -27,10 +27,12 @@ std::string notes_of(const tool_reply& reply) {
   return all;
 }
 
+/// Each `a` starts a path through `costly_pattern`. With few, a part takes well over 1 ms, and yet
+/// is far from the call's own time limit on a busy machine.
 std::string random_line(std::size_t size) {
   std::minstd_rand random;
   std::string line(size, 'a');
-  for (char& letter : line) letter = random() % 2 == 0 ? 'a' : 'b';
+  for (char& letter : line) letter = random() % 32 == 0 ? 'a' : 'b';
   return line;
 }
 
