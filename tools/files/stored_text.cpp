@@ -7,6 +7,7 @@
 #include "messages/failure.hpp"
 #include "messages/utf8.hpp"
 #include "tools/files/lines.hpp"
+#include "tools/files/unicode_classes.hpp"
 
 namespace bulkhead::files {
 namespace {
@@ -41,7 +42,7 @@ bool may_continue_character(std::string_view bytes, std::size_t at) {
 }  // namespace
 
 bool is_ascii(std::string_view text) {
-  return std::ranges::none_of(text, [](unsigned char byte) { return byte >= 0x80; });
+  return first_non_ascii(text) == std::string_view::npos;
 }
 
 stored_text::stored_text(const os::rooted_path& place, const std::string& encoding,
