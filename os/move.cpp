@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <boost/range/adaptor/reversed.hpp>
 #include <cstdio>
 #include <filesystem>
 #include <map>
@@ -202,8 +203,7 @@ class transfer {
 
   /// Only what was copied, and only as it was copied.
   void remove_source() const try {
-    for (auto each = entries_.rbegin(); each != entries_.rend(); ++each) {
-      const auto& [path, status] = *each;
+    for (const auto& [path, status] : boost::adaptors::reverse(entries_)) {
       const bool is_folder = S_ISDIR(status.st_mode);
       if (const auto now = status_now(path);
           !is_folder && (now.st_ino != status.st_ino || now.st_size != status.st_size ||

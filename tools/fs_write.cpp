@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "messages/utf8.hpp"
 #include "tools/file_writing.hpp"
 #include "tools/tool_list.hpp"

@@ -193,7 +193,9 @@ void hosted_tenant::parse(const exchange_ptr& exchange, open_request& open) {
 }
 
 void hosted_tenant::dispatch(const exchange_ptr& exchange, open_request& open, parsed_body body) {
-  auto& [message, batch, bytes] = body;
+  auto& message = body.message;
+  auto& batch = body.batch;
+  const auto bytes = body.bytes;
   const bool is_batch = batch.has_value();
   if (const auto refusal = refusal_of(open, message, is_batch ? batch->size() : 0))
     return exchange->respond(*refusal);
