@@ -157,14 +157,19 @@ describe("placing a job", { timeout: 300_000 }, () => {
     // A mount that nothing serves. It hangs until its device is closed.
     const [mounted, device] = [join(workspace.runnerFolder, ".."), openSync("/dev/fuse", "r+")];
     execFileSync("mount", ["-i", "-t", "fuse", "-o", "fd=0,rootmode=40000,user_id=0,group_id=0", "hung", mounted], { stdio: [device] });
+    let reads;
     try {
       await statusWhen(server, job_id, ({ reason }) => /does not answer/.test(reason));
       const local = await server.call("job_start", { command: "exit 3", runner: "local", wait_ms });
       assertFields(local, { exit_code: 3 });
+      reads = Promise.allSettled(Array.from({ length: 50 }, () => server.call("job_output", { job_id })));
+      await until("the reads are under way", async () => (await server.call("runtime_status")).calls.awaiting_jobs >= 50);
+      assertFields(await server.call("job_output", { job_id: local.job_id }), { eof: true });
       const later = await workspace.serve();
       assertFields(await later.call("job_status", { job_id: local.job_id }), { exit_code: 3 });
     } finally {
       closeSync(device);
+      await reads;
       execFileSync("umount", ["--lazy", "--no-canonicalize", mounted]);
     }
     workspace.openGate();

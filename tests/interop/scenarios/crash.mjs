@@ -60,7 +60,7 @@ async function assertWholeAccount(server, workspace, job_id, build) {
   const output = await server.wholeOutput(job_id);
   assert.match(output, build.lastWords);
 
-  const options = { cwd: workspace.root, env: workspace.env, encoding: "utf8" };
+  const options = { cwd: workspace.root, env: { ...workspace.env, LANG: "C.UTF-8" }, encoding: "utf8" };
   assert.equal(output, spawnSync("sh", ["-c", "make --always-make 2>&1"], options).stdout);
 }
 
