@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -20,7 +21,10 @@ namespace {
   const bool is_under_stdbuf = std::getenv("_STDBUF_O") != nullptr;
   // It prints only at its end, and with -o puts a file in the place of stdout.
   const bool is_sort = std::strcmp(program_invocation_short_name, "sort") == 0;
-  if (feeds_keeper && !is_under_stdbuf && !is_sort) std::setvbuf(stdout, nullptr, _IOLBF, 0);
+  // A block that fits takes one write. The end of one that does not takes a write for each line.
+  static std::array<char, 131072> buffer;
+  if (feeds_keeper && !is_under_stdbuf && !is_sort)
+    std::setvbuf(stdout, buffer.data(), _IOLBF, buffer.size());
 }
 
 }  // namespace
