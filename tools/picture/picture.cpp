@@ -1,6 +1,7 @@
 #include "tools/picture/picture.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -13,6 +14,20 @@ namespace {
 
 /// Anthropic's API takes 5 MB, counted in base 64.
 constexpr std::size_t max_sent_bytes = 3'750'000;
+
+/// What an answer holds besides its copy of the image.
+constexpr std::size_t max_fields_bytes = 4096;
+
+/// A decoder that its image has taken over could write without end.
+std::string read_up_to(const os::descriptor& pipe, std::size_t limit) {
+  std::string bytes(limit, '\0');
+  std::size_t filled = 0;
+  while (const auto size = os::checked(
+             TEMP_FAILURE_RETRY(::read(pipe.get(), bytes.data() + filled, limit - filled)), "read"))
+    filled += static_cast<std::size_t>(size);
+  bytes.resize(filled);
+  return bytes;
+}
 
 /// What the worker wrote. It is killed if the caller stops.
 std::string run_worker(const image& file, const settings& chosen, const std::stop_token& stop) {
@@ -29,7 +44,7 @@ std::string run_worker(const image& file, const settings& chosen, const std::sto
   const std::stop_callback on_stop{stop, [&] {
                                      if (worker) os::send_signal(*worker, SIGKILL);
                                    }};
-  return os::read_to_end(answer.read.get());
+  return read_up_to(answer.read, max_bytes + max_fields_bytes);
 }
 
 }  // namespace
