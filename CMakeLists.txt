@@ -17,17 +17,16 @@ set(CMAKE_CXX_FLAGS_RELEASE "-Os")  # Assertions stay on.
 
 include(cmake/dependencies.cmake)
 include(cmake/options.cmake)
+include(cmake/library.cmake)
 
-# Each layer includes only those before it.
-add_subdirectory(messages)
-add_subdirectory(os)
-add_subdirectory(config)
-add_subdirectory(storage)
-add_subdirectory(governance)
-add_subdirectory(tools)
-add_subdirectory(actors)
-add_subdirectory(transport)
-add_subdirectory(cli)
+# A folder includes only those before it. Runners and features come last, and not each other.
+set(core base messages sandbox keeper config storage governance tools actors transport app)
+file(GLOB parts RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS
+     runners/*/CMakeLists.txt features/*/CMakeLists.txt)
+list(TRANSFORM parts REPLACE "/CMakeLists.txt" "")
+foreach(folder IN LISTS core parts ITEMS cli)
+  add_subdirectory(${folder})
+endforeach()
 
 add_subdirectory(packaging)
 

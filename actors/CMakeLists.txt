@@ -1,5 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
+folder_sources(sources)
 add_library(bulkhead_actors STATIC ${sources})
-target_link_libraries(bulkhead_actors PUBLIC bulkhead_tools PRIVATE caf::core)
+target_link_libraries(bulkhead_actors PUBLIC bulkhead_tools caf::core)
 target_precompile_headers(bulkhead_actors PRIVATE
-  <caf/all.hpp> <filesystem> <fmt/core.h> <nlohmann/json.hpp>)
+  <caf/all.hpp> <filesystem> <fmt/format.h> <nlohmann/json.hpp> <stop_token>)

@@ -1,7 +1,7 @@
 #include "actors/actor_base.hpp"
 #include "actors/slot_queue.hpp"
 #include "actors/spawn.hpp"
-#include "os/doorbell.hpp"
+#include "base/doorbell.hpp"
 
 namespace bulkhead {
 namespace {

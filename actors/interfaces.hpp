@@ -13,8 +13,8 @@
 #include <string>
 #include <vector>
 
-#include "actors/gateway.hpp"
 #include "actors/permit.hpp"
+#include "features/gateway/gateway.hpp"
 #include "messages/call_ticket.hpp"
 #include "messages/runtime_report.hpp"
 #include "storage/job_store.hpp"

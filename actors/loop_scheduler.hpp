@@ -2,7 +2,7 @@
 
 #include <caf/actor_system_config.hpp>
 
-#include "os/event_loop.hpp"
+#include "base/event_loop.hpp"
 
 namespace bulkhead {
 

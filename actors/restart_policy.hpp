@@ -5,7 +5,7 @@
 #include <deque>
 #include <string_view>
 
-#include "messages/time.hpp"
+#include "base/time.hpp"
 
 namespace bulkhead {
 

@@ -4,10 +4,10 @@
 #include <memory>
 
 #include "actors/chaos_plan.hpp"
-#include "actors/gateway.hpp"
 #include "actors/tenant_group.hpp"
-#include "os/event_log.hpp"
-#include "os/event_loop.hpp"
+#include "base/event_log.hpp"
+#include "base/event_loop.hpp"
+#include "features/gateway/gateway.hpp"
 #include "storage/job_store.hpp"
 #include "storage/standby.hpp"
 

@@ -10,11 +10,11 @@
 #include "actors/fair_slots.hpp"
 #include "actors/interfaces.hpp"
 #include "actors/restart_policy.hpp"
-#include "actors/runners/runner.hpp"
+#include "actors/runner.hpp"
 #include "actors/tenant_group.hpp"
-#include "os/event_log.hpp"
-#include "os/file_watcher.hpp"
-#include "os/worker_pool.hpp"
+#include "base/event_log.hpp"
+#include "base/file_watcher.hpp"
+#include "base/worker_pool.hpp"
 
 namespace bulkhead {
 

@@ -4,7 +4,7 @@
 
 #include "actors/actor_base.hpp"
 #include "actors/spawn.hpp"
-#include "messages/utf8.hpp"
+#include "base/utf8.hpp"
 
 namespace bulkhead {
 namespace {

@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "actors/permit.hpp"
-#include "actors/rate_limit.hpp"
 #include "actors/session_seat.hpp"
+#include "base/rate_limit.hpp"
 #include "tools/toolbox.hpp"
 
 namespace bulkhead {

@@ -1,14 +1,14 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/main.cpp$")
-add_library(bulkhead_cli STATIC ${sources})
-target_link_libraries(bulkhead_cli PUBLIC bulkhead_transport PRIVATE bulkhead_video PkgConfig::re2)
-target_precompile_headers(bulkhead_cli PRIVATE
-  <filesystem> <fmt/format.h> <functional> <nlohmann/json.hpp> <stop_token>)
+list(TRANSFORM parts REPLACE ".*/" "bulkhead_" OUTPUT_VARIABLE libraries)
+add_folder_library(cli bulkhead_app ${libraries} PRIVATE PkgConfig::re2)
 
 # Of a template's copies the linker keeps the first, which should be one that was built for speed.
-add_executable(bulkhead $<TARGET_OBJECTS:bulkhead_messages> main.cpp)
-target_link_libraries(bulkhead PRIVATE bulkhead_cli CLI11::CLI11)
-target_link_options(bulkhead PRIVATE LINKER:-z,pack-relative-relocs)
+add_executable(bulkhead $<FILTER:$<TARGET_OBJECTS:bulkhead_messages>,INCLUDE,/mcp.cpp> main.cpp)
+target_link_libraries(bulkhead PRIVATE bulkhead_cli)
+target_precompile_headers(bulkhead REUSE_FROM common_headers)
+if(CMAKE_BUILD_TYPE STREQUAL Release)
+  target_link_options(bulkhead PRIVATE LINKER:-z,pack-relative-relocs)
+endif()
 add_dependencies(bulkhead bulkhead-keeper bulkhead-picture bulkhead-video)
 set_target_properties(bulkhead PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 install(TARGETS bulkhead DESTINATION bin)
+target_link_libraries(bulkhead_config PRIVATE bulkhead_cli)  # Until the core names no feature.

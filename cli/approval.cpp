@@ -2,11 +2,11 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "app/operator_context.hpp"
+#include "app/terminal.hpp"
+#include "app/times.hpp"
+#include "base/utf8.hpp"
 #include "cli/commands.hpp"
-#include "cli/common/operator_desk.hpp"
-#include "cli/common/terminal.hpp"
-#include "cli/common/times.hpp"
-#include "messages/utf8.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -45,14 +45,14 @@ int approval_issue(const options& given) {
   if (longest && (!expires_at || *expires_at > now + *longest))
     throw usage_error{
         fmt::format("--ttl is at most {}m for {}", longest->count(), terms.action.name)};
-  const operator_desk desk{given};
+  const operator_context desk{given};
   const auto fields = fields_of(issue_approval(desk.store, terms, desk.who, reason, expires_at));
   print_answer(given.json, fields, fields["id"].get<std::string>() + '\n');
   return exit_done;
 }
 
 int approval_list(const options& given) {
-  const operator_desk desk{given};
+  const operator_context desk{given};
   auto listed = json::array();
   std::vector<table_row> rows{
       {"ID", "STATE", "ACTION", "TARGET", "HASH", "BY", "EXPIRES", "REASON"}};
@@ -69,7 +69,7 @@ int approval_list(const options& given) {
 
 int approval_revoke(const options& given) {
   const auto& id = given.governed.id;
-  const auto fields = fields_of(operator_desk{given}.catalog.revoke(id, given.governed.reason));
+  const auto fields = fields_of(operator_context{given}.catalog.revoke(id, given.governed.reason));
   auto text = id + " is revoked.";
   if (const auto revision = get_if_present<std::string>(fields, "withdrew_policy_of")) {
     text += fmt::format(" {} no longer has a policy.", *revision);

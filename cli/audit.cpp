@@ -1,15 +1,15 @@
 #include <fmt/core.h>
 
+#include "app/operator_context.hpp"
+#include "app/terminal.hpp"
+#include "base/utf8.hpp"
 #include "cli/commands.hpp"
-#include "cli/common/operator_desk.hpp"
-#include "cli/common/terminal.hpp"
-#include "messages/utf8.hpp"
 
 namespace bulkhead::cli {
 
 int audit_list(const options& given) {
   const auto events =
-      list_audit(operator_desk{given}.store, given.all ? SIZE_MAX : given.governed.count);
+      list_audit(operator_context{given}.store, given.all ? SIZE_MAX : given.governed.count);
   std::vector<table_row> rows{{"#", "TIME", "WHO", "WHAT", "TARGET", "OUTCOME", "WHY"}};
   for (const auto& event : events) {
     const auto text = [](const json& value) {
@@ -28,7 +28,7 @@ int audit_list(const options& given) {
 int audit_verify(const options& given) {
   auto known_head = given.governed.expect_head;
   if (known_head) known_head = hash_from(*known_head, "--expect-head");
-  const operator_desk desk{given};
+  const operator_context desk{given};
   const auto [events, head, fault] = verify_audit(desk.store, known_head);
   if (events == 0 && !fault)
     print_error(fmt::format("There are no events in {}.\n", desk.chosen.state_dir.string()));
@@ -46,7 +46,7 @@ int audit_verify(const options& given) {
 }
 
 int audit_trim(const options& given) {
-  const operator_desk desk{given};
+  const operator_context desk{given};
   const auto deleted = trim_audit(desk.store, {.who = desk.who, .why = required_reason(given)},
                                   given.governed.count);
   print_answer(given.json, {{"deleted", deleted}},

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "app/local_client.hpp"
+#include "app/terminal.hpp"
+#include "base/utf8.hpp"
 #include "cli/commands.hpp"
-#include "cli/common/local_client.hpp"
-#include "cli/common/terminal.hpp"
-#include "messages/utf8.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -54,7 +54,7 @@ void convert_by_schema(json& value, const json& schema) {
   }
 }
 
-json outside_tools(const assembly& server) {
+json outside_tools(const workspace_server& server) {
   if (!server.client.has_gateway()) return json::array();
   return server.actors.gateway().catalog()->list(audience_of(server.tenant->place), mcp::tool_kind);
 }
@@ -88,7 +88,7 @@ void print_tools(const toolbox& tools) {
 int call(const options& given) {
   const auto chosen = adopt_settings(given.settings);
   opened_state state{chosen};
-  assembly server{
+  workspace_server server{
       chosen, state, {.tenant = workspace_tenant(chosen.roots.front(), chosen.sandbox.enabled)}};
   const auto& tools = server.tenant->tools;
   if (given.tool.empty() && given.json) {

@@ -3,13 +3,13 @@
 #include <boost/algorithm/string.hpp>
 #include <set>
 
+#include "app/terminal.hpp"
+#include "base/json.hpp"
+#include "base/utf8.hpp"
 #include "cli/commands.hpp"
-#include "cli/common/terminal.hpp"
 #include "config/folders.hpp"
 #include "config/launching.hpp"
 #include "config/quoting.hpp"
-#include "messages/json.hpp"
-#include "messages/utf8.hpp"
 
 namespace bulkhead::cli {
 namespace {

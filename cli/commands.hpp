@@ -3,7 +3,7 @@
 /// The subcommands. Each is in the file or folder of its name, and returns the process's exit
 /// status.
 
-#include "cli/common/options.hpp"
+#include "app/options.hpp"
 
 namespace bulkhead::cli {
 

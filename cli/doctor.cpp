@@ -1,12 +1,12 @@
+#include "app/server.hpp"
+#include "app/terminal.hpp"
+#include "app/times.hpp"
 #include "cli/commands.hpp"
-#include "cli/common/assembly.hpp"
-#include "cli/common/terminal.hpp"
-#include "cli/common/times.hpp"
 #include "cli/doctor/doctor_checks.hpp"
 #include "cli/doctor/report.hpp"
 #include "config/deployment.hpp"
 #include "config/folders.hpp"
-#include "config/tenancy.hpp"
+#include "features/host/settings/tenancy.hpp"
 
 namespace bulkhead::cli {
 namespace {

@@ -2,16 +2,16 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "app/terminal.hpp"
+#include "base/child.hpp"
+#include "base/json.hpp"
+#include "base/user.hpp"
+#include "base/utf8.hpp"
 #include "cli/commands.hpp"
-#include "cli/common/terminal.hpp"
 #include "cli/install/file_changes.hpp"
 #include "cli/install/programs.hpp"
 #include "config/launching.hpp"
-#include "config/proxy_files.hpp"
-#include "messages/json.hpp"
-#include "messages/utf8.hpp"
-#include "os/child.hpp"
-#include "os/user.hpp"
+#include "features/host/settings/proxy_files.hpp"
 
 namespace bulkhead::cli {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "app/local_client.hpp"
+#include "app/terminal.hpp"
+#include "base/utf8.hpp"
 #include "cli/commands.hpp"
-#include "cli/common/local_client.hpp"
-#include "cli/common/terminal.hpp"
-#include "messages/utf8.hpp"
-#include "tools/job_view.hpp"
+#include "tools/jobs/job_view.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -31,7 +31,7 @@ struct job_session {
 
   settings chosen;
   opened_state state;
-  assembly server;
+  workspace_server server;
 };
 
 int call_on_job(const options& given, const std::string& tool) {

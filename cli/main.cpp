@@ -6,13 +6,13 @@
 #include <algorithm>
 #include <csignal>
 
+#include "app/local_client.hpp"
+#include "app/terminal.hpp"
+#include "base/user.hpp"
+#include "base/utf8.hpp"
 #include "cli/commands.hpp"
-#include "cli/common/local_client.hpp"
-#include "cli/common/terminal.hpp"
 #include "cli/standby.hpp"
 #include "messages/mcp.hpp"
-#include "messages/utf8.hpp"
-#include "os/user.hpp"
 #include "storage/standby.hpp"
 
 namespace bulkhead::cli {

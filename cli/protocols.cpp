@@ -1,6 +1,6 @@
+#include "app/terminal.hpp"
 #include "cli/commands.hpp"
-#include "cli/common/terminal.hpp"
-#include "governance/inbox.hpp"
+#include "features/a2a/inbox.hpp"
 
 namespace bulkhead::cli {
 

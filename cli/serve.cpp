@@ -1,8 +1,8 @@
 #include <unistd.h>
 
+#include "app/server.hpp"
+#include "app/terminal.hpp"
 #include "cli/commands.hpp"
-#include "cli/common/assembly.hpp"
-#include "cli/common/terminal.hpp"
 #include "transport/http/health.hpp"
 #include "transport/http/server.hpp"
 #include "transport/stdio_server.hpp"
@@ -30,7 +30,7 @@ int serve(const options& given) {
   const auto tenant = workspace_tenant(chosen.roots.front(), chosen.sandbox.enabled);
   if (on_terminal) print_error(terminal_hint);
   streams.stop_signals = hold_stop_signals();
-  assembly server{chosen, state, {.tenant = tenant, .logs_to_stderr = true}};
+  workspace_server server{chosen, state, {.tenant = tenant, .logs_to_stderr = true}};
 
   json started{{"profile", chosen.profile.name}, {"sandbox", chosen.sandbox.enabled}};
   health_routes health{server.actors};

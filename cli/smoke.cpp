@@ -1,7 +1,7 @@
 #include <csignal>
 
+#include "app/terminal.hpp"
 #include "cli/commands.hpp"
-#include "cli/common/terminal.hpp"
 #include "cli/smoke/smoke_checks.hpp"
 
 namespace bulkhead::cli {

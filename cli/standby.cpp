@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "cli/common/assembly.hpp"
-#include "cli/common/options.hpp"
-#include "os/doorbell.hpp"
+#include "app/options.hpp"
+#include "app/server.hpp"
+#include "base/doorbell.hpp"
 #include "storage/standby.hpp"
 
 namespace bulkhead::cli {
@@ -102,7 +102,7 @@ class queue_server {
   }
 
   opened_state state_;
-  machinery parts_;
+  server_base parts_;
   os::file_watcher watcher_{parts_.loop};
   std::map<std::string, served_queue> queues_;
   os::subscription next_review_;

@@ -1,11 +1,11 @@
 #include <fmt/core.h>
 
+#include "app/operator_context.hpp"
+#include "app/terminal.hpp"
+#include "app/times.hpp"
+#include "base/utf8.hpp"
 #include "cli/commands.hpp"
-#include "cli/common/operator_desk.hpp"
-#include "cli/common/terminal.hpp"
-#include "cli/common/times.hpp"
-#include "governance/identity/tokens.hpp"
-#include "messages/utf8.hpp"
+#include "governance/tokens.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -39,7 +39,7 @@ int token_create(const options& given) {
   token_record record{.name = given.name,
                       .expires_at = parse_ttl(given.ttl.value_or("90d"), wall_clock_now())};
   if (!given.admin) record.tenant = given.token;
-  const operator_desk desk{given};
+  const operator_context desk{given};
   const auto& chosen = desk.chosen;
   const auto token = create_token(desk.store, record);
 
@@ -60,7 +60,7 @@ int token_create(const options& given) {
 }
 
 int token_list(const options& given) {
-  const operator_desk desk{given};
+  const operator_context desk{given};
   auto listed = json::array();
   std::vector<table_row> rows{{"ID", "TENANT", "STATE", "CREATED", "EXPIRES", "NAME"}};
   for (const auto& each : list_tokens(desk.store)) {
@@ -76,7 +76,7 @@ int token_list(const options& given) {
 }
 
 int token_revoke(const options& given) {
-  const auto revoked = revoke_token(operator_desk{given}.store, given.token);
+  const auto revoked = revoke_token(operator_context{given}.store, given.token);
   // What was given may be a token, so it is not repeated.
   if (!revoked)
     throw failure{error_class::not_found,

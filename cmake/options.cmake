@@ -9,14 +9,14 @@ include_directories("${PROJECT_SOURCE_DIR}")
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 # Designated initialisers leave fields at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Wconversion -Werror -Wno-missing-field-initializers
-                    -ffunction-sections -fdata-sections -fstack-protector-strong)
+                    -ffunction-sections -fdata-sections -fstack-protector-strong -pthread)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
-# Most code runs once a call or less, and its size is most of an idle server's memory. So a release
-# is built for size, but for the libraries that loop over bytes.
-set(for_speed $<$<CONFIG:Release>:-O2>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # GCC 12 imagines overlapping copies in std::string's + and unset members in a moved variant.
   add_compile_options(-Wno-restrict -Wno-maybe-uninitialized)
+else()
+  add_compile_options(-Wno-sign-conversion)  # As GCC reads -Wconversion.
+  add_compile_options("SHELL:-Xclang -fno-pch-timestamp")  # Or ccache would miss every time.
 endif()
 
 if(BULKHEAD_SANITIZE)
@@ -27,7 +27,7 @@ if(BULKHEAD_SANITIZE)
 endif()
 
 if(BULKHEAD_FUZZ)
-  add_compile_options(-O2 -fsanitize=fuzzer-no-link -Wno-sign-conversion)  # As GCC reads -Wconversion.
+  add_compile_options(-O2 -fsanitize=fuzzer-no-link)
 endif()
 
 # The program finds its keeper relative to itself, in the build tree as in an installation.

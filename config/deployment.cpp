@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <span>
 
+#include "base/user.hpp"
+#include "base/utf8.hpp"
 #include "config/quoting.hpp"
-#include "messages/utf8.hpp"
-#include "os/user.hpp"
 
 namespace bulkhead {
 namespace {

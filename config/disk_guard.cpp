@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "os/mounts.hpp"
+#include "base/mounts.hpp"
 
 namespace bulkhead {
 namespace {

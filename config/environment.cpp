@@ -7,10 +7,10 @@
 #include <array>
 #include <clocale>
 
+#include "base/user.hpp"
 #include "config/expansion.hpp"
 #include "config/secret_variables.hpp"
-#include "os/keeper_protocol.hpp"
-#include "os/user.hpp"
+#include "keeper/protocol.hpp"
 
 namespace bulkhead {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "messages/failure.hpp"
-#include "messages/utf8.hpp"
-#include "os/process.hpp"
+#include "base/failure.hpp"
+#include "base/process.hpp"
+#include "base/utf8.hpp"
 
 namespace bulkhead {
 namespace {

@@ -10,10 +10,10 @@
 #include <thread>
 #include <utility>
 
-#include "messages/utf8.hpp"
-#include "os/path.hpp"
-#include "os/sandbox/view.hpp"
-#include "os/user.hpp"
+#include "base/path.hpp"
+#include "base/user.hpp"
+#include "base/utf8.hpp"
+#include "sandbox/view.hpp"
 
 namespace bulkhead {
 namespace {

@@ -1,6 +1,6 @@
 #include "config/launching.hpp"
 
-#include "os/user.hpp"
+#include "base/user.hpp"
 
 namespace bulkhead {
 

@@ -4,8 +4,8 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "base/utf8.hpp"
 #include "config/settings.hpp"
-#include "messages/utf8.hpp"
 
 namespace bulkhead {
 

@@ -4,9 +4,9 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "base/json.hpp"
+#include "base/utf8.hpp"
 #include "config/settings.hpp"
-#include "messages/json.hpp"
-#include "messages/utf8.hpp"
 
 namespace bulkhead::quoting {
 namespace {

@@ -7,8 +7,8 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <stdexcept>
 
-#include "messages/utf8.hpp"
-#include "os/descriptor.hpp"
+#include "base/descriptor.hpp"
+#include "base/utf8.hpp"
 
 namespace bulkhead {
 namespace {

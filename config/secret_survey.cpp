@@ -5,9 +5,9 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <sstream>
 
+#include "base/descriptor.hpp"
+#include "base/utf8.hpp"
 #include "config/environment.hpp"
-#include "messages/utf8.hpp"
-#include "os/descriptor.hpp"
 
 namespace bulkhead {
 namespace {

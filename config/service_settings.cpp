@@ -2,8 +2,8 @@
 
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "base/user.hpp"
 #include "config/settings_table.hpp"
-#include "os/user.hpp"
 
 namespace bulkhead {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>
 
+#include "base/user.hpp"
 #include "config/disk_guard.hpp"
 #include "config/environment.hpp"
 #include "config/settings_table.hpp"
-#include "os/user.hpp"
 
 namespace bulkhead {
 namespace {

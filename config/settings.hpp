@@ -10,14 +10,14 @@
 #include <string>
 #include <vector>
 
-#include "config/front_settings.hpp"
-#include "config/host_settings.hpp"
+#include "base/time.hpp"
 #include "config/profile.hpp"
-#include "config/runner_settings.hpp"
 #include "config/secret.hpp"
 #include "config/service_settings.hpp"
+#include "features/host/settings/front_settings.hpp"
+#include "features/host/settings/host_settings.hpp"
 #include "messages/confinement.hpp"
-#include "messages/time.hpp"
+#include "runners/slurm/settings.hpp"
 
 namespace bulkhead {
 

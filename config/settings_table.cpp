@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
+#include "base/descriptor.hpp"
+#include "base/user.hpp"
+#include "base/utf8.hpp"
 #include "config/settings.hpp"
-#include "messages/utf8.hpp"
-#include "os/descriptor.hpp"
-#include "os/user.hpp"
 
 namespace bulkhead {
 

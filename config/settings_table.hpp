@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "base/time.hpp"
 #include "config/secret.hpp"
-#include "messages/time.hpp"
 
 namespace bulkhead {
 

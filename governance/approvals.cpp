@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/random_id.hpp"
+#include "base/utf8.hpp"
 #include "config/quoting.hpp"
-#include "messages/utf8.hpp"
-#include "os/random_id.hpp"
 
 namespace bulkhead {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "messages/digest.hpp"
-#include "messages/utf8.hpp"
+#include "base/digest.hpp"
+#include "base/utf8.hpp"
 
 namespace bulkhead {
 namespace {

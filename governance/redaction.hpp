@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "messages/json.hpp"
-#include "os/secret_mask.hpp"
+#include "base/json.hpp"
+#include "base/secret_mask.hpp"
 
 namespace bulkhead {
 

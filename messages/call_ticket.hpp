@@ -7,7 +7,7 @@
 #include <stop_token>
 #include <string>
 
-#include "messages/time.hpp"
+#include "base/time.hpp"
 #include "messages/tool_result.hpp"
 
 namespace bulkhead {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/json.hpp"
+#include "base/json.hpp"
 
 namespace bulkhead::http {
 

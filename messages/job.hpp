@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/time.hpp"
 #include "messages/confinement.hpp"
 #include "messages/placement.hpp"
-#include "messages/time.hpp"
 
 namespace bulkhead {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "messages/base64.hpp"
-#include "messages/utf8.hpp"
+#include "base/base64.hpp"
+#include "base/utf8.hpp"
 
 namespace bulkhead::mcp {
 

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <variant>
 
-#include "messages/json.hpp"
+#include "base/json.hpp"
+#include "base/time.hpp"
 #include "messages/json_outline.hpp"
-#include "messages/time.hpp"
 #include "messages/tool_result.hpp"
 
 namespace bulkhead::mcp {

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "messages/base64.hpp"
-#include "messages/utf8.hpp"
+#include "base/base64.hpp"
+#include "base/utf8.hpp"
 
 namespace bulkhead::mcp {
 namespace {

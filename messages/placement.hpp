@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "messages/time.hpp"
+#include "base/time.hpp"
 
 namespace bulkhead {
 

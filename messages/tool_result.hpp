@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "messages/failure.hpp"
-#include "messages/json.hpp"
+#include "base/failure.hpp"
+#include "base/json.hpp"
 #include "messages/task.hpp"
 
 namespace bulkhead {

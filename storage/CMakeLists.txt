@@ -1,3 +1,1 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(bulkhead_storage STATIC ${sources})
-target_link_libraries(bulkhead_storage PUBLIC bulkhead_config PRIVATE PkgConfig::lmdb)
+add_folder_library(storage bulkhead_config PRIVATE PkgConfig::lmdb)

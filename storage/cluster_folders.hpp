@@ -14,8 +14,8 @@
 #include <optional>
 #include <string>
 
-#include "messages/time.hpp"
-#include "os/job_folder.hpp"
+#include "base/time.hpp"
+#include "keeper/job_folder.hpp"
 
 namespace bulkhead {
 

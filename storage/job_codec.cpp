@@ -1,6 +1,6 @@
 #include "storage/job_codec.hpp"
 
-#include "messages/json.hpp"
+#include "base/json.hpp"
 
 namespace bulkhead {
 namespace {

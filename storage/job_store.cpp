@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "messages/failure.hpp"
-#include "os/slurm/shared_folder.hpp"
+#include "base/failure.hpp"
+#include "runners/slurm/shared_folder.hpp"
 #include "storage/retention.hpp"
 
 namespace bulkhead {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/failure.hpp"
 #include "config/settings.hpp"
-#include "messages/failure.hpp"
 #include "messages/runtime_report.hpp"
 #include "storage/cluster_folders.hpp"
 #include "storage/job_tables.hpp"

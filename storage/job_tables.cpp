@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "messages/failure.hpp"
-#include "messages/json.hpp"
-#include "messages/utf8.hpp"
+#include "base/failure.hpp"
+#include "base/json.hpp"
+#include "base/utf8.hpp"
 #include "storage/job_codec.hpp"
 
 namespace bulkhead {

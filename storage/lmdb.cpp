@@ -7,8 +7,8 @@
 
 #include <cerrno>
 
-#include "messages/failure.hpp"
-#include "os/descriptor.hpp"
+#include "base/descriptor.hpp"
+#include "base/failure.hpp"
 #include "storage/fault_guard.hpp"
 
 namespace bulkhead::lmdb {

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "messages/failure.hpp"
+#include "base/failure.hpp"
 
 struct MDB_env;
 struct MDB_txn;

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 
-#include "messages/failure.hpp"
-#include "os/mounts.hpp"
+#include "base/failure.hpp"
+#include "base/mounts.hpp"
 
 namespace bulkhead {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "os/slurm/dossier.hpp"
+#include "runners/slurm/dossier.hpp"
 
 namespace bulkhead {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "keeper/job_folder.hpp"
 #include "messages/job.hpp"
-#include "os/job_folder.hpp"
 
 namespace bulkhead {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "messages/json.hpp"
+#include "base/json.hpp"
 #include "storage/lmdb.hpp"
 #include "storage/state_folder.hpp"
 

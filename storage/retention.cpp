@@ -1,6 +1,6 @@
 #include "storage/retention.hpp"
 
-#include "os/job_log.hpp"
+#include "keeper/job_log.hpp"
 
 namespace bulkhead {
 

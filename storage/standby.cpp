@@ -9,7 +9,7 @@
 #include <system_error>
 #include <utility>
 
-#include "os/process.hpp"
+#include "base/process.hpp"
 
 namespace bulkhead {
 namespace {

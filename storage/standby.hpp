@@ -9,8 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/record_channel.hpp"
 #include "config/settings.hpp"
-#include "os/record_channel.hpp"
 
 namespace bulkhead {
 

@@ -6,7 +6,7 @@
 
 #include <boost/uuid/name_generator_sha1.hpp>
 
-#include "messages/failure.hpp"
+#include "base/failure.hpp"
 #include "storage/local_disk.hpp"
 
 namespace bulkhead {

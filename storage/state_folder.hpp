@@ -4,7 +4,7 @@
 #include <functional>
 #include <string>
 
-#include "os/job_folder.hpp"
+#include "keeper/job_folder.hpp"
 
 namespace bulkhead {
 

@@ -19,6 +19,9 @@ target_compile_definitions(test_support PUBLIC
   BULKHEAD_PROGRAM="$<TARGET_FILE:bulkhead>"
   FIXTURES="${CMAKE_CURRENT_BINARY_DIR}/fixtures"
   BULKHEAD_KEEPER="$<TARGET_FILE:bulkhead-keeper>")
+target_precompile_headers(test_support PRIVATE
+  support/catch.hpp <filesystem> <fmt/format.h> <functional> <nlohmann/json.hpp>)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 add_dependencies(test_support bulkhead)
 
 # Into the build folder, which an ordinary user can reach.
@@ -33,28 +36,31 @@ add_dependencies(tests fuzzers seed_jobs)
 set(must_assert PROPERTIES FAIL_REGULAR_EXPRESSION "assertions: - none -")
 
 # A suite is a folder, and a test file is in it by being there.
-function(add_suite name)
-  file(GLOB sources CONFIGURE_DEPENDS "${name}/*.cpp")
+function(add_suite name folder)
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  if(NOT sources)
+    return()
+  endif()
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE test_support ${ARGN})
-  target_precompile_headers(${name}_tests PRIVATE
-    support/catch.hpp <filesystem> <fmt/format.h> <nlohmann/json.hpp>)
+  target_precompile_headers(${name}_tests REUSE_FROM test_support)
   catch_discover_tests(${name}_tests TEST_PREFIX "${name}: " ${${name}_options} ${must_assert})
   add_dependencies(tests ${name}_tests)
 endfunction()
 
-add_suite(unit rapidcheck bulkhead_subtitles)
-add_suite(e2e)
+add_suite(unit unit rapidcheck)
+add_suite(e2e e2e)
 set(sandbox_options PROPERTIES ENVIRONMENT BULKHEAD_TEST_SANDBOX=1)
-add_suite(sandbox)
-set(host_options ${sandbox_options})
-add_suite(host)
-set(gateway_options ${sandbox_options})
-add_suite(gateway)
-set(boundaries_options ${sandbox_options})
-add_suite(boundaries)
+add_suite(sandbox sandbox)
+foreach(folder IN LISTS parts)
+  cmake_path(GET folder FILENAME name)
+  if(folder MATCHES "^features/")
+    set(${name}_options ${sandbox_options})
+  endif()
+  add_suite(${name} "${PROJECT_SOURCE_DIR}/${folder}/tests" rapidcheck)
+endforeach()
 set(chaos_options TEST_SPEC "~[.]~[host]")
-add_suite(chaos)
+add_suite(chaos chaos)
 target_compile_definitions(chaos_tests PRIVATE CRASH_AT="$<TARGET_FILE:crash_at>")
 add_dependencies(chaos_tests crash_at)
 
@@ -75,7 +81,7 @@ add_test(NAME "upgrade: a state folder that 0.2.0 wrote opens whole"
 # What is shipped is never sanitized.
 if(NOT BULKHEAD_SANITIZE)
   set(package_options PROPERTIES TIMEOUT 1800)  # One builds a clone, perhaps without ccache.
-  add_suite(package)
+  add_suite(package package)
   target_compile_definitions(package_tests PRIVATE
     SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
   add_dependencies(package_tests manual)

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "messages/failure.hpp"
-#include "messages/utf8.hpp"
+#include "base/failure.hpp"
+#include "base/utf8.hpp"
 
 namespace bulkhead {
 namespace {

@@ -6,9 +6,9 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <cmath>
 
-#include "messages/failure.hpp"
+#include "base/failure.hpp"
+#include "base/utf8.hpp"
 #include "messages/mcp.hpp"
-#include "messages/utf8.hpp"
 #include "tools/argument_names.hpp"
 
 namespace bulkhead {

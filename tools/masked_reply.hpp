@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/secret_mask.hpp"
 #include "messages/tool_result.hpp"
-#include "os/secret_mask.hpp"
 
 namespace bulkhead {
 

@@ -4,14 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "base/secret_mask.hpp"
 #include "config/environment.hpp"
 #include "config/settings.hpp"
-#include "os/keeper_client.hpp"
-#include "os/roots.hpp"
-#include "os/secret_mask.hpp"
+#include "keeper/client.hpp"
 #include "storage/state_folder.hpp"
 #include "tools/arguments.hpp"
 #include "tools/call.hpp"
+#include "tools/files/disk/roots.hpp"
 
 namespace bulkhead {
 

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "tools/logs/bookmarks.hpp"
+#include "tools/jobs/logs/bookmarks.hpp"
 #include "tools/tool.hpp"
 
 namespace bulkhead {

@@ -4,8 +4,8 @@
 
 #include <span>
 
-#include "messages/utf8.hpp"
-#include "tools/tasks.hpp"
+#include "base/utf8.hpp"
+#include "tools/jobs/tasks.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {

@@ -3,7 +3,7 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 
-#include "os/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace bulkhead {
 

@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "messages/failure.hpp"
-#include "messages/json.hpp"
+#include "base/failure.hpp"
+#include "base/json.hpp"
 
 namespace bulkhead {
 

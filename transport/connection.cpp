@@ -4,8 +4,8 @@
 
 #include <boost/range/adaptor/reversed.hpp>
 
-#include "messages/utf8.hpp"
-#include "os/random_id.hpp"
+#include "base/random_id.hpp"
+#include "base/utf8.hpp"
 
 namespace bulkhead {
 namespace {

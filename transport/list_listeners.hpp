@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "actors/gateway.hpp"
+#include "features/gateway/gateway.hpp"
 #include "transport/reply_route.hpp"
 
 namespace bulkhead {

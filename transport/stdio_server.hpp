@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "os/descriptor.hpp"
+#include "base/descriptor.hpp"
 #include "transport/connection.hpp"
 
 namespace bulkhead {

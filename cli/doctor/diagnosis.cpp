@@ -6,7 +6,7 @@
 #include <array>
 #include <boost/range/adaptor/map.hpp>
 
-#include "cli/common/terminal.hpp"
+#include "app/terminal.hpp"
 #include "config/deployment.hpp"
 #include "config/quoting.hpp"
 

@@ -2,7 +2,7 @@
 
 /// Whether a server would have all that it needs. None of these changes what it looks at.
 
-#include "cli/common/checks.hpp"
+#include "app/checks.hpp"
 #include "config/secret_survey.hpp"
 
 namespace bulkhead::cli {

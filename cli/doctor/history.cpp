@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <fstream>
 
-#include "cli/common/options.hpp"
-#include "cli/common/times.hpp"
-#include "messages/json.hpp"
-#include "os/descriptor.hpp"
-#include "os/event_log.hpp"
+#include "app/options.hpp"
+#include "app/times.hpp"
+#include "base/descriptor.hpp"
+#include "base/event_log.hpp"
+#include "base/json.hpp"
 
 namespace bulkhead::cli {
 namespace {

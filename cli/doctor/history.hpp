@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "messages/time.hpp"
+#include "base/time.hpp"
 
 namespace bulkhead::cli {
 

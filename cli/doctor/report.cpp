@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "cli/common/terminal.hpp"
-#include "messages/utf8.hpp"
+#include "app/terminal.hpp"
+#include "base/utf8.hpp"
 
 namespace bulkhead::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 /// A diagnosis, for people and for programs.
 
+#include "base/json.hpp"
 #include "cli/doctor/diagnosis.hpp"
-#include "messages/json.hpp"
 
 namespace bulkhead::cli {
 

@@ -1,14 +1,14 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "cli/common/assembly.hpp"
-#include "cli/common/temporary_folder.hpp"
-#include "cli/common/terminal.hpp"
+#include "app/server.hpp"
+#include "app/temporary_folder.hpp"
+#include "app/terminal.hpp"
+#include "base/mounts.hpp"
+#include "base/random_id.hpp"
 #include "cli/doctor/doctor_checks.hpp"
 #include "config/folders.hpp"
-#include "os/mounts.hpp"
-#include "os/random_id.hpp"
-#include "os/slurm/client.hpp"
+#include "runners/slurm/client.hpp"
 #include "storage/local_disk.hpp"
 
 namespace bulkhead::cli {

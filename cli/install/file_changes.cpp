@@ -7,9 +7,9 @@
 #include <set>
 #include <sstream>
 
-#include "messages/utf8.hpp"
-#include "os/file_update.hpp"
-#include "tools/files/diff.hpp"
+#include "base/utf8.hpp"
+#include "tools/files/disk/file_update.hpp"
+#include "tools/files/text/diff.hpp"
 
 namespace bulkhead::cli {
 namespace {

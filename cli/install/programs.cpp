@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/common/times.hpp"
-#include "messages/utf8.hpp"
-#include "os/child.hpp"
-#include "os/search_path.hpp"
+#include "app/times.hpp"
+#include "base/child.hpp"
+#include "base/search_path.hpp"
+#include "base/utf8.hpp"
 
 namespace bulkhead::cli {
 namespace {

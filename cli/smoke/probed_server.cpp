@@ -6,8 +6,8 @@
 #include <csignal>
 #include <sstream>
 
-#include "cli/common/options.hpp"
-#include "messages/utf8.hpp"
+#include "app/options.hpp"
+#include "base/utf8.hpp"
 
 namespace bulkhead::cli {
 

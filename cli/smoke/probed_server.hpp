@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "cli/common/local_client.hpp"
+#include "app/local_client.hpp"
+#include "base/child.hpp"
 #include "messages/line_framer.hpp"
-#include "os/child.hpp"
 
 namespace bulkhead::cli {
 

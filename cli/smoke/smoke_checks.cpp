@@ -6,8 +6,8 @@
 #include <set>
 #include <sstream>
 
-#include "cli/common/terminal.hpp"
-#include "messages/utf8.hpp"
+#include "app/terminal.hpp"
+#include "base/utf8.hpp"
 
 namespace bulkhead::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "cli/common/checks.hpp"
+#include "app/checks.hpp"
 #include "cli/smoke/trial.hpp"
 
 namespace bulkhead::cli {

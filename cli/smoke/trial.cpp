@@ -3,7 +3,7 @@
 #include "config/deployment.hpp"
 #include "config/folders.hpp"
 #include "config/launching.hpp"
-#include "os/job_folder.hpp"
+#include "keeper/job_folder.hpp"
 
 namespace bulkhead::cli {
 

@@ -3,11 +3,11 @@
 #include <deque>
 #include <filesystem>
 
-#include "cli/common/options.hpp"
-#include "cli/common/temporary_folder.hpp"
-#include "cli/smoke/probed_host.hpp"
+#include "app/options.hpp"
+#include "app/temporary_folder.hpp"
 #include "cli/smoke/probed_server.hpp"
 #include "config/secret_survey.hpp"
+#include "features/host/commands/probed_host.hpp"
 #include "storage/registry.hpp"
 
 namespace bulkhead::cli {

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <set>
 
-#include "os/process.hpp"
+#include "base/process.hpp"
 #include "support/catch.hpp"
 #include "support/keepers.hpp"
 #include "support/pages.hpp"

@@ -7,7 +7,7 @@
 
 #include "chaos/audit.hpp"
 #include "chaos/small_disk.hpp"
-#include "os/keeper_protocol.hpp"
+#include "keeper/protocol.hpp"
 #include "support/catch.hpp"
 
 namespace bulkhead::testing {

@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "messages/time.hpp"
+#include "base/time.hpp"
 #include "support/catch.hpp"
 #include "support/checks.hpp"
 #include "support/server.hpp"

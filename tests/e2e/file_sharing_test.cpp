@@ -9,11 +9,11 @@
 #include <csignal>
 #include <thread>
 
-#include "os/draft.hpp"
-#include "os/lease.hpp"
-#include "os/roots.hpp"
 #include "support/catch.hpp"
 #include "support/pages.hpp"
+#include "tools/files/disk/draft.hpp"
+#include "tools/files/disk/lease.hpp"
+#include "tools/files/disk/roots.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::testing;

@@ -1,7 +1,7 @@
 // An image that a model's API rejects ends its user's conversation for good.
 
-#include "messages/base64.hpp"
-#include "os/child.hpp"
+#include "base/base64.hpp"
+#include "base/child.hpp"
 #include "support/catch.hpp"
 #include "support/server.hpp"
 

@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include "os/keeper_protocol.hpp"
+#include "keeper/protocol.hpp"
 #include "storage/lmdb.hpp"
 #include "support/catch.hpp"
 #include "support/server.hpp"

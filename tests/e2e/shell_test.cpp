@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "os/process.hpp"
+#include "base/process.hpp"
 #include "support/catch.hpp"
 #include "support/keepers.hpp"
 #include "support/server.hpp"

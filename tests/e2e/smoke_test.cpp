@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <csignal>
 
-#include "os/child.hpp"
-#include "os/random_id.hpp"
-#include "os/user.hpp"
+#include "base/child.hpp"
+#include "base/random_id.hpp"
+#include "base/user.hpp"
 #include "support/catch.hpp"
 #include "support/checks.hpp"
 #include "support/server.hpp"

@@ -1,7 +1,7 @@
 // Queued jobs, once their server has gone.
 #include <csignal>
 
-#include "os/process.hpp"
+#include "base/process.hpp"
 #include "support/catch.hpp"
 #include "support/server.hpp"
 #include "support/standbys.hpp"

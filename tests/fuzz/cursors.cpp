@@ -1,7 +1,7 @@
 // A cursor gives back what went into it, and no other text passes for one.
-#include "messages/failure.hpp"
+#include "base/failure.hpp"
 #include "tests/fuzz/input.hpp"
-#include "tools/files/cursor.hpp"
+#include "tools/files/walk/cursor.hpp"
 
 using namespace bulkhead;
 

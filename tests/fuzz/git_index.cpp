@@ -1,10 +1,10 @@
 // Any bytes as a repository's index, and as its settings.
-#include "tools/files/git_index.hpp"
+#include "tools/files/walk/git_index.hpp"
 
 #include <string>
 
 #include "tests/fuzz/input.hpp"
-#include "tools/files/git_config.hpp"
+#include "tools/files/walk/git_config.hpp"
 
 using namespace bulkhead;
 

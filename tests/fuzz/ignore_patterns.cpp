@@ -1,9 +1,9 @@
 // Any .gitignore and any glob, against any path.
 #include <string>
 
-#include "messages/failure.hpp"
+#include "base/failure.hpp"
 #include "tests/fuzz/input.hpp"
-#include "tools/files/path_pattern.hpp"
+#include "tools/files/walk/path_pattern.hpp"
 
 using namespace bulkhead;
 

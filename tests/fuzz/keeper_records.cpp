@@ -1,5 +1,5 @@
 // What a damaged job folder or a broken channel may hold.
-#include "os/keeper_protocol.hpp"
+#include "keeper/protocol.hpp"
 #include "tests/fuzz/input.hpp"
 
 using namespace bulkhead;

@@ -1,9 +1,9 @@
 // Any pattern, against any line.
 #include <string>
 
-#include "messages/failure.hpp"
+#include "base/failure.hpp"
 #include "tests/fuzz/input.hpp"
-#include "tools/files/line_pattern.hpp"
+#include "tools/files/search/line_pattern.hpp"
 
 using namespace bulkhead;
 

@@ -1,7 +1,7 @@
 // From a manifest's bytes to its findings, its offers and its differences.
-#include "governance/catalog/differences.hpp"
-#include "governance/catalog/offers.hpp"
-#include "messages/digest.hpp"
+#include "base/digest.hpp"
+#include "features/gateway/catalog/differences.hpp"
+#include "features/gateway/catalog/offers.hpp"
 #include "tests/fuzz/input.hpp"
 
 using namespace bulkhead;

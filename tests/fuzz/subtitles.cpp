@@ -1,12 +1,12 @@
 // Any text is refused by its line or gives ordered segments, whatever its line ends and mark.
-#include "tools/video/subtitles.hpp"
+#include "features/video/subtitles.hpp"
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 
-#include "messages/failure.hpp"
-#include "messages/output_view.hpp"
-#include "messages/utf8.hpp"
+#include "base/failure.hpp"
+#include "base/output_view.hpp"
+#include "base/utf8.hpp"
 #include "tests/fuzz/input.hpp"
 
 using namespace bulkhead;

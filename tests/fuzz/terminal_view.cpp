@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "messages/output_view.hpp"
-#include "messages/utf8.hpp"
+#include "base/output_view.hpp"
+#include "base/utf8.hpp"
 #include "tests/fuzz/input.hpp"
 
 using namespace bulkhead;

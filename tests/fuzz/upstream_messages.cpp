@@ -1,5 +1,5 @@
 // From an upstream's bytes, as lines or as events, to what a client is sent.
-#include "governance/catalog/output_limit.hpp"
+#include "features/gateway/catalog/output_limit.hpp"
 #include "messages/event_stream.hpp"
 #include "messages/mcp_call.hpp"
 #include "tests/fuzz/input.hpp"

@@ -3,8 +3,8 @@
 
 #include <cstdlib>
 
+#include "base/user.hpp"
 #include "config/quoting.hpp"
-#include "os/user.hpp"
 #include "support/catch.hpp"
 #include "support/checks.hpp"
 #include "support/server.hpp"

@@ -7,7 +7,7 @@
 
 #include <csignal>
 
-#include "os/process.hpp"
+#include "base/process.hpp"
 #include "support/catch.hpp"
 #include "support/server.hpp"
 

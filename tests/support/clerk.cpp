@@ -1,6 +1,6 @@
 #include "support/clerk.hpp"
 
-#include "governance/catalog/package.hpp"
+#include "features/gateway/catalog/package.hpp"
 
 namespace bulkhead::testing {
 

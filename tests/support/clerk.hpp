@@ -1,6 +1,6 @@
 #pragma once
 
-#include "os/child.hpp"
+#include "base/child.hpp"
 #include "support/server.hpp"
 
 namespace bulkhead::testing {

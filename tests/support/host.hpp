@@ -5,8 +5,8 @@
 #include <mutex>
 #include <thread>
 
-#include "os/http_client.hpp"
 #include "support/server.hpp"
+#include "transport/http/client.hpp"
 
 namespace bulkhead::testing {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "os/process.hpp"
+#include "base/process.hpp"
 #include "support/scratch.hpp"
 
 namespace bulkhead::testing {

@@ -5,8 +5,8 @@
 #include <csignal>
 #include <set>
 
-#include "os/child.hpp"
-#include "os/random_id.hpp"
+#include "base/child.hpp"
+#include "base/random_id.hpp"
 
 namespace bulkhead::testing {
 

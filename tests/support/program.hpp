@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "os/descriptor.hpp"
+#include "base/descriptor.hpp"
 #include "support/scratch.hpp"
 
 namespace bulkhead::testing {

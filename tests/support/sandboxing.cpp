@@ -11,7 +11,7 @@
 #include <filesystem>
 #include <sstream>
 
-#include "os/process.hpp"
+#include "base/process.hpp"
 
 namespace bulkhead::testing {
 namespace {

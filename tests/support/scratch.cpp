@@ -5,8 +5,8 @@
 #include <sstream>
 #include <thread>
 
-#include "messages/time.hpp"
-#include "os/process.hpp"
+#include "base/process.hpp"
+#include "base/time.hpp"
 
 namespace bulkhead::testing {
 namespace {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "messages/json.hpp"
+#include "base/json.hpp"
 #include "support/sandboxing.hpp"
 
 namespace bulkhead::testing {

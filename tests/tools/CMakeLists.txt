@@ -2,4 +2,4 @@
 add_executable(crash_at crash_at.cpp)
 
 add_executable(seed_jobs seed_jobs.cpp)
-target_link_libraries(seed_jobs PRIVATE bulkhead_storage)
+target_link_libraries(seed_jobs PRIVATE bulkhead_cli)

@@ -2,7 +2,7 @@
 //
 // Stores so many finished jobs, each with a folder and a log, in a fraction of the time that
 // running them would take.
-#include "os/random_id.hpp"
+#include "base/random_id.hpp"
 #include "storage/job_tables.hpp"
 #include "storage/state_folder.hpp"
 

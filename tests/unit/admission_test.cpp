@@ -1,7 +1,7 @@
 #include "actors/fair_slots.hpp"
-#include "actors/rate_limit.hpp"
 #include "actors/restart_policy.hpp"
 #include "actors/slot_queue.hpp"
+#include "base/rate_limit.hpp"
 #include "support/catch.hpp"
 
 using namespace bulkhead;

@@ -1,4 +1,4 @@
-#include "tools/logs/bookmarks.hpp"
+#include "tools/jobs/logs/bookmarks.hpp"
 
 #include "support/catch.hpp"
 

@@ -1,4 +1,4 @@
-#include "os/event_loop.hpp"
+#include "base/event_loop.hpp"
 
 #include <stdexcept>
 #include <thread>

@@ -7,7 +7,7 @@
 
 #include "support/pages.hpp"
 #include "support/property.hpp"
-#include "tools/files/search.hpp"
+#include "tools/files/search/search.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::testing;

@@ -1,5 +1,5 @@
-#include "actors/upstream/back_off.hpp"
-#include "governance/catalog/manifest.hpp"
+#include "features/gateway/catalog/manifest.hpp"
+#include "features/gateway/upstream/back_off.hpp"
 #include "governance/redaction.hpp"
 #include "support/catch.hpp"
 

@@ -1,4 +1,4 @@
-#include "os/job_folder.hpp"
+#include "keeper/job_folder.hpp"
 #include "support/property.hpp"
 #include "support/scratch.hpp"
 

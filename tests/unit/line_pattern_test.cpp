@@ -1,11 +1,11 @@
 // What a pattern matches beyond ASCII, what it may cost, and the search of lines in parts.
-#include "tools/files/line_pattern.hpp"
+#include "tools/files/search/line_pattern.hpp"
 
 #include <algorithm>
 
-#include "messages/failure.hpp"
+#include "base/failure.hpp"
 #include "support/property.hpp"
-#include "tools/files/line_search.hpp"
+#include "tools/files/search/line_search.hpp"
 
 using namespace bulkhead;
 

@@ -1,8 +1,8 @@
-#include "os/listing_cache.hpp"
+#include "tools/files/disk/listing_cache.hpp"
 
 #include <fmt/core.h>
 
-#include "os/descriptor.hpp"
+#include "base/descriptor.hpp"
 #include "support/catch.hpp"
 #include "support/scratch.hpp"
 

@@ -1,4 +1,4 @@
-#include "os/job_log.hpp"
+#include "keeper/job_log.hpp"
 #include "support/catch.hpp"
 #include "support/scratch.hpp"
 

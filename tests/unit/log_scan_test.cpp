@@ -1,9 +1,9 @@
-#include "tools/logs/log_scan.hpp"
+#include "tools/jobs/logs/log_scan.hpp"
 
 #include "support/property.hpp"
 #include "support/scratch.hpp"
-#include "tools/files/lines.hpp"
-#include "tools/logs/echo.hpp"
+#include "tools/files/text/lines.hpp"
+#include "tools/jobs/logs/echo.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::testing;

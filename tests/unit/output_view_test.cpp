@@ -1,7 +1,7 @@
-#include "messages/output_view.hpp"
+#include "base/output_view.hpp"
 
-#include "messages/json.hpp"
-#include "os/keeper_protocol.hpp"
+#include "base/json.hpp"
+#include "keeper/protocol.hpp"
 #include "support/property.hpp"
 
 using namespace bulkhead;

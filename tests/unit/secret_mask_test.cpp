@@ -1,7 +1,7 @@
-#include "os/secret_mask.hpp"
+#include "base/secret_mask.hpp"
 
+#include "base/output_view.hpp"
 #include "governance/redaction.hpp"
-#include "messages/output_view.hpp"
 #include "support/property.hpp"
 
 using namespace bulkhead;

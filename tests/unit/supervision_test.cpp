@@ -1,7 +1,7 @@
 #include <pthread.h>
 
-#include "cli/common/assembly.hpp"
-#include "os/random_id.hpp"
+#include "app/server.hpp"
+#include "base/random_id.hpp"
 #include "support/catch.hpp"
 #include "support/server.hpp"
 
@@ -65,7 +65,7 @@ class tree {
   settings settings_;
   cli::opened_state state_{settings_};
   std::multimap<int, json> replies_;
-  cli::assembly server_{settings_, state_, {.tenant = "test", .keeper = BULKHEAD_KEEPER}};
+  cli::workspace_server server_{settings_, state_, {.tenant = "test", .keeper = BULKHEAD_KEEPER}};
   int last_id_ = 0;
 };
 

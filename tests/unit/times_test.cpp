@@ -1,8 +1,8 @@
-#include "cli/common/times.hpp"
+#include "app/times.hpp"
 
 #include <cstdlib>
 
-#include "cli/common/options.hpp"
+#include "app/options.hpp"
 #include "support/catch.hpp"
 
 using namespace bulkhead;

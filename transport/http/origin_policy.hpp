@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/host_settings.hpp"
+#include "features/host/settings/host_settings.hpp"
 #include "transport/http/exchange.hpp"
 
 namespace bulkhead {

@@ -4,7 +4,7 @@
 
 #include <boost/asio/io_context.hpp>
 
-#include "transport/http/peer_link.hpp"
+#include "transport/http/client_socket.hpp"
 
 namespace bulkhead {
 namespace {

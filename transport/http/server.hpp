@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "config/host_settings.hpp"
-#include "os/event_loop.hpp"
+#include "base/event_loop.hpp"
+#include "features/host/settings/host_settings.hpp"
 #include "transport/http/exchange.hpp"
 
 namespace bulkhead {

@@ -1,0 +1,48 @@
+#include "app/server.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "app/options.hpp"
+
+namespace bulkhead::cli {
+
+int exit_soon_with(int status) {
+  constexpr unsigned patience_seconds = 3;
+  static volatile std::sig_atomic_t exit_status;
+  exit_status = status;
+  std::signal(SIGALRM, [](int) { ::_exit(exit_status); });
+  ::alarm(patience_seconds);
+  return status;
+}
+
+server_base::server_base(const settings& chosen, opened_state& state, const server_options& options)
+    : log({state.folder.logs(), chosen.log.max_file_bytes, options.logs_to_stderr}),
+      keeper(options.keeper),
+      successor(chosen, options.keeper),
+      actors(loop, log, state.jobs, state.grants, options.has_standby ? &successor : nullptr) {}
+
+workspace_server::workspace_server(const settings& chosen, opened_state& state,
+                                   const server_options& options)
+    : server_base(chosen, state, options),
+      tenant(
+          actors.add_tenant({options.tenant, chosen, state.folder, keeper, options.special_tools},
+                            options.drives_jobs)),
+      client(actors, tenant, {}) {
+  actors.set_capacity(chosen.limits.max_concurrent, false);
+}
+
+int serve_until_stopped(workspace_server& server, stdio_streams streams, json facts) {
+  const auto& place = server.tenant->place;
+  facts.update({{"tenant", place.tenant}, {"version", mcp::server_version}, {"pid", ::getpid()}});
+  server.log.write("server_start", facts);
+  const auto reason =
+      serve_stdio(server.loop, server.client, place.settings.limits, std::move(streams));
+  server.log.write("server_stop", {{"tenant", place.tenant},
+                                   {"reason", reason},
+                                   {"dropped_log_lines", server.log.dropped_lines()}});
+  return exit_soon_with(server.actors.has_failed() ? exit_failed : exit_done);
+}
+
+}  // namespace bulkhead::cli

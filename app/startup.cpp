@@ -1,0 +1,62 @@
+#include "app/startup.hpp"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "config/folders.hpp"
+#include "config/launching.hpp"
+
+namespace bulkhead::cli {
+
+/// Each job and each call holds a descriptor or two. Commands inherit the limit, so it is raised
+/// no further than the settings need.
+void make_room_for_descriptors(const settings& chosen) {
+  const auto of_work = [](const settings& each) {
+    return each.jobs.max_running + each.jobs.max_queued + 4 * each.limits.max_concurrent;
+  };
+  rlim_t needed = of_work(chosen) + 256;
+  for (const auto& each : chosen.tenants)
+    needed += each.jobs.max_running + 4 * each.limits.max_concurrent;
+  if (chosen.host) needed += chosen.host->connections.max_connections;
+  rlimit limit{};
+  if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return;
+  limit.rlim_cur = std::min(needed, limit.rlim_max);
+  ::setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+void become_chosen_user(const settings& chosen, os::user_change extent) try {
+  if (!chosen.user) return;
+  os::become_user(*chosen.user, extent);
+  os::hide_from_same_user();  // A change of user resets it.
+} catch (const std::runtime_error& error) {
+  throw settings_error{std::string{"user: "} + error.what()};
+}
+
+void require_own_state_folder(const settings& chosen) {
+  struct stat folder {};
+  if (::geteuid() != 0 || ::stat(chosen.state_dir.c_str(), &folder) != 0 || folder.st_uid == 0)
+    return;
+  throw settings_error{fmt::format(
+      "{} belongs to the user with id {}: run this as them, or name them as `user` in the settings",
+      chosen.state_dir.string(), folder.st_uid)};
+}
+
+settings adopt_settings(const settings_flags& flags) {
+  auto chosen = read_settings(flags);
+  become_chosen_user(chosen, os::user_change::for_good);
+  resolve_folders(chosen);
+  make_room_for_descriptors(chosen);
+  return chosen;
+}
+
+settings settings_for_state(settings_flags flags) {
+  flags.roots = {"/"};
+  flags.sandbox = false;
+  flags.reads_secrets = false;
+  flags.profile = default_profile.name;
+  return adopt_settings(flags);
+}
+
+}  // namespace bulkhead::cli

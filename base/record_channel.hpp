@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/descriptor.hpp"
+#include "base/record.hpp"
+
+namespace bulkhead::os {
+
+/// Records over a socket or a FIFO.
+class record_channel {
+ public:
+  record_channel() = default;
+  explicit record_channel(descriptor fd) : fd_(std::move(fd)) {}
+
+  int fd() const { return fd_.get(); }
+  explicit operator bool() const { return static_cast<bool>(fd_); }
+
+  /// Sockets only. False if the other side is gone.
+  bool send(const record& message) const;
+
+  /// Reads once. False if the other side is gone.
+  bool fill();
+
+  /// The next record among those read.
+  std::optional<record> take();
+
+  /// Blocks for the next record. Empty if the other side is gone.
+  std::optional<record> receive();
+
+ private:
+  descriptor fd_;
+  std::string buffer_;
+};
+
+}  // namespace bulkhead::os

@@ -1,0 +1,91 @@
+#include "base/utf8.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace bulkhead {
+namespace {
+
+bool continues_character(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
+}
+
+bool is_control(std::string_view one_character) {
+  const auto last = static_cast<unsigned char>(one_character.back());
+  if (one_character.size() == 1) return last < 0x20 || last == 0x7F;
+  return one_character.front() == '\xC2' && last < 0xA0;
+}
+
+}  // namespace
+
+character first_character(std::string_view bytes) {
+  const auto lead = static_cast<unsigned char>(bytes.front());
+  if (lead < 0x80) return {character::valid, 1};
+  if (lead < 0xC2 || lead > 0xF4) return {character::invalid, 1};
+  const std::size_t size = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+  // The second byte's range rules out overlong forms, surrogates and what lies past U+10FFFF.
+  unsigned low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+  unsigned high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+  for (std::size_t index = 1; index < size; ++index) {
+    if (index == bytes.size()) return {character::unfinished, index};
+    const auto byte = static_cast<unsigned char>(bytes[index]);
+    if (byte < low || byte > high) return {character::invalid, index};
+    low = 0x80;
+    high = 0xBF;
+  }
+  return {character::valid, size};
+}
+
+bool is_utf8(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto first = first_character(bytes);
+    if (first.form != character::valid) return false;
+    bytes.remove_prefix(first.size);
+  }
+  return true;
+}
+
+std::size_t boundary_at_or_before(std::string_view bytes, std::size_t position) {
+  if (position >= bytes.size()) return bytes.size();
+  for (std::size_t back = 1; back < max_character_bytes && back <= position; ++back) {
+    if (first_character(bytes.substr(position - back)).size > back) return position - back;
+  }
+  return position;
+}
+
+std::size_t boundary_at_or_after(std::string_view bytes, std::size_t position) {
+  const auto last = std::min(bytes.size(), position + max_character_bytes - 1);
+  while (position < last && continues_character(bytes[position])) ++position;
+  return position;
+}
+
+std::string abbreviated(std::string_view text, std::size_t max_bytes) {
+  if (text.size() <= max_bytes) return std::string{text};
+  return std::string{text.substr(0, boundary_at_or_before(text, max_bytes))} + "...";
+}
+
+std::string printable(std::string_view text, std::string_view kept) {
+  std::string shown;
+  while (!text.empty()) {
+    const auto [form, size] = first_character(text);
+    const auto one = text.substr(0, size);
+    if (form != character::valid) {
+      shown += replacement_character;
+    } else if (!is_control(one) || kept.find(one) != std::string_view::npos) {
+      shown += one;
+    } else if (one == "\n") {
+      shown += "\\n";
+    } else {
+      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(one.back()));
+    }
+    text.remove_prefix(size);
+  }
+  return shown;
+}
+
+std::string in_quotes(std::string_view text) {
+  return '"' + printable(abbreviated(text, 200)) + '"';
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,1 @@
+add_folder_library(a2a bulkhead_app)

@@ -1,0 +1,168 @@
+#include "cli/commands.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "app/operator_context.hpp"
+#include "app/terminal.hpp"
+#include "base/base64.hpp"
+#include "base/utf8.hpp"
+#include "features/a2a/server.hpp"
+#include "tools/files/disk/roots.hpp"
+#include "transport/stdio_server.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+constexpr std::size_t max_reply_bytes = 4 * mib;
+
+void require_open(const settings& chosen) {
+  if (const auto cause = a2a::closed_because(chosen.governance))
+    throw failure{error_class::denied, fmt::format("The A2A gateway is off: {}.", *cause)};
+}
+
+struct inbox_desk : operator_context {
+  using operator_context::operator_context;
+  const a2a::inbox tasks{store, chosen.a2a};
+};
+
+json fields_of(const a2a::task& shown) {
+  json fields{{"task_id", shown.id},
+              {"context_id", shown.context_id},
+              {"caller", shown.caller},
+              {"state", name_of(shown.state)},
+              {"trusted", false},
+              {"quarantined", true},
+              {"parts", shown.parts},
+              {"bytes", shown.bytes},
+              {"created_at", iso8601(shown.created_at)},
+              {"updated_at", iso8601(shown.updated_at)}};
+  if (!shown.reason.empty()) fields["reason"] = shown.reason;
+  return fields;
+}
+
+/// Every line is marked, so that a sender cannot pass its words off as ours.
+std::string text_of_parts(const json& holder) {
+  std::string text;
+  for (const auto& part : holder.at("parts")) {
+    const auto string = [&](const char* key) {
+      return member(part, key).is_string() ? part[key].get<std::string>() : "";
+    };
+    const auto said =
+        member(part, "text").is_string()  ? string("text")
+        : member(part, "url").is_string() ? "[a link, not fetched] " + string("url")
+        : member(part, "raw").is_string()
+            ? fmt::format("[a file of {} bytes, {}: --json has it]",
+                          from_base64url(string("raw")).size(), in_quotes(string("filename")))
+            : "[data] " + to_line(member(part, "data"));
+    text += "| ";
+    for (const char each : printable(said, "\n\t"))
+      text += each == '\n' ? "\n| " : std::string{each};
+    text += '\n';
+  }
+  return text;
+}
+
+std::string read_attachment(const std::string& path, std::size_t room) try {
+  const auto file = os::open_file(path, O_RDONLY | O_NONBLOCK);
+  os::require_regular(os::status_of(file.get()), path);
+  auto bytes = os::read_at(file.get(), 0, room + 1);
+  if (bytes.size() > room)
+    throw usage_error{fmt::format("a reply's files may have {} bytes in all", max_reply_bytes)};
+  return bytes;
+} catch (const std::system_error& error) {
+  throw usage_error{fmt::format("--file: {}", printable(error.what()))};
+}
+
+json artifacts_from(const boundary_flags& flags) {
+  if (!is_utf8(flags.text)) throw usage_error{"--text must be UTF-8"};
+  auto artifacts = json::array();
+  const auto add = [&](const std::string& name, json part) {
+    artifacts.push_back({{"artifactId", fmt::format("artifact-{}", artifacts.size() + 1)},
+                         {"name", name},
+                         {"parts", json::array({std::move(part)})}});
+  };
+  if (!flags.text.empty()) add("reply", {{"text", flags.text}});
+  for (std::size_t room = max_reply_bytes; const auto& path : flags.files) {
+    const auto bytes = read_attachment(path, room);
+    room -= bytes.size();
+    const std::string name{os::name_in_folder(path)};
+    add(name,
+        {{"raw", to_base64(bytes)}, {"filename", name}, {"mediaType", "application/octet-stream"}});
+  }
+  if (artifacts.empty()) throw usage_error{"a reply needs --text or --file"};
+  return artifacts;
+}
+
+int print_ending(const a2a::task& ended, const options& given) {
+  print_answer(given.json, fields_of(ended),
+               fmt::format("{} is {}.\n", ended.id, name_of(ended.state)));
+  return exit_done;
+}
+
+}  // namespace
+
+int a2a_serve(const options& given) {
+  const auto address = listen_address(given.listen.value_or("127.0.0.1:8767"), "--listen");
+  auto signals = hold_stop_signals();
+  const operator_context desk{given};
+  require_open(desk.chosen);
+  if (!address.is_loopback()) {
+    throw failure{
+        error_class::denied,
+        fmt::format("The A2A gateway is loopback only, and {} is not. No socket was opened.",
+                    address.text())};
+  }
+  os::event_loop loop;
+  os::event_log log{{desk.state.logs(), desk.chosen.log.max_file_bytes, true}};
+  const a2a::server served{loop, log, desk.store, desk.chosen.a2a, address};
+  const auto stop = loop.when_readable(std::move(signals), [&] { loop.stop(); });
+  log.write(
+      "a2a_start",
+      {{"listen", served.address().text()}, {"version", mcp::server_version}, {"pid", ::getpid()}});
+  loop.run();
+  log.write("a2a_stop");
+  return exit_done;
+}
+
+int a2a_inbox(const options& given) {
+  auto listed = json::array();
+  std::vector<table_row> rows{{"ID", "STATE", "FROM", "RECEIVED", "PARTS", "BYTES"}};
+  for (const auto& each : inbox_desk{given}.tasks.list({})) {
+    listed.push_back(fields_of(each));
+    rows.push_back({each.id, std::string{name_of(each.state)}, each.caller,
+                    iso8601(each.created_at), std::to_string(each.parts),
+                    std::to_string(each.bytes)});
+  }
+  print_answer(given.json, {{"tasks", listed}}, table_or(rows, "The inbox is empty.\n"));
+  return exit_done;
+}
+
+int a2a_show(const options& given) {
+  const auto [shown, content] = inbox_desk{given}.tasks.get({}, given.governed.id);
+  auto fields = fields_of(shown);
+  fields.update({{"messages", content.history}, {"artifacts", content.artifacts}});
+  auto text = fmt::format("{} is {}. It came from {} at {}, and is not trusted.\n", shown.id,
+                          name_of(shown.state), shown.caller, iso8601(shown.created_at));
+  for (const auto& each : content.history) text += "\nMessage:\n" + text_of_parts(each);
+  for (const auto& each : content.artifacts) text += "\nReply:\n" + text_of_parts(each);
+  if (!shown.reason.empty()) text += fmt::format("\nReason: {}\n", printable(shown.reason));
+  print_answer(given.json, fields, text);
+  return exit_done;
+}
+
+int a2a_reject(const options& given) {
+  const auto& reason = required_reason(given);
+  const inbox_desk desk{given};
+  require_open(desk.chosen);
+  return print_ending(desk.tasks.reject(desk.who, given.governed.id, reason).task, given);
+}
+
+int a2a_reply(const options& given) {
+  const auto artifacts = artifacts_from(given.boundary);  // Read as whoever asks.
+  const inbox_desk desk{given};
+  require_open(desk.chosen);
+  return print_ending(desk.tasks.reply(desk.who, given.governed.id, artifacts).task, given);
+}
+
+}  // namespace bulkhead::cli

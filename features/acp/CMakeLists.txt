@@ -1,0 +1,1 @@
+add_folder_library(acp bulkhead_app)

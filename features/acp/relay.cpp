@@ -1,0 +1,250 @@
+#include "features/acp/relay.hpp"
+
+#include <fmt/core.h>
+
+#include "base/utf8.hpp"
+#include "features/acp/methods.hpp"
+
+namespace bulkhead::acp {
+namespace {
+
+constexpr std::size_t max_unsent_bytes = mib;
+constexpr std::size_t max_open_requests = 1024;  // In each direction.
+constexpr std::size_t max_sessions = 1024;
+// What is read ahead of the audit, from each side. One commit takes all of it.
+constexpr std::size_t max_arrivals = 1024;
+constexpr std::size_t max_arrived_bytes = 256 * kib;
+
+/// What would act on the machine if the editor were sent it.
+bool is_ours(const std::string& name) {
+  return name.starts_with("terminal/") || name.starts_with("fs/");
+}
+
+/// They name a command for the editor to run, outside the sandbox.
+void drop_terminal_logins(json& methods) {
+  std::erase_if(methods.get_ref<json::array_t&>(), [](const json& each) {
+    return member(each, "type") == "terminal" || member(each, "_meta").contains("terminal-auth");
+  });
+}
+
+event error_from(const json& id, const failure& failed) {
+  return error_for(id, {{"class", name_of(failed.kind)}, {"message", failed.message}});
+}
+
+}  // namespace
+
+relay::relay(parts given)
+    : parts_(std::move(given)),
+      editor_{"editor", parts_.editor},
+      agent_{"agent", parts_.agent},
+      terminals_(parts_.loop, parts_.calls,
+                 {[this](const event& own) { answer_served(own); },
+                  [this](const event& own) { say(editor_, own); },
+                  [this] { return editor_.is_behind(); }, parts_.on_change}),
+      commits_(parts_.audit.queue().on_commit(parts_.on_change)) {}
+
+bool relay::side::is_behind() const {
+  return unsent_bytes() > max_unsent_bytes;
+}
+
+void relay::proceed() {
+  for (auto* each : {&editor_, &agent_}) flush(*each);
+  for (auto* sender : {&editor_, &agent_}) {
+    for (take_from(*sender); can_handle_next(*sender); take_from(*sender)) {
+      auto next = std::move(sender->arrived.front());
+      sender->arrived.pop_front();
+      sender->arrived_bytes -= next.bytes;
+      handle(*sender, std::move(next));
+    }
+  }
+}
+
+void relay::close() {
+  agent_.is_closing = true;
+  flush(agent_);
+  terminals_.close();
+}
+
+bool relay::is_done() const {
+  return terminals_.are_gone() && editor_.arrived.empty() && editor_.unsent_bytes() == 0;
+}
+
+void relay::take_from(side& sender) {
+  while (sender.arrived.size() < max_arrivals && sender.arrived_bytes < max_arrived_bytes) {
+    const auto line = sender.peer.take_line();
+    if (!line) return;
+    auto& next = sender.arrived.emplace_back(arrival{decode(*line), line->text.size()});
+    sender.arrived_bytes += next.bytes;
+    const auto* message = std::get_if<event>(&next.content);
+    if (message == nullptr) continue;
+    try {
+      next.hash = parts_.audit.record(sender.name, *message);
+      next.recorded = parts_.audit.newest();
+    } catch (const failure& failed) {
+      next.content = refusal{error_from(message->id, failed), message->is_response()};
+    }
+  }
+}
+
+/// A side that is itself behind is still heard, within a wider bound: it may be blocked on writing.
+bool relay::can_handle_next(const side& sender) {
+  return !sender.arrived.empty() && !awaits_commit(sender.arrived.front().recorded) &&
+         !other(sender).is_behind() && sender.unsent_bytes() < 8 * max_unsent_bytes &&
+         (&sender == &editor_ || parts_.calls.has_room());
+}
+
+/// A commit that has failed is not waited for: a message is then refused, and an answer is sent.
+bool relay::awaits_commit(audit_queue::mark recorded) const try {
+  return !parts_.audit.queue().has_committed(recorded);
+} catch (const failure&) {
+  return false;
+}
+
+void relay::handle(side& sender, arrival next) {
+  if (const auto* refused = std::get_if<refusal>(&next.content)) return refuse(sender, *refused);
+  auto& message = std::get<event>(next.content);
+  const auto id = message.id;
+  const bool is_response = message.is_response();
+  try {
+    if (!parts_.audit.queue().has_committed(next.recorded))
+      throw failure{error_class::storage_failed, "Not started, since it could not be audited."};
+    if (&sender == &agent_ && !is_response) return route_from_agent(std::move(message), next.hash);
+    pass_on(sender, std::move(message));
+  } catch (const failure& failed) {
+    refuse(sender, {error_from(id, failed), is_response}, next.hash);
+  }
+}
+
+void relay::route_from_agent(event message, const std::string& hash) {
+  const bool is_request = message.shape == event::form::request;
+  if (is_ours(message.method) || message.method == method::permission) {
+    if (!is_request)
+      throw failure{error_class::invalid_argument, "That method is a request, so it needs an id."};
+    if (is_ours(message.method)) return serve(std::move(message), hash);
+    parts_.judge.require_allowed({permission_request});
+  }
+  auto& params = message.payload;
+  if (const auto& id = member(params, "requestId");
+      message.method == method::cancel && serving_.contains(id)) {
+    if (serving_.at(id).can_be_cancelled) parts_.calls.cancel(id);
+    return;
+  }
+  const char* holder = message.method == method::update ? "update" : "toolCall";
+  if (member(params, holder).is_object())
+    terminals_.embed(member(params, "sessionId"), params[holder]);
+  pass_on(agent_, std::move(message));
+}
+
+void relay::serve(event request, const std::string& hash) {
+  if (!parts_.calls.offers(request.method) || request.method == follow_method) {
+    return say(agent_, error_for(request.id, error_code::method_not_found,
+                                 fmt::format("Bulkhead does not offer {} here.",
+                                             in_quotes(request.method))));
+  }
+  auto& params = request.payload;
+  const auto folder = folders_.find(member(params, "sessionId"));
+  if (!member(params, "sessionId").is_string())
+    throw failure{error_class::invalid_argument, "`sessionId` is required."};
+  params["payloadHash"] = hash;
+  if (params["cwd"].is_null() && folder != folders_.end()) params["cwd"] = folder->second;
+  serving_[request.id] = {hash, request.method == method::wait};
+  if (request.method.starts_with("terminal/")) return terminals_.serve(request);
+  parts_.calls.start(request, [this](const event& response) { answer_served(response); });
+}
+
+void relay::answer_served(const event& response) {
+  const auto served = serving_.extract(response.id);
+  say(agent_, response, served.empty() ? "" : served.mapped().hash);
+}
+
+void relay::pass_on(side& sender, event message) {
+  auto& receiver = other(sender);
+  if (message.is_response()) {
+    const auto request = receiver.asked.extract(message.id);
+    if (request.empty()) return;  // Or an editor's guess could answer what we serve.
+    if (&sender == &agent_) learn_from(message, request.mapped());
+  } else if (message.shape == event::form::request) {
+    if (sender.asked.size() >= max_open_requests)
+      throw overloaded(fmt::format("{} requests are unanswered.", max_open_requests));
+    const auto& params = message.payload;
+    sender.asked[message.id] = {
+        message.method,
+        {{"sessionId", member(params, "sessionId")}, {"cwd", member(params, "cwd")}}};
+    if (&sender == &editor_) adapt(message);
+  }
+  send(receiver, {encode(message)});
+}
+
+void relay::adapt(event& request) const {
+  if (request.method != "initialize" || !request.payload.is_object()) return;
+  request.payload["protocolVersion"] =
+      protocol_version;  // The next has no requests that we could govern.
+  auto& offered = request.payload["clientCapabilities"];
+  if (!offered.is_object()) offered = json::object();
+  offered["terminal"] = parts_.calls.offers(method::create);
+  offered["fs"] = {{"readTextFile", true}, {"writeTextFile", parts_.calls.offers(method::write)}};
+}
+
+void relay::learn_from(event& response, const open_request& request) {
+  if (response.shape != event::form::result) return;
+  if (request.method == "initialize" &&
+      member(response.payload, "protocolVersion") != protocol_version) {
+    response =
+        error_for(response.id, error_code::internal_error,
+                  "The agent does not speak ACP version 1, which is the one that Bulkhead relays.");
+  }
+  if (parts_.judge.is_sandboxed() && member(response.payload, "authMethods").is_array())
+    drop_terminal_logins(response.payload["authMethods"]);
+  const auto& made = member(response.payload, "sessionId");
+  const auto& session = made.is_string() ? made : request.params["sessionId"];
+  if (request.method == "session/close" || request.method == "session/delete")
+    folders_.erase(session);
+  if (!session.is_string() || !request.params["cwd"].is_string()) return;
+  if (folders_.size() >= max_sessions) folders_.erase(folders_.begin());
+  folders_[session] = request.params["cwd"];
+}
+
+void relay::refuse(side& sender, const refusal& refused, const std::string& hash) {
+  if (!refused.was_response) return say(sender, refused.error, hash);
+  if (other(sender).asked.erase(refused.error.id) > 0) say(other(sender), refused.error);
+}
+
+void relay::fail_requests(const std::string& cause) {
+  for (const auto& [id, request] : std::exchange(editor_.asked, {}))
+    say(editor_, error_for(id, error_code::internal_error, cause));
+}
+
+void relay::say(side& receiver, const event& own, const std::string& request_hash) {
+  auto line = encode(own);
+  try {
+    if (line.size() > max_event_bytes && own.shape != event::form::error) {
+      throw failure{
+          error_class::invalid_argument,
+          fmt::format("The answer is over the limit of {} bytes. Ask for less.", max_event_bytes)};
+    }
+    parts_.audit.record("bulkhead", own, request_hash);
+  } catch (const failure& failed) {
+    if (!own.is_response()) return;
+    // What has been done is reported even if that cannot be recorded: its decision was.
+    if (line.size() > max_event_bytes) line = encode(error_from(own.id, failed));
+  }
+  send(receiver, {std::move(line), parts_.audit.newest()});
+}
+
+void relay::send(side& receiver, departure next) {
+  if (receiver.is_closing) return;
+  receiver.leaving_bytes += next.line.size();
+  receiver.leaving.push_back(std::move(next));
+  flush(receiver);
+}
+
+void relay::flush(side& receiver) {
+  auto& leaving = receiver.leaving;
+  for (; !leaving.empty() && !awaits_commit(leaving.front().recorded); leaving.pop_front()) {
+    receiver.leaving_bytes -= leaving.front().line.size();
+    receiver.peer.send(leaving.front().line);
+  }
+  if (receiver.is_closing && leaving.empty()) receiver.peer.hang_up();
+}
+
+}  // namespace bulkhead::acp

@@ -1,0 +1,70 @@
+#include "features/gateway/catalog/health.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "features/gateway/catalog/catalog_view.hpp"
+
+namespace bulkhead {
+namespace {
+
+/// The worst stands for several.
+int severity_of(const json& health) {
+  constexpr std::array states{"disabled", "unknown", "healthy", "restarting", "unhealthy"};
+  return static_cast<int>(std::find(states.begin(), states.end(), health.at("state")) -
+                          states.begin());
+}
+
+json switched_off(const governance_settings& switches) {
+  return {{"state", "disabled"},
+          {"code", switches.mcp_governance_enabled ? "external_mcp_execution_disabled"
+                                                   : "mcp_governance_disabled"}};
+}
+
+}  // namespace
+
+void record_probe(registry::transaction& change, const probe_outcome& outcome) {
+  json fields{{"state", outcome.state},
+              {"tenant", outcome.tenant},
+              {"probed_at", iso8601(outcome.at)},
+              {"pid", ::getpid()}};
+  if (!outcome.cause.empty()) fields["cause"] = outcome.cause;
+  change.put(registry::shelf::health, outcome.revision_id + '/' + outcome.tenant, fields);
+}
+
+json health_of(const registry::transaction& view, const revision& record,
+               const governance_settings& switches) {
+  if (!switches.executes()) return switched_off(switches);
+  if (const auto obstacle = obstacle_to(record, switches))
+    return {{"state", "disabled"}, {"code", "not_executable"}, {"cause", *obstacle}};
+  auto probes = view.all(registry::shelf::health, record.id + '/');
+  if (probes.empty()) return {{"state", "unknown"}, {"code", "not_started"}};
+  // The worst of the servers that still run. If none does, the last word.
+  const auto rank = [](const json& probe) {
+    const bool is_current = ::kill(probe.at("pid"), 0) == 0;
+    return std::pair{is_current ? severity_of(probe) : 0, probe.at("probed_at").get<std::string>()};
+  };
+  return *std::max_element(probes.begin(), probes.end(),
+                           [&](const json& a, const json& b) { return rank(a) < rank(b); });
+}
+
+json catalog_summary(const registry& store, const governance_settings& switches) {
+  json summary{{"mode", switches.executes() ? "execution" : "catalog_only"},
+               {"health", switches.executes() ? json{{"state", "unknown"}, {"code", "not_started"}}
+                                              : switched_off(switches)},
+               {"revisions", json::array()}};
+  const auto view = store.read();
+  for (const auto& record : load_revisions(view)) {
+    auto fields = encode(record);
+    fields["reason"] = record.history.back().at("reason");
+    for (const char* lengthy : {"history", "policy", "finding_details", "claimed_tenants"})
+      fields.erase(lengthy);
+    const auto& health = fields["health"] = health_of(view, record, switches);
+    if (severity_of(health) > severity_of(summary["health"])) summary["health"] = health;
+    summary["revisions"].push_back(std::move(fields));
+  }
+  return summary;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "app/operator_context.hpp"
+
+namespace bulkhead::cli {
+
+/// The revision, with its health, what becomes of each of its items, and warnings.
+json describe(const operator_context& desk, const revision& record);
+
+/// From those fields. `is_whole` adds the `definition`, the policy and the history.
+std::string text_of_revision(const json& fields, bool is_whole);
+
+/// On one line, with nothing that could hide or move other text.
+std::string shown(const json& value);
+std::string text_of_health(const json& health);
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,99 @@
+#include "features/gateway/gateway.hpp"
+
+#include <fmt/core.h>
+
+#include "base/digest.hpp"
+#include "base/doorbell.hpp"
+#include "base/utf8.hpp"
+#include "tools/argument_names.hpp"
+
+namespace bulkhead {
+namespace {
+
+audit_event event_for(const workspace& place, const catalog_view::match& found,
+                      std::string_view outcome, std::string why) {
+  return {.who = "tenant " + place.tenant,
+          .what = found.item->kind->use_method,
+          .target = found.entry->record.id,
+          .why = std::move(why),
+          .details = {{"name", abbreviated(found.item->name, 200)}},
+          .outcome = outcome};
+}
+
+void drop_added_argument(json& arguments, const offer& tool) {
+  const auto& declared = member(member(tool.definition, "inputSchema"), "properties");
+  if (arguments.is_object() && !declared.contains(argument_added_by_client))
+    arguments.erase(argument_added_by_client);
+}
+
+}  // namespace
+
+const std::shared_ptr<const catalog_view>& gateway::catalog() {
+  if (const auto stored = store.read(); stored.edition() != view_->edition())
+    view_ = std::make_shared<catalog_view>(stored, *view_);
+  return view_;
+}
+
+std::optional<catalog_view::match> gateway::find(const workspace& place, const mcp::item_kind& kind,
+                                                 std::string_view name) {
+  if (!place.settings.governance.executes() && !store.exists()) return std::nullopt;
+  return catalog()->find(audience_of(place), kind, name);
+}
+
+call_plan gateway::plan(const workspace& place, const std::string& tool_or_method, json arguments) {
+  const auto* other_kind = mcp::kind_with(&mcp::item_kind::use_method, tool_or_method);
+  const auto& kind = other_kind != nullptr ? *other_kind : mcp::tool_kind;
+  auto params = arguments.is_null() ? json::object() : std::move(arguments);
+  if (other_kind == nullptr) params = {{"name", tool_or_method}, {"arguments", std::move(params)}};
+
+  const auto found = find(place, kind, params[kind.use_key()].get<std::string>());
+  if (!found) throw failure{error_class::not_found, "It has just left the catalog."};
+  if (found->denial) deny(place, *found);
+  if (kind.takes_prefix()) params["name"] = found->item->own_name;
+  if (other_kind == nullptr) drop_added_argument(params["arguments"], *found->item);
+  const auto& policy = *found->entry->record.policy;
+  if (const auto bytes = to_line(kind.takes_prefix() ? member(params, "arguments") : params).size();
+      bytes > policy.max_input_bytes) {
+    const auto cause =
+        fmt::format("The input has {} bytes, and the policy's max_input_bytes is {}.", bytes,
+                    policy.max_input_bytes);
+    audit.add(event_for(place, *found, "denied", cause));
+    throw failure{error_class::invalid_argument, cause};
+  }
+  auto event = event_for(place, *found, "allowed", "its policy enables it");
+  event.details.update(
+      {{"policy_hash", found->entry->record.policy_hash}, {"input_hash", hash_of(params)}});
+  const auto audited = audit.add(std::move(event));
+  // It only waits, so it takes no slot: an upstream that hangs must not hold up other tools.
+  return {.needs_slot = false,
+          .time_limit = policy.timeout,
+          .run = [order = relay_order{found->entry, found->item, std::move(params), audited}](
+                     call& own) mutable { own.relay(std::move(order)); }};
+}
+
+bool gateway::may_run(const workspace& place, const catalog_entry& entry) try {
+  const auto running = catalog()->running_for(audience_of(place));
+  return std::any_of(running.begin(), running.end(),
+                     [&](const auto& each) { return each->key() == entry.key(); });
+} catch (const failure&) {
+  return false;
+}
+
+void gateway::require_current(const workspace& place, const relay_order& order) {
+  if (!may_run(place, *order.entry))
+    deny(place, {order.entry, order.item, "its revision or its policy was withdrawn"});
+}
+
+void gateway::deny(const workspace& place, const catalog_view::match& found) {
+  audit.add(event_for(place, found, "denied", *found.denial));
+  throw failure{error_class::denied,
+                fmt::format("The {} {} may not be used: {}. Only an operator can change that.",
+                            found.item->kind->noun, in_quotes(found.item->name), *found.denial)};
+}
+
+os::subscription gateway::on_change(std::function<void()> callback) {
+  store.read();  // Which makes the doorbell.
+  return os::listen_to_doorbell(loop_, watcher_, store.doorbell(), std::move(callback));
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,61 @@
+#pragma once
+
+#include "base/file_watcher.hpp"
+#include "base/worker_pool.hpp"
+#include "features/gateway/catalog/catalog_view.hpp"
+#include "governance/audit_queue.hpp"
+#include "tools/tool.hpp"
+
+namespace bulkhead {
+
+/// A call that the catalog allowed when it came.
+struct relay_order {
+  entry_ptr entry;
+  const offer* item;
+  json params;                // With the name that the upstream knows.
+  audit_queue::mark audited;  // It must not be sent until this is committed.
+};
+
+/// What all of a process's upstreams share: the catalog and the audit trail. It touches the
+/// registry only when it is asked something. For the loop's thread only.
+class gateway {
+ public:
+  gateway(os::event_loop& loop, os::file_watcher& watcher, const registry& store)
+      : store(store), audit(store), loop_(loop), watcher_(watcher) {}
+
+  /// As of the last commit of any process, so a change holds from the next call.
+  /// Throws `failure`, as do the next two.
+  const std::shared_ptr<const catalog_view>& catalog();
+
+  std::optional<catalog_view::match> find(const workspace& place, const mcp::item_kind& kind,
+                                          std::string_view name);
+
+  /// For a ticket that names none of our own tools. Whatever is decided is audited.
+  call_plan plan(const workspace& place, const std::string& tool_or_method, json arguments);
+
+  /// False too if that cannot be told.
+  bool may_run(const workspace& place, const catalog_entry& entry);
+
+  /// Throws unless the order may still go ahead.
+  void require_current(const workspace& place, const relay_order& order);
+
+  /// The callback means "look again".
+  [[nodiscard]] os::subscription on_change(std::function<void()> callback);
+
+  const registry& store;
+  audit_queue audit;
+  os::worker_pool link_threads{4096};  // Mostly one for each open HTTP request.
+
+ private:
+  [[noreturn]] void deny(const workspace& place, const catalog_view::match& found);
+
+  os::event_loop& loop_;
+  os::file_watcher& watcher_;
+  std::shared_ptr<const catalog_view> view_ = std::make_shared<catalog_view>();
+};
+
+inline catalog_view::audience audience_of(const workspace& place) {
+  return {place.tenant, place.settings.governance};
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,86 @@
+#include "features/host/authenticator.hpp"
+
+#include <fmt/core.h>
+
+#include "features/host/oauth/jwt.hpp"
+
+namespace bulkhead {
+namespace {
+
+std::string path_of(std::string_view tenant) {
+  return fmt::format("/t/{}/mcp", tenant);
+}
+
+}  // namespace
+
+void authenticator::configure(std::string origin, const std::optional<oauth_settings>& oauth) {
+  origin_ = std::move(origin);
+  if (oauth && oauth_ && oauth_->rules == *oauth) return oauth_->distrust();
+  oauth_ =
+      oauth ? std::make_shared<key_source>(actors_.loop, actors_.log, fetcher_, *oauth) : nullptr;
+}
+
+bool authenticator::admits(http_exchange& exchange, std::string_view name,
+                           const tenant_identity* tenant, const std::function<void()>& again) {
+  if (tenant != nullptr && tenant->is_anonymous) return true;
+  const auto token = exchange.request.headers.bearer_token();
+  if (token.empty()) return refuse(exchange, name, "no_token", tenant);
+  if (token.starts_with(token_prefix) || !oauth_) {
+    const auto found = tokens_.find(token);
+    if (!found) return refuse(exchange, name, "bad_token", tenant);
+    if (!found->is_active())
+      return refuse(exchange, name, fmt::format("{}_token", found->state()), tenant);
+    return (tenant != nullptr && found->tenant == name) ||
+           refuse(exchange, name, "wrong_tenant", tenant);
+  }
+  const auto verdict =
+      judge_jwt(token, oauth_->keys(), oauth_->rules, origin_ + path_of(name),
+                tenant != nullptr ? tenant->oauth_subjects : std::vector<std::string>{});
+  const bool has_unknown_signer = verdict == jwt_verdict::signature;
+  if (oauth_->refresh_if_due(has_unknown_signer, again)) return false;
+  if (has_unknown_signer && (oauth_->keys().size() == 0 || oauth_->is_loading())) {
+    exchange.respond(
+        http::refusal(503, "The identity provider's keys cannot be had.", {{"Retry-After", "5"}}));
+    return false;
+  }
+  return verdict == jwt_verdict::valid || refuse(exchange, name, name_of(verdict), tenant);
+}
+
+bool authenticator::refuse(http_exchange& exchange, std::string_view name, std::string_view cause,
+                           const tenant_identity* tenant) const {
+  json fields{{"cause", cause}};
+  if (tenant != nullptr) fields["tenant"] = name;
+  actors_.log.write("auth_refused", fields);
+
+  const bool lacks_scope = cause == name_of(jwt_verdict::scope);
+  std::string challenge = R"(Bearer realm="bulkhead")";
+  if (cause != "no_token")
+    challenge += lacks_scope ? R"(, error="insufficient_scope")" : R"(, error="invalid_token")";
+  if (oauth_) {
+    challenge += fmt::format(
+        R"(, resource_metadata="{}/.well-known/oauth-protected-resource{}", scope="{}")", origin_,
+        path_of(name), oauth_->rules.scope);
+  }
+  exchange.respond(http::refusal(lacks_scope ? 403 : 401,
+                                 lacks_scope
+                                     ? "The token lacks the scope " + oauth_->rules.scope + '.'
+                                     : "Send a valid token for this tenant, as Authorization: "
+                                       "Bearer TOKEN. `bulkhead token create TENANT` makes one.",
+                                 {{"WWW-Authenticate", challenge}}));
+  return false;
+}
+
+bool authenticator::is_admin(const http::request& request) {
+  const auto found = tokens_.find(request.headers.bearer_token());
+  return found && found->is_active() && !found->tenant;
+}
+
+std::optional<json> authenticator::resource_metadata(std::optional<std::string_view> tenant) const {
+  if (!oauth_) return std::nullopt;
+  return json{{"resource", origin_ + (tenant ? path_of(*tenant) : "")},
+              {"authorization_servers", json::array({oauth_->rules.issuer})},
+              {"scopes_supported", json::array({oauth_->rules.scope})},
+              {"bearer_methods_supported", json::array({"header"})}};
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,209 @@
+#include "features/host/host.hpp"
+
+#include <fmt/core.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "app/server.hpp"
+#include "base/utf8.hpp"
+#include "cli/commands.hpp"
+#include "features/host/settings/tenancy.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+settings read_host_settings(const settings_flags& flags) {
+  auto chosen = read_settings(flags);
+  if (chosen.host) return chosen;
+  throw settings_error{
+      fmt::format("{} has no tenant. Add one:\n\n  [tenants.alice]\n  roots = [\"/srv/alice\"]",
+                  chosen.file.string())};
+}
+
+constexpr milliseconds repair_check_interval{1000};
+
+struct resolution {
+  settings chosen;
+  tenant_troubles troubles;
+  std::shared_ptr<const settings> written;  // Kept while there is trouble, to be resolved again.
+};
+
+resolution resolve_for_host(const std::shared_ptr<const settings>& written) {
+  resolution made{*written};
+  made.troubles = resolve_tenants(made.chosen);
+  if (!made.troubles.empty()) made.written = written;
+  if (const auto& oauth = made.chosen.host->oauth; oauth && oauth->jwks_file) {
+    try {
+      key_set::load(*oauth);
+    } catch (const std::runtime_error& error) {
+      throw settings_error{error.what()};
+    }
+  }
+  make_room_for_descriptors(made.chosen);
+  return made;
+}
+
+bool has_changed(const tenant_troubles& known, const settings& written) {
+  return std::any_of(written.tenants.begin(), written.tenants.end(), [&](const settings& each) {
+    const auto found = known.find(each.tenant.name);
+    return found != known.end() && trouble_of(each) != found->second;
+  });
+}
+
+/// SIGHUP reloads, and the other two drain. While a tenant is in trouble, it looks for the repair.
+class signal_desk {
+ public:
+  signal_desk(server_base& parts, bulkhead::host& served, os::descriptor signals,
+              settings_flags flags, const resolution& first)
+      : parts_(parts),
+        served_(served),
+        signals_(std::move(signals)),
+        flags_(std::move(flags)),
+        fixed_(fixed_part_of(first.chosen)) {
+    follow_troubles(first);
+    await();
+  }
+
+ private:
+  static std::tuple<http::authority, std::filesystem::path, std::optional<std::string>>
+  fixed_part_of(const settings& chosen) {
+    return {chosen.host->listen, chosen.state_dir, chosen.user};
+  }
+
+  void await() {
+    readable_ = parts_.loop.when_readable(os::duplicate(signals_.get()), [this] {
+      for (signalfd_siginfo signal{}; ::read(signals_.get(), &signal, sizeof signal) > 0;) {
+        signal.ssi_signo == SIGHUP ? reader_.run([this] { reload(); }) : served_.drain();
+      }
+      readable_.reset();  // Frees the descriptor that the next wait needs.
+      await();
+    });
+  }
+
+  /// On the reader's thread, as are the next two.
+  void reload() try {
+    const auto next = std::make_shared<resolution>(
+        resolve_for_host(std::make_shared<const settings>(read_host_settings(flags_))));
+    if (fixed_part_of(next->chosen) != fixed_)
+      throw settings_error{"host.listen, state_dir and user change only with a restart"};
+    on_loop([this, next] {
+      if (!apply(*next)) return;
+      parts_.log.write("reload", {{"tenants", next->chosen.tenants.size()}});
+    });
+  } catch (const std::exception& error) {
+    parts_.log.write("reload_failed", {{"cause", error.what()}});
+  }
+
+  /// The file is not read again: what it holds now takes effect only at SIGHUP.
+  void check_for_repairs(const std::shared_ptr<const settings>& written,
+                         const tenant_troubles& known) {
+    std::shared_ptr<resolution> next;
+    try {
+      if (has_changed(known, *written))
+        next = std::make_shared<resolution>(resolve_for_host(written));
+    } catch (const std::exception& error) {
+      if (std::exchange(last_obstacle_, error.what()) != error.what())
+        parts_.log.write("reload_failed", {{"cause", error.what()}});
+    }
+    on_loop([this, written, next] {
+      if (written != written_) return;  // A reload came first.
+      if (!next || !apply(*next)) check_later();
+    });
+  }
+
+  void on_loop(std::function<void()> step) {
+    parts_.loop.post([alive = std::weak_ptr{alive_}, step = std::move(step)] {
+      if (!alive.expired()) step();
+    });
+  }
+
+  bool apply(const resolution& next) try {
+    served_.reconfigure(next.chosen, next.troubles);
+    follow_troubles(next);
+    return true;
+  } catch (const std::exception& error) {
+    parts_.log.write("reload_failed",
+                     {{"cause", fmt::format("applied in part: {}", error.what())}});
+    return false;
+  }
+
+  void follow_troubles(const resolution& now) {
+    const auto before = std::exchange(troubles_, now.troubles);
+    for (const auto& each : now.chosen.tenants) {
+      const auto& name = each.tenant.name;
+      if (const auto found = troubles_.find(name); found != troubles_.end()) {
+        parts_.log.write("tenant_trouble", {{"tenant", name}, {"cause", found->second.cause}});
+      } else if (before.contains(name)) {
+        parts_.log.write("tenant_repaired", {{"tenant", name}});
+      }
+    }
+    written_ = now.written;
+    check_later();
+  }
+
+  void check_later() {
+    next_check_.reset();
+    if (troubles_.empty()) return;
+    next_check_ = parts_.loop.after(repair_check_interval, [this] {
+      reader_.run(
+          [this, written = written_, known = troubles_] { check_for_repairs(written, known); });
+    });
+  }
+
+  server_base& parts_;
+  bulkhead::host& served_;
+  os::descriptor signals_;
+  const settings_flags flags_;
+  const decltype(fixed_part_of({})) fixed_;
+  os::subscription readable_;
+  tenant_troubles troubles_;
+  std::shared_ptr<const settings> written_;
+  os::subscription next_check_;
+  std::string last_obstacle_;  // To a repair. For the reader's thread.
+  std::shared_ptr<void> alive_ = std::make_shared<bool>();
+  os::worker_pool reader_{1};
+};
+
+}  // namespace
+
+int host(const options& given) {
+  const auto chaos = plan_from(given.chaos);
+  auto signals = os::take_over_signals({SIGTERM, SIGINT, SIGHUP});
+  auto flags = given.settings;
+  flags.reads_tenant_secrets = true;
+  if (given.listen) flags.listen = listen_address(*given.listen, "--listen");
+  auto written = std::make_shared<const settings>(read_host_settings(flags));
+  flags.config = written->file;  // The default is another once we are another user.
+  become_chosen_user(*written, os::user_change::for_good);
+  if (::geteuid() == 0) throw settings_error{host_as_root};
+  auto first = resolve_for_host(std::exchange(written, {}));
+  auto& chosen = first.chosen;
+  if (chaos.tenant &&
+      std::none_of(chosen.tenants.begin(), chosen.tenants.end(),
+                   [&](const auto& each) { return each.tenant.name == chaos.tenant; })) {
+    throw usage_error{"--chaos-tenant: there is no tenant " + in_quotes(*chaos.tenant)};
+  }
+
+  opened_state state{chosen};
+  state.grants.read();  // A registry that cannot be used should stop the start.
+  server_base parts{chosen, state, {.logs_to_stderr = true}};
+  bulkhead::host served{parts.actors, state.folder, parts.keeper,
+                        state.grants, chosen,       first.troubles};
+  parts.log.write("server_start", {{"listen", served.address().text()},
+                                   {"tenants", chosen.tenants.size()},
+                                   {"version", mcp::server_version},
+                                   {"pid", ::getpid()}});
+  signal_desk desk{parts, served, std::move(signals), flags, first};
+  chosen.tenants = {};
+  first.written.reset();
+  parts.actors.unleash(chaos);
+  parts.loop.run();
+  const bool has_failed = parts.actors.has_failed();
+  parts.log.write("server_stop", {{"reason", has_failed ? "supervisor_failed" : "signal"},
+                                  {"dropped_log_lines", parts.log.dropped_lines()}});
+  return exit_soon_with(has_failed ? exit_failed : exit_done);
+}
+
+}  // namespace bulkhead::cli

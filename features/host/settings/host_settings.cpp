@@ -1,0 +1,148 @@
+#include "features/host/settings/host_settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/algorithm/string/case_conv.hpp>
+
+#include "config/settings.hpp"
+#include "config/settings_table.hpp"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::array signature_algorithms{"RS256", "RS384", "RS512", "PS256", "PS384",
+                                          "PS512", "ES256", "ES384", "ES512"};
+
+http::url origin_from(const settings_table& table, const char* key, const std::string& written) {
+  const auto url = http::url::parse(written);
+  if (!url || url->target != "/")
+    table.refuse(key,
+                 R"(takes a scheme and a host with no path, such as "https://mcp.example.com")");
+  return *url;
+}
+
+oauth_settings read_oauth(settings_table table) {
+  oauth_settings oauth;
+  std::string keys;
+  table.read("issuer", oauth.issuer);
+  table.read("jwks", keys);
+  table.read("algorithms", oauth.algorithms);
+  table.read("scope", oauth.scope);
+  table.read("audience", oauth.audience);
+  table.read("tenant_claim", oauth.tenant_claim);
+  table.refuse_unknown_keys();
+
+  if (!http::url::parse(oauth.issuer))
+    table.refuse("issuer", "must be the URL that tokens have as `iss`");
+  if (keys.find("://") != std::string::npos) {
+    oauth.jwks_url = http::url::parse(keys);
+  } else if (!keys.empty()) {
+    oauth.jwks_file = table.path_from(keys);
+  }
+  if (!oauth.jwks_file && !(oauth.jwks_url && oauth.jwks_url->is_private())) {
+    table.refuse("jwks", "must be a file, an https URL, or an http URL on loopback");
+  }
+  const auto is_known = [](std::string& name) {
+    boost::to_upper(name);
+    return std::count(signature_algorithms.begin(), signature_algorithms.end(), name) > 0;
+  };
+  if (oauth.algorithms.empty() ||
+      !std::all_of(oauth.algorithms.begin(), oauth.algorithms.end(), is_known)) {
+    table.refuse("algorithms",
+                 fmt::format("must be some of {}", fmt::join(signature_algorithms, ", ")));
+  }
+  const auto is_unfit = [](unsigned char byte) {
+    return byte <= ' ' || byte >= 127 || byte == '"' || byte == '\\';
+  };
+  if (std::any_of(oauth.scope.begin(), oauth.scope.end(), is_unfit))
+    table.refuse("scope", "must be one word");
+  return oauth;
+}
+
+void read_names(settings_table& table, host_settings& host) {
+  if (std::string written; table.read("public_url", written))
+    host.public_url = origin_from(table, "public_url", written);
+  table.read("allowed_hosts", host.allowed_hosts);
+  for (auto& name : host.allowed_hosts) {
+    const auto parsed = http::authority::parse(name);
+    if (!parsed) table.refuse("allowed_hosts", R"(takes names such as "mcp.example.com")");
+    name = parsed->host;
+  }
+  table.read("allowed_origins", host.allowed_origins);
+  for (auto& origin : host.allowed_origins)
+    origin = origin_from(table, "allowed_origins", origin).origin();
+}
+
+}  // namespace
+
+bool is_plain_name(std::string_view text) {
+  const auto is_plain = [](unsigned char byte) { return byte < 128 && std::isalnum(byte) != 0; };
+  return !text.empty() && text.size() <= 64 && is_plain(static_cast<unsigned char>(text.front())) &&
+         std::all_of(text.begin(), text.end(), [&](unsigned char byte) {
+           return is_plain(byte) || byte == '-' || byte == '_';
+         });
+}
+
+bool is_tenant_name(std::string_view text) {
+  return is_plain_name(text) && !text.starts_with("ws-") && !text.starts_with("sb-");
+}
+
+std::optional<http::authority> parse_listen_address(std::string_view text) {
+  auto address = http::authority::parse(text);
+  if (address && address->host == "localhost") address->host = "127.0.0.1";
+  return address && address->port && address->is_numeric() ? address : std::nullopt;
+}
+
+nginx_settings read_nginx(settings_table table) {
+  std::optional<std::filesystem::path> certificate;
+  std::optional<std::filesystem::path> key;
+  table.read("certificate", certificate);
+  table.read("certificate_key", key);
+  table.refuse_unknown_keys();
+  if (!certificate || !key)
+    table.refuse(certificate ? "certificate_key" : "certificate", "must name a PEM file");
+  return {*certificate, *key};
+}
+
+host_settings read_host(settings_table table, const std::optional<http::authority>& listen_flag) {
+  host_settings host;
+  if (std::string written; table.read("listen", written)) {
+    const auto address = parse_listen_address(written);
+    if (!address)
+      table.refuse(
+          "listen",
+          R"(must be a numeric address and a port, such as "127.0.0.1:8765" or "[::1]:8765")");
+    host.listen = *address;
+  }
+  host.listen = listen_flag.value_or(host.listen);
+  table.read("behind_proxy", host.behind_proxy);
+  read_names(table, host);
+  table.read("max_connections", host.connections.max_connections, 4, 1'000'000);
+  table.read("read_timeout_ms", host.connections.read_timeout, 1);
+  table.read("idle_timeout_ms", host.connections.idle_timeout, 1);
+  table.read("max_concurrent", host.max_concurrent, 1, 4096);
+  table.read("max_sessions", host.max_sessions, 1, 1'000'000);
+  table.read("drain_ms", host.drain, 0);
+  if (const auto oauth = table.table("oauth"); oauth.exists()) host.oauth = read_oauth(oauth);
+  if (const auto nginx = table.table("nginx"); nginx.exists()) host.nginx = read_nginx(nginx);
+  table.refuse_unknown_keys();
+
+  if (!host.listen.is_loopback() && !host.behind_proxy) {
+    throw settings_error{fmt::format(
+        "{} is not a loopback address, and the host speaks no TLS, so tokens would cross the "
+        "network in the clear. Listen on 127.0.0.1, or put a TLS proxy in front and set "
+        "host.behind_proxy",
+        host.listen.text())};
+  }
+  if (host.nginx && !(host.behind_proxy && host.public_url && host.public_url->is_secure)) {
+    table.refuse("nginx", "needs host.behind_proxy = true and an https host.public_url");
+  }
+  if (host.behind_proxy && !host.public_url && (host.oauth || host.allowed_hosts.empty())) {
+    table.refuse("behind_proxy", R"(needs host.public_url, such as "https://mcp.example.com")");
+  }
+  return host;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,83 @@
+#include "governance/tokens.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/digest.hpp"
+#include "base/random_id.hpp"
+
+namespace bulkhead {
+namespace {
+
+constexpr auto shelf = registry::shelf::tokens;
+
+json encode(const token_record& record, const std::string& hash) {
+  json fields{{"id", record.id}, {"sha256", hash}};
+  set_if_present(fields, "tenant", record.tenant);
+  if (!record.tenant) fields["admin"] = true;
+  set_if_present(fields, "name", record.name);
+  set_time(fields, "created_at_ms", record.created_at);
+  set_time(fields, "expires_at_ms", record.expires_at);
+  return fields;
+}
+
+token_record decode(const json& fields) {
+  return {.id = fields.at("id"),
+          .tenant = member(fields, "admin") == true
+                        ? std::nullopt
+                        : std::optional<std::string>{fields.at("tenant")},
+          .name = get_if_present<std::string>(fields, "name"),
+          .created_at = get_time<timestamp>(fields, "created_at_ms").value(),
+          .expires_at = get_time<timestamp>(fields, "expires_at_ms"),
+          .revoked_at = get_time<timestamp>(fields, "revoked_at_ms")};
+}
+
+}  // namespace
+
+std::string_view token_record::state() const {
+  if (revoked_at) return "revoked";
+  return expires_at && *expires_at <= wall_clock_now() ? "expired" : "active";
+}
+
+std::string create_token(const registry& store, token_record& record) {
+  auto token = std::string{token_prefix} + os::random_token(52);
+  record.id = "tok_" + os::random_token(12);
+  record.created_at = wall_clock_now();
+  const auto hash = sha256(token);
+  auto change = store.write();
+  change.put(shelf, hash, encode(record, hash));
+  change.commit();
+  return token;
+}
+
+std::vector<token_record> list_tokens(const registry& store) {
+  std::vector<token_record> records;
+  for (const auto& fields : store.read().all(shelf)) records.push_back(decode(fields));
+  std::sort(records.begin(), records.end(),
+            [](const auto& a, const auto& b) { return a.created_at < b.created_at; });
+  return records;
+}
+
+std::optional<token_record> revoke_token(const registry& store, const std::string& id) {
+  auto change = store.write();
+  for (auto& fields : change.all(shelf)) {
+    if (fields.at("id") != id && fields.at("sha256") != sha256(id)) continue;
+    if (!fields.contains("revoked_at_ms")) set_time(fields, "revoked_at_ms", wall_clock_now());
+    change.put(shelf, fields["sha256"].get<std::string>(), fields);
+    change.commit();
+    return decode(fields);
+  }
+  return std::nullopt;
+}
+
+std::optional<token_record> token_finder::find(std::string_view token) {
+  const auto now = store_.read();
+  if (std::exchange(snapshot_, now.snapshot()) != now.snapshot()) by_hash_.clear();
+  const auto hash = sha256(token);
+  if (const auto known = by_hash_.find(hash); known != by_hash_.end()) return known->second;
+  const auto fields = now.get(shelf, hash);
+  if (!fields) return std::nullopt;
+  return by_hash_.emplace(hash, decode(*fields)).first->second;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,23 @@
+add_folder_library(keeper bulkhead_sandbox)
+
+# It takes from the libraries only what needs nothing but the standard one.
+file(GLOB sources CONFIGURE_DEPENDS program/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/preloaded.cpp$")
+add_helper_program(bulkhead-keeper ${sources})
+foreach(library bulkhead_keeper bulkhead_sandbox bulkhead_keeper bulkhead_base)
+  target_link_libraries(bulkhead-keeper PRIVATE $<TARGET_FILE:${library}>)
+  add_dependencies(bulkhead-keeper ${library})
+endforeach()
+if(NOT BULKHEAD_SANITIZE)
+  # Every command pays for the keeper's start, and every job for its memory.
+  target_link_options(bulkhead-keeper PRIVATE -static)
+endif()
+
+# It is loaded into programs that were built without our sanitizers, and needs only the C library.
+add_library(line-buffering MODULE program/preloaded.cpp)
+target_compile_options(line-buffering PRIVATE -fno-sanitize=all)
+target_link_options(line-buffering PRIVATE -fno-sanitize=all -nostartfiles LINKER:-z,noseparate-code)
+set_target_properties(line-buffering PROPERTIES PREFIX ""
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${BULKHEAD_KEEPER_DIR}")
+add_dependencies(bulkhead-keeper line-buffering)
+install(TARGETS line-buffering DESTINATION "${BULKHEAD_KEEPER_DIR}")

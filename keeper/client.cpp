@@ -1,0 +1,197 @@
+#include "keeper/client.hpp"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <system_error>
+
+#include "base/failure.hpp"
+#include "base/path.hpp"
+#include "base/random_id.hpp"
+#include "keeper/line_buffering.hpp"
+
+namespace bulkhead::os {
+namespace {
+
+constexpr std::size_t max_spares = 2;
+constexpr std::size_t max_network_holders = 16;
+
+void throw_if_refused(const record& reply) {
+  if (reply.kind() != "refused") return;
+  throw failure{
+      reply.optional_number("no_room") ? error_class::storage_failed : error_class::spawn_failed,
+      reply.text("error")};
+}
+
+/// Has whatever blocks on the channel give up when the call does.
+auto hang_up_on(const std::stop_token& stop, const record_channel& channel) {
+  return std::stop_callback{stop, [&channel] { ::shutdown(channel.fd(), SHUT_RDWR); }};
+}
+
+}  // namespace
+
+keeper_program::keeper_program(const std::string& path) try
+    : executable_(open_file(path, O_PATH)), null_device_(open_file("/dev/null", O_RDWR)) {
+  // Where it really is: a standby knows it only as a descriptor.
+  folder_ =
+      folder_of(link_target(fmt::format("/proc/self/fd/{}", executable_.get())).value_or(path));
+} catch (const std::system_error& error) {
+  throw failure{error_class::spawn_failed,
+                fmt::format("The keeper is missing ({}). Install Bulkhead again.", error.what())};
+}
+
+started_keeper keeper_program::start(const record& request) const {
+  started_keeper keeper;
+  bool has_spare = false;
+  if (const std::lock_guard lock{spare_mutex_}; !spares_.empty()) {
+    keeper = std::move(spares_.back());
+    spares_.pop_back();
+    has_spare = !spares_.empty();
+  }
+  if (!keeper.channel || !keeper.channel.send(request)) {  // A spare may have been killed.
+    keeper = spawn_keeper();
+    keeper.channel.send(request);
+  }
+  if (!has_spare) start_spare();
+  return keeper;
+}
+
+void keeper_program::add_spare(started_keeper keeper) const {
+  const std::lock_guard lock{spare_mutex_};
+  if (spares_.size() < max_spares) spares_.push_back(std::move(keeper));
+}
+
+void keeper_program::start_spare() const try { add_spare(spawn_keeper()); } catch (const failure&) {
+  // The next command meets the same trouble, and reports it.
+}
+
+started_keeper keeper_program::spawn_keeper(const std::vector<int>& more_descriptors) const try {
+  auto [ours, theirs] = make_socket_pair();
+  started_keeper keeper{.channel = record_channel{std::move(ours)}};
+  const int null = null_device_.get();
+  std::vector descriptors{null, null, null, theirs.get(), executable_.get()};
+  descriptors.insert(descriptors.end(), more_descriptors.begin(), more_descriptors.end());
+  const char* path = std::getenv("PATH");  // To find bash. The keeper gets nothing else of ours.
+  keeper.session = spawn({.program = fmt::format("/proc/self/fd/{}", keeper_program_fd),
+                          .argv = {"bulkhead-keeper"},
+                          .env = {fmt::format("PATH={}", path != nullptr ? path : "/usr/bin:/bin")},
+                          .descriptors = descriptors,
+                          .leads = spawn_request::new_session});
+  return keeper;
+} catch (const std::system_error& error) {
+  throw failure{error_class::spawn_failed, error.what()};
+}
+
+void keeper_program::start_job(const job_folder& folder) const {
+  auto keeper = start(record{"run_job"}.add("folder", folder.path()));
+  if (const auto reply = keeper.channel.receive()) throw_if_refused(*reply);
+}
+
+void keeper_program::hold_network(const confinement& cell) const try {
+  const std::lock_guard lock{holder_mutex_};
+  record_channel keeper;
+  std::erase_if(holders_, [&](network_holder& each) {
+    if (each.folder != cell.folder || each.has_network != cell.has_network) return false;
+    keeper = std::move(each.keeper);
+    return true;
+  });
+  if (!keeper || is_readable(keeper.fd())) {  // It speaks only to refuse, or by dying.
+    keeper = spawn_keeper().channel;
+    keeper.send(hold_network_request(cell));
+  }
+  holders_.push_front({cell.folder, cell.has_network, std::move(keeper)});
+  if (holders_.size() > max_network_holders) holders_.pop_back();
+} catch (const failure&) {
+  // Commands are only slower without it.
+}
+
+std::string keeper_program::contents() const {
+  return read_to_end(open_file(fmt::format("/proc/self/fd/{}", executable_.get()), O_RDONLY).get());
+}
+
+std::optional<std::string> keeper_program::line_buffering_contents() const {
+  return read_if_exists(joined(folder_, line_buffering_file));
+}
+
+std::optional<input_receipt> type_into(const job_folder& folder, const terminal_input& input,
+                                       const std::stop_token& stop) {
+  auto keeper = folder.connect_to_terminal();
+  if (!keeper) return std::nullopt;
+  const auto hang_up = hang_up_on(stop, keeper);
+  const auto reply = keeper.send(to_record(input)) ? keeper.receive() : std::nullopt;
+  if (!reply) return std::nullopt;
+  if (reply->kind() == "typed") return read_receipt(*reply);
+  throw overloaded(
+      "Nothing was typed: the job has not read what it was sent before. Ctrl-C (U+0003) discards "
+      "that.");
+}
+
+attached_command::attached_command(const keeper_program& program, const attached_request& request)
+    : program_(program), folder_(request.folder), keeper_(program.start(to_record(request))) {
+  if (request.launch.sandbox) program.hold_network(*request.launch.sandbox);
+}
+
+attached_report attached_command::wait(const std::stop_token& stop) {
+  auto report = read_attached_report(receive(stop));
+  keeper_is_free_ = report.keeper_is_free;
+  return report;
+}
+
+void attached_command::finish() {
+  if (keeper_is_free_) program_.add_spare(std::move(keeper_));
+}
+
+void attached_command::keep(const std::stop_token& stop) {
+  keeper_.channel.send(record{"keep"});
+  receive(stop);
+}
+
+void attached_command::release() const {
+  keeper_.channel.send(record{"release"});
+}
+
+void attached_command::discard() const {
+  keeper_.channel.send(record{"discard"});
+}
+
+record attached_command::receive(const std::stop_token& stop) {
+  const auto hang_up = hang_up_on(stop, keeper_.channel);
+  if (auto reply = keeper_.channel.receive()) {
+    throw_if_refused(*reply);
+    return std::move(*reply);
+  }
+  if (stop.stop_requested()) {
+    ::kill(-keeper_.session, SIGCONT);  // If it was stopped, it could not act on the hang-up.
+  } else {
+    // The keeper died a moment ago, so no other session has that number yet.
+    sweep(folder_.environment_marker(), keeper_.session);
+    folder_.remove();
+  }
+  throw failure{error_class::spawn_failed,
+                "The keeper process of this command was killed, so its output and exit status are "
+                "unknown. Its processes were ended. It may have taken effect."};
+}
+
+piped_command::piped_command(const keeper_program& program, const launch& spec) {
+  auto to_it = make_pipe();
+  auto from_it = make_pipe();
+  keeper_ = program.spawn_keeper({to_it.read.get(), from_it.write.get()});
+  input = std::move(to_it.write);
+  output = std::move(from_it.read);
+  for (const auto* ours : {&input, &output})
+    checked(::fcntl(ours->get(), F_SETFL, O_NONBLOCK), "fcntl");
+  // The folder is never made. Its name marks the command's processes.
+  keeper_.channel.send(to_record(attached_request{
+      .folder = '/' + new_job_id(), .launch = spec, .capture_bytes = 4096, .is_piped = true}));
+}
+
+std::optional<attached_report> piped_command::read_report() {
+  const auto reply = keeper_.channel.receive();
+  if (!reply) return std::nullopt;
+  throw_if_refused(*reply);
+  return read_attached_report(*reply);
+}
+
+}  // namespace bulkhead::os

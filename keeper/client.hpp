@@ -1,0 +1,114 @@
+#pragma once
+
+/// The server's side of keeper_protocol.hpp. Everything here blocks, and throws `failure`.
+
+#include <list>
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "keeper/job_folder.hpp"
+#include "keeper/protocol.hpp"
+
+namespace bulkhead::os {
+
+struct started_keeper {
+  pid_t session = 0;  // And its process group. The process of that number has forked and gone.
+  record_channel channel;
+};
+
+/// The keeper executable. It is held open, so a server goes on using the keeper that it was
+/// released with after an upgrade has replaced the file. Thread-safe.
+class keeper_program {
+ public:
+  explicit keeper_program(const std::string& path);
+
+  /// Gives a keeper its first message. If it was the last spare, another is started meanwhile.
+  started_keeper start(const record& request) const;
+
+  /// Has a keeper wait as a spare, or exit if there are enough.
+  void add_spare(started_keeper keeper) const;
+
+  /// Returns once the job has started, under this keeper or under another server's.
+  void start_job(const job_folder& folder) const;
+
+  /// Keeps a sandbox's network up between commands, if it is among those most recently used.
+  void hold_network(const confinement& cell) const;
+
+  /// The executable's bytes.
+  std::string contents() const;
+  /// Those of the library that is installed beside it, unless that is missing.
+  std::optional<std::string> line_buffering_contents() const;
+
+ private:
+  friend class piped_command;
+
+  struct network_holder {
+    std::string folder;
+    bool has_network;
+    record_channel keeper;
+  };
+
+  started_keeper spawn_keeper(const std::vector<int>& more_descriptors = {}) const;
+  void start_spare() const;
+
+  std::string folder_;
+  descriptor executable_;
+  descriptor null_device_;
+  mutable std::mutex spare_mutex_;
+  mutable std::vector<started_keeper> spares_;  // Each exits when its channel closes.
+  mutable std::mutex holder_mutex_;
+  mutable std::list<network_holder> holders_;  // The most recently used first.
+};
+
+/// Types at a job's terminal. Empty if its keeper is gone, which means that the job has ended.
+std::optional<input_receipt> type_into(const job_folder& folder, const terminal_input& input,
+                                       const std::stop_token& stop);
+
+/// A short command. Destroying it kills its whole tree, unless it was released as a job.
+class attached_command {
+ public:
+  attached_command(const keeper_program& program, const attached_request& request);
+
+  /// Until the command ends, times out or is due to detach.
+  attached_report wait(const std::stop_token& stop);
+
+  /// After `wait`, if it is not to be kept: its keeper may serve another command.
+  void finish();
+
+  /// Has the keeper write a job's folder, for a record to be committed.
+  void keep(const std::stop_token& stop);
+
+  /// Lets it outlive this object and the server. Does not block.
+  void release() const;
+  /// After `keep`, if no record was committed: its folder is to go with it. Does not block.
+  void discard() const;
+
+ private:
+  record receive(const std::stop_token& stop);
+
+  const keeper_program& program_;
+  job_folder folder_;
+  started_keeper keeper_;
+  bool keeper_is_free_ = false;
+};
+
+/// A command that we talk to. Destroying it kills its whole tree.
+class piped_command {
+ public:
+  piped_command(const keeper_program& program, const launch& spec);
+
+  /// Readable once the command has ended.
+  int report_fd() const { return keeper_.channel.fd(); }
+  /// Empty if the keeper was killed.
+  std::optional<attached_report> read_report();
+
+  descriptor input;  // Neither blocks.
+  descriptor output;
+
+ private:
+  started_keeper keeper_;
+};
+
+}  // namespace bulkhead::os

@@ -1,0 +1,87 @@
+#include "keeper/program/batch.hpp"
+
+#include <ftw.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+
+#include "keeper/program/keeper.hpp"
+
+namespace bulkhead::os {
+namespace {
+
+constexpr std::array allocation_prefixes{"SLURM_",
+                                         "SLURMD_NODENAME=",
+                                         "CUDA_VISIBLE_DEVICES=",
+                                         "ROCR_VISIBLE_DEVICES=",
+                                         "ZE_AFFINITY_MASK=",
+                                         "GPU_DEVICE_ORDINAL="};
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// Tells the command what it was given, in place of what the server may have inherited.
+void add_allocation(std::vector<std::string>& env) {
+  for (char** each = environ; *each != nullptr; ++each) {
+    const std::string_view entry = *each;
+    const auto is_prefix = [&](const char* prefix) { return entry.starts_with(prefix); };
+    if (std::none_of(allocation_prefixes.begin(), allocation_prefixes.end(), is_prefix)) continue;
+    const auto name = entry.substr(0, entry.find('=') + 1);
+    std::erase_if(env, [&](const std::string& other) { return other.starts_with(name); });
+    env.emplace_back(entry);
+  }
+}
+
+/// The sandbox's /tmp, home and network, for this job alone. The tenant's own are on the server.
+class scratch_folder {
+ public:
+  scratch_folder() {
+    if (::mkdtemp(path.data()) == nullptr) throw_errno("cannot make a sandbox in /tmp");
+  }
+  scratch_folder(const scratch_folder&) = delete;
+  scratch_folder& operator=(const scratch_folder&) = delete;
+
+  /// By now we are in the sandbox's user namespace, where no mode keeps us out.
+  ~scratch_folder() {
+    constexpr int open_folders = 16;
+    const auto remove = [](const char* file, const struct stat*, int, FTW*) {
+      std::remove(file);
+      return 0;
+    };
+    ::nftw(path.c_str(), remove, open_folders, FTW_DEPTH | FTW_PHYS);
+  }
+
+  std::string path = "/tmp/bulkhead-sandbox-XXXXXX";
+};
+
+}  // namespace
+
+int run_on_node() try {
+  std::array<char, PATH_MAX> here{};
+  if (::getcwd(here.data(), here.size()) == nullptr) throw_errno("getcwd");
+  const job_folder folder{here.data()};
+  if (folder.is_cancel_requested())
+    folder.forestall({.ending = ending::cancelled, .ended_at = wall_clock_now()});
+  if (folder.inspect().claimed) return 0;
+  auto spec = folder.read_launch();
+  add_allocation(spec.env);
+  std::optional<scratch_folder> scratch;
+  if (spec.sandbox) spec.sandbox->folder = scratch.emplace().path;
+  spec.ends_leftovers = true;  // They would hold the node's resources with no job to show for it.
+
+  record_channel no_server;
+  keeper{no_server, folder, node_allocation{variable("SLURM_JOB_ID"), variable("SLURMD_NODENAME")}}
+      .run_job(std::move(spec));
+  return folder.inspect().exit.value_or(command_exit{}).exit_code.value_or(1);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
+
+}  // namespace bulkhead::os

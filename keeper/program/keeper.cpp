@@ -1,0 +1,356 @@
+#include "keeper/program/keeper.hpp"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <system_error>
+
+#include "keeper/line_buffering.hpp"
+#include "keeper/program/heritage.hpp"
+
+namespace bulkhead::os {
+namespace {
+
+constexpr milliseconds exit_record_retry{1000};
+/// NFS would keep a node's output from the server for half a minute.
+constexpr milliseconds flush_delay{250};
+/// After this much silence, output that ends in a secret's first letter is taken for a prompt.
+constexpr milliseconds release_delay{500};
+/// Waking us costs a program that prints a line at a time far more than its write does. So in a
+/// long log, less than a block is followed by a pause in which the lines gather.
+constexpr std::size_t block_bytes = 4096;
+constexpr std::uint64_t long_log_bytes = 65536;
+constexpr useconds_t gathering_us = 500;
+constexpr std::size_t max_typists = 8;
+
+/// More than the kernel holds for one, which does not say how much is on its way.
+constexpr int terminal_buffer_bytes = 1 << 20;
+
+/// A file in memory needs no feeding, however much or little of it the command reads.
+descriptor open_input(std::string_view text) {
+  return text.empty() ? open_file("/dev/null", O_RDONLY) : memory_file(text);
+}
+
+int poll_timeout(std::initializer_list<std::optional<steady_clock::time_point>> deadlines) {
+  int timeout = -1;
+  for (const auto& deadline : deadlines) {
+    if (!deadline) continue;
+    const auto left = std::chrono::ceil<milliseconds>(*deadline - steady_clock::now()).count();
+    const auto bounded = static_cast<int>(std::clamp<std::int64_t>(left, 0, INT_MAX));
+    timeout = timeout < 0 ? bounded : std::min(timeout, bounded);
+  }
+  return timeout;
+}
+
+}  // namespace
+
+keeper::keeper(record_channel& server, job_folder folder, std::optional<node_allocation> allocation)
+    : server_(server),
+      folder_(std::move(folder)),
+      allocation_(std::move(allocation)),
+      signals_(take_over_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP})) {}
+
+void keeper::run_job(launch spec) {
+  {
+    if (std::string_view owner = spec.owner; !owner.empty()) {
+      owner_ = open_process(read_identity(record::take(owner).value()));
+      if (!owner_)
+        return void(folder_.forestall({.ending = ending::cancelled, .ended_at = wall_clock_now()}));
+    }
+    auto* walls = prepare_sandbox(spec);  // Before the claim: a full disk is then only a delay.
+    prepare_output(spec);
+    const auto input = open_input({});
+    const auto output = spec.has_terminal ? descriptor{} : open_stream(0);
+    const auto surroundings =
+        spec.has_terminal ? open_terminal()
+                          : spawn_request{.descriptors = {input.get(), output.get(), output.get()}};
+    claim_ = folder_.try_claim({identify(::getpid()).value(), started_at_, allocation_},
+                               spec.has_terminal);
+    if (!claim_) return;
+    log_.emplace(folder_.path(), spec.max_log_bytes);
+    command_.emplace(std::move(spec), folder_.environment_marker(), surroundings, walls);
+  }
+  folder_.note_shell(command_->shell());
+  server_ = {};
+  supervise();
+}
+
+std::optional<record> keeper::run_attached(attached_request request, std::string_view heritage) {
+  role_ = role::attached;
+  heritage_ = heritage;
+  capture_bytes_ = request.capture_bytes;
+  max_log_bytes_ = request.launch.max_log_bytes;
+  if (request.detach_on_timeout) {
+    detach_at_ = steady_clock::now() + std::exchange(request.launch.timeout, {}).value();
+  }
+  is_piped_ = request.is_piped;
+  auto* walls = prepare_sandbox(request.launch);
+  if (!is_piped_) prepare_output(request.launch);
+  {
+    const auto input =
+        is_piped_ ? descriptor{piped_input_fd} : open_input(std::exchange(request.input, {}));
+    const auto output = is_piped_ ? descriptor{piped_output_fd} : open_stream(0);
+    command_.emplace(
+        std::move(request.launch), folder_.environment_marker(),
+        spawn_request{.descriptors = {input.get(), output.get(), open_stream(1).get()}}, walls);
+  }
+  supervise();
+  if (role_ == role::abandoned && log_) folder_.remove();
+  return std::move(next_request_);
+}
+
+sandbox* keeper::prepare_sandbox(const launch& spec) {
+  return spec.sandbox ? &sandbox_.emplace(*spec.sandbox) : nullptr;
+}
+
+void keeper::prepare_output(launch& spec) {
+  for (auto& each : streams_) each.mask = masked_stream{secret_mask{spec.secrets}};
+  if (spec.has_terminal || !spec.argv.empty()) return;
+  if (const auto library = find_line_buffering())
+    preload(spec.env, spec.sandbox ? line_buffering_in_sandbox : *library);
+}
+
+descriptor keeper::open_stream(std::size_t index) {
+  auto [read, write] = make_pipe();
+  mark_as_keeper_pipe(write.get());
+  streams_.at(index).pipe = std::move(read);
+  return std::move(write);
+}
+
+spawn_request keeper::open_terminal() {
+  streams_[0].pipe = terminal_.emplace().open_output();
+  return {.leads = spawn_request::new_session, .terminal = terminal_->path()};
+}
+
+void keeper::supervise() {
+  for (;;) {
+    command_->advance();
+    const bool must_detach = detach_at_ && *detach_at_ <= steady_clock::now();
+    if (role_ == role::attached && (command_->exit() || must_detach)) report();
+    if (claim_ && command_->exit() && !exit_recorded_) record_exit();
+    if (is_finished()) break;
+    if (release_at_ && *release_at_ <= steady_clock::now()) release_trifles();
+    if (flush_at_ && *flush_at_ <= steady_clock::now()) {
+      log_->sync();
+      flush_at_.reset();
+    }
+    wait_and_read();
+  }
+  // The last word, which tells a keeper that saw every process out from one that was killed.
+  if (role_ == role::job && command_->exit()->processes_left > 0) record_exit();
+}
+
+bool keeper::is_finished() const {
+  if (!command_->is_gone()) return false;
+  return role_ == role::abandoned || (role_ == role::job && exit_recorded_);
+}
+
+/// A sandbox's keeper has entered its network, and cannot leave.
+bool keeper::is_free() const {
+  return command_->is_gone() && command_->exit()->ending == ending::exited && !log_ && !sandbox_ &&
+         heritable_state() == heritage_;
+}
+
+void keeper::wait_and_read() {
+  const bool takes_typists = terminal_ && typists_.size() < max_typists;
+  std::vector<pollfd> sources{{streams_[0].pipe.get(), POLLIN, 0},
+                              {streams_[1].pipe.get(), POLLIN, 0},
+                              {signals_.get(), POLLIN, 0},
+                              {server_.fd(), POLLIN, 0},
+                              {claim_ ? claim_->control.fd() : -1, POLLIN, 0},
+                              {terminal_ ? terminal_->fd_to_feed() : -1, POLLOUT, 0},
+                              {takes_typists ? claim_->terminal_listener.get() : -1, POLLIN, 0},
+                              {sandbox_ ? sandbox_->news_fd() : -1, POLLIN, 0},
+                              {owner_.get(), POLLIN, 0}};
+  const auto first_typist = sources.size();
+  for (const auto& typist : typists_) sources.push_back({typist.fd(), POLLIN, 0});
+  std::optional<steady_clock::time_point> retry_at;
+  if (claim_ && command_->exit() && !exit_recorded_) {
+    retry_at = steady_clock::now() + exit_record_retry;
+  }
+  const int timeout =
+      poll_timeout({command_->next_deadline(), detach_at_, retry_at, flush_at_, release_at_});
+  if (::poll(sources.data(), sources.size(), timeout) <= 0) return;
+  if (sources[0].revents != 0) {
+    const bool is_dribble = read_output(streams_[0]) < block_bytes && !terminal_;
+    if (is_dribble && log_ && log_->total_bytes() > long_log_bytes) ::usleep(gathering_us);
+  }
+  if (sources[1].revents != 0) read_output(streams_[1]);
+  if (sources[2].revents != 0) read_signals();
+  if (sources[3].revents != 0) read_server();
+  if (sources[4].revents != 0) read_control();
+  if (sources[5].revents != 0) terminal_->feed();
+  if (sources[6].revents != 0) accept_typist();
+  if (sources[8].revents != 0) {
+    owner_ = {};
+    command_->stop(ending::cancelled);
+  }
+  for (auto index = first_typist; index < sources.size(); ++index) {
+    if (sources[index].revents != 0) read_typist(typists_[index - first_typist]);
+  }
+  std::erase_if(typists_, [](const record_channel& typist) { return !typist; });
+}
+
+std::size_t keeper::read_output(stream& source) {
+  static std::array<char, 65536> buffer;  // Static, so that only the pages used are ever touched.
+  const auto count = ::read(source.pipe.get(), buffer.data(), buffer.size());
+  if (count <= 0) {
+    if (count < 0 && errno == EAGAIN) return 0;
+    source.pipe = {};
+    keep_output(source, source.mask.release());
+    return 0;
+  }
+  const std::string_view bytes{buffer.data(), static_cast<std::size_t>(count)};
+  keep_output(source, source.mask.pass(bytes));
+  if (source.mask.holds_trifle()) release_at_ = steady_clock::now() + release_delay;
+  return bytes.size();
+}
+
+void keeper::keep_output(stream& source, std::string_view bytes) {
+  if (role_ == role::abandoned || bytes.empty()) return;
+  if (!log_) {
+    source.captured.append(bytes, capture_bytes_);
+    if (is_piped_) return;
+    unlogged_ += bytes;
+    if (source.captured.total_bytes > capture_bytes_) start_log();
+    return;
+  }
+  if (role_ == role::attached) source.captured.append(bytes, capture_bytes_);
+  log_->append(bytes);
+  if (allocation_ && !flush_at_) flush_at_ = steady_clock::now() + flush_delay;
+}
+
+void keeper::release_trifles() {
+  release_at_.reset();
+  for (auto& source : streams_) {
+    if (source.mask.holds_trifle()) keep_output(source, source.mask.release());
+  }
+}
+
+void keeper::drain_output() {
+  // Only what is there now: a process left behind may never close the pipe or stop writing.
+  for (auto& source : streams_) {
+    if (!source.pipe) continue;
+    int waiting = terminal_buffer_bytes;
+    if (!terminal_) ::ioctl(source.pipe.get(), FIONREAD, &waiting);
+    for (int count = 1; waiting > 0 && count > 0; waiting -= count) {
+      count = static_cast<int>(read_output(source));
+    }
+    const auto& exit = command_->exit();
+    const bool is_all = exit && (exit->processes_left == 0 || command_->is_gone());
+    if (is_all) keep_output(source, source.mask.release());
+  }
+}
+
+void keeper::start_log() {
+  ::mkdir(folder_.path().c_str(), 0700);  // If this fails, so will `keep`, with the reason.
+  log_.emplace(folder_.path(), max_log_bytes_);
+  log_->append(std::exchange(unlogged_, {}));
+}
+
+void keeper::read_signals() {
+  signalfd_siginfo signal{};
+  while (::read(signals_.get(), &signal, sizeof signal) > 0) {
+    if (signal.ssi_signo == SIGCHLD) continue;
+    command_->stop(ending::interrupted, "its keeper was told to stop, as at a shutdown or logout");
+  }
+}
+
+void keeper::read_server() {
+  const bool open = server_.fill();
+  while (auto message = server_.take()) {
+    if (message->kind().starts_with("run_") && role_ == role::reported && has_reported_free_) {
+      next_request_ = std::move(message);
+      role_ = role::abandoned;
+      return;
+    }
+    if (message->kind() == "keep" && role_ == role::reported) keep();
+    if (message->kind() == "release" && role_ == role::kept) role_ = role::job;
+    if (message->kind() == "discard" && role_ == role::kept) role_ = role::abandoned;
+  }
+  if (open) return;
+  server_ = {};
+  if (role_ == role::job) return;
+  // Once kept, its record may be committed, and then needs a folder that tells how it ended.
+  role_ = role_ == role::kept ? role::job : role::abandoned;
+  detach_at_.reset();
+  command_->stop(ending::cancelled);
+}
+
+void keeper::read_control() {
+  claim_->control.fill();
+  while (const auto message = claim_->control.take()) {
+    if (message->kind() == "cancel") command_->stop(ending::cancelled);
+  }
+}
+
+void keeper::accept_typist() {
+  descriptor typist{
+      ::accept4(claim_->terminal_listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)};
+  if (typist) typists_.emplace_back(std::move(typist));
+}
+
+void keeper::read_typist(record_channel& typist) try {
+  const bool open = typist.fill();
+  const auto message = typist.take();
+  if (message) {
+    drain_output();  // What was printed before is no answer to this.
+    const input_receipt receipt{log_->total_bytes(), terminal_->may_echo()};
+    typist.send(terminal_->type(read_input(*message)) ? to_record(receipt) : record{"refused"});
+  }
+  if (message || !open) typist = {};
+} catch (const std::runtime_error&) {
+  typist = {};  // Nonsense on the socket is not worth the job.
+}
+
+void keeper::report() {
+  drain_output();
+  has_reported_free_ = is_free();
+  server_.send(to_record(attached_report{command_->exit(), streams_[0].captured,
+                                         streams_[1].captured, has_reported_free_}));
+  // A process outside the tree may hold a pipe, and its output must not start a log after all.
+  if (has_reported_free_) streams_ = {};
+  role_ = role::reported;
+  detach_at_.reset();
+}
+
+void keeper::keep() {
+  try {
+    if (!log_) start_log();
+    folder_.create();
+    sync_path(folder_.path() + "/..");
+    claim_ = folder_.try_claim({identify(::getpid()).value(), started_at_});
+    folder_.note_shell(command_->shell());
+    if (command_->exit()) record_exit();
+    role_ = role::kept;
+    server_.send(record{"kept"});
+  } catch (const std::system_error& error) {
+    server_.send(refusal(error));
+  }
+}
+
+void keeper::record_exit() {
+  drain_output();
+  log_->sync();
+  if (allocation_) ::fdatasync(STDERR_FILENO);  // Slurm's notice, which is read with the exit.
+  auto exit = *command_->exit();
+  exit.output_bytes = log_->total_bytes();
+  if (command_->is_gone()) exit.processes_left = 0;
+  try {
+    folder_.record_exit(exit);
+    exit_recorded_ = true;
+  } catch (const std::system_error& error) {
+    // Try again until the disk takes it, unless the folder is gone and nobody can ask.
+    exit_recorded_ = error.code() == std::errc::no_such_file_or_directory;
+  }
+}
+
+}  // namespace bulkhead::os

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <termios.h>
+
+#include <cstddef>
+#include <string>
+
+#include "keeper/protocol.hpp"
+
+namespace bulkhead::os {
+
+/// A job's pseudo-terminal, and what has been typed at it that it has yet to take. Never blocks.
+class terminal {
+ public:
+  /// A job that reads nothing is sent no more than this.
+  static constexpr std::size_t max_backlog_bytes = 2 * max_input_bytes;
+
+  terminal();
+
+  /// For the shell to open.
+  const std::string& path() const { return path_; }
+  /// What the job prints is read from this.
+  descriptor open_output() const;
+
+  /// False, with nothing typed, if the backlog has no room for it.
+  bool type(const terminal_input& input);
+  bool may_echo() const;
+
+  /// `feed` has work to do once this is writable. -1 if it has none.
+  int fd_to_feed() const { return backlog_.empty() && !ends_input_ ? -1 : master_.get(); }
+  void feed();
+
+ private:
+  termios mode() const;
+  bool write_next(const termios& now);
+  std::size_t write(std::string_view bytes, const termios& now);
+
+  descriptor master_;
+  std::string path_;
+  descriptor slave_;  // Held, or a job that redirects all its streams would be hung up on.
+  std::string backlog_;
+  bool ends_input_ = false;     // Once the backlog is in.
+  std::size_t line_bytes_ = 0;  // Written since the last line was handed to the job.
+};
+
+}  // namespace bulkhead::os

@@ -1,0 +1,241 @@
+#include "keeper/protocol.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+namespace bulkhead::os {
+namespace {
+
+constexpr std::array<std::string_view, 8> ending_names{"exited",      "cancelled",    "timed_out",
+                                                       "no_such_cwd", "spawn_failed", "over_limit",
+                                                       "lost",        "interrupted"};
+
+std::int64_t stored(timestamp time) {
+  return time.time_since_epoch().count();
+}
+
+timestamp read_time(const record& fields, std::string_view name) {
+  return timestamp{milliseconds{fields.number(name)}};
+}
+
+std::uint64_t read_size(const record& fields, std::string_view name) {
+  return static_cast<std::uint64_t>(fields.number(name));
+}
+
+record& add(record& fields, const confinement& value) {
+  fields.add("sandbox", value.folder);
+  for (const auto& path : value.roots) fields.add("root", path);
+  for (const auto& path : value.read_roots) fields.add("read_root", path);
+  for (const auto& path : value.hidden) fields.add("hidden", path);
+  for (const auto& each : value.aliases) fields.add("alias", each.link + ('\0' + each.target));
+  return fields.add("network", value.has_network).add("user", value.user).add("group", value.group);
+}
+
+record& add(record& fields, const launch& value) {
+  fields.add("command", value.command).add("cwd", value.cwd);
+  for (const auto& entry : value.env) fields.add("env", entry);
+  for (const auto& word : value.argv) fields.add("argv", word);
+  for (const auto& secret : value.secrets) fields.add("secret", secret);
+  if (!value.owner.empty()) fields.add("owner", value.owner);
+  if (value.timeout) fields.add("timeout_ms", value.timeout->count());
+  if (value.has_terminal) fields.add("terminal", 1);
+  if (value.sandbox) add(fields, *value.sandbox);
+  if (value.limits.cpu_time) fields.add("max_cpu_ms", value.limits.cpu_time->count());
+  return fields.add("max_memory_bytes", value.limits.memory_bytes)
+      .add("max_processes", value.limits.processes)
+      .add("max_log_bytes", value.max_log_bytes);
+}
+
+record& add(record& fields, const command_exit& value) {
+  if (value.limit) fields.add("limit", *value.limit);
+  if (value.peak_memory_bytes > 0) fields.add("peak_memory_bytes", value.peak_memory_bytes);
+  if (value.processes_ended > 0) fields.add("processes_ended", value.processes_ended);
+  return fields.add("ending", ending_names.at(static_cast<std::size_t>(value.ending)))
+      .add("exit_code", value.exit_code)
+      .add("signal", value.signal)
+      .add("error", value.error)
+      .add("ended_at_ms", stored(value.ended_at))
+      .add("output_bytes", value.output_bytes)
+      .add("processes_left", value.processes_left);
+}
+
+record& add(record& fields, const process_identity& value) {
+  return fields.add("pid", value.pid)
+      .add("start_ticks", value.start_ticks)
+      .add("boot_id", value.boot_id);
+}
+
+void add(record& fields, const std::string& name, const captured_stream& stream) {
+  fields.add(name + "_head", stream.head)
+      .add(name + "_tail", stream.tail)
+      .add(name + "_bytes", stream.total_bytes);
+}
+
+captured_stream read_stream(const record& fields, const std::string& name) {
+  return {fields.text(name + "_head"), fields.text(name + "_tail"),
+          read_size(fields, name + "_bytes")};
+}
+
+template <class Value>
+record record_of(const char* kind, const Value& value) {
+  record fields{kind};
+  add(fields, value);
+  return fields;
+}
+
+}  // namespace
+
+void captured_stream::append(std::string_view bytes, std::size_t limit) {
+  total_bytes += bytes.size();
+  head += bytes.substr(0, limit - head.size());
+  bytes.remove_prefix(bytes.size() - std::min(bytes.size(), limit));
+  tail.erase(0, tail.size() - std::min(tail.size(), limit - bytes.size()));
+  tail += bytes;
+}
+
+record to_record(const launch& value) {
+  return record_of("launch", value);
+}
+
+record hold_network_request(const confinement& cell) {
+  return record_of("hold_network", cell);
+}
+
+record to_record(const command_exit& value) {
+  return record_of("exit", value);
+}
+
+record to_record(const process_identity& value) {
+  return record_of("process", value);
+}
+
+record to_record(const start_marker& value) {
+  auto fields = record_of("started", value.keeper).add("started_at_ms", stored(value.started_at));
+  if (const auto& on = value.allocation)
+    fields.add("slurm_job_id", on->slurm_job_id).add("node", on->node);
+  return fields;
+}
+
+record to_record(const attached_request& value) {
+  auto fields = record_of("run_attached", value.launch);
+  fields.add("folder", value.folder)
+      .add("input", value.input)
+      .add("capture_bytes", value.capture_bytes)
+      .add("detach_on_timeout", value.detach_on_timeout)
+      .add("is_piped", value.is_piped);
+  return fields;
+}
+
+record to_record(const attached_report& value) {
+  record fields{"report"};
+  if (value.exit) add(fields, *value.exit);
+  add(fields, "stdout", value.out);
+  add(fields, "stderr", value.err);
+  return fields.add("free", value.keeper_is_free);
+}
+
+record to_record(const terminal_input& value) {
+  return record{"input"}.add("text", value.text).add("eof", value.ends_input);
+}
+
+record to_record(const input_receipt& value) {
+  return record{"typed"}.add("output_bytes", value.output_bytes).add("echoed", value.is_echoed);
+}
+
+record refusal(const std::exception& error) {
+  auto fields = record{"refused"}.add("error", error.what());
+  const auto* cause = dynamic_cast<const std::system_error*>(&error);
+  const int code = cause != nullptr ? cause->code().value() : 0;
+  if (code == ENOSPC || code == EDQUOT) fields.add("no_room", 1);
+  return fields;
+}
+
+launch read_launch(const record& fields) {
+  return {.command = fields.text("command"),
+          .cwd = fields.text("cwd"),
+          .env = fields.every("env"),
+          .timeout = std::optional<milliseconds>{fields.optional_number("timeout_ms")},
+          .max_log_bytes = read_size(fields, "max_log_bytes"),
+          .has_terminal = fields.optional_number("terminal") == 1,
+          .limits = {fields.optional_number("max_memory_bytes"),
+                     fields.optional_number("max_processes"),
+                     std::optional<milliseconds>{fields.optional_number("max_cpu_ms")}},
+          .sandbox = fields.optional_text("sandbox") ? std::optional{read_confinement(fields)}
+                                                     : std::nullopt,
+          .argv = fields.every("argv"),
+          .owner = fields.optional_text("owner").value_or(""),
+          .secrets = fields.every("secret")};
+}
+
+confinement read_confinement(const record& fields) {
+  confinement cell{.folder = fields.text("sandbox"),
+                   .roots = fields.every("root"),
+                   .read_roots = fields.every("read_root"),
+                   .hidden = fields.every("hidden"),
+                   .has_network = fields.number("network") != 0,
+                   .user = fields.text("user"),
+                   .group = fields.text("group")};
+  for (const auto& both : fields.every("alias")) {
+    const auto divide = both.find('\0');
+    if (divide == std::string::npos) throw record::malformed{"an alias has no target"};
+    cell.aliases.push_back({both.substr(0, divide), both.substr(divide + 1)});
+  }
+  return cell;
+}
+
+command_exit read_exit(const record& fields) {
+  const auto* name = std::find(ending_names.begin(), ending_names.end() - 1, fields.text("ending"));
+  return {.ending = static_cast<ending>(name - ending_names.begin()),
+          .exit_code = fields.optional_number("exit_code"),
+          .signal = fields.optional_number("signal"),
+          .error = fields.text("error"),
+          .ended_at = read_time(fields, "ended_at_ms"),
+          .output_bytes = read_size(fields, "output_bytes"),
+          .processes_left = read_size(fields, "processes_left"),
+          .processes_ended =
+              static_cast<std::uint64_t>(fields.optional_number("processes_ended").value_or(0)),
+          .limit = fields.optional_text("limit"),
+          .peak_memory_bytes =
+              static_cast<std::uint64_t>(fields.optional_number("peak_memory_bytes").value_or(0))};
+}
+
+attached_request read_attached_request(const record& fields) {
+  return {.folder = fields.text("folder"),
+          .launch = read_launch(fields),
+          .input = fields.text("input"),
+          .capture_bytes = read_size(fields, "capture_bytes"),
+          .detach_on_timeout = fields.number("detach_on_timeout") != 0,
+          .is_piped = fields.optional_number("is_piped") == 1};
+}
+
+attached_report read_attached_report(const record& fields) {
+  attached_report report{.out = read_stream(fields, "stdout"),
+                         .err = read_stream(fields, "stderr"),
+                         .keeper_is_free = fields.optional_number("free") == 1};
+  if (fields.optional_number("ended_at_ms")) report.exit = read_exit(fields);
+  return report;
+}
+
+terminal_input read_input(const record& fields) {
+  return {fields.text("text"), fields.number("eof") != 0};
+}
+
+input_receipt read_receipt(const record& fields) {
+  return {read_size(fields, "output_bytes"), fields.number("echoed") != 0};
+}
+
+process_identity read_identity(const record& fields) {
+  return {static_cast<pid_t>(fields.number("pid")), fields.number("start_ticks"),
+          fields.text("boot_id")};
+}
+
+start_marker read_start_marker(const record& fields) {
+  start_marker marker{read_identity(fields), read_time(fields, "started_at_ms")};
+  if (const auto node = fields.optional_text("node"))
+    marker.allocation = {fields.text("slurm_job_id"), *node};
+  return marker;
+}
+
+}  // namespace bulkhead::os

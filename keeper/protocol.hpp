@@ -1,0 +1,167 @@
+#pragma once
+
+/// What servers and keepers tell each other, in files and over the keeper's socket.
+///
+/// A job: the server sends `run_job`. The keeper closes the socket once the job has started, or
+/// first sends `refused`. From then on they share only the job's folder.
+///
+/// A short command stays attached, and dies if the socket closes:
+///
+///     server                 keeper
+///     run_attached    ->
+///                     <-     report (or refused)    most end here
+///     keep            ->                            the keeper writes a job's folder
+///                     <-     kept (or refused)      the server commits the job's record
+///     release         ->                            now it is a job like any other
+///     (or discard)                                  the record was refused: leave no trace
+///
+/// After a report the server closes the socket or, if the keeper `is_free`, may send it another
+/// first message.
+///
+/// An attached command that `is_piped` reads and writes two pipes of the server's, which the keeper
+/// was started with. Only its stderr is in the report.
+///
+/// The keeper of a job with a terminal also listens on a socket in the folder. A server connects,
+/// sends `input`, and is answered `typed` or `refused`.
+///
+/// A keeper that is sent `hold_network` runs nothing. It stays in a sandbox's network until the
+/// socket closes, which saves each short command from making one.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/descriptor.hpp"
+#include "base/output_view.hpp"
+#include "base/process.hpp"
+#include "base/record_channel.hpp"
+#include "messages/job.hpp"
+
+namespace bulkhead::os {
+
+inline constexpr int keeper_socket_fd = 3;
+inline constexpr int keeper_program_fd = 4;  // What it was run from.
+inline constexpr int piped_input_fd = 5;
+inline constexpr int piped_output_fd = 6;
+
+/// What a keeper is run with on a cluster's node, where it has no socket.
+inline constexpr std::string_view batch_argument = "batch";
+
+/// Rises when `launch` gains a field that must not be skipped. A server leaves a queued job of a
+/// higher level to a newer server.
+inline constexpr int keeper_level = 6;
+inline constexpr int cluster_keeper_level = 6;
+
+/// The least level that runs it as it is meant.
+inline int keeper_level_for(const launch& command) {
+  if (!command.secrets.empty() || command.command.size() > max_exec_string_bytes) return 6;
+  if (!command.argv.empty() || !command.owner.empty()) return 4;
+  if (command.sandbox || command.limits.any()) return 3;
+  return command.has_terminal ? 2 : 1;
+}
+
+/// The most that one `input` holds.
+inline constexpr std::size_t max_input_bytes = std::size_t{64} * 1024;
+
+/// From TERM to KILL.
+inline constexpr milliseconds kill_grace{2000};
+
+/// Every process of a command inherits this variable, set to the job's id.
+inline constexpr std::string_view job_id_variable = "BULKHEAD_JOB_ID";
+
+enum class ending {
+  exited,  // By itself, or of a signal that the keeper did not send.
+  cancelled,
+  timed_out,
+  no_such_cwd,
+  spawn_failed,
+  over_limit,
+  lost,         // A server's verdict on a keeper that left a cluster without a word.
+  interrupted,  // The keeper was told to stop. Also stands for endings of later releases.
+};
+
+struct command_exit {
+  os::ending ending = os::ending::exited;
+  std::optional<int> exit_code;
+  std::optional<int> signal;
+  std::string error;  // Why it never ran, or was interrupted.
+  timestamp ended_at;
+  std::uint64_t output_bytes = 0;
+  std::uint64_t processes_left = 0;
+  std::uint64_t processes_ended = 0;
+  std::optional<std::string> limit;     // "memory", "processes" or "cpu_time"
+  std::uint64_t peak_memory_bytes = 0;  // Of the shell, or the largest process that it waited for.
+};
+
+/// The first and last `limit` bytes of a stream.
+struct captured_stream {
+  std::string head;
+  std::string tail;
+  std::uint64_t total_bytes = 0;
+
+  void append(std::string_view bytes, std::size_t limit);
+  stream_ends ends() const { return {head, tail, total_bytes}; }
+};
+
+struct attached_request {
+  std::string folder;  // Created only if the output overflows or the command is kept.
+  bulkhead::launch launch;
+  std::string input;
+  std::size_t capture_bytes = 0;
+  bool detach_on_timeout = false;
+  bool is_piped = false;
+};
+
+struct attached_report {
+  std::optional<command_exit> exit;  // Empty if it is still running, to be detached.
+  captured_stream out;
+  captured_stream err;
+  bool keeper_is_free = false;  // Nothing is left of the command, so it can take another.
+};
+
+struct terminal_input {
+  std::string text;
+  bool ends_input = false;
+};
+
+struct input_receipt {
+  std::uint64_t output_bytes = 0;  // What the job had written before.
+  bool is_echoed = false;          // By the terminal, or perhaps by a line editor.
+};
+
+struct node_allocation {
+  std::string slurm_job_id;
+  std::string node;
+};
+
+struct start_marker {
+  process_identity keeper;
+  timestamp started_at;
+  std::optional<node_allocation> allocation;
+};
+
+record to_record(const launch& value);
+record to_record(const command_exit& value);
+record to_record(const attached_request& value);
+record to_record(const attached_report& value);
+record to_record(const terminal_input& value);
+record to_record(const input_receipt& value);
+record to_record(const start_marker& value);
+record to_record(const process_identity& value);
+
+record hold_network_request(const confinement& cell);
+
+/// A `refused` record. It has `no_room` if the cause is a full disk, which may pass.
+record refusal(const std::exception& error);
+
+launch read_launch(const record& fields);
+confinement read_confinement(const record& fields);
+command_exit read_exit(const record& fields);
+attached_request read_attached_request(const record& fields);
+attached_report read_attached_report(const record& fields);
+terminal_input read_input(const record& fields);
+input_receipt read_receipt(const record& fields);
+start_marker read_start_marker(const record& fields);
+process_identity read_identity(const record& fields);
+
+}  // namespace bulkhead::os

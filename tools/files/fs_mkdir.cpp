@@ -1,0 +1,31 @@
+#include "base/utf8.hpp"
+#include "tools/files/file_request.hpp"
+#include "tools/files/file_view.hpp"
+#include "tools/tool_list.hpp"
+
+namespace bulkhead {
+namespace {
+
+tool_result run(const arguments& given, const files::allowance& /*left*/, const workspace& place) {
+  const auto folder = place.roots.locate_writable(*given.text("path"));
+  if (const auto status = folder.root.status(folder.path); status && !S_ISDIR(status->st_mode)) {
+    throw failure{error_class::conflict,
+                  in_quotes(folder.shown()) + " exists, and is not a folder."};
+  }
+  os::working_folder{folder.root, folder.path, os::parents::create}.keep();
+  return entry_result(folder);
+}
+
+}  // namespace
+
+tool fs_mkdir(const workspace& place) {
+  return {.name = "fs_mkdir",
+          .title = "Make a folder",
+          .description = "Make a folder and any missing above it. One that exists is no error.",
+          .hints = {.idempotent = true},
+          .parameters = {path_parameter()},
+          .result_fields = entry_schema_fields(),
+          .plan = plan_file_work(place, run)};
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,153 @@
+#include <fmt/format.h>
+
+#include <boost/algorithm/string/replace.hpp>
+
+#include "tools/jobs/job_request.hpp"
+#include "tools/jobs/job_view.hpp"
+#include "tools/jobs/logs/watches.hpp"
+#include "tools/tool_list.hpp"
+
+namespace bulkhead {
+namespace {
+
+struct request {
+  std::string job_id;
+  os::terminal_input input;
+  logs::written_pattern written_until;
+  logs::follow_limits limits;
+  std::optional<std::int64_t> offset;
+  std::size_t limit;
+  logs::shared_bookmarks shown;
+  logs::shared_pattern until;
+};
+
+request read_request(const arguments& given, const workspace& place,
+                     const logs::shared_bookmarks& shown) {
+  // A terminal takes each of CR and LF for Enter.
+  auto text = boost::replace_all_copy(given.text("text").value_or(""), "\r\n", "\n");
+  return {*given.text("job_id"),
+          {std::move(text), given.flag("eof")},
+          {given, "until"},
+          {wait_from(given, place, logs::default_wait), logs::least_search, true},
+          given.integer("offset"),
+          given.size("limit", default_text_bytes, max_text_bytes),
+          shown};
+}
+
+failure not_running(const job& target) {
+  return {error_class::conflict,
+          fmt::format("Nothing was typed: the job is {}. {}", state_text(target),
+                      target.has_ended()
+                          ? "job_output has what it printed."
+                          : "It takes no input yet: wait for its prompt with job_output.")};
+}
+
+/// A reply with nothing but echo looks like a program that hangs.
+std::string remark_on_silence(const request& asked) {
+  const auto& [text, ends_input] = asked.input;
+  if (!ends_input && !text.empty() && static_cast<unsigned char>(text.back()) >= ' ')
+    return "no answer yet, and no line feed for Enter was typed";
+  return asked.until ? "no answer yet" : "no answer yet: `until` waits for one";
+}
+
+void await_answer(call& self, const request& asked, const os::input_receipt& receipt,
+                  const workspace& place) {
+  self.await_job(asked.job_id, {}, [=, &self, &place](const job& target) {
+    const bool only_reads = asked.input.text.empty() && !asked.input.ends_input;
+    const auto unseen =
+        std::min(receipt.output_bytes, asked.offset ? logs::absolute_offset(*asked.offset, target)
+                                                    : asked.shown->of(target));
+    const auto from = asked.offset ? unseen : receipt.output_bytes;
+    logs::question typed{.offset = only_reads ? from : receipt.output_bytes,
+                         .pattern = asked.until,
+                         .echo = {receipt.is_echoed ? asked.input.text : "", asked.until.get()},
+                         .if_silent = remark_on_silence(asked),
+                         .unseen_from = unseen};
+    logs::follow(self, place, target, logs::an_answer(from, {asked.limit}, std::move(typed)),
+                 asked.limits, [asked, target, unseen, &self](tool_result answer) {
+                   asked.shown->advance(target, unseen, answer.structured["next_offset"]);
+                   if (member(answer.structured, "matched") == false)
+                     asked.written_until.explain_miss(answer);
+                   self.finish(std::move(answer));
+                 });
+  });
+}
+
+void type(call& self, const request& asked, const job& target, const workspace& place) {
+  if (!target.is_interactive && asked.input.text.starts_with('\x03')) {
+    throw failure{error_class::invalid_argument,
+                  "Nothing was typed: the job has no terminal to take Ctrl-C. job_cancel ends it."};
+  }
+  if (target.placement) {
+    throw failure{
+        error_class::invalid_argument,
+        "Nothing was typed: a job on a cluster has no terminal. Redirect its input from a file."};
+  }
+  if (!target.is_interactive) {
+    throw failure{error_class::invalid_argument,
+                  "Nothing was typed: the job has no terminal. Start it with job_start and "
+                  "interactive true, or give shell_run a `stdin`."};
+  }
+  if (target.has_ended() || !target.started_at) throw not_running(target);
+  self.offload([input = asked.input, folder = place.state.job(target.id)](
+                   const auto& stop) { return os::type_into(folder, input, stop); },
+               [asked, &self, &place](const std::optional<os::input_receipt>& receipt) {
+                 if (receipt) return await_answer(self, asked, *receipt, place);
+                 self.await_job(
+                     asked.job_id,
+                     {.until = &job::has_ended, .patience = start_patience, .is_open_ended = false},
+                     [](const job& ended) { throw not_running(ended); });
+               });
+}
+
+void run(call& self, const request& asked, const workspace& place) {
+  asked.written_until.compile(
+      self, [asked = asked, &self, &place](logs::shared_pattern until) mutable {
+        asked.until = std::move(until);
+        self.await_job(asked.job_id, until_under_way(), [asked, &self, &place](const job& target) {
+          type(self, asked, target, place);
+        });
+      });
+}
+
+json result_fields() {
+  auto fields = logs::page_schema_fields();
+  fields.update(schema::fields({{"earlier_output", "string"}}));
+  return fields;
+}
+
+}  // namespace
+
+tool job_input(const workspace& place, const logs::shared_bookmarks& shown) {
+  return {
+      .name = "job_input",
+      .title = "Type into a job",
+      .description =
+          "Type into the terminal of a job started with interactive true, and get the output "
+          "that follows. Returns when until matches or, without until, after a second of silence "
+          "or less.",
+      .hints = {.destructive = true, .open_world = true},
+      .parameters = {job_id_parameter(),
+                     {.name = "text",
+                      .kind = value_kind::text,
+                      .description =
+                          "Typed as it is: end it with a line feed for Enter. U+0003 is Ctrl-C.",
+                      .max_bytes = os::max_input_bytes},
+                     {"eof", value_kind::flag, "Then end the input, as Ctrl-D does."},
+                     {"offset", value_kind::integer, "Start the output at this byte."},
+                     logs::limit_parameter(),
+                     wait_parameter(fmt::format("(default {})", logs::default_wait.count()), place),
+                     logs::pattern_parameter(
+                         "until",
+                         "Wait for a line to match this RE2 regex, such as the next prompt.")},
+      .result_fields = result_fields(),
+      .plan = [&place, shown](const arguments& given) {
+        const auto asked = read_request(given, place, shown);
+        // It must get through when the slots are taken, to answer a prompt or to interrupt.
+        return call_plan{.needs_slot = false,
+                         .time_limit = start_patience + asked.limits.longest(),
+                         .run = [asked, &place](call& self) { run(self, asked, place); }};
+      }};
+}
+
+}  // namespace bulkhead

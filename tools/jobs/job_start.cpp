@@ -1,0 +1,176 @@
+#include <fmt/format.h>
+
+#include "base/names.hpp"
+#include "tools/jobs/job_request.hpp"
+#include "tools/jobs/job_view.hpp"
+#include "tools/jobs/logs/tail.hpp"
+#include "tools/jobs/logs/watches.hpp"
+#include "tools/jobs/placement_request.hpp"
+#include "tools/jobs/tasks.hpp"
+#include "tools/shell/command_request.hpp"
+#include "tools/tool_list.hpp"
+
+namespace bulkhead {
+namespace {
+
+/// Keeps deadlines far from overflow. A longer limit is no limit.
+constexpr std::chrono::years longest_timeout{100};
+
+struct request {
+  job record;
+  launch command;
+  milliseconds wait;
+  bool as_task;
+  logs::written_pattern written_until;
+  logs::shared_bookmarks shown;
+  logs::shared_pattern until;
+
+  logs::follow_limits limits() const {
+    return {wait, written_until.is_given() ? logs::least_search : milliseconds{0}, true};
+  }
+};
+
+request read_request(const arguments& given, const workspace& place,
+                     const logs::shared_bookmarks& shown) {
+  auto command = launch_from(given, place);
+  command.timeout = std::optional<milliseconds>{given.integer("timeout_ms")};
+  if (command.timeout > longest_timeout) command.timeout.reset();
+  auto record = job_for(command, place);
+  record.placement = placement_from(given, place);
+  if (record.placement) record.keeper_level = os::cluster_keeper_level;
+  record.name = given.text("name");
+  record.idempotency_key = given.text("idempotency_key");
+  // Some clients fill every optional string with "".
+  for (auto* text : {&record.name, &record.idempotency_key}) {
+    if (*text == "") text->reset();
+    if (*text) *text = place.secrets.apply(**text);
+  }
+  const logs::written_pattern until{given, "until"};
+  const auto wait =
+      wait_from(given, place, until.is_given() ? logs::default_wait : milliseconds{0});
+  return {std::move(record), std::move(command), wait, given.flag("as_task"), until, shown};
+}
+
+or_failure<launch> if_cwd_exists(const launch& command, const workspace& place) try {
+  if (command.sandbox) {
+    const auto folder = place.roots.locate(os::shown_name(command.cwd));
+    folder.root.open(folder.path, O_PATH | O_DIRECTORY);
+  } else {
+    os::open_file(command.cwd + "/.", O_PATH);
+  }
+  return command;
+} catch (const failure&) {
+  return command;  // Outside the roots, only the sandbox knows what there is.
+} catch (const std::system_error& error) {
+  return bad_cwd(fmt::format("cannot enter {}: {}", command.cwd, error.code().message()),
+                 command.sandbox.has_value());
+}
+
+using shared_request = std::shared_ptr<const request>;
+
+tool_result present(const job& now, const request& asked, const workspace& place) {
+  auto result = job_result(now, job_detail::brief);
+  result.tasks = {task_of(now, place)};
+  result.prefers_task = asked.as_task;
+  return result;
+}
+
+void await_line(call& self, const shared_request& asked, const job& started,
+                const workspace& place) {
+  const auto answer = [asked, id = started.id, &self, &place](const tool_result& page) {
+    self.await_job(id, {}, [asked, page, &self, &place](const job& now) {
+      auto result = present(now, *asked, place);
+      logs::add_output(result, page);
+      if (page.structured["matched"] == false) asked->written_until.explain_miss(result);
+      asked->shown->advance(now, 0, page.structured["next_offset"]);
+      self.finish(std::move(result));
+    });
+  };
+  logs::follow(self, place, started, logs::a_match(0, {logs::long_tail_bytes}, asked->until),
+               asked->limits(), answer);
+}
+
+void await_start(call& self, const shared_request& asked, const job& stored,
+                 const workspace& place) {
+  auto under_way = until_under_way();
+  // A controller that is slow must not keep a slot from other calls.
+  if (stored.placement) under_way.is_open_ended = under_way.follows_effect = true;
+  self.await_job(stored.id, under_way, [asked, &self, &place](const job& started) {
+    if (asked->until) return await_line(self, asked, started, place);
+    if (asked->wait.count() == 0) return self.finish(present(started, *asked, place));
+    self.await_job(
+        started.id, {.until = &job::has_ended, .patience = asked->wait, .follows_effect = true},
+        [asked, &self, &place](const job& now) {
+          logs::finish_with_tail(self, present(now, *asked, place), now, place, asked->shown);
+        });
+  });
+}
+
+void submit(call& self, const shared_request& asked, const workspace& place) {
+  self.offload([asked, &place](const auto&) { return if_cwd_exists(asked->command, place); },
+               [asked, &self, &place](or_failure<launch> command) {
+                 self.submit_job(asked->record, std::move(command),
+                                 [asked, &self, &place](const job& stored) {
+                                   await_start(self, asked, stored, place);
+                                 });
+               });
+}
+
+void run(call& self, const std::shared_ptr<request>& asked, const workspace& place) {
+  asked->written_until.compile(self, [asked, &self, &place](logs::shared_pattern until) {
+    asked->until = std::move(until);
+    submit(self, asked, place);
+  });
+}
+
+std::vector<parameter> parameters_for(const workspace& place) {
+  auto parameters = command_parameters(
+      {{.name = "name",
+        .kind = value_kind::text,
+        .description = "A label for job_list.",
+        .max_bytes = 200},
+       {.name = "timeout_ms",
+        .kind = value_kind::integer,
+        .description = "Kill it after running this long. Default: no limit.",
+        .minimum = 1},
+       {.name = "idempotency_key",
+        .kind = value_kind::text,
+        .description = "Repeating a key returns its job and starts nothing.",
+        .max_bytes = 256},
+       {"interactive", value_kind::flag, "Give it a terminal, for job_input: a REPL, a prompt."},
+       {"as_task", value_kind::flag,
+        "Answer with an MCP task, if the client has them. Not for a job that never ends."},
+       wait_parameter("for it to end, or for until", place),
+       logs::pattern_parameter("until", "Wait for a line, or a prompt, to match this RE2 regex.")});
+  for (auto& each : placement_parameters(place)) parameters.push_back(std::move(each));
+  return parameters;
+}
+
+json result_fields(const workspace& place) {
+  auto fields = job_schema_fields(place);
+  fields.update(logs::output_schema_fields());
+  return fields;
+}
+
+}  // namespace
+
+tool job_start(const workspace& place, const logs::shared_bookmarks& shown) {
+  return {.name = "job_start",
+          .title = "Start a job",
+          .description =
+              "Start a bash command as a job: a build, a test suite, a server. Returns its job_id "
+              "at once. The job outlives this call and the server, and its output and exit code "
+              "are kept. Do not put it in the background with &. Follow it with job_status and "
+              "job_output.",
+          .hints = {.destructive = true, .open_world = true},
+          .parameters = parameters_for(place),
+          .result_fields = result_fields(place),
+          .gives_task = true,
+          .plan = [&place, shown](const arguments& given) {
+            const auto asked = std::make_shared<request>(read_request(given, place, shown));
+            return call_plan{.time_limit = start_patience + asked->limits().longest(),
+                             .run = [asked, &place](call& self) { run(self, asked, place); }};
+          }};
+}
+
+}  // namespace bulkhead

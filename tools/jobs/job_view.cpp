@@ -1,0 +1,157 @@
+#include "tools/jobs/job_view.hpp"
+
+#include <fmt/format.h>
+
+#include "base/utf8.hpp"
+
+namespace bulkhead {
+namespace {
+
+constexpr std::size_t shown_command_bytes = 2000;
+
+std::string relative_cwd(const job& shown) {
+  if (shown.cwd == shown.workspace) return ".";
+  const auto prefix = shown.workspace + '/';
+  return shown.cwd.starts_with(prefix) ? shown.cwd.substr(prefix.size()) : shown.cwd;
+}
+
+void set_placement(json& fields, const placement& place) {
+  fields["runner"] = place.runner;
+  if (place.cpus > 0) fields["cpus"] = place.cpus;  // Or else --cpus-per-gpu decides.
+  set_if_present(fields, "memory_mb", place.memory_mb);
+  set_if_present(fields, "node", place.node);
+  set_if_present(fields, "slurm_job_id", place.slurm_job_id);
+  set_if_present(fields, "slurm_ending", place.slurm_ending);
+}
+
+std::string placement_text(const placement& place) {
+  auto text = "runner: " + place.runner;
+  if (place.cpus > 0) text += fmt::format(", cpus {}", place.cpus);
+  if (place.memory_mb) text += fmt::format(", memory_mb {}", *place.memory_mb);
+  if (place.slurm_job_id) text += ", Slurm job " + printable(*place.slurm_job_id);
+  if (place.node) text += " on " + printable(*place.node);
+  if (place.slurm_ending) text += ", ended as " + printable(*place.slurm_ending);
+  return text;
+}
+
+}  // namespace
+
+std::string ending_text(std::optional<int> exit_code, std::optional<int> signal) {
+  if (exit_code) return fmt::format("exit {}", *exit_code);
+  return signal ? "killed by " + signal_name(*signal) : "";
+}
+
+void set_ending(json& fields, std::optional<int> exit_code, std::optional<int> signal) {
+  set_if_present(fields, "exit_code", exit_code);
+  if (signal) fields["signal"] = signal_name(*signal);
+}
+
+std::string state_text(const job& shown) {
+  const auto detail = shown.reason.value_or(ending_text(shown.exit_code, shown.signal));
+  if (detail.empty()) return std::string{name_of(shown.state)};
+  return fmt::format("{} ({})", name_of(shown.state), printable(detail));
+}
+
+std::optional<milliseconds> duration_of(const job& shown) {
+  if (!shown.started_at || shown.state == job_state::lost) return std::nullopt;
+  return std::max(shown.ended_at.value_or(wall_clock_now()) - *shown.started_at, milliseconds{0});
+}
+
+std::string leftovers_text(std::uint64_t processes) {
+  return processes == 1
+             ? "1 process it started is still running; job_cancel ends it"
+             : fmt::format("{} processes it started are still running; job_cancel ends them",
+                           processes);
+}
+
+std::string ended_leftovers_text(std::uint64_t processes, std::string_view ender) {
+  return fmt::format("{} ended {} that it left running; run a server with job_start, without &",
+                     ender, processes == 1 ? "1 process" : fmt::format("{} processes", processes));
+}
+
+json job_schema_fields(const workspace& place) {
+  auto fields = schema::fields({{"job_id", "string"},
+                                {"state", "string"},
+                                {"command", "string"},
+                                {"name", "string"},
+                                {"cwd", "string"},
+                                {"interactive", "boolean"},
+                                {"exit_code", "integer"},
+                                {"signal", "string"},
+                                {"reason", "string"},
+                                {"limit", "string"},
+                                {"created_at", "string"},
+                                {"started_at", "string"},
+                                {"ended_at", "string"},
+                                {"duration_ms", "integer"},
+                                {"output_bytes", "integer"},
+                                {"processes_left", "integer"},
+                                {"processes_ended", "integer"}});
+  if (place.settings.runners.empty()) return fields;
+  fields.update(schema::fields({{"runner", "string"},
+                                {"cpus", "integer"},
+                                {"memory_mb", "integer"},
+                                {"node", "string"},
+                                {"slurm_job_id", "string"},
+                                {"slurm_ending", "string"}}));
+  return fields;
+}
+
+json job_fields(const job& shown, std::size_t max_command_bytes) {
+  json fields{{"job_id", shown.id},
+              {"state", name_of(shown.state)},
+              {"command", abbreviated(shown.command, max_command_bytes)},
+              {"cwd", relative_cwd(shown)},
+              {"created_at", iso8601(shown.created_at)},
+              {"output_bytes", shown.output_bytes},
+              {"processes_left", shown.processes_left}};
+  set_if_present(fields, "name", shown.name);
+  if (shown.is_interactive) fields["interactive"] = true;
+  if (shown.placement) set_placement(fields, *shown.placement);
+  set_if_present(fields, "reason", shown.reason);
+  set_if_present(fields, "limit", shown.limit);
+  if (shown.processes_ended > 0) fields["processes_ended"] = shown.processes_ended;
+  set_ending(fields, shown.exit_code, shown.signal);
+  if (shown.started_at) fields["started_at"] = iso8601(*shown.started_at);
+  if (shown.ended_at) fields["ended_at"] = iso8601(*shown.ended_at);
+  if (const auto duration = duration_of(shown)) fields["duration_ms"] = duration->count();
+  return fields;
+}
+
+std::vector<std::string> particulars_of(const job& shown) {
+  std::vector<std::string> facts;
+  if (shown.is_interactive) facts.emplace_back("interactive");
+  if (shown.placement) facts.push_back(placement_text(*shown.placement));
+  if (shown.cwd != shown.workspace) facts.push_back("cwd: " + printable(relative_cwd(shown)));
+  if (shown.limit) facts.push_back("limit: " + *shown.limit);
+  facts.push_back("created: " + iso8601(shown.created_at));
+  // Otherwise these two follow from the first and the duration.
+  if (shown.started_at && *shown.started_at - shown.created_at >= std::chrono::seconds{1})
+    facts.push_back("started: " + iso8601(*shown.started_at));
+  if (shown.ended_at && !duration_of(shown)) facts.push_back("ended: " + iso8601(*shown.ended_at));
+  facts.push_back(fmt::format("output: {} bytes", shown.output_bytes));
+  return facts;
+}
+
+tool_result job_result(const job& shown, job_detail detail) {
+  const bool is_full = detail == job_detail::full;
+  auto text = fmt::format("{} {}", shown.id, state_text(shown));
+  if (const auto duration = duration_of(shown)) {
+    text += fmt::format(" {} {}", shown.has_ended() ? "after" : "for", readable(*duration));
+  }
+  if (shown.name) text += "\nname: " + printable(*shown.name);
+  if (is_full) text += "\ncommand: " + printable(abbreviated(shown.command, shown_command_bytes));
+  for (const auto& fact : particulars_of(shown)) text += '\n' + fact;
+  tool_result result{std::move(text), job_fields(shown, shown_command_bytes)};
+  if (shown.state == job_state::queued && !shown.reason)
+    result.add_note("it starts once there is room");
+  if (shown.is_interactive && !shown.has_ended()) result.add_note("job_input types into it");
+  if (shown.processes_left > 0) result.add_note(leftovers_text(shown.processes_left));
+  if (shown.processes_ended > 0) {
+    result.add_note(ended_leftovers_text(shown.processes_ended,
+                                         shown.placement ? "its runner" : "the sandbox"));
+  }
+  return result;
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,233 @@
+#include <fmt/format.h>
+
+#include "base/output_view.hpp"
+#include "tools/jobs/job_view.hpp"
+#include "tools/shell/command_request.hpp"
+#include "tools/tool_list.hpp"
+
+namespace bulkhead {
+namespace {
+
+struct request {
+  job record;  // Committed only if the command turns out to need it.
+  os::attached_request command;
+  view_style style;
+};
+
+struct outcome {
+  std::optional<os::command_exit> exit;  // Empty if it is still running.
+  abridged_text out;
+  abridged_text err;
+  std::uint64_t stdout_bytes = 0;
+  std::uint64_t stderr_bytes = 0;
+  milliseconds duration{};
+  std::uint64_t refused_bytes = 0;             // Of its log, by the disk.
+  std::shared_ptr<os::attached_command> kept;  // Set if it is ready to become a job.
+  std::optional<or_failure<job>> as_job;       // Set if it had to become one.
+
+  bool truncated() const { return out.omitted_bytes + err.omitted_bytes > 0; }
+  bool must_become_job() const { return !exit || exit->processes_left > 0 || truncated(); }
+};
+
+request read_request(const arguments& given, const workspace& place) {
+  const auto& shell = place.settings.shell;
+  const auto timeout = bounded_time(given, "timeout_ms", place,
+                                    "Use job_start for longer commands: it has no time limit.");
+  os::attached_request command{
+      .launch = launch_from(given, place),
+      .input = given.text("stdin").value_or(""),
+      .capture_bytes = given.size("max_output_bytes", default_text_bytes, shell.max_output_bytes),
+      .detach_on_timeout = given.text("on_timeout") == "detach"};
+  command.launch.timeout = timeout.value_or(shell.default_timeout);
+  auto record = job_for(command.launch, place);
+  if (command.detach_on_timeout) record.timeout.reset();
+  command.folder = place.state.job(record.id).path();
+  return {std::move(record), std::move(command),
+          given.flag("raw") ? view_style::raw : view_style::terminal};
+}
+
+outcome run_command(const request& asked, const workspace& place, const std::stop_token& stop) {
+  const auto start = steady_clock::now();
+  auto command = std::make_shared<os::attached_command>(place.keeper, asked.command);
+  const auto report = command->wait(stop);
+  if (const auto& exit = report.exit) {
+    if (exit->ending == os::ending::no_such_cwd)
+      throw bad_cwd(exit->error, place.sandbox.has_value());
+    if (exit->ending == os::ending::spawn_failed)
+      throw failure{error_class::spawn_failed, exit->error};
+  }
+  const auto limit = asked.command.capture_bytes;
+  outcome ran{.exit = report.exit,
+              .out = view_ends(report.out.ends(), asked.style, limit),
+              .err = view_ends(report.err.ends(), asked.style, limit),
+              .stdout_bytes = report.out.total_bytes,
+              .stderr_bytes = report.err.total_bytes,
+              .duration = elapsed_since(start)};
+  if (!ran.must_become_job()) {
+    command->finish();
+    return ran;
+  }
+  try {
+    command->keep(stop);
+    ran.kept = std::move(command);
+    ran.refused_bytes =
+        os::log_reader{asked.command.folder}.refused_bytes(0, ran.stdout_bytes + ran.stderr_bytes);
+  } catch (const failure& refused) {
+    ran.as_job = failure{error_class::storage_failed, refused.message};
+  }
+  return ran;
+}
+
+std::string ending_in_newline(const std::string& text) {
+  return text.empty() || text.ends_with('\n') ? text : text + '\n';
+}
+
+/// What the model must know about the job that the command became.
+std::string job_note(const outcome& ran, const job& record) {
+  std::vector<std::string> notes;
+  if (!ran.exit) {
+    notes.push_back(
+        fmt::format("job_output continues it from offset {} and job_status waits for it",
+                    ran.stdout_bytes + ran.stderr_bytes));
+  }
+  if (ran.refused_bytes > 0) {
+    notes.push_back(fmt::format("the disk was full, so job_output lacks {} bytes of the output",
+                                ran.refused_bytes));
+  } else if (ran.truncated()) {
+    notes.emplace_back(record.stored_bytes < record.output_bytes
+                           ? "the output was cut; job_output has the newest part of it"
+                           : "the output was cut; job_output has all of it");
+  }
+  if (ran.exit && ran.exit->processes_left > 0) {
+    notes.push_back(leftovers_text(ran.exit->processes_left));
+  }
+  return fmt::format("kept as {}, {}: {}", record.id, name_of(record.state),
+                     fmt::join(notes, "; "));
+}
+
+void add_job(tool_result& result, const outcome& ran) {
+  if (const auto* record = std::get_if<job>(&*ran.as_job)) {
+    result.structured["job_id"] = record->id;
+    result.structured["state"] = name_of(record->state);
+    result.add_note(job_note(ran, *record));
+    return;
+  }
+  auto cause = std::get<failure>(*ran.as_job);
+  cause.message =
+      "The command could not be kept as a job, so what remained of it was ended and "
+      "only the output shown here is left. " +
+      cause.message;
+  result.error = std::move(cause);
+}
+
+tool_result present(const outcome& ran) {
+  tool_result result{.text = ending_in_newline(ran.out.text),
+                     .structured = {{"stdout", ran.out.text},
+                                    {"stderr", ran.err.text},
+                                    {"stdout_bytes", ran.stdout_bytes},
+                                    {"stderr_bytes", ran.stderr_bytes},
+                                    {"truncated", ran.truncated()},
+                                    {"duration_ms", ran.duration.count()}}};
+  if (!ran.err.text.empty()) result.text += "[stderr]\n" + ending_in_newline(ran.err.text);
+  auto ending = ran.exit ? ending_text(ran.exit->exit_code, ran.exit->signal) : "";
+  if (ending.empty()) ending = "still running";
+  result.text += fmt::format("[{} after {}]", ending, readable(ran.duration));
+  if (const auto bytes = ran.out.overwritten_bytes + ran.err.overwritten_bytes; bytes > 0) {
+    result.structured["overwritten_bytes"] = bytes;
+    result.add_note(overwritten_text(bytes) + "; `raw` shows them");
+  }
+
+  if (const auto& exit = ran.exit) {
+    set_ending(result.structured, exit->exit_code, exit->signal);
+    if (exit->processes_left > 0) result.structured["processes_left"] = exit->processes_left;
+    if (exit->processes_ended > 0) {
+      result.structured["processes_ended"] = exit->processes_ended;
+      result.add_note(ended_leftovers_text(exit->processes_ended));
+    }
+    if (exit->limit) {
+      result.structured["limit"] = *exit->limit;
+      result.error =
+          failure{error_class::quota_exceeded,
+                  fmt::format("The command met a limit: {}. Split the work, or have it use less.",
+                              exit->error)};
+    }
+    if (exit->ending == os::ending::timed_out) {
+      result.error = failure{error_class::shell_timeout,
+                             "The command reached its time limit and was killed. Use job_start for "
+                             "long commands, or on_timeout \"detach\" to let one go on as a job."};
+    }
+  }
+  if (ran.as_job) add_job(result, ran);
+  return result;
+}
+
+void run(call& self, const std::shared_ptr<const request>& asked, const workspace& place) {
+  self.offload([asked, &place](const auto& stop) { return run_command(*asked, place, stop); },
+               [asked, &self](outcome ran) {
+                 if (!ran.kept) return self.finish(present(ran));
+                 self.adopt_job(asked->record, [&self, ran](or_failure<job> adopted) mutable {
+                   const auto* refused = std::get_if<failure>(&adopted);
+                   if (refused == nullptr) {
+                     ran.kept->release();
+                   } else if (refused->kind != error_class::actor_crashed) {
+                     ran.kept->discard();
+                   }
+                   ran.as_job = std::move(adopted);
+                   self.finish(present(ran));
+                 });
+               });
+}
+
+}  // namespace
+
+tool shell_run(const workspace& place) {
+  const auto& shell = place.settings.shell;
+  return {
+      .name = "shell_run",
+      .title = "Run a command",
+      .description = fmt::format(
+          "Run a bash command that ends within {} and get its output and exit code. For anything "
+          "longer use job_start. There is no terminal, so nothing can prompt. Long output keeps "
+          "its head and tail, and the reply gives a job_id for reading the rest with job_output.",
+          readable(shell.max_timeout)),
+      .hints = {.destructive = true, .open_world = true},
+      .parameters = command_parameters(
+          {{"stdin", value_kind::text, "Its standard input. Default: empty."},
+           {.name = "timeout_ms",
+            .kind = value_kind::integer,
+            .description = fmt::format("Default {}, at most {}.", shell.default_timeout.count(),
+                                       shell.max_timeout.count()),
+            .minimum = 1},
+           {.name = "on_timeout",
+            .kind = value_kind::text,
+            .description = "kill (default), or detach to let it go on as a job.",
+            .choices = {"kill", "detach"}},
+           {.name = "max_output_bytes",
+            .kind = value_kind::integer,
+            .description = fmt::format("For each stream. Default {}, at most {}.",
+                                       std::min(default_text_bytes, shell.max_output_bytes),
+                                       shell.max_output_bytes),
+            .minimum = 1},
+           {"raw", value_kind::flag, "Keep colour codes and redrawn lines."}}),
+      .result_fields = schema::fields({{"exit_code", "integer"},
+                                       {"signal", "string"},
+                                       {"stdout", "string"},
+                                       {"stderr", "string"},
+                                       {"stdout_bytes", "integer"},
+                                       {"stderr_bytes", "integer"},
+                                       {"truncated", "boolean"},
+                                       {"overwritten_bytes", "integer"},
+                                       {"duration_ms", "integer"},
+                                       {"job_id", "string"},
+                                       {"state", "string"},
+                                       {"limit", "string"},
+                                       {"processes_left", "integer"},
+                                       {"processes_ended", "integer"}}),
+      .plan = [&place](const arguments& given) {
+        const auto asked = std::make_shared<const request>(read_request(given, place));
+        return call_plan{.time_limit = *asked->command.launch.timeout + os::kill_grace,
+                         .run = [asked, &place](call& self) { run(self, asked, place); }};
+      }};
+}
+
+}  // namespace bulkhead
