@@ -78,7 +78,7 @@ it("bash completes what the program takes", () => {
   const script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _bulkhead "$1" "${@: -1}" "${@: -2:1}"; echo "${COMPREPLY[*]}"';
   const offers = (typed, word = "") => {
     const words = [join(checkout, "packaging/completion.bash"), program, ...captures(typed, /(\S+)/g), word];
-    return captures(execFileSync("bash", ["-c", script, ...words], { env: { PATH: process.env.PATH }, encoding: "utf8" }), /(\S+)/g);
+    return captures(execFileSync("bash", ["--norc", "-c", script, ...words], { env: { PATH: process.env.PATH }, encoding: "utf8" }), /(\S+)/g);
   };
   const choicesOf = (name, label) =>
     named(name).options.find(({ usage }) => usage.startsWith(label)).meaning.replace(/.*: | \(default\)/g, "").split(/, | or /);
