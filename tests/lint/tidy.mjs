@@ -81,8 +81,9 @@ async function check(batch) {
   const joined = join("build/tidy", file);
   mkdirSync(dirname(joined), { recursive: true });
   writeFileSync(joined, batch.map(({ text }) => text).join(""));
+  const config = /(^|\/)tests\//.test(file) ? "tests/.clang-tidy" : ".clang-tidy";
   try {
-    await run("clang-tidy", ["--quiet", batch.length > 1 ? joined : file, "--", ...flags]);
+    await run("clang-tidy", ["--quiet", `--config-file=${config}`, batch.length > 1 ? joined : file, "--", ...flags]);
     for (const { mark } of batch) writeFileSync(mark, "");
   } catch (error) {
     if (batch.length > 1) {
@@ -103,8 +104,6 @@ async function checkOnEveryCore(batches) {
 }
 
 mkdirSync(passed, { recursive: true });
-mkdirSync("build/tidy/tests", { recursive: true });
-writeFileSync("build/tidy/tests/.clang-tidy", readFileSync("tests/.clang-tidy"));
 const sources = process.argv.slice(2).map(describe);
 await checkOnEveryCore(batchesOf(sources.filter(({ mark }) => !existsSync(mark))));
-rmSync("build/tidy", { recursive: true });
+rmSync("build/tidy", { recursive: true, force: true });

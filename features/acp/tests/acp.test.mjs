@@ -5,16 +5,16 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Readable, Writable } from "node:stream";
 import { it } from "node:test";
+import { fileURLToPath } from "node:url";
 import { client, ndJsonStream } from "@agentclientprotocol/sdk";
-import { fixtures } from "./support/catalog.mjs";
-import { until } from "./support/conditions.mjs";
-import { Desk } from "./support/desk.mjs";
-import { program } from "./support/host.mjs";
+import { until } from "../../../tests/interop/support/conditions.mjs";
+import { Desk } from "../../../tests/interop/support/desk.mjs";
+import { program } from "../../../tests/interop/support/host.mjs";
 
 it("an editor and an agent on the ACP SDK complete a turn, and no content is kept", { timeout: 120_000 }, async (test) => {
   const desk = new Desk(test, "governance.acp_adapter_enabled = true");
   desk.run("acp", "policy", "--allow", "all", "--command", "echo *", "--approve", "--reason", "trusted");
-  const words = ["acp", ...desk.flags, "--", process.execPath, join(fixtures, "acp-agent.mjs")];
+  const words = ["acp", ...desk.flags, "--", process.execPath, fileURLToPath(new URL("acp-agent.mjs", import.meta.url))];
   const adapter = spawn(program, words, { cwd: desk.root, stdio: ["pipe", "pipe", "inherit"] });
   desk.endings.push(() => adapter.kill("SIGKILL"));
   const updates = [];

@@ -6,10 +6,10 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { it } from "node:test";
-import { clientKinds } from "./support/clients.mjs";
-import { Desk } from "./support/desk.mjs";
-import { program } from "./support/host.mjs";
-import { Server } from "./support/server.mjs";
+import { clientKinds } from "../../../tests/interop/support/clients.mjs";
+import { Desk } from "../../../tests/interop/support/desk.mjs";
+import { program } from "../../../tests/interop/support/host.mjs";
+import { Server } from "../../../tests/interop/support/server.mjs";
 
 /** The clients let a field pass that the schema does not declare. */
 function assertDeclared(value, schema, path) {

@@ -6,9 +6,9 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 
-import { until } from "../../interop/support/conditions.mjs";
+import { until } from "../../../../tests/interop/support/conditions.mjs";
 
-if (!process.env.CLUSTER_FOLDER) throw new Error("Start these tests with tests/cluster/run");
+if (!process.env.CLUSTER_FOLDER) throw new Error("Start these tests with runners/slurm/tests/run");
 
 /** What is in here, no node can see. */
 export const serverFolder = join(process.env.CLUSTER_FOLDER, "server");

@@ -5,11 +5,11 @@ import { chmodSync, closeSync, mkdirSync, openSync, readdirSync, readFileSync, r
 import { join } from "node:path";
 import { describe, it } from "node:test";
 
-import { isAlive, until } from "../interop/support/conditions.mjs";
-import { assertFields } from "../interop/support/expect.mjs";
-import { Host, tenantTables } from "../interop/support/host.mjs";
-import { longestWaitMs as wait_ms } from "../interop/support/server.mjs";
-import { awaitGate } from "../interop/support/workspace.mjs";
+import { isAlive, until } from "../../../tests/interop/support/conditions.mjs";
+import { assertFields } from "../../../tests/interop/support/expect.mjs";
+import { Host, tenantTables } from "../../../tests/interop/support/host.mjs";
+import { longestWaitMs as wait_ms } from "../../../tests/interop/support/server.mjs";
+import { awaitGate } from "../../../tests/interop/support/workspace.mjs";
 import { clusterForFile, ClusterWorkspace, startRunning, statusWhen } from "./support/desk.mjs";
 import { nodeCpus, nodeNames } from "./support/slurm.mjs";
 

@@ -2,9 +2,9 @@ import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before } from "node:test";
 
-import { clientKinds } from "../../interop/support/clients.mjs";
-import { outerPid, until } from "../../interop/support/conditions.mjs";
-import { Workspace } from "../../interop/support/workspace.mjs";
+import { clientKinds } from "../../../../tests/interop/support/clients.mjs";
+import { outerPid, until } from "../../../../tests/interop/support/conditions.mjs";
+import { Workspace } from "../../../../tests/interop/support/workspace.mjs";
 import { serverFolder, Slurm } from "./slurm.mjs";
 
 /** A cluster for the tests of the calling file. */
@@ -17,7 +17,7 @@ export function clusterForFile() {
 
 /**
  * The same client, but its jobs go to the runner `hpc` unless they name one.
- * @param {import("../../interop/support/clients.mjs").ClientKind} kind
+ * @param {import("../../../../tests/interop/support/clients.mjs").ClientKind} kind
  */
 function onCluster(kind) {
   function newTransport(server) {
@@ -65,7 +65,7 @@ export class ClusterWorkspace extends Workspace {
 
 /**
  * Waits until a job's status passes a test, and returns it.
- * @param {import("../../interop/support/server.mjs").Server} server
+ * @param {import("../../../../tests/interop/support/server.mjs").Server} server
  * @param {string} job_id
  * @param {(job: object) => unknown} test
  */
@@ -78,7 +78,7 @@ export function statusWhen(server, job_id, test) {
 
 /**
  * Starts a job, and waits until its command runs.
- * @param {import("../../interop/support/server.mjs").Server} server
+ * @param {import("../../../../tests/interop/support/server.mjs").Server} server
  * @param {string} command
  * @param {object} [more]
  */

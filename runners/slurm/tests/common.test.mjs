@@ -2,11 +2,11 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 
-import { crash } from "../interop/scenarios/crash.mjs";
-import { job_cancel, job_list, job_output, job_start, job_status } from "../interop/scenarios/jobs.mjs";
-import { runner } from "../interop/scenarios/runner.mjs";
-import { tasks } from "../interop/scenarios/tasks.mjs";
-import { clientKinds } from "../interop/support/clients.mjs";
+import { crash } from "../../../tests/interop/scenarios/crash.mjs";
+import { job_cancel, job_list, job_output, job_start, job_status } from "../../../tests/interop/scenarios/jobs.mjs";
+import { runner } from "../../../tests/interop/scenarios/runner.mjs";
+import { tasks } from "../../../tests/interop/scenarios/tasks.mjs";
+import { clientKinds } from "../../../tests/interop/support/clients.mjs";
 import { clusterForFile, ClusterWorkspace } from "./support/desk.mjs";
 
 const slurm = clusterForFile();

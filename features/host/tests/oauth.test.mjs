@@ -9,8 +9,8 @@ import { it } from "node:test";
 
 import { discoverOAuthProtectedResourceMetadata, extractWWWAuthenticateParams } from "@modelcontextprotocol/sdk/client/auth.js";
 
-import { until } from "./support/conditions.mjs";
-import { Host } from "./support/host.mjs";
+import { until } from "../../../tests/interop/support/conditions.mjs";
+import { Host } from "../../../tests/interop/support/host.mjs";
 
 const issuer = "https://idp.example";
 const ping = { method: "ping" };

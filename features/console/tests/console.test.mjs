@@ -7,10 +7,10 @@ import { it } from "node:test";
 
 import { chromium } from "playwright-core";
 
-import { admit, executionOn, fixtures } from "./support/catalog.mjs";
-import { until } from "./support/conditions.mjs";
-import { Host } from "./support/host.mjs";
-import { awaitGate } from "./support/workspace.mjs";
+import { admit, executionOn, fixtures } from "../../../tests/interop/support/catalog.mjs";
+import { until } from "../../../tests/interop/support/conditions.mjs";
+import { Host } from "../../../tests/interop/support/host.mjs";
+import { awaitGate } from "../../../tests/interop/support/workspace.mjs";
 
 const markup = "<img src=x onerror=document.title=1><b>bold</b>";
 

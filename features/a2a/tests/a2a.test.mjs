@@ -6,8 +6,8 @@ import { createInterface } from "node:readline";
 import { it } from "node:test";
 import { ListTasksRequest, SendMessageRequest, TaskState } from "@a2a-js/sdk";
 import { ClientFactory } from "@a2a-js/sdk/client";
-import { Desk } from "./support/desk.mjs";
-import { program } from "./support/host.mjs";
+import { Desk } from "../../../tests/interop/support/desk.mjs";
+import { program } from "../../../tests/interop/support/host.mjs";
 
 it("a task from the A2A SDK runs nothing, and gets the operator's reply", { timeout: 120_000 }, async (test) => {
   const desk = new Desk(test, "governance.a2a_gateway_enabled = true");

@@ -6,12 +6,12 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { it } from "node:test";
 
-import { clientKinds } from "./support/clients.mjs";
-import { assertFields } from "./support/expect.mjs";
-import { Host, program } from "./support/host.mjs";
-import { freePort, makeCertificate, startNginx, trustingFetch } from "./support/nginx.mjs";
-import { longestWaitMs as wait_ms, Server } from "./support/server.mjs";
-import { awaitGate } from "./support/workspace.mjs";
+import { clientKinds } from "../../../tests/interop/support/clients.mjs";
+import { assertFields } from "../../../tests/interop/support/expect.mjs";
+import { Host, program } from "../../../tests/interop/support/host.mjs";
+import { freePort, makeCertificate, startNginx, trustingFetch } from "../../../tests/interop/support/nginx.mjs";
+import { longestWaitMs as wait_ms, Server } from "../../../tests/interop/support/server.mjs";
+import { awaitGate } from "../../../tests/interop/support/workspace.mjs";
 
 const addressOf = (host) => new URL(host.origin).host;
 

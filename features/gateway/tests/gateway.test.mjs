@@ -5,14 +5,15 @@ import { once } from "node:events";
 import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { it } from "node:test";
+import { fileURLToPath } from "node:url";
 import { gunzipSync } from "node:zlib";
 
-import { admit, executionOn, fixtures, packageOf } from "./support/catalog.mjs";
-import { clientKinds } from "./support/clients.mjs";
-import { until } from "./support/conditions.mjs";
-import { Host } from "./support/host.mjs";
-import { freePort } from "./support/nginx.mjs";
-import { Server } from "./support/server.mjs";
+import { admit, executionOn, fixtures, packageOf } from "../../../tests/interop/support/catalog.mjs";
+import { clientKinds } from "../../../tests/interop/support/clients.mjs";
+import { until } from "../../../tests/interop/support/conditions.mjs";
+import { Host } from "../../../tests/interop/support/host.mjs";
+import { freePort } from "../../../tests/interop/support/nginx.mjs";
+import { Server } from "../../../tests/interop/support/server.mjs";
 
 const everything = "@modelcontextprotocol/server-everything";
 const filesystem = "@modelcontextprotocol/server-filesystem";
@@ -89,7 +90,7 @@ it("server-everything works over Streamable HTTP", { timeout: 120_000 }, async (
 
 it("a stream that the official SDK closes early is resumed", { timeout: 120_000 }, async (test) => {
   const { enable, connect } = await gatewayFor(test);
-  const remote = spawn(process.execPath, [join(fixtures, "polling-server.mjs")], { stdio: ["ignore", "pipe", "inherit"] });
+  const remote = spawn(process.execPath, [fileURLToPath(new URL("polling-server.mjs", import.meta.url))], { stdio: ["ignore", "pipe", "inherit"] });
   test.after(() => remote.kill("SIGKILL") && once(remote, "close"));
   enable(["--url", `http://127.0.0.1:${parseInt(await once(remote.stdout, "data"))}/mcp`]);
   const { call } = await connect(clientKinds[0]);

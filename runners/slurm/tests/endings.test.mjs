@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { describe, it } from "node:test";
 
-import { isAlive, until } from "../interop/support/conditions.mjs";
-import { assertFields } from "../interop/support/expect.mjs";
-import { awaitGate, sleeper } from "../interop/support/workspace.mjs";
+import { isAlive, until } from "../../../tests/interop/support/conditions.mjs";
+import { assertFields } from "../../../tests/interop/support/expect.mjs";
+import { awaitGate, sleeper } from "../../../tests/interop/support/workspace.mjs";
 import { clusterForFile, ClusterWorkspace, startRunning, statusWhen } from "./support/desk.mjs";
 import { nodeCpus } from "./support/slurm.mjs";
 

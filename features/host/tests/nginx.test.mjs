@@ -4,11 +4,11 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { it } from "node:test";
 
-import { clientKinds } from "./support/clients.mjs";
-import { Host } from "./support/host.mjs";
-import { freePort, makeCertificate, startNginx, trustingFetch } from "./support/nginx.mjs";
-import { Server } from "./support/server.mjs";
-import { awaitGate } from "./support/workspace.mjs";
+import { clientKinds } from "../../../tests/interop/support/clients.mjs";
+import { Host } from "../../../tests/interop/support/host.mjs";
+import { freePort, makeCertificate, startNginx, trustingFetch } from "../../../tests/interop/support/nginx.mjs";
+import { Server } from "../../../tests/interop/support/server.mjs";
+import { awaitGate } from "../../../tests/interop/support/workspace.mjs";
 
 for (const kind of clientKinds) {
   it(`${kind.name} works through nginx`, { timeout: 120_000 }, async (test) => {
