@@ -1,6 +1,9 @@
-// Runs the groups named on the command line, or all of them. Exits 1 if a target is missed.
+// Runs the groups named on the command line, or all of them. Exits 1 if a target is missed, or,
+// with `--against PROGRAM`, if a row is more than a tenth worse than that build's.
 import { writeFileSync } from "node:fs";
+import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { parseArgs } from "node:util";
 
 import { flood } from "./groups/flood.mjs";
 import { gateway } from "./groups/gateway.mjs";
@@ -16,35 +19,58 @@ import { shell } from "./groups/shell.mjs";
 import { soak } from "./groups/soak.mjs";
 import { start } from "./groups/start.mjs";
 import { drawChart } from "./support/chart.mjs";
-import { Lab } from "./support/lab.mjs";
+import { compare, costOf, formatComparison, isWorse } from "./support/comparison.mjs";
+import { Lab, thisBuild } from "./support/lab.mjs";
 import { formatTable, isMissed } from "./support/report.mjs";
 
 /** @type {Record<string, (lab: Lab) => Promise<import("./support/report.mjs").Row[]>>} */
 const groups = { start, shell, sandbox, idle, flood, read, search, jobs, log, soak, http, neighbour, tenants, scaling, gateway };
 
 const known = Object.keys(groups);
-const chosen = process.argv.length > 2 ? process.argv.slice(2) : known;
+const { values, positionals } = parseArgs({ options: { against: { type: "string" } }, allowPositionals: true });
+const chosen = positionals.length > 0 ? positionals : known;
 const unknown = chosen.find((name) => !known.includes(name));
 if (unknown !== undefined) {
   console.error(`There is no benchmark "${unknown}". Choose from: ${known.join(", ")}.`);
   process.exit(2);
 }
 
-const rows = [];
-for (const name of chosen) {
-  console.error(`bench: ${name}`);
-  const lab = new Lab();
-  try {
-    rows.push(...(await groups[name](lab)));
-  } finally {
-    await lab.close();
+async function rowsOfEach(measure) {
+  const rows = [];
+  for (const name of chosen) {
+    console.error(`bench: ${name}`);
+    rows.push(...(await measure(groups[name])));
   }
+  return rows;
 }
-console.log(formatTable(rows));
-const headlines = rows.filter((row) => row.headline);
-if (headlines.length > 0) {
-  const chart = fileURLToPath(new URL("../../build/performance.svg", import.meta.url));
-  writeFileSync(chart, drawChart(headlines));
-  console.error(`bench: the chart is in ${chart}`);
+
+async function holdToTargets() {
+  const rows = await rowsOfEach(async (group) => {
+    const lab = new Lab(thisBuild);
+    try {
+      return await group(lab);
+    } finally {
+      await lab.close();
+    }
+  });
+  console.log(formatTable(rows));
+  const headlines = rows.filter((row) => row.headline);
+  if (headlines.length > 0) {
+    const chart = fileURLToPath(new URL("../../build/performance.svg", import.meta.url));
+    writeFileSync(chart, drawChart(headlines));
+    console.error(`bench: the chart is in ${chart}`);
+  }
+  if (rows.some(isMissed)) process.exitCode = 1;
 }
-if (rows.some(isMissed)) process.exitCode = 1;
+
+async function holdTo(otherBuild) {
+  const pairs = await rowsOfEach(async (group) => {
+    const ofGroup = await compare(group, otherBuild);
+    for (const pair of ofGroup) console.error(`  ${costOf(pair).toFixed(2)}x  ${pair.row.name}`);
+    return ofGroup;
+  });
+  console.log(formatComparison(pairs));
+  if (pairs.some(isWorse)) process.exitCode = 1;
+}
+
+await (values.against ? holdTo(resolve(values.against)) : holdToTargets());

@@ -22,7 +22,7 @@ export async function flood(lab) {
   const loud = await print(server, gib);
   const added = peakRssMib(statusOf(server.pid)) - before;
   return [
-    { name: "Printing 1 GiB: peak RSS added", value: added, unit: "MiB", max: 8 },
+    { name: "Printing 1 GiB: peak RSS added", value: added, unit: "MiB", max: 8, noise: 0.25 },
     {
       name: "Printing 1 GiB: keeper's peak RSS",
       value: loud.keeperPeak,

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { admit, executionOn, packageOf } from "../../interop/support/catalog.mjs";
-import { interleavedMedians, timeEach } from "../support/timing.mjs";
+import { timeEach } from "../support/timing.mjs";
 
 const name = "@modelcontextprotocol/server-everything";
 const main = `node_modules/${name}/dist/index.js`;
@@ -20,6 +20,6 @@ export async function gateway(lab) {
   execFileSync("sync", ["--file-system", lab.root]); // The package has just been copied twice.
   const timeCalls = (server, tool) => () => timeEach(100, () => server.call(tool, { message: "hello" }));
 
-  const { ours, floor } = await interleavedMedians(50, { ours: timeCalls(through, "everything__echo"), floor: timeCalls(direct, "echo") });
+  const { ours, floor } = await lab.medians(50, { ours: timeCalls(through, "everything__echo") }, { floor: timeCalls(direct, "echo") });
   return [{ name: "`echo` through the gateway", value: ours, unit: "ms", versus: { name: "directly", value: floor }, maxRatio: 2.5 }];
 }

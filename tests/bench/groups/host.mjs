@@ -6,7 +6,6 @@ import { promisify } from "node:util";
 
 import { post, withHost, withSession } from "../support/hosts.mjs";
 import { rssMib, statusOf } from "../support/proc.mjs";
-import { interleavedMedians } from "../support/timing.mjs";
 
 const inSupport = (name) => fileURLToPath(new URL(`../support/${name}`, import.meta.url));
 const readOf = (path) => ({ jsonrpc: "2.0", method: "tools/call", params: { name: "fs_read", arguments: { path } } });
@@ -17,7 +16,7 @@ const noisyRate = 100;
  * @param {{connections: number, seconds?: number, expected?: string, pauseMs?: number}} load
  * @returns {Promise<{requests: number, good: number, seconds: number, p99Ms: number}>}
  */
-async function wrk(target, { connections, seconds = 3, expected = "text end", pauseMs = "" }) {
+async function wrk(target, { connections, seconds = 2, expected = "text end", pauseMs = "" }) {
   const { url, token, session, path } = target;
   const env = { PATH: process.env.PATH, TOKEN: token, SESSION: session, BODY: JSON.stringify(readOf(path)), EXPECTED: expected, PAUSE_MS: pauseMs };
   const words = ["-t1", `-c${connections}`, `-d${seconds}s`, "-s", inSupport("calls.lua"), url];
@@ -36,10 +35,10 @@ export const http = (lab) =>
       const [port] = await once(peer.stdout, "data");
       const theirs = await withSession({ ...targetOf("ann"), url: `http://127.0.0.1:${Number(port)}/mcp` });
       const rateOf = (target) => async () => {
-        const { good, seconds } = await wrk(target, { connections: 32 });
+        const { good, seconds } = await wrk(target, { connections: 32, seconds: 1 });
         return [Math.round(good / seconds)];
       };
-      const rates = await interleavedMedians(5, { ours: rateOf(ours), theirs: rateOf(theirs) });
+      const rates = await lab.medians(15, { ours: rateOf(ours) }, { theirs: rateOf(theirs) });
       return [{ name: "4 KiB reads a second over HTTP", value: rates.ours, versus: { name: "TypeScript SDK", value: rates.theirs }, minRatio: 6, headline: "Time per read over HTTP" }];
     } finally {
       peer.kill();
@@ -51,19 +50,18 @@ export const neighbour = (lab) =>
   withHost(lab, "neighbours", { quiet: "", noisy: `limits.max_calls_per_second = ${noisyRate}` }, async (host, targetOf) => {
     const [quiet, noisy] = await Promise.all(["quiet", "noisy"].map((tenant) => withSession(targetOf(tenant))));
     const p99 = async () => [(await wrk(quiet, { connections: 1 })).p99Ms];
-    const { idle, beside } = await interleavedMedians(5, {
-      idle: p99,
-      async beside() {
-        const [times, noise] = await Promise.all([p99(), wrk(noisy, { connections: 16, pauseMs: 10, expected: "quota_exceeded" })]);
-        assert.ok(noise.requests / noise.seconds >= 10 * noisyRate && noise.good > 0.8 * noise.requests, JSON.stringify(noise));
-        return times;
-      },
-    });
+    async function besideNoise() {
+      const [times, noise] = await Promise.all([p99(), wrk(noisy, { connections: 16, pauseMs: 10, expected: "quota_exceeded" })]);
+      assert.ok(noise.requests / noise.seconds >= 10 * noisyRate && noise.good > 0.8 * noise.requests, JSON.stringify(noise));
+      return times;
+    }
+    const { idle, beside } = await lab.medians(9, { beside: besideNoise }, { idle: p99 });
     return [{ name: "A quiet tenant's p99, beside a refused one", value: beside, unit: "ms", versus: { name: "alone", value: idle }, maxRatio: 3 }];
   });
 
 /** What tenants and sessions cost, each having read a file. */
 export function tenants(lab) {
+  lab.turns?.end();
   const names = Array.from({ length: 1000 }, (_, number) => `t${number}`);
   const rss = (host) => rssMib(statusOf(host.pid));
   return withHost(lab, "many", Object.fromEntries(names.map((name) => [name, ""])), async (host, targetOf) => {

@@ -34,6 +34,7 @@ async function startSleepingJob(server) {
 
 /** What a server that has been used costs while nobody calls it. */
 export async function idle(lab) {
+  lab.turns?.end();
   const peer = await usedPeer(lab);
   const jobless = await usedBulkhead(lab, "jobless");
   const watching = await usedBulkhead(lab, "watching");

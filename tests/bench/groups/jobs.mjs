@@ -4,7 +4,7 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { privateMib } from "../support/proc.mjs";
-import { interleavedMedians, timeEach } from "../support/timing.mjs";
+import { median, timeEach } from "../support/timing.mjs";
 
 const running = 1000;
 const finished = 100_000;
@@ -37,7 +37,8 @@ async function measure(lab) {
   execFileSync("sync", ["--file-system", lab.folder]);
 
   const restarts = [];
-  while (restarts.length < 5) {
+  while (restarts.length < 9) {
+    await lab.turns?.pass();
     await large.server.close("SIGKILL");
     rmSync(join(lab.folder, "large/swept"), { force: true }); // So the daily search is due too.
     const [time] = await timeEach(1, async () => {
@@ -47,16 +48,16 @@ async function measure(lab) {
     });
     restarts.push(time);
   }
+  await lab.turns?.pass();
   assert.equal((await large.server.call("runtime_status")).jobs.running, running);
 
   const lists = ({ server }, filter) => () =>
     timeEach(25, async () => assert.equal((await server.call("job_list", filter)).jobs.length, page));
-  const times = await interleavedMedians(20, {
-    large: lists(large, {}),
-    small: lists(small, {}),
-    largeEnded: lists(large, { state: "completed" }),
-    smallEnded: lists(small, { state: "completed" }),
-  });
+  const times = await lab.medians(
+    40,
+    { large: lists(large, {}), largeEnded: lists(large, { state: "completed" }) },
+    { small: lists(small, {}), smallEnded: lists(small, { state: "completed" }) },
+  );
 
   const listRow = (name, value, baseline) => ({
     name,
@@ -66,7 +67,7 @@ async function measure(lab) {
     maxRatio: 2,
   });
   return [
-    { name: "Restart on 101,000 jobs, to `job_status`", value: Math.max(...restarts), unit: "ms", max: 1000 },
+    { name: "Restart on 101,000 jobs, to `job_status`", value: Math.max(...restarts), typical: median(restarts), unit: "ms", max: 1000 },
     listRow("`job_list` of those, running jobs", times.large, times.small),
     listRow("The same, finished jobs", times.largeEnded, times.smallEnded),
     { name: "A keeper's private memory", value: Math.max(...sleepersOf(lab).map(({ keeper }) => privateMib(keeper))), unit: "MiB", max: 1 },

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 
-import { interleavedMedians, timeEach } from "../support/timing.mjs";
+import { timeEach } from "../support/timing.mjs";
 
 const gib = 2 ** 30;
 const producer = `yes 'a line of output, about as long as a compiler prints' | head -c ${gib}`;
@@ -18,17 +18,14 @@ export async function log(lab) {
     execFileSync("sync", ["--file-system", lab.root]);
     return timeEach(1, action);
   };
-  const times = await interleavedMedians(5, {
-    job: onCleanDisk(async () => {
-      const ended = await server.call("job_start", { command: producer, wait_ms: 30_000 });
-      assert.deepEqual([ended.state, ended.output_bytes], ["completed", gib]);
-      job_id = ended.job_id;
-    }),
-    cat: onCleanDisk(async () =>
-      execFileSync("bash", ["-c", `${producer} | cat > file`], { cwd: lab.root, env: lab.env }),
-    ),
-    grep: onCleanDisk(async () => assert.ok((await server.call("job_output", { job_id, grep: "error" })).eof)),
+  const job = onCleanDisk(async () => {
+    const ended = await server.call("job_start", { command: producer, wait_ms: 30_000 });
+    assert.deepEqual([ended.state, ended.output_bytes], ["completed", gib]);
+    job_id = ended.job_id;
   });
+  const grep = onCleanDisk(async () => assert.ok((await server.call("job_output", { job_id, grep: "error" })).eof));
+  const cat = onCleanDisk(async () => execFileSync("bash", ["-c", `${producer} | cat > file`], { cwd: lab.root, env: lab.env }));
+  const times = await lab.medians(7, { job, grep }, { cat });
   return [
     {
       name: "A job logs 1 GiB",

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { peakRssMib, statusOf } from "../support/proc.mjs";
-import { interleavedMedians, timeEach } from "../support/timing.mjs";
+import { timeEach } from "../support/timing.mjs";
 
 const line = `${"a line of text ".repeat(4)}end\n`;
 const linesOf = (bytes) => line.repeat(bytes / line.length);
@@ -17,13 +17,14 @@ export async function read(lab) {
   const [server, peer] = await Promise.all([lab.bulkhead(), lab.serverFilesystem()]);
   const reads = (args, expected) => () =>
     timeEach(25, async () => assert.equal((await server.call("fs_read", args)).text, expected));
+  const peerReads = () => timeEach(25, () => peer.call("read_text_file", { path: small }));
+  const tailOf = (path) => reads({ path, offset: -20 }, line.repeat(20));
 
-  const times = await interleavedMedians(80, {
-    ours: reads({ path: small }, linesOf(4096)),
-    theirs: () => timeEach(25, () => peer.call("read_text_file", { path: small })),
-    shortTail: reads({ path: mib, offset: -20 }, line.repeat(20)),
-    longTail: reads({ path: gib, offset: -20 }, line.repeat(20)),
-  });
+  const times = await lab.medians(
+    80,
+    { ours: reads({ path: small }, linesOf(4096)), longTail: tailOf(gib) },
+    { theirs: peerReads, shortTail: tailOf(mib) },
+  );
 
   await server.call("fs_read", { path: gib, offset: 2 ** 24 });
   await server.call("fs_search", { pattern: "absent" });

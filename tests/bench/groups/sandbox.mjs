@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 import { startSpawnTimer } from "../support/floor.mjs";
-import { interleavedMedians, timeEach } from "../support/timing.mjs";
+import { timeEach } from "../support/timing.mjs";
 
 const rounds = 40;
 const callsPerRound = 10;
@@ -34,10 +34,8 @@ export async function sandbox(lab) {
   const timeSpawns = startSpawnTimer(lab, ["bwrap", ...(await overheardOptions(lab)), "--", "bash", "-c", "true"]);
   const bulkhead = await lab.bulkhead("state", ["--sandbox"]);
 
-  const { ours, floor } = await interleavedMedians(rounds, {
-    ours: () => timeEach(callsPerRound, () => bulkhead.call("shell_run", { command: "true" })),
-    floor: () => timeSpawns(callsPerRound),
-  });
+  const timeCalls = () => timeEach(callsPerRound, () => bulkhead.call("shell_run", { command: "true" }));
+  const { ours, floor } = await lab.medians(rounds, { ours: timeCalls }, { floor: () => timeSpawns(callsPerRound) });
   const versus = { name: "bare bubblewrap", value: floor };
   return [{ name: "Sandboxed `shell_run true`", value: ours, unit: "ms", versus, maxRatio: 1.25, headline: "Time of a sandboxed true" }];
 }

@@ -1,10 +1,9 @@
 // What one more tenant, session, job or route costs. docs/scaling.md builds its estimate on these.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
-import { program } from "../../interop/support/host.mjs";
 import { freePort, makeCertificate, startNginx } from "../../interop/support/nginx.mjs";
 import { withHost, withSession } from "../support/hosts.mjs";
 import { privateMib, rssMib, statusOf } from "../support/proc.mjs";
@@ -49,15 +48,18 @@ function rowsFor(what, before, after, count) {
 }
 
 async function measureTenants(lab) {
-  const measure = async (count) => {
+  const usage = {};
+  const startOf = (count) => async () => {
     const tables = Object.fromEntries(Array.from({ length: count }, (_, number) => [`t${number}`, ""]));
-    return withHost(lab, `tenants-${count}`, tables, async (host) => {
+    rmSync(join(lab.folder, "tenants"), { recursive: true, force: true });
+    return withHost(lab, "tenants", tables, async (host) => {
       assert.deepEqual((await host.call(`t${count - 1}`, "job_list")).jobs, []);
-      return { ...usageOf(host.pid), ms: host.startMs };
+      usage[count] = usageOf(host.pid);
+      return [host.startMs];
     });
   };
-  const [few, many] = [await measure(1), await measure(tenantCount + 1)];
-  return [...rowsFor("A tenant", few, many, tenantCount), { name: "A tenant: start-up", value: (many.ms - few.ms) / tenantCount, unit: "ms" }];
+  const { few, many } = await lab.medians(5, { few: startOf(1), many: startOf(tenantCount + 1) });
+  return [...rowsFor("A tenant", usage[1], usage[tenantCount + 1], tenantCount), { name: "A tenant: start-up", value: (many - few) / tenantCount, unit: "ms" }];
 }
 
 const measureWork = (lab) =>
@@ -83,23 +85,31 @@ const measureWork = (lab) =>
     }
   });
 
-async function measureFront({ folder }) {
+async function measureFront(lab) {
+  const { folder } = lab;
   makeCertificate(folder);
   const routes = Array.from({ length: routeCount }, (_, number) => `t${number} = "a"`).join("\n");
   const front = `[front]\npublic_url = "https://127.0.0.1:${await freePort()}"\ncertificate = "cert.pem"\ncertificate_key = "key.pem"\nhosts.a = "127.0.0.1:${await freePort()}"`;
   writeFileSync(join(folder, "front.toml"), `${front}\n[front.tenants]\n${routes}`);
-  const { files } = JSON.parse(execFileSync(program, ["install", "--config", "front.toml", "--prefix", "staged", "--json"], { cwd: folder }));
-  let stop;
-  try {
-    const began = performance.now();
-    const nginx = await startNginx({ after: (action) => (stop = action) }, folder, readFileSync(files[0].path, "utf8"));
-    return [
-      { name: "nginx with 100,000 routes: start-up", value: performance.now() - began, unit: "ms" },
-      { name: "nginx with 100,000 routes: RSS", value: rssMib(statusOf(nginx.pid)), unit: "MiB" },
-    ];
-  } finally {
-    stop?.();
+  const { files } = JSON.parse(execFileSync(lab.program, ["install", "--config", "front.toml", "--prefix", "staged", "--json"], { cwd: folder }));
+  let rss;
+  async function startOnce() {
+    rmSync(join(folder, "nginx"), { recursive: true, force: true });
+    let stop;
+    try {
+      const began = performance.now();
+      const nginx = await startNginx({ after: (action) => (stop = action) }, folder, readFileSync(files[0].path, "utf8"));
+      rss = rssMib(statusOf(nginx.pid));
+      return [performance.now() - began];
+    } finally {
+      stop?.();
+    }
   }
+  const { ms } = await lab.medians(9, { ms: startOnce });
+  return [
+    { name: "nginx with 100,000 routes: start-up", value: ms, unit: "ms" },
+    { name: "nginx with 100,000 routes: RSS", value: rss, unit: "MiB" },
+  ];
 }
 
 /** @param {import("../support/lab.mjs").Lab} lab */

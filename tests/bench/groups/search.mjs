@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { peakRssMib, statusOf } from "../support/proc.mjs";
-import { interleavedMedians, timeEach } from "../support/timing.mjs";
+import { timeEach } from "../support/timing.mjs";
 
 const headers = "/usr/include";
 
@@ -17,16 +17,11 @@ async function countMatches(server, args) {
   return count;
 }
 
-async function besideRipgrep(server, kind, pattern) {
+async function besideRipgrep(lab, server, kind, pattern) {
   const rg = () => execFileSync("rg", ["--no-config", "--hidden", "-n", pattern, headers]);
   const expected = rg().toString().split("\n").length - 1;
-  const { ours, theirs } = await interleavedMedians(15, {
-    ours: () =>
-      timeEach(1, async () =>
-        assert.equal(await countMatches(server, { pattern, path: headers }), expected),
-      ),
-    theirs: () => timeEach(1, rg),
-  });
+  const findAll = async () => assert.equal(await countMatches(server, { pattern, path: headers }), expected);
+  const { ours, theirs } = await lab.medians(15, { ours: () => timeEach(1, findAll) }, { theirs: () => timeEach(1, rg) });
   const versus = { name: "`rg`", value: theirs };
   return { name: `Search of the headers, ${kind}`, value: ours, unit: "ms", versus, maxRatio: 1, headline: `Time of a ${kind} search` };
 }
@@ -37,6 +32,7 @@ function plant(folder, files, perFolder = 100) {
     if (file % perFolder === 0) mkdirSync(parent, { recursive: true });
     writeFileSync(join(parent, `${file}.txt`), `${"some text\n".repeat(50)}file ${file}\n`);
   }
+  execFileSync("sync", ["--file-system", folder]); // Or it is written back while we time.
 }
 
 /** Every page of the names in one folder, at two sizes. */
@@ -46,7 +42,7 @@ async function flatFolders(lab, server) {
     plant(join(lab.root, path), files, files);
     return () => timeEach(1, async () => assert.equal(await countMatches(server, { path }), files));
   };
-  const { small, large } = await interleavedMedians(5, { small: lists(20_000), large: lists(200_000) });
+  const { small, large } = await lab.medians(9, { large: lists(200_000) }, { small: lists(20_000) });
   const versus = { name: "of 20,000", value: small };
   return { name: "All pages of a folder of 200,000", value: large, unit: "ms", versus, maxRatio: 15 };
 }
@@ -54,17 +50,14 @@ async function flatFolders(lab, server) {
 /** Searches of the system headers, and of trees of two sizes. */
 export async function search(lab) {
   const server = await lab.bulkhead("state", ["--root", lab.root, "--root", headers]);
-  const literal = await besideRipgrep(server, "literal", "pthread_mutex_lock");
-  const regex = await besideRipgrep(server, "regex", String.raw`\b[a-z]+_mutex_[a-z]+\s*\(`);
+  const literal = await besideRipgrep(lab, server, "literal", "pthread_mutex_lock");
+  const regex = await besideRipgrep(lab, server, "regex", String.raw`\b[a-z]+_mutex_[a-z]+\s*\(`);
 
   plant(join(lab.root, "small"), 10_000);
   plant(join(lab.root, "large"), 100_000);
   const searches = (path) => () =>
     timeEach(1, async () => assert.equal(await countMatches(server, { pattern: "file 7$", path }), 1));
-  const { small, large } = await interleavedMedians(9, {
-    small: searches("small"),
-    large: searches("large"),
-  });
+  const { small, large } = await lab.medians(9, { large: searches("large") }, { small: searches("small") });
 
   return [
     literal,

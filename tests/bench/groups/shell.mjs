@@ -1,5 +1,5 @@
 import { startSpawnTimer } from "../support/floor.mjs";
-import { interleavedMedians, timeEach } from "../support/timing.mjs";
+import { timeEach } from "../support/timing.mjs";
 
 const rounds = 40;
 const callsPerRound = 25;
@@ -12,11 +12,11 @@ export async function shell(lab) {
   const timeCalls = (server, tool) =>
     timeEach(callsPerRound, () => server.call(tool, { command: "true" }));
 
-  const { ours, floor, peer } = await interleavedMedians(rounds, {
-    ours: () => timeCalls(bulkhead, "shell_run"),
-    floor: () => timeSpawns(callsPerRound),
-    peer: () => timeCalls(commands, "run_command"),
-  });
+  const { ours, floor, peer } = await lab.medians(
+    rounds,
+    { ours: () => timeCalls(bulkhead, "shell_run") },
+    { floor: () => timeSpawns(callsPerRound), peer: () => timeCalls(commands, "run_command") },
+  );
   const measured = { name: "`shell_run true`", value: ours, unit: "ms" };
   return [
     { ...measured, versus: { name: "bare `bash -c true`", value: floor }, maxRatio: 1.25, headline: "Time of shell_run true" },

@@ -23,6 +23,7 @@ function mixOf(job_id) {
 
 /** Whether a server that is left running grows. */
 export async function soak(lab) {
+  lab.turns?.end();
   writeFileSync(join(lab.root, "notes"), "first\nsecond\n");
   const server = await lab.bulkhead();
   const { job_id } = await server.call("job_start", { command: "echo started; exec sleep 1800" });
@@ -40,7 +41,7 @@ export async function soak(lab) {
     const late = await rssAfter(1_000_000);
     return [
       { name: "RSS after 1,000,000 calls", value: late, unit: "MiB", versus: { name: "after 10,000", value: early } },
-      { name: "Its growth", value: late - early, unit: "MiB", max: 2 },
+      { name: "Its growth", value: late - early, unit: "MiB", max: 2, noise: 0.5 },
     ];
   } finally {
     await server.call("job_cancel", { job_id });

@@ -1,6 +1,4 @@
-import { interleavedMedians } from "../support/timing.mjs";
-
-const rounds = 30;
+const rounds = 60;
 
 async function timeStart(connect) {
   const begin = performance.now();
@@ -13,11 +11,11 @@ async function timeStart(connect) {
 /** From spawning a server to having its list of tools. */
 export async function start(lab) {
   let statesMade = 0;
-  const { usual, firstEver, peer } = await interleavedMedians(rounds, {
-    usual: () => timeStart(() => lab.bulkhead()),
-    firstEver: () => timeStart(() => lab.bulkhead(`state-${statesMade++}`)),
-    peer: () => timeStart(() => lab.mcpServerCommands()),
-  });
+  const { usual, firstEver, peer } = await lab.medians(
+    rounds,
+    { usual: () => timeStart(() => lab.bulkhead()), firstEver: () => timeStart(() => lab.bulkhead(`state-${statesMade++}`)) },
+    { peer: () => timeStart(() => lab.mcpServerCommands()) },
+  );
   const versus = { name: "mcp-server-commands", value: peer };
   return [
     { name: "Start to `tools/list`", value: usual, unit: "ms", versus, maxRatio: 0.125, headline: "Time from start to tools/list" },

@@ -47,7 +47,7 @@ export async function withHost(lab, name, tables, measure) {
   mkdirSync(folder);
   writeFileSync(join(folder, "config.toml"), tenantTables(folder, tables));
   for (const tenant of Object.keys(tables)) writeFileSync(join(folder, tenant, "small"), text);
-  const host = await Host.start(folder);
+  const host = await Host.start(folder, { program: lab.program });
   try {
     return await measure(host, (tenant) => ({ url: host.urlOf(tenant), token: host.tokenOf(tenant), path: join(folder, tenant, "small") }));
   } finally {

@@ -5,9 +5,10 @@ import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 import { Client } from "./client.mjs";
+import { median } from "./timing.mjs";
 
 const inTests = (path) => fileURLToPath(new URL(`../../${path}`, import.meta.url));
-const program = resolve(process.env.BULKHEAD ?? inTests("../build/bin/bulkhead"));
+export const thisBuild = resolve(process.env.BULKHEAD ?? inTests("../build/bin/bulkhead"));
 const seeder = inTests("../build/tests/tools/seed_jobs");
 const filesPeer = inTests("node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
 const commandsPeer = inTests("node_modules/mcp-server-commands/build/index.js");
@@ -29,8 +30,37 @@ export class Lab {
   #stderr = openSync(join(this.folder, "stderr.log"), "a");
   #clients = [];
 
-  constructor() {
+  /**
+   * @param {string} program
+   * @param {import("./turns.mjs").Turns} [turns] With the lab of a build that this one is compared to.
+   */
+  constructor(program, turns) {
+    this.program = program;
+    this.turns = turns;
     mkdirSync(this.root);
+  }
+
+  /**
+   * Lets the contenders take turns, so that a change in the machine's speed meets them all.
+   * One more round comes first, to warm the caches, and is not counted.
+   * @typedef {Record<string, () => number[] | Promise<number[]>>} Contenders Each gives its samples.
+   * @param {number} rounds
+   * @param {Contenders} measured
+   * @param {Contenders} [peers] Floors too. A comparison of two builds leaves them out.
+   * @returns {Promise<Record<string, number>>} The median of each.
+   */
+  async medians(rounds, measured, peers) {
+    const contenders = this.turns ? measured : { ...measured, ...peers };
+    const entries = Object.entries(contenders).map(([name, turn]) => ({ name, turn, samples: [] }));
+    for (let round = 0; round <= rounds; round++) {
+      for (const { turn, samples } of entries) {
+        await this.turns?.pass();
+        const taken = await turn();
+        if (round > 0) samples.push(...taken);
+      }
+    }
+    await this.turns?.pass(); // The other's last turn is over before anything is cleared away.
+    return Object.fromEntries(entries.map(({ name, samples }) => [name, median(samples)]));
   }
 
   /**
@@ -39,7 +69,7 @@ export class Lab {
    * @param {string[]} [flags]
    */
   bulkhead(state = "state", flags = []) {
-    return this.#connect([program, "serve", "--state-dir", join(this.folder, state), ...flags]);
+    return this.#connect([this.program, "serve", "--state-dir", join(this.folder, state), ...flags]);
   }
 
   /**
@@ -58,7 +88,7 @@ export class Lab {
    */
   run(words, flags) {
     const all = words.toSpliced(2, 0, "--state-dir", join(this.folder, "state"), ...flags);
-    return execFileSync(program, all, { env: this.env, encoding: "utf8", stdio: "pipe" });
+    return execFileSync(this.program, all, { env: this.env, encoding: "utf8", stdio: "pipe" });
   }
 
   /** @param {string} script */

@@ -7,12 +7,14 @@
  * @property {number} [maxRatio] A target for `value / versus.value`.
  * @property {number} [minRatio] The same, where more is better.
  * @property {number} [max] A target for `value`. A row with no target only informs.
+ * @property {number} [typical] What builds are compared by, where `value` is the worst of several.
+ * @property {number} [noise] How far two runs of one build differ, where that is more than a tenth.
  * @property {string} [headline] Its label in the chart. Without one, it is only in the table.
  */
 
 /** @param {Row} row */
 export const ratioOf = (row) => row.value / row.versus.value;
-const amount = (value, unit) => (unit ? `${value.toFixed(2)} ${unit}` : `${value}`);
+export const amount = (value, unit) => (unit ? `${value.toFixed(2)} ${unit}` : `${value}`);
 
 /** @returns {{text: string, isMet: boolean} | undefined} */
 function targetOf(row) {
@@ -41,14 +43,16 @@ function cellsOf(row) {
 
 /**
  * Aligned for a terminal, and Markdown so that it can be pasted into docs/performance.md.
- * @param {Row[]} rows
+ * @param {string[]} heading
+ * @param {string[][]} body
  */
-export function formatTable(rows) {
-  const heading = ["Measure", "Bulkhead", "Peer or floor", "Ratio", "Target", "Met"];
-  const body = rows.map(cellsOf);
+export function markdownTable(heading, body) {
   const widths = heading.map((title, at) =>
     Math.max(title.length, ...body.map((cells) => cells[at].length)),
   );
   const line = (cells) => `| ${cells.map((cell, at) => cell.padEnd(widths[at])).join(" | ")} |`;
   return [heading, widths.map((width) => "-".repeat(width)), ...body].map(line).join("\n");
 }
+
+/** @param {Row[]} rows */
+export const formatTable = (rows) => markdownTable(["Measure", "Bulkhead", "Peer or floor", "Ratio", "Target", "Met"], rows.map(cellsOf));

@@ -16,6 +16,7 @@ const asOrdinaryUser = process.getuid() === 0 ? ["unshare", "--map-user=1000", "
 export class Host {
   static #started = 0;
   #folder;
+  #program;
   #child;
   #ended;
   #log;
@@ -27,7 +28,7 @@ export class Host {
 
   /**
    * @param {string} folder
-   * @param {{env?: object, flags?: string[], launcher?: string[]}} [options] With `user` in the settings it needs no launcher.
+   * @param {{env?: object, flags?: string[], launcher?: string[], program?: string}} [options] With `user` in the settings it needs no launcher.
    */
   static async start(folder, options = {}) {
     const began = performance.now();
@@ -57,12 +58,13 @@ export class Host {
     return host;
   }
 
-  constructor(folder, { env = { PATH: "/usr/bin:/bin", HOME: folder }, flags = ["--listen", "127.0.0.1:0"], launcher = asOrdinaryUser }) {
+  constructor(folder, { env = { PATH: "/usr/bin:/bin", HOME: folder }, flags = ["--listen", "127.0.0.1:0"], launcher = asOrdinaryUser, program: given = program }) {
+    this.#program = given;
     this.#folder = folder;
     this.env = env;
     this.#log = join(folder, `host-${Host.#started++}.log`);
     const stderr = openSync(this.#log, "w");
-    const [first, ...rest] = [...launcher, program, "host", ...flags, ...this.#common];
+    const [first, ...rest] = [...launcher, given, "host", ...flags, ...this.#common];
     this.#child = spawn(first, rest, { env, stdio: ["ignore", "ignore", stderr] });
     closeSync(stderr);
     this.#ended = new Promise((done) => this.#child.on("close", done));
@@ -85,7 +87,7 @@ export class Host {
    * @param {...string} words
    */
   run(...words) {
-    return execFileSync(program, words.toSpliced(words.includes("--") ? words.indexOf("--") : words.length, 0, ...this.#common), { env: this.env, encoding: "utf8", stdio: "pipe" });
+    return execFileSync(this.#program, words.toSpliced(words.includes("--") ? words.indexOf("--") : words.length, 0, ...this.#common), { env: this.env, encoding: "utf8", stdio: "pipe" });
   }
 
   /** @param {string} tenant Or "--admin". */
