@@ -19,7 +19,7 @@ import { shell } from "./groups/shell.mjs";
 import { soak } from "./groups/soak.mjs";
 import { start } from "./groups/start.mjs";
 import { drawChart } from "./support/chart.mjs";
-import { compare, costOf, formatComparison, isWorse } from "./support/comparison.mjs";
+import { compare, costText, formatComparison, isWorse } from "./support/comparison.mjs";
 import { Lab, thisBuild } from "./support/lab.mjs";
 import { formatTable, isMissed } from "./support/report.mjs";
 
@@ -66,7 +66,7 @@ async function holdToTargets() {
 async function holdTo(otherBuild) {
   const pairs = await rowsOfEach(async (group) => {
     const ofGroup = await compare(group, otherBuild);
-    for (const pair of ofGroup) console.error(`  ${costOf(pair).toFixed(2)}x  ${pair.row.name}`);
+    for (const pair of ofGroup) console.error(`  ${costText(pair)}  ${pair.row.name}`);
     return ofGroup;
   });
   console.log(formatComparison(pairs));

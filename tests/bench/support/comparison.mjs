@@ -11,10 +11,13 @@ const runsInDoubt = 3;
 /** @typedef {{row: Row, ours: number, theirs: number}} Pair */
 
 /** @param {Pair} pair Above 1, this build is the worse. */
-export function costOf({ row, ours, theirs }) {
+function costOf({ row, ours, theirs }) {
   if (ours === theirs) return 1;
   return row.minRatio === undefined ? ours / theirs : theirs / ours;
 }
+
+/** @param {Pair} pair A growth may be nothing or less, and then has no ratio. */
+export const costText = (pair) => (costOf(pair) >= 0 && costOf(pair) < Infinity ? `${costOf(pair).toFixed(2)}x` : "");
 
 /** @param {Pair} pair */
 const lossOf = ({ row, ours, theirs }) => (row.minRatio === undefined ? ours - theirs : theirs - ours);
@@ -63,7 +66,7 @@ export function formatComparison(pairs) {
     const { row, ours, theirs } = pair;
     const byNoise = costOf(pair) > tolerance && row.noise ? `, within ${amount(row.noise, row.unit)} of noise` : "";
     const name = row.typical === undefined ? row.name : `${row.name} (median)`;
-    return [name, amount(ours, row.unit), amount(theirs, row.unit), `${costOf(pair).toFixed(2)}x`, isWorse(pair) ? "NO" : `yes${byNoise}`];
+    return [name, amount(ours, row.unit), amount(theirs, row.unit), costText(pair), isWorse(pair) ? "NO" : `yes${byNoise}`];
   };
   return markdownTable(["Measure", "This build", "The other", "Cost", "Within a tenth"], pairs.map(cellsOf));
 }
