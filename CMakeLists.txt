@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(bulkhead VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Commands, durable jobs and file tools for AI agents, over MCP")
 
-option(BULKHEAD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(BULKHEAD_SANITIZE "" CACHE STRING "Sanitizers to build with, as clang's -fsanitize takes them")
 option(BULKHEAD_FUZZ "Instrument for libFuzzer, which takes clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

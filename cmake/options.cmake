@@ -20,14 +20,7 @@ else()
 endif()
 
 if(BULKHEAD_SANITIZE)
-  # CAF's init_fun_factory.hpp binds a reference to null and never reads it.
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize=null -fno-sanitize-recover=all)
-  add_compile_options(${sanitizers} -g1 -fno-omit-frame-pointer)
-  add_link_options(${sanitizers})
-endif()
-
-if(BULKHEAD_FUZZ)
-  add_compile_options(-O2 -fsanitize=fuzzer-no-link)
+  include(cmake/sanitizers.cmake)
 endif()
 
 # The program finds its keeper relative to itself, in the build tree as in an installation.

@@ -59,8 +59,9 @@ foreach(folder IN LISTS parts)
   endif()
   add_suite(${name} "${PROJECT_SOURCE_DIR}/${folder}/tests" rapidcheck)
 endforeach()
-set(chaos_options TEST_SPEC "~[.]~[host]")
+set(chaos_options TEST_SPEC "~[.]~[host]~[short]")
 add_suite(chaos chaos)
+catch_discover_tests(chaos_tests TEST_PREFIX "short chaos: " TEST_SPEC "[short]" ${must_assert})
 target_compile_definitions(chaos_tests PRIVATE CRASH_AT="$<TARGET_FILE:crash_at>")
 add_dependencies(chaos_tests crash_at)
 
@@ -85,4 +86,8 @@ if(NOT BULKHEAD_SANITIZE)
   target_compile_definitions(package_tests PRIVATE
     SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
   add_dependencies(package_tests manual)
+
+  add_test(NAME "manual: the docs agree with the program"
+    COMMAND "${CMAKE_COMMAND}" -E env "BULKHEAD=$<TARGET_FILE:bulkhead>"
+      node --test "${CMAKE_CURRENT_SOURCE_DIR}/manual/manual.test.mjs")
 endif()

@@ -38,7 +38,7 @@ struct reported_tally : tally {
 
 }  // namespace
 
-TEST_CASE("any actor is killed") {
+TEST_CASE("any actor is killed", "[short]") {
   play([](auto seed) { kill_actors(seed, 1, every_kind, 2000, counts); }, 20);
 }
 
@@ -47,11 +47,11 @@ TEST_CASE("actors are killed around a budget that lives") {
   play([](auto seed) { kill_actors(seed, 1, "call,session,job,store", 2000, counts); }, 12);
 }
 
-TEST_CASE("two servers on one state folder lose actors") {
+TEST_CASE("two servers on one state folder lose actors", "[short]") {
   play([](auto seed) { kill_actors(seed, 2, every_kind, 2000, counts); }, 10);
 }
 
-TEST_CASE("a server is killed at any moment, and keepers are forged") {
+TEST_CASE("a server is killed at any moment, and keepers are forged", "[short]") {
   play([](auto seed) { kill_servers(seed, false, 25, counts); }, 20);
 }
 
@@ -104,7 +104,7 @@ TEST_CASE("a keeper is killed at each step of a command that detaches") {
   play([](auto seed) { kill_at_each_step(seed, "keeper", {{work::detaches}}, counts); }, 3);
 }
 
-TEST_CASE("upstreams and the actors around them are killed") {
+TEST_CASE("upstreams and the actors around them are killed", "[short]") {
   play([](auto seed) { kill_upstreams(seed, "all", 25, counts); }, 10);
   play([](auto seed) { kill_upstreams(seed, "upstream,call", 25, counts); }, 10);
 }

@@ -1,4 +1,4 @@
-// What needs no cluster. tests/cluster has the rest.
+// What needs no cluster. The Node tests here have the rest.
 #include "support/catch.hpp"
 #include "support/server.hpp"
 

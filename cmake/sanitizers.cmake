@@ -1,0 +1,23 @@
+add_compile_options(-fsanitize=${BULKHEAD_SANITIZE} -g1 -fno-omit-frame-pointer)
+add_link_options(-fsanitize=${BULKHEAD_SANITIZE})
+# CAF's init_fun_factory.hpp binds a reference to null and never reads it.
+add_compile_options(-fno-sanitize=null -fno-sanitize-recover=all)
+
+if(BULKHEAD_FUZZ)
+  add_compile_options(-O2 -fsanitize=fuzzer-no-link)
+  return()
+endif()
+
+# Tests kill servers and drop their stderr, so a report would go unseen. It goes to a file, where
+# `./dev sanitize` looks. The path is compiled in, since tests also set a program's whole environment.
+file(CONFIGURE OUTPUT sanitizer_options.cpp CONTENT [[
+#define OPTIONS(tool) \
+  extern "C" __attribute__((disable_sanitizer_instrumentation)) const char* __##tool##_default_options() { \
+    return "log_path=/tmp/bulkhead-sanitizer:print_stacktrace=1"; \
+  }
+OPTIONS(asan) OPTIONS(ubsan) OPTIONS(tsan)
+]])
+add_library(sanitizer_options INTERFACE)
+target_sources(sanitizer_options INTERFACE
+  "$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:${PROJECT_BINARY_DIR}/sanitizer_options.cpp>")
+link_libraries(sanitizer_options)
