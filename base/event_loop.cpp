@@ -1,46 +1,49 @@
 #include "base/event_loop.hpp"
 
+#include <atomic>
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <deque>
-
-#include "base/timer_queue.hpp"
 
 namespace bulkhead::os {
 namespace {
 
 namespace asio = boost::asio;
+using boost::system::error_code;
 
 constexpr milliseconds longest_batch{2};
+constexpr milliseconds settling_time{500};
 
 /// A wait that has completed is past cancelling, so the owner's interest is checked as well.
-auto while_held(const subscription& source, std::function<void()> callback) {
-  return [held = std::weak_ptr{source},
-          callback = std::move(callback)](const boost::system::error_code& error) {
-    if (!error && !held.expired()) callback();
+template <class Callback>
+auto while_held(const subscription& source, Callback callback) {
+  return [weak = std::weak_ptr{source}, callback = std::move(callback)](const error_code& error) {
+    if (const auto held = weak.lock(); held && !error) callback();
   };
 }
 
 }  // namespace
 
+/// Asio sets the kernel's alarm for each timer that is due first, which is costly in a virtual
+/// machine, and leaves it set if that timer is cancelled, as most are within a moment. A short
+/// timer ahead of them all has it set once for many calls, and set right when they are over.
 struct event_loop::timers {
-  explicit timers(asio::io_context& context) : alarm(context, queue.fd()) { await(); }
-  timers(const timers&) = delete;
-  timers& operator=(const timers&) = delete;
-  ~timers() { alarm.release(); }
+  explicit timers(asio::io_context& context) : work(context.get_executor()), foremost(context) {}
 
-  void await() {
-    alarm.async_wait(asio::posix::stream_descriptor::wait_read,
-                     [this](const boost::system::error_code& error) {
-                       if (error) return;
-                       queue.run_due();
-                       await();
-                     });
+  void settle_soon() {
+    if (is_settling.exchange(true)) return;
+    foremost.expires_after(settling_time);
+    foremost.async_wait([this](const error_code& error) {
+      if (!error) is_settling = false;
+    });
   }
 
-  timer_queue queue;
-  asio::posix::stream_descriptor alarm;
+  asio::executor_work_guard<asio::io_context::executor_type> work;  // Or an idle loop would stop.
+  asio::steady_timer foremost;
+  std::atomic<bool> is_settling = false;
 };
 
 /// Asio polls between each step of a call, and so spreads calls that came together over its steps.
@@ -96,8 +99,21 @@ void event_loop::post_after_polling(std::function<void()> callback) {
 }
 
 subscription event_loop::after(milliseconds delay, std::function<void()> callback) {
-  const auto timer = timers_->queue.add(delay, std::move(callback));
-  return {&timers_->queue, [timer](timer_queue* queue) { queue->cancel(timer); }};
+  struct timer {
+    ~timer() {
+      if (callback) all.settle_soon();
+    }
+
+    timers& all;
+    asio::steady_timer alarm;
+    std::function<void()> callback;  // Here, so that cancelling lets go of what it holds at once.
+  };
+  if (delay > settling_time) timers_->settle_soon();
+  const std::shared_ptr<timer> added{
+      new timer{*timers_, asio::steady_timer{*context_, delay}, std::move(callback)}};
+  added->alarm.async_wait(
+      while_held(added, [own = added.get()] { std::exchange(own->callback, {})(); }));
+  return added;
 }
 
 subscription event_loop::when_readable(descriptor fd, std::function<void()> callback) {

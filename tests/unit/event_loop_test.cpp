@@ -70,3 +70,22 @@ TEST_CASE("no post from another thread is lost as a batch runs empty") {
 
   CHECK(ran == posts);
 }
+
+TEST_CASE("a cancelled timer never fires, and lets go at once of what it holds") {
+  os::event_loop loop;
+  const auto fired = std::make_shared<std::vector<int>>();
+  auto dropped = loop.after(milliseconds{0}, [fired] { fired->push_back(0); });
+  dropped.reset();
+  CHECK(fired.use_count() == 1);
+
+  // Both are due in the same turn of the loop.
+  const auto first = loop.after(milliseconds{0}, [&] {
+    fired->push_back(1);
+    dropped.reset();
+  });
+  dropped = loop.after(milliseconds{0}, [fired] { fired->push_back(2); });
+  const auto last = loop.after(milliseconds{5}, [&] { loop.stop(); });
+  loop.run();
+
+  CHECK(*fired == std::vector{1});
+}
