@@ -1,25 +1,18 @@
 #include <fmt/core.h>
 
-#include <array>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/stream_descriptor.hpp>
-#include <boost/asio/write.hpp>
 #include <future>
 
 #include "features/gateway/upstream/link.hpp"
-#include "messages/line_framer.hpp"
+#include "transport/line_pump.hpp"
 
 namespace bulkhead {
 namespace {
-
-namespace asio = boost::asio;
-using boost::system::error_code;
 
 constexpr std::chrono::microseconds quick_reply{400};
 constexpr milliseconds longest_turn{2};
 constexpr std::size_t bytes_like_a_message = 16 * kib;
 
-/// Past this, a server that does not read is sent only requests.
+/// A server that is behind by more than this is sent requests, and only this much else.
 constexpr std::size_t max_unsent_notice_bytes = mib;
 
 constexpr std::size_t max_unsent_bytes = 160 * mib;  // More than all open calls can have.
@@ -38,45 +31,43 @@ link_ending ending_of(const std::optional<os::attached_report>& report) {
 
 /// One process and its pipes. They are served on the loop, since waking a thread would cost more
 /// than a small reply does.
-class pump : public std::enable_shared_from_this<pump> {
+class stdio_link final : public upstream_link {
  public:
-  pump(const link_means& means, std::shared_ptr<link_inbox> inbox)
-      : means_(means),
-        inbox_(std::move(inbox)),
-        input_(means.loop.context()),
-        output_(means.loop.context()) {}
-
-  void start(const launch& command) {
+  stdio_link(const launch& command, const link_means& means, std::shared_ptr<link_inbox> inbox)
+      : means_(means), inbox_(std::move(inbox)) {
     on_thread([&keeper = means_.keeper,
                command] { return std::make_shared<os::piped_command>(keeper, command); },
-              [this](std::shared_ptr<os::piped_command> started) {
-                process_ = std::move(started);
-                input_.assign(process_->input.release());
-                output_.assign(process_->output.release());
-                write();
-                read();
-              });
+              [this](std::shared_ptr<os::piped_command> started) { connect(std::move(started)); });
   }
 
-  void send(std::string_view line, bool is_request) {
-    if (unsent_.size() > max_unsent_bytes)
+  void send(const json& message, http::header_list /*headers*/) override {
+    if (!lines_) return early_.push_back(message);
+    const auto line = to_line(message);
+    const bool is_request = message.contains("id") && message.contains("method");
+    if (lines_->unsent_bytes() > max_unsent_bytes)
       return inbox_->add(link_ending{"it does not read its input"});
-    if (!is_request && unsent_.size() > max_unsent_notice_bytes) return;
-    unsent_.append(line).append("\n");
-    write();
+    if (lines_->unsent_bytes() <= max_unsent_notice_bytes) notice_bytes_ = 0;
+    if (!is_request && notice_bytes_ > max_unsent_notice_bytes) return;
+    if (!is_request) notice_bytes_ += line.size();
+    lines_->send(line);
     if (is_request && !std::exchange(asked_at_, steady_clock::now()) && was_quick_) stay_awake();
+  }
+
+  void cancel(std::int64_t id, mcp::era /*era*/) override { send(cancellation_of(id), {}); }
+
+  void watch(const std::optional<json>& listen_request, http::header_list /*headers*/) override {
+    if (listen_request) send(*listen_request, {});
   }
 
  private:
   /// Whatever is under way is dropped with this object.
   template <class Step>
-  auto while_alive(Step step) {
-    return [weak = weak_from_this(), step = std::move(step)](auto&&... arguments) {
-      const auto self = weak.lock();
+  std::function<void()> while_alive(Step step) {
+    return [alive = std::weak_ptr{alive_}, inbox = inbox_, step = std::move(step)] {
       try {
-        if (self) step(std::forward<decltype(arguments)>(arguments)...);
+        if (!alive.expired()) step();
       } catch (const std::exception& error) {
-        self->inbox_->add(link_ending{error.what()});
+        inbox->add(link_ending{error.what()});
       }
     };
   }
@@ -92,14 +83,12 @@ class pump : public std::enable_shared_from_this<pump> {
     });
   }
 
-  void write() {
-    if (sending_ || unsent_.empty() || !process_) return;
-    sending_ = std::make_shared<std::string>(std::exchange(unsent_, {}));
-    asio::async_write(input_, asio::buffer(*sending_),
-                      while_alive([this, kept = sending_](const error_code&, std::size_t) {
-                        sending_.reset();
-                        write();
-                      }));
+  void connect(std::shared_ptr<os::piped_command> started) {
+    process_ = std::move(started);
+    lines_.emplace(means_.loop, std::move(process_->output), std::move(process_->input),
+                   max_upstream_message_bytes, while_alive([this] { note_change(); }));
+    for (const auto& message : std::exchange(early_, {})) send(message, {});
+    proceed();
   }
 
   /// Going to sleep and being woken takes about as long as a quick server does. The loop goes on
@@ -110,42 +99,42 @@ class pump : public std::enable_shared_from_this<pump> {
     means_.loop.post_after_polling(while_alive([this] { stay_awake(); }));
   }
 
-  void read() {
-    output_.async_read_some(
-        asio::buffer(*buffer_),
-        while_alive([this, kept = buffer_](const error_code& error, std::size_t size) {
-          if (error) return await_report();
-          if (asked_at_)
-            was_quick_ = steady_clock::now() - *std::exchange(asked_at_, {}) < 2 * quick_reply;
-          unread_ = {kept->data(), size};
-          proceed();
-        }));
+  void note_change() {
+    if (!awaits_input_) return;
+    if (asked_at_ && lines_->unread_bytes() > 0)
+      was_quick_ = steady_clock::now() - *std::exchange(asked_at_, {}) < 2 * quick_reply;
+    proceed();
   }
 
   void proceed() {
+    awaits_input_ = false;
+    if (lines_->has_ended()) return await_report();
     for (const auto began = steady_clock::now();;) {
       if (const auto pause = inbox_->pause_due()) {
         waiting_ = means_.loop.after(*pause, while_alive([this] { proceed(); }));
         return;
       }
-      if (unread_.empty()) return read();
       // On a slow machine a flood never reaches the rate at which it is paused.
       if (steady_clock::now() - began > longest_turn)
         return means_.loop.post_after_polling(while_alive([this] { proceed(); }));
-      const auto bytes = unread_.size();
-      auto line = framer_.take(unread_);
+      const auto bytes = lines_->unread_bytes();
+      auto line = lines_->take_line();
       if (!line) {
         inbox_->note_unasked(bytes / bytes_like_a_message);  // A line may never end.
-      } else if (line->text.size() <= small_message_bytes) {
-        inbox_->add(mcp::decode_from_server(*line));
-      } else {
-        return on_thread([whole = std::move(*line)] { return mcp::decode_from_server(whole); },
-                         [this](mcp::server_message message) {
-                           inbox_->add(std::move(message));
-                           proceed();
-                         });
+        awaits_input_ = true;
+        return;
       }
+      if (line->text.size() > small_message_bytes) return decode_off_loop(std::move(*line));
+      inbox_->add(mcp::decode_from_server(*line));
     }
+  }
+
+  void decode_off_loop(mcp::frame line) {
+    on_thread([line = std::move(line)] { return mcp::decode_from_server(line); },
+              [this](mcp::server_message message) {
+                inbox_->add(std::move(message));
+                proceed();
+              });
   }
 
   void await_report() {
@@ -156,46 +145,22 @@ class pump : public std::enable_shared_from_this<pump> {
 
   const link_means means_;
   const std::shared_ptr<link_inbox> inbox_;
+  const std::shared_ptr<void> alive_ = std::make_shared<bool>();
+  std::vector<json> early_;  // Sent before the process had started.
   std::shared_ptr<os::piped_command> process_;
-  asio::posix::stream_descriptor input_;
-  asio::posix::stream_descriptor output_;
+  std::optional<line_pump> lines_;
   os::subscription waiting_;
+  std::size_t notice_bytes_ = 0;  // Since the server fell behind.
+  bool awaits_input_ = false;     // And not the end of a pause, a thread or the report.
   std::optional<steady_clock::time_point> asked_at_;  // Until it next says something.
   bool was_quick_ = false;
-
-  std::string unsent_;
-  std::shared_ptr<std::string> sending_;
-  std::shared_ptr<std::array<char, 64 * kib>> buffer_ =
-      std::make_shared<std::array<char, 64 * kib>>();
-  std::string_view unread_;
-  line_framer framer_{max_upstream_message_bytes};
-};
-
-class stdio_link final : public upstream_link {
- public:
-  explicit stdio_link(std::shared_ptr<pump> started) : pump_(std::move(started)) {}
-
-  void send(const json& message, http::header_list /*headers*/) override {
-    pump_->send(to_line(message), message.contains("id") && message.contains("method"));
-  }
-
-  void cancel(std::int64_t id, mcp::era /*era*/) override { send(cancellation_of(id), {}); }
-
-  void watch(const std::optional<json>& listen_request, http::header_list /*headers*/) override {
-    if (listen_request) send(*listen_request, {});
-  }
-
- private:
-  std::shared_ptr<pump> pump_;
 };
 
 }  // namespace
 
 std::unique_ptr<upstream_link> link_to(const launch& command, const link_means& means,
                                        std::shared_ptr<link_inbox> inbox) {
-  auto made = std::make_shared<pump>(means, std::move(inbox));
-  made->start(command);
-  return std::make_unique<stdio_link>(std::move(made));
+  return std::make_unique<stdio_link>(command, means, std::move(inbox));
 }
 
 }  // namespace bulkhead
