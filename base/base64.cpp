@@ -1,22 +1,35 @@
 #include "base/base64.hpp"
 
+#include <openssl/evp.h>
+
 #include <algorithm>
-#include <boost/beast/core/detail/base64.hpp>
 
 namespace bulkhead {
+namespace {
 
-namespace base64 = boost::beast::detail::base64;
+constexpr std::string_view alphabet =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+/// OpenSSL's two directions have one signature.
+std::string convert(decltype(EVP_EncodeBlock)* direction, std::string_view from) {
+  std::string to(from.size() / 3 * 4 + 5, '\0');
+  to.resize(static_cast<std::size_t>(direction(reinterpret_cast<unsigned char*>(to.data()),
+                                               reinterpret_cast<const unsigned char*>(from.data()),
+                                               static_cast<int>(from.size()))));
+  return to;
+}
+
+}  // namespace
 
 std::string to_base64(std::string_view bytes) {
-  std::string text(base64::encoded_size(bytes.size()), '\0');
-  base64::encode(text.data(), bytes.data(), bytes.size());
-  return text;
+  return convert(EVP_EncodeBlock, bytes);
 }
 
 std::string from_base64(std::string_view text) {
-  std::string bytes(text.size(), '\0');
-  bytes.resize(base64::decode(bytes.data(), text.data(), text.size()).first);
-  return bytes;
+  std::string digits{text.substr(0, text.find_first_not_of(alphabet))};
+  const auto size = digits.size() * 3 / 4;
+  digits.resize((digits.size() + 3) / 4 * 4, 'A');  // OpenSSL takes only whole groups.
+  return convert(EVP_DecodeBlock, digits).substr(0, size);
 }
 
 std::string from_base64url(std::string_view text) {

@@ -1,15 +1,12 @@
 #include "base/utf8.hpp"
 
 #include <fmt/core.h>
+#include <unicode/utf8.h>  // Only macros, so nothing of ICU is linked.
 
 #include <algorithm>
 
 namespace bulkhead {
 namespace {
-
-bool continues_character(char byte) {
-  return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
-}
 
 bool is_control(std::string_view one_character) {
   const auto last = static_cast<unsigned char>(one_character.back());
@@ -20,21 +17,14 @@ bool is_control(std::string_view one_character) {
 }  // namespace
 
 character first_character(std::string_view bytes) {
-  const auto lead = static_cast<unsigned char>(bytes.front());
-  if (lead < 0x80) return {character::valid, 1};
-  if (lead < 0xC2 || lead > 0xF4) return {character::invalid, 1};
-  const std::size_t size = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
-  // The second byte's range rules out overlong forms, surrogates and what lies past U+10FFFF.
-  unsigned low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
-  unsigned high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
-  for (std::size_t index = 1; index < size; ++index) {
-    if (index == bytes.size()) return {character::unfinished, index};
-    const auto byte = static_cast<unsigned char>(bytes[index]);
-    if (byte < low || byte > high) return {character::invalid, index};
-    low = 0x80;
-    high = 0xBF;
-  }
-  return {character::valid, size};
+  const auto available = std::min(bytes.size(), max_character_bytes);
+  const auto* start = reinterpret_cast<const std::uint8_t*>(bytes.data());
+  std::size_t size = 0;
+  UChar32 code = 0;
+  U8_NEXT(start, size, available, code);
+  if (code >= 0) return {character::valid, size};
+  return {size == bytes.size() && U8_IS_LEAD(*start) ? character::unfinished : character::invalid,
+          size};
 }
 
 bool is_utf8(std::string_view bytes) {
@@ -56,7 +46,7 @@ std::size_t boundary_at_or_before(std::string_view bytes, std::size_t position) 
 
 std::size_t boundary_at_or_after(std::string_view bytes, std::size_t position) {
   const auto last = std::min(bytes.size(), position + max_character_bytes - 1);
-  while (position < last && continues_character(bytes[position])) ++position;
+  while (position < last && U8_IS_TRAIL(bytes[position])) ++position;
   return position;
 }
 

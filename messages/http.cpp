@@ -1,15 +1,33 @@
 #include "messages/http.hpp"
 
-#include <arpa/inet.h>
 #include <fmt/core.h>
 #include <strings.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
-#include <charconv>
+#include <boost/url/grammar.hpp>
+#include <boost/url/ipv4_address.hpp>
+#include <boost/url/ipv6_address.hpp>
 
 namespace bulkhead::http {
 namespace {
+
+namespace grammar = boost::urls::grammar;
+using grammar::delim_rule, grammar::lut_chars, grammar::optional_rule, grammar::squelch,
+    grammar::token_rule, grammar::tuple_rule;
+
+// Boost 1.81's ready-made rules refuse the name 127.0.0.1.nip.io and the path /a[1].mp4, and read
+// the port 100000 as 34464.
+constexpr auto in_brackets_rule =
+    tuple_rule(squelch(delim_rule('[')), token_rule(lut_chars{grammar::hexdig_chars} + ":."),
+               squelch(delim_rule(']')));
+constexpr auto authority_rule = tuple_rule(
+    grammar::variant_rule(in_brackets_rule, token_rule(lut_chars{grammar::alnum_chars} + ".-_")),
+    optional_rule(tuple_rule(squelch(delim_rule(':')), grammar::unsigned_rule<std::uint16_t>{})));
+constexpr auto url_rule =
+    tuple_rule(token_rule(grammar::alpha_chars), squelch(grammar::literal_rule("://")),
+               token_rule(lut_chars{grammar::vchars} - "/?#"),
+               optional_rule(token_rule(lut_chars{grammar::vchars} - '#')));
 
 bool same_letters(std::string_view a, std::string_view b) {
   return a.size() == b.size() && ::strncasecmp(a.data(), b.data(), a.size()) == 0;
@@ -22,22 +40,13 @@ std::string lower_case(std::string_view text) {
 }  // namespace
 
 std::optional<authority> authority::parse(std::string_view text) {
-  authority parsed;
-  const bool has_brackets = text.starts_with('[');
-  if (const auto colon = text.find(':', has_brackets ? text.find(']') : 0);
-      colon != std::string_view::npos) {
-    const auto [end, error] =
-        std::from_chars(text.begin() + colon + 1, text.end(), parsed.port.emplace());
-    if (error != std::errc{} || end != text.end()) return std::nullopt;
-    text = text.substr(0, colon);
-  }
-  if (has_brackets && !text.ends_with(']')) return std::nullopt;
-  parsed.host = lower_case(has_brackets ? text.substr(1, text.size() - 2) : text);
-  const bool is_valid =
-      has_brackets ? parsed.is_numeric()
-                   : parsed.host.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-_") ==
-                         std::string::npos;
-  return is_valid && !parsed.host.empty() ? std::optional{parsed} : std::nullopt;
+  const auto parts = grammar::parse(text, authority_rule);
+  if (!parts) return std::nullopt;
+  const auto& [host, port] = *parts;
+  authority parsed{lower_case(visit([](std::string_view each) { return each; }, host))};
+  if (port) parsed.port = *port;
+  const bool has_brackets = host.index() == 0;
+  return !has_brackets || parsed.is_numeric() ? std::optional{parsed} : std::nullopt;
 }
 
 std::string authority::text() const {
@@ -50,28 +59,19 @@ bool authority::is_loopback() const {
 }
 
 bool authority::is_numeric() const {
-  in6_addr room{};
-  return ::inet_pton(AF_INET, host.c_str(), &room) == 1 ||
-         ::inet_pton(AF_INET6, host.c_str(), &room) == 1;
+  return boost::urls::parse_ipv4_address(host) || boost::urls::parse_ipv6_address(host);
 }
 
 std::optional<url> url::parse(std::string_view text) {
-  const auto scheme = text.substr(0, text.find("://"));
+  const auto parts = grammar::parse(text, url_rule);
+  if (!parts) return std::nullopt;
+  const auto& [scheme, written, rest] = *parts;
   const bool is_secure = same_letters(scheme, "https");
-  const auto is_unfit = [](unsigned char byte) {
-    return byte <= ' ' || byte >= 127 || byte == '#';
-  };
-  if (scheme == text || (!is_secure && !same_letters(scheme, "http")) ||
-      std::any_of(text.begin(), text.end(), is_unfit)) {
-    return std::nullopt;
-  }
-  text.remove_prefix(scheme.size() + 3);
-  const auto written = text.substr(0, text.find_first_of("/?"));
   auto where = authority::parse(written);
-  if (!where) return std::nullopt;
+  if (!where || (!is_secure && !same_letters(scheme, "http"))) return std::nullopt;
   if (where->port == (is_secure ? 443 : 80)) where->port.reset();
-  text.remove_prefix(written.size());
-  return url{is_secure, *where, (text.starts_with('/') ? "" : "/") + std::string{text}};
+  const std::string target{rest.value_or("")};
+  return url{is_secure, *where, target.starts_with('/') ? target : '/' + target};
 }
 
 std::string url::origin() const {

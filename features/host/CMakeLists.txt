@@ -1,5 +1,14 @@
-add_folder_library(host bulkhead_app PRIVATE OpenSSL::Crypto PkgConfig::prometheus)
+add_folder_library(host bulkhead_app)
+target_include_directories(bulkhead_host SYSTEM PRIVATE
+  "${CJOSE_INCLUDE_DIR}" ${prometheus_INCLUDE_DIRS})
 embed_files(bulkhead_host settings/nginx.conf settings/nginx-front.conf)
+
+add_library(metrics-writer MODULE program/metrics_writer.cpp)
+target_link_libraries(metrics-writer PRIVATE PkgConfig::prometheus)
+set_target_properties(metrics-writer PROPERTIES PREFIX ""
+  LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${BULKHEAD_KEEPER_DIR}")
+install(TARGETS metrics-writer DESTINATION "${BULKHEAD_KEEPER_DIR}")
+add_dependencies(bulkhead_host metrics-writer)
 
 # The console's three files become one page, as a string literal.
 foreach(part html css js)

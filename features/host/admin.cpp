@@ -105,9 +105,7 @@ void admin_routes::answer(const exchange_ptr& exchange, bool is_admin) {
   }
   if (route == "GET /metrics") {
     return survey(false, [this, exchange](const json& seen) {
-      exchange->respond({200,
-                         {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}},
-                         prometheus_text(seen, host_.metrics, server_.responses_by_status())});
+      exchange->respond(prometheus_page(seen, host_.metrics, server_.responses_by_status()));
     });
   }
   if (route == "GET /console/state") {

@@ -1,9 +1,10 @@
 #include "features/host/prometheus.hpp"
 
-#include <prometheus/metric_family.h>
-#include <prometheus/text_serializer.h>
-
 #include <limits>
+
+#include "base/shared_library.hpp"
+#include "config/launching.hpp"
+#include "features/host/metrics_writer.hpp"
 
 namespace bulkhead {
 namespace {
@@ -72,8 +73,12 @@ class exposition {
   }
 
   std::string text() const {
-    const prometheus::TextSerializer writer;
-    return static_cast<const prometheus::Serializer&>(writer).Serialize(families_);
+    static const os::shared_library writer{installed_helper("metrics-writer.so"),
+                                           "install Bulkhead again"};
+    static BULKHEAD_IMPORT(writer, bulkhead_write_metrics);
+    std::string written;
+    bulkhead_write_metrics(families_, written);
+    return written;
   }
 
  private:
@@ -82,8 +87,8 @@ class exposition {
 
 }  // namespace
 
-std::string prometheus_text(const json& overview, const call_metrics& calls,
-                            const std::map<unsigned, std::uint64_t>& responses) {
+http::response prometheus_page(const json& overview, const call_metrics& calls,
+                               const std::map<unsigned, std::uint64_t>& responses) try {
   exposition all;
   all.begin("build_info", "The release that runs.");
   all.add(1, {{"version", overview["version"]}});
@@ -115,7 +120,9 @@ std::string prometheus_text(const json& overview, const call_metrics& calls,
   for (const auto& [tool, times] : calls.by_tool) all.add_times(times, {{"tool", tool}});
   all.begin("slot_wait_seconds", "From a call's arrival to its start.");
   all.add_times(calls.slot_waits);
-  return all.text();
+  return {200, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, all.text()};
+} catch (const std::runtime_error& error) {
+  return http::refusal(500, std::string{"The metrics cannot be written: "} + error.what());
 }
 
 }  // namespace bulkhead

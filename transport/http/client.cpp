@@ -1,184 +1,215 @@
 #include "transport/http/client.hpp"
 
+#include <curl/curl.h>
 #include <fmt/core.h>
+#include <openssl/ssl.h>
 
-#include <boost/asio/connect.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
-#include <boost/asio/ssl.hpp>
-#include <boost/asio/write.hpp>
-#include <boost/beast/http/parser.hpp>
-#include <boost/beast/http/string_body.hpp>
+#include <boost/algorithm/string/trim.hpp>
+#include <climits>
+#include <cstring>
 
-#include "base/descriptor.hpp"
+#include "base/shared_library.hpp"
 
 namespace bulkhead::os {
 namespace {
 
-namespace asio = boost::asio;
-namespace beast = boost::beast;
-using asio::ip::tcp;
-using boost::system::error_code;
+constexpr std::size_t max_header_bytes = std::size_t{64} * 1024;
 
-constexpr std::uint32_t max_header_bytes = 64 * 1024;
+struct curl_functions {
+  shared_library library{"libcurl.so.4", "install the package libcurl4"};
+  BULKHEAD_IMPORT(library, curl_global_init);
+  BULKHEAD_IMPORT(library, curl_easy_init);
+  BULKHEAD_IMPORT(library, curl_easy_setopt);
+  BULKHEAD_IMPORT(library, curl_easy_getinfo);
+  BULKHEAD_IMPORT(library, curl_easy_strerror);
+  BULKHEAD_IMPORT(library, curl_easy_cleanup);
+  BULKHEAD_IMPORT(library, curl_multi_init);
+  BULKHEAD_IMPORT(library, curl_multi_add_handle);
+  BULKHEAD_IMPORT(library, curl_multi_perform);
+  BULKHEAD_IMPORT(library, curl_multi_poll);
+  BULKHEAD_IMPORT(library, curl_multi_wakeup);
+  BULKHEAD_IMPORT(library, curl_multi_info_read);
+  BULKHEAD_IMPORT(library, curl_multi_strerror);
+  BULKHEAD_IMPORT(library, curl_multi_cleanup);
+  BULKHEAD_IMPORT(library, curl_slist_append);
+  BULKHEAD_IMPORT(library, curl_slist_free_all);
+  BULKHEAD_IMPORT(library, SSL_CTX_ctrl);
+  CURLcode readiness = curl_global_init(CURL_GLOBAL_DEFAULT);
+};
 
-std::string head_of(const http::request& request, const http::authority& host) {
-  auto text = fmt::format("{} {} HTTP/1.1\r\n", request.method, request.target);
-  auto headers = request.headers;
-  if (!headers.get("Host")) headers.emplace_back("Host", host.text());
-  if (request.method == "POST")
-    headers.emplace_back("Content-Length", std::to_string(request.body.size()));
-  for (const auto& [name, value] : headers) {
-    if (value.find_first_of("\r\n") != std::string::npos) {
-      throw std::runtime_error{fmt::format("the header {} has a line end in it", name)};
-    }
-    text += fmt::format("{}: {}\r\n", name, value);
-  }
-  return text + "\r\n";
+const curl_functions& curl() {
+  static const curl_functions loaded;
+  return loaded;
 }
 
-asio::ssl::context& trusted_authorities() {
-  static auto context = [] {
-    asio::ssl::context made{asio::ssl::context::tls_client};
-    made.set_default_verify_paths();
-    made.set_verify_mode(asio::ssl::verify_peer);
+/// OpenSSL's own list heeds SSL_CERT_FILE and SSL_CERT_DIR, and is read once. libcurl's heeds
+/// neither, and is read again for each connection.
+CURLcode trust_system_authorities(CURL* /*request*/, void* context, void* /*nothing*/) {
+  static auto* const authorities = [] {
+    auto* made = X509_STORE_new();
+    X509_STORE_set_default_paths(made);
     return made;
   }();
-  return context;
+  curl().SSL_CTX_ctrl(static_cast<SSL_CTX*>(context), SSL_CTRL_SET_VERIFY_CERT_STORE, 1,
+                      authorities);
+  return CURLE_OK;
 }
 
-}  // namespace
-
-class http_client::link {
+/// One request and its response.
+class transfer {
  public:
-  /// A server that has closed an idle connection has made it readable.
-  bool is_usable() { return is_reusable_ && !is_readable(socket_.native_handle()); }
+  transfer(const http::url& origin, const http::request& request, const http_client::bounds& limits,
+           const http_client::body_reader& reader)
+      : limits_(limits), reader_(reader) {
+    set(CURLOPT_URL, origin.origin().c_str());
+    set(CURLOPT_PROXY, "");  // Not even one that the environment names.
+    set(CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
+    set(CURLOPT_NOSIGNAL, 1L);
+    set(CURLOPT_CAINFO, nullptr);
+    set(CURLOPT_CAPATH, nullptr);
+    set(CURLOPT_SSL_CTX_FUNCTION, trust_system_authorities);
+    set(CURLOPT_MAXFILESIZE_LARGE,
+        static_cast<curl_off_t>(std::min<std::uint64_t>(limits.max_body_bytes, INT64_MAX)));
+    set(CURLOPT_ERRORBUFFER, cause_.data());
+    set(CURLOPT_PREREQFUNCTION, before_sending);
+    set(CURLOPT_HEADERFUNCTION, receive<&transfer::take_header>);
+    set(CURLOPT_WRITEFUNCTION, receive<&transfer::take_body>);
+    for (const auto option : {CURLOPT_PREREQDATA, CURLOPT_HEADERDATA, CURLOPT_WRITEDATA})
+      set(option, this);
+    describe(request);
+  }
 
-  http::response exchange(const http::url& origin, const http::request& request,
-                          const bounds& limits, const body_reader& reader) {
-    limits_ = limits;
-    deadline_ = steady_clock::now() + limits.time;
-    is_reusable_ = false;
-    const std::stop_callback on_stop{limits.stop, [this] { context_.stop(); }};
-    if (!socket_.is_open()) connect(origin);
-    const auto bytes = head_of(request, origin.authority) + request.body;
-    require(await([&](const completion& done) {
-      tls_ ? asio::async_write(*tls_, asio::buffer(bytes), done)
-           : asio::async_write(socket_, asio::buffer(bytes), done);
-    }));
-    for (;;) {
-      if (auto response = read_response(reader)) return std::move(*response);
+  /// `connections` keeps the connection afterwards.
+  http::response run(CURLM* connections) {
+    const std::stop_callback on_stop{limits_.stop, [&] { curl().curl_multi_wakeup(connections); }};
+    const auto deadline = steady_clock::now() + limits_.time;
+    require(curl().curl_multi_add_handle(connections, handle_.get()));
+    for (int count = 0; !limits_.stop.stop_requested();) {
+      require(curl().curl_multi_perform(connections, &count));
+      if (const auto* ending = curl().curl_multi_info_read(connections, &count))
+        return finish(ending->data.result);
+      const auto left = std::chrono::ceil<milliseconds>(deadline - steady_clock::now()).count();
+      if (left <= 0) throw std::runtime_error{"no answer within " + readable(limits_.time)};
+      const auto wait_ms = static_cast<int>(std::min<std::int64_t>(left, INT_MAX));
+      require(curl().curl_multi_poll(connections, nullptr, 0, wait_ms, nullptr));
     }
+    throw std::runtime_error{"stopped"};
   }
 
  private:
-  using completion = std::function<void(const error_code&, std::size_t)>;
-  using parser = beast::http::response_parser<beast::http::string_body>;
-
-  static void require(const error_code& error) {
-    if (error) throw std::runtime_error{error.message()};
+  template <class Value>
+  void set(CURLoption option, Value value) {
+    require(curl().curl_easy_setopt(handle_.get(), option, value));
   }
 
-  /// After this throws, the link is only destroyed, so the operation never resumes.
-  error_code await(const std::function<void(const completion&)>& start) {
-    std::optional<error_code> outcome;
-    start([&](const error_code& error, std::size_t size) {
-      outcome = error;
-      transferred_ = size;
-    });
-    context_.restart();
-    if (!limits_.stop.stop_requested()) context_.run_until(deadline_);
-    if (outcome) return *outcome;
-    throw std::runtime_error{
-        limits_.stop.stop_requested() ? "stopped" : "no answer within " + readable(limits_.time)};
+  long number(CURLINFO fact) const {
+    long value = 0;
+    curl().curl_easy_getinfo(handle_.get(), fact, &value);
+    return value;
   }
 
-  void connect(const http::url& origin) {
-    const auto& host = origin.authority.host;
-    const auto port = std::to_string(origin.authority.port.value_or(origin.is_secure ? 443 : 80));
-    error_code unknown;
-    const auto addresses =
-        tcp::resolver{context_}.resolve(host, port, tcp::resolver::numeric_service, unknown);
-    require(unknown);
-    require(await([&](const completion& done) {
-      asio::async_connect(socket_, addresses,
-                          [done](const error_code& error, const auto&) { done(error, 0); });
-    }));
-    socket_.set_option(tcp::no_delay{true});
-    if (!origin.is_secure) return;
-    tls_.emplace(socket_, trusted_authorities());
-    tls_->set_verify_callback(asio::ssl::host_name_verification{host});
-    if (!origin.authority.is_numeric())
-      SSL_set_tlsext_host_name(tls_->native_handle(), host.c_str());
-    require(await([&](const completion& done) {
-      tls_->async_handshake(asio::ssl::stream_base::client,
-                            [done](const error_code& error) { done(error, 0); });
-    }));
+  void require(CURLcode result) const {
+    if (result == CURLE_OK) return;
+    if (result == CURLE_FILESIZE_EXCEEDED)
+      throw std::runtime_error{fmt::format("its answer is over {} bytes", limits_.max_body_bytes)};
+    if (const auto code = static_cast<int>(number(CURLINFO_OS_ERRNO));
+        code != 0 && result == CURLE_COULDNT_CONNECT)
+      throw std::runtime_error{std::strerror(code)};
+    throw std::runtime_error{cause_[0] != '\0' ? cause_.data() : curl().curl_easy_strerror(result)};
   }
 
-  /// Gives the parser what it can take, reading first if that is nothing.
-  void feed(parser& incoming) {
-    error_code error = beast::http::error::need_more;
-    if (!unparsed_.empty()) unparsed_.erase(0, incoming.put(asio::buffer(unparsed_), error));
-    if (error != beast::http::error::need_more) return require(error);
-    if (unparsed_.size() > max_header_bytes) require(beast::http::error::header_limit);
-    error = await([&](const completion& done) {
-      tls_ ? tls_->async_read_some(asio::buffer(buffer_), done)
-           : socket_.async_read_some(asio::buffer(buffer_), done);
-    });
-    unparsed_.append(buffer_.data(), transferred_);
-    if (error == asio::error::eof && incoming.got_some()) incoming.put_eof(error);
-    require(error);
+  static void require(CURLMcode result) {
+    if (result != CURLM_OK) throw std::runtime_error{curl().curl_multi_strerror(result)};
   }
 
-  /// Empty if it was an interim one, such as 103 Early Hints.
-  std::optional<http::response> read_response(const body_reader& reader) {
-    parser incoming;
-    incoming.header_limit(max_header_bytes);
-    incoming.body_limit(limits_.max_body_bytes);
-    while (!incoming.is_header_done()) feed(incoming);
-    if (incoming.get().result_int() / 100 == 1) return std::nullopt;
-    http::response response{incoming.get().result_int()};
-    for (const auto& field : incoming.get())
-      response.headers.emplace_back(field.name_string(), field.value());
-    auto& body = incoming.get().body();
-    for (bool is_wanted = true; is_wanted && !incoming.is_done();) {
-      feed(incoming);
-      if (!reader || body.empty()) continue;
-      is_wanted = reader(response, body);
-      body.clear();
+  void describe(const http::request& request) {
+    set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
+    set(CURLOPT_REQUEST_TARGET, request.target.c_str());
+    if (request.method == "POST") {
+      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
+      set(CURLOPT_POSTFIELDS, request.body.data());
     }
-    is_reusable_ = incoming.is_done() && incoming.keep_alive() && unparsed_.empty();
-    response.body = std::move(body);
-    return response;
+    for (const auto& [name, value] : request.headers) {
+      if (value.find_first_of(std::string_view{"\r\n\0", 3}) != std::string::npos)
+        throw std::runtime_error{fmt::format("the header {} has a line end or NUL in it", name)};
+      add_header(value.empty() ? name + ';' : fmt::format("{}: {}", name, value));
+    }
+    // These take out the ones that libcurl would add of itself.
+    for (const auto* unasked : {"Accept:", "Content-Type:", "Expect:"}) add_header(unasked);
+    set(CURLOPT_HTTPHEADER, headers_.get());
   }
 
-  asio::io_context context_{1};
-  tcp::socket socket_{context_};
-  std::optional<asio::ssl::stream<tcp::socket&>> tls_;
-  bounds limits_;
-  steady_clock::time_point deadline_;
-  std::array<char, 16384> buffer_{};
-  std::size_t transferred_ = 0;
-  std::string unparsed_;
-  bool is_reusable_ = false;
+  void add_header(const std::string& line) {
+    headers_.reset(curl().curl_slist_append(headers_.release(), line.c_str()));
+  }
+
+  /// libcurl would send a request again if a kept connection closed on it. It may have run by then.
+  static int before_sending(void* own, char*, char*, int, int) {
+    auto& self = *static_cast<transfer*>(own);
+    if (!std::exchange(self.was_sent_, true)) return CURL_PREREQFUNC_OK;
+    self.trouble_ = std::make_exception_ptr(std::runtime_error{"it hung up without an answer"});
+    return CURL_PREREQFUNC_ABORT;
+  }
+
+  /// An exception must not pass through C.
+  template <bool (transfer::*Take)(std::string_view)>
+  static std::size_t receive(char* bytes, std::size_t /*one*/, std::size_t size, void* own) {
+    auto& self = *static_cast<transfer*>(own);
+    try {
+      if ((self.*Take)({bytes, size})) return size;
+      self.has_enough_ = true;
+    } catch (...) {
+      self.trouble_ = std::current_exception();
+    }
+    return CURL_WRITEFUNC_ERROR;
+  }
+
+  bool take_header(std::string_view line) {
+    if ((header_bytes_ += line.size()) > max_header_bytes)
+      throw std::runtime_error{fmt::format("its headers are over {} bytes", max_header_bytes)};
+    if (line.starts_with("HTTP/")) {  // What came before was interim, such as 103 Early Hints.
+      response_ = {static_cast<unsigned>(number(CURLINFO_RESPONSE_CODE))};
+    } else if (const auto colon = line.find(':'); colon != std::string_view::npos) {
+      response_.headers.emplace_back(line.substr(0, colon),
+                                     boost::trim_copy(std::string{line.substr(colon + 1)}));
+    }
+    return true;
+  }
+
+  bool take_body(std::string_view part) {
+    if ((body_bytes_ += part.size()) > limits_.max_body_bytes) require(CURLE_FILESIZE_EXCEEDED);
+    if (reader_) return part.empty() || reader_(response_, part);
+    response_.body += part;
+    return true;
+  }
+
+  http::response finish(CURLcode result) {
+    if (trouble_) std::rethrow_exception(trouble_);
+    if (!has_enough_) require(result);
+    return std::move(response_);
+  }
+
+  const http_client::bounds& limits_;
+  const http_client::body_reader& reader_;
+  http::response response_;
+  std::size_t header_bytes_ = 0;
+  std::uint64_t body_bytes_ = 0;
+  bool was_sent_ = false;
+  bool has_enough_ = false;
+  std::exception_ptr trouble_;
+  std::array<char, CURL_ERROR_SIZE> cause_{};
+  std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers_{nullptr, curl().curl_slist_free_all};
+  std::unique_ptr<CURL, void (*)(CURL*)> handle_{curl().curl_easy_init(), curl().curl_easy_cleanup};
 };
 
-http_client::http_client(http::url origin) : origin_(std::move(origin)) {}
-
-http_client::~http_client() = default;
+}  // namespace
 
 http::response http_client::send(const http::request& request, const bounds& limits,
-                                 const body_reader& reader) {
-  if (!link_ || !link_->is_usable()) link_ = std::make_unique<link>();
-  try {
-    auto response = link_->exchange(origin_, request, limits, reader);
-    if (!link_->is_usable()) link_.reset();
-    return response;
-  } catch (const std::runtime_error& error) {
-    link_.reset();
-    throw std::runtime_error{fmt::format("{}: {}", origin_.origin(), error.what())};
-  }
+                                 const body_reader& reader) try {
+  if (!connections_) connections_.reset(curl().curl_multi_init(), curl().curl_multi_cleanup);
+  return transfer{origin_, request, limits, reader}.run(connections_.get());
+} catch (const std::runtime_error& error) {
+  throw std::runtime_error{fmt::format("{}: {}", origin_.origin(), error.what())};
 }
 
 }  // namespace bulkhead::os

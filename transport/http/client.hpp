@@ -10,7 +10,8 @@
 namespace bulkhead::os {
 
 /// One HTTP/1.1 connection to one origin, made when it is first needed and kept for the next
-/// request. It verifies certificates, and follows no redirect. Blocks; for one thread at a time.
+/// request. It verifies certificates, uses no proxy, follows no redirect and sends nothing twice.
+/// Blocks; for one thread at a time.
 class http_client {
  public:
   struct bounds {
@@ -22,20 +23,17 @@ class http_client {
   /// Takes each part of the body as it comes, and returns whether it wants more.
   using body_reader = std::function<bool(const http::response& head, std::string_view part)>;
 
-  explicit http_client(http::url origin);
+  explicit http_client(http::url origin) : origin_(std::move(origin)) {}
   http_client(const http_client&) = delete;
   http_client& operator=(const http_client&) = delete;
-  ~http_client();
 
   /// Without a `reader`, the body is in the response. Throws `std::runtime_error`.
   http::response send(const http::request& request, const bounds& limits,
                       const body_reader& reader = {});
 
  private:
-  class link;
-
   http::url origin_;
-  std::unique_ptr<link> link_;
+  std::shared_ptr<void> connections_;  // libcurl's.
 };
 
 }  // namespace bulkhead::os

@@ -79,10 +79,8 @@ jwt_verdict judge_jwt(std::string_view token, const key_set& keys, const oauth_s
       std::find_if(rules.algorithms.begin(), rules.algorithms.end(),
                    [&](const std::string& name) { return member(header, "alg") == json(name); });
   if (algorithm == rules.algorithms.end()) return jwt_verdict::algorithm;
-  if (!keys.verifies(id.is_string() ? id.get<std::string>() : "", *algorithm, signed_part,
-                     from_base64url(token.substr(signed_part.size() + 1)))) {
+  if (!keys.verifies(id.is_string() ? id.get<std::string>() : "", *algorithm, token))
     return jwt_verdict::signature;
-  }
   return judge_claims(object_from(signed_part.substr(token.find('.') + 1)), rules, resource,
                       subjects);
 }

@@ -6,7 +6,7 @@
 
 #include "features/host/settings/host_settings.hpp"
 
-struct evp_pkey_st;
+struct _cjose_jwk_int;
 
 namespace bulkhead {
 
@@ -24,15 +24,15 @@ class key_set {
 
   std::size_t size() const { return keys_.size(); }
 
-  /// `algorithm` is one that the settings accept. An empty `id` tries every key that suits it.
-  bool verifies(const std::string& id, const std::string& algorithm, std::string_view text,
-                std::string_view signature) const;
+  /// `id` and `algorithm` are from the token's header, and the settings accept that algorithm.
+  /// An empty `id` tries every key that suits it.
+  bool verifies(const std::string& id, const std::string& algorithm, std::string_view token) const;
 
  private:
   struct key {
     std::string id;
     std::string algorithm;  // Empty for an RSA key that names none.
-    std::shared_ptr<evp_pkey_st> handle;
+    std::shared_ptr<_cjose_jwk_int> handle;
   };
 
   std::vector<key> keys_;

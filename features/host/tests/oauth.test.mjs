@@ -2,15 +2,18 @@
 import assert from "node:assert/strict";
 import { constants, createHmac, generateKeyPairSync, sign } from "node:crypto";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { createServer as createSecureServer } from "node:https";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { it } from "node:test";
 
 import { discoverOAuthProtectedResourceMetadata, extractWWWAuthenticateParams } from "@modelcontextprotocol/sdk/client/auth.js";
 
 import { until } from "../../../tests/interop/support/conditions.mjs";
-import { Host } from "../../../tests/interop/support/host.mjs";
+import { Host, tenantTables } from "../../../tests/interop/support/host.mjs";
+import { makeCertificate } from "../../../tests/interop/support/nginx.mjs";
 
 const issuer = "https://idp.example";
 const ping = { method: "ping" };
@@ -140,4 +143,37 @@ it("keys come from a URL, follow a rotation, and outlast an outage", { timeout: 
   const before = fetches;
   await until("it has tried again", async () => (await statusOf(host, old)) === 401 && fetches > before);
   assert.equal(await statusOf(host, rotated), 200);
+});
+
+it("keys that are padded still work, and unfit ones beside them are skipped", async (test) => {
+  const padded = (text) => text.padEnd(Math.ceil(text.length / 4) * 4, "=");
+  const [r, c] = JSON.parse(jwks(rsa, curve)).keys;
+  const unfit = [null, { kty: "RSA" }, { ...r, e: 3 }, { kty: "EC", crv: "P-256" }, { ...c, y: c.x }, { ...c, x: "AA" }, { kty: "oct", k: r.n }];
+  const host = await Host.forTest(test, { ann: "" }, (folder) => {
+    writeFileSync(join(folder, "keys.json"), JSON.stringify({ keys: [...unfit, { ...r, n: padded(r.n) }, { ...c, x: padded(c.x), y: padded(c.y) }] }));
+    return `[host.oauth]\nissuer = "${issuer}"\njwks = "keys.json"`;
+  });
+  assert.equal(await statusOf(host, mint(host)), 200);
+  assert.equal(await statusOf(host, mint(host, {}, { key: curve, alg: "ES256" })), 200);
+});
+
+it("keys come over TLS only from a server whose certificate is trusted and names it", async (test) => {
+  const folder = mkdtempSync(join(tmpdir(), "bulkhead-interop-"));
+  test.after(() => rmSync(folder, { recursive: true, maxRetries: 5 }));
+  makeCertificate(folder);
+  const [cert, key] = ["cert.pem", "key.pem"].map((name) => readFileSync(join(folder, name)));
+  const provider = createSecureServer({ cert, key }, (request, response) => response.end(jwks(rsa))).listen(0, "127.0.0.1");
+  test.after(() => provider.close().closeAllConnections());
+  await once(provider, "listening");
+
+  const statusWith = async (name, trust) => {
+    const url = `https://${name}:${provider.address().port}/keys`;
+    writeFileSync(join(folder, "config.toml"), `[host.oauth]\nissuer = "${issuer}"\njwks = "${url}"\n${tenantTables(folder, { ann: "" })}`);
+    const host = await Host.start(folder, { env: { PATH: "/usr/bin:/bin", HOME: folder, ...trust } });
+    return statusOf(host, mint(host)).finally(() => host.stop());
+  };
+  const trusting = { SSL_CERT_FILE: join(folder, "cert.pem") };
+  assert.equal(await statusWith("127.0.0.1", trusting), 200);
+  assert.equal(await statusWith("127.0.0.1", {}), 503);
+  assert.equal(await statusWith("localhost", trusting), 503);
 });
