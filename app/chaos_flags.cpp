@@ -40,6 +40,17 @@ std::set<actor_kind> victims_named(const std::string& list) {
 
 }  // namespace
 
+void add_chaos_flags(const command& to, chaos_flags& given) {
+  constexpr const char* rate = "--chaos-rate";
+  to.option(rate, "N", &given.rate, "Rehearse failure: kill a random actor N times a second");
+  to.option("--chaos-seed", "S", &given.seed, "Seed for the choice of victims").needs(rate);
+  to.option("--chaos-kills", "N", &given.kills, "Stop after so many, and go on serving")
+      .needs(rate);
+  to.option("--chaos-actors", "KINDS", &given.actors,
+            "Only these, with commas: store, tenant, budget, session, call, job, upstream")
+      .needs(rate);
+}
+
 chaos_plan plan_from(const chaos_flags& given) {
   const auto rate = number_from<double>(given.rate, "--chaos-rate", "a number");
   if (rate != 0 && !(rate >= 0.001 && rate <= 10'000)) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "actors/chaos_plan.hpp"
+#include "app/command_line.hpp"
 
 namespace bulkhead::cli {
 
@@ -15,6 +16,9 @@ struct chaos_flags {
   std::string actors = "all";
   std::optional<std::string> tenant;
 };
+
+/// All but the tenant.
+void add_chaos_flags(const command& to, chaos_flags& given);
 
 /// Throws `usage_error`.
 chaos_plan plan_from(const chaos_flags& given);

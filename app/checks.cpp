@@ -16,6 +16,7 @@ check_outcome outcome_of(const std::function<check_outcome()>& check) try {
 }
 
 void checklist::add(const char* name, const check_outcome& outcome) {
+  if (before_each_result_ != nullptr) before_each_result_();
   constexpr std::array names{"pass", "warn", "fail", "skip"};
   const auto* status = names.at(static_cast<std::size_t>(outcome.status));
   results_.push_back(

@@ -30,7 +30,9 @@ check_outcome outcome_of(const std::function<check_outcome()>& check);
 /// Runs checks, and unless JSON is wanted prints a line as each ends.
 class checklist {
  public:
-  explicit checklist(bool as_json) : as_json_(as_json) {}
+  /// `before_each_result` may throw, to end the list.
+  explicit checklist(bool as_json, void (*before_each_result)() = nullptr)
+      : as_json_(as_json), before_each_result_(before_each_result) {}
 
   void add(const char* name, const check_outcome& outcome);
   void run(const char* name, const std::function<check_outcome()>& check) {
@@ -43,6 +45,7 @@ class checklist {
 
  private:
   bool as_json_;
+  void (*before_each_result_)();
   bool has_failed_ = false;
   json results_ = json::array();
 };

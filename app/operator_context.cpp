@@ -29,12 +29,11 @@ operator_context::operator_context(const options& given)
     : who(operator_name()),
       chosen(own_settings(given.settings)),
       state(chosen.state_dir),
-      store(state),
-      catalog(store, chosen.governance, who) {}
+      store(state) {}
 
 const std::string& required_reason(const options& given) {
-  if (boost::trim_copy(given.governed.reason).empty()) throw usage_error{"--reason must say why"};
-  return given.governed.reason;
+  if (boost::trim_copy(given.reason).empty()) throw usage_error{"--reason must say why"};
+  return given.reason;
 }
 
 std::string hash_from(const std::string& written, std::string_view flag) {

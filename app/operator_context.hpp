@@ -1,7 +1,7 @@
 #pragma once
 
 #include "app/options.hpp"
-#include "features/gateway/catalog/catalog.hpp"
+#include "storage/registry.hpp"
 
 namespace bulkhead::cli {
 
@@ -16,7 +16,6 @@ struct operator_context {
   const settings chosen;
   const state_folder state;
   const registry store;
-  const bulkhead::catalog catalog;
 };
 
 /// `--reason`, where a change must have one. Throws `usage_error`.

@@ -17,15 +17,18 @@ int exit_soon_with(int status) {
   return status;
 }
 
-server_base::server_base(const settings& chosen, opened_state& state, const server_options& options)
+server_base::server_base(part_list parts, const settings& chosen, opened_state& state,
+                         const server_options& options)
     : log({state.folder.logs(), chosen.log.max_file_bytes, options.logs_to_stderr}),
       keeper(options.keeper),
       successor(chosen, options.keeper),
-      actors(loop, log, state.jobs, state.grants, options.has_standby ? &successor : nullptr) {}
+      actors(loop, log, state.jobs, state.grants, options.has_standby ? &successor : nullptr) {
+  for (const auto attach : hooks_of(parts, &part::attach)) attach(*this, chosen, state);
+}
 
-workspace_server::workspace_server(const settings& chosen, opened_state& state,
+workspace_server::workspace_server(part_list parts, const settings& chosen, opened_state& state,
                                    const server_options& options)
-    : server_base(chosen, state, options),
+    : server_base(parts, chosen, state, options),
       tenant(
           actors.add_tenant({options.tenant, chosen, state.folder, keeper, options.special_tools},
                             options.drives_jobs)),

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "actors/runtime.hpp"
+#include "app/part.hpp"
 #include "app/startup.hpp"
 #include "transport/stdio_server.hpp"
 
@@ -34,7 +35,8 @@ struct server_options {
 
 /// A running actor tree, with no tenant yet.
 struct server_base {
-  server_base(const settings& chosen, opened_state& state, const server_options& options);
+  server_base(part_list parts, const settings& chosen, opened_state& state,
+              const server_options& options);
 
   os::event_loop loop;
   os::event_log log;
@@ -45,7 +47,8 @@ struct server_base {
 
 /// With one workspace, and one connection to it.
 struct workspace_server : server_base {
-  workspace_server(const settings& chosen, opened_state& state, const server_options& options);
+  workspace_server(part_list parts, const settings& chosen, opened_state& state,
+                   const server_options& options);
 
   std::shared_ptr<tenant_group> tenant;
   connection client;

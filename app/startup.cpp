@@ -12,14 +12,9 @@ namespace bulkhead::cli {
 
 /// Each job and each call holds a descriptor or two. Commands inherit the limit, so it is raised
 /// no further than the settings need.
-void make_room_for_descriptors(const settings& chosen) {
-  const auto of_work = [](const settings& each) {
-    return each.jobs.max_running + each.jobs.max_queued + 4 * each.limits.max_concurrent;
-  };
-  rlim_t needed = of_work(chosen) + 256;
-  for (const auto& each : chosen.tenants)
-    needed += each.jobs.max_running + 4 * each.limits.max_concurrent;
-  if (chosen.host) needed += chosen.host->connections.max_connections;
+void make_room_for_descriptors(const settings& chosen, std::size_t more) {
+  const rlim_t needed = chosen.jobs.max_running + chosen.jobs.max_queued +
+                        4 * chosen.limits.max_concurrent + 256 + more;
   rlimit limit{};
   if (::getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= needed) return;
   limit.rlim_cur = std::min(needed, limit.rlim_max);

@@ -14,7 +14,8 @@ void become_chosen_user(const settings& chosen, os::user_change extent);
 /// For commands that only look: root would leave files there that its owner cannot open.
 void require_own_state_folder(const settings& chosen);
 
-void make_room_for_descriptors(const settings& chosen);
+/// `more` is for what the settings of one workspace do not count.
+void make_room_for_descriptors(const settings& chosen, std::size_t more = 0);
 
 /// Reads the settings, and becomes the user that they name.
 settings adopt_settings(const settings_flags& flags);

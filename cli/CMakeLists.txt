@@ -8,7 +8,8 @@ target_precompile_headers(bulkhead REUSE_FROM common_headers)
 if(CMAKE_BUILD_TYPE STREQUAL Release)
   target_link_options(bulkhead PRIVATE LINKER:-z,pack-relative-relocs)
 endif()
-add_dependencies(bulkhead bulkhead-keeper bulkhead-picture bulkhead-video)
+add_dependencies(bulkhead bulkhead-keeper bulkhead-picture)
 set_target_properties(bulkhead PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 install(TARGETS bulkhead DESTINATION bin)
-target_link_libraries(bulkhead_config PRIVATE bulkhead_cli)  # Until the core names no feature.
+target_link_libraries(bulkhead_config PRIVATE bulkhead_cli)  # Until the core names no part.
+embed_files(bulkhead_host ../features/host/settings/host.service)

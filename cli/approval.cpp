@@ -11,11 +11,21 @@
 namespace bulkhead::cli {
 namespace {
 
-const governed_action& action_named(const std::string& name) {
+struct approval_options : options {
+  std::string action;
+  std::string target;
+  std::string hash;
+  std::optional<std::string> ttl;
+  std::string id;
+};
+
+const governed_action& action_named(part_list parts, const std::string& name) {
   std::vector<std::string_view> names;
-  for (const auto& each : governed_actions) {
-    if (boost::iequals(each.name, name)) return each;
-    names.push_back(each.name);
+  for (const auto* owner : parts) {
+    for (const auto& each : owner->actions) {
+      if (boost::iequals(each.name, name)) return each;
+      names.push_back(each.name);
+    }
   }
   throw usage_error{
       fmt::format("--action is one of {}, not {}", fmt::join(names, ", "), in_quotes(name))};
@@ -32,11 +42,9 @@ json fields_of(json record) {
   return record;
 }
 
-}  // namespace
-
-int approval_issue(const options& given) {
-  const auto& flags = given.governed;
-  const approval_terms terms{action_named(flags.action), flags.id, hash_from(flags.hash, "--hash")};
+int approval_issue(const approval_options& given) {
+  const approval_terms terms{action_named(given.parts, given.action), given.target,
+                             hash_from(given.hash, "--hash")};
   const auto& reason = required_reason(given);
   const auto now = wall_clock_now();
   const auto& longest = terms.action.longest_life;
@@ -51,7 +59,7 @@ int approval_issue(const options& given) {
   return exit_done;
 }
 
-int approval_list(const options& given) {
+int approval_list(const approval_options& given) {
   const operator_context desk{given};
   auto listed = json::array();
   std::vector<table_row> rows{
@@ -67,18 +75,42 @@ int approval_list(const options& given) {
   return exit_done;
 }
 
-int approval_revoke(const options& given) {
-  const auto& id = given.governed.id;
-  const auto fields = fields_of(operator_context{given}.catalog.revoke(id, given.governed.reason));
-  auto text = id + " is revoked.";
-  if (const auto revision = get_if_present<std::string>(fields, "withdrew_policy_of")) {
-    text += fmt::format(" {} no longer has a policy.", *revision);
-  } else if (fields.contains("used_at") && fields["action"] == approve_mcp_catalog.name) {
-    text += fmt::format(" It had been used: to stop {}, use `bulkhead mcp transition`.",
-                        fields["target"].get<std::string>());
-  }
-  print_answer(given.json, fields, text + '\n');
+int approval_revoke(const approval_options& given) {
+  const operator_context desk{given};
+  json revoked;
+  auto text = given.id + " is revoked.";
+  audited(desk.store, {desk.who, "approval_revoke", given.id, given.reason},
+          [&](registry::transaction& change, audit_event& event) {
+            revoked = revoke_approval(change, given.id);
+            for (const auto withdraw : hooks_of(given.parts, &part::on_revoke))
+              text += withdraw(change, revoked, event);
+          });
+  print_answer(given.json, fields_of(revoked), text + '\n');
   return exit_done;
+}
+
+}  // namespace
+
+void add_approval(const command& top) {
+  auto& given = top.new_options<approval_options>();
+  const auto approval = top.group("approval", "Issue, list and revoke approvals");
+  approval.add("issue", "Print the id of a new approval", given, approval_issue)
+      .with_json()
+      .option("--action", "ACTION", &given.action, "As the refusal that asks for it says")
+      .required()
+      .option("--target", "ID", &given.target, "A revision, a workspace or an origin")
+      .required()
+      .option("--hash", "HASH", &given.hash, "Of the definition, policy, payload or URL")
+      .required()
+      .option("--ttl", "SPAN", &given.ttl, "How long it may wait to be used; 24h by default")
+      .with_reason()
+      .required();
+  approval.add("list", "List the approvals", given, approval_list).with_json();
+  approval.add("revoke", "End an approval, and a policy that it let in", given, approval_revoke)
+      .with_json()
+      .argument("id", &given.id, "Its id, from the list")
+      .required()
+      .with_reason();
 }
 
 }  // namespace bulkhead::cli

@@ -6,10 +6,16 @@
 #include "cli/commands.hpp"
 
 namespace bulkhead::cli {
+namespace {
 
-int audit_list(const options& given) {
-  const auto events =
-      list_audit(operator_context{given}.store, given.all ? SIZE_MAX : given.governed.count);
+struct audit_options : options {
+  std::size_t count = 100;
+  bool all = false;
+  std::optional<std::string> expect_head;
+};
+
+int audit_list(const audit_options& given) {
+  const auto events = list_audit(operator_context{given}.store, given.all ? SIZE_MAX : given.count);
   std::vector<table_row> rows{{"#", "TIME", "WHO", "WHAT", "TARGET", "OUTCOME", "WHY"}};
   for (const auto& event : events) {
     const auto text = [](const json& value) {
@@ -25,8 +31,8 @@ int audit_list(const options& given) {
   return exit_done;
 }
 
-int audit_verify(const options& given) {
-  auto known_head = given.governed.expect_head;
+int audit_verify(const audit_options& given) {
+  auto known_head = given.expect_head;
   if (known_head) known_head = hash_from(*known_head, "--expect-head");
   const operator_context desk{given};
   const auto [events, head, fault] = verify_audit(desk.store, known_head);
@@ -45,13 +51,35 @@ int audit_verify(const options& given) {
   return fault ? exit_failed : exit_done;
 }
 
-int audit_trim(const options& given) {
+int audit_trim(const audit_options& given) {
   const operator_context desk{given};
-  const auto deleted = trim_audit(desk.store, {.who = desk.who, .why = required_reason(given)},
-                                  given.governed.count);
+  const auto deleted =
+      trim_audit(desk.store, {.who = desk.who, .why = required_reason(given)}, given.count);
   print_answer(given.json, {{"deleted", deleted}},
                fmt::format("Deleted {}.\n", counted(deleted, "event")));
   return exit_done;
+}
+
+}  // namespace
+
+void add_audit(const command& top) {
+  auto& given = top.new_options<audit_options>();
+  const auto audit = top.group("audit", "Read and check the audit chain");
+  audit.add("list", "List the newest events", given, audit_list)
+      .with_json()
+      .option("--limit", "N", &given.count, "100 by default")
+      .flag("--all", &given.all, "List every event")
+      .excludes("--limit");
+  audit.add("verify", "Find an edit or a gap, and print the head's hash", given, audit_verify)
+      .with_json()
+      .option("--expect-head", "HASH", &given.expect_head,
+              "An earlier head, to find a cut tail too");
+  audit.add("trim", "Delete the oldest events", given, audit_trim)
+      .with_json()
+      .option("--keep", "N", &given.count, "How many of the newest stay")
+      .required()
+      .with_reason()
+      .required();
 }
 
 }  // namespace bulkhead::cli

@@ -10,6 +10,11 @@
 namespace bulkhead::cli {
 namespace {
 
+struct call_options : options {
+  std::string tool;
+  std::vector<std::string> assignments;  // name=value
+};
+
 const json& property_of(const json& definition, const std::string& name) {
   return member(member(member(definition, "inputSchema"), "properties"), name.c_str());
 }
@@ -83,13 +88,14 @@ void print_tools(const toolbox& tools) {
   }
 }
 
-}  // namespace
-
-int call(const options& given) {
+int call_one_tool(const call_options& given) {
   const auto chosen = adopt_settings(given.settings);
   opened_state state{chosen};
   workspace_server server{
-      chosen, state, {.tenant = workspace_tenant(chosen.roots.front(), chosen.sandbox.enabled)}};
+      given.parts,
+      chosen,
+      state,
+      {.tenant = workspace_tenant(chosen.roots.front(), chosen.sandbox.enabled)}};
   const auto& tools = server.tenant->tools;
   if (given.tool.empty() && given.json) {
     auto all = tools.definitions();
@@ -115,6 +121,18 @@ int call(const options& given) {
   }
   return exit_soon_with(
       print_reply(call_tool(server, given.tool, arguments, outside.has_value()), given.json));
+}
+
+}  // namespace
+
+void add_call(const command& top) {
+  auto& given = top.new_options<call_options>();
+  top.add("call", "Make one tool call", given, call_one_tool)
+      .with_workspace()
+      .with_json()
+      .argument("tool", &given.tool, "Leave it out to list the tools")
+      .then_expects("A tool's arguments are written name=value.")
+      .argument("arguments", &given.assignments, "Each name=value; repeat one for a list");
 }
 
 }  // namespace bulkhead::cli

@@ -14,6 +14,10 @@
 namespace bulkhead::cli {
 namespace {
 
+struct client_config_options : options {
+  std::string client;
+};
+
 /// What the root is when neither settings nor flags give one.
 enum class usual_root {
   start_folder,      // The client starts its servers in the project.
@@ -176,13 +180,11 @@ void print_advice(const client& target, const launch& server, const settings& ch
     if (!target.about_variables.empty()) print_error(fmt::format("{}\n", target.about_variables));
   }
   if (!target.headless.empty()) print_error(fmt::format("{}\n", target.headless));
-  if (chosen.host)
+  if (chosen.has_tenants)
     print_error("This starts `serve`. A tenant's client takes a URL and a token instead.\n");
 }
 
-}  // namespace
-
-int client_config(const options& given) {
+int client_config(const client_config_options& given) {
   const auto& target = client_named(given.client);
   const auto chosen = read_without_secrets(given.settings);
   auto resolved = chosen;
@@ -203,6 +205,18 @@ int client_config(const options& given) {
     print(document.dump(given.json ? -1 : 2) + '\n');
   }
   return exit_done;
+}
+
+}  // namespace
+
+void add_client_config(const command& top) {
+  auto& given = top.new_options<client_config_options>();
+  top.add("client-config", "Print the entry for an MCP client's settings", given, client_config)
+      .with_workspace()
+      .with_json()
+      .argument("name", &given.client,
+                "claude-code, claude-desktop, codex, cursor, gemini, opencode or vscode")
+      .required();
 }
 
 }  // namespace bulkhead::cli

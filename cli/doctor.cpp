@@ -1,26 +1,30 @@
+#include "app/keeper_checks.hpp"
 #include "app/server.hpp"
 #include "app/terminal.hpp"
 #include "app/times.hpp"
 #include "cli/commands.hpp"
-#include "cli/doctor/doctor_checks.hpp"
 #include "cli/doctor/report.hpp"
+#include "cli/doctor/setup_checks.hpp"
 #include "config/deployment.hpp"
 #include "config/folders.hpp"
-#include "features/host/settings/tenancy.hpp"
 
 namespace bulkhead::cli {
 namespace {
 
+struct doctor_options : options {
+  std::optional<std::string> since;
+};
+
 /// Empty if the settings are too broken to say where the rest is.
-std::optional<settings> check_setup(checklist& checks, const settings_flags& flags) {
+std::optional<settings> check_setup(checklist& checks, const options& given) {
   std::optional<settings> usable;
   std::optional<secret_survey> secrets;
   checks.run("settings", [&] {
-    auto chosen = read_without_secrets(flags);
+    auto chosen = read_without_secrets(given.settings);
     if (chosen.tunnel) require_deployable(chosen);
     secrets.emplace(chosen);  // Before the change of user, as a server or systemd reads them.
     become_chosen_user(chosen, os::user_change::for_good);
-    if (chosen.host) resolve_tenants(chosen);
+    for (const auto check : hooks_of(given.parts, &part::doctor_settings)) check(chosen);
     resolve_folders(chosen);
     usable = std::move(chosen);
     return check_settings(*usable);
@@ -31,18 +35,15 @@ std::optional<settings> check_setup(checklist& checks, const settings_flags& fla
   checks.run("keeper", [&] { return check_keeper(*usable); });
   if (usable->sandbox.enabled) checks.run("sandbox", [&] { return check_sandbox(*usable); });
   if (!usable->runners.empty()) checks.run("runners", [&] { return check_runners(*usable); });
-  if (usable->host) check_host(checks, *usable);
-  check_governance(checks, *usable);
+  for (const auto run_checks : hooks_of(given.parts, &part::doctor)) run_checks(checks, *usable);
   return usable;
 }
 
-}  // namespace
-
-int doctor(const options& given) {
+int doctor(const doctor_options& given) {
   history_query query{.now = wall_clock_now()};
   if (given.since) query.since = parse_since(*given.since, query.now);
   checklist checks{given.json};
-  const auto chosen = check_setup(checks, given.settings);
+  const auto chosen = check_setup(checks, given);
 
   std::optional<report> found;
   if (chosen) {
@@ -63,6 +64,16 @@ int doctor(const options& given) {
     print(text_of(*found));
   }
   return !chosen ? exit_bad_usage : checks.has_failed() ? exit_failed : exit_done;
+}
+
+}  // namespace
+
+void add_doctor(const command& top) {
+  auto& given = top.new_options<doctor_options>();
+  top.add("doctor", "Check the set-up, and find the layer in which calls failed", given, doctor)
+      .with_workspace()
+      .with_json()
+      .option("--since", "WHEN", &given.since, "Such as 30m, 2h, 7d or 2026-01-31T09:15");
 }
 
 }  // namespace bulkhead::cli

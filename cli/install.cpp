@@ -11,10 +11,14 @@
 #include "cli/install/file_changes.hpp"
 #include "cli/install/programs.hpp"
 #include "config/launching.hpp"
-#include "features/host/settings/proxy_files.hpp"
 
 namespace bulkhead::cli {
 namespace {
+
+struct install_options : options {
+  bool check = false;
+  std::optional<std::string> prefix;
+};
 
 namespace fs = std::filesystem;
 
@@ -66,29 +70,31 @@ settings settings_by_real_path(settings_flags flags) {
   return read_without_secrets(flags);
 }
 
+/// "a, b or c"
+std::string alternatives(const std::vector<std::string>& words) {
+  if (words.size() == 1) return words.front();
+  return fmt::format("{} or {}", fmt::join(words.begin(), words.end() - 1, ", "), words.back());
+}
+
 class installation {
  public:
-  installation(const options& given, install_report& report)
+  installation(const install_options& given, install_report& report)
       : given_(given), report_(report), chosen_(settings_by_real_path(given.settings)) {
-    std::vector<deployed_file> wanted;
+    deployment wanted{.tables = {"[tunnel]"}, .name_endings = {"-tunnel.service", ".yaml"}};
     if (chosen_.tunnel) {
       client_.emplace(*chosen_.tunnel);
-      wanted = tunnel_files(chosen_, client_->path, serve_command(given.settings, chosen_));
-      units_.push_back(chosen_.service.tunnel_unit());
+      wanted.files = tunnel_files(chosen_, client_->path, serve_command(given.settings, chosen_));
     }
-    if (chosen_.host) {
-      auto command = serve_command({.state_dir = given.settings.state_dir}, chosen_);
-      command.at(1) = "host";
-      wanted.push_back(host_unit_file(chosen_, command));
-      if (chosen_.host->nginx) wanted.push_back(host_proxy_file(chosen_));
-      units_.push_back(chosen_.service.host_unit());
-    }
-    if (chosen_.front) wanted.push_back(front_file(chosen_));
+    for (const auto add_files : hooks_of(given.parts, &part::install))
+      add_files(wanted, chosen_, given.settings);
     changes_ =
         plan_changes(chosen_, wanted, fs::absolute(os::expand_home(given.prefix.value_or("/"))));
+    for (const auto& change : changes_) {
+      if (change.wanted && change.is_unit()) units_.push_back(change.path.filename());
+    }
     if (changes_.empty()) {
-      report_.add_note(fmt::format("Nothing to install: {} has no [tunnel], [host] or [front].",
-                                   chosen_.file.string()));
+      report_.add_note(fmt::format("Nothing to install: {} has no {}.", chosen_.file.string(),
+                                   alternatives(wanted.tables)));
     }
   }
 
@@ -203,7 +209,7 @@ class installation {
     }
   }
 
-  const options& given_;
+  const install_options& given_;
   install_report& report_;
   settings chosen_;
   std::optional<tunnel_client> client_;  // If there is a tunnel.
@@ -211,9 +217,7 @@ class installation {
   std::vector<file_change> changes_;
 };
 
-}  // namespace
-
-int install(const options& given) {
+int install(const install_options& given) {
   if (given.prefix == "") throw usage_error{"--prefix is empty"};
   install_report report{given.json};
   try {
@@ -226,6 +230,17 @@ int install(const options& given) {
     report.add_problem(error.what());
   }
   return report.finish();
+}
+
+}  // namespace
+
+void add_install(const command& top) {
+  auto& given = top.new_options<install_options>();
+  top.add("install", "Bring the service in line with the settings", given, install)
+      .with_workspace()
+      .with_json()
+      .flag("--check", &given.check, "Change nothing; exit 1 if anything differs")
+      .option("--prefix", "DIR", &given.prefix, "Write under this folder, and start nothing");
 }
 
 }  // namespace bulkhead::cli

@@ -11,6 +11,13 @@
 namespace bulkhead::cli {
 namespace {
 
+struct jobs_options : options {
+  std::string job_id;
+  bool all = false;
+  bool follow = false;
+  bool raw = false;
+};
+
 constexpr std::size_t recent_jobs = 20;
 constexpr std::size_t every_job = std::numeric_limits<std::uint32_t>::max();
 
@@ -23,10 +30,10 @@ std::string tenant_of(job_store& jobs, const std::string& id) {
 
 /// The runtime of the workspace that owns one job. It is a visitor, and starts no queued job.
 struct job_session {
-  explicit job_session(const options& given)
+  explicit job_session(const jobs_options& given)
       : chosen(settings_for_state(given.settings)),
         state(chosen),
-        server(chosen, state,
+        server(given.parts, chosen, state,
                {.tenant = tenant_of(state.jobs, given.job_id), .drives_jobs = false}) {}
 
   settings chosen;
@@ -34,7 +41,7 @@ struct job_session {
   workspace_server server;
 };
 
-int call_on_job(const options& given, const std::string& tool) {
+int call_on_job(const jobs_options& given, const std::string& tool) {
   job_session session{given};
   return print_reply(call_tool(session.server, tool, {{"job_id", given.job_id}}), given.json);
 }
@@ -73,9 +80,7 @@ std::string table_of(const std::vector<job>& jobs) {
   return in_columns(rows);
 }
 
-}  // namespace
-
-int jobs_list(const options& given) {
+int jobs_list(const jobs_options& given) {
   const auto chosen = settings_for_state(given.settings);
   listing found;
   if (std::filesystem::exists(chosen.state_dir)) {
@@ -98,15 +103,15 @@ int jobs_list(const options& given) {
   return exit_done;
 }
 
-int jobs_status(const options& given) {
+int jobs_status(const jobs_options& given) {
   return call_on_job(given, "job_status");
 }
 
-int jobs_cancel(const options& given) {
+int jobs_cancel(const jobs_options& given) {
   return call_on_job(given, "job_cancel");
 }
 
-int jobs_output(const options& given) {
+int jobs_output(const jobs_options& given) {
   job_session session{given};
   const auto wait = given.follow ? session.chosen.shell.max_timeout : milliseconds{0};
   std::optional<std::uint64_t> end;  // Without --follow: where the log ended when we began.
@@ -134,6 +139,28 @@ int jobs_output(const options& given) {
     if (page["eof"] || (!given.follow && (next >= *end || next == position))) return exit_done;
     position = next;
   }
+}
+
+}  // namespace
+
+void add_jobs(const command& top) {
+  auto& given = top.new_options<jobs_options>();
+  const auto jobs = top.group("jobs", "See and cancel the jobs of every workspace");
+  const auto on_job = [&](const char* name, const char* description, auto run) {
+    return jobs.add(name, description, given, run)
+        .with_json()
+        .argument("id", &given.job_id, "The job's id")
+        .required();
+  };
+  jobs.add("list", "List live and recent jobs", given, jobs_list)
+      .with_json()
+      .flag("--all", &given.all, "List every job that is kept");
+  on_job("status", "Show a job", jobs_status);
+  on_job("output", "Print a job's output", jobs_output)
+      .flag("-f,--follow", &given.follow, "Go on until the job ends")
+      .flag("--raw", &given.raw, "Print the stored bytes exactly")
+      .excludes("--json");
+  on_job("cancel", "End a job and all its processes", jobs_cancel);
 }
 
 }  // namespace bulkhead::cli

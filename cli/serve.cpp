@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "app/chaos_flags.hpp"
 #include "app/server.hpp"
 #include "app/terminal.hpp"
 #include "cli/commands.hpp"
@@ -10,18 +11,22 @@
 namespace bulkhead::cli {
 namespace {
 
+struct serve_options : options {
+  std::optional<std::string> health_listen;
+  chaos_flags chaos;
+};
+
 constexpr std::string_view terminal_hint =
     "Bulkhead is waiting for an MCP client to send JSON-RPC on stdin. Ctrl-D stops it.\n"
     "A client such as Claude Code starts this command itself; the README has its settings.\n"
     "To try a tool by hand instead:\n"
     "  bulkhead call shell_run command='git status'    (in a checkout: ./dev run call ...)\n";
 
-}  // namespace
-
-int serve(const options& given) {
+int serve(const serve_options& given) {
   const auto chaos = plan_from(given.chaos);
   const auto health_address =
-      given.listen ? std::optional{listen_address(*given.listen, "--health-listen")} : std::nullopt;
+      given.health_listen ? std::optional{listen_address(*given.health_listen, "--health-listen")}
+                          : std::nullopt;
   const bool on_terminal = ::isatty(STDIN_FILENO) != 0;
   auto streams = take_over_stdio();
 
@@ -30,7 +35,7 @@ int serve(const options& given) {
   const auto tenant = workspace_tenant(chosen.roots.front(), chosen.sandbox.enabled);
   if (on_terminal) print_error(terminal_hint);
   streams.stop_signals = hold_stop_signals();
-  workspace_server server{chosen, state, {.tenant = tenant, .logs_to_stderr = true}};
+  workspace_server server{given.parts, chosen, state, {.tenant = tenant, .logs_to_stderr = true}};
 
   json started{{"profile", chosen.profile.name}, {"sandbox", chosen.sandbox.enabled}};
   health_routes health{server.actors};
@@ -46,6 +51,17 @@ int serve(const options& given) {
   }
   server.actors.unleash(chaos);
   return serve_until_stopped(server, std::move(streams), std::move(started));
+}
+
+}  // namespace
+
+void add_serve(const command& top) {
+  auto& given = top.new_options<serve_options>();
+  add_chaos_flags(top.add("serve", "Serve MCP on stdin and stdout", given, serve)
+                      .with_workspace()
+                      .option("--health-listen", "ADDRESS", &given.health_listen,
+                              "Answer /healthz and /readyz there"),
+                  given.chaos);
 }
 
 }  // namespace bulkhead::cli

@@ -34,9 +34,9 @@ bool has_waiting_job(job_store& jobs, const std::string& tenant) {
 /// A server with no clients, which stops the loop when it has given up its last queue.
 class queue_server {
  public:
-  queue_server(const settings& chosen, const standby_orders& orders)
+  queue_server(part_list parts, const settings& chosen, const standby_orders& orders)
       : state_(chosen),
-        parts_(chosen, state_, {.keeper = inherited_keeper(), .has_standby = false}) {
+        server_(parts, chosen, state_, {.keeper = inherited_keeper(), .has_standby = false}) {
     auto own = chosen;
     for (const auto& [tenant, limits] : orders.queues) {
       own.jobs = limits;
@@ -46,8 +46,8 @@ class queue_server {
 
   int run() {
     review();
-    parts_.loop.run();
-    return exit_soon_with(parts_.actors.has_failed() ? exit_failed : exit_done);
+    server_.loop.run();
+    return exit_soon_with(server_.actors.has_failed() ? exit_failed : exit_done);
   }
 
  private:
@@ -59,11 +59,11 @@ class queue_server {
 
   void take_over(const std::string& tenant, const settings& own) {
     served_queue queue{standby_post{own.state_dir, tenant},
-                       parts_.actors.add_tenant({tenant, own, state_.folder, parts_.keeper})};
-    queue.dismissal = os::listen_to_doorbell(parts_.loop, watcher_, queue.post.path(),
+                       server_.actors.add_tenant({tenant, own, state_.folder, server_.keeper})};
+    queue.dismissal = os::listen_to_doorbell(server_.loop, watcher_, queue.post.path(),
                                              [this, tenant] { give_up_if_dismissed(tenant); });
     queues_.emplace(tenant, std::move(queue));
-    parts_.log.write("standby_start", {{"tenant", tenant}, {"pid", ::getpid()}});
+    server_.log.write("standby_start", {{"tenant", tenant}, {"pid", ::getpid()}});
   }
 
   void give_up_if_dismissed(const std::string& tenant) {
@@ -74,8 +74,8 @@ class queue_server {
     const auto queue = queues_.extract(tenant);
     if (!queue) return;
     queue.mapped().actors->drives_jobs = false;
-    parts_.log.write("standby_stop", {{"tenant", tenant}, {"reason", reason}});
-    if (queues_.empty()) parts_.loop.stop();
+    server_.log.write("standby_stop", {{"tenant", tenant}, {"reason", reason}});
+    if (queues_.empty()) server_.loop.stop();
   }
 
   void review() {
@@ -89,7 +89,7 @@ class queue_server {
       }
       return idle;
     };
-    parts_.actors.inspect(
+    server_.actors.inspect(
         find_idle, [this, tenants, alive = std::weak_ptr{alive_}](const or_failure<json>& outcome) {
           if (alive.expired()) return;  // The runtime's end runs the loop once more.
           if (const auto* idle = std::get_if<json>(&outcome)) {
@@ -97,13 +97,13 @@ class queue_server {
           } else {
             for (const auto& tenant : tenants) give_up(tenant, "storage_failed");
           }
-          next_review_ = parts_.loop.after(review_interval, [this] { review(); });
+          next_review_ = server_.loop.after(review_interval, [this] { review(); });
         });
   }
 
   opened_state state_;
-  server_base parts_;
-  os::file_watcher watcher_{parts_.loop};
+  server_base server_;
+  os::file_watcher watcher_{server_.loop};
   std::map<std::string, served_queue> queues_;
   os::subscription next_review_;
   std::shared_ptr<void> alive_ = std::make_shared<bool>();
@@ -111,13 +111,13 @@ class queue_server {
 
 }  // namespace
 
-int stand_by() {
+int stand_by(part_list parts) {
   const auto orders = await_takeover();
   // Opening a state folder that has been deleted would make it again.
   if (orders.queues.empty() || !std::filesystem::exists(orders.state_dir / "store/data.mdb"))
     return exit_done;
   const settings chosen{.state_dir = orders.state_dir, .roots = {"/"}, .log = orders.log};
-  return queue_server{chosen, orders}.run();
+  return queue_server{parts, chosen, orders}.run();
 }
 
 }  // namespace bulkhead::cli

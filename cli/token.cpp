@@ -5,10 +5,19 @@
 #include "app/times.hpp"
 #include "base/utf8.hpp"
 #include "cli/commands.hpp"
+#include "config/plain_names.hpp"
 #include "governance/tokens.hpp"
 
 namespace bulkhead::cli {
 namespace {
+
+struct token_options : options {
+  std::string tenant;
+  bool admin = false;
+  std::optional<std::string> ttl;
+  std::optional<std::string> name;
+  std::string id;
+};
 
 json fields_of(const token_record& token) {
   json fields{{"id", token.id},
@@ -26,30 +35,25 @@ std::string to_the_minute(timestamp time) {
   return iso8601(time).substr(0, 16) + 'Z';
 }
 
-}  // namespace
-
-int token_create(const options& given) {
-  if (given.admin != given.token.empty())
+int token_create(const token_options& given) {
+  if (given.admin != given.tenant.empty())
     throw usage_error{given.admin ? "give a tenant's name or --admin, not both"
                                   : "give a tenant's name, or --admin"};
-  if (!given.admin && !is_tenant_name(given.token)) {
-    throw usage_error{fmt::format("{} cannot be a tenant: a name is {}", in_quotes(given.token),
+  if (!given.admin && !is_tenant_name(given.tenant)) {
+    throw usage_error{fmt::format("{} cannot be a tenant: a name is {}", in_quotes(given.tenant),
                                   tenant_name_rule)};
   }
   token_record record{.name = given.name,
                       .expires_at = parse_ttl(given.ttl.value_or("90d"), wall_clock_now())};
-  if (!given.admin) record.tenant = given.token;
+  if (!given.admin) record.tenant = given.tenant;
   const operator_context desk{given};
   const auto& chosen = desk.chosen;
   const auto token = create_token(desk.store, record);
 
-  const auto is_theirs = [&](const auto& each) {
-    return given.admin || each.tenant.name == given.token;
-  };
-  const bool may_be_caller = chosen.governance.a2a_gateway_enabled && !given.admin;
-  if (!may_be_caller && std::none_of(chosen.tenants.begin(), chosen.tenants.end(), is_theirs)) {
+  const auto takes_it = [&](auto takes_token) { return takes_token(chosen, record.tenant); };
+  if (std::ranges::none_of(hooks_of(given.parts, &part::takes_token), takes_it)) {
     print_error(fmt::format("Note: {} has no [tenants.{}] yet. The token is for a host on {}.\n",
-                            chosen.file.string(), given.admin ? "NAME" : given.token,
+                            chosen.file.string(), given.admin ? "NAME" : given.tenant,
                             chosen.state_dir.string()));
   }
   if (!given.json) print_error(fmt::format("Its id is {}.\n", record.id));
@@ -59,7 +63,7 @@ int token_create(const options& given) {
   return exit_done;
 }
 
-int token_list(const options& given) {
+int token_list(const token_options& given) {
   const operator_context desk{given};
   auto listed = json::array();
   std::vector<table_row> rows{{"ID", "TENANT", "STATE", "CREATED", "EXPIRES", "NAME"}};
@@ -75,14 +79,32 @@ int token_list(const options& given) {
   return exit_done;
 }
 
-int token_revoke(const options& given) {
-  const auto revoked = revoke_token(operator_context{given}.store, given.token);
+int token_revoke(const token_options& given) {
+  const auto revoked = revoke_token(operator_context{given}.store, given.id);
   // What was given may be a token, so it is not repeated.
   if (!revoked)
     throw failure{error_class::not_found,
                   "There is no token with that id. See `bulkhead token list`."};
   print_answer(given.json, fields_of(*revoked), revoked->id + " is revoked.\n");
   return exit_done;
+}
+
+}  // namespace
+
+void add_token(const command& top) {
+  auto& given = top.new_options<token_options>();
+  const auto token = top.group("token", "Make, list and revoke the host's tokens");
+  token.add("create", "Print a new token, once", given, token_create)
+      .with_json()
+      .argument("tenant", &given.tenant, "Whose it is")
+      .flag("--admin", &given.admin, "For /metrics and /console, in place of a tenant")
+      .option("--ttl", "SPAN", &given.ttl, "Such as 12h, 90d (default) or never")
+      .option("--name", "TEXT", &given.name, "A label for the list");
+  token.add("list", "List the tokens", given, token_list).with_json();
+  token.add("revoke", "End a token from the next request on", given, token_revoke)
+      .with_json()
+      .argument("id", &given.id, "Its id, from the list")
+      .required();
 }
 
 }  // namespace bulkhead::cli

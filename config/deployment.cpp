@@ -1,9 +1,9 @@
 #include "config/deployment.hpp"
 
+#include <fmt/args.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <span>
 
 #include "base/user.hpp"
 #include "base/utf8.hpp"
@@ -21,10 +21,6 @@ constexpr std::string_view unit_template =
     ;
 constexpr std::string_view profile_template =
 #include "tunnel-client.yaml.inc"
-    ;
-
-constexpr std::string_view host_unit_template =
-#include "host.service.inc"
     ;
 
 constexpr const char* key_credential = "bulkhead-tunnel-key";
@@ -51,16 +47,6 @@ std::string secret_lines(const settings& chosen, bool is_for_tunnel) {
     lines += fmt::format("EnvironmentFile={}\n", quoting::unit_pattern(deployed_path(*file)));
   }
   return lines;
-}
-
-template <class... Fields>
-std::string unit_text(std::string_view form, const settings& chosen, const Fields&... own) {
-  const bool is_system = chosen.service.scope == service_scope::system;
-  return fmt::format(
-      fmt::runtime(form), arg("header", deployed_header(chosen)), arg("name", chosen.service.name),
-      arg("network", is_system ? "Wants=network-online.target\nAfter=network-online.target\n" : ""),
-      arg("account", is_system ? "User=" + quoting::unit_value(*chosen.user) + '\n' : ""),
-      arg("target", is_system ? "multi-user.target" : "default.target"), own...);
 }
 
 std::string profile_text(const settings& chosen, const std::vector<std::string>& server_command) {
@@ -123,31 +109,30 @@ std::vector<fs::path> files_read_at_start(const settings& chosen) {
   return files;
 }
 
-std::vector<deployed_file> tunnel_files(const settings& chosen, const fs::path& client,
-                                        const std::vector<std::string>& server_command) {
+deployed_file unit_file(const settings& chosen, const std::string& name, std::string_view form,
+                        std::map<std::string, std::string> fields) {
   require_deployable(chosen);
-  const service_folders folders{chosen.service.scope};
-  const auto profile = folders.profiles / (chosen.service.name + ".yaml");
-  return {
-      {profile, profile_text(chosen, server_command)},
-      {folders.units / chosen.service.tunnel_unit(),
-       unit_text(unit_template, chosen, arg("client", quoting::unit_program(deployed_path(client))),
-                 arg("profile", quoting::unit_argument(profile.native())),
-                 arg("secrets", secret_lines(chosen, true)))}};
+  const bool is_system = chosen.service.scope == service_scope::system;
+  fields.insert(
+      {{"header", deployed_header(chosen)},
+       {"name", chosen.service.name},
+       {"network", is_system ? "Wants=network-online.target\nAfter=network-online.target\n" : ""},
+       {"account", is_system ? "User=" + quoting::unit_value(*chosen.user) + '\n' : ""},
+       {"secrets", secret_lines(chosen, name == chosen.service.tunnel_unit())},
+       {"target", is_system ? "multi-user.target" : "default.target"}});
+  fmt::dynamic_format_arg_store<fmt::format_context> named;
+  for (const auto& [field, value] : fields) named.push_back(arg(field.c_str(), value));
+  return {service_folders{chosen.service.scope}.units / name, fmt::vformat(form, named)};
 }
 
-deployed_file host_unit_file(const settings& chosen, const std::vector<std::string>& host_command) {
-  require_deployable(chosen);
-  const service_folders folders{chosen.service.scope};
-  auto command = quoting::unit_program(host_command.front());
-  for (const auto& word : std::span{host_command}.subspan(1))
-    command += ' ' + quoting::unit_argument(word);
-  const auto stop_seconds =
-      std::chrono::ceil<std::chrono::seconds>(chosen.host->drain).count() + 10;
-  return {
-      folders.units / chosen.service.host_unit(),
-      unit_text(host_unit_template, chosen, arg("command", command),
-                arg("stop_seconds", stop_seconds), arg("secrets", secret_lines(chosen, false)))};
+std::vector<deployed_file> tunnel_files(const settings& chosen, const fs::path& client,
+                                        const std::vector<std::string>& server_command) {
+  const auto& service = chosen.service;
+  const auto profile = service_folders{service.scope}.profiles / (service.name + ".yaml");
+  auto unit = unit_file(chosen, service.tunnel_unit(), unit_template,
+                        {{"client", quoting::unit_program(deployed_path(client))},
+                         {"profile", quoting::unit_argument(profile.native())}});
+  return {{profile, profile_text(chosen, server_command)}, std::move(unit)};
 }
 
 }  // namespace bulkhead

@@ -15,6 +15,13 @@ struct deployed_file {
   std::string text;
 };
 
+/// What `install` looks after.
+struct deployment {
+  std::vector<deployed_file> files;       // Those that these settings call for.
+  std::vector<std::string> tables;        // Those that can call for a file, as "[tunnel]" can.
+  std::vector<std::string> name_endings;  // Of every file that it may have written before.
+};
+
 /// Where systemd, tunnel-client and nginx keep things for one scope.
 struct service_folders {
   explicit service_folders(service_scope scope);
@@ -41,11 +48,13 @@ void require_deployable(const settings& chosen);
 /// The settings and the secrets. A change to one takes a restart.
 std::vector<std::filesystem::path> files_read_at_start(const settings& chosen);
 
+/// A systemd unit. Besides `fields`, `form` may have {header}, {name}, {network}, {account},
+/// {secrets} and {target}. Throws `settings_error`.
+deployed_file unit_file(const settings& chosen, const std::string& name, std::string_view form,
+                        std::map<std::string, std::string> fields);
+
 /// tunnel-client's profile and its unit. Requires `chosen.tunnel`. Throws `settings_error`.
 std::vector<deployed_file> tunnel_files(const settings& chosen, const std::filesystem::path& client,
                                         const std::vector<std::string>& server_command);
-
-/// Requires `chosen.host`.
-deployed_file host_unit_file(const settings& chosen, const std::vector<std::string>& host_command);
 
 }  // namespace bulkhead

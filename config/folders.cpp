@@ -44,7 +44,7 @@ fs::path past_first_link(const fs::path& path) {
 /// can reach any path anyway, one that does not answer is kept private only as it was written.
 std::vector<fs::path> spellings_on_cluster(const fs::path& path, const settings& chosen) {
   constexpr milliseconds patience{250};
-  if (chosen.sandbox.enabled || chosen.host || !chosen.profile.runs_commands)
+  if (chosen.sandbox.enabled || chosen.has_tenants || !chosen.profile.runs_commands)
     return spellings_of(path);
   std::packaged_task<std::vector<fs::path>()> task{[path] { return spellings_of(path); }};
   auto found = task.get_future();
@@ -62,11 +62,7 @@ void resolve_private_paths(settings& chosen) {
   const char* credentials = std::getenv(credentials_variable);
   if (credentials != nullptr && *credentials != '\0') written.emplace_back(credentials);
   if (chosen.service.environment_file) written.push_back(*chosen.service.environment_file);
-  if (const auto& host = chosen.host) {
-    if (host->oauth && host->oauth->jwks_file) written.push_back(*host->oauth->jwks_file);
-    if (host->nginx) written.push_back(host->nginx->certificate_key);
-  }
-  if (chosen.front) written.push_back(chosen.front->nginx.certificate_key);
+  written.insert(written.end(), chosen.private_files.begin(), chosen.private_files.end());
   for (const auto& [name, runner] : chosen.runners) {
     for (const auto& path : {runner.cluster.folder, runner.cluster.slurm.conf}) {
       if (path.empty()) continue;

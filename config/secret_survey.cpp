@@ -60,16 +60,16 @@ secret_survey::secret_survey(const settings& chosen) {
     }
   };
   const auto& service = chosen.service;
-  if (chosen.has_service() && service.environment_file) {
+  if (chosen.has_service && service.environment_file) {
     attempt("service.environment_file", [&] {
       service_variables = read_environment_file(*service.environment_file);
       require_private(*service.environment_file);
     });
   }
   auto variables = service_variables;
-  if (!chosen.tunnel) variables.merge(own_variables());  // A host may also be started by hand.
+  if (!chosen.tunnel) variables.merge(own_variables());  // It may also be started by hand.
   const bool takes_stored_credentials =
-      chosen.has_service() && !variables.contains(credentials_variable);
+      chosen.has_service && !variables.contains(credentials_variable);
   for (const auto& named : chosen.secret_references()) {
     auto reference = named.second;
     if (takes_stored_credentials && reference.from == secret_reference::source::credential) {

@@ -37,7 +37,6 @@ struct service_settings {
   }
 
   std::string tunnel_unit() const { return name + "-tunnel.service"; }
-  std::string host_unit() const { return name + "-host.service"; }
 };
 
 /// Empty if the file has no such table.

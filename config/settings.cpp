@@ -16,8 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t many = 100'000;
-constexpr std::size_t huge_bytes = std::size_t{1} << 50;
-constexpr std::size_t longest_cpu_ms = 1'000'000'000'000;
 
 void read_limits(settings_table table, limit_settings& limits) {
   table.read("max_concurrent", limits.max_concurrent, 1, 1024);
@@ -33,7 +31,7 @@ void read_limits(settings_table table, limit_settings& limits) {
   if (std::size_t bytes = 0; table.read("max_memory_bytes", bytes, mib, huge_bytes))
     each.memory_bytes = bytes;
   if (std::size_t count = 0; table.read("max_processes", count, 1, many)) each.processes = count;
-  if (std::size_t time = 0; table.read("max_cpu_ms", time, 1, longest_cpu_ms))
+  if (std::size_t time = 0; table.read("max_cpu_ms", time, 1, longest_span_ms))
     each.cpu_time = milliseconds{time};
   table.refuse_unknown_keys();
 }
@@ -118,27 +116,9 @@ void read_log(settings_table table, log_settings& log) {
   table.refuse_unknown_keys();
 }
 
-void read_governance(settings_table table, governance_settings& governance) {
-  table.read("mcp_governance_enabled", governance.mcp_governance_enabled);
-  table.read("external_mcp_execution_enabled", governance.external_mcp_execution_enabled);
-  table.read("acp_adapter_enabled", governance.acp_adapter_enabled);
-  table.read("a2a_gateway_enabled", governance.a2a_gateway_enabled);
-  table.read("hub_download_enabled", governance.hub_download_enabled);
-  table.read("a2a_network_exposure_enabled", governance.a2a_network_exposure_enabled);
-  table.refuse_unknown_keys();
-}
-
-void read_a2a(settings_table table, a2a_settings& a2a) {
-  table.read("max_tasks", a2a.max_tasks, 1, 10'000);
-  table.read("max_waiting_per_caller", a2a.max_waiting_per_caller, 1, 10'000);
-  table.refuse_unknown_keys();
-}
-
-void read_hub(settings_table table, hub_settings& hub) {
-  table.read("max_input_bytes", hub.max_input_bytes, 1, huge_bytes);
-  if (std::size_t time = 0; table.read("max_duration_ms", time, 1, longest_cpu_ms))
-    hub.max_duration = milliseconds{time};
-  table.refuse_unknown_keys();
+void read_profile(settings_table& table, settings& chosen) {
+  if (std::string name{chosen.profile.name}; table.read("profile", name))
+    chosen.profile = profile_named(name);
 }
 
 void read_workspace_tables(settings_table& table, settings& chosen, bool reads_secrets) {
@@ -146,44 +126,6 @@ void read_workspace_tables(settings_table& table, settings& chosen, bool reads_s
   read_shell(table.table("shell"), chosen.shell, reads_secrets);
   read_jobs(table.table("jobs"), chosen.jobs);
   read_files(table.table("files"), chosen.files, chosen.shell.max_timeout);
-}
-
-/// `tenant` comes with the file's top-level values, which are the defaults.
-settings read_tenant(settings_table table, settings tenant, const host_settings& host,
-                     bool reads_secrets) {
-  tenant.roots.clear();
-  tenant.sandbox = {.enabled = true};
-  table.read("roots", tenant.roots);
-  table.read("read_roots", tenant.sandbox.read_roots);
-  table.read("network", tenant.sandbox.network);
-  table.read("anonymous", tenant.tenant.is_anonymous);
-  table.read("oauth_subjects", tenant.tenant.oauth_subjects);
-  if (std::string name; table.read("profile", name)) tenant.profile = profile_named(name);
-  read_workspace_tables(table, tenant, reads_secrets);
-  read_tenant_runners(table, tenant.runners);
-  table.refuse_unknown_keys();
-  if (tenant.roots.empty()) table.refuse("roots", "must name a folder");
-  if (tenant.tenant.is_anonymous && (host.behind_proxy || !host.listen.is_loopback())) {
-    table.refuse("anonymous", "is only for a loopback listener without host.behind_proxy");
-  }
-  return tenant;
-}
-
-void read_host_and_tenants(settings_table& top, settings& chosen, const settings_flags& flags) {
-  const auto host_table = top.table("host");
-  auto tables = top.table("tenants");
-  if (!host_table.exists() && !tables.exists()) return;
-  const auto host = read_host(host_table, flags.listen);
-  std::vector<settings> tenants;
-  for (const auto& name : tables.keys()) {
-    if (!is_tenant_name(name))
-      tables.refuse(name, fmt::format("cannot be a tenant: a name is {}", tenant_name_rule));
-    chosen.tenant = {.name = name, .oauth_subjects = {name}};
-    tenants.push_back(read_tenant(tables.table(name), chosen, host, flags.reads_tenant_secrets));
-  }
-  chosen.tenant = {};
-  chosen.host = host;
-  chosen.tenants = std::move(tenants);
 }
 
 /// To `sudo bulkhead` it would be root's home, and to the service its user's.
@@ -211,26 +153,17 @@ fs::path default_state_dir() {
 }
 
 std::map<std::string, secret_reference> settings::secret_references() const {
-  std::map<std::string, secret_reference> named;
+  auto named = tenant_secrets;
   for (const auto& [name, each] : shell.secret_env)
     named.emplace("shell.secret_env." + name, each.reference);
   if (tunnel) named.emplace("tunnel.api_key", tunnel->api_key);
-  for (const auto& each : tenants) {
-    for (const auto& [name, own] : each.shell.secret_env) {
-      if (const auto common = shell.secret_env.find(name);
-          common != shell.secret_env.end() && common->second.reference == own.reference)
-        continue;
-      named.emplace(fmt::format("tenants.{}.shell.secret_env.{}", each.tenant.name, name),
-                    own.reference);
-    }
-  }
   return named;
 }
 
 bool settings::is_same_workspace(const settings& other) const {
   const auto what_tools_use = [](const settings& of) {
     return std::tie(of.profile.name, of.roots, of.private_paths, of.limits, of.sandbox, of.shell,
-                    of.jobs, of.runners, of.files, of.governance);
+                    of.jobs, of.runners, of.files, of.parts);
   };
   return what_tools_use(*this) == what_tools_use(other);
 }
@@ -240,18 +173,14 @@ settings read_settings(const settings_flags& flags) {
       flags.config ? fs::absolute(os::expand_home(*flags.config)) : default_settings_file();
   std::error_code unreachable;
   const auto document = parse_toml_file(file, flags.config || fs::is_symlink(file, unreachable));
-  settings_table top{&document, file};
+  settings_table top{&document, file, flags.described};
   settings chosen{.file = file};
 
-  if (std::optional<std::string> name; top.read("profile", name)) {
-    chosen.profile = profile_named(*name);
-  }
+  read_profile(top, chosen);
   if (flags.profile) chosen.profile = profile_named(*flags.profile);
   chosen.limits.max_concurrent = chosen.profile.max_concurrent;
 
-  if (std::optional<std::string> path; top.read("state_dir", path)) {
-    chosen.state_dir = top.path_from(*path);
-  }
+  if (std::optional<fs::path> path; top.read("state_dir", path)) chosen.state_dir = *path;
   if (flags.state_dir) chosen.state_dir = os::expand_home(*flags.state_dir);
 
   top.read("roots", chosen.roots);
@@ -265,18 +194,21 @@ settings read_settings(const settings_flags& flags) {
   chosen.sandbox.enabled = flags.sandbox.value_or(chosen.sandbox.enabled);
   chosen.runners = read_runners(top.table("runners"));
   read_log(top.table("log"), chosen.log);
-  read_governance(top.table("governance"), chosen.governance);
-  read_a2a(top.table("a2a"), chosen.a2a);
-  read_hub(top.table("hub"), chosen.hub);
   chosen.tunnel = read_tunnel(top.table("tunnel"), chosen.profile);
-  chosen.front = read_front(top.table("front"));
-  // nginx's file alone runs nobody's commands, so it needs no `user` to be the system's.
-  const bool is_only_front =
-      chosen.front && !chosen.tunnel && !document.contains("host") && !document.contains("tenants");
-  chosen.service = read_service(top.table("service"), chosen.user || is_only_front);
-  read_host_and_tenants(top, chosen, flags);
-  if (chosen.front && chosen.host && chosen.host->nginx)
-    top.refuse("front", "takes the place of host.nginx: keep one of the two");
+  chosen.has_service = chosen.tunnel.has_value();
+
+  auto governance = top.table("governance");
+  const settings_source source{top, governance, flags};
+  for (const auto* reader : flags.readers) {
+    if (reader->read != nullptr) reader->read(source, chosen);
+  }
+  governance.refuse_unknown_keys();
+  // A proxy's file alone runs nobody's commands, so it needs no `user` to be the system's.
+  const bool is_only_proxy = chosen.has_service && !chosen.tunnel && !chosen.has_tenants;
+  chosen.service = read_service(top.table("service"), chosen.user || is_only_proxy);
+  for (const auto* reader : flags.readers) {
+    if (reader->finish != nullptr) reader->finish(source, chosen);
+  }
   top.refuse_unknown_keys();
   if (chosen.has_system_service()) refuse_home_paths(document, file);
   return chosen;
@@ -285,6 +217,25 @@ settings read_settings(const settings_flags& flags) {
 settings read_without_secrets(settings_flags flags) {
   flags.reads_secrets = false;
   return read_settings(flags);
+}
+
+settings read_tenant(settings_table& table, settings top_level, const settings_flags& flags) {
+  auto tenant = std::move(top_level);
+  tenant.is_tenant = true;
+  tenant.roots.clear();
+  tenant.sandbox = {.enabled = true};
+  table.read("roots", tenant.roots);
+  table.read("read_roots", tenant.sandbox.read_roots);
+  table.read("network", tenant.sandbox.network);
+  read_profile(table, tenant);
+  read_workspace_tables(table, tenant, flags.reads_tenant_secrets);
+  read_tenant_runners(table, tenant.runners);
+  for (const auto* reader : flags.readers) {
+    if (reader->read_tenant != nullptr) reader->read_tenant(table, tenant);
+  }
+  table.refuse_unknown_keys();
+  if (tenant.roots.empty()) table.refuse("roots", "must name a folder");
+  return tenant;
 }
 
 }  // namespace bulkhead

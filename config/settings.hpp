@@ -1,6 +1,6 @@
 #pragma once
 
-/// docs/settings.md explains each setting. The defaults are here.
+/// docs/reference/settings.md explains each setting. The defaults are here.
 
 #include <cstdint>
 #include <filesystem>
@@ -11,15 +11,17 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "config/part_settings.hpp"
 #include "config/profile.hpp"
 #include "config/secret.hpp"
 #include "config/service_settings.hpp"
-#include "features/host/settings/front_settings.hpp"
-#include "features/host/settings/host_settings.hpp"
 #include "messages/confinement.hpp"
+#include "messages/http.hpp"
 #include "runners/slurm/settings.hpp"
 
 namespace bulkhead {
+
+struct setting_description;
 
 struct settings_error : std::runtime_error {
   using runtime_error::runtime_error;
@@ -27,6 +29,8 @@ struct settings_error : std::runtime_error {
 
 inline constexpr std::size_t kib = 1024;
 inline constexpr std::size_t mib = 1024 * kib;
+inline constexpr std::size_t huge_bytes = std::size_t{1} << 50;
+inline constexpr std::size_t longest_span_ms = 1'000'000'000'000;
 
 struct limit_settings {
   std::size_t max_concurrent = default_profile.max_concurrent;
@@ -96,43 +100,18 @@ struct file_settings {
   bool operator==(const file_settings&) const = default;
 };
 
-struct governance_settings {
-  bool mcp_governance_enabled = true;
-  bool external_mcp_execution_enabled = false;
-  bool acp_adapter_enabled = false;
-  bool a2a_gateway_enabled = false;
-  bool hub_download_enabled = false;
-  bool a2a_network_exposure_enabled = false;  // It exposes nothing: the gateway refuses to run.
-
-  bool executes() const { return mcp_governance_enabled && external_mcp_execution_enabled; }
-  /// Unless it executes: the setting that is in the way.
-  const char* closed_switch() const {
-    return mcp_governance_enabled ? "external_mcp_execution_enabled" : "mcp_governance_enabled";
-  }
-  bool operator==(const governance_settings&) const = default;
-};
-
-struct a2a_settings {
-  std::size_t max_tasks = 1000;
-  std::size_t max_waiting_per_caller = 100;
-};
-
-struct hub_settings {
-  std::uint64_t max_input_bytes = 2048 * mib;
-  milliseconds max_duration = std::chrono::hours{4};
-};
-
 struct log_settings {
   std::uint64_t max_file_bytes = 8 * mib;
 };
 
-/// A server's, or one tenant's of a host.
+/// A server's, or one tenant's.
 struct settings {
   std::filesystem::path file;  // It need not exist, unless a flag named it.
   bulkhead::profile profile = default_profile;
   std::filesystem::path state_dir;
   std::vector<std::filesystem::path> roots;
   std::vector<std::filesystem::path> private_paths;  // What file tools never reach.
+  std::vector<std::filesystem::path> private_files;  // As written: more to go into those.
   std::optional<std::string> user;
   limit_settings limits;
   sandbox_settings sandbox;
@@ -141,20 +120,15 @@ struct settings {
   runner_list runners;
   file_settings files;
   log_settings log;
-  governance_settings governance;
-  a2a_settings a2a;
-  hub_settings hub;
   std::optional<tunnel_settings> tunnel;
   service_settings service;
-  std::optional<host_settings> host;  // If the file has `[host]` or a tenant.
-  std::optional<front_settings> front;
-  std::vector<settings> tenants;
-  tenant_identity tenant;  // In those.
+  part_settings parts;
+  std::map<std::string, secret_reference> tenant_secrets;  // By the keys that name them.
+  bool has_service = false;                                // `install` has something to set up.
+  bool has_tenants = false;  // The file is for a server that many tenants reach over HTTP.
+  bool is_tenant = false;    // These are one of theirs.
 
-  bool has_service() const { return tunnel || host || front; }
-  bool has_system_service() const {
-    return has_service() && service.scope == service_scope::system;
-  }
+  bool has_system_service() const { return has_service && service.scope == service_scope::system; }
 
   /// Whether tools would behave alike under both.
   bool is_same_workspace(const settings& other) const;
@@ -170,14 +144,20 @@ struct settings_flags {
   std::optional<std::string> profile;
   std::vector<std::string> roots;
   std::optional<bool> sandbox;
-  std::optional<http::authority> listen;
-  bool reads_secrets = true;  // A command that runs nothing works without them.
+  std::optional<http::authority> listen;  // Where tenants are served.
+  bool reads_secrets = true;              // A command that runs nothing works without them.
   bool reads_tenant_secrets = false;
+  std::vector<const settings_reader*> readers;            // Those of this program's parts.
+  std::vector<setting_description>* described = nullptr;  // Gets each key that is asked for.
 };
 
 /// Reads the file and the secrets that it names. Throws `settings_error`.
 settings read_settings(const settings_flags& flags);
 settings read_without_secrets(settings_flags flags);
+
+/// One `[tenants.NAME]`, whose defaults are those of the top level. Refuses any key that neither it
+/// nor the caller has asked for.
+settings read_tenant(settings_table& table, settings top_level, const settings_flags& flags);
 
 std::filesystem::path default_settings_file();
 std::filesystem::path default_state_dir();

@@ -11,8 +11,6 @@
 namespace bulkhead {
 namespace {
 
-constexpr auto shelf = registry::shelf::approvals;
-
 json fields_of(const approval_terms& terms) {
   return {{"action", terms.action.name},
           {"scope", terms.action.scope},
@@ -42,36 +40,38 @@ json issue_approval(const registry& store, const approval_terms& terms, const st
   set_time(record, "issued_at_ms", wall_clock_now());
   set_time(record, "expires_at_ms", expires_at);
   audited(store, {approver, "approval_issue", id, reason, fields_of(terms)},
-          [&](registry::transaction& change, audit_event&) { change.put(shelf, id, record); });
+          [&](registry::transaction& change, audit_event&) {
+            change.put(approval_records, id, record);
+          });
   return record;
 }
 
 json revoke_approval(registry::transaction& change, const std::string& id) {
-  auto record = change.get(shelf, id);
+  auto record = change.get(approval_records, id);
   if (!record) throw failure{error_class::not_found, no_such(id)};
   if (!record->contains("revoked_at_ms")) set_time(*record, "revoked_at_ms", wall_clock_now());
-  change.put(shelf, id, *record);
+  change.put(approval_records, id, *record);
   return *record;
 }
 
 json use_approval(registry::transaction& change, const std::optional<std::string>& id,
                   const approval_terms& terms) {
   if (!id) throw approval_wanted{"This needs an approval.", terms};
-  auto record = change.get(shelf, *id);
+  auto record = change.get(approval_records, *id);
   if (!record) throw approval_wanted{no_such(*id), terms};
   if (const auto state = state_of_approval(*record); state != "active")
     throw approval_wanted{fmt::format("The approval {} is {}.", *id, state), terms};
   if (const auto term = first_mismatch(*record, terms))
     throw approval_wanted{fmt::format("The approval {} is for another {}.", *id, *term), terms};
   set_time(*record, "used_at_ms", wall_clock_now());
-  change.put(shelf, *id, *record);
+  change.put(approval_records, *id, *record);
   return *record;
 }
 
 std::optional<std::string> find_approval(const registry::transaction& view,
                                          const approval_terms& terms) {
   std::optional<std::string> id;
-  view.scan(shelf, {}, lmdb::order::ascending, [&](const json& record) {
+  view.scan(approval_records, {}, lmdb::order::ascending, [&](const json& record) {
     if (state_of_approval(record) == "active" && !first_mismatch(record, terms))
       id = record.at("id");
     return !id;
@@ -89,7 +89,7 @@ std::string issuing_command(const approval_terms& terms, const std::vector<std::
 }
 
 std::vector<json> list_approvals(const registry& store) {
-  auto records = store.read().all(shelf);
+  auto records = store.read().all(approval_records);
   std::sort(records.begin(), records.end(), [](const json& a, const json& b) {
     return a.at("issued_at_ms") < b.at("issued_at_ms");
   });

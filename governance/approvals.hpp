@@ -2,26 +2,18 @@
 
 /// An operator's leave for one action on one thing, bound to a hash of that thing.
 
-#include <array>
-
 #include "governance/audit.hpp"
 
 namespace bulkhead {
 
+inline constexpr record_kind approval_records{"approval"};
+
+/// Whoever asks for an approval declares its action. Both words are stored.
 struct governed_action {
   std::string_view name;
   std::string_view scope;
   std::optional<std::chrono::minutes> longest_life;
 };
-
-inline constexpr governed_action approve_mcp_catalog{"approve_mcp_catalog", "mcp_catalog"};
-inline constexpr governed_action enable_mcp_execution{"enable_mcp_execution", "mcp_execution"};
-inline constexpr governed_action acp_tool_call{"acp_tool_call", "acp_privileged_event"};
-inline constexpr governed_action acp_file_change{"acp_file_change", "acp_privileged_event"};
-inline constexpr governed_action hub_download{"video_download", "download",
-                                              std::chrono::minutes{15}};
-inline constexpr std::array governed_actions{approve_mcp_catalog, enable_mcp_execution,
-                                             acp_tool_call, acp_file_change, hub_download};
 
 struct approval_terms {
   governed_action action;

@@ -10,7 +10,6 @@
 namespace bulkhead {
 namespace {
 
-constexpr auto shelf = registry::shelf::audit;
 constexpr const char* trimming = "audit_trim";
 
 struct link {
@@ -32,7 +31,7 @@ link link_of(const json& event) {
 
 link end_of(const registry::transaction& view, lmdb::order from) {
   link found;
-  view.scan(shelf, {}, from, [&](const json& event) {
+  view.scan(audit_records, {}, from, [&](const json& event) {
     found = link_of(event);
     return false;
   });
@@ -42,7 +41,7 @@ link end_of(const registry::transaction& view, lmdb::order from) {
 /// What the first event that is kept must follow.
 link anchor_of(const registry::transaction& view) {
   link anchor;
-  view.scan(shelf, {}, lmdb::order::descending, [&](const json& event) {
+  view.scan(audit_records, {}, lmdb::order::descending, [&](const json& event) {
     const auto& last_deleted = member(member(event, "details"), "last_deleted");
     if (member(event, "what") != trimming || last_deleted.is_null()) return true;
     anchor = link_of(last_deleted);
@@ -78,7 +77,7 @@ void append_audit(registry::transaction& change, const audit_event& event) {
   auto stored =
       json::parse(to_line(fields));  // As it will be read back, should a text not be UTF-8.
   stored["hash"] = hash_of(stored);
-  change.put(shelf, key_of(last.sequence + 1), stored);
+  change.put(audit_records, key_of(last.sequence + 1), stored);
 }
 
 void audited(const registry& store, audit_event event,
@@ -103,7 +102,7 @@ void audited(const registry& store, audit_event event,
 
 std::vector<json> list_audit(const registry& store, std::size_t limit) {
   std::vector<json> events;
-  store.read().scan(shelf, {}, lmdb::order::descending, [&](json event) {
+  store.read().scan(audit_records, {}, lmdb::order::descending, [&](json event) {
     events.push_back(std::move(event));
     return events.size() < limit;
   });
@@ -116,7 +115,7 @@ audit_verdict verify_audit(const registry& store, const std::optional<std::strin
   auto last = end_of(view, lmdb::order::ascending).sequence > 1 ? anchor_of(view) : link{};
   bool has_known_head = !known_head || last.hash == known_head;
   audit_verdict verdict;
-  view.scan(shelf, {}, lmdb::order::ascending, [&](const json& event) {
+  view.scan(audit_records, {}, lmdb::order::ascending, [&](const json& event) {
     verdict.fault = fault_of(event, last);
     if (verdict.fault) return false;
     ++verdict.events;
@@ -142,10 +141,10 @@ std::uint64_t trim_audit(const registry& store, audit_event event, std::uint64_t
     const auto first = end_of(change, lmdb::order::ascending).sequence;
     const auto last = end_of(change, lmdb::order::descending).sequence;
     if (last == 0 || last - first < kept) return;
-    const auto anchor = link_of(change.get(shelf, key_of(last - kept)).value());
+    const auto anchor = link_of(change.get(audit_records, key_of(last - kept)).value());
     own.details["last_deleted"] = {{"sequence", anchor.sequence}, {"hash", anchor.hash}};
     for (auto sequence = first; sequence <= anchor.sequence; ++sequence, ++deleted)
-      change.erase(shelf, key_of(sequence));
+      change.erase(audit_records, key_of(sequence));
   });
   return deleted;
 }

@@ -10,6 +10,8 @@
 
 namespace bulkhead {
 
+inline constexpr record_kind audit_records{"audit"};
+
 struct audit_event {
   std::string who;
   std::string what;

@@ -9,7 +9,7 @@
 namespace bulkhead {
 namespace {
 
-constexpr auto shelf = registry::shelf::tokens;
+constexpr record_kind token_records{"token"};
 
 json encode(const token_record& record, const std::string& hash) {
   json fields{{"id", record.id}, {"sha256", hash}};
@@ -45,14 +45,14 @@ std::string create_token(const registry& store, token_record& record) {
   record.created_at = wall_clock_now();
   const auto hash = sha256(token);
   auto change = store.write();
-  change.put(shelf, hash, encode(record, hash));
+  change.put(token_records, hash, encode(record, hash));
   change.commit();
   return token;
 }
 
 std::vector<token_record> list_tokens(const registry& store) {
   std::vector<token_record> records;
-  for (const auto& fields : store.read().all(shelf)) records.push_back(decode(fields));
+  for (const auto& fields : store.read().all(token_records)) records.push_back(decode(fields));
   std::sort(records.begin(), records.end(),
             [](const auto& a, const auto& b) { return a.created_at < b.created_at; });
   return records;
@@ -60,10 +60,10 @@ std::vector<token_record> list_tokens(const registry& store) {
 
 std::optional<token_record> revoke_token(const registry& store, const std::string& id) {
   auto change = store.write();
-  for (auto& fields : change.all(shelf)) {
+  for (auto& fields : change.all(token_records)) {
     if (fields.at("id") != id && fields.at("sha256") != sha256(id)) continue;
     if (!fields.contains("revoked_at_ms")) set_time(fields, "revoked_at_ms", wall_clock_now());
-    change.put(shelf, fields["sha256"].get<std::string>(), fields);
+    change.put(token_records, fields["sha256"].get<std::string>(), fields);
     change.commit();
     return decode(fields);
   }
@@ -75,7 +75,7 @@ std::optional<token_record> token_finder::find(std::string_view token) {
   if (std::exchange(snapshot_, now.snapshot()) != now.snapshot()) by_hash_.clear();
   const auto hash = sha256(token);
   if (const auto known = by_hash_.find(hash); known != by_hash_.end()) return known->second;
-  const auto fields = now.get(shelf, hash);
+  const auto fields = now.get(token_records, hash);
   if (!fields) return std::nullopt;
   return by_hash_.emplace(hash, decode(*fields)).first->second;
 }

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 #include "base/random_id.hpp"
 #include "base/utf8.hpp"
 
@@ -12,12 +10,9 @@ namespace {
 
 constexpr std::string_view version_key = "format_version";
 constexpr std::string_view edition_key = "edition";
-constexpr std::array shelf_names{"token",      "approval",      "audit",  "revision",
-                                 "definition", "observation",   "health", "acp_policy",
-                                 "inbox",      "inbox_content", "pin"};
 
-std::string key_of(registry::shelf which, std::string_view key) {
-  return fmt::format("{}/{}", shelf_names.at(static_cast<std::size_t>(which)), key);
+std::string key_of(record_kind kind, std::string_view key) {
+  return fmt::format("{}/{}", kind.name, key);
 }
 
 }  // namespace
@@ -76,14 +71,14 @@ json registry::transaction::parse(std::string_view bytes) const {
   return record;
 }
 
-std::optional<json> registry::transaction::get(shelf from, std::string_view key) const {
+std::optional<json> registry::transaction::get(record_kind from, std::string_view key) const {
   constexpr std::size_t longest_key = 400;  // LMDB takes a longer one for an error.
   const auto bytes =
       key.size() <= longest_key ? inner_.get(*owner_.records_, key_of(from, key)) : std::nullopt;
   return bytes ? std::optional<json>{std::in_place, parse(*bytes)} : std::nullopt;
 }
 
-std::vector<json> registry::transaction::all(shelf from, std::string_view prefix) const {
+std::vector<json> registry::transaction::all(record_kind from, std::string_view prefix) const {
   std::vector<json> records;
   scan(from, prefix, lmdb::order::ascending, [&](json record) {
     records.push_back(std::move(record));
@@ -92,18 +87,18 @@ std::vector<json> registry::transaction::all(shelf from, std::string_view prefix
   return records;
 }
 
-void registry::transaction::scan(shelf from, std::string_view prefix, lmdb::order direction,
+void registry::transaction::scan(record_kind from, std::string_view prefix, lmdb::order direction,
                                  const std::function<bool(json)>& visit) const {
   const auto first = key_of(from, prefix);
   inner_.scan(*owner_.records_, first, first + '\xff', direction,
               [&](std::string_view, std::string_view value) { return visit(parse(value)); });
 }
 
-void registry::transaction::put(shelf into, std::string_view key, const json& record) {
+void registry::transaction::put(record_kind into, std::string_view key, const json& record) {
   inner_.put(*owner_.records_, key_of(into, key), to_line(record));
 }
 
-void registry::transaction::erase(shelf from, std::string_view key) {
+void registry::transaction::erase(record_kind from, std::string_view key) {
   inner_.erase(*owner_.records_, key_of(from, key));
 }
 

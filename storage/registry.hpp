@@ -12,6 +12,11 @@
 
 namespace bulkhead {
 
+/// Whoever owns a kind of record declares it. The name starts its keys, so it must never change.
+struct record_kind {
+  std::string_view name;
+};
+
 /// What the operator has granted, as JSON records. docs/storage.md describes them.
 ///
 /// It is an LMDB store apart from the jobs'. A read waits for no writer and sees the last commit of
@@ -19,20 +24,6 @@ namespace bulkhead {
 class registry {
  public:
   static constexpr int format_version = 1;
-
-  enum class shelf {
-    tokens,
-    approvals,
-    audit,
-    revisions,
-    definitions,
-    observations,
-    health,
-    acp_policies,
-    inbox,
-    inbox_contents,
-    pins
-  };
 
   /// It is opened, and made if need be, by its first transaction. Have only one in a process.
   explicit registry(const state_folder& folder) : folder_(folder.registry()) {}
@@ -44,15 +35,15 @@ class registry {
 
   class transaction {
    public:
-    std::optional<json> get(shelf from, std::string_view key) const;
+    std::optional<json> get(record_kind from, std::string_view key) const;
     /// Those whose keys start with `prefix`, in the order of their keys.
-    std::vector<json> all(shelf from, std::string_view prefix = {}) const;
+    std::vector<json> all(record_kind from, std::string_view prefix = {}) const;
     /// Until `visit` returns false. It must not write.
-    void scan(shelf from, std::string_view prefix, lmdb::order direction,
+    void scan(record_kind from, std::string_view prefix, lmdb::order direction,
               const std::function<bool(json)>& visit) const;
 
-    void put(shelf into, std::string_view key, const json& record);
-    void erase(shelf from, std::string_view key);
+    void put(record_kind into, std::string_view key, const json& record);
+    void erase(record_kind from, std::string_view key);
 
     /// Running servers must look again: this changes `edition`, and the commit rings the doorbell.
     void announce();

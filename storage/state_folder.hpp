@@ -14,6 +14,7 @@ class state_folder {
   /// Creates what is missing.
   explicit state_folder(const std::filesystem::path& root);
 
+  const std::string& root() const { return root_; }
   std::string store() const { return root_ + "/store"; }
   std::string registry() const { return root_ + "/registry"; }
   std::string logs() const { return root_ + "/logs"; }
@@ -21,13 +22,6 @@ class state_folder {
   os::job_folder job(const std::string& id) const { return os::job_folder{jobs() + '/' + id}; }
 
   std::string sandbox(const std::string& tenant) const { return root_ + "/sandboxes/" + tenant; }
-
-  /// Checked copies of outside servers' packages, each named by its hash.
-  std::string packages() const { return root_ + "/packages"; }
-  std::string upstream_sandbox(const std::string& revision, const std::string& tenant) const {
-    return upstream_sandboxes() + '/' + revision + '/' + tenant;
-  }
-  std::string upstream_sandboxes() const { return root_ + "/upstreams"; }
 
   /// An empty file that is opened for writing whenever the tenant's jobs change.
   std::string doorbell(const std::string& tenant) const { return root_ + "/doorbells/" + tenant; }

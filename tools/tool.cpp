@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "config/folders.hpp"
+#include "features/gateway/settings.hpp"
 
 namespace bulkhead {
 namespace {
@@ -31,7 +32,8 @@ workspace::workspace(std::string tenant, const bulkhead::settings& resolved,
       keeper(keeper),
       special_tools(std::move(special)) {
   if (special_tools.make)
-    settings.governance.external_mcp_execution_enabled = false;  // No others either.
+    settings.parts.edit<gateway_settings>().external_mcp_execution_enabled =
+        false;  // No others either.
 }
 
 json definition_of(const tool& described) {

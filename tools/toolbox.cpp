@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/utf8.hpp"
+#include "features/gateway/settings.hpp"
 #include "tools/jobs/tasks.hpp"
 #include "tools/tool_list.hpp"
 
@@ -48,7 +49,7 @@ std::string instructions_for(const settings& chosen) {
 
 toolbox::toolbox(const workspace& place)
     : instructions_(instructions_for(place.settings)),
-      has_gateway_(place.settings.governance.executes()) {
+      has_gateway_(gateway_of(place.settings).executes()) {
   if (const auto& special = place.special_tools; special.make) {
     tools_ = special.make(place);
     instructions_ = special.instructions;

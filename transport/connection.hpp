@@ -52,7 +52,7 @@ class connection {
   /// For the handshake era: the route hears of changed lists until it is ended, as a call is.
   /// Throws `failure`. Only with the gateway.
   std::uint64_t listen(const reply_route& route);
-  bool has_gateway() const { return tenant_->place.settings.governance.executes(); }
+  bool has_gateway() const { return gateway_of(tenant_->place.settings).executes(); }
   list_listeners& listeners() { return listeners_; }
 
   /// That call's reply can no longer be delivered. In the stateless era this cancels it.

@@ -121,7 +121,7 @@ std::pair<milliseconds, std::string> slowest(const history& past, unsigned perce
 }
 
 std::vector<std::string> steps_beyond_server(const settings& chosen) {
-  if (chosen.host && !chosen.tunnel) {
+  if (chosen.has_tenants && !chosen.tunnel) {
     return {
         "Read the proxy's log for the time of the hang, and ask /readyz through it. If that is "
         "clean, ask for runtime_status from the client, and run this again with --since 2m to see "
@@ -217,15 +217,15 @@ verdict verdict_on(const history& past, const settings& chosen) {
         "start.",
         steps_beyond_server(chosen)};
   }
-  return {
-      "beyond_server",
-      fmt::format("Every call {}was answered in time, the slowest in {}. If one seemed to hang, "
-                  "the fault lies beyond this server: {}. To tell them apart:",
-                  past.missing_lines > 0 ? "that the log still has " : "",
-                  readable(slowest(past, 100).first),
-                  chosen.host && !chosen.tunnel ? "in a proxy or in the client"
-                                                : "in the tunnel or in the hosted chat stream"),
-      steps_beyond_server(chosen)};
+  return {"beyond_server",
+          fmt::format(
+              "Every call {}was answered in time, the slowest in {}. If one seemed to hang, "
+              "the fault lies beyond this server: {}. To tell them apart:",
+              past.missing_lines > 0 ? "that the log still has " : "",
+              readable(slowest(past, 100).first),
+              chosen.has_tenants && !chosen.tunnel ? "in a proxy or in the client"
+                                                   : "in the tunnel or in the hosted chat stream"),
+          steps_beyond_server(chosen)};
 }
 
 }  // namespace bulkhead::cli

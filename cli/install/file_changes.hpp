@@ -22,8 +22,7 @@ struct file_change {
 };
 
 /// Only reads. Throws `std::runtime_error` if a file belongs to another settings file.
-std::vector<file_change> plan_changes(const settings& chosen,
-                                      const std::vector<deployed_file>& wanted,
+std::vector<file_change> plan_changes(const settings& chosen, const deployment& wanted,
                                       const std::filesystem::path& prefix);
 
 /// Unified, from what is there to what is wanted.

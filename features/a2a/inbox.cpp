@@ -11,7 +11,8 @@
 namespace bulkhead::a2a {
 namespace {
 
-using shelf = registry::shelf;
+constexpr record_kind task_records{"inbox"};
+constexpr record_kind content_records{"inbox_content"};
 
 json record_of(const task& stored) {
   json fields{{"id", stored.id},         {"context_id", stored.context_id},
@@ -42,7 +43,7 @@ task task_from(const json& fields) {
 
 std::vector<task> tasks_in(const registry::transaction& view, const inbox::viewer& caller) {
   std::vector<task> tasks;
-  for (const auto& fields : view.all(shelf::inbox)) {
+  for (const auto& fields : view.all(task_records)) {
     if (!caller || fields.at("caller") == *caller) tasks.push_back(task_from(fields));
   }
   std::sort(tasks.begin(), tasks.end(), [](const task& a, const task& b) {
@@ -53,17 +54,17 @@ std::vector<task> tasks_in(const registry::transaction& view, const inbox::viewe
 
 whole_task load(const registry::transaction& view, const inbox::viewer& caller,
                 const std::string& id) {
-  const auto fields = view.get(shelf::inbox, id);
+  const auto fields = view.get(task_records, id);
   if (!fields || (caller && fields->at("caller") != *caller))
     throw error{task_not_found, "There is no such task."};
-  auto content = view.get(shelf::inbox_contents, id).value();
+  auto content = view.get(content_records, id).value();
   return {task_from(*fields),
           {std::move(content.at("history")), std::move(content.at("artifacts"))}};
 }
 
 void save(registry::transaction& change, const whole_task& whole) {
-  change.put(shelf::inbox, whole.task.id, record_of(whole.task));
-  change.put(shelf::inbox_contents, whole.task.id,
+  change.put(task_records, whole.task.id, record_of(whole.task));
+  change.put(content_records, whole.task.id,
              {{"history", whole.content.history}, {"artifacts", whole.content.artifacts}});
 }
 
@@ -107,17 +108,6 @@ void add_message(whole_task& whole, const message& sent) {
 
 }  // namespace
 
-std::optional<std::string> closed_because(const governance_settings& switches) {
-  std::vector<std::string_view> causes;
-  if (!switches.a2a_gateway_enabled) causes.emplace_back("governance.a2a_gateway_enabled is false");
-  if (switches.a2a_network_exposure_enabled)
-    causes.emplace_back(
-        "governance.a2a_network_exposure_enabled is true, and the gateway runs on loopback or not "
-        "at all");
-  if (causes.empty()) return std::nullopt;
-  return fmt::to_string(fmt::join(causes, "; "));
-}
-
 whole_task inbox::accept(const std::string& caller, const message& sent) const {
   whole_task whole;
   audited(store_, {caller, "a2a_message", {}, {}, {{"payload_sha256", hash_of(sent.fields)}}},
@@ -159,8 +149,8 @@ void inbox::make_room(registry::transaction& change, const std::string& caller) 
     if (!oldest->is_final())
       throw failure{error_class::quota_exceeded,
                     "The inbox is full (a2a.max_tasks) until the operator answers a task."};
-    change.erase(shelf::inbox, oldest->id);
-    change.erase(shelf::inbox_contents, oldest->id);
+    change.erase(task_records, oldest->id);
+    change.erase(content_records, oldest->id);
     --held[oldest->caller];
     tasks.erase(std::next(oldest).base());
   }
@@ -171,7 +161,7 @@ whole_task inbox::get(const viewer& caller, const std::string& id) const {
 }
 
 bool inbox::is_waiting(const std::string& id) const {
-  const auto fields = store_.read().get(shelf::inbox, id);
+  const auto fields = store_.read().get(task_records, id);
   return fields && !task_from(*fields).is_final();
 }
 

@@ -1,13 +1,10 @@
 #pragma once
 
-#include "config/settings.hpp"
 #include "features/a2a/codec.hpp"
+#include "features/a2a/settings.hpp"
 #include "governance/audit.hpp"
 
 namespace bulkhead::a2a {
-
-/// Why the gateway may not run, if it may not.
-std::optional<std::string> closed_because(const governance_settings& switches);
 
 struct whole_task {
   a2a::task task;

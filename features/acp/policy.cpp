@@ -11,7 +11,7 @@
 namespace bulkhead {
 namespace {
 
-constexpr auto shelf = registry::shelf::acp_policies;
+constexpr record_kind policy_records{"acp_policy"};
 
 bool covers_command(const acp_policy& policy, const privileged_event& asked) {
   // Or `git *` would stand for `git log; anything`.
@@ -56,8 +56,8 @@ std::vector<approval_terms> acp_policy::standing_terms() const {
   return terms;
 }
 
-void require_acp_enabled(const governance_settings& switches) {
-  if (switches.acp_adapter_enabled) return;
+void require_acp_enabled(const settings& chosen) {
+  if (chosen.parts.of<acp_settings>().is_enabled) return;
   throw failure{
       error_class::denied,
       "The ACP adapter is off. Set acp_adapter_enabled = true under [governance] in the settings."};
@@ -65,7 +65,7 @@ void require_acp_enabled(const governance_settings& switches) {
 
 std::optional<acp_policy> find_acp_policy(const registry::transaction& view,
                                           const std::string& workspace) {
-  const auto fields = view.get(shelf, workspace);
+  const auto fields = view.get(policy_records, workspace);
   if (!fields) return std::nullopt;
   return acp_policy{workspace, fields->at("roots"), fields->at("allow"), fields->at("commands")};
 }
@@ -83,7 +83,7 @@ void set_acp_policy(const registry& store, const acp_policy& policy, const std::
             if (const auto old = find_acp_policy(change, policy.workspace);
                 old && old->fields() != policy.fields())
               revoke_standing(change, *old, event);
-            change.put(shelf, policy.workspace, policy.fields());
+            change.put(policy_records, policy.workspace, policy.fields());
           });
 }
 

@@ -2,10 +2,20 @@
 
 /// What an ACP agent may ask for in one workspace. docs/acp.md explains it.
 
+#include <array>
+
 #include "config/settings.hpp"
 #include "governance/approvals.hpp"
 
 namespace bulkhead {
+
+/// Its key of `[governance]`.
+struct acp_settings {
+  bool is_enabled = false;
+};
+
+inline constexpr governed_action acp_tool_call{"acp_tool_call", "acp_privileged_event"};
+inline constexpr governed_action acp_file_change{"acp_file_change", "acp_privileged_event"};
 
 struct privilege {
   std::string_view name;
@@ -34,7 +44,7 @@ struct acp_policy {
 };
 
 /// Throws `failure` unless the adapter's switch is on.
-void require_acp_enabled(const governance_settings& switches);
+void require_acp_enabled(const settings& chosen);
 
 std::optional<acp_policy> find_acp_policy(const registry::transaction& view,
                                           const std::string& workspace);

@@ -36,7 +36,7 @@ const std::shared_ptr<const catalog_view>& gateway::catalog() {
 
 std::optional<catalog_view::match> gateway::find(const workspace& place, const mcp::item_kind& kind,
                                                  std::string_view name) {
-  if (!place.settings.governance.executes() && !store.exists()) return std::nullopt;
+  if (!gateway_of(place.settings).executes() && !store.exists()) return std::nullopt;
   return catalog()->find(audience_of(place), kind, name);
 }
 

@@ -55,7 +55,7 @@ class gateway {
 };
 
 inline catalog_view::audience audience_of(const workspace& place) {
-  return {place.tenant, place.settings.governance};
+  return {place.tenant, gateway_of(place.settings)};
 }
 
 }  // namespace bulkhead

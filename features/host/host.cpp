@@ -1,6 +1,6 @@
 #include "features/host/host.hpp"
 
-#include "transport/http/origin_policy.hpp"
+#include "config/plain_names.hpp"
 
 namespace bulkhead {
 namespace {
@@ -27,7 +27,8 @@ host::host(runtime& actors, const state_folder& state, const os::keeper_program&
     : commons_{actors, state, keeper},
       health_(actors),
       gate_(actors, grants),
-      server_(std::in_place, actors.loop, resolved.host->listen, resolved.host->connections,
+      server_(std::in_place, actors.loop, tables_of(resolved).host->listen,
+              tables_of(resolved).host->connections,
               [this](const exchange_ptr& exchange) { handle(exchange); }),
       admin_(commons_, *server_) {
   reconfigure(resolved, troubles);
@@ -42,8 +43,8 @@ host::~host() {
 }
 
 void host::reconfigure(const settings& resolved, const tenant_troubles& troubles) {
-  const auto& rules = commons_.rules = resolved.host.value();
-  commons_.governance = resolved.governance;
+  const auto& rules = commons_.rules = tables_of(resolved).host.value();
+  commons_.governance = gateway_of(resolved);
   server_->set_limits(rules.connections);
   commons_.actors.set_capacity(rules.max_concurrent, true);
   gate_.configure(rules.public_url.value_or(http::url{.authority = address()}).origin(),
@@ -52,7 +53,7 @@ void host::reconfigure(const settings& resolved, const tenant_troubles& troubles
   std::set<std::string_view> names;
   commons_.troubles = troubles;
   suspended_.clear();
-  for (const auto& each : resolved.tenants) {
+  for (const auto& each : tenants_of(resolved)) {
     if (const auto trouble = troubles.find(each.tenant.name);
         trouble != troubles.end() && !trouble->second.is_resolved) {
       suspended_.emplace(each.tenant.name, each.tenant);

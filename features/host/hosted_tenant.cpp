@@ -56,11 +56,11 @@ reply_route route_to(const exchange_ptr& exchange, mcp::era era) {
 
 }  // namespace
 
-hosted_tenant::hosted_tenant(host_commons& host, const settings& resolved) : host_(host) {
+hosted_tenant::hosted_tenant(host_commons& host, const tenant_settings& resolved) : host_(host) {
   reconfigure(resolved);
 }
 
-void hosted_tenant::reconfigure(const settings& resolved) {
+void hosted_tenant::reconfigure(const tenant_settings& resolved) {
   identity_ = resolved.tenant;
   if (group_ && group_->place.settings.is_same_workspace(resolved)) return;
   auto next = host_.actors.add_tenant({identity_.name, resolved, host_.state, host_.keeper});
@@ -86,7 +86,7 @@ std::shared_ptr<connection> hosted_tenant::connect(std::set<std::string_view> ne
 void hosted_tenant::serve(const exchange_ptr& exchange) {
   const auto& request = exchange->request;
   if (request.method == "DELETE") return delete_session(*exchange);
-  if (request.method == "GET" && group_->place.settings.governance.executes())
+  if (request.method == "GET" && gateway_of(group_->place.settings).executes())
     return open_stream(exchange);
   if (request.method != "POST")
     return exchange->respond(

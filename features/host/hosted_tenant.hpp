@@ -15,7 +15,7 @@ struct host_commons {
   const state_folder& state;
   const os::keeper_program& keeper;
   host_settings rules;
-  governance_settings governance;
+  gateway_settings governance;
   std::map<std::string, std::shared_ptr<hosted_tenant>, std::less<>> tenants;
   tenant_troubles troubles;
   call_metrics metrics;
@@ -29,11 +29,11 @@ struct host_commons {
 /// One tenant's endpoint of Streamable HTTP, with its sessions and its open requests.
 class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
  public:
-  hosted_tenant(host_commons& host, const settings& resolved);
+  hosted_tenant(host_commons& host, const tenant_settings& resolved);
 
   /// New calls go to a new group of actors if the settings differ. The old one sees its own calls
   /// out.
-  void reconfigure(const settings& resolved);
+  void reconfigure(const tenant_settings& resolved);
 
   /// For a request whose sender has been admitted.
   void serve(const exchange_ptr& exchange);

@@ -136,7 +136,7 @@ request request_from(const arguments& given, operation asked, const workspace& p
   const auto optional_text = [&](const char* name) {
     return boost::trim_copy(given.text(name).value_or(""));
   };
-  const auto& limits = place.settings.hub;
+  const auto& limits = place.settings.parts.of<hub_settings>();
   order wanted{
       .operation = asked,
       .input = asked == operation::download ? optional_text("url") : *given.text("path"),
@@ -157,7 +157,7 @@ request request_from(const arguments& given, operation asked, const workspace& p
           wait_from(given, place, place.settings.shell.default_timeout)};
 }
 
-tool tool_from(const description& described, const workspace& place, const hub& means) {
+tool tool_from(const description& described, const workspace& place, const hub_context& context) {
   parameter_list parameters;
   for (const auto& group : described.parameters)
     parameters.insert(parameters.end(), group.begin(), group.end());
@@ -171,17 +171,17 @@ tool tool_from(const description& described, const workspace& place, const hub& 
           .parameters = std::move(parameters),
           .result_fields = report_fields(),
           .gives_images = asked == operation::inspect,
-          .plan = [=, &place, &means](const arguments& given) {
-            return plan_work(name, request_from(given, asked, place), place, means);
+          .plan = [=, &place, &context](const arguments& given) {
+            return plan_work(name, request_from(given, asked, place), place, context);
           }};
 }
 
 }  // namespace
 
-tool_set hub_tools(const hub& means) {
-  const auto make = [&means](const workspace& place) {
+tool_set hub_tools(const hub_context& context) {
+  const auto make = [&context](const workspace& place) {
     std::vector<tool> tools;
-    for (const auto& each : descriptions()) tools.push_back(tool_from(each, place, means));
+    for (const auto& each : descriptions()) tools.push_back(tool_from(each, place, context));
     return tools;
   };
   return {make,

@@ -2,10 +2,20 @@
 
 /// The Tool Hub's eight tools. docs/hub.md describes them.
 
-#include "storage/registry.hpp"
+#include "governance/approvals.hpp"
 #include "tools/tool.hpp"
 
 namespace bulkhead::video {
+
+/// `[hub]`, and its key of `[governance]`.
+struct hub_settings {
+  bool may_download = false;
+  std::uint64_t max_input_bytes = 2048 * mib;
+  milliseconds max_duration = std::chrono::hours{4};
+};
+
+inline constexpr governed_action download_action{"video_download", "download",
+                                                 std::chrono::minutes{15}};
 
 struct needed_program {
   const char* name;
@@ -18,12 +28,12 @@ inline constexpr std::array programs{needed_program{"ffprobe", "-version"},
 
 inline constexpr const char* worker_name = "bulkhead-video";
 
-struct hub {
+struct hub_context {
   const registry& grants;
   std::string worker;                 // Its path.
   std::vector<std::string> location;  // As `issuing_command` takes it.
 };
 
-tool_set hub_tools(const hub& means);
+tool_set hub_tools(const hub_context& context);
 
 }  // namespace bulkhead::video

@@ -56,7 +56,7 @@ class checker {
   checker(order written, const workspace& place) : place_(place), done_{std::move(written)} {}
 
   void check_url() {
-    if (!place_.settings.governance.hub_download_enabled)
+    if (!place_.settings.parts.of<hub_settings>().may_download)
       throw failure{error_class::denied,
                     "Downloads are off. The operator must set hub_download_enabled = true under "
                     "[governance]."};
@@ -151,11 +151,11 @@ class checker {
 
 }  // namespace
 
-checked_order check_inputs(order written, const workspace& place, const hub& means) {
+checked_order check_inputs(order written, const workspace& place, const hub_context& context) {
   const bool is_download = written.operation == operation::download;
   checker checks{std::move(written), place};
   is_download ? checks.check_url() : checks.check_files();
-  checks.check_programs(means.grants);
+  checks.check_programs(context.grants);
   return std::move(checks).finish();
 }
 

@@ -14,6 +14,6 @@ struct checked_order {
 };
 
 /// `written` has the caller's paths. Blocks, and throws `failure` or `std::system_error`.
-checked_order check_inputs(order written, const workspace& place, const hub& means);
+checked_order check_inputs(order written, const workspace& place, const hub_context& context);
 
 }  // namespace bulkhead::video

@@ -5,16 +5,21 @@
 #include "base/file_digest.hpp"
 
 namespace bulkhead {
+namespace {
+
+constexpr record_kind pin_records{"pin"};
+
+}  // namespace
 
 void set_pin(const registry& store, const pin& program, const std::string& who) {
   audited(store, {who, "tool_pin", program.name, {}, program.fields()},
           [&](registry::transaction& change, audit_event&) {
-            change.put(registry::shelf::pins, program.name, program.fields());
+            change.put(pin_records, program.name, program.fields());
           });
 }
 
 pin checked_pin(const registry& store, const std::string& name) {
-  const auto fields = store.read().get(registry::shelf::pins, name);
+  const auto fields = store.read().get(pin_records, name);
   if (!fields) {
     throw failure{
         error_class::denied,

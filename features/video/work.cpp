@@ -29,8 +29,8 @@ constexpr std::array worker_classes{error_class::invalid_argument, error_class::
 /// One call. Its steps come one after another, some on the loop and some on a worker thread.
 class work : public std::enable_shared_from_this<work> {
  public:
-  work(std::string tool, request asked, const workspace& place, const hub& means)
-      : tool_(std::move(tool)), asked_(std::move(asked)), place_(place), means_(means) {}
+  work(std::string tool, request asked, const workspace& place, const hub_context& context)
+      : tool_(std::move(tool)), asked_(std::move(asked)), place_(place), context_(context) {}
 
   void start(call& self) {
     deadline_ = steady_clock::now() + asked_.wait;
@@ -66,7 +66,7 @@ class work : public std::enable_shared_from_this<work> {
   }
 
   outcome prepare(const std::stop_token& stop) {
-    checked_ = check_inputs(asked_.order, place_, means_);
+    checked_ = check_inputs(asked_.order, place_, context_);
     folder_.emplace(place_, fmt::format("{}-{}", json(asked_.order.operation).get<std::string>(),
                                         checked_.key));
     const auto turn = take_turn();
@@ -112,10 +112,10 @@ class work : public std::enable_shared_from_this<work> {
   }
 
   void authorise_download() const {
-    const approval_terms terms{hub_download, checked_.provenance["origin"],
+    const approval_terms terms{download_action, checked_.provenance["origin"],
                                checked_.provenance["url_sha256"]};
     try {
-      audited(means_.grants,
+      audited(context_.grants,
               {place_.tenant, tool_, terms.target, {}, {{"url_sha256", terms.hash}}, "allowed"},
               [&](registry::transaction& change, audit_event& event) {
                 const auto id =
@@ -126,7 +126,7 @@ class work : public std::enable_shared_from_this<work> {
       throw failure{
           error_class::denied,
           fmt::format("{} Nothing was fetched. Repeat the call once the operator has run: {}",
-                      refusal.message, issuing_command(terms, means_.location))};
+                      refusal.message, issuing_command(terms, context_.location))};
     }
   }
 
@@ -144,11 +144,11 @@ class work : public std::enable_shared_from_this<work> {
         .timeout = longest_job,
         .max_log_bytes = place_.settings.jobs.max_log_bytes,
         .limits = place_.settings.limits.each_command,
-        .argv = {means_.worker}};
+        .argv = {context_.worker}};
     if (is_download) return command;  // It needs the network, and runs no other program.
     auto confined = place_.settings;
     confined.roots = {order.staging};
-    confined.sandbox = {.enabled = true, .read_roots = {means_.worker}};
+    confined.sandbox = {.enabled = true, .read_roots = {context_.worker}};
     for (const auto& each : checked_.visible) {
       if (!os::is_below_system_folder(each)) confined.sandbox.read_roots.emplace_back(each);
     }
@@ -217,7 +217,7 @@ class work : public std::enable_shared_from_this<work> {
   const std::string tool_;
   const request asked_;
   const workspace& place_;
-  const hub& means_;
+  const hub_context& context_;
   steady_clock::time_point deadline_;
   checked_order checked_;
   std::optional<staging> folder_;
@@ -229,10 +229,10 @@ class work : public std::enable_shared_from_this<work> {
 }  // namespace
 
 call_plan plan_work(const std::string& tool, request asked, const workspace& place,
-                    const hub& means) {
+                    const hub_context& context) {
   const auto time_limit = std::max(asked.wait, place.settings.files.default_timeout);
   return {.time_limit = time_limit,
-          .run = [planned = std::make_shared<work>(tool, std::move(asked), place, means)](
+          .run = [planned = std::make_shared<work>(tool, std::move(asked), place, context)](
                      call& self) { planned->start(self); }};
 }
 

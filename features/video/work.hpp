@@ -15,6 +15,6 @@ struct request {
 /// Answers with an earlier result if there is one. Otherwise it joins or starts the job that makes
 /// it, and follows that until it ends or the wait does.
 call_plan plan_work(const std::string& tool, request asked, const workspace& place,
-                    const hub& means);
+                    const hub_context& context);
 
 }  // namespace bulkhead::video

@@ -7,8 +7,8 @@
 #include "base/path.hpp"
 #include "base/search_path.hpp"
 #include "base/utf8.hpp"
+#include "config/plain_names.hpp"
 #include "config/settings_table.hpp"
-#include "features/host/settings/host_settings.hpp"
 #include "runners/slurm/options.hpp"
 
 namespace bulkhead {

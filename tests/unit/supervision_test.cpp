@@ -2,6 +2,7 @@
 
 #include "app/server.hpp"
 #include "base/random_id.hpp"
+#include "cli/wiring.hpp"
 #include "support/catch.hpp"
 #include "support/server.hpp"
 
@@ -65,7 +66,8 @@ class tree {
   settings settings_;
   cli::opened_state state_{settings_};
   std::multimap<int, json> replies_;
-  cli::workspace_server server_{settings_, state_, {.tenant = "test", .keeper = BULKHEAD_KEEPER}};
+  cli::workspace_server server_{
+      cli::all_parts(), settings_, state_, {.tenant = "test", .keeper = BULKHEAD_KEEPER}};
   int last_id_ = 0;
 };
 

@@ -167,7 +167,7 @@ failure file_failure(const std::system_error& error, const files::allowance& lef
 files::walk_options walk_options_from(const arguments& given, const workspace& place) {
   return {.heavy_folders = place.settings.files.heavy_folders,
           .include_ignored = given.flag("include_ignored"),
-          .git = {.roots = &place.roots, .is_own_user = place.settings.tenant.name.empty()}};
+          .git = {.roots = &place.roots, .is_own_user = !place.settings.is_tenant}};
 }
 
 void require_version(const arguments& given, const os::rooted_path& file,

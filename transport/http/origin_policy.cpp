@@ -5,7 +5,7 @@
 namespace bulkhead {
 namespace {
 
-bool is_our_name(const http::authority& asked, const host_settings& rules) {
+bool is_our_name(const http::authority& asked, const origin_rules& rules) {
   return asked.is_loopback() || asked.host == rules.listen.host ||
          (rules.public_url && asked.host == rules.public_url->authority.host) ||
          std::count(rules.allowed_hosts.begin(), rules.allowed_hosts.end(), asked.host) > 0;
@@ -13,13 +13,11 @@ bool is_our_name(const http::authority& asked, const host_settings& rules) {
 
 }  // namespace
 
-bool passes_origin_checks(http_exchange& exchange, const host_settings& rules) {
+bool passes_origin_checks(http_exchange& exchange, const origin_rules& rules) {
   const auto& headers = exchange.request.headers;
   const auto host = http::authority::parse(headers.get("Host").value_or(""));
   if (!host || !is_our_name(*host, rules)) {
-    exchange.respond(http::refusal(
-        host ? 403 : 400,
-        "The Host header does not name this server. See host.public_url and host.allowed_hosts."));
+    exchange.respond(http::refusal(host ? 403 : 400, rules.wrong_name));
     return false;
   }
   const auto written = headers.get("Origin");
@@ -28,7 +26,7 @@ bool passes_origin_checks(http_exchange& exchange, const host_settings& rules) {
   if (origin && (origin->authority == *host || origin == rules.public_url)) return true;
   if (!origin || std::count(rules.allowed_origins.begin(), rules.allowed_origins.end(),
                             origin->origin()) == 0) {
-    exchange.respond(http::refusal(403, "This Origin is not in host.allowed_origins."));
+    exchange.respond(http::refusal(403, rules.wrong_origin));
     return false;
   }
   exchange.added_headers = {

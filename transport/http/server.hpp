@@ -3,12 +3,17 @@
 #include <map>
 
 #include "base/event_loop.hpp"
-#include "features/host/settings/host_settings.hpp"
 #include "transport/http/exchange.hpp"
 
 namespace bulkhead {
 
-/// HTTP/1.1 with keep-alive, on the loop's thread. docs/host.md lists its bounds.
+struct http_limits {
+  std::size_t max_connections = 4096;
+  milliseconds read_timeout{10'000};
+  milliseconds idle_timeout{75'000};  // Longer than nginx keeps a connection to us.
+};
+
+/// HTTP/1.1 with keep-alive, on the loop's thread.
 class http_server {
  public:
   /// Gets each request when its head has arrived, and must see that it is answered.

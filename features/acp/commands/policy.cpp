@@ -11,11 +11,18 @@
 #include "app/times.hpp"
 #include "base/digest.hpp"
 #include "base/utf8.hpp"
-#include "cli/commands.hpp"
 #include "config/launching.hpp"
+#include "features/acp/commands/commands.hpp"
 
 namespace bulkhead::cli {
 namespace {
+
+struct policy_options : options {
+  std::vector<std::string> allowed;
+  std::vector<std::string> commands;
+  bool approve = false;
+  std::optional<std::string> ttl;
+};
 
 /// In a fixed order, so that one policy has one hash.
 std::vector<std::string> allowed_by(const std::vector<std::string>& words) {
@@ -35,17 +42,18 @@ std::vector<std::string> allowed_by(const std::vector<std::string>& words) {
   return {names.begin(), names.end()};
 }
 
-acp_policy policy_from(const boundary_flags& flags, const settings& chosen) {
+acp_policy policy_from(const policy_options& given, const settings& chosen) {
   auto policy = acp_policy::blank_for(chosen);
-  policy.allowed = allowed_by(flags.allowed);
-  const std::set commands(flags.commands.begin(), flags.commands.end());
+  policy.allowed = allowed_by(given.allowed);
+  const std::set commands(given.commands.begin(), given.commands.end());
   policy.commands = {commands.begin(), commands.end()};
   if (!commands.empty() && !policy.allows(tool_call))
     throw usage_error{"--command needs --allow tool_call"};
   return policy;
 }
 
-json report_of(const acp_policy& policy, const registry::transaction& view, const options& given) {
+json report_of(const acp_policy& policy, const registry::transaction& view,
+               const policy_options& given) {
   auto fields = policy.fields();
   fields["policy_hash"] = hash_of(policy.fields());
   auto& approvals = fields["approvals"] = json::array();
@@ -54,8 +62,8 @@ json report_of(const acp_policy& policy, const registry::transaction& view, cons
                {"command", issuing_command(terms, location_flags(given.settings))}};
     if (const auto id = find_approval(view, terms)) {
       entry["approval_id"] = *id;
-      if (const auto end = get_time<timestamp>(view.get(registry::shelf::approvals, *id).value(),
-                                               "expires_at_ms"))
+      if (const auto end =
+              get_time<timestamp>(view.get(approval_records, *id).value(), "expires_at_ms"))
         entry["expires_at"] = iso8601(*end);
     }
     approvals.push_back(std::move(entry));
@@ -85,10 +93,7 @@ std::string text_of(const acp_policy& policy, const json& report) {
   return text;
 }
 
-}  // namespace
-
-int acp_set_policy(const options& given) {
-  const auto& flags = given.boundary;
+int acp_set_policy(const policy_options& given) {
   const auto who = operator_name();
   auto wanted = given.settings;
   wanted.reads_secrets = false;
@@ -98,10 +103,9 @@ int acp_set_policy(const options& given) {
   const auto blank = acp_policy::blank_for(chosen);
 
   const auto expires_at = parse_ttl(given.ttl.value_or("30d"), wall_clock_now());
-  if (flags.approve) required_reason(given);
-  if (flags.approve || !flags.allowed.empty()) require_acp_enabled(chosen.governance);
-  if (!flags.allowed.empty())
-    set_acp_policy(store, policy_from(flags, chosen), who, given.governed.reason);
+  if (given.approve) required_reason(given);
+  if (given.approve || !given.allowed.empty()) require_acp_enabled(chosen);
+  if (!given.allowed.empty()) set_acp_policy(store, policy_from(given, chosen), who, given.reason);
   const auto policy = find_acp_policy(store.read(), blank.workspace).value_or(blank);
   if (policy.roots != blank.roots) {
     throw failure{error_class::conflict,
@@ -109,13 +113,32 @@ int acp_set_policy(const options& given) {
                               "--allow replaces it.",
                               printable(fmt::to_string(fmt::join(policy.roots, ", "))))};
   }
-  if (flags.approve && policy.allowed.empty())
+  if (given.approve && policy.allowed.empty())
     throw usage_error{"there is no policy to approve: add --allow"};
-  if (flags.approve) approve_acp_policy(store, policy, who, given.governed.reason, expires_at);
+  if (given.approve) approve_acp_policy(store, policy, who, given.reason, expires_at);
 
   const auto report = report_of(policy, store.read(), given);
   print_answer(given.json, report, text_of(policy, report));
   return exit_done;
+}
+
+}  // namespace
+
+void add_acp_policy(const command& acp) {
+  auto& given = acp.new_options<policy_options>();
+  acp.add("policy", "Show or set what agents may do in a workspace", given, acp_set_policy)
+      .with_workspace()
+      .with_json()
+      .option("--allow", "KINDS", &given.allowed,
+              "tool_call, file_change, permission_request; or all, or none")
+      .with_commas()
+      .option("--command", "PATTERN", &given.commands,
+              "Only commands like this, as in 'git *'; repeatable")
+      .needs("--allow")
+      .flag("--approve", &given.approve, "Issue its approvals too, so that no event needs its own")
+      .option("--ttl", "SPAN", &given.ttl, "How long they last; 30d by default")
+      .needs("--approve")
+      .with_reason();
 }
 
 }  // namespace bulkhead::cli

@@ -4,15 +4,19 @@
 #include "app/server.hpp"
 #include "app/terminal.hpp"
 #include "base/child.hpp"
-#include "cli/commands.hpp"
 #include "config/launching.hpp"
 #include "config/quoting.hpp"
 #include "features/acp/adapter.hpp"
+#include "features/acp/commands/commands.hpp"
 #include "features/acp/methods.hpp"
 #include "tools/jobs/job_request.hpp"
 
 namespace bulkhead::cli {
 namespace {
+
+struct relay_options : options {
+  std::vector<std::string> agent;
+};
 
 /// Outside a sandbox it is started as the editor would have started it, its keys included.
 launch launch_of_agent(std::vector<std::string> words, const workspace& place) {
@@ -45,14 +49,11 @@ std::vector<std::string> secrets_in(const settings& chosen) {
   return values;
 }
 
-}  // namespace
-
-int acp_relay(const options& given) {
-  const auto& agent = given.governed.command;
-  if (agent.empty()) throw usage_error{"name the agent: bulkhead acp -- AGENT [ARG...]"};
+int acp_relay(const relay_options& given) {
+  if (given.agent.empty()) throw usage_error{"name the agent: bulkhead acp -- AGENT [ARG...]"};
   auto streams = take_over_stdio();
   auto chosen = adopt_settings(given.settings);
-  require_acp_enabled(chosen.governance);
+  require_acp_enabled(chosen);
   chosen.limits.client_deadline = endless;  // A wait for a terminal has none.
   chosen.limits.max_calls_per_second = 0;   // Our own looks at terminals are calls too.
 
@@ -62,14 +63,16 @@ int acp_relay(const options& given) {
   const acp_judge judge{state.grants, chosen, location_flags(given.settings)};
   std::optional<acp::recorder> audit{std::in_place, state.grants, judge.workspace(),
                                      secrets_in(chosen)};
-  workspace_server server{
-      chosen, state, {.tenant = judge.workspace(), .special_tools = methods_judged_by(judge)}};
+  workspace_server server{given.parts,
+                          chosen,
+                          state,
+                          {.tenant = judge.workspace(), .special_tools = methods_judged_by(judge)}};
   server.log.write(
       "acp_start",
       {{"tenant", judge.workspace()}, {"sandbox", chosen.sandbox.enabled}, {"pid", ::getpid()}});
   const auto ending =
       acp::run_adapter({server.actors, server.client, *server.tenant, *audit, judge},
-                       launch_of_agent(agent, server.tenant->place), std::move(streams));
+                       launch_of_agent(given.agent, server.tenant->place), std::move(streams));
   audit.reset();  // It commits what is left, which the limit on our exit must not cut short.
   server.log.write("acp_stop", {{"tenant", judge.workspace()}, {"reason", ending.reason}});
   if (ending.trouble) {
@@ -78,6 +81,15 @@ int acp_relay(const options& given) {
     print_error(fmt::format("{}bulkhead: the agent has ended: {}\n", said, *ending.trouble));
   }
   return exit_soon_with(server.actors.has_failed() || ending.trouble ? exit_failed : exit_done);
+}
+
+}  // namespace
+
+command add_acp_relay(const command& top) {
+  auto& given = top.new_options<relay_options>();
+  return top.add("acp", "Stand between an editor and an ACP agent", given, acp_relay)
+      .with_workspace("Confine the agent and its commands to the roots")
+      .argument("agent", &given.agent, "After --: the agent and its arguments");
 }
 
 }  // namespace bulkhead::cli

@@ -7,13 +7,13 @@
 #include "base/digest.hpp"
 #include "base/random_id.hpp"
 #include "base/utf8.hpp"
+#include "features/gateway/catalog/folders.hpp"
 #include "features/gateway/catalog/offers.hpp"
 
 namespace bulkhead {
 namespace {
 
 using enum catalog_state;
-using shelf = registry::shelf;
 
 void require_move(const revision& record, catalog_state to) {
   if (may_move(record.state, to)) return;
@@ -48,7 +48,7 @@ void enter_quarantine(revision& record, const std::vector<finding>& found, audit
 
 void store(registry::transaction& open, const revision& record, audit_event& event) {
   event.details["state"] = name_of(record.state);
-  open.put(shelf::revisions, record.id, encode(record));
+  open.put(revision_records, record.id, encode(record));
   open.announce();
 }
 
@@ -124,10 +124,10 @@ revision catalog::discover(const std::function<manifest()>& read, const std::str
            reason,
            {{"name", record.name}, {"definition_hash", record.definition_hash}}},
           [&](registry::transaction& open, audit_event& event) {
-            record.sequence = open.all(shelf::revisions).size() + 1;
+            record.sequence = open.all(revision_records).size() + 1;
             enter(record, discovered, event, "read from a manifest");
             if (!found.empty()) enter_quarantine(record, found, event);
-            open.put(shelf::definitions, record.id, definition);
+            open.put(definition_records, record.id, definition);
             store(open, record, event);
           });
   return record;
@@ -136,7 +136,7 @@ revision catalog::discover(const std::function<manifest()>& read, const std::str
 revision catalog::validate(const std::string& id, bool withholds_invalid,
                            const std::string& reason) const {
   std::vector<finding> found;
-  if (const auto view = store_.read(); view.get(shelf::revisions, id))
+  if (const auto view = store_.read(); view.get(revision_records, id))
     found = findings_in_package_of(load_definition(view, load_revision(view, id)));
   return change("mcp_validate", id, reason, [&](auto& open, revision& record, audit_event& event) {
     require_move(record, validated);
@@ -214,31 +214,32 @@ void catalog::quarantine(const std::string& id, const finding& found, const json
     enter_quarantine(record, {found}, event);
     if (observed.is_null()) return;
     event.details["observed_hash"] = hash_of(observed);
-    open.put(shelf::observations, id, observed);
+    open.put(observed_list_records, id, observed);
   });
 }
 
-json catalog::revoke(const std::string& approval, const std::string& reason) const {
-  json revoked;
-  audited(store_, {who_, "approval_revoke", approval, reason},
-          [&](registry::transaction& open, audit_event& event) {
-            revoked = revoke_approval(open, approval);
-            for (auto& record : load_revisions(open)) {
-              if (record.policy_approval != approval) continue;
-              revoked["withdrew_policy_of"] = event.details["withdrew_policy_of"] = record.id;
-              record.policy.reset();
-              record.policy_approval.reset();
-              store(open, record, event);
-            }
-          });
-  return revoked;
+std::string withdraw_approved(registry::transaction& open, json& approval, audit_event& event) {
+  std::string said;
+  for (auto& record : load_revisions(open)) {
+    if (record.policy_approval != approval["id"].get<std::string>()) continue;
+    approval["withdrew_policy_of"] = event.details["withdrew_policy_of"] = record.id;
+    record.policy.reset();
+    record.policy_approval.reset();
+    store(open, record, event);
+    said += fmt::format(" {} no longer has a policy.", record.id);
+  }
+  if (approval.contains("used_at_ms") && approval["action"] == approve_mcp_catalog.name) {
+    said += fmt::format(" It had been used: to stop {}, use `bulkhead mcp transition`.",
+                        approval["target"].get<std::string>());
+  }
+  return said;
 }
 
 void remove_unused_files(const registry& store, const state_folder& state) {
   // Listed first: whatever is there by now belongs to a revision that the view will have.
   std::vector<std::filesystem::path> present;
   std::error_code ignored;
-  for (const auto& folder : {state.packages(), state.upstream_sandboxes()}) {
+  for (const auto& folder : {packages_in(state), upstream_sandboxes_in(state)}) {
     for (const auto& entry : std::filesystem::directory_iterator{folder, ignored})
       present.push_back(entry);
   }

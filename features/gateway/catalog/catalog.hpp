@@ -8,9 +8,12 @@
 
 namespace bulkhead {
 
+inline constexpr governed_action approve_mcp_catalog{"approve_mcp_catalog", "mcp_catalog"};
+inline constexpr governed_action enable_mcp_execution{"enable_mcp_execution", "mcp_execution"};
+
 class catalog {
  public:
-  catalog(const registry& store, governance_settings switches, std::string who)
+  catalog(const registry& store, gateway_settings switches, std::string who)
       : store_(store), switches_(switches), who_(std::move(who)) {}
 
   /// `reason` may be empty, except for `transition`.
@@ -26,9 +29,6 @@ class catalog {
   /// `observed` is the lists that a running server gave, if those are what was wrong.
   void quarantine(const std::string& id, const finding& found, const json& observed) const;
 
-  /// A policy that it authorised goes with it.
-  json revoke(const std::string& approval, const std::string& reason) const;
-
   void require_enabled() const;
 
  private:
@@ -37,9 +37,12 @@ class catalog {
                   const edit& apply) const;
 
   const registry& store_;
-  governance_settings switches_;
+  gateway_settings switches_;
   std::string who_;
 };
+
+/// A policy goes with the approval that let it in. This is `part::on_revoke`.
+std::string withdraw_approved(registry::transaction& open, json& approval, audit_event& event);
 
 /// Deletes the package copies and the sandboxes that no live revision can use.
 void remove_unused_files(const registry& store, const state_folder& state);

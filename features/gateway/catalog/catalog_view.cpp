@@ -44,8 +44,7 @@ const offer* offer_in(const catalog_entry& entry, const mcp::item_kind& kind,
 
 }  // namespace
 
-std::optional<std::string> obstacle_to(const revision& record,
-                                       const governance_settings& switches) {
+std::optional<std::string> obstacle_to(const revision& record, const gateway_settings& switches) {
   if (!switches.executes()) return fmt::format("governance.{} is false", switches.closed_switch());
   if (record.state != catalog_state::enabled)
     return fmt::format("its revision is {}", name_of(record.state));

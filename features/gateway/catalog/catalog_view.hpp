@@ -31,7 +31,7 @@ class catalog_view {
   /// Who is asking.
   struct audience {
     const std::string& tenant;
-    governance_settings switches;
+    gateway_settings switches;
   };
 
   /// Those that may run for it, oldest first. A withdrawal never lets an older revision of the same
@@ -58,6 +58,6 @@ class catalog_view {
 };
 
 /// Why the revision does not run, for any tenant.
-std::optional<std::string> obstacle_to(const revision& record, const governance_settings& switches);
+std::optional<std::string> obstacle_to(const revision& record, const gateway_settings& switches);
 
 }  // namespace bulkhead

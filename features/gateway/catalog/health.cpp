@@ -9,6 +9,8 @@
 namespace bulkhead {
 namespace {
 
+constexpr record_kind health_records{"health"};
+
 /// The worst stands for several.
 int severity_of(const json& health) {
   constexpr std::array states{"disabled", "unknown", "healthy", "restarting", "unhealthy"};
@@ -16,7 +18,7 @@ int severity_of(const json& health) {
                           states.begin());
 }
 
-json switched_off(const governance_settings& switches) {
+json switched_off(const gateway_settings& switches) {
   return {{"state", "disabled"},
           {"code", switches.mcp_governance_enabled ? "external_mcp_execution_disabled"
                                                    : "mcp_governance_disabled"}};
@@ -30,15 +32,15 @@ void record_probe(registry::transaction& change, const probe_outcome& outcome) {
               {"probed_at", iso8601(outcome.at)},
               {"pid", ::getpid()}};
   if (!outcome.cause.empty()) fields["cause"] = outcome.cause;
-  change.put(registry::shelf::health, outcome.revision_id + '/' + outcome.tenant, fields);
+  change.put(health_records, outcome.revision_id + '/' + outcome.tenant, fields);
 }
 
 json health_of(const registry::transaction& view, const revision& record,
-               const governance_settings& switches) {
+               const gateway_settings& switches) {
   if (!switches.executes()) return switched_off(switches);
   if (const auto obstacle = obstacle_to(record, switches))
     return {{"state", "disabled"}, {"code", "not_executable"}, {"cause", *obstacle}};
-  auto probes = view.all(registry::shelf::health, record.id + '/');
+  auto probes = view.all(health_records, record.id + '/');
   if (probes.empty()) return {{"state", "unknown"}, {"code", "not_started"}};
   // The worst of the servers that still run. If none does, the last word.
   const auto rank = [](const json& probe) {
@@ -49,7 +51,7 @@ json health_of(const registry::transaction& view, const revision& record,
                            [&](const json& a, const json& b) { return rank(a) < rank(b); });
 }
 
-json catalog_summary(const registry& store, const governance_settings& switches) {
+json catalog_summary(const registry& store, const gateway_settings& switches) {
   json summary{{"mode", switches.executes() ? "execution" : "catalog_only"},
                {"health", switches.executes() ? json{{"state", "unknown"}, {"code", "not_started"}}
                                               : switched_off(switches)},

@@ -17,8 +17,8 @@ struct probe_outcome {
 void record_probe(registry::transaction& change, const probe_outcome& outcome);
 
 /// `mode`, `health` and `revisions`, each with a `health` of its own.
-json catalog_summary(const registry& store, const governance_settings& switches);
+json catalog_summary(const registry& store, const gateway_settings& switches);
 json health_of(const registry::transaction& view, const revision& record,
-               const governance_settings& switches);
+               const gateway_settings& switches);
 
 }  // namespace bulkhead

@@ -142,7 +142,6 @@ settings sandbox_settings_for(const upstream_policy& policy, settings resolved) 
   // The tenant's secrets go from its environment, and stay among what no root may show.
   auto kept = resolved.secret_references();
   resolved.shell.secret_env.clear();
-  resolved.tenants.clear();
   kept.insert(policy.secrets.begin(), policy.secrets.end());
   for (const auto& [name, reference] : kept) resolved.shell.secret_env[name] = {reference};
   resolve_named_folders(resolved);

@@ -88,7 +88,7 @@ json encode(const revision& record) {
 }
 
 revision load_revision(const registry::transaction& view, const std::string& id) {
-  if (const auto fields = view.get(registry::shelf::revisions, id)) return decode(*fields);
+  if (const auto fields = view.get(revision_records, id)) return decode(*fields);
   throw failure{
       error_class::not_found,
       fmt::format("There is no revision {}. `bulkhead mcp list` has their ids.", in_quotes(id))};
@@ -96,14 +96,14 @@ revision load_revision(const registry::transaction& view, const std::string& id)
 
 std::vector<revision> load_revisions(const registry::transaction& view) {
   std::vector<revision> records;
-  for (const auto& fields : view.all(registry::shelf::revisions)) records.push_back(decode(fields));
+  for (const auto& fields : view.all(revision_records)) records.push_back(decode(fields));
   std::sort(records.begin(), records.end(),
             [](const auto& a, const auto& b) { return a.sequence < b.sequence; });
   return records;
 }
 
 manifest load_definition(const registry::transaction& view, const revision& of) {
-  const auto fields = view.get(registry::shelf::definitions, of.id);
+  const auto fields = view.get(definition_records, of.id);
   if (!fields || hash_of(*fields) != of.definition_hash) throw damaged(of.id);
   return decode_manifest(*fields);
 }

@@ -7,9 +7,15 @@
 
 #include "features/gateway/catalog/manifest.hpp"
 #include "features/gateway/catalog/policy.hpp"
+#include "features/gateway/settings.hpp"
 #include "storage/registry.hpp"
 
 namespace bulkhead {
+
+inline constexpr record_kind revision_records{"revision"};
+inline constexpr record_kind definition_records{"definition"};
+/// What a running server listed, where that differed from its definition.
+inline constexpr record_kind observed_list_records{"observation"};
 
 /// No revision moves to an earlier one.
 enum class catalog_state {

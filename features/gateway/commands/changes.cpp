@@ -7,15 +7,15 @@
 #include "app/terminal.hpp"
 #include "base/descriptor.hpp"
 #include "base/utf8.hpp"
-#include "cli/commands.hpp"
 #include "config/launching.hpp"
+#include "features/gateway/commands/commands.hpp"
 #include "features/gateway/commands/revision_text.hpp"
 
 namespace bulkhead::cli {
 namespace {
 
 /// With the command that would lift the refusal.
-int print_wanted(const approval_wanted& refusal, const options& given) {
+int print_wanted(const approval_wanted& refusal, const revision_options& given) {
   const auto& [action, target, hash] = refusal.terms;
   const auto command = issuing_command(refusal.terms, location_flags(given.settings));
   tool_result result{
@@ -30,8 +30,8 @@ int print_wanted(const approval_wanted& refusal, const options& given) {
 }
 
 template <class Change>
-int apply(const options& given, const Change& change) try {
-  const operator_context desk{given};
+int apply(const revision_options& given, const Change& change) try {
+  const catalog_context desk{given};
   const revision record = change(desk);
   remove_unused_files(desk.store, desk.state);
   auto fields = describe(desk, record);
@@ -72,44 +72,40 @@ catalog_state state_named(const std::string& word) {
 
 }  // namespace
 
-int mcp_discover(const options& given) {
-  const auto& flags = given.governed;
-  return apply(given, [&](const operator_context& desk) {
-    return desk.catalog.discover([&] { return read_manifest(flags.file); }, flags.reason);
+int mcp_discover(const revision_options& given) {
+  return apply(given, [&](const catalog_context& desk) {
+    return desk.catalog.discover([&] { return read_manifest(given.file); }, given.reason);
   });
 }
 
-int mcp_validate(const options& given) {
-  const auto& flags = given.governed;
+int mcp_validate(const revision_options& given) {
   bool is_quarantined = false;
-  const int status = apply(given, [&](const operator_context& desk) {
-    auto record = desk.catalog.validate(flags.id, flags.withhold_invalid, flags.reason);
+  const int status = apply(given, [&](const catalog_context& desk) {
+    auto record = desk.catalog.validate(given.id, given.withhold_invalid, given.reason);
     is_quarantined = record.state == catalog_state::quarantined;
     return record;
   });
   return is_quarantined ? exit_failed : status;
 }
 
-int mcp_approve(const options& given) {
-  const auto& flags = given.governed;
-  return apply(given, [&](const operator_context& desk) {
-    return desk.catalog.approve(flags.id, flags.approval_id, flags.reason);
+int mcp_approve(const revision_options& given) {
+  return apply(given, [&](const catalog_context& desk) {
+    return desk.catalog.approve(given.id, given.approval_id, given.reason);
   });
 }
 
-int mcp_transition(const options& given) {
-  const auto state = state_named(given.governed.state);
+int mcp_transition(const revision_options& given) {
+  const auto state = state_named(given.state);
   const auto& reason = required_reason(given);
-  return apply(given, [&](const operator_context& desk) {
-    return desk.catalog.transition(given.governed.id, state, reason);
+  return apply(given, [&](const catalog_context& desk) {
+    return desk.catalog.transition(given.id, state, reason);
   });
 }
 
-int mcp_policy(const options& given) {
-  const auto& flags = given.governed;
-  return apply(given, [&](const operator_context& desk) {
-    return desk.catalog.set_policy(flags.id, read_policy(flags.file, desk.chosen),
-                                   flags.approval_id, flags.reason);
+int mcp_policy(const revision_options& given) {
+  return apply(given, [&](const catalog_context& desk) {
+    return desk.catalog.set_policy(given.id, read_policy(given.file, desk.chosen),
+                                   given.approval_id, given.reason);
   });
 }
 

@@ -1,10 +1,9 @@
-#include "cli/doctor/doctor_checks.hpp"
-
 #include <fmt/core.h>
 
 #include "app/startup.hpp"
 #include "app/terminal.hpp"
 #include "features/gateway/catalog/health.hpp"
+#include "features/gateway/commands/commands.hpp"
 #include "features/gateway/commands/revision_text.hpp"
 
 namespace bulkhead::cli {
@@ -25,7 +24,7 @@ check_outcome check_catalog(const json& summary) {
 }
 
 check_outcome check_binding(const settings& chosen) {
-  if (!chosen.tenants.empty() || chosen.sandbox.enabled || !chosen.profile.runs_commands)
+  if (chosen.has_tenants || chosen.sandbox.enabled || !chosen.profile.runs_commands)
     return passed("no tool can reach the approvals or the catalog");
   return warning(
       "an agent's commands are not sandboxed, so it can run `bulkhead approval issue` itself: "
@@ -41,16 +40,18 @@ check_outcome check_audit(const registry& store) {
 }  // namespace
 
 void check_governance(checklist& checks, const settings& resolved) {
-  if (!resolved.governance.executes() && !std::filesystem::exists(resolved.state_dir / "registry"))
+  if (!gateway_of(resolved).executes() && !std::filesystem::exists(resolved.state_dir / "registry"))
     return;
   std::optional<registry> store;
   json summary;
   const auto opening = outcome_of([&] {
     require_own_state_folder(resolved);
-    summary = catalog_summary(store.emplace(state_folder{resolved.state_dir}), resolved.governance);
+    summary =
+        catalog_summary(store.emplace(state_folder{resolved.state_dir}), gateway_of(resolved));
     return check_catalog(summary);
   });
-  if (!summary.is_null() && summary["revisions"].empty() && !resolved.governance.executes()) return;
+  if (!summary.is_null() && summary["revisions"].empty() && !gateway_of(resolved).executes())
+    return;
   checks.add("catalog", opening);
   checks.run("governance", [&] { return check_binding(resolved); });
   if (store) checks.run("audit", [&] { return check_audit(*store); });

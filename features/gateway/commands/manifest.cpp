@@ -5,8 +5,8 @@
 #include "app/temporary_folder.hpp"
 #include "app/terminal.hpp"
 #include "base/utf8.hpp"
-#include "cli/commands.hpp"
 #include "features/gateway/catalog/package.hpp"
+#include "features/gateway/commands/commands.hpp"
 #include "features/gateway/commands/revision_text.hpp"
 #include "features/gateway/upstream/client.hpp"
 
@@ -17,15 +17,16 @@ namespace fs = std::filesystem;
 
 constexpr milliseconds patience{30'000};
 
-package_launch package_from(const governance_flags& flags) {
-  if (flags.file.empty() || flags.command.empty())
+package_launch package_from(const manifest_options& given) {
+  if (given.folder.empty() || given.command.empty())
     throw usage_error{"give DIR --run -- EXECUTABLE [ARG...], or --url"};
-  if (!flags.run) throw usage_error{"this runs the server, in the sandbox and offline: say --run"};
-  if (!fs::is_directory(flags.file)) throw usage_error{in_quotes(flags.file) + " is not a folder"};
-  package_launch package{fs::canonical(flags.file),
+  if (!given.run) throw usage_error{"this runs the server, in the sandbox and offline: say --run"};
+  if (!fs::is_directory(given.folder))
+    throw usage_error{in_quotes(given.folder) + " is not a folder"};
+  package_launch package{fs::canonical(given.folder),
                          {},
-                         flags.command.front(),
-                         {flags.command.begin() + 1, flags.command.end()}};
+                         given.command.front(),
+                         {given.command.begin() + 1, given.command.end()}};
   if (const auto fault = fault_of_executable(package.folder, package.executable)) {
     throw failure{error_class::denied,
                   fmt::format("unsafe_executable: {} {}. Name a file of the package, relative to "
@@ -36,21 +37,21 @@ package_launch package_from(const governance_flags& flags) {
   return package;
 }
 
-http::url url_from(const governance_flags& flags) {
-  if (!flags.file.empty()) throw usage_error{"give a folder or --url, not both"};
-  const auto url = http::url::parse(*flags.url);
+http::url url_from(const manifest_options& given) {
+  if (!given.folder.empty()) throw usage_error{"give a folder or --url, not both"};
+  const auto url = http::url::parse(*given.url);
   if (!url || !url->is_private())
     throw usage_error{"--url takes https, or http on loopback, with no user name"};
   return *url;
 }
 
-upstream_policy policy_from(const governance_flags& flags) {
+upstream_policy policy_from(const manifest_options& given) {
   upstream_policy policy;
-  for (const auto& root : flags.read_roots) {
+  for (const auto& root : given.read_roots) {
     if (!fs::exists(root)) throw usage_error{"--read-root: there is no " + in_quotes(root)};
     policy.read_roots.push_back(fs::canonical(root));
   }
-  for (const auto& each : flags.secrets) try {
+  for (const auto& each : given.secrets) try {
       const auto equals = each.find('=');
       if (equals == std::string::npos)
         throw std::runtime_error{"takes NAME=file:PATH or NAME=env:VARIABLE"};
@@ -127,18 +128,17 @@ std::string text_of(const manifest& described) {
 
 }  // namespace
 
-int mcp_manifest(const options& given) {
-  const auto& flags = given.governed;
+int mcp_manifest(const manifest_options& given) {
   if (given.name && !is_server_name(*given.name))
     throw usage_error{fmt::format("--name takes {}", server_name_rule)};
-  const operator_context desk{given};
+  const catalog_context desk{given};
   manifest described;
-  if (flags.url) {
-    described.url = url_from(flags);
+  if (given.url) {
+    described.url = url_from(given);
   } else {
-    described.package = package_from(flags);
+    described.package = package_from(given);
   }
-  const auto policy = policy_from(flags);
+  const auto policy = policy_from(given);
   audited(desk.store,
           {desk.who, "mcp_manifest",
            described.url ? described.url->origin() : described.package->sha256,
@@ -160,7 +160,7 @@ int mcp_manifest(const options& given) {
   described.version = version.is_string() && version != ""
                           ? abbreviated(version.get<std::string>(), 60)
                           : "unknown";
-  if (flags.inline_refs) inline_refs_of_tools(described.lists);
+  if (given.inline_refs) inline_refs_of_tools(described.lists);
   for (const auto& [code, detail] : findings_in_lists(described.lists))
     print_error(fmt::format("Discovery will quarantine this. {}: {}\n", code, shown(detail)));
   print(text_of(described));

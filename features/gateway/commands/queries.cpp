@@ -1,35 +1,35 @@
 #include <fmt/core.h>
 
 #include "app/terminal.hpp"
-#include "cli/commands.hpp"
 #include "features/gateway/catalog/differences.hpp"
 #include "features/gateway/catalog/health.hpp"
+#include "features/gateway/commands/commands.hpp"
 #include "features/gateway/commands/revision_text.hpp"
 
 namespace bulkhead::cli {
 namespace {
 
-std::vector<difference> differences_asked_for(const operator_context& desk,
-                                              const governance_flags& flags) {
+std::vector<difference> differences_asked_for(const catalog_context& desk,
+                                              const revision_options& given) {
   const auto view = desk.store.read();
-  const auto before = load_definition(view, load_revision(view, flags.id));
-  if (flags.other_id)
+  const auto before = load_definition(view, load_revision(view, given.id));
+  if (given.other_id)
     return differences_between(encode(before),
-                               encode(load_definition(view, load_revision(view, *flags.other_id))));
-  if (const auto observed = view.get(registry::shelf::observations, flags.id))
+                               encode(load_definition(view, load_revision(view, *given.other_id))));
+  if (const auto observed = view.get(observed_list_records, given.id))
     return differences_between(before.lists, *observed);
   throw failure{
       error_class::not_found,
       fmt::format(
           "No running server has differed from {}. To compare it with another revision, name both.",
-          flags.id)};
+          given.id)};
 }
 
 }  // namespace
 
-int mcp_list(const options& given) {
-  const operator_context desk{given};
-  const auto summary = catalog_summary(desk.store, desk.chosen.governance);
+int mcp_list(const revision_options& given) {
+  const catalog_context desk{given};
+  const auto summary = catalog_summary(desk.store, gateway_of(desk.chosen));
   std::vector<table_row> rows{{"REVISION", "NAME", "VERSION", "STATE", "HEALTH", "REASON"}};
   for (const auto& each : summary["revisions"]) {
     rows.push_back({shown(each["revision_id"]), shown(each["name"]), shown(each["version"]),
@@ -41,18 +41,18 @@ int mcp_list(const options& given) {
   return exit_done;
 }
 
-int mcp_show(const options& given) {
-  const operator_context desk{given};
-  const auto fields = describe(desk, load_revision(desk.store.read(), given.governed.id));
+int mcp_show(const revision_options& given) {
+  const catalog_context desk{given};
+  const auto fields = describe(desk, load_revision(desk.store.read(), given.id));
   print(given.json ? to_line(fields) + '\n' : text_of_revision(fields, true));
   return exit_done;
 }
 
-int mcp_diff(const options& given) {
+int mcp_diff(const revision_options& given) {
   auto listed = json::array();
   std::string text;
   for (const auto& [item, path, before, after] :
-       differences_asked_for(operator_context{given}, given.governed)) {
+       differences_asked_for(catalog_context{given}, given)) {
     const char* change = !before ? "added" : !after ? "removed" : "changed";
     auto& fields = listed.emplace_back(json{{"item", item}, {"path", path}, {"change", change}});
     text += fmt::format("{}{}{}: {}\n", shown(item), path.empty() ? "" : " ", shown(path), change);

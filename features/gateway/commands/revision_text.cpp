@@ -93,7 +93,7 @@ json describe(const operator_context& desk, const revision& record) {
   const auto view = desk.store.read();
   const auto definition = load_definition(view, record);
   auto fields = encode(record);
-  fields.update({{"health", health_of(view, record, desk.chosen.governance)},
+  fields.update({{"health", health_of(view, record, gateway_of(desk.chosen))},
                  {"definition", encode(definition)},
                  {"warnings", hidden_characters_in(definition.lists)},
                  {"items", json::array()}});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "app/operator_context.hpp"
+#include "features/gateway/catalog/revision.hpp"
 
 namespace bulkhead::cli {
 

@@ -1,4 +1,6 @@
 // Approvals, and the audit chain.
+#include "governance/approvals.hpp"
+
 #include <fmt/core.h>
 
 #include "base/digest.hpp"
@@ -40,9 +42,9 @@ TEST_CASE("an approval counts only if all of it matches, and a refusal does not 
   desk.must({"approval", "revoke", revoked});
   const auto other_scope = fitting();
   tamper(place, [&](registry::transaction& open) {
-    auto record = open.get(registry::shelf::approvals, other_scope).value();
+    auto record = open.get(approval_records, other_scope).value();
     record["scope"] = "mcp_execution";
-    open.put(registry::shelf::approvals, other_scope, record);
+    open.put(approval_records, other_scope, record);
   });
   const std::string expired =
       desk.must({"approval", "issue", "--action", "approve_mcp_catalog", "--target", id, "--hash",
@@ -102,16 +104,15 @@ TEST_CASE("audit verify finds an edit, a gap and a replacement, and with a head 
   const std::string head = desk.must({"audit", "verify", "--expect-head", early_head})["head"];
 
   tamper(place, [&](registry::transaction& open) {
-    constexpr auto shelf = registry::shelf::audit;
     if (damage == "missing" || damage == "cut")
-      return open.erase(shelf, key_of(damage == "cut" ? 4 : 1));
-    auto event = open.get(shelf, key_of(2)).value();
+      return open.erase(audit_records, key_of(damage == "cut" ? 4 : 1));
+    auto event = open.get(audit_records, key_of(2)).value();
     event["who"] = "somebody else";
     if (damage == "replaced") {
       event.erase("hash");
       event["hash"] = hash_of(event);
     }
-    open.put(shelf, key_of(2), event);
+    open.put(audit_records, key_of(2), event);
   });
 
   CHECK(desk.ask({"audit", "verify"})["exit"] == (damage == "cut" ? 0 : 1));
@@ -125,7 +126,7 @@ TEST_CASE("a trimmed chain still verifies, and a gap at its start is still found
   CHECK(desk.must({"audit", "trim", "--keep", "2", "--reason", "old"})["deleted"] == 3);
   CHECK(desk.must({"audit", "trim", "--keep", "9", "--reason", "old"})["deleted"] == 0);
   CHECK(desk.must({"audit", "verify"})["events"] == 4);
-  tamper(place, [](auto& open) { open.erase(registry::shelf::audit, key_of(4)); });
+  tamper(place, [](auto& open) { open.erase(audit_records, key_of(4)); });
   CHECK(desk.ask({"audit", "verify"})["exit"] == 1);
   CHECK(desk.ask({"audit", "trim", "--keep", "1", "--reason", "to hide it"})["exit"] == 1);
 }

@@ -1,6 +1,7 @@
 // Upstreams that crash, hang, flood or talk nonsense.
 #include <csignal>
 
+#include "features/gateway/catalog/revision.hpp"
 #include "storage/registry.hpp"
 #include "support/catch.hpp"
 #include "support/clerk.hpp"
@@ -161,7 +162,7 @@ TEST_CASE("a package that has gone is quarantined, and a damaged definition stop
   {
     const registry store{state_folder{place.state}};
     auto change = store.write();
-    change.put(registry::shelf::definitions, damaged, json::object());
+    change.put(definition_records, damaged, json::object());
     change.commit();
   }
   fs::remove_all(desk.package);

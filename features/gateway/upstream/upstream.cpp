@@ -4,6 +4,7 @@
 #include "actors/spawn.hpp"
 #include "features/gateway/catalog/catalog.hpp"
 #include "features/gateway/catalog/differences.hpp"
+#include "features/gateway/catalog/folders.hpp"
 #include "features/gateway/catalog/health.hpp"
 #include "features/gateway/catalog/output_limit.hpp"
 #include "features/gateway/upstream/back_off.hpp"
@@ -237,8 +238,8 @@ class upstream : public actor_base<upstream_actor> {
     offload_for_run(
         [entry = entry_, &place = place_](const std::stop_token& stop) {
           return set_up_upstream(*entry->definition, *entry->record.policy, place.settings,
-                                 {place.state.packages(),
-                                  place.state.upstream_sandbox(entry->record.id, place.tenant)},
+                                 {packages_in(place.state),
+                                  upstream_sandbox_in(place.state, entry->record.id, place.tenant)},
                                  stop);
         },
         [this](std::variant<upstream_setup, finding> outcome) {
@@ -332,8 +333,8 @@ class upstream : public actor_base<upstream_actor> {
     offload(
         [&store = shared().gateway.store, &place = place_, id = entry_->record.id, found,
          observed] {
-          catalog{store, place.settings.governance, "tenant " + place.tenant}.quarantine(id, found,
-                                                                                         observed);
+          catalog{store, gateway_of(place.settings), "tenant " + place.tenant}.quarantine(id, found,
+                                                                                          observed);
         },
         // If that failed, the next call starts it, and finds the same again.
         [this, found](const std::exception_ptr&) { leave("is quarantined: " + found.code); });

@@ -1,13 +1,12 @@
-#include "cli/doctor/doctor_checks.hpp"
-
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <set>
 
-#include "app/options.hpp"
+#include "app/keeper_checks.hpp"
 #include "app/startup.hpp"
 #include "app/terminal.hpp"
+#include "features/host/commands/commands.hpp"
 #include "features/host/oauth/key_set.hpp"
 #include "features/host/settings/tenancy.hpp"
 #include "governance/tokens.hpp"
@@ -21,7 +20,7 @@ constexpr std::chrono::days expiry_notice{7};
 check_outcome check_tenants(const settings& chosen) {
   if (::geteuid() == 0) throw std::runtime_error{host_as_root};
   std::set<bool> tried;  // With a network, and without.
-  for (const auto& each : chosen.tenants) {
+  for (const auto& each : tenants_of(chosen)) {
     try {
       if (const auto trouble = trouble_of(each)) throw std::runtime_error{trouble->cause};
       for (const auto& root : each.roots)
@@ -32,7 +31,7 @@ check_outcome check_tenants(const settings& chosen) {
       throw std::runtime_error{fmt::format("tenants.{}: {}", each.tenant.name, error.what())};
     }
   }
-  return passed(counted(chosen.tenants.size(), "tenant") + " with roots apart" +
+  return passed(counted(tenants_of(chosen).size(), "tenant") + " with roots apart" +
                 (tried.empty() ? "" : ", and the sandbox works"));
 }
 
@@ -45,7 +44,7 @@ check_outcome check_tokens(const settings& chosen) {
   std::set<std::string> provided;
   for (const auto& each : tokens) {
     const auto is_theirs = [&](const auto& one) { return one.tenant.name == each.tenant; };
-    if (each.tenant && std::none_of(chosen.tenants.begin(), chosen.tenants.end(), is_theirs)) {
+    if (each.tenant && std::ranges::none_of(tenants_of(chosen), is_theirs)) {
       return warning(
           fmt::format("a future tenants.{} would be open to an old token: run `bulkhead token "
                       "revoke {}`",
@@ -55,8 +54,9 @@ check_outcome check_tokens(const settings& chosen) {
       provided.insert(*each.tenant);
   }
   std::vector<std::string> wanting;
-  for (const auto& each : chosen.tenants) {
-    if (!chosen.host->oauth && !each.tenant.is_anonymous && !provided.contains(each.tenant.name))
+  for (const auto& each : tenants_of(chosen)) {
+    if (!tables_of(chosen).host->oauth && !each.tenant.is_anonymous &&
+        !provided.contains(each.tenant.name))
       wanting.push_back(each.tenant.name);
   }
   if (wanting.empty()) return passed(counted(tokens.size(), "active token"));
@@ -85,15 +85,16 @@ check_outcome check_listener(const host_settings& host) {
 }  // namespace
 
 void check_host(checklist& checks, const settings& resolved) {
+  const auto& host = tables_of(resolved).host;
+  if (!host) return;
   checks.run("tenants", [&] { return check_tenants(resolved); });
   checks.run("tokens", [&] { return check_tokens(resolved); });
-  if (const auto& oauth = resolved.host->oauth) {
+  if (const auto& oauth = host->oauth) {
     checks.run("oauth", [&] {
       return passed(counted(key_set::load(*oauth).size(), "key") + " of " + oauth->issuer);
     });
   }
-  if (resolved.host->listen.port != 0)
-    checks.run("listener", [&] { return check_listener(*resolved.host); });
+  if (host->listen.port != 0) checks.run("listener", [&] { return check_listener(*host); });
 }
 
 }  // namespace bulkhead::cli

@@ -6,17 +6,23 @@
 
 #include <csignal>
 
+#include "app/chaos_flags.hpp"
 #include "app/server.hpp"
 #include "base/utf8.hpp"
-#include "cli/commands.hpp"
+#include "features/host/commands/commands.hpp"
 #include "features/host/settings/tenancy.hpp"
 
 namespace bulkhead::cli {
 namespace {
 
+struct host_options : options {
+  std::optional<std::string> listen;
+  chaos_flags chaos;
+};
+
 settings read_host_settings(const settings_flags& flags) {
   auto chosen = read_settings(flags);
-  if (chosen.host) return chosen;
+  if (chosen.has_tenants) return chosen;
   throw settings_error{
       fmt::format("{} has no tenant. Add one:\n\n  [tenants.alice]\n  roots = [\"/srv/alice\"]",
                   chosen.file.string())};
@@ -30,34 +36,41 @@ struct resolution {
   std::shared_ptr<const settings> written;  // Kept while there is trouble, to be resolved again.
 };
 
+std::size_t descriptors_for(const host_tables& tables) {
+  auto count = tables.host->connections.max_connections;
+  for (const auto& each : tables.tenants)
+    count += each.jobs.max_running + 4 * each.limits.max_concurrent;
+  return count;
+}
+
 resolution resolve_for_host(const std::shared_ptr<const settings>& written) {
   resolution made{*written};
   made.troubles = resolve_tenants(made.chosen);
   if (!made.troubles.empty()) made.written = written;
-  if (const auto& oauth = made.chosen.host->oauth; oauth && oauth->jwks_file) {
+  if (const auto& oauth = tables_of(made.chosen).host->oauth; oauth && oauth->jwks_file) {
     try {
       key_set::load(*oauth);
     } catch (const std::runtime_error& error) {
       throw settings_error{error.what()};
     }
   }
-  make_room_for_descriptors(made.chosen);
+  make_room_for_descriptors(made.chosen, descriptors_for(tables_of(made.chosen)));
   return made;
 }
 
 bool has_changed(const tenant_troubles& known, const settings& written) {
-  return std::any_of(written.tenants.begin(), written.tenants.end(), [&](const settings& each) {
+  return std::ranges::any_of(tenants_of(written), [&](const tenant_settings& each) {
     const auto found = known.find(each.tenant.name);
     return found != known.end() && trouble_of(each) != found->second;
   });
 }
 
 /// SIGHUP reloads, and the other two drain. While a tenant is in trouble, it looks for the repair.
-class signal_desk {
+class signal_handler {
  public:
-  signal_desk(server_base& parts, bulkhead::host& served, os::descriptor signals,
-              settings_flags flags, const resolution& first)
-      : parts_(parts),
+  signal_handler(server_base& server, host& served, os::descriptor signals, settings_flags flags,
+                 const resolution& first)
+      : server_(server),
         served_(served),
         signals_(std::move(signals)),
         flags_(std::move(flags)),
@@ -69,11 +82,11 @@ class signal_desk {
  private:
   static std::tuple<http::authority, std::filesystem::path, std::optional<std::string>>
   fixed_part_of(const settings& chosen) {
-    return {chosen.host->listen, chosen.state_dir, chosen.user};
+    return {tables_of(chosen).host->listen, chosen.state_dir, chosen.user};
   }
 
   void await() {
-    readable_ = parts_.loop.when_readable(os::duplicate(signals_.get()), [this] {
+    readable_ = server_.loop.when_readable(os::duplicate(signals_.get()), [this] {
       for (signalfd_siginfo signal{}; ::read(signals_.get(), &signal, sizeof signal) > 0;) {
         signal.ssi_signo == SIGHUP ? reader_.run([this] { reload(); }) : served_.drain();
       }
@@ -90,10 +103,10 @@ class signal_desk {
       throw settings_error{"host.listen, state_dir and user change only with a restart"};
     on_loop([this, next] {
       if (!apply(*next)) return;
-      parts_.log.write("reload", {{"tenants", next->chosen.tenants.size()}});
+      server_.log.write("reload", {{"tenants", tenants_of(next->chosen).size()}});
     });
   } catch (const std::exception& error) {
-    parts_.log.write("reload_failed", {{"cause", error.what()}});
+    server_.log.write("reload_failed", {{"cause", error.what()}});
   }
 
   /// The file is not read again: what it holds now takes effect only at SIGHUP.
@@ -105,7 +118,7 @@ class signal_desk {
         next = std::make_shared<resolution>(resolve_for_host(written));
     } catch (const std::exception& error) {
       if (std::exchange(last_obstacle_, error.what()) != error.what())
-        parts_.log.write("reload_failed", {{"cause", error.what()}});
+        server_.log.write("reload_failed", {{"cause", error.what()}});
     }
     on_loop([this, written, next] {
       if (written != written_) return;  // A reload came first.
@@ -114,7 +127,7 @@ class signal_desk {
   }
 
   void on_loop(std::function<void()> step) {
-    parts_.loop.post([alive = std::weak_ptr{alive_}, step = std::move(step)] {
+    server_.loop.post([alive = std::weak_ptr{alive_}, step = std::move(step)] {
       if (!alive.expired()) step();
     });
   }
@@ -124,19 +137,19 @@ class signal_desk {
     follow_troubles(next);
     return true;
   } catch (const std::exception& error) {
-    parts_.log.write("reload_failed",
-                     {{"cause", fmt::format("applied in part: {}", error.what())}});
+    server_.log.write("reload_failed",
+                      {{"cause", fmt::format("applied in part: {}", error.what())}});
     return false;
   }
 
   void follow_troubles(const resolution& now) {
     const auto before = std::exchange(troubles_, now.troubles);
-    for (const auto& each : now.chosen.tenants) {
+    for (const auto& each : tenants_of(now.chosen)) {
       const auto& name = each.tenant.name;
       if (const auto found = troubles_.find(name); found != troubles_.end()) {
-        parts_.log.write("tenant_trouble", {{"tenant", name}, {"cause", found->second.cause}});
+        server_.log.write("tenant_trouble", {{"tenant", name}, {"cause", found->second.cause}});
       } else if (before.contains(name)) {
-        parts_.log.write("tenant_repaired", {{"tenant", name}});
+        server_.log.write("tenant_repaired", {{"tenant", name}});
       }
     }
     written_ = now.written;
@@ -146,14 +159,14 @@ class signal_desk {
   void check_later() {
     next_check_.reset();
     if (troubles_.empty()) return;
-    next_check_ = parts_.loop.after(repair_check_interval, [this] {
+    next_check_ = server_.loop.after(repair_check_interval, [this] {
       reader_.run(
           [this, written = written_, known = troubles_] { check_for_repairs(written, known); });
     });
   }
 
-  server_base& parts_;
-  bulkhead::host& served_;
+  server_base& server_;
+  host& served_;
   os::descriptor signals_;
   const settings_flags flags_;
   const decltype(fixed_part_of({})) fixed_;
@@ -166,9 +179,7 @@ class signal_desk {
   os::worker_pool reader_{1};
 };
 
-}  // namespace
-
-int host(const options& given) {
+int run_host(const host_options& given) {
   const auto chaos = plan_from(given.chaos);
   auto signals = os::take_over_signals({SIGTERM, SIGINT, SIGHUP});
   auto flags = given.settings;
@@ -180,30 +191,40 @@ int host(const options& given) {
   if (::geteuid() == 0) throw settings_error{host_as_root};
   auto first = resolve_for_host(std::exchange(written, {}));
   auto& chosen = first.chosen;
-  if (chaos.tenant &&
-      std::none_of(chosen.tenants.begin(), chosen.tenants.end(),
-                   [&](const auto& each) { return each.tenant.name == chaos.tenant; })) {
+  if (chaos.tenant && std::ranges::none_of(tenants_of(chosen), [&](const auto& each) {
+        return each.tenant.name == chaos.tenant;
+      })) {
     throw usage_error{"--chaos-tenant: there is no tenant " + in_quotes(*chaos.tenant)};
   }
 
   opened_state state{chosen};
   state.grants.read();  // A registry that cannot be used should stop the start.
-  server_base parts{chosen, state, {.logs_to_stderr = true}};
-  bulkhead::host served{parts.actors, state.folder, parts.keeper,
-                        state.grants, chosen,       first.troubles};
-  parts.log.write("server_start", {{"listen", served.address().text()},
-                                   {"tenants", chosen.tenants.size()},
-                                   {"version", mcp::server_version},
-                                   {"pid", ::getpid()}});
-  signal_desk desk{parts, served, std::move(signals), flags, first};
-  chosen.tenants = {};
+  server_base server{given.parts, chosen, state, {.logs_to_stderr = true}};
+  host served{server.actors, state.folder, server.keeper, state.grants, chosen, first.troubles};
+  server.log.write("server_start", {{"listen", served.address().text()},
+                                    {"tenants", tenants_of(chosen).size()},
+                                    {"version", mcp::server_version},
+                                    {"pid", ::getpid()}});
+  signal_handler handler{server, served, std::move(signals), flags, first};
+  chosen.parts.edit<host_tables>() = {};
   first.written.reset();
-  parts.actors.unleash(chaos);
-  parts.loop.run();
-  const bool has_failed = parts.actors.has_failed();
-  parts.log.write("server_stop", {{"reason", has_failed ? "supervisor_failed" : "signal"},
-                                  {"dropped_log_lines", parts.log.dropped_lines()}});
+  server.actors.unleash(chaos);
+  server.loop.run();
+  const bool has_failed = server.actors.has_failed();
+  server.log.write("server_stop", {{"reason", has_failed ? "supervisor_failed" : "signal"},
+                                   {"dropped_log_lines", server.log.dropped_lines()}});
   return exit_soon_with(has_failed ? exit_failed : exit_done);
+}
+
+}  // namespace
+
+void add_host(const command& top) {
+  auto& given = top.new_options<host_options>();
+  const auto added = top.add("host", "Serve MCP to many tenants over HTTP", given, run_host)
+                         .option("--listen", "ADDRESS", &given.listen, "Replaces host.listen");
+  add_chaos_flags(added, given.chaos);
+  added.option("--chaos-tenant", "NAME", &given.chaos.tenant, "Only this tenant's actors")
+      .needs("--chaos-rate");
 }
 
 }  // namespace bulkhead::cli

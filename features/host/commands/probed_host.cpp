@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "app/options.hpp"
+#include "app/smoke/probed_server.hpp"
 #include "base/utf8.hpp"
-#include "cli/smoke/probed_server.hpp"
 
 namespace bulkhead::cli {
 namespace {

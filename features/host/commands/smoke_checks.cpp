@@ -1,10 +1,12 @@
-#include "cli/smoke/smoke_checks.hpp"
-
 #include <fmt/format.h>
 
 #include <csignal>
 
+#include "app/smoke/fixture.hpp"
 #include "app/terminal.hpp"
+#include "features/host/commands/commands.hpp"
+#include "features/host/commands/probed_host.hpp"
+#include "features/host/settings/host_tables.hpp"
 #include "governance/tokens.hpp"
 
 namespace bulkhead::cli {
@@ -13,8 +15,35 @@ namespace {
 constexpr std::size_t max_tenants_tried = 16;
 const json ping{{"method", "ping"}};
 
-/// It is made in the trial's own state folder, so it opens no other host.
-std::string token_for(trial& test, std::optional<std::string> tenant, std::string* id = nullptr) {
+/// A host with the operator's settings, started when first wanted.
+class host_fixture {
+ public:
+  explicit host_fixture(smoke_fixture& common) : common_(common) {}
+
+  part_list parts() const { return common_.parts(); }
+  const std::vector<tenant_settings>& tenants() const { return tenants_of(common_.chosen()); }
+
+  probed_host& host() {
+    if (host_) return *host_;
+    return host_.emplace(
+        std::vector<std::string>{common_.program(), "host", "--config", common_.chosen().file,
+                                 "--state-dir", common_.state()},
+        common_.service_environment());
+  }
+
+  /// In the fixture's own state folder, so that its tokens open no other host.
+  const registry& grants() {
+    return grants_ ? *grants_ : grants_.emplace(state_folder{common_.state()});
+  }
+
+ private:
+  smoke_fixture& common_;
+  std::optional<registry> grants_;
+  std::optional<probed_host> host_;
+};
+
+std::string token_for(host_fixture& test, std::optional<std::string> tenant,
+                      std::string* id = nullptr) {
   token_record record{.tenant = std::move(tenant)};
   auto token = create_token(test.grants(), record);
   if (id != nullptr) *id = record.id;
@@ -27,13 +56,13 @@ void require_status(const http::response& response, unsigned wanted, std::string
       fmt::format("{} was answered {}, not {}", what, response.status, wanted)};
 }
 
-check_outcome check_ready(trial& test) {
+check_outcome check_ready(host_fixture& test) {
   for (const auto* path : {"/healthz", "/readyz"}) require_status(test.host().get(path), 200, path);
   return passed("started, and is healthy and ready");
 }
 
-check_outcome check_tenants(trial& test) {
-  const auto& tenants = test.chosen().tenants;
+check_outcome check_tenants(host_fixture& test) {
+  const auto& tenants = test.tenants();
   const auto count = std::min(tenants.size(), max_tenants_tried);
   for (const auto& each : std::span{tenants}.first(count)) {
     const auto& name = each.tenant.name;
@@ -52,8 +81,8 @@ check_outcome check_tenants(trial& test) {
                             counted(tenants.size(), "tenant")));
 }
 
-check_outcome check_access(trial& test) {
-  const auto& tenants = test.chosen().tenants;
+check_outcome check_access(host_fixture& test) {
+  const auto& tenants = test.tenants();
   const auto guarded = std::find_if(tenants.begin(), tenants.end(),
                                     [](const auto& each) { return !each.tenant.is_anonymous; });
   auto& host = test.host();
@@ -75,7 +104,7 @@ check_outcome check_access(trial& test) {
   return passed("a missing, foreign or revoked token is refused, as is a foreign Origin");
 }
 
-check_outcome check_admin(trial& test) {
+check_outcome check_admin(host_fixture& test) {
   const auto token = token_for(test, std::nullopt);
   for (const auto* path : {"/metrics", "/console", "/console/state"}) {
     require_status(test.host().get(path), 401, fmt::format("{} with no token", path));
@@ -84,7 +113,7 @@ check_outcome check_admin(trial& test) {
   return passed("/metrics and /console answer an admin only");
 }
 
-check_outcome check_signals(trial& test) {
+check_outcome check_signals(host_fixture& test) {
   auto& host = test.host();
   host.send_signal(SIGHUP);
   if (const auto event = host.await_event({"reload", "reload_failed"}); event.contains("cause")) {
@@ -95,15 +124,16 @@ check_outcome check_signals(trial& test) {
   return passed("reloaded at SIGHUP, and stopped at SIGTERM");
 }
 
-constexpr std::array checks{
-    smoke_check{"host_ready", check_ready}, smoke_check{"host_tenants", check_tenants},
-    smoke_check{"host_access", check_access}, smoke_check{"host_admin", check_admin},
-    smoke_check{"host_signals", check_signals}};
-
 }  // namespace
 
-std::span<const smoke_check> host_checks() {
-  return checks;
+void smoke_host(checklist& checks, smoke_fixture& common) {
+  if (!common.chosen().has_tenants) return;
+  host_fixture test{common};
+  checks.run("host_ready", [&] { return check_ready(test); });
+  checks.run("host_tenants", [&] { return check_tenants(test); });
+  checks.run("host_access", [&] { return check_access(test); });
+  checks.run("host_admin", [&] { return check_admin(test); });
+  checks.run("host_signals", [&] { return check_signals(test); });
 }
 
 }  // namespace bulkhead::cli

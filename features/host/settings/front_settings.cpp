@@ -5,6 +5,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include "base/utf8.hpp"
+#include "config/plain_names.hpp"
 #include "config/settings_table.hpp"
 
 namespace bulkhead {

@@ -6,7 +6,7 @@
 #include <array>
 #include <boost/algorithm/string/case_conv.hpp>
 
-#include "config/settings.hpp"
+#include "app/options.hpp"
 #include "config/settings_table.hpp"
 
 namespace bulkhead {
@@ -77,23 +77,12 @@ void read_names(settings_table& table, host_settings& host) {
 
 }  // namespace
 
-bool is_plain_name(std::string_view text) {
-  const auto is_plain = [](unsigned char byte) { return byte < 128 && std::isalnum(byte) != 0; };
-  return !text.empty() && text.size() <= 64 && is_plain(static_cast<unsigned char>(text.front())) &&
-         std::all_of(text.begin(), text.end(), [&](unsigned char byte) {
-           return is_plain(byte) || byte == '-' || byte == '_';
-         });
-}
-
-bool is_tenant_name(std::string_view text) {
-  return is_plain_name(text) && !text.starts_with("ws-") && !text.starts_with("sb-");
-}
-
-std::optional<http::authority> parse_listen_address(std::string_view text) {
-  auto address = http::authority::parse(text);
-  if (address && address->host == "localhost") address->host = "127.0.0.1";
-  return address && address->port && address->is_numeric() ? address : std::nullopt;
-}
+host_settings::host_settings()
+    : origin_rules{.listen = {"127.0.0.1", 8765},
+                   .wrong_name =
+                       "The Host header does not name this server. See host.public_url and "
+                       "host.allowed_hosts.",
+                   .wrong_origin = "This Origin is not in host.allowed_origins."} {}
 
 nginx_settings read_nginx(settings_table table) {
   std::optional<std::filesystem::path> certificate;
@@ -108,8 +97,8 @@ nginx_settings read_nginx(settings_table table) {
 
 host_settings read_host(settings_table table, const std::optional<http::authority>& listen_flag) {
   host_settings host;
-  if (std::string written; table.read("listen", written)) {
-    const auto address = parse_listen_address(written);
+  if (auto written = host.listen.text(); table.read("listen", written)) {
+    const auto address = cli::parse_listen_address(written);
     if (!address)
       table.refuse(
           "listen",

@@ -7,18 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "base/time.hpp"
-#include "messages/http.hpp"
+#include "config/settings.hpp"
+#include "transport/http/origin_policy.hpp"
+#include "transport/http/server.hpp"
 
 namespace bulkhead {
-
-class settings_table;
-
-struct http_limits {
-  std::size_t max_connections = 4096;
-  milliseconds read_timeout{10'000};
-  milliseconds idle_timeout{75'000};  // Longer than nginx keeps a connection to us.
-};
 
 struct oauth_settings {
   std::string issuer;
@@ -37,12 +30,10 @@ struct nginx_settings {
   std::filesystem::path certificate_key;
 };
 
-struct host_settings {
-  http::authority listen{"127.0.0.1", 8765};
+struct host_settings : origin_rules {
+  host_settings();
+
   bool behind_proxy = false;
-  std::optional<http::url> public_url;
-  std::vector<std::string> allowed_hosts;
-  std::vector<std::string> allowed_origins;
   http_limits connections;
   std::size_t max_concurrent = 64;
   std::size_t max_sessions = 16'384;
@@ -57,17 +48,9 @@ struct tenant_identity {
   std::vector<std::string> oauth_subjects;
 };
 
-inline constexpr const char* plain_name_rule =
-    "at most 64 letters, digits, - and _, with a letter or digit first";
-bool is_plain_name(std::string_view text);
-
-inline constexpr const char* tenant_name_rule =
-    "at most 64 letters, digits, - and _, with a letter or digit first, and not starting ws- or "
-    "sb-";
-bool is_tenant_name(std::string_view text);
-
-/// A numeric address with a port; "localhost" is 127.0.0.1.
-std::optional<http::authority> parse_listen_address(std::string_view text);
+struct tenant_settings : settings {
+  tenant_identity tenant;
+};
 
 /// Refuses any other key that has not been read.
 nginx_settings read_nginx(settings_table table);

@@ -89,6 +89,7 @@ std::optional<tenant_trouble> trouble_of(settings tenant) {
 }
 
 tenant_troubles resolve_tenants(settings& chosen) {
+  auto& tenants = chosen.parts.edit<host_tables>().tenants;
   auto own = chosen;
   own.roots = {"/"};  // The top-level roots and sandbox are for `serve`.
   own.sandbox = {};
@@ -105,7 +106,7 @@ tenant_troubles resolve_tenants(settings& chosen) {
     if (os::is_below_system_folder(path.native())) to_hide.push_back(path);
   }
   tenant_troubles troubles;
-  for (auto& each : chosen.tenants) {
+  for (auto& each : tenants) {
     const auto name = each.tenant.name;
     each.state_dir = own.state_dir;
     const auto trouble = resolve_one(each);
@@ -121,12 +122,12 @@ tenant_troubles resolve_tenants(settings& chosen) {
     for (const auto& root : each.sandbox.read_roots) readable.add(root, name);
   }
   distrust_programs_in(all_roots, own.runners);
-  for (auto& each : chosen.tenants) {
+  for (auto& each : tenants) {
     for (auto& [name, runner] : each.runners)
       runner.cluster.slurm = own.runners.at(name).cluster.slurm;
   }
   claims links;  // Whoever can change one chooses what the next host mounts.
-  for (const auto& each : chosen.tenants) {
+  for (const auto& each : tenants) {
     for (const auto& alias : each.sandbox.aliases) {
       if (os::is_within(alias.link, sandbox_home)) continue;
       for (const auto& spelling : spellings_of(alias.link)) links.add(spelling, each.tenant.name);

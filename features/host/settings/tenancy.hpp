@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/settings.hpp"
+#include "features/host/settings/host_tables.hpp"
 
 namespace bulkhead {
 

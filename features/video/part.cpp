@@ -1,8 +1,9 @@
-#include "cli/commands.hpp"
+#include "features/video/part.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "app/command_line.hpp"
 #include "app/operator_context.hpp"
 #include "app/server.hpp"
 #include "app/terminal.hpp"
@@ -11,6 +12,7 @@
 #include "base/search_path.hpp"
 #include "base/utf8.hpp"
 #include "config/launching.hpp"
+#include "config/settings_table.hpp"
 #include "features/video/hub.hpp"
 #include "features/video/pins.hpp"
 #include "transport/stdio_server.hpp"
@@ -33,8 +35,6 @@ pin pin_of(const video::needed_program& program, const std::string& path) {
   return {program.name, path, os::sha256_of(os::open_file(path, O_RDONLY).get()),
           abbreviated(version.substr(version.rfind(' ') + 1), 100)};
 }
-
-}  // namespace
 
 int tool_pin(const options& given) {
   const operator_context desk{given};
@@ -69,15 +69,41 @@ int tool_serve_mcp(const options& given) {
 
   opened_state state{chosen};
   streams.stop_signals = hold_stop_signals();
-  const video::hub means{state.grants, installed_helper(video::worker_name),
-                         location_flags(given.settings)};
-  // As a sandboxed workspace's, which no tenant of a host can be named.
+  const video::hub_context context{state.grants, installed_helper(video::worker_name),
+                                   location_flags(given.settings)};
+  // As a sandboxed workspace's, which is a name that no tenant can have.
   const auto tenant = workspace_tenant(chosen.roots.front(), true) + "-hub";
   workspace_server server{
+      given.parts,
       chosen,
       state,
-      {.tenant = tenant, .logs_to_stderr = true, .special_tools = video::hub_tools(means)}};
+      {.tenant = tenant, .logs_to_stderr = true, .special_tools = video::hub_tools(context)}};
   return serve_until_stopped(server, std::move(streams), {{"profile", "hub"}});
 }
+
+void add_commands(const command& top) {
+  auto& given = top.new_options();
+  const auto tool = top.group("tool", "The Tool Hub: typed tools for video");
+  tool.add("serve-mcp", "Serve its tools on stdin and stdout", given, tool_serve_mcp)
+      .option("--root", "DIR", &given.settings.roots,
+              "Where the media is; default: the current folder");
+  tool.add("pin", "Record the programs that it may run, as PATH finds them", given, tool_pin)
+      .with_json();
+}
+
+void read_hub(const settings_source& from, settings& chosen) {
+  auto& own = chosen.parts.edit<video::hub_settings>();
+  from.governance.read("hub_download_enabled", own.may_download);
+  auto table = from.top.table("hub");
+  table.read("max_input_bytes", own.max_input_bytes, 1, huge_bytes);
+  table.read("max_duration_ms", own.max_duration, 1, longest_span_ms);
+  table.refuse_unknown_keys();
+}
+
+}  // namespace
+
+constexpr part video_part{.reads = {.read = read_hub},
+                          .add_commands = add_commands,
+                          .actions = {&video::download_action, 1}};
 
 }  // namespace bulkhead::cli

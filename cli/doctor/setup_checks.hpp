@@ -10,17 +10,9 @@ namespace bulkhead::cli {
 check_outcome check_secrets(const secret_survey& secrets);
 check_outcome check_settings(const settings& chosen);
 check_outcome check_store(const settings& chosen);
-check_outcome check_keeper(const settings& chosen);
-check_outcome check_sandbox(const settings& chosen);
 
 /// Whether each runner's folder can be used, and its controller would take a job. It submits
 /// nothing.
 check_outcome check_runners(const settings& resolved);
-
-/// Whether `bulkhead host` would start, who could get in, and whether one is running.
-void check_host(checklist& checks, const settings& resolved);
-
-/// Adds none until the catalog is in use.
-void check_governance(checklist& checks, const settings& resolved);
 
 }  // namespace bulkhead::cli

@@ -1,8 +1,9 @@
-#include "cli/commands.hpp"
+#include "features/a2a/part.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "app/command_line.hpp"
 #include "app/operator_context.hpp"
 #include "app/terminal.hpp"
 #include "base/base64.hpp"
@@ -14,16 +15,23 @@
 namespace bulkhead::cli {
 namespace {
 
+struct a2a_options : options {
+  std::optional<std::string> listen;
+  std::string id;
+  std::string text;
+  std::vector<std::string> files;
+};
+
 constexpr std::size_t max_reply_bytes = 4 * mib;
 
 void require_open(const settings& chosen) {
-  if (const auto cause = a2a::closed_because(chosen.governance))
+  if (const auto cause = a2a::closed_because(chosen))
     throw failure{error_class::denied, fmt::format("The A2A gateway is off: {}.", *cause)};
 }
 
-struct inbox_desk : operator_context {
+struct inbox_context : operator_context {
   using operator_context::operator_context;
-  const a2a::inbox tasks{store, chosen.a2a};
+  const a2a::inbox tasks{store, chosen.parts.of<a2a::a2a_settings>()};
 };
 
 json fields_of(const a2a::task& shown) {
@@ -74,16 +82,16 @@ std::string read_attachment(const std::string& path, std::size_t room) try {
   throw usage_error{fmt::format("--file: {}", printable(error.what()))};
 }
 
-json artifacts_from(const boundary_flags& flags) {
-  if (!is_utf8(flags.text)) throw usage_error{"--text must be UTF-8"};
+json artifacts_from(const a2a_options& given) {
+  if (!is_utf8(given.text)) throw usage_error{"--text must be UTF-8"};
   auto artifacts = json::array();
   const auto add = [&](const std::string& name, json part) {
     artifacts.push_back({{"artifactId", fmt::format("artifact-{}", artifacts.size() + 1)},
                          {"name", name},
                          {"parts", json::array({std::move(part)})}});
   };
-  if (!flags.text.empty()) add("reply", {{"text", flags.text}});
-  for (std::size_t room = max_reply_bytes; const auto& path : flags.files) {
+  if (!given.text.empty()) add("reply", {{"text", given.text}});
+  for (std::size_t room = max_reply_bytes; const auto& path : given.files) {
     const auto bytes = read_attachment(path, room);
     room -= bytes.size();
     const std::string name{os::name_in_folder(path)};
@@ -94,15 +102,13 @@ json artifacts_from(const boundary_flags& flags) {
   return artifacts;
 }
 
-int print_ending(const a2a::task& ended, const options& given) {
+int print_ending(const a2a::task& ended, const a2a_options& given) {
   print_answer(given.json, fields_of(ended),
                fmt::format("{} is {}.\n", ended.id, name_of(ended.state)));
   return exit_done;
 }
 
-}  // namespace
-
-int a2a_serve(const options& given) {
+int a2a_serve(const a2a_options& given) {
   const auto address = listen_address(given.listen.value_or("127.0.0.1:8767"), "--listen");
   auto signals = hold_stop_signals();
   const operator_context desk{given};
@@ -115,7 +121,8 @@ int a2a_serve(const options& given) {
   }
   os::event_loop loop;
   os::event_log log{{desk.state.logs(), desk.chosen.log.max_file_bytes, true}};
-  const a2a::server served{loop, log, desk.store, desk.chosen.a2a, address};
+  const a2a::server served{loop, log, desk.store, desk.chosen.parts.of<a2a::a2a_settings>(),
+                           address};
   const auto stop = loop.when_readable(std::move(signals), [&] { loop.stop(); });
   log.write(
       "a2a_start",
@@ -125,10 +132,10 @@ int a2a_serve(const options& given) {
   return exit_done;
 }
 
-int a2a_inbox(const options& given) {
+int a2a_inbox(const a2a_options& given) {
   auto listed = json::array();
   std::vector<table_row> rows{{"ID", "STATE", "FROM", "RECEIVED", "PARTS", "BYTES"}};
-  for (const auto& each : inbox_desk{given}.tasks.list({})) {
+  for (const auto& each : inbox_context{given}.tasks.list({})) {
     listed.push_back(fields_of(each));
     rows.push_back({each.id, std::string{name_of(each.state)}, each.caller,
                     iso8601(each.created_at), std::to_string(each.parts),
@@ -138,8 +145,8 @@ int a2a_inbox(const options& given) {
   return exit_done;
 }
 
-int a2a_show(const options& given) {
-  const auto [shown, content] = inbox_desk{given}.tasks.get({}, given.governed.id);
+int a2a_show(const a2a_options& given) {
+  const auto [shown, content] = inbox_context{given}.tasks.get({}, given.id);
   auto fields = fields_of(shown);
   fields.update({{"messages", content.history}, {"artifacts", content.artifacts}});
   auto text = fmt::format("{} is {}. It came from {} at {}, and is not trusted.\n", shown.id,
@@ -151,18 +158,53 @@ int a2a_show(const options& given) {
   return exit_done;
 }
 
-int a2a_reject(const options& given) {
+int a2a_reject(const a2a_options& given) {
   const auto& reason = required_reason(given);
-  const inbox_desk desk{given};
+  const inbox_context desk{given};
   require_open(desk.chosen);
-  return print_ending(desk.tasks.reject(desk.who, given.governed.id, reason).task, given);
+  return print_ending(desk.tasks.reject(desk.who, given.id, reason).task, given);
 }
 
-int a2a_reply(const options& given) {
-  const auto artifacts = artifacts_from(given.boundary);  // Read as whoever asks.
-  const inbox_desk desk{given};
+int a2a_reply(const a2a_options& given) {
+  const auto artifacts = artifacts_from(given);  // Read as whoever asks.
+  const inbox_context desk{given};
   require_open(desk.chosen);
-  return print_ending(desk.tasks.reply(desk.who, given.governed.id, artifacts).task, given);
+  return print_ending(desk.tasks.reply(desk.who, given.id, artifacts).task, given);
 }
+
+void add_commands(const command& top) {
+  auto& given = top.new_options<a2a_options>();
+  const auto a2a = top.group("a2a", "Take tasks from other agents into an inbox, and answer them");
+  const auto on_task = [&](const char* name, const char* description, auto run) {
+    return a2a.add(name, description, given, run)
+        .with_json()
+        .argument("id", &given.id, "The task's id, from the inbox")
+        .required();
+  };
+  a2a.add("serve", "Serve A2A on loopback", given, a2a_serve)
+      .option("--listen", "ADDRESS", &given.listen, "127.0.0.1:8767 by default");
+  a2a.add("inbox", "List the tasks", given, a2a_inbox).with_json();
+  on_task("show", "Show a task", a2a_show);
+  on_task("reject", "Reject a task", a2a_reject)
+      .with_reason("Why, for the caller and the audit chain")
+      .required();
+  on_task("reply", "Complete a task", a2a_reply)
+      .option("--text", "TEXT", &given.text, "The answer")
+      .option("--file", "FILE", &given.files, "A file to send too; repeatable");
+}
+
+/// A caller may have any name.
+bool takes_token(const settings& chosen, const std::optional<std::string>& tenant) {
+  return tenant && chosen.parts.of<a2a::a2a_settings>().is_enabled;
+}
+
+constexpr protocol_switch protocol{"a2a", "loopback_only", a2a::closed_because};
+
+}  // namespace
+
+constexpr part a2a_part{.reads = {.read = a2a::read_settings},
+                        .add_commands = add_commands,
+                        .takes_token = takes_token,
+                        .protocol = &protocol};
 
 }  // namespace bulkhead::cli

@@ -1,16 +1,24 @@
-#include "features/host/settings/proxy_files.hpp"
+#include "features/host/settings/service_files.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 
+#include "config/launching.hpp"
 #include "config/quoting.hpp"
+#include "features/host/settings/host_tables.hpp"
 
 namespace bulkhead {
 namespace {
 
 using fmt::arg;
 
+constexpr const char* unit_ending = "-host.service";
+
+constexpr std::string_view unit_template =
+#include "host.service.inc"
+    ;
 constexpr std::string_view site_template =
 #include "nginx.conf.inc"
     ;
@@ -27,7 +35,7 @@ std::string upstream(const std::string& name, const std::vector<http::authority>
 std::string site(const settings& chosen, const http::url& public_url, const nginx_settings& tls,
                  const std::string& upstreams, const std::string& routes) {
   auto max_body_bytes = chosen.limits.max_request_bytes;
-  for (const auto& each : chosen.tenants)
+  for (const auto& each : tenants_of(chosen))
     max_body_bytes = std::max(max_body_bytes, each.limits.max_request_bytes);
   const auto& name = public_url.authority;
   return fmt::format(
@@ -39,10 +47,18 @@ std::string site(const settings& chosen, const http::url& public_url, const ngin
       arg("max_body_bytes", max_body_bytes), arg("routes", routes));
 }
 
-}  // namespace
+deployed_file host_unit_file(const settings& chosen, const settings_flags& flags) {
+  const auto words = serve_command({.state_dir = flags.state_dir}, chosen);
+  auto command = quoting::unit_program(words.front()) + ' ' + quoting::unit_argument("host");
+  for (const auto& word : std::span{words}.subspan(2))
+    command += ' ' + quoting::unit_argument(word);
+  const auto drain = std::chrono::ceil<std::chrono::seconds>(tables_of(chosen).host->drain);
+  return unit_file(chosen, chosen.service.name + unit_ending, unit_template,
+                   {{"command", command}, {"stop_seconds", std::to_string(drain.count() + 10)}});
+}
 
 deployed_file host_proxy_file(const settings& chosen) {
-  const auto& host = *chosen.host;
+  const auto& host = *tables_of(chosen).host;
   if (host.listen.port == 0)
     throw settings_error{"host.nginx needs a fixed port in host.listen, not 0"};
   const auto& name = chosen.service.name;
@@ -52,7 +68,7 @@ deployed_file host_proxy_file(const settings& chosen) {
 }
 
 deployed_file front_file(const settings& chosen) {
-  const auto& front = *chosen.front;
+  const auto& front = *tables_of(chosen).front;
   const auto name = chosen.service.name + "-front";
   std::string upstreams;
   std::vector<http::authority> all;
@@ -70,6 +86,17 @@ deployed_file front_file(const settings& chosen) {
   }
   return {service_folders{chosen.service.scope}.proxy / (name + ".conf"),
           site(chosen, front.public_url, front.nginx, upstreams + upstream(name, all), routes)};
+}
+
+}  // namespace
+
+void add_host_files(deployment& wanted, const settings& chosen, const settings_flags& flags) {
+  wanted.tables.insert(wanted.tables.end(), {"[host]", "[front]"});
+  wanted.name_endings.insert(wanted.name_endings.end(), {unit_ending, ".conf"});
+  const auto& own = tables_of(chosen);
+  if (own.host) wanted.files.push_back(host_unit_file(chosen, flags));
+  if (own.host && own.host->nginx) wanted.files.push_back(host_proxy_file(chosen));
+  if (own.front) wanted.files.push_back(front_file(chosen));
 }
 
 }  // namespace bulkhead

@@ -1,4 +1,4 @@
-#include "cli/smoke/smoke_checks.hpp"
+#include "cli/smoke_checks.hpp"
 
 #include <fmt/format.h>
 
@@ -20,12 +20,12 @@ void require(bool holds, fmt::format_string<Values...> complaint, Values&&... va
   if (!holds) throw std::runtime_error{fmt::format(complaint, std::forward<Values>(values)...)};
 }
 
-check_outcome lacks_tool(const trial& test, std::string_view tool) {
+check_outcome lacks_tool(const smoke_fixture& test, std::string_view tool) {
   return {check_status::skip,
           fmt::format("the {} profile has no {}", test.chosen().profile.name, tool)};
 }
 
-std::set<std::string> tools_of_profile(trial& test) {
+std::set<std::string> tools_of_profile(smoke_fixture& test) {
   const state_folder state{test.state()};
   const os::keeper_program keeper{installed_keeper()};
   const workspace place{{}, test.chosen(), state, keeper};
@@ -35,7 +35,7 @@ std::set<std::string> tools_of_profile(trial& test) {
   return names;
 }
 
-check_outcome check_tool_list(trial& test) {
+check_outcome check_tool_list(smoke_fixture& test) {
   const auto listed = test.server().ask("tools/list");
   auto missing = tools_of_profile(test);
   const auto profile = test.chosen().profile.name;
@@ -51,7 +51,7 @@ check_outcome check_tool_list(trial& test) {
   return passed(fmt::format("the {} tools of {}", listed["tools"].size(), profile));
 }
 
-check_outcome check_short_command(trial& test) {
+check_outcome check_short_command(smoke_fixture& test) {
   if (!test.chosen().profile.runs_commands) return lacks_tool(test, "shell_run");
   const auto ran = test.server().call("shell_run", {{"command", "printf $((3 + 4))"}});
   require(member(ran, "exit_code") == 0 && member(ran, "stdout") == "7",
@@ -59,7 +59,7 @@ check_outcome check_short_command(trial& test) {
   return passed("ran in " + readable(milliseconds{ran.at("duration_ms").get<int>()}));
 }
 
-check_outcome check_hard_maximum(trial& test) {
+check_outcome check_hard_maximum(smoke_fixture& test) {
   const auto too_long = (test.chosen().shell.max_timeout + milliseconds{1}).count();
   const bool runs_commands = test.chosen().profile.runs_commands;
   const auto* tool = runs_commands ? "shell_run" : "fs_search";
@@ -76,7 +76,7 @@ check_outcome check_hard_maximum(trial& test) {
   return passed(fmt::format("timeout_ms {} was refused in {}", too_long, readable(took)));
 }
 
-check_outcome check_job(trial& test) {
+check_outcome check_job(smoke_fixture& test) {
   if (!test.chosen().profile.runs_commands) return lacks_tool(test, "job_start");
   const auto start = steady_clock::now();
   const auto id = test.start_job("echo $((6 * 7))");
@@ -91,7 +91,7 @@ check_outcome check_job(trial& test) {
   return passed("started, completed and gave its output in " + readable(elapsed_since(start)));
 }
 
-check_outcome check_search_budget(trial& test) {
+check_outcome check_search_budget(smoke_fixture& test) {
   os::write_all(os::open_file(test.extra_root() / "a", O_WRONLY | O_CREAT).get(), "x\nx\nx\n");
   json search{{"pattern", "x"}, {"path", test.extra_root()}, {"max_results", 1}};
   const auto first = test.server().call("fs_search", search);
@@ -106,7 +106,7 @@ check_outcome check_search_budget(trial& test) {
                             first["budget_hit"].get<std::string>()));
 }
 
-check_outcome check_health(trial& test) {
+check_outcome check_health(smoke_fixture& test) {
   const auto require_health = [](probed_server& server) {
     const auto status = server.call("runtime_status");
     for (const auto* wanted : {"ready", "healthy"}) {
@@ -119,7 +119,7 @@ check_outcome check_health(trial& test) {
   return passed("healthy and ready, also on the store in " + test.chosen().state_dir.string());
 }
 
-check_outcome check_argv(trial& test) {
+check_outcome check_argv(smoke_fixture& test) {
   require(test.secrets().faults.empty(), "not all secrets can be looked for: {}",
           fmt::join(test.secrets().faults, "; "));
   auto secrets = test.secrets().values;
@@ -146,7 +146,7 @@ check_outcome check_argv(trial& test) {
       too_short > 0 ? fmt::format("; {} too short to look for", too_short) : ""));
 }
 
-check_outcome check_restart(trial& test) {
+check_outcome check_restart(smoke_fixture& test) {
   test.server().ask("ping");
   auto& server = test.restart();
   server.call("runtime_status");
@@ -174,7 +174,7 @@ bool tells_of_lifecycle_error(const std::string& line) {
                      [&](const char* sign) { return boost::icontains(line, sign); });
 }
 
-check_outcome check_log(trial& test) {
+check_outcome check_log(smoke_fixture& test) {
   test.server();
   std::size_t count = 0;
   for (auto& server : test.all_servers()) {
@@ -190,20 +190,18 @@ check_outcome check_log(trial& test) {
   return passed(fmt::format("no deadline, stdio or closed-file error in {} lines", count));
 }
 
-constexpr std::array checks{smoke_check{"tools_list", check_tool_list},
-                            smoke_check{"short_command", check_short_command},
-                            smoke_check{"hard_maximum", check_hard_maximum},
-                            smoke_check{"job_lifecycle", check_job},
-                            smoke_check{"search_budget", check_search_budget},
-                            smoke_check{"health", check_health},
-                            smoke_check{"argv_secrets", check_argv},
-                            smoke_check{"restart", check_restart},
-                            smoke_check{"clean_log", check_log}};
-
 }  // namespace
 
-std::span<const smoke_check> smoke_checks() {
-  return checks;
+void run_smoke_checks(checklist& checks, smoke_fixture& test) {
+  checks.run("tools_list", [&] { return check_tool_list(test); });
+  checks.run("short_command", [&] { return check_short_command(test); });
+  checks.run("hard_maximum", [&] { return check_hard_maximum(test); });
+  checks.run("job_lifecycle", [&] { return check_job(test); });
+  checks.run("search_budget", [&] { return check_search_budget(test); });
+  checks.run("health", [&] { return check_health(test); });
+  checks.run("argv_secrets", [&] { return check_argv(test); });
+  checks.run("restart", [&] { return check_restart(test); });
+  checks.run("clean_log", [&] { return check_log(test); });
 }
 
 }  // namespace bulkhead::cli

@@ -1,5 +1,6 @@
-#include "cli/smoke/trial.hpp"
+#include "app/smoke/fixture.hpp"
 
+#include "app/startup.hpp"
 #include "config/deployment.hpp"
 #include "config/folders.hpp"
 #include "config/launching.hpp"
@@ -9,8 +10,11 @@ namespace bulkhead::cli {
 
 namespace fs = std::filesystem;
 
-trial::trial(const options& given)
-    : program_(given.server), chosen_(read_without_secrets(given.settings)), secrets_(chosen_) {
+smoke_fixture::smoke_fixture(const options& given, const std::optional<std::string>& program)
+    : parts_(given.parts),
+      program_(program.value_or(this_program())),
+      chosen_(read_without_secrets(given.settings)),
+      secrets_(chosen_) {
   if (chosen_.tunnel) require_deployable(chosen_);
   if (fs::exists(chosen_.file)) settings_flags_ = {"--config", chosen_.file};
   // A service starts as its user. Any other server starts as we did, and may need root for its
@@ -24,9 +28,8 @@ trial::trial(const options& given)
   if (chosen_.sandbox.enabled) settings_flags_.emplace_back("--sandbox");
 }
 
-trial::~trial() {
+smoke_fixture::~smoke_fixture() {
   servers_.clear();
-  host_.reset();
   if (!state_) return;
   // Only a check that failed or was interrupted leaves a job running.
   std::error_code none;
@@ -43,7 +46,7 @@ trial::~trial() {
   }
 }
 
-const fs::path& trial::state() {
+const fs::path& smoke_fixture::state() {
   if (!state_) {
     const state_folder created{chosen_.state_dir};
     state_.emplace(chosen_.state_dir);
@@ -51,44 +54,33 @@ const fs::path& trial::state() {
   return state_->path();
 }
 
-const fs::path& trial::extra_root() {
+const fs::path& smoke_fixture::extra_root() {
   if (!extra_root_) extra_root_.emplace(system_temporary_folder());
   return extra_root_->path();
 }
 
-probed_server& trial::server() {
+probed_server& smoke_fixture::server() {
   if (current_ == nullptr) restart().initialize();
   return *current_;
 }
 
-probed_server& trial::restart() {
+probed_server& smoke_fixture::restart() {
   if (current_ != nullptr) current_->stop();
   current_ = &start({"--state-dir", state(), "--root", extra_root(), "--profile",
                      std::string{chosen_.profile.name}});
   return *current_;
 }
 
-probed_server& trial::start_onlooker() {
+probed_server& smoke_fixture::start_onlooker() {
   return start({"--state-dir", chosen_.state_dir, "--profile", "knowledge"});
 }
 
-probed_host& trial::host() {
-  if (host_) return *host_;
-  return host_.emplace(std::vector<std::string>{program_.value_or(this_program()), "host",
-                                                "--config", chosen_.file, "--state-dir", state()},
-                       service_environment());
-}
-
-const registry& trial::grants() {
-  return grants_ ? *grants_ : grants_.emplace(state_folder{state()});
-}
-
-std::string trial::start_job(const std::string& command) {
+std::string smoke_fixture::start_job(const std::string& command) {
   return jobs_.emplace_back(server().call("job_start", {{"command", command}}).at("job_id"));
 }
 
 /// The credentials are copied for the user, as systemd copies them.
-std::vector<std::string> trial::service_environment() {
+std::vector<std::string> smoke_fixture::service_environment() {
   auto variables = secrets_.service_variables;
   const auto credentials = state() / "credentials";
   variables[credentials_variable] = credentials;
@@ -108,8 +100,8 @@ std::vector<std::string> trial::service_environment() {
   return entries;
 }
 
-probed_server& trial::start(const std::vector<std::string>& more_flags) {
-  std::vector<std::string> command{program_.value_or(this_program()), "serve"};
+probed_server& smoke_fixture::start(const std::vector<std::string>& more_flags) {
+  std::vector<std::string> command{program_, "serve"};
   command.insert(command.end(), settings_flags_.begin(), settings_flags_.end());
   command.insert(command.end(), more_flags.begin(), more_flags.end());
   return servers_.emplace_back(command, chosen_.tunnel ? service_environment() : own_environment_);

@@ -1,4 +1,4 @@
-#include "cli/smoke/probed_server.hpp"
+#include "app/smoke/probed_server.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>

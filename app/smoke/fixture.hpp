@@ -4,24 +4,23 @@
 #include <filesystem>
 
 #include "app/options.hpp"
+#include "app/smoke/probed_server.hpp"
 #include "app/temporary_folder.hpp"
-#include "cli/smoke/probed_server.hpp"
 #include "config/secret_survey.hpp"
-#include "features/host/commands/probed_host.hpp"
-#include "storage/registry.hpp"
 
 namespace bulkhead::cli {
 
 /// Servers with the operator's settings, whose jobs and log are kept apart from the operator's.
 /// Its end leaves no process and no file.
-class trial {
+class smoke_fixture {
  public:
-  /// Throws `settings_error`.
-  explicit trial(const options& given);
-  trial(const trial&) = delete;
-  trial& operator=(const trial&) = delete;
-  ~trial();
+  /// `program` takes the place of this one. Throws `settings_error`.
+  smoke_fixture(const options& given, const std::optional<std::string>& program);
+  smoke_fixture(const smoke_fixture&) = delete;
+  smoke_fixture& operator=(const smoke_fixture&) = delete;
+  ~smoke_fixture();
 
+  part_list parts() const { return parts_; }
   const settings& chosen() const { return chosen_; }
   /// Made before the change of user, as a server or systemd reads them.
   const secret_survey& secrets() const { return secrets_; }
@@ -39,19 +38,19 @@ class trial {
   probed_server& start_onlooker();
   std::deque<probed_server>& all_servers() { return servers_; }
 
-  /// Started when first wanted.
-  probed_host& host();
-  const registry& grants();
+  /// For a check that starts a server of another kind.
+  const std::string& program() const { return program_; }
+  std::vector<std::string> service_environment();
 
   /// Returns its id.
   std::string start_job(const std::string& command);
   const std::vector<std::string>& jobs() const { return jobs_; }
 
  private:
-  std::vector<std::string> service_environment();
   probed_server& start(const std::vector<std::string>& more_flags);
 
-  std::optional<std::string> program_;
+  part_list parts_;
+  std::string program_;
   std::vector<std::string> settings_flags_;
   settings chosen_;
   secret_survey secrets_;
@@ -59,8 +58,6 @@ class trial {
   std::optional<temporary_folder> state_;
   std::optional<temporary_folder> extra_root_;
   std::deque<probed_server> servers_;
-  std::optional<registry> grants_;
-  std::optional<probed_host> host_;
   probed_server* current_ = nullptr;
   std::vector<std::string> jobs_;
 };

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "app/checks.hpp"
+#include "config/settings.hpp"
+
+namespace bulkhead::cli {
+
+/// Whether a command runs, outside the sandbox and in it.
+check_outcome check_keeper(const settings& chosen);
+check_outcome check_sandbox(const settings& chosen);
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <span>
+
+#include "config/part_settings.hpp"
+#include "governance/approvals.hpp"
+
+namespace bulkhead {
+
+struct deployment;
+
+namespace cli {
+
+struct admin_page;
+class checklist;
+class command;
+struct opened_state;
+struct server_base;
+class smoke_fixture;
+
+/// A way in that has a switch, for `protocols status`.
+struct protocol_switch {
+  const char* name;
+  const char* state_if_open;
+  std::optional<std::string> (*closed_because)(const settings& chosen);
+};
+
+/// All that a feature or a runner adds to the program. Each sets the members that it needs, and
+/// cli/wiring.cpp lists them.
+struct part {
+  settings_reader reads;
+  void (*add_commands)(const command& top) = nullptr;
+
+  /// In every process that runs actors, before its first tenant is added.
+  void (*attach)(server_base& server, const settings& chosen, opened_state& state) = nullptr;
+
+  /// In doctor's `settings` check, as the chosen user and before the folders are resolved. It fails
+  /// that check by throwing.
+  void (*doctor_settings)(settings& chosen) = nullptr;
+  void (*doctor)(checklist& checks, const settings& resolved) = nullptr;
+  void (*smoke)(checklist& checks, smoke_fixture& test) = nullptr;
+  /// `chosen` has not had its folders resolved.
+  void (*install)(deployment& wanted, const settings& chosen,
+                  const settings_flags& flags) = nullptr;
+
+  /// What `approval issue` can approve for it.
+  std::span<const governed_action> actions;
+  /// Withdraws what an approval let in, in the transaction that revokes it. Returns sentences for
+  /// the operator, each after a space.
+  std::string (*on_revoke)(registry::transaction& change, json& approval,
+                           audit_event& event) = nullptr;
+  /// Whether it would let in a token of that tenant, or with none an admin's.
+  bool (*takes_token)(const settings& chosen, const std::optional<std::string>& tenant) = nullptr;
+  const protocol_switch* protocol = nullptr;
+
+  /// For a server that has admins to show, and the fields that such a page may ask for.
+  const admin_page* page = nullptr;
+  json (*summary)(const registry& store, const settings& chosen) = nullptr;
+};
+
+using part_list = std::span<const part* const>;
+
+/// That member of each part that has it.
+template <class Member>
+std::vector<Member> hooks_of(part_list parts, Member part::*member) {
+  std::vector<Member> found;
+  for (const auto* each : parts) {
+    if (each->*member != nullptr) found.push_back(each->*member);
+  }
+  return found;
+}
+
+}  // namespace cli
+}  // namespace bulkhead

@@ -1,0 +1,87 @@
+#include "features/gateway/part.hpp"
+
+#include "config/settings_table.hpp"
+#include "features/gateway/catalog/health.hpp"
+#include "features/gateway/commands/commands.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+constexpr std::array actions{approve_mcp_catalog, enable_mcp_execution};
+
+void read_switches(const settings_source& from, settings& chosen) {
+  auto& own = chosen.parts.edit<gateway_settings>();
+  from.governance.read("mcp_governance_enabled", own.mcp_governance_enabled);
+  from.governance.read("external_mcp_execution_enabled", own.external_mcp_execution_enabled);
+}
+
+void add_manifest(const command& mcp) {
+  auto& given = mcp.new_options<manifest_options>();
+  mcp.add("manifest", "Ask a server for its lists, and print its manifest", given, mcp_manifest)
+      .with_json()
+      .argument("dir", &given.folder, "The package's folder")
+      .argument("command", &given.command, "After --: a file of the package, and its arguments")
+      .flag("--run", &given.run, "Run it, in the sandbox and offline")
+      .option("--url", "URL", &given.url, "Ask a server on Streamable HTTP instead")
+      .option("--name", "NAME", &given.name, "Its tools will be NAME__TOOL")
+      .flag("--inline-refs", &given.inline_refs, "Expand the schemas' local $refs")
+      .option("--secret", "SECRET", &given.secrets,
+              "NAME=file:PATH or NAME=env:VARIABLE; repeatable")
+      .option("--read-root", "DIR", &given.read_roots,
+              "Let it read this, a toolchain say; repeatable");
+}
+
+void add_commands(const command& top) {
+  const auto mcp = top.group("mcp", "Catalog, approve and enable outside MCP servers");
+  add_manifest(mcp);
+  auto& given = top.new_options<revision_options>();
+  const auto on_revision = [&](const char* name, const char* description, auto run) {
+    return mcp.add(name, description, given, run)
+        .with_json()
+        .argument("revision", &given.id, "Its id, from the list")
+        .required();
+  };
+  const auto with_approval = [&](const command& added) {
+    return added.option("--approval-id", "ID", &given.approval_id,
+                        "Without it, prints how to get one");
+  };
+  mcp.add("discover", "Record a manifest as a new revision; runs nothing", given, mcp_discover)
+      .with_json()
+      .argument("manifest", &given.file, "The JSON file")
+      .required()
+      .with_reason();
+  mcp.add("list", "List the revisions", given, mcp_list).with_json();
+  on_revision("show", "Show all of a revision", mcp_show);
+  on_revision("diff", "Compare a revision with another, or with what its server listed", mcp_diff)
+      .argument("new", &given.other_id, "The other revision");
+  on_revision("validate", "Hash the package again, and check the schemas", mcp_validate)
+      .flag("--withhold-invalid", &given.withhold_invalid,
+            "Go on without the tools that are not valid")
+      .with_reason();
+  with_approval(on_revision("approve", "Approve a revision's definition", mcp_approve))
+      .with_reason();
+  on_revision("transition", "Move a revision forward", mcp_transition)
+      .option("--state", "STATE", &given.state, "enable, degrade, disable or block")
+      .required()
+      .with_reason()
+      .required();
+  with_approval(on_revision("policy", "Say what a revision may do, and for whom", mcp_policy))
+      .argument("file", &given.file, "The TOML file")
+      .required()
+      .with_reason();
+}
+
+json summary_of_catalog(const registry& store, const settings& chosen) {
+  return catalog_summary(store, gateway_of(chosen));
+}
+
+}  // namespace
+
+constexpr part gateway_part{.reads = {.read = read_switches},
+                            .add_commands = add_commands,
+                            .doctor = check_governance,
+                            .actions = actions,
+                            .on_revoke = withdraw_approved,
+                            .summary = summary_of_catalog};
+
+}  // namespace bulkhead::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "config/settings.hpp"
+
+namespace bulkhead {
+
+/// Its keys of `[governance]`.
+struct gateway_settings {
+  bool mcp_governance_enabled = true;
+  bool external_mcp_execution_enabled = false;
+
+  bool executes() const { return mcp_governance_enabled && external_mcp_execution_enabled; }
+  /// Unless it executes: the setting that is in the way.
+  const char* closed_switch() const {
+    return mcp_governance_enabled ? "external_mcp_execution_enabled" : "mcp_governance_enabled";
+  }
+  bool operator==(const gateway_settings&) const = default;
+};
+
+inline const gateway_settings& gateway_of(const settings& chosen) {
+  return chosen.parts.of<gateway_settings>();
+}
+
+}  // namespace bulkhead

@@ -1,0 +1,32 @@
+#include "features/host/part.hpp"
+
+#include <algorithm>
+
+#include "features/host/commands/commands.hpp"
+#include "features/host/settings/service_files.hpp"
+#include "features/host/settings/tenancy.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+void require_tenants_apart(settings& chosen) {
+  if (chosen.has_tenants) resolve_tenants(chosen);
+}
+
+bool takes_token(const settings& chosen, const std::optional<std::string>& tenant) {
+  return std::ranges::any_of(tenants_of(chosen), [&](const tenant_settings& each) {
+    return !tenant || each.tenant.name == tenant;
+  });
+}
+
+}  // namespace
+
+constexpr part host_part{.reads = {.read = read_host_tables, .finish = read_tenants},
+                         .add_commands = add_host,
+                         .doctor_settings = require_tenants_apart,
+                         .doctor = check_host,
+                         .smoke = smoke_host,
+                         .install = add_host_files,
+                         .takes_token = takes_token};
+
+}  // namespace bulkhead::cli
