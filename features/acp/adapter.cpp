@@ -16,8 +16,10 @@ class adapter {
       : loop_(parts.actors.loop),
         grace_(parts.tenant.place.settings.limits.shutdown_grace),
         process_(std::in_place, parts.tenant.place.keeper, agent),
-        editor_(loop_, std::move(streams.input), std::move(streams.output), on_change_),
-        agent_(loop_, std::move(process_->output), std::move(process_->input), on_change_),
+        editor_(loop_, std::move(streams.input), std::move(streams.output), max_event_bytes,
+                on_change_),
+        agent_(loop_, std::move(process_->output), std::move(process_->input), max_event_bytes,
+               on_change_),
         calls_(loop_, parts.client, parts.tenant.tools),
         relay_({loop_, editor_, agent_, calls_, parts.audit, parts.judge, on_change_}),
         signal_(loop_.when_readable(std::move(streams.stop_signals),
@@ -94,8 +96,8 @@ class adapter {
   };
 
   std::optional<os::piped_command> process_;
-  line_peer editor_;
-  line_peer agent_;
+  line_pump editor_;
+  line_pump agent_;
   local_calls calls_;
   relay relay_;
   os::subscription signal_;

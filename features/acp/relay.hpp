@@ -2,10 +2,10 @@
 
 #include <deque>
 
-#include "features/acp/line_peer.hpp"
 #include "features/acp/policy.hpp"
 #include "features/acp/recorder.hpp"
 #include "features/acp/terminals.hpp"
+#include "transport/line_pump.hpp"
 
 namespace bulkhead::acp {
 
@@ -17,8 +17,8 @@ class relay {
  public:
   struct parts {
     os::event_loop& loop;
-    line_peer& editor;
-    line_peer& agent;
+    line_pump& editor;
+    line_pump& agent;
     local_calls& calls;
     recorder& audit;
     const acp_judge& judge;
@@ -68,7 +68,7 @@ class relay {
 
   struct side {
     const char* name;
-    line_peer& peer;
+    line_pump& peer;
     std::map<json, open_request> asked;  // Of the other side, by id.
     std::deque<arrival> arrived;         // From it.
     std::size_t arrived_bytes = 0;
