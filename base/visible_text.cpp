@@ -1,5 +1,7 @@
 #include "base/visible_text.hpp"
 
+#include <unicode/utf8.h>
+
 #include <algorithm>
 #include <iterator>
 
@@ -10,10 +12,6 @@ namespace {
 
 bool may_be_invisible(char byte) {
   return byte == '\x1b' || byte == '\a' || byte == '\b' || byte == '\x0e' || byte == '\x0f';
-}
-
-bool continues_character(char byte) {
-  return (byte & 0xC0) == 0x80;
 }
 
 }  // namespace
@@ -49,7 +47,7 @@ std::size_t visible_text::origin_of(std::size_t offset) const {
 
 void visible_text::take_back() {
   if (text_.empty() || text_.back() == '\n') return;
-  while (text_.size() > 1 && continues_character(text_.back())) text_.pop_back();
+  while (text_.size() > 1 && U8_IS_TRAIL(text_.back())) text_.pop_back();
   text_.pop_back();
   while (!runs_.empty() && runs_.back().offset >= text_.size()) runs_.pop_back();
 }

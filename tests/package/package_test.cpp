@@ -65,6 +65,8 @@ TEST_CASE("the package declares what it links, and works for an ordinary user") 
       grep -qwFf <(echo "$owners") <<<"$depends" && echo -n . || echo -n " $library "
     done)");
   CHECK_THAT(undeclared, has("....") && !has("lib"));
+  CHECK_THAT(shell(place, "dpkg-deb -f ../bulkhead.deb Depends"),
+             has("libcjose0") && has("libcurl4") && has("libprometheus-cpp-core"));
   for (const auto* file : {"man/man1/bulkhead.1.gz", "bash-completion/completions/bulkhead",
                            "doc/bulkhead/docs/operations.md"}) {
     CHECK(fs::exists(place.base / "machine/usr/share" / file));
