@@ -255,8 +255,8 @@ class running_call final : public actor_base<call_actor>, call {
 
   void look_at_job() {
     if (std::exchange(watch_->is_looking, true)) return;
-    ask<observed_job>(find_job{tenant_.place.tenant, watch_->id},
-                      unless_failed<observed_job>([this](observed_job found) {
+    ask<job_snapshot>(find_job{tenant_.place.tenant, watch_->id},
+                      unless_failed<job_snapshot>([this](job_snapshot found) {
                         watch_->is_looking = false;
                         if (!watch_->is_over && !watch_->wait.until(found.job)) {
                           return await_change_from(std::move(found.job));

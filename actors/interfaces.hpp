@@ -33,9 +33,9 @@ struct stored {
   std::optional<or_failure<Value>> outcome;  // Empty for "ask again in a moment".
 };
 
-/// The store serves others while a cluster's folder is being read for a request.
-inline cluster_inquiry background_inquiry(milliseconds patience = cluster_inquiry::usual_patience) {
-  return cluster_inquiry{patience, cluster_inquiry::meanwhile::throw_no_answer_yet};
+/// The store serves others while a shared folder is being read for a request.
+inline pending_reads background_reads(milliseconds patience = pending_reads::usual_patience) {
+  return pending_reads{patience, pending_reads::meanwhile::throw_no_answer_yet};
 }
 
 /// Commits a job. Without `command` it is one that a keeper has already started.
@@ -44,20 +44,20 @@ struct add_job {
   std::optional<or_failure<launch>> command;
   job_settings limits;
   std::shared_ptr<call_ticket> ticket;  // Learns the id even if the call has died meanwhile.
-  cluster_inquiry inquiry = background_inquiry(std::chrono::seconds{3});  // It writes and syncs.
+  pending_reads reads = background_reads(std::chrono::seconds{3});  // It writes and syncs.
 };
 
 /// Another tenant's job is not found.
 struct find_job {
   std::string tenant;
   std::string id;
-  cluster_inquiry inquiry = background_inquiry();
+  pending_reads reads = background_reads();
 };
 
 struct list_jobs {
   std::string tenant;
   job_query query;
-  cluster_inquiry inquiry = background_inquiry();
+  pending_reads reads = background_reads();
 };
 
 /// Asks which jobs are live, after moving them along.
@@ -84,7 +84,7 @@ struct inspect_store {
 /// The only user of the job store, on a thread of its own. Each asker has one request out at a
 /// time, which bounds the mailbox.
 using store_actor = caf::typed_actor<caf::replies_to<add_job>::with<stored<job>>,
-                                     caf::replies_to<find_job>::with<stored<observed_job>>,
+                                     caf::replies_to<find_job>::with<stored<job_snapshot>>,
                                      caf::replies_to<list_jobs>::with<stored<job_page>>,
                                      caf::replies_to<advance_jobs>::with<stored<job_agenda>>,
                                      caf::replies_to<report_store>::with<stored<store_report>>,

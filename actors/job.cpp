@@ -42,8 +42,8 @@ class job_watcher : public actor_base<job_actor> {
   void look() {
     look_wanted_ = busy_;
     if (std::exchange(busy_, true)) return;
-    ask_store<observed_job>(find_job{tenant_.place.tenant, id_},
-                            [this](or_failure<observed_job> outcome) {
+    ask_store<job_snapshot>(find_job{tenant_.place.tenant, id_},
+                            [this](or_failure<job_snapshot> outcome) {
                               busy_ = false;
                               try {
                                 react(value_or_throw(std::move(outcome)));
@@ -63,7 +63,7 @@ class job_watcher : public actor_base<job_actor> {
     retry_delay_ = std::min(retry_delay_ * 2, longest_retry);
   }
 
-  void react(const observed_job& now) {
+  void react(const job_snapshot& now) {
     const auto& record = now.job;
     if (!now.is_readable) {
       if (cancel_wanted_ && !has_cancelled_unseen_) return cancel_unseen(record);
@@ -79,33 +79,29 @@ class job_watcher : public actor_base<job_actor> {
       if (now.is_recorded) self()->quit();
       return;
     }
-    const auto coverage = runner_of(record).watch(now, attention_wanted());
-    if (coverage == runner::coverage::partial) look_later();
-    look_wanted_ |= coverage == runner::coverage::from_now;
+    const auto coverage = control_of(record).watch(now, attention_wanted());
+    if (coverage == job_control::coverage::partial) look_later();
+    look_wanted_ |= coverage == job_control::coverage::from_now;
     if (cancel_wanted_) {
       cancel(record);
-    } else if (now.evidence.awaits_keeper() && now.has_turn && may_start(record)) {
-      act(runner_->start());
+    } else if (now.evidence.awaits_keeper() && now.has_turn && tenant_.drives_jobs) {
+      act(control_->start());
     }
-  }
-
-  bool may_start(const job& record) const {
-    return tenant_.drives_jobs && record.keeper_level <= os::keeper_level;
   }
 
   void cancel(const job& record) {
     cancel_wanted_ = false;  // Whoever waits for the end asks again with each change.
-    act(runner_of(record).cancel(), [this] { cancel_wanted_ = true; });
+    act(control_of(record).cancel(), [this] { cancel_wanted_ = true; });
   }
 
   /// The wish stays, to be carried out in full once the folder can be read.
   void cancel_unseen(const job& record) {
     has_cancelled_unseen_ = true;
-    act(runner_of(record).cancel_unseen(), [this] { has_cancelled_unseen_ = false; });
+    act(control_of(record).cancel_unseen(), [this] { has_cancelled_unseen_ = false; });
   }
 
-  runner& runner_of(const job& record) {
-    if (runner_) return *runner_;
+  job_control& control_of(const job& record) {
+    if (control_) return *control_;
     std::function<void()> wake;
     wakes_ = subscribe([this] { look(); },
                        [&wake](step given) {
@@ -113,22 +109,20 @@ class job_watcher : public actor_base<job_actor> {
                          return nullptr;
                        });
     auto& common = shared();
-    runner_ =
-        runner_for(record, {common.loop, common.watcher, common.log, common.clusters,
-                            tenant_.place.keeper, folder_, may_start(record), std::move(wake)});
-    return *runner_;
+    control_ = tenant_.place.settings.runner_kinds.of(record).control(record, {common.loop, common.watcher, common.log, tenant_.place.keeper, folder_, tenant_.drives_jobs, std::move(wake)});
+    return *control_;
   }
 
-  runner::attention attention_wanted() const {
-    if (waiters_.empty()) return runner::attention::none;
+  job_control::attention attention_wanted() const {
+    if (waiters_.empty()) return job_control::attention::none;
     const bool follows_output = std::any_of(waiters_.begin(), waiters_.end(),
                                             [](const auto& each) { return each.follows_output; });
-    return follows_output ? runner::attention::on_output : runner::attention::on_state;
+    return follows_output ? job_control::attention::on_output : job_control::attention::on_state;
   }
 
   /// Does something to the job, then looks at what came of it.
   void act(
-      runner::chore work, step on_failure = [] {}) {
+      job_control::work work, step on_failure = [] {}) {
     const auto finish = [this,
                          on_failure = std::move(on_failure)](const std::exception_ptr& thrown) {
       busy_ = false;
@@ -162,7 +156,7 @@ class job_watcher : public actor_base<job_actor> {
   bool busy_ = false;         // Looking or acting.
   bool look_wanted_ = false;  // Something changed meanwhile.
   os::subscription wakes_;
-  std::unique_ptr<runner> runner_;
+  std::unique_ptr<job_control> control_;
   os::subscription retry_;
   milliseconds retry_delay_ = first_retry;
   std::optional<job_state> logged_state_;

@@ -15,16 +15,14 @@ constexpr std::size_t spare_workers = 32;
 
 /// A job that was given its turn a moment ago should not have to wait for the next server.
 void start_admitted_jobs(job_store& jobs, const workspace& place, services& shared) try {
-  const cluster_inquiry inquiry{cluster_inquiry::brief_patience};
+  const pending_reads reads{pending_reads::brief_patience};
   for (const auto& [id, state] : jobs.live_jobs(place.tenant)) {
     if (state != job_state::running) continue;
     const auto folder = place.state.job(id);
-    if (!folder.is_on_cluster() && !folder.inspect().awaits_keeper()) continue;
-    const auto now = jobs.find(id, inquiry).value();
-    if (!now.is_readable || now.job.keeper_level > os::keeper_level) continue;
-    runner_for(now.job, {shared.loop, shared.watcher, shared.log, shared.clusters, place.keeper,
-                         folder, true, [] {}})
-        ->see_off(now);
+    if (!folder.is_shared() && !folder.inspect().awaits_keeper()) continue;
+    const auto now = jobs.find(id, reads).value();
+    if (!now.is_readable) continue;
+    jobs.runners().of(now.job).control(now.job, {shared.loop, shared.watcher, shared.log, place.keeper, folder, true, [] {}})->start_before_exit(now);
   }
 } catch (const std::exception&) {
   // The jobs are on disk, and the next server tries again.
@@ -87,6 +85,7 @@ runtime::~runtime() {
   for (const auto& tenant : state_->tenants) {
     if (tenant->drives_jobs) start_admitted_jobs(state_->jobs, tenant->place, state_->shared);
   }
+  state_->jobs.runners().finish();
 }
 
 std::shared_ptr<tenant_group> runtime::add_tenant(workspace place, bool drives_jobs) {

@@ -10,7 +10,6 @@
 #include "actors/fair_slots.hpp"
 #include "actors/interfaces.hpp"
 #include "actors/restart_policy.hpp"
-#include "actors/runner.hpp"
 #include "actors/tenant_group.hpp"
 #include "base/event_log.hpp"
 #include "base/file_watcher.hpp"
@@ -47,7 +46,6 @@ struct services {
   os::file_watcher watcher;
   os::worker_pool workers;
   bulkhead::gateway gateway{loop, watcher, grants};
-  slurm_clusters clusters;
   fair_slots host_slots;
   store_actor store;
   locked<std::map<caf::actor_id, census_entry>> census;

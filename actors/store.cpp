@@ -34,7 +34,7 @@ class store : public actor_base<store_actor> {
         [this](const add_job& asked) { return attempt([&] { return add(asked); }); },
         [this](const find_job& asked) { return attempt([&] { return find(asked); }); },
         [this](const list_jobs& asked) {
-          return attempt([&] { return jobs_.list(asked.tenant, asked.query, asked.inquiry); });
+          return attempt([&] { return jobs_.list(asked.tenant, asked.query, asked.reads); });
         },
         [this](const advance_jobs& asked) { return attempt([&] { return advance(asked); }); },
         [this](const report_store& asked) {
@@ -47,17 +47,17 @@ class store : public actor_base<store_actor> {
  private:
   job add(const add_job& asked) {
     auto added = asked.command
-                     ? jobs_.submit(asked.record, *asked.command, asked.limits, asked.inquiry)
+                     ? jobs_.submit(asked.record, *asked.command, asked.limits, asked.reads)
                      : jobs_.adopt(asked.record, asked.limits);
     asked.ticket->note_committed(added.id);
-    // Before the caller hears of the job. One for a cluster has yet to be submitted.
+    // Before the caller hears of the job. One for a remote runner has yet to be submitted.
     if (added.state == job_state::queued || (added.placement && !added.has_ended()))
       provide_for_queue(added.tenant, asked.limits);
     return added;
   }
 
-  observed_job find(const find_job& asked) {
-    auto found = jobs_.find(asked.id, asked.inquiry);
+  job_snapshot find(const find_job& asked) {
+    auto found = jobs_.find(asked.id, asked.reads);
     if (found && found->job.tenant == asked.tenant) return std::move(*found);
     throw failure{
         error_class::not_found,

@@ -110,6 +110,7 @@ command command::then_expects(const char* hint) const {
 
 int run_command_line(part_list parts, int argc, char** argv) {
   command_line line{.blank = {.parts = parts}};
+  line.blank.settings.runner_kinds = runners_of(parts);
   for (const auto* each : parts) line.blank.settings.readers.push_back(&each->reads);
   auto& app = line.app;
   app.require_subcommand(1);

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "config/part_settings.hpp"
+#include "config/runner_settings.hpp"
 #include "governance/approvals.hpp"
 
 namespace bulkhead {
@@ -30,6 +31,7 @@ struct protocol_switch {
 struct part {
   settings_reader reads;
   void (*add_commands)(const command& top) = nullptr;
+  void (*add_runner)(runner_set& runners) = nullptr;
 
   /// In every process that runs actors, before its first tenant is added.
   void (*attach)(server_base& server, const settings& chosen, opened_state& state) = nullptr;
@@ -68,6 +70,12 @@ std::vector<Member> hooks_of(part_list parts, Member part::*member) {
     if (each->*member != nullptr) found.push_back(each->*member);
   }
   return found;
+}
+
+inline runner_set runners_of(part_list parts) {
+  runner_set runners;
+  for (const auto add : hooks_of(parts, &part::add_runner)) add(runners);
+  return runners;
 }
 
 }  // namespace cli

@@ -17,7 +17,7 @@ int exit_soon_with(int status);
 
 struct opened_state {
   explicit opened_state(const settings& chosen)
-      : folder(chosen.state_dir), jobs(folder), grants(folder) {}
+      : folder(chosen.state_dir), jobs(folder, chosen.runner_kinds), grants(folder) {}
 
   state_folder folder;
   job_store jobs;

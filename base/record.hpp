@@ -43,6 +43,7 @@ class record {
   std::optional<std::string> optional_text(std::string_view name) const;
   std::optional<std::int64_t> optional_number(std::string_view name) const;
   std::vector<std::string> every(std::string_view name) const;
+  const std::vector<std::pair<std::string, std::string>>& all() const { return fields_; }
 
   bool operator==(const record&) const = default;
 

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "app/options.hpp"
 #include "app/server.hpp"
 #include "base/doorbell.hpp"
@@ -14,22 +12,6 @@ namespace {
 
 /// Only for noticing that the work is done. The actors start each job as soon as it has its turn.
 constexpr milliseconds review_interval{1000};
-
-bool needs_server(const job& each) {
-  const bool is_with_slurm = each.placement && each.placement->slurm_job_id;
-  return !each.has_ended() && !each.started_at && !is_with_slurm &&
-         each.keeper_level <= os::keeper_level;
-}
-
-bool has_waiting_job(job_store& jobs, const std::string& tenant) {
-  const auto live = jobs.live_jobs(tenant);
-  const auto is_queued = [](const live_job& each) { return each.state == job_state::queued; };
-  const auto has_yet_to_start = [&](const live_job& each) {
-    const auto found = jobs.find(each.id);
-    return found && needs_server(found->job);
-  };
-  return std::ranges::any_of(live, is_queued) || std::ranges::any_of(live, has_yet_to_start);
-}
 
 /// A server with no clients, which stops the loop when it has given up its last queue.
 class queue_server {
@@ -85,7 +67,7 @@ class queue_server {
     const auto find_idle = [tenants](job_store& jobs) {
       auto idle = json::array();
       for (const auto& tenant : tenants) {
-        if (!has_waiting_job(jobs, tenant)) idle.push_back(tenant);
+        if (!jobs.has_waiting_job(tenant)) idle.push_back(tenant);
       }
       return idle;
     };
@@ -116,7 +98,7 @@ int stand_by(part_list parts) {
   // Opening a state folder that has been deleted would make it again.
   if (orders.queues.empty() || !std::filesystem::exists(orders.state_dir / "store/data.mdb"))
     return exit_done;
-  const settings chosen{.state_dir = orders.state_dir, .roots = {"/"}, .log = orders.log};
+  const settings chosen{.state_dir = orders.state_dir, .roots = {"/"}, .runner_kinds = runners_of(parts), .log = orders.log};
   return queue_server{parts, chosen, orders}.run();
 }
 

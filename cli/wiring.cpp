@@ -8,6 +8,8 @@
 #include "features/gateway/part.hpp"
 #include "features/host/part.hpp"
 #include "features/video/part.hpp"
+#include "runners/local/part.hpp"
+#include "runners/slurm/part.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -34,6 +36,8 @@ constexpr std::array parts{
     &core<add_doctor>,
     &core<add_install>,
     &core<add_client_config>,
+    &local_part,
+    &slurm_part,
 };
 // clang-format on
 

@@ -6,13 +6,12 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <future>
-#include <thread>
 #include <utility>
 
 #include "base/path.hpp"
 #include "base/user.hpp"
 #include "base/utf8.hpp"
+#include "base/worker_pool.hpp"
 #include "sandbox/view.hpp"
 
 namespace bulkhead {
@@ -40,16 +39,16 @@ fs::path past_first_link(const fs::path& path) {
   return followed ? walked : fs::path{};
 }
 
-/// A cluster's file system can hang, which must not keep a process from starting. So where commands
+/// A shared file system can hang, which must not keep a process from starting. So where commands
 /// can reach any path anyway, one that does not answer is kept private only as it was written.
-std::vector<fs::path> spellings_on_cluster(const fs::path& path, const settings& chosen) {
+std::vector<fs::path> spellings_if_it_answers(const fs::path& path, const settings& chosen) {
   constexpr milliseconds patience{250};
   if (chosen.sandbox.enabled || chosen.has_tenants || !chosen.profile.runs_commands)
     return spellings_of(path);
-  std::packaged_task<std::vector<fs::path>()> task{[path] { return spellings_of(path); }};
-  auto found = task.get_future();
-  std::thread{std::move(task)}.detach();
-  if (found.wait_for(patience) == std::future_status::ready) return found.get();
+  os::worker_pool worker{1};
+  auto found = worker.submit([path] { return spellings_of(path); });
+  worker.finish_unless_stuck(patience);
+  if (found.wait_for(milliseconds{0}) == std::future_status::ready) return found.get();
   return {normal(path)};
 }
 
@@ -64,9 +63,10 @@ void resolve_private_paths(settings& chosen) {
   if (chosen.service.environment_file) written.push_back(*chosen.service.environment_file);
   written.insert(written.end(), chosen.private_files.begin(), chosen.private_files.end());
   for (const auto& [name, runner] : chosen.runners) {
-    for (const auto& path : {runner.cluster.folder, runner.cluster.slurm.conf}) {
-      if (path.empty()) continue;
-      for (auto& spelling : spellings_on_cluster(path, chosen))
+    auto paths = runner.private_files;
+    paths.insert(paths.begin(), runner.folder);
+    for (const auto& path : paths) {
+      for (auto& spelling : spellings_if_it_answers(path, chosen))
         chosen.private_paths.push_back(std::move(spelling));
     }
   }
@@ -189,7 +189,7 @@ void resolve_named_folders(settings& chosen) {
   const auto written_roots = chosen.roots;
   for (auto& root : chosen.roots) root = real_path("roots", root);
   for (auto& [name, runner] : chosen.runners) {
-    if (runner.cluster.folder.empty()) runner.cluster.folder = chosen.state_dir / "runners" / name;
+    if (runner.folder.empty()) runner.folder = chosen.state_dir / "runners" / name;
   }
   resolve_private_paths(chosen);
   if (chosen.sandbox.enabled) {

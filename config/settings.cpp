@@ -192,7 +192,8 @@ settings read_settings(const settings_flags& flags) {
   read_workspace_tables(top, chosen, flags.reads_secrets);
   read_sandbox(top.table("sandbox"), chosen.sandbox);
   chosen.sandbox.enabled = flags.sandbox.value_or(chosen.sandbox.enabled);
-  chosen.runners = read_runners(top.table("runners"));
+  chosen.runner_kinds = flags.runner_kinds;
+  chosen.runners = read_runners(top.table("runners"), chosen.runner_kinds);
   read_log(top.table("log"), chosen.log);
   chosen.tunnel = read_tunnel(top.table("tunnel"), chosen.profile);
   chosen.has_service = chosen.tunnel.has_value();

@@ -17,7 +17,7 @@
 #include "config/service_settings.hpp"
 #include "messages/confinement.hpp"
 #include "messages/http.hpp"
-#include "runners/slurm/settings.hpp"
+#include "config/runner_settings.hpp"
 
 namespace bulkhead {
 
@@ -117,6 +117,7 @@ struct settings {
   sandbox_settings sandbox;
   shell_settings shell;
   job_settings jobs;
+  runner_set runner_kinds;
   runner_list runners;
   file_settings files;
   log_settings log;
@@ -147,6 +148,7 @@ struct settings_flags {
   std::optional<http::authority> listen;  // Where tenants are served.
   bool reads_secrets = true;              // A command that runs nothing works without them.
   bool reads_tenant_secrets = false;
+  runner_set runner_kinds;
   std::vector<const settings_reader*> readers;            // Those of this program's parts.
   std::vector<setting_description>* described = nullptr;  // Gets each key that is asked for.
 };

@@ -38,10 +38,9 @@ audit_queue::mark audit_queue::push(write change) {
   const std::lock_guard lock{mutex_};
   require_no_trouble();
   if (waiting_.size() >= max_waiting) throw overloaded("Not started: the audit trail is behind.");
-  if (!writer_.joinable())
-    writer_ = std::jthread{[this](const std::stop_token& stop) { work(stop); }};
+  if (!is_writing_) writer_.run([this] { commit_waiting(); });
+  is_writing_ = true;
   waiting_.push_back(std::move(change));
-  if (waiting_.size() == 1) wake_.notify_one();
   return ++added_;
 }
 
@@ -51,10 +50,11 @@ void audit_queue::require_no_trouble() const {
                 "Not started, since it could not be audited. " + *trouble_};
 }
 
-void audit_queue::work(const std::stop_token& stop) {
+void audit_queue::commit_waiting() {
+  const auto stop = ending_.get_token();
   std::vector<write> batch;
   std::unique_lock lock{mutex_};
-  while (wake_.wait(lock, stop, [&] { return !waiting_.empty() || !batch.empty(); })) {
+  while (!waiting_.empty() || !batch.empty()) {
     const bool is_last = stop.stop_requested();
     const auto newest = added_;
     std::move(waiting_.begin(), waiting_.end(), std::back_inserter(batch));
@@ -74,8 +74,9 @@ void audit_queue::work(const std::stop_token& stop) {
     if (!trouble) committed_ = newest;
     for (const auto& tell : listeners_) tell();
     if (is_last) return;
-    if (trouble) wake_.wait_for(lock, stop, between_retries, [] { return false; });
+    if (trouble) retry_.wait_for(lock, stop, between_retries, [] { return false; });
   }
+  is_writing_ = false;
 }
 
 }  // namespace bulkhead

@@ -3,8 +3,8 @@
 #include <condition_variable>
 #include <list>
 #include <mutex>
-#include <thread>
 
+#include "base/worker_pool.hpp"
 #include "governance/audit.hpp"
 
 namespace bulkhead {
@@ -19,6 +19,9 @@ class audit_queue {
   using mark = std::uint64_t;
 
   explicit audit_queue(const registry& store) : store_(store) {}
+  audit_queue(const audit_queue&) = delete;
+  audit_queue& operator=(const audit_queue&) = delete;
+  ~audit_queue() { ending_.request_stop(); }
 
   /// Throws `failure` if writes are failing or far behind: what cannot be audited is not done.
   mark add(audit_event event);
@@ -37,17 +40,19 @@ class audit_queue {
  private:
   mark push(write change);
   void require_no_trouble() const;
-  void work(const std::stop_token& stop);
+  void commit_waiting();
 
   const registry& store_;
   std::mutex mutex_;
-  std::condition_variable_any wake_;
+  std::condition_variable_any retry_;
+  std::stop_source ending_;
+  bool is_writing_ = false;  // `commit_waiting` runs, or is about to.
   std::vector<write> waiting_;
   mark added_ = 0;
   mark committed_ = 0;
   std::optional<std::string> trouble_;
   std::list<std::function<void()>> listeners_;
-  std::jthread writer_;  // Started by the first write.
+  os::worker_pool writer_{1};
 };
 
 }  // namespace bulkhead

@@ -63,7 +63,7 @@ void job_folder::create_at(const std::string& shared_path) const {
   sync_path(path_.substr(0, path_.rfind('/')));
 }
 
-bool job_folder::is_on_cluster() const {
+bool job_folder::is_shared() const {
   struct stat status {};
   return ::lstat(path_.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
 }

@@ -9,17 +9,6 @@
 
 namespace bulkhead::os {
 
-/// What a job's folder says of it at one moment.
-struct job_evidence {
-  bool claimed = false;                // It has had its one chance to run.
-  bool keeper_alive = false;           // Someone holds the lock.
-  std::optional<start_marker> marker;  // Missing for a moment after the claim, or if it never ran.
-  std::optional<command_exit> exit;
-
-  bool awaits_keeper() const { return !claimed && !keeper_alive; }
-  bool is_lost() const { return claimed && !keeper_alive && !exit; }
-};
-
 /// The files that a job's keeper shares with every server. docs/storage.md describes them.
 class job_folder {
  public:
@@ -31,9 +20,9 @@ class job_folder {
   std::string environment_marker() const;
 
   void create() const;
-  /// Durably makes it a link to a new folder, which a cluster's nodes can reach.
+  /// Durably makes it a link to a new folder, which other machines can reach.
   void create_at(const std::string& shared_path) const;
-  bool is_on_cluster() const;
+  bool is_shared() const;
   void remove() const;
 
   // For servers.
@@ -46,7 +35,7 @@ class job_folder {
   /// Ends a job that has not started, so that it never will. False if it is too late.
   bool forestall(const command_exit& exit) const;
 
-  /// For a job on a cluster, where no FIFO reaches. A keeper that finds the request starts nothing.
+  /// For a job on another machine, where no FIFO reaches. A keeper that finds the request starts nothing.
   void request_cancel() const;
   bool is_cancel_requested() const;
 

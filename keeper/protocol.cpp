@@ -113,8 +113,7 @@ record to_record(const process_identity& value) {
 
 record to_record(const start_marker& value) {
   auto fields = record_of("started", value.keeper).add("started_at_ms", stored(value.started_at));
-  if (const auto& on = value.allocation)
-    fields.add("slurm_job_id", on->slurm_job_id).add("node", on->node);
+  for (const auto& [name, note] : value.notes) fields.add(name, note);
   return fields;
 }
 
@@ -207,13 +206,13 @@ attached_request read_attached_request(const record& fields) {
           .input = fields.text("input"),
           .capture_bytes = read_size(fields, "capture_bytes"),
           .detach_on_timeout = fields.number("detach_on_timeout") != 0,
-          .is_piped = fields.optional_number("is_piped") == 1};
+          .is_piped = fields.number("is_piped") != 0};
 }
 
 attached_report read_attached_report(const record& fields) {
   attached_report report{.out = read_stream(fields, "stdout"),
                          .err = read_stream(fields, "stderr"),
-                         .keeper_is_free = fields.optional_number("free") == 1};
+                         .keeper_is_free = fields.number("free") != 0};
   if (fields.optional_number("ended_at_ms")) report.exit = read_exit(fields);
   return report;
 }
@@ -233,8 +232,10 @@ process_identity read_identity(const record& fields) {
 
 start_marker read_start_marker(const record& fields) {
   start_marker marker{read_identity(fields), read_time(fields, "started_at_ms")};
-  if (const auto node = fields.optional_text("node"))
-    marker.allocation = {fields.text("slurm_job_id"), *node};
+  const auto common = to_record(marker);
+  for (const auto& [name, note] : fields.all()) {
+    if (!common.optional_text(name)) marker.notes.emplace(name, note);
+  }
   return marker;
 }
 

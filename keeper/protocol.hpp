@@ -35,7 +35,8 @@
 #include "base/output_view.hpp"
 #include "base/process.hpp"
 #include "base/record_channel.hpp"
-#include "messages/job.hpp"
+#include "messages/job_evidence.hpp"
+#include "messages/launch.hpp"
 
 namespace bulkhead::os {
 
@@ -44,21 +45,12 @@ inline constexpr int keeper_program_fd = 4;  // What it was run from.
 inline constexpr int piped_input_fd = 5;
 inline constexpr int piped_output_fd = 6;
 
-/// What a keeper is run with on a cluster's node, where it has no socket.
+/// A keeper on another machine has no socket. It is run in the job's folder, as
+///
+///     bulkhead-keeper batch PREFIX,... [NAME=VALUE]...
+///
+/// Its variables that start with a PREFIX go on to the command. The rest are its marker's `notes`.
 inline constexpr std::string_view batch_argument = "batch";
-
-/// Rises when `launch` gains a field that must not be skipped. A server leaves a queued job of a
-/// higher level to a newer server.
-inline constexpr int keeper_level = 6;
-inline constexpr int cluster_keeper_level = 6;
-
-/// The least level that runs it as it is meant.
-inline int keeper_level_for(const launch& command) {
-  if (!command.secrets.empty() || command.command.size() > max_exec_string_bytes) return 6;
-  if (!command.argv.empty() || !command.owner.empty()) return 4;
-  if (command.sandbox || command.limits.any()) return 3;
-  return command.has_terminal ? 2 : 1;
-}
 
 /// The most that one `input` holds.
 inline constexpr std::size_t max_input_bytes = std::size_t{64} * 1024;
@@ -68,30 +60,6 @@ inline constexpr milliseconds kill_grace{2000};
 
 /// Every process of a command inherits this variable, set to the job's id.
 inline constexpr std::string_view job_id_variable = "BULKHEAD_JOB_ID";
-
-enum class ending {
-  exited,  // By itself, or of a signal that the keeper did not send.
-  cancelled,
-  timed_out,
-  no_such_cwd,
-  spawn_failed,
-  over_limit,
-  lost,         // A server's verdict on a keeper that left a cluster without a word.
-  interrupted,  // The keeper was told to stop. Also stands for endings of later releases.
-};
-
-struct command_exit {
-  os::ending ending = os::ending::exited;
-  std::optional<int> exit_code;
-  std::optional<int> signal;
-  std::string error;  // Why it never ran, or was interrupted.
-  timestamp ended_at;
-  std::uint64_t output_bytes = 0;
-  std::uint64_t processes_left = 0;
-  std::uint64_t processes_ended = 0;
-  std::optional<std::string> limit;     // "memory", "processes" or "cpu_time"
-  std::uint64_t peak_memory_bytes = 0;  // Of the shell, or the largest process that it waited for.
-};
 
 /// The first and last `limit` bytes of a stream.
 struct captured_stream {
@@ -127,17 +95,6 @@ struct terminal_input {
 struct input_receipt {
   std::uint64_t output_bytes = 0;  // What the job had written before.
   bool is_echoed = false;          // By the terminal, or perhaps by a line editor.
-};
-
-struct node_allocation {
-  std::string slurm_job_id;
-  std::string node;
-};
-
-struct start_marker {
-  process_identity keeper;
-  timestamp started_at;
-  std::optional<node_allocation> allocation;
 };
 
 record to_record(const launch& value);

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json.hpp"
 #include "base/time.hpp"
-#include "messages/confinement.hpp"
-#include "messages/placement.hpp"
+#include "messages/launch.hpp"
 
 namespace bulkhead {
 
@@ -22,20 +22,31 @@ inline constexpr std::array<std::string_view, 7> job_state_names{
 std::string_view name_of(job_state state);
 std::optional<job_state> job_state_named(std::string_view name);
 
-/// What a keeper needs to run a command.
-struct launch {
-  std::string command;
-  std::string cwd;
-  std::vector<std::string> env;  // Complete, as NAME=value.
-  std::optional<milliseconds> timeout;
-  std::uint64_t max_log_bytes = 0;
-  bool has_terminal = false;
-  resource_limits limits;
-  std::optional<confinement> sandbox;
-  std::vector<std::string> argv;  // If given, it runs with no shell, and `command` only names it.
-  std::string owner;  // A `process` record, if any. A job is cancelled when that process ends.
-  std::vector<std::string> secrets;  // Values to be kept out of its output.
-  bool ends_leftovers = false;       // As a sandbox does. Not stored: a keeper on a node sets it.
+/// Where a job runs, if not on this machine.
+struct placement {
+  /// How tools show the details.
+  struct view {
+    json fields = json::object();
+    std::string text;  // To follow the runner's name, as in ", cpus 2".
+
+    bool operator==(const view&) const = default;
+  };
+
+  /// A remote runner may have a queue of its own, which needs no server once it has the job.
+  enum class handover { not_yet, under_way, done };
+
+  std::string runner;  // Its name in the settings.
+  std::string folder;  // Shared with other machines, so it may hang.
+  json details;        // The runner's own: all it needs, since the settings may change.
+
+  // Not stored.
+  view shown;
+  handover submission = handover::not_yet;
+
+  /// A job's folder, as the other machines see it.
+  std::string folder_of(const std::string& job_id) const { return folder + "/jobs/" + job_id; }
+
+  bool operator==(const placement&) const = default;
 };
 
 struct job {
@@ -49,8 +60,7 @@ struct job {
   std::optional<std::string> idempotency_key;
   std::optional<milliseconds> timeout;
   bool is_interactive = false;
-  std::optional<bulkhead::placement> placement;  // Unless it runs on this machine.
-  int keeper_level = 1;  // The least `os::keeper_level` that can run it as it was asked.
+  std::optional<bulkhead::placement> placement;
 
   job_state state = job_state::queued;
   std::optional<int> exit_code;
@@ -89,6 +99,11 @@ struct job_page {
   std::vector<job> jobs;  // Newest first.
   bool has_more = false;
   std::uint64_t last_sequence = 0;  // Where the next page starts.
+};
+
+struct live_job {
+  std::string id;
+  job_state state;  // `queued`, or else `running`.
 };
 
 struct job_counts {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 
 #include "messages/job.hpp"
@@ -29,5 +30,11 @@ struct runtime_report {
   std::uint64_t dropped_log_lines = 0;
   milliseconds uptime{};
 };
+
+struct tenant_usage {
+  job_counts jobs;
+  std::uint64_t log_bytes = 0;  // Of its settled jobs.
+};
+using usage_by_tenant = std::map<std::string, tenant_usage>;
 
 }  // namespace bulkhead

@@ -5,7 +5,6 @@
 #include <array>
 
 #include "sandbox/helper.hpp"
-#include "sandbox/init.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -47,7 +46,7 @@ bubblewrap::bubblewrap(const confinement& cell, const std::vector<std::string>& 
   request.argv.insert(request.argv.end(), options.begin(), options.end());
   request.argv.insert(
       request.argv.end(),
-      {"--", "/proc/self/fd/" + std::to_string(keeper_program_fd), std::string{init_argument}});
+      {"--", "/proc/self/fd/" + std::to_string(program_fd), std::string{init_argument}});
   auto [ours, theirs] = make_socket_pair();
   const auto this_program = open_file("/proc/self/exe", O_PATH);
   request.descriptors = {STDIN_FILENO, complaints.get(), complaints.get(), theirs.get(),

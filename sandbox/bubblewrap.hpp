@@ -3,14 +3,20 @@
 #include <string>
 #include <vector>
 
-#include "keeper/protocol.hpp"
+#include "base/descriptor.hpp"
+#include "base/process.hpp"
+#include "base/record_channel.hpp"
+#include "messages/confinement.hpp"
 
 namespace bulkhead::os {
 
 /// Bubblewrap, running this program as init.
 struct bubblewrap {
-  /// Init finds the descriptors that are `passed` from this number on.
-  static constexpr int first_passed_fd = keeper_program_fd + 1;
+  /// What init is run with.
+  static constexpr std::string_view init_argument = "sandbox-init";
+  static constexpr int channel_fd = 3;
+  static constexpr int program_fd = 4;
+  static constexpr int first_passed_fd = 5;
 
   bubblewrap(const confinement& cell, const std::vector<std::string>& options,
              const std::vector<int>& passed = {});

@@ -6,33 +6,20 @@ namespace bulkhead {
 namespace {
 
 json fields_of(const placement& place) {
-  json fields{{"runner", place.runner},
-              {"folder", place.cluster.folder},
-              {"slurm_conf", place.cluster.slurm.conf},
-              {"search_path", place.cluster.slurm.search_path},
-              {"sbatch_options", place.cluster.sbatch_options},
-              {"poll_ms", place.cluster.poll_interval.count()},
-              {"cpus", place.cpus}};
-  set_if_present(fields, "memory_mb", place.memory_mb);
-  set_if_present(fields, "slurm_job_id", place.slurm_job_id);
-  set_if_present(fields, "node", place.node);
-  set_if_present(fields, "slurm_ending", place.slurm_ending);
+  auto fields = place.details;
+  fields["runner"] = place.runner;
+  fields["folder"] = place.folder;
   return fields;
 }
 
 std::optional<placement> placement_in(const json& record) {
   if (!record.contains("placement")) return std::nullopt;
-  const auto& fields = record["placement"];
-  return placement{.runner = fields.at("runner"),
-                   .cluster = {.slurm = {fields.at("slurm_conf"), fields.at("search_path")},
-                               .folder = fields.at("folder"),
-                               .sbatch_options = fields.at("sbatch_options"),
-                               .poll_interval = get_time<milliseconds>(fields, "poll_ms").value()},
-                   .cpus = fields.at("cpus"),
-                   .memory_mb = get_if_present<std::uint64_t>(fields, "memory_mb"),
-                   .slurm_job_id = get_if_present<std::string>(fields, "slurm_job_id"),
-                   .node = get_if_present<std::string>(fields, "node"),
-                   .slurm_ending = get_if_present<std::string>(fields, "slurm_ending")};
+  auto fields = record["placement"];
+  placement place{.runner = fields.at("runner"), .folder = fields.at("folder")};
+  fields.erase("runner");
+  fields.erase("folder");
+  place.details = std::move(fields);
+  return place;
 }
 
 }  // namespace
@@ -44,7 +31,6 @@ std::string encode_job(const job& record, std::string_view earlier) {
               {"sequence", record.sequence},
               {"command", record.command},
               {"cwd", record.cwd},
-              {"keeper_level", record.keeper_level},
               {"state", name_of(record.state)},
               {"output_bytes", record.output_bytes},
               {"stored_bytes", record.stored_bytes},
@@ -64,6 +50,7 @@ std::string encode_job(const job& record, std::string_view earlier) {
   set_time(fields, "ended_at_ms", record.ended_at);
   auto merged = json::parse(earlier);
   merged.update(fields, true);
+  merged.emplace("keeper_level", 6);  // 0.2.0, which may share the store, reads no job without it.
   return to_line(merged);
 }
 
@@ -80,7 +67,6 @@ std::optional<job> decode_job(std::string_view bytes) try {
              .timeout = get_time<milliseconds>(fields, "timeout_ms"),
              .is_interactive = fields.value("interactive", false),
              .placement = placement_in(fields),
-             .keeper_level = fields.at("keeper_level"),
              .state = job_state_named(fields.at("state").get<std::string>()).value(),
              .exit_code = get_if_present<int>(fields, "exit_code"),
              .signal = get_if_present<int>(fields, "signal"),

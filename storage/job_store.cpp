@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/failure.hpp"
-#include "runners/slurm/shared_folder.hpp"
 #include "storage/retention.hpp"
 
 namespace bulkhead {
@@ -69,27 +68,27 @@ void require_same_work(const job& earlier, const job& record) {
                             earlier.id, difference)};
 }
 
-/// A new job's folder on a cluster. It holds secrets, so it goes unless the job is committed, even
+/// A new job's shared folder. It holds secrets, so it goes unless the job is committed, even
 /// if whoever asked for it has given up long before.
 struct draft_folder {
-  draft_folder(errand_lane& lane, os::job_folder folder)
-      : lane(lane.shared_from_this()), folder(std::move(folder)) {}
+  draft_folder(shared_folders::lane lane, os::job_folder folder)
+      : lane(std::move(lane)), folder(std::move(folder)) {}
   draft_folder(const draft_folder&) = delete;
   draft_folder& operator=(const draft_folder&) = delete;
   ~draft_folder() {
     try {
-      if (!is_kept) lane->post([unwanted = folder] { unwanted.remove(); });
+      if (!is_kept) lane->run([unwanted = folder] { unwanted.remove(); });
     } catch (const std::system_error&) {
       // With no thread to be had, it is left to the search for strays.
     }
   }
 
-  const std::shared_ptr<errand_lane> lane;
+  const shared_folders::lane lane;
   const os::job_folder folder;
   bool is_kept = false;
 };
 
-/// A job in a cluster's queue holds a turn, so it is filed as running though it shows as queued.
+/// A job in a remote runner's queue holds a turn, so it is filed as running though it shows as queued.
 /// Any number of those two groups may be passed over, but the budgets keep them small.
 bool is_listed_whole(const job_query& query) {
   return query.state == job_state::queued || query.state == job_state::running;
@@ -111,6 +110,11 @@ void add_candidates(const job_tables& tables, const std::string& tenant, const j
   }
 }
 
+bool needs_server(const job& each) {
+  const bool is_handed_over = each.placement && each.placement->submission == placement::handover::done;
+  return !each.has_ended() && !each.started_at && !is_handed_over;
+}
+
 /// LMDB would take an empty file for a new store, and every job's folder would become a stray.
 std::string unless_emptied(const state_folder& folder) {
   std::error_code missing;
@@ -123,13 +127,13 @@ std::string unless_emptied(const state_folder& folder) {
 
 }  // namespace
 
-job_store::job_store(state_folder folder)
-    : folder_(std::move(folder)), environment_(unless_emptied(folder_)), schema_(environment_) {}
+job_store::job_store(state_folder folder, runner_set runners)
+    : folder_(std::move(folder)), runners_(std::move(runners)), environment_(unless_emptied(folder_)), schema_(environment_) {}
 
 job job_store::submit(const job& record, const or_failure<launch>& command,
-                      const job_settings& limits, const cluster_inquiry& inquiry) {
+                      const job_settings& limits, const pending_reads& reads) {
   if (const auto* spec = std::get_if<launch>(&command); spec != nullptr && record.placement)
-    return submit_to_cluster(record, *spec, limits, inquiry);
+    return submit_remote(record, *spec, limits, reads);
   try {
     return add_unless_repeated(record, command, limits);
   } catch (...) {
@@ -138,15 +142,14 @@ job job_store::submit(const job& record, const or_failure<launch>& command,
   }
 }
 
-job job_store::submit_to_cluster(const job& record, const launch& command,
-                                 const job_settings& limits, const cluster_inquiry& inquiry) {
-  const auto shared_path =
-      os::slurm::shared_folder{record.placement->cluster.folder}.job(record.id);
-  auto& lane = clusters_.lane_at(shared_path);
+job job_store::submit_remote(const job& record, const launch& command,
+                                 const job_settings& limits, const pending_reads& reads) {
+  const auto shared_path = record.placement->folder_of(record.id);
+  const auto lane = shared_.lane_at(shared_path);
   std::shared_ptr<draft_folder> draft;
   try {
-    draft = inquiry.ask(lane, record.id,
-                        [&lane, folder = folder_.job(record.id), shared_path, command] {
+    draft = reads.ask(*lane, record.id,
+                        [lane, folder = folder_.job(record.id), shared_path, command] {
                           auto made = std::make_shared<draft_folder>(lane, folder);
                           folder.create_at(shared_path);
                           folder.prepare(command);
@@ -188,7 +191,7 @@ job job_store::add_unless_repeated(job record, const or_failure<launch>& command
 
 job job_store::adopt(job record, const job_settings& limits) {
   record.state = job_state::running;
-  record = observe(record, folder_.job(record.id)).job;
+  record = take_snapshot(record, folder_.job(record.id), runners_).job;
   auto tables = open(access::write);
   const auto counts = counts_of(tables, record.tenant);
   if (!record.is_settled()) require_few_lingering(counts, limits);
@@ -201,14 +204,16 @@ job job_store::adopt(job record, const job_settings& limits) {
   return record;
 }
 
-std::optional<observed_job> job_store::find(const std::string& id, const cluster_inquiry& inquiry) {
+std::optional<job_snapshot> job_store::find(const std::string& id, const pending_reads& reads) {
   const auto stored = is_job_id(id) ? open(access::read).get(id) : std::nullopt;
   if (!stored) return std::nullopt;
-  return refresh(*stored, inquiry);
+  auto now = refresh(*stored, reads);
+  describe_placement(now.job, runners_);
+  return now;
 }
 
 job_page job_store::list(const std::optional<std::string>& tenant, const job_query& query,
-                         const cluster_inquiry& inquiry) {
+                         const pending_reads& reads) {
   std::vector<job_reference> candidates;
   {
     const auto tables = open(access::read);
@@ -229,7 +234,7 @@ job_page job_store::list(const std::optional<std::string>& tenant, const job_que
     }
     page.last_sequence = candidate.sequence;
     try {
-      auto found = find(candidate.id, inquiry);
+      auto found = find(candidate.id, reads);
       if (found && query.state.value_or(found->job.state) == found->job.state)
         page.jobs.push_back(std::move(found->job));
     } catch (const no_answer_yet&) {
@@ -245,17 +250,27 @@ store_report job_store::report(const std::string& tenant) {
   return {check_health(tenant), counts_of(open(access::read), tenant), folder_.free_bytes()};
 }
 
-std::map<std::string, job_store::usage> job_store::usage_by_tenant() const {
-  std::map<std::string, usage> all;
+usage_by_tenant job_store::usage() const {
+  usage_by_tenant all;
   const auto tables = open(access::read);
   for (const auto& id : tables.tenants())
     all[id] = {counts_of(tables, id), tables.tenant(id).stored_bytes};
   return all;
 }
 
+bool job_store::has_waiting_job(const std::string& tenant) {
+  const auto live = live_jobs(tenant);
+  const auto is_queued = [](const live_job& each) { return each.state == job_state::queued; };
+  const auto has_yet_to_start = [&](const live_job& each) {
+    const auto found = find(each.id);
+    return found && needs_server(found->job);
+  };
+  return std::ranges::any_of(live, is_queued) || std::ranges::any_of(live, has_yet_to_start);
+}
+
 void job_store::catch_up(const std::string& tenant) {
-  const cluster_inquiry inquiry{cluster_inquiry::brief_patience};
-  for (const auto& live : live_jobs(tenant)) find(live.id, inquiry);
+  const pending_reads reads{pending_reads::brief_patience};
+  for (const auto& live : live_jobs(tenant)) find(live.id, reads);
 }
 
 void job_store::admit(const std::string& tenant, const job_settings& limits) {
@@ -282,7 +297,7 @@ std::optional<timestamp> job_store::expire(const std::string& tenant, const job_
     const auto tables = open(access::read);
     folder_.remove_strays([&](const std::string& id) {
       return tables.contains(id) ||
-             !clusters_.answers(folder_.job(id));  // Or left for another day.
+             !shared_.answers(folder_.job(id));  // Or left for another day.
     });
     for (const auto& other : tables.tenants()) {
       if (other != tenant) round.choose(tables, other, tables.tenant(other).retention);
@@ -291,7 +306,7 @@ std::optional<timestamp> job_store::expire(const std::string& tenant, const job_
   }
   if (round.is_empty()) return due;
 
-  round.delete_files(folder_, clusters_);
+  round.delete_files(folder_, shared_);
   auto tables = open(access::write);
   round.record(tables);
   commit(tables, tenant);
@@ -346,14 +361,13 @@ void job_store::insert(job_tables& tables, job& record, const job_settings& limi
   commit(tables, record.tenant);
 }
 
-observed_job job_store::refresh(const job& stored, const cluster_inquiry& inquiry) {
-  observed_job now{stored};
+job_snapshot job_store::refresh(const job& stored, const pending_reads& reads) {
+  job_snapshot now{stored};
   try {
     const auto folder = folder_.job(stored.id);
-    auto* lane = stored.placement && !stored.is_settled() ? clusters_.lane_of(folder) : nullptr;
-    now = lane != nullptr
-              ? inquiry.ask(*lane, stored.id, [stored, folder] { return observe(stored, folder); })
-              : observe(stored, folder);
+    const auto lane = stored.placement && !stored.is_settled() ? shared_.lane_of(folder) : nullptr;
+    now = lane ? reads.ask(*lane, stored.id, [stored, folder, runners = runners_] { return take_snapshot(stored, folder, runners); })
+              : take_snapshot(stored, folder, runners_);
   } catch (const std::runtime_error& error) {
     // One job must not stop the queue or hide the others of a list.
     now.job.reason = fmt::format("as last recorded: {}", error.what());

@@ -8,42 +8,39 @@
 #include "base/failure.hpp"
 #include "config/settings.hpp"
 #include "messages/runtime_report.hpp"
-#include "storage/cluster_folders.hpp"
+#include "storage/shared_folders.hpp"
 #include "storage/job_tables.hpp"
-#include "storage/observation.hpp"
+#include "storage/snapshot.hpp"
 #include "storage/state_folder.hpp"
 
 namespace bulkhead {
-
-struct live_job {
-  std::string id;
-  job_state state;  // `queued`, or else `running`.
-};
 
 /// Every job of every tenant, shared by all processes on one state folder.
 ///
 /// A record says that a job exists and whether it may run; its folder says what happened. Whatever
 /// is read here has been checked against the folder first. Methods block, and throw `failure` or
-/// `std::system_error`. Use it from one thread at a time. A folder on a cluster is reached through
-/// an `inquiry`, which says whether and how long to wait for it.
+/// `std::system_error`. Use it from one thread at a time. A folder that is shared with other
+/// machines is reached through `reads`, which says whether and how long to wait for it.
 class job_store {
  public:
-  explicit job_store(state_folder folder);
+  job_store(state_folder folder, runner_set runners);
+
+  const runner_set& runners() const { return runners_; }
 
   /// Commits a job to run now or to queue, or returns the one that has its idempotency key.
   /// A failure in place of the command is thrown unless there is such an earlier job.
   job submit(const job& record, const or_failure<launch>& command, const job_settings& limits,
-             const cluster_inquiry& inquiry = cluster_inquiry{});
+             const pending_reads& reads = pending_reads{});
 
   /// Commits a job whose keeper has already started it.
   job adopt(job record, const job_settings& limits);
 
-  std::optional<observed_job> find(const std::string& id,
-                                   const cluster_inquiry& inquiry = cluster_inquiry{});
+  std::optional<job_snapshot> find(const std::string& id,
+                                   const pending_reads& reads = pending_reads{});
 
   /// Of one tenant, or of all.
   job_page list(const std::optional<std::string>& tenant, const job_query& query,
-                const cluster_inquiry& inquiry = cluster_inquiry{});
+                const pending_reads& reads = pending_reads{});
 
   /// Records what the tenant's jobs did while no server watched them.
   void catch_up(const std::string& tenant);
@@ -62,32 +59,32 @@ class job_store {
   /// It is healthy unless the last write failed, and one that is tried now fails too.
   store_report report(const std::string& tenant);
 
-  struct usage {
-    job_counts jobs;
-    std::uint64_t log_bytes;  // Of its settled jobs.
-  };
   /// Of each tenant that has had a job.
-  std::map<std::string, usage> usage_by_tenant() const;
+  usage_by_tenant usage() const;
+
+  /// Whether a job of the tenant needs a server to get it started.
+  bool has_waiting_job(const std::string& tenant);
 
   /// Reads every page and every record, and writes nothing. Returns the number of jobs.
   std::size_t verify() const { return open(lmdb::access::read).verify(); }
 
  private:
   job_tables open(lmdb::access mode) const;
-  job submit_to_cluster(const job& record, const launch& command, const job_settings& limits,
-                        const cluster_inquiry& inquiry);
+  job submit_remote(const job& record, const launch& command, const job_settings& limits,
+                        const pending_reads& reads);
   job add_unless_repeated(job record, const or_failure<launch>& command,
                           const job_settings& limits);
   bool check_health(const std::string& tenant);
   void require_same_store() const;
   void commit(job_tables& tables, const std::string& tenant);
   void insert(job_tables& tables, job& record, const job_settings& limits);
-  observed_job refresh(const job& stored, const cluster_inquiry& inquiry);
+  job_snapshot refresh(const job& stored, const pending_reads& reads);
 
   state_folder folder_;
+  const runner_set runners_;
   lmdb::environment environment_;
   job_schema schema_;
-  cluster_folders clusters_;
+  shared_folders shared_;
   bool healthy_ = true;
   std::optional<steady_clock::time_point> others_expired_at_;
 };

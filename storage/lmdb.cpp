@@ -9,7 +9,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/failure.hpp"
-#include "storage/fault_guard.hpp"
+#include "storage/exit_on_fault.hpp"
 
 namespace bulkhead::lmdb {
 namespace {
@@ -55,10 +55,8 @@ void reserve_lock_file(const std::string& folder) {
 
 template <class Call>
 bool environment::attempt(Call call) const {
-  int status = 0;
-  if (!fault_guard::survives([&] { status = call(); })) {
-    report_damage("it is cut short, or a page is not what it should be");
-  }
+  const exit_on_fault guard{fault_message_};
+  const int status = call();
   if (status == MDB_SUCCESS || status == MDB_NOTFOUND) return status == MDB_SUCCESS;
   if (means_damage(status)) report_damage(mdb_strerror(status));
   throw failure{error_class::storage_failed,
@@ -67,26 +65,31 @@ bool environment::attempt(Call call) const {
 }
 
 environment::environment(const std::string& folder)
-    : folder_(folder), handle_(nullptr, mdb_env_close) {
+    : folder_(folder), fault_message_(damage(folder, "it is cut short, or a page is not what it should be").message), handle_(nullptr, mdb_env_close) {
   reserve_lock_file(folder);
   MDB_env* created = nullptr;
   attempt([&] { return mdb_env_create(&created); });
   handle_.reset(created);
   mdb_env_set_mapsize(created, map_bytes);
   mdb_env_set_maxdbs(created, 32);
-  mdb_env_set_assert(created, [](MDB_env*, const char*) { fault_guard::trip(); });
+  mdb_env_set_assert(created, [](MDB_env*, const char*) { exit_on_fault::trip(); });
   attempt([&] { return mdb_env_open(created, folder.c_str(), MDB_NOTLS | MDB_NORDAHEAD, 0600); });
-  int data_file = -1;
-  mdb_env_get_fd(created, &data_file);
-  ::fcntl(data_file, F_SETFD, FD_CLOEXEC);  // LMDB leaves this one inheritable.
+  mdb_env_get_fd(created, &data_file_);
+  ::fcntl(data_file_, F_SETFD, FD_CLOEXEC);  // LMDB leaves this one inheritable.
   forget_dead_readers();
 }
 
 bool environment::is_deleted() const {
-  int data_file = -1;
   struct stat status {};
-  mdb_env_get_fd(handle_.get(), &data_file);
-  return ::fstat(data_file, &status) == 0 && status.st_nlink == 0;
+  return ::fstat(data_file_, &status) == 0 && status.st_nlink == 0;
+}
+
+void environment::require_not_shrunk() const {
+  const auto earlier = file_bytes_.load();
+  struct stat status {};
+  os::checked(::fstat(data_file_, &status), folder_);
+  if (status.st_size < earlier) report_damage("it is cut short");
+  if (status.st_size > earlier) file_bytes_ = status.st_size;
 }
 
 void environment::forget_dead_readers() const {
@@ -132,6 +135,7 @@ class transaction::cursor {
 transaction::transaction(const environment& store, access mode)
     : store_(store), mode_(mode), handle_(nullptr, mdb_txn_abort) {
   if (mode == access::write && store.symptom_) store.report_damage({});
+  store.require_not_shrunk();
   MDB_txn* begun = nullptr;
   store.attempt([&] {
     return mdb_txn_begin(store.handle_.get(), nullptr, mode == access::read ? MDB_RDONLY : 0,
@@ -203,12 +207,7 @@ std::size_t transaction::snapshot() const {
 }
 
 void transaction::commit() {
-  // A commit frees the transaction, unless it faults: then it is still ours to abort.
-  store_.attempt([&] {
-    const int status = mdb_txn_commit(handle_.get());
-    [[maybe_unused]] const auto* freed = handle_.release();
-    return status;
-  });
+  store_.attempt([&] { return mdb_txn_commit(handle_.release()); });
 }
 
 }  // namespace bulkhead::lmdb

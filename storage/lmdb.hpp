@@ -1,8 +1,9 @@
 #pragma once
 
 /// Owning wrappers for LMDB. Errors, a damaged file among them, throw a `failure` of class
-/// `storage_failed`.
+/// `storage_failed`. Damage that makes LMDB fault ends the process, with the same message.
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -40,7 +41,13 @@ class environment {
   template <class Call>
   bool attempt(Call call) const;
 
+  /// LMDB never shortens its file. If another has, we can say so and go on, where reading would fault.
+  void require_not_shrunk() const;
+
   std::string folder_;
+  std::string fault_message_;
+  int data_file_ = -1;
+  mutable std::atomic<std::int64_t> file_bytes_ = 0;  // As last seen.
   mutable std::optional<std::string> symptom_;
   std::unique_ptr<MDB_env, void (*)(MDB_env*)> handle_;
 };

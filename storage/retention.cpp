@@ -24,14 +24,14 @@ std::optional<timestamp> expiry_round::choose(const job_tables& tables, const st
   return std::nullopt;
 }
 
-void expiry_round::delete_files(const state_folder& state, cluster_folders& clusters) const {
+void expiry_round::delete_files(const state_folder& state, shared_folders& shared) const {
   for (const auto& id : logs_) {
     const auto folder = state.job(id);
-    clusters.tend(folder, [folder] { os::remove_log(folder.path()); });
+    shared.tend(folder, [folder] { os::remove_log(folder.path()); });
   }
   for (const auto& id : whole_jobs_) {
     const auto folder = state.job(id);
-    clusters.tend(folder, [folder] { folder.remove(); });
+    shared.tend(folder, [folder] { folder.remove(); });
   }
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "storage/cluster_folders.hpp"
+#include "storage/shared_folders.hpp"
 #include "storage/job_tables.hpp"
 #include "storage/state_folder.hpp"
 
@@ -20,9 +20,9 @@ class expiry_round {
   std::optional<timestamp> choose(
       const job_tables& tables, const std::string& tenant, milliseconds retention,
       std::uint64_t max_log_bytes = std::numeric_limits<std::uint64_t>::max());
-  /// First, so that a crash leaves a record to expire, not a stray folder. But what is on a
-  /// cluster is not waited for.
-  void delete_files(const state_folder& state, cluster_folders& clusters) const;
+  /// First, so that a crash leaves a record to expire, not a stray folder. But a shared
+  /// folder is not waited for.
+  void delete_files(const state_folder& state, shared_folders& shared) const;
   void record(job_tables& tables) const;
 
   bool is_empty() const { return size() == 0; }

@@ -7,6 +7,7 @@
 #include <boost/uuid/name_generator_sha1.hpp>
 
 #include "base/failure.hpp"
+#include "messages/job.hpp"
 #include "storage/local_disk.hpp"
 
 namespace bulkhead {

@@ -7,8 +7,11 @@
 namespace bulkhead {
 namespace {
 
-constexpr std::array<std::string_view, 6> handle_fields{"job_id",     "slurm_job_id", "approval_id",
-                                                        "terminalId", "next_cursor",  "version"};
+bool is_handle(std::string_view field) {
+  constexpr std::array handles{"job_id", "approval_id", "terminalId", "next_cursor", "version"};
+  // A runner may have its own id for a job.
+  return std::ranges::find(handles, field) != handles.end() || field.ends_with("_job_id");
+}
 
 class reply_mask {
  public:
@@ -20,7 +23,7 @@ class reply_mask {
     if (!value.is_structured()) return;
     for (auto part = value.begin(); part != value.end(); ++part) {
       if (value.is_object() && part->is_string() &&
-          std::ranges::find(handle_fields, part.key()) != handle_fields.end()) {
+          is_handle(part.key())) {
         own_words_.emplace_back(part->get_ref<const std::string&>());
       } else {
         apply(*part);

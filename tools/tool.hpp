@@ -9,7 +9,7 @@
 #include "config/settings.hpp"
 #include "keeper/client.hpp"
 #include "storage/state_folder.hpp"
-#include "tools/arguments.hpp"
+#include "messages/arguments.hpp"
 #include "tools/call.hpp"
 #include "tools/files/disk/roots.hpp"
 

@@ -77,7 +77,7 @@ constexpr auto known_causes = std::to_array<known_cause>({
      "End unwanted jobs (`bulkhead jobs list`), free the disk, or raise the limit that the reply named."},
     {"storage_failed", "runtime", false, "The job store could not be read or written.",
      "See the store check above. If it passes, the disk was full at that time."},
-    {"runner_trouble", "runtime", false, "Slurm did not answer, or a job's shared folder could not be used.",
+    {"runner_trouble", "runtime", false, "A runner did not answer, or a job's shared folder could not be used.",
      "See the runners check above, and the `cause` of the runner_trouble events in the log."},
     {"queue_trouble", "runtime", false, "Queued jobs could not be started, expired or watched.",
      "See the `cause` of the queue_trouble events in the log."},

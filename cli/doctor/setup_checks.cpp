@@ -6,7 +6,8 @@
 #include "app/server.hpp"
 #include "app/terminal.hpp"
 #include "base/mounts.hpp"
-#include "runners/slurm/client.hpp"
+#include "config/runner.hpp"
+#include "storage/exit_on_fault.hpp"
 #include "storage/local_disk.hpp"
 
 namespace bulkhead::cli {
@@ -84,6 +85,7 @@ check_outcome check_store(const settings& chosen) {
     }
     return passed(fmt::format("none yet; the first server makes it in {}", folder.string()));
   }
+  require_no_fault([&] { opened_state{chosen}.jobs.verify(); });
   const opened_state state{chosen};
   const auto jobs = state.jobs.verify();
   try {
@@ -113,13 +115,9 @@ check_outcome check_runners(const settings& resolved) {
   for (const auto& [name, runner] : resolved.runners) {
     try {
       const auto folder =
-          os::nearest_existing(runner.cluster.folder);  // The first job makes the rest.
+          os::nearest_existing(runner.folder);  // The first job makes the rest.
       os::checked(::access((folder / ".").c_str(), W_OK), "cannot write to " + folder.string());
-      const os::slurm::client slurm{keeper, runner.cluster.slurm};
-      const auto jobs = slurm.list();
-      slurm.rehearse(runner.cluster.sbatch_options);
-      findings.push_back(fmt::format("{} answers and remembers {}; its nodes must have {}", name,
-                                     counted(jobs.size(), "job"), runner.cluster.folder));
+      findings.push_back(name + ' ' + runner.kind->check(runner, keeper));
     } catch (const std::runtime_error& error) {
       return {check_status::fail, fmt::format("runners.{}: {}", name, error.what())};
     }

@@ -11,7 +11,7 @@ check_outcome check_secrets(const secret_survey& secrets);
 check_outcome check_settings(const settings& chosen);
 check_outcome check_store(const settings& chosen);
 
-/// Whether each runner's folder can be used, and its controller would take a job. It submits
+/// Whether each runner's folder can be used, and the runner would take a job. It submits
 /// nothing.
 check_outcome check_runners(const settings& resolved);
 

@@ -5,7 +5,7 @@
 #include "base/digest.hpp"
 #include "base/doorbell.hpp"
 #include "base/utf8.hpp"
-#include "tools/argument_names.hpp"
+#include "messages/argument_names.hpp"
 
 namespace bulkhead {
 namespace {

@@ -43,7 +43,7 @@ http::response page(bool is_admin) {
 /// On the store's thread. The running jobs come first, then the newest others.
 json read_store(job_store& store, bool lists_jobs) {
   json found{{"usage", json::object()}, {"jobs", json::array()}};
-  for (const auto& [tenant, used] : store.usage_by_tenant()) {
+  for (const auto& [tenant, used] : store.usage()) {
     found["usage"][tenant] = {{"running", used.jobs.running},
                               {"queued", used.jobs.queued},
                               {"log_bytes", used.log_bytes}};

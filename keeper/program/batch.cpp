@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <climits>
 #include <cstdio>
 #include <cstdlib>
@@ -14,28 +16,27 @@
 namespace bulkhead::os {
 namespace {
 
-constexpr std::array allocation_prefixes{"SLURM_",
-                                         "SLURMD_NODENAME=",
-                                         "CUDA_VISIBLE_DEVICES=",
-                                         "ROCR_VISIBLE_DEVICES=",
-                                         "ZE_AFFINITY_MASK=",
-                                         "GPU_DEVICE_ORDINAL="};
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 /// Tells the command what it was given, in place of what the server may have inherited.
-void add_allocation(std::vector<std::string>& env) {
+void pass_on(const std::string& prefixes, std::vector<std::string>& env) {
+  std::vector<std::string> wanted;
+  boost::split(wanted, prefixes, boost::is_any_of(","));
   for (char** each = environ; *each != nullptr; ++each) {
     const std::string_view entry = *each;
-    const auto is_prefix = [&](const char* prefix) { return entry.starts_with(prefix); };
-    if (std::none_of(allocation_prefixes.begin(), allocation_prefixes.end(), is_prefix)) continue;
+    const auto starts_it = [&](const std::string& prefix) { return entry.starts_with(prefix); };
+    if (std::ranges::none_of(wanted, starts_it)) continue;
     const auto name = entry.substr(0, entry.find('=') + 1);
     std::erase_if(env, [&](const std::string& other) { return other.starts_with(name); });
     env.emplace_back(entry);
   }
+}
+
+runner_notes notes_in(std::span<char*> assignments) {
+  runner_notes notes;
+  for (const std::string_view each : assignments) {
+    const auto name = each.substr(0, each.find('='));
+    notes.emplace(name, each.substr(name.size() + 1));
+  }
+  return notes;
 }
 
 /// The sandbox's /tmp, home and network, for this job alone. The tenant's own are on the server.
@@ -62,7 +63,7 @@ class scratch_folder {
 
 }  // namespace
 
-int run_on_node() try {
+int run_batch(const std::string& passed_prefixes, std::span<char*> notes) try {
   std::array<char, PATH_MAX> here{};
   if (::getcwd(here.data(), here.size()) == nullptr) throw_errno("getcwd");
   const job_folder folder{here.data()};
@@ -70,14 +71,13 @@ int run_on_node() try {
     folder.forestall({.ending = ending::cancelled, .ended_at = wall_clock_now()});
   if (folder.inspect().claimed) return 0;
   auto spec = folder.read_launch();
-  add_allocation(spec.env);
+  pass_on(passed_prefixes, spec.env);
   std::optional<scratch_folder> scratch;
   if (spec.sandbox) spec.sandbox->folder = scratch.emplace().path;
   spec.ends_leftovers = true;  // They would hold the node's resources with no job to show for it.
 
   record_channel no_server;
-  keeper{no_server, folder, node_allocation{variable("SLURM_JOB_ID"), variable("SLURMD_NODENAME")}}
-      .run_job(std::move(spec));
+  keeper{no_server, folder, notes_in(notes)}.run_job(std::move(spec));
   return folder.inspect().exit.value_or(command_exit{}).exit_code.value_or(1);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

@@ -6,7 +6,7 @@
 
 #include "keeper/program/meter.hpp"
 #include "keeper/protocol.hpp"
-#include "sandbox/sandbox.hpp"
+#include "keeper/program/sandbox.hpp"
 
 namespace bulkhead::os {
 

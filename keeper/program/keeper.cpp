@@ -14,7 +14,7 @@
 #include <system_error>
 
 #include "keeper/line_buffering.hpp"
-#include "keeper/program/heritage.hpp"
+#include "keeper/program/inherited_state.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -52,10 +52,10 @@ int poll_timeout(std::initializer_list<std::optional<steady_clock::time_point>> 
 
 }  // namespace
 
-keeper::keeper(record_channel& server, job_folder folder, std::optional<node_allocation> allocation)
+keeper::keeper(record_channel& server, job_folder folder, std::optional<runner_notes> batch_notes)
     : server_(server),
       folder_(std::move(folder)),
-      allocation_(std::move(allocation)),
+      batch_notes_(std::move(batch_notes)),
       signals_(take_over_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP})) {}
 
 void keeper::run_job(launch spec) {
@@ -72,7 +72,7 @@ void keeper::run_job(launch spec) {
     const auto surroundings =
         spec.has_terminal ? open_terminal()
                           : spawn_request{.descriptors = {input.get(), output.get(), output.get()}};
-    claim_ = folder_.try_claim({identify(::getpid()).value(), started_at_, allocation_},
+    claim_ = folder_.try_claim({identify(::getpid()).value(), started_at_, batch_notes_.value_or(runner_notes{})},
                                spec.has_terminal);
     if (!claim_) return;
     log_.emplace(folder_.path(), spec.max_log_bytes);
@@ -83,9 +83,9 @@ void keeper::run_job(launch spec) {
   supervise();
 }
 
-std::optional<record> keeper::run_attached(attached_request request, std::string_view heritage) {
+std::optional<record> keeper::run_attached(attached_request request, std::string_view state_at_start) {
   role_ = role::attached;
-  heritage_ = heritage;
+  state_at_start_ = state_at_start;
   capture_bytes_ = request.capture_bytes;
   max_log_bytes_ = request.launch.max_log_bytes;
   if (request.detach_on_timeout) {
@@ -156,7 +156,7 @@ bool keeper::is_finished() const {
 /// A sandbox's keeper has entered its network, and cannot leave.
 bool keeper::is_free() const {
   return command_->is_gone() && command_->exit()->ending == ending::exited && !log_ && !sandbox_ &&
-         heritable_state() == heritage_;
+         inherited_state() == state_at_start_;
 }
 
 void keeper::wait_and_read() {
@@ -225,7 +225,7 @@ void keeper::keep_output(stream& source, std::string_view bytes) {
   }
   if (role_ == role::attached) source.captured.append(bytes, capture_bytes_);
   log_->append(bytes);
-  if (allocation_ && !flush_at_) flush_at_ = steady_clock::now() + flush_delay;
+  if (batch_notes_ && !flush_at_) flush_at_ = steady_clock::now() + flush_delay;
 }
 
 void keeper::release_trifles() {
@@ -340,7 +340,7 @@ void keeper::keep() {
 void keeper::record_exit() {
   drain_output();
   log_->sync();
-  if (allocation_) ::fdatasync(STDERR_FILENO);  // Slurm's notice, which is read with the exit.
+  if (batch_notes_) ::fdatasync(STDERR_FILENO);  // What the runner wrote is read with the exit.
   auto exit = *command_->exit();
   exit.output_bytes = log_->total_bytes();
   if (command_->is_gone()) exit.processes_left = 0;

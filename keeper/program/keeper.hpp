@@ -16,13 +16,13 @@ namespace bulkhead::os {
 /// One thread, one `poll`. keeper_protocol.hpp shows the conversation with the server.
 class keeper {
  public:
-  keeper(record_channel& server, job_folder folder, std::optional<node_allocation> allocation = {});
+  keeper(record_channel& server, job_folder folder, std::optional<runner_notes> batch_notes = {});
 
   /// Both return when the last process is gone and all is recorded.
   void run_job(launch spec);
   /// Gives the server's next request, if that came in place of a hang-up. It is invited only if
-  /// `heritable_state` is still `heritage`.
-  std::optional<record> run_attached(attached_request request, std::string_view heritage);
+  /// `inherited_state` is still `state_at_start`.
+  std::optional<record> run_attached(attached_request request, std::string_view state_at_start);
 
  private:
   enum class role {
@@ -63,7 +63,7 @@ class keeper {
 
   record_channel& server_;
   job_folder folder_;
-  std::optional<node_allocation> allocation_;  // On a cluster's node.
+  std::optional<runner_notes> batch_notes_;  // Only on another machine than the server's.
   descriptor signals_;
   descriptor owner_;  // A pidfd, until the owner ends.
   role role_ = role::job;
@@ -82,7 +82,7 @@ class keeper {
   std::optional<steady_clock::time_point> flush_at_;
   std::optional<steady_clock::time_point> release_at_;
   std::optional<record> next_request_;
-  std::string_view heritage_;
+  std::string_view state_at_start_;
   bool has_reported_free_ = false;
   bool is_piped_ = false;
   bool exit_recorded_ = false;

@@ -7,9 +7,10 @@
 #include <exception>
 
 #include "keeper/program/batch.hpp"
-#include "keeper/program/heritage.hpp"
+#include "keeper/program/inherited_state.hpp"
 #include "keeper/program/keeper.hpp"
-#include "sandbox/init.hpp"
+#include "keeper/program/sandbox_init.hpp"
+#include "sandbox/bubblewrap.hpp"
 
 using namespace bulkhead::os;
 
@@ -31,7 +32,7 @@ void take_charge() {
 
 /// Gives the next request, if there is one.
 std::optional<record> carry_out(record request, record_channel& server,
-                                const std::string& heritage) {
+                                const std::string& state_at_start) {
   if (request.kind() == "hold_network") {
     const shared_network held{read_confinement(request)};
     server.receive();
@@ -45,32 +46,32 @@ std::optional<record> carry_out(record request, record_channel& server,
   }
   // The record is dropped first, since it holds the command's input.
   auto attached = read_attached_request(std::exchange(request, record{""}));
-  return instance.run_attached(std::move(attached), heritage);
+  return instance.run_attached(std::move(attached), state_at_start);
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   ::prctl(PR_SET_NAME, "bulkhead-keeper");  // It is run by descriptor, or by its hash.
-  const std::string_view argument = argc == 2 ? argv[1] : "";
-  if (argument == batch_argument) {
+  const std::string_view argument = argc > 1 ? argv[1] : "";
+  if (argument == batch_argument && argc > 2) {
     take_charge();
-    return run_on_node();
+    return run_batch(argv[2], {argv + 3, argv + argc});
   }
   if (::fcntl(keeper_socket_fd, F_SETFD, FD_CLOEXEC) != 0) {
     std::fputs("bulkhead-keeper is started by bulkhead, to run its commands.\n", stderr);
     return 2;
   }
   ::close(keeper_program_fd);
-  if (argument == init_argument) run_as_init();
+  if (argument == bubblewrap::init_argument) run_as_init();
 
   record_channel server{descriptor{keeper_socket_fd}};
   try {
     leave_the_server();
     take_charge();
-    const auto heritage = heritable_state();
+    const auto state_at_start = inherited_state();
     for (auto request = server.receive(); request;)
-      request = carry_out(std::move(*request), server, heritage);
+      request = carry_out(std::move(*request), server, state_at_start);
     return 0;
   } catch (const std::exception& error) {
     server.send(refusal(error));

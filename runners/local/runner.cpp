@@ -1,23 +1,24 @@
-#include "actors/runner.hpp"
+#include "runners/local/part.hpp"
 
 #include <sys/inotify.h>
 
 #include <csignal>
 
 #include "base/failure.hpp"
+#include "config/runner.hpp"
 
-namespace bulkhead {
+namespace bulkhead::local {
 namespace {
 
 constexpr int max_start_attempts = 3;
 
 /// A keeper on this machine, watched through inotify and a pidfd.
-class local final : public runner {
+class local_job final : public job_control {
  public:
-  explicit local(runner_context context) : context_(std::move(context)) {}
+  explicit local_job(context with) : context_(std::move(with)) {}
 
   /// A job that cannot start fails, unless all it lacks is room on the disk: then it waits.
-  chore start() override {
+  work start() override {
     return [&keeper = context_.keeper, folder = context_.folder, attempts = start_attempts_] {
       std::string error = "its keeper died";
       try {
@@ -33,7 +34,7 @@ class local final : public runner {
     };
   }
 
-  chore cancel() override {
+  work cancel() override {
     return [folder = context_.folder] {
       if (const auto evidence = folder.inspect(); evidence.claimed) {
         folder.send_to_keeper(os::record{"cancel"});
@@ -48,16 +49,12 @@ class local final : public runner {
     };
   }
 
-  chore cancel_unseen() override {
-    return [] {};  // The keeper listens only in its folder.
-  }
-
-  coverage watch(const observed_job& now, attention wanted) override {
+  coverage watch(const job_snapshot& now, attention wanted) override {
     const auto of_folder = watch_folder(now.evidence, wanted);
     return now.evidence.keeper_alive && !watch_keeper(now.evidence) ? coverage::partial : of_folder;
   }
 
-  void see_off(const observed_job& now) override {
+  void start_before_exit(const job_snapshot& now) override {
     if (now.evidence.awaits_keeper()) context_.keeper.start_job(context_.folder);
   }
 
@@ -87,7 +84,7 @@ class local final : public runner {
     return true;
   }
 
-  const runner_context context_;
+  const context context_;
   std::uint32_t watched_events_ = 0;
   os::subscription folder_watch_;
   os::subscription keeper_watch_;
@@ -95,10 +92,22 @@ class local final : public runner {
   std::shared_ptr<int> start_attempts_ = std::make_shared<int>(0);  // Counted by the worker.
 };
 
-}  // namespace
+class local_runner final : public runner {
+ public:
+  void inspect(job_snapshot& now, const os::job_folder& folder) const override {
+    now.evidence = folder.inspect();
+  }
 
-std::unique_ptr<runner> local_runner(runner_context context) {
-  return std::make_unique<local>(std::move(context));
+  std::unique_ptr<job_control> control(const job& /*record*/, job_control::context with) override {
+    return std::make_unique<local_job>(std::move(with));
+  }
+};
+
+void add_to(runner_set& runners) {
+  runners.local = std::make_shared<local_runner>();
 }
 
-}  // namespace bulkhead
+}  // namespace
+}  // namespace bulkhead::local
+
+constexpr bulkhead::cli::part bulkhead::cli::local_part{.add_runner = local::add_to};

@@ -11,10 +11,11 @@
 #include "base/failure.hpp"
 #include "base/random_id.hpp"
 #include "base/utf8.hpp"
+#include "runners/slurm/job_files.hpp"
 #include "runners/slurm/options.hpp"
-#include "runners/slurm/shared_folder.hpp"
+#include "runners/slurm/keeper_copy.hpp"
 
-namespace bulkhead::os::slurm {
+namespace bulkhead::slurm {
 namespace {
 
 constexpr milliseconds controller_patience{60'000};
@@ -30,6 +31,15 @@ std::string name_of(const std::string& job_id) {
   return "bulkhead-" + job_id;
 }
 
+/// The keeper tells the command what Slurm gave it, and notes where it runs.
+std::string script_for(const std::string& keeper) {
+  return fmt::format(
+      "exec {} {} SLURM_,SLURMD_NODENAME=,CUDA_VISIBLE_DEVICES=,ROCR_VISIBLE_DEVICES=,"
+      "ZE_AFFINITY_MASK=,GPU_DEVICE_ORDINAL= "
+      R"(slurm_job_id="$SLURM_JOB_ID" node="$SLURMD_NODENAME")",
+      keeper, os::batch_argument);
+}
+
 /// Slurm's programs exit with 1 whatever the cause, so only their words tell.
 bool may_pass(const std::string& complaint) {
   static const RE2 words{
@@ -38,8 +48,8 @@ bool may_pass(const std::string& complaint) {
   return RE2::PartialMatch(complaint, words);
 }
 
-std::string complaint_of(const std::string& program, const attached_report& report) {
-  if (report.exit->ending == ending::timed_out) return program + " timed out";
+std::string complaint_of(const std::string& program, const os::attached_report& report) {
+  if (report.exit->ending == os::ending::timed_out) return program + " timed out";
   if (report.exit->exit_code == not_found_status)
     return program +
            " is not in the server's PATH. Install Slurm's client, or set the runner's bin_dir";
@@ -56,12 +66,12 @@ bool queue_entry::is_over() const {
 
 std::string client::submit(const job& record) const try {
   const auto& place = record.placement.value();
-  const shared_folder shared{place.cluster.folder};
+  const auto asked = place.details.get<job_details>();
   std::vector<std::string> argv{"sbatch"};
-  for (const auto& option : place.cluster.sbatch_options) {
+  for (const auto& option : asked.sbatch_options) {
     // Slurm takes only one way to ask for each, and a call's own amount comes first.
-    const bool is_replaced = (place.cpus != 0 && sets_cpus_per_gpu(option)) ||
-                             (place.memory_mb && sets_memory_per_gpu(option));
+    const bool is_replaced = (asked.cpus != 0 && sets_cpus_per_gpu(option)) ||
+                             (asked.memory_mb && sets_memory_per_gpu(option));
     if (!is_replaced) argv.push_back(option);
   }
   if (record.timeout) {
@@ -69,14 +79,14 @@ std::string client::submit(const job& record) const try {
     const auto minutes = std::chrono::ceil<std::chrono::minutes>(*record.timeout).count();
     argv.push_back(fmt::format("--time={}", minutes));
   }
-  if (place.cpus != 0) argv.push_back(fmt::format("--cpus-per-task={}", place.cpus));
-  if (place.memory_mb) argv.push_back(fmt::format("--mem={}M", *place.memory_mb));
+  if (asked.cpus != 0) argv.push_back(fmt::format("--cpus-per-task={}", asked.cpus));
+  if (asked.memory_mb) argv.push_back(fmt::format("--mem={}M", *asked.memory_mb));
   // The command and its environment reach the node through the folder, never through Slurm.
   argv.insert(argv.end(),
               {"--parsable", "--no-requeue", "--open-mode=append", "--nodes=1", "--ntasks=1",
-               "--job-name=" + name_of(record.id), "--chdir=" + shared.job(record.id),
+               "--job-name=" + name_of(record.id), "--chdir=" + place.folder_of(record.id),
                fmt::format("--output={}", notices_file),
-               fmt::format("--wrap=exec {} {}", shared.provide(keeper_), batch_argument)});
+               "--wrap=" + script_for(copy_keeper(keeper_, place.folder))});
   const auto answer = run(std::move(argv), controller_patience);
   if (std::string id; RE2::PartialMatch(answer, R"((?m)^(\d+)(?:;.*)?$)", &id)) return id;
   throw client_error{"sbatch gave no job id", true};
@@ -125,13 +135,13 @@ std::string client::run(std::vector<std::string> argv, milliseconds patience) co
                     .timeout = patience,
                     .argv = std::move(argv)};
   // The folder cannot be made. Its name marks the program's processes.
-  attached_command running{
+  os::attached_command running{
       keeper_,
-      {.folder = "/dev/null/" + new_job_id(), .launch = spec, .capture_bytes = max_output_bytes}};
+      {.folder = "/dev/null/" + os::new_job_id(), .launch = spec, .capture_bytes = max_output_bytes}};
   auto report = running.wait(stop_);
   if (report.exit.value().exit_code != 0) {
     throw client_error{complaint_of(program, report),
-                       report.exit->signal || report.exit->ending == ending::timed_out ||
+                       report.exit->signal || report.exit->ending == os::ending::timed_out ||
                            may_pass(report.err.head)};
   }
   // Part of a list would make jobs seem gone.
@@ -140,8 +150,8 @@ std::string client::run(std::vector<std::string> argv, milliseconds patience) co
   return std::move(report.out.head);
 } catch (const failure&) {
   throw client_error{"Slurm's program was cut short, or no keeper could start it", true};
-} catch (const record::malformed& error) {
+} catch (const os::record::malformed& error) {
   throw client_error{error.what(), true};
 }
 
-}  // namespace bulkhead::os::slurm
+}  // namespace bulkhead::slurm

@@ -6,8 +6,10 @@
 #include <string>
 
 #include "keeper/client.hpp"
+#include "messages/job.hpp"
+#include "runners/slurm/job_details.hpp"
 
-namespace bulkhead::os::slurm {
+namespace bulkhead::slurm {
 
 struct client_error : std::runtime_error {
   client_error(const std::string& complaint, bool may_pass)
@@ -34,7 +36,7 @@ using queue_listing = std::map<std::string, queue_entry>;
 /// again by a controller that has lost its state. Methods block, and throw `client_error`.
 class client {
  public:
-  client(const keeper_program& keeper, slurm_installation slurm, std::stop_token stop = {})
+  client(const os::keeper_program& keeper, installation slurm, std::stop_token stop = {})
       : keeper_(keeper), slurm_(std::move(slurm)), stop_(std::move(stop)) {}
 
   /// Has a node run a keeper in the job's folder. Returns Slurm's id.
@@ -53,9 +55,9 @@ class client {
  private:
   std::string run(std::vector<std::string> argv, milliseconds patience) const;
 
-  const keeper_program& keeper_;
-  slurm_installation slurm_;
+  const os::keeper_program& keeper_;
+  installation slurm_;
   std::stop_token stop_;
 };
 
-}  // namespace bulkhead::os::slurm
+}  // namespace bulkhead::slurm

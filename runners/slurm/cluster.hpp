@@ -5,21 +5,21 @@
 #include <map>
 #include <mutex>
 #include <set>
-#include <thread>
 
 #include "base/event_log.hpp"
 #include "base/event_loop.hpp"
-#include "runners/slurm/errands.hpp"
+#include "base/worker_pool.hpp"
+#include "runners/slurm/job_steps.hpp"
 
-namespace bulkhead::os::slurm {
+namespace bulkhead::slurm {
 
-/// Runs the errands of all jobs on one cluster, of every tenant, in rounds of at most one query.
+/// Takes the steps of all jobs on one cluster, of every tenant, in rounds of at most one query.
 ///
-/// It has its own thread, so a controller that does not answer holds no worker. With no job to
-/// follow, that never wakes. Thread-safe.
+/// It has a pool of its own, so a controller that does not answer holds up nothing else. With no
+/// job to follow, that is idle. Thread-safe.
 class cluster {
  public:
-  cluster(const keeper_program& keeper, slurm_installation slurm, event_log& log);
+  cluster(const os::keeper_program& keeper, installation slurm, os::event_log& log);
   cluster(const cluster&) = delete;
   cluster& operator=(const cluster&) = delete;
 
@@ -27,13 +27,14 @@ class cluster {
   ~cluster();
 
   /// The job is looked at now and at each query. `wake` is then called, and must not call us.
-  [[nodiscard]] subscription follow(job record, job_folder folder, bool may_submit,
+  [[nodiscard]] os::subscription follow(job record, os::job_folder folder, bool may_submit,
                                     std::function<void()> wake);
 
  private:
   struct subject {
     job record;
-    dossier files;
+    job_files files;
+    milliseconds poll_interval;
     bool may_submit;
     mutable std::set<std::string> faults;  // Those that the thread has logged.
   };
@@ -43,19 +44,20 @@ class cluster {
   };
   using round = std::map<std::uint64_t, std::shared_ptr<const subject>>;  // By follower.
 
-  void work(const std::stop_token& stop);
+  void run_rounds();
   void query(const round& jobs, const client& slurm);
-  void for_each(const round& jobs, const std::function<void(const subject&)>& errand);
+  void for_each(const round& jobs, const std::function<void(const subject&)>& step);
 
-  const keeper_program& keeper_;
-  const slurm_installation slurm_;
-  event_log& log_;
+  const os::keeper_program& keeper_;
+  const installation slurm_;
+  os::event_log& log_;
 
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::map<std::uint64_t, follower> followers_;
   std::uint64_t next_follower_ = 0;
   round newcomers_;
+  bool is_running_ = false;  // `run_rounds` is, or is about to be.
   bool is_in_round_ = false;
   bool is_ending_ = false;
 
@@ -64,7 +66,21 @@ class cluster {
   steady_clock::time_point next_query_;
   std::optional<client_error> trouble_;  // Of the last query.
 
-  std::jthread thread_;
+  std::stop_source stop_;
+  os::worker_pool worker_{1};
 };
 
-}  // namespace bulkhead::os::slurm
+/// One for each shared folder, so that one that hangs holds up no other. Thread-safe.
+class cluster_list {
+ public:
+  /// It is made when it is first needed, and lasts until `clear`.
+  cluster& at(const installation& programs, const std::string& folder,
+              const os::keeper_program& keeper, os::event_log& log);
+  void clear();
+
+ private:
+  std::mutex mutex_;
+  std::map<std::pair<installation, std::string>, cluster> clusters_;
+};
+
+}  // namespace bulkhead::slurm

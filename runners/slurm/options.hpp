@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-namespace bulkhead::os::slurm {
+namespace bulkhead::slurm {
 
 inline bool sets_cpus_per_gpu(std::string_view option) {
   return option.starts_with("--cpus-per-g");
@@ -14,4 +14,4 @@ inline bool sets_memory_per_gpu(std::string_view option) {
   return option.starts_with("--mem-per-g");
 }
 
-}  // namespace bulkhead::os::slurm
+}  // namespace bulkhead::slurm

@@ -1,17 +1,13 @@
 #include "runners/slurm/settings.hpp"
 
 #include <algorithm>
-#include <boost/algorithm/string.hpp>
+#include <array>
 #include <cstdlib>
 
-#include "base/path.hpp"
-#include "base/search_path.hpp"
-#include "base/utf8.hpp"
-#include "config/plain_names.hpp"
 #include "config/settings_table.hpp"
 #include "runners/slurm/options.hpp"
 
-namespace bulkhead {
+namespace bulkhead::slurm {
 namespace {
 
 namespace fs = std::filesystem;
@@ -46,81 +42,50 @@ void read_sbatch_options(settings_table& table, std::vector<std::string>& option
   }
 }
 
-runner_settings read_runner(settings_table table) {
-  runner_settings runner;
-  auto& cluster = runner.cluster;
-  if (std::string kind; !table.read("kind", kind) || !boost::iequals(kind, "slurm"))
-    table.refuse("kind", R"(must be "slurm")");
-  if (std::optional<fs::path> folder; table.read("folder", folder)) cluster.folder = *folder;
-  if (cluster.folder.find_first_of("%\\") != std::string::npos)
-    table.refuse("folder", "cannot have % or \\, which Slurm reads as patterns");
-  cluster.slurm = {variable_or("SLURM_CONF", ""), variable_or("PATH", "/usr/bin:/bin")};
-  if (std::optional<fs::path> file; table.read("slurm_conf", file)) cluster.slurm.conf = *file;
-  if (std::optional<fs::path> folder; table.read("bin_dir", folder))
-    cluster.slurm.search_path.insert(0, folder->string() + ':');
-  read_sbatch_options(table, cluster.sbatch_options);
-  if (std::size_t time = 0; table.read("poll_ms", time, 100, longest_poll_interval.count()))
-    cluster.poll_interval = milliseconds{time};
-  table.read("max_cpus", runner.max_cpus, 1, runner.max_cpus);
-  table.read("default_cpus", runner.default_cpus, 1, runner.max_cpus);
+/// Returns the ceilings.
+json read_amounts(settings_table& table, job_details& defaults) {
+  std::size_t max_cpus = 65'533;  // Slurm's own limit.
+  std::size_t max_memory_mb = std::size_t{1} << 30;
+  table.read("max_cpus", max_cpus, 1, max_cpus);
+  table.read("default_cpus", defaults.cpus, 1, max_cpus);
   // A ceiling would mean nothing if a call could leave the amount to Slurm.
-  if (table.read("max_memory_mb", runner.max_memory_mb, 1, runner.max_memory_mb))
-    runner.default_memory_mb = runner.max_memory_mb;
-  if (std::size_t size = 0; table.read("default_memory_mb", size, 1, runner.max_memory_mb))
-    runner.default_memory_mb = size;
+  if (table.read("max_memory_mb", max_memory_mb, 1, max_memory_mb))
+    defaults.memory_mb = max_memory_mb;
+  if (std::size_t size = 0; table.read("default_memory_mb", size, 1, max_memory_mb))
+    defaults.memory_mb = size;
   // An amount for each GPU is the default, so Slurm is given no other.
-  if (std::ranges::any_of(cluster.sbatch_options, os::slurm::sets_cpus_per_gpu))
-    runner.default_cpus = 0;
-  if (std::ranges::any_of(cluster.sbatch_options, os::slurm::sets_memory_per_gpu))
-    runner.default_memory_mb.reset();
-  table.refuse_unknown_keys();
-  return runner;
+  if (std::ranges::any_of(defaults.sbatch_options, sets_cpus_per_gpu)) defaults.cpus = 0;
+  if (std::ranges::any_of(defaults.sbatch_options, sets_memory_per_gpu)) defaults.memory_mb.reset();
+  return {{"cpus", max_cpus}, {"memory_mb", max_memory_mb}};
 }
 
 }  // namespace
 
-runner_list read_runners(settings_table tables) {
-  runner_list runners;
-  for (const auto& written : tables.keys()) {
-    const auto name = boost::to_lower_copy(written);
-    if (name == "kind")
-      tables.refuse(written, "belongs in a table with a name, such as [runners.hpc]");
-    if (name == local_runner_name)
-      tables.refuse(written, "cannot be a runner: it means this machine");
-    if (!is_plain_name(name))
-      tables.refuse(written, std::string{"cannot be a runner: a name is "} + plain_name_rule);
-    if (!runners.emplace(name, read_runner(tables.table(written))).second)
-      tables.refuse(written, "differs from another runner only in letter case");
-  }
-  return runners;
+void read_settings(settings_table& table, runner_settings& chosen) {
+  if (chosen.folder.find_first_of("%\\") != std::string::npos)
+    table.refuse("folder", "cannot have % or \\, which Slurm reads as patterns");
+  job_details defaults;
+  auto& conf = defaults.programs.conf = variable_or("SLURM_CONF", "");
+  if (std::optional<fs::path> file; table.read("slurm_conf", file)) conf = *file;
+  if (!conf.empty()) chosen.private_files.push_back(conf);
+  chosen.search_path = variable_or("PATH", "/usr/bin:/bin");
+  if (std::optional<fs::path> folder; table.read("bin_dir", folder))
+    chosen.search_path.insert(0, folder->string() + ':');
+  read_sbatch_options(table, defaults.sbatch_options);
+  if (std::size_t time = 0; table.read("poll_ms", time, 100, longest_poll_interval.count()))
+    defaults.poll_interval = milliseconds{time};
+  chosen.options["ceilings"] = read_amounts(table, defaults);
+  chosen.options["defaults"] = defaults;
 }
 
-void read_tenant_runners(settings_table& tenant, runner_list& runners) {
-  std::vector<std::string> names;
-  if (!tenant.read("runners", names)) return;
-  runner_list allowed;
-  for (auto& name : names) {
-    boost::to_lower(name);
-    if (runners.contains(name)) {
-      allowed.emplace(name, runners.at(name));
-    } else if (name != local_runner_name) {
-      tenant.refuse("runners", "names " + in_quotes(name) + ", which is not in [runners]");
-    }
-  }
-  runners = std::move(allowed);
+job_details default_details(const runner_settings& chosen) {
+  auto details = chosen.options.at("defaults").get<job_details>();
+  details.programs.search_path = chosen.search_path;  // The core has had its say in that.
+  return details;
 }
 
-void distrust_programs_in(const std::vector<std::string>& roots, runner_list& runners) {
-  for (auto& [name, runner] : runners) {
-    auto& search_path = runner.cluster.slurm.search_path;
-    auto folders = os::folders_in(search_path);
-    std::erase_if(folders, [&](const std::string& folder) {
-      std::error_code missing;
-      const std::string real = fs::canonical(folder, missing);
-      return missing || os::is_within_any(folder, roots) || os::is_within_any(real, roots);
-    });
-    search_path = boost::join(folders, ":");
-  }
+std::uint64_t ceiling_of(const std::string& amount, const runner_settings& chosen) {
+  return chosen.options.at("ceilings").at(amount);
 }
 
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm

@@ -1,34 +1,18 @@
 #pragma once
 
-/// `[runners]`. docs/scaling.md explains them.
+/// A `[runners.NAME]` of Slurm's kind. docs/scaling.md explains it.
 
-#include <filesystem>
-#include <map>
+#include "config/runner_settings.hpp"
+#include "runners/slurm/job_details.hpp"
 
-#include "messages/placement.hpp"
+namespace bulkhead::slurm {
 
-namespace bulkhead {
+void read_settings(settings_table& table, runner_settings& chosen);
 
-class settings_table;
+/// Those of a job that asks for nothing.
+job_details default_details(const runner_settings& chosen);
 
-struct runner_settings {
-  cluster_access cluster;
-  std::size_t default_cpus = 1;
-  std::size_t max_cpus = 65'533;  // Slurm's own limit.
-  std::optional<std::size_t> default_memory_mb;
-  std::size_t max_memory_mb = std::size_t{1} << 30;
+/// The most of "cpus" or "memory_mb" that a job may ask for.
+std::uint64_t ceiling_of(const std::string& amount, const runner_settings& chosen);
 
-  bool operator==(const runner_settings&) const = default;
-};
-
-using runner_list = std::map<std::string, runner_settings>;
-
-runner_list read_runners(settings_table tables);
-
-/// Keeps those that a tenant's `runners` names, if it has that key.
-void read_tenant_runners(settings_table& tenant, runner_list& runners);
-
-/// Slurm's programs run outside any sandbox, so they are not looked for where its commands write.
-void distrust_programs_in(const std::vector<std::string>& roots, runner_list& runners);
-
-}  // namespace bulkhead
+}  // namespace bulkhead::slurm

@@ -122,7 +122,8 @@ TEST_CASE("a damaged store is reported and left as it is") {
       CHECK(json::parse(listed.out)["jobs"].size() == 30);
     } else {
       ++reported;
-      CHECK_THAT(listed.out, has("data.mdb is damaged"));
+      CHECK(listed.status == 1);
+      CHECK_THAT(listed.out + listed.err, has("data.mdb is damaged"));
     }
     CHECK((read_file(file) == damaged));
   }

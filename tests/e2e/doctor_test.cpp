@@ -101,6 +101,11 @@ TEST_CASE("doctor names what is wrong with a set-up") {
     expect(1, "store", "is damaged");
     CHECK(read_file(place.state / "store/data.mdb") == damaged);
   }
+  SECTION("a store that LMDB faults on") {
+    REQUIRE(run_program(place, {"call", "job_start", "command=true", "wait_ms=30000"}).status == 0);
+    fs::resize_file(place.state / "store/data.mdb", 2 * ::getpagesize());
+    expect(1, "store", "is damaged (it is cut short, or a page");
+  }
   SECTION("no keeper") {
     const auto program = install_copy(place);
     fs::remove_all(place.base / "prefix/libexec");

@@ -99,10 +99,6 @@ TEST_CASE("a confined launch is read as it was written, and is left to a keeper 
   CHECK(read.sandbox.value().roots == confined.sandbox->roots);
   CHECK(read.sandbox->aliases.at(0).target == "/a");
   CHECK(read.limits.cpu_time == milliseconds{500});
-  CHECK(os::keeper_level_for({.sandbox = confined.sandbox}) == 3);
-  CHECK(os::keeper_level_for({.limits = {.processes = 1}}) == 3);
-  CHECK(os::keeper_level_for({}) == 1);
   const launch direct{.argv = {"/bin/echo", "", "a b"}};
-  CHECK(os::keeper_level_for(direct) == 4);
   CHECK(os::read_launch(os::to_record(direct)).argv == direct.argv);
 }

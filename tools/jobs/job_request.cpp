@@ -30,7 +30,7 @@ milliseconds wait_from(const arguments& given, const workspace& place, milliseco
 
 job_wait until_under_way() {
   const auto is_under_way = [](const job& now) {
-    if (now.placement && now.placement->is_being_submitted) return false;
+    if (now.placement && now.placement->submission == placement::handover::under_way) return false;
     return now.started_at || now.state != job_state::running;
   };
   return {.until = is_under_way, .patience = start_patience, .is_open_ended = false};
@@ -47,8 +47,7 @@ job_wait cancelling() {
 failure not_gone_yet(const job& now) {
   if (now.placement) {
     return {error_class::tool_timeout,
-            "Slurm has not stopped the job yet, and is asked again for as long as a server runs. "
-            "See job_status."};
+            fmt::format("The runner {} has not stopped the job yet, and is asked again for as long as a server runs. See job_status.", now.placement->runner)};
   }
   return {error_class::tool_timeout,
           "The job was told to stop, but not all of it is gone yet. A process may "

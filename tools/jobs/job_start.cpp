@@ -37,7 +37,6 @@ request read_request(const arguments& given, const workspace& place,
   if (command.timeout > longest_timeout) command.timeout.reset();
   auto record = job_for(command, place);
   record.placement = placement_from(given, place);
-  if (record.placement) record.keeper_level = os::cluster_keeper_level;
   record.name = given.text("name");
   record.idempotency_key = given.text("idempotency_key");
   // Some clients fill every optional string with "".

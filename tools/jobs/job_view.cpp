@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/utf8.hpp"
+#include "config/runner.hpp"
 
 namespace bulkhead {
 namespace {
@@ -13,25 +14,6 @@ std::string relative_cwd(const job& shown) {
   if (shown.cwd == shown.workspace) return ".";
   const auto prefix = shown.workspace + '/';
   return shown.cwd.starts_with(prefix) ? shown.cwd.substr(prefix.size()) : shown.cwd;
-}
-
-void set_placement(json& fields, const placement& place) {
-  fields["runner"] = place.runner;
-  if (place.cpus > 0) fields["cpus"] = place.cpus;  // Or else --cpus-per-gpu decides.
-  set_if_present(fields, "memory_mb", place.memory_mb);
-  set_if_present(fields, "node", place.node);
-  set_if_present(fields, "slurm_job_id", place.slurm_job_id);
-  set_if_present(fields, "slurm_ending", place.slurm_ending);
-}
-
-std::string placement_text(const placement& place) {
-  auto text = "runner: " + place.runner;
-  if (place.cpus > 0) text += fmt::format(", cpus {}", place.cpus);
-  if (place.memory_mb) text += fmt::format(", memory_mb {}", *place.memory_mb);
-  if (place.slurm_job_id) text += ", Slurm job " + printable(*place.slurm_job_id);
-  if (place.node) text += " on " + printable(*place.node);
-  if (place.slurm_ending) text += ", ended as " + printable(*place.slurm_ending);
-  return text;
 }
 
 }  // namespace
@@ -87,13 +69,10 @@ json job_schema_fields(const workspace& place) {
                                 {"output_bytes", "integer"},
                                 {"processes_left", "integer"},
                                 {"processes_ended", "integer"}});
-  if (place.settings.runners.empty()) return fields;
-  fields.update(schema::fields({{"runner", "string"},
-                                {"cpus", "integer"},
-                                {"memory_mb", "integer"},
-                                {"node", "string"},
-                                {"slurm_job_id", "string"},
-                                {"slurm_ending", "string"}}));
+  for (const auto& [name, each] : place.settings.runners) {
+    fields.update(schema::fields({{"runner", "string"}}));
+    fields.update(each.kind->result_fields());
+  }
   return fields;
 }
 
@@ -107,7 +86,10 @@ json job_fields(const job& shown, std::size_t max_command_bytes) {
               {"processes_left", shown.processes_left}};
   set_if_present(fields, "name", shown.name);
   if (shown.is_interactive) fields["interactive"] = true;
-  if (shown.placement) set_placement(fields, *shown.placement);
+  if (shown.placement) {
+fields["runner"] = shown.placement->runner;
+fields.update(shown.placement->shown.fields);
+}
   set_if_present(fields, "reason", shown.reason);
   set_if_present(fields, "limit", shown.limit);
   if (shown.processes_ended > 0) fields["processes_ended"] = shown.processes_ended;
@@ -121,7 +103,7 @@ json job_fields(const job& shown, std::size_t max_command_bytes) {
 std::vector<std::string> particulars_of(const job& shown) {
   std::vector<std::string> facts;
   if (shown.is_interactive) facts.emplace_back("interactive");
-  if (shown.placement) facts.push_back(placement_text(*shown.placement));
+  if (const auto& place = shown.placement) facts.push_back("runner: " + place->runner + printable(place->shown.text));
   if (shown.cwd != shown.workspace) facts.push_back("cwd: " + printable(relative_cwd(shown)));
   if (shown.limit) facts.push_back("limit: " + *shown.limit);
   facts.push_back("created: " + iso8601(shown.created_at));

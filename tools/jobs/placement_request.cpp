@@ -2,64 +2,72 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "config/runner.hpp"
+
 namespace bulkhead {
 namespace {
 
-std::optional<std::uint64_t> amount_from(const arguments& given, const char* name,
-                                         std::size_t ceiling, const std::string& runner) {
-  const std::optional<std::uint64_t> amount = given.integer(name);
-  if (amount <= ceiling) return amount;
-  throw failure{error_class::invalid_argument,
-                fmt::format("`{}` is {}, and the runner {} gives at most {}.", name, *amount,
-                            runner, ceiling)};
+bool has_named(const std::vector<parameter>& parameters, const std::string& name) {
+  return std::ranges::find(parameters, name, &parameter::name) != parameters.end();
+}
+
+/// Those of every kind that the settings use. Kinds may share one.
+std::vector<parameter> runners_parameters(const runner_list& runners) {
+  std::vector<parameter> all;
+  for (const auto& [name, runner] : runners) {
+    for (auto& each : runner.kind->parameters()) {
+      if (!has_named(all, each.name)) all.push_back(std::move(each));
+    }
+  }
+  return all;
+}
+
+void require_only(const std::vector<parameter>& taken, const std::string& runner,
+                  const arguments& given, const runner_list& runners) {
+  for (const auto& each : runners_parameters(runners)) {
+    if (!given.has(each.name) || has_named(taken, each.name)) continue;
+    throw failure{error_class::invalid_argument,
+                  fmt::format("The runner {} does not take `{}`. Name a `runner` that does, or "
+                              "leave it out.",
+                              runner, each.name)};
+  }
 }
 
 }  // namespace
 
 std::vector<parameter> placement_parameters(const workspace& place) {
-  if (place.settings.runners.empty()) return {};
-  std::vector<std::string> names{local_runner_name};
-  for (const auto& [name, runner] : place.settings.runners) names.push_back(name);
-  return {
-      {.name = "runner",
-       .kind = value_kind::text,
-       .description = "Where to run. Default: local. The others are Slurm clusters that have the "
-                      "same files, where a job may have to queue.",
-       .choices = std::move(names)},
-      {.name = "cpus",
-       .kind = value_kind::integer,
-       .description = "CPUs to reserve on a cluster.",
-       .minimum = 1},
-      {.name = "memory_mb",
-       .kind = value_kind::integer,
-       .description = "MiB to reserve on a cluster.",
-       .minimum = 1}};
+  const auto& runners = place.settings.runners;
+  if (runners.empty()) return {};
+  std::vector<std::string> names{this_machine};
+  for (const auto& [name, runner] : runners) names.push_back(name);
+  auto parameters = runners_parameters(runners);
+  parameters.insert(parameters.begin(),
+                    {.name = "runner",
+                     .kind = value_kind::text,
+                     .description = "Where to run. Default: local. The others are clusters that "
+                                    "have the same files, where a job may have to queue.",
+                     .choices = std::move(names)});
+  return parameters;
 }
 
 std::optional<placement> placement_from(const arguments& given, const workspace& place) {
-  const auto name = given.text("runner").value_or(local_runner_name);
-  const auto found = place.settings.runners.find(name);
-  if (found == place.settings.runners.end()) {
-    if (!given.integer("cpus") && !given.integer("memory_mb")) return std::nullopt;
-    throw failure{error_class::invalid_argument,
-                  "`cpus` and `memory_mb` reserve part of a cluster. Name a `runner` other than "
-                  "local, or leave them out."};
+  const auto& runners = place.settings.runners;
+  const auto name = given.text("runner").value_or(this_machine);
+  if (name == this_machine) {
+    require_only({}, name, given, runners);
+    return std::nullopt;
   }
+  const auto& runner = runners.at(name);
+  require_only(runner.kind->parameters(), name, given, runners);
   if (given.flag("interactive")) {
-    throw failure{
-        error_class::invalid_argument,
-        fmt::format(
-            "The runner {} cannot run an `interactive` job, since job_input does not reach a "
-            "cluster's node. Leave out one of the two.",
-            name)};
+    throw failure{error_class::invalid_argument,
+                  fmt::format("The runner {} cannot run an `interactive` job, since job_input does "
+                              "not reach other machines. Leave out one of the two.",
+                              name)};
   }
-  const auto& runner = found->second;
-  const auto memory = amount_from(given, "memory_mb", runner.max_memory_mb, name);
-  return placement{
-      .runner = name,
-      .cluster = runner.cluster,
-      .cpus = amount_from(given, "cpus", runner.max_cpus, name).value_or(runner.default_cpus),
-      .memory_mb = memory ? memory : runner.default_memory_mb};
+  return placement{name, runner.folder, runner.kind->details_for(name, runner, given)};
 }
 
 }  // namespace bulkhead

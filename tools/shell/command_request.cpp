@@ -110,7 +110,6 @@ job job_for(const launch& command, const workspace& place) {
           .cwd = os::shown_name(place.secrets.apply(command.cwd)),
           .timeout = command.timeout,
           .is_interactive = command.has_terminal,
-          .keeper_level = os::keeper_level_for(command),
           .created_at = wall_clock_now()};
 }
 

@@ -1,7 +1,7 @@
 // The copies of the keeper and its library that a cluster's nodes run.
 #include <csignal>
 
-#include "runners/slurm/shared_folder.hpp"
+#include "runners/slurm/keeper_copy.hpp"
 #include "support/catch.hpp"
 #include "support/server.hpp"
 
@@ -10,12 +10,12 @@ using namespace bulkhead::testing;
 
 TEST_CASE("an upgrade's library is copied, and jobs from before it keep theirs") {
   const scratch place;
-  const os::slurm::shared_folder shared{place.root / "shared"};
+  const auto shared = place.root / "shared";
   const auto library_after_installing = [&](const std::string& library) {
     place.write("keeper", "program");
     place.write("line-buffering.so", library);
-    const auto keeper = shared.provide(os::keeper_program{place.root / "keeper"});
-    return (fs::path{shared.job("id")} / keeper)
+    const auto keeper = slurm::copy_keeper(os::keeper_program{place.root / "keeper"}, shared);
+    return (shared / "jobs/id" / keeper)
         .lexically_normal()
         .replace_filename("line-buffering.so");
   };

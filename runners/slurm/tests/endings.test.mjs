@@ -126,7 +126,7 @@ it("a controller that is down costs a wait, and no job", { timeout: 300_000 }, a
   const late = await server.call("job_start", { command: "echo late" });
   assert.equal((await statusWhen(server, late.job_id, isWaiting)).state, "queued");
   const { error } = await server.failsWith("tool_timeout", "job_cancel", { job_id: unwanted.job_id });
-  assert.match(error.message, /^Slurm has not stopped the job yet/);
+  assert.match(error.message, /^The runner \S+ has not stopped the job yet/);
   await server.failsWith("tool_timeout", "job_cancel", { job_id: pending.job_id });
   workspace.openGate();
   assertFields(await ended(server, finishing), { state: "failed", exit_code: 3, reason: undefined });

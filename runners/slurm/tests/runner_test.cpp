@@ -25,6 +25,18 @@ void write_program(const fs::path& path, const std::string& script) {
 
 }  // namespace
 
+TEST_CASE("settings that Slurm could not work with are refused") {
+  const auto [written, message] = GENERATE(table<std::string, std::string>({
+      {"kind = 'pbs'", R"(runners.a.kind must be "slurm")"},
+      {"kind = 'slurm', sbatch_options = ['--arr=1-9']", "cannot have --arr"},
+      {"kind = 'slurm', sbatch_options = ['--qos', 'high']", "each as one word"},
+      {"kind = 'slurm', max_cpus = 2, default_cpus = 3", "from 1 to 2"},
+  }));
+  const auto refused = run_program(scratch{"runners.a = {" + written + "}"}, {"serve"});
+  CHECK(refused.status == 2);
+  CHECK_THAT(refused.err, has(message));
+}
+
 TEST_CASE("a runner's arguments are listed only if the settings have one") {
   const auto without = arguments_of_job_start(scratch{});
   const auto with = arguments_of_job_start(scratch{with_runner});
@@ -80,7 +92,7 @@ TEST_CASE("a sandboxed command cannot supply Slurm's programs") {
 TEST_CASE("doctor passes on what a runner's controller says") {
   const scratch place{with_runner};
   write_program(place.base / "bin/squeue", "echo Unable to contact slurm controller >&2; exit 1");
-  const auto verdict = run_program(place, {"doctor"});
-  CHECK(verdict.status == 1);
-  CHECK_THAT(verdict.out, has("runners.hpc: Unable to contact slurm controller"));
+  const auto report = run_program(place, {"doctor"});
+  CHECK(report.status == 1);
+  CHECK_THAT(report.out, has("runners.hpc: Unable to contact slurm controller"));
 }

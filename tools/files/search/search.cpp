@@ -8,6 +8,7 @@
 
 #include "base/failure.hpp"
 #include "base/utf8.hpp"
+#include "base/worker_pool.hpp"
 
 namespace bulkhead::files {
 namespace {
@@ -51,9 +52,9 @@ class parallel_search {
   search_page run() {
     {
       const bool is_tree = asked_.pattern != nullptr && S_ISDIR(start_.status().st_mode);
-      std::vector<std::jthread> helpers(
-          is_tree ? std::clamp(std::thread::hardware_concurrency(), 1U, max_threads) - 1 : 0);
-      for (auto& helper : helpers) helper = std::jthread{[this] { work(); }};
+      const auto threads = is_tree ? std::min(std::thread::hardware_concurrency(), max_threads) : 1;
+      os::worker_pool helpers{max_threads};
+      for (unsigned started = 1; started < threads; ++started) helpers.run([this] { work(); });
       work();
     }
     if (thrown_) std::rethrow_exception(thrown_);

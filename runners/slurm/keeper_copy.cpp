@@ -1,0 +1,50 @@
+#include "runners/slurm/keeper_copy.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <system_error>
+
+#include "base/digest.hpp"
+#include "base/random_id.hpp"
+#include "keeper/line_buffering.hpp"
+
+namespace bulkhead::slurm {
+namespace {
+
+constexpr const char* keeper_file = "bulkhead-keeper";
+
+/// Whole or not at all, unless it is there already.
+void install(const std::string& folder, const std::string& name, std::string_view contents) {
+  const auto path = folder + '/' + name;
+  if (os::open_if_exists(path, O_PATH)) return;
+  os::make_private_folders(folder);
+  const auto draft = path + '.' + os::random_token(8);
+  try {
+    os::write_synced(draft, contents);
+    os::checked(::chmod(draft.c_str(), 0700), draft);
+    os::checked(::rename(draft.c_str(), path.c_str()), path);
+  } catch (const std::system_error& error) {
+    ::unlink(draft.c_str());  // Or each retry on a full disk would leave another.
+    ::rmdir(folder.c_str());
+    throw std::system_error{error.code(), folder};
+  }
+  os::sync_path(folder);
+  os::sync_path(folder + "/..");
+}
+
+}  // namespace
+
+std::string copy_keeper(const os::keeper_program& keeper, const std::string& shared_folder) {
+  const auto program = keeper.contents();
+  const auto library = keeper.line_buffering_contents();
+  // No copy is ever replaced: on NFS, that would crash the programs that have it loaded.
+  const auto copy = "keepers/" + sha256(program + library.value_or(""));
+  const auto folder = shared_folder + '/' + copy;
+  if (library) install(folder, os::line_buffering_file, *library);
+  install(folder, keeper_file, program);
+  return "../../" + copy + '/' + keeper_file;
+}
+
+}  // namespace bulkhead::slurm
