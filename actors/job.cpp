@@ -109,7 +109,9 @@ class job_watcher : public actor_base<job_actor> {
                          return nullptr;
                        });
     auto& common = shared();
-    control_ = tenant_.place.settings.runner_kinds.of(record).control(record, {common.loop, common.watcher, common.log, tenant_.place.keeper, folder_, tenant_.drives_jobs, std::move(wake)});
+    control_ = tenant_.place.settings.runner_kinds.of(record).control(
+        record, {common.loop, common.watcher, common.log, tenant_.place.keeper, folder_,
+                 tenant_.drives_jobs, std::move(wake)});
     return *control_;
   }
 

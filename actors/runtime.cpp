@@ -22,7 +22,11 @@ void start_admitted_jobs(job_store& jobs, const workspace& place, services& shar
     if (!folder.is_shared() && !folder.inspect().awaits_keeper()) continue;
     const auto now = jobs.find(id, reads).value();
     if (!now.is_readable) continue;
-    jobs.runners().of(now.job).control(now.job, {shared.loop, shared.watcher, shared.log, place.keeper, folder, true, [] {}})->start_before_exit(now);
+    jobs.runners()
+        .of(now.job)
+        .control(now.job,
+                 {shared.loop, shared.watcher, shared.log, place.keeper, folder, true, [] {}})
+        ->start_before_exit(now);
   }
 } catch (const std::exception&) {
   // The jobs are on disk, and the next server tries again.

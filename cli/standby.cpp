@@ -98,7 +98,10 @@ int stand_by(part_list parts) {
   // Opening a state folder that has been deleted would make it again.
   if (orders.queues.empty() || !std::filesystem::exists(orders.state_dir / "store/data.mdb"))
     return exit_done;
-  const settings chosen{.state_dir = orders.state_dir, .roots = {"/"}, .runner_kinds = runners_of(parts), .log = orders.log};
+  const settings chosen{.state_dir = orders.state_dir,
+                        .roots = {"/"},
+                        .runner_kinds = runners_of(parts),
+                        .log = orders.log};
   return queue_server{parts, chosen, orders}.run();
 }
 

@@ -6,9 +6,9 @@
 #include "base/path.hpp"
 #include "base/search_path.hpp"
 #include "base/utf8.hpp"
+#include "config/plain_names.hpp"
 #include "config/runner.hpp"
 #include "config/settings_table.hpp"
-#include "config/plain_names.hpp"
 
 namespace bulkhead {
 namespace {
@@ -42,8 +42,7 @@ runner_list read_runners(settings_table tables, const runner_set& kinds) {
     const auto name = boost::to_lower_copy(written);
     if (name == "kind")
       tables.refuse(written, "belongs in a table with a name, such as [runners.hpc]");
-    if (name == this_machine)
-      tables.refuse(written, "cannot be a runner: it means this machine");
+    if (name == this_machine) tables.refuse(written, "cannot be a runner: it means this machine");
     if (!is_plain_name(name))
       tables.refuse(written, std::string{"cannot be a runner: a name is "} + plain_name_rule);
     if (!runners.emplace(name, read_runner(tables.table(written), kinds)).second)

@@ -13,11 +13,11 @@
 #include "base/time.hpp"
 #include "config/part_settings.hpp"
 #include "config/profile.hpp"
+#include "config/runner_settings.hpp"
 #include "config/secret.hpp"
 #include "config/service_settings.hpp"
 #include "messages/confinement.hpp"
 #include "messages/http.hpp"
-#include "config/runner_settings.hpp"
 
 namespace bulkhead {
 

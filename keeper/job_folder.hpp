@@ -35,7 +35,8 @@ class job_folder {
   /// Ends a job that has not started, so that it never will. False if it is too late.
   bool forestall(const command_exit& exit) const;
 
-  /// For a job on another machine, where no FIFO reaches. A keeper that finds the request starts nothing.
+  /// For a job on another machine, where no FIFO reaches. A keeper that finds the request starts
+  /// nothing.
   void request_cancel() const;
   bool is_cancel_requested() const;
 

@@ -8,8 +8,8 @@
 
 #include "base/failure.hpp"
 #include "base/utf8.hpp"
-#include "messages/mcp.hpp"
 #include "messages/argument_names.hpp"
+#include "messages/mcp.hpp"
 
 namespace bulkhead {
 namespace {

@@ -44,9 +44,8 @@ bubblewrap::bubblewrap(const confinement& cell, const std::vector<std::string>& 
                        const std::vector<int>& passed) {
   auto request = helper_request(cell, "bwrap", "bubblewrap");
   request.argv.insert(request.argv.end(), options.begin(), options.end());
-  request.argv.insert(
-      request.argv.end(),
-      {"--", "/proc/self/fd/" + std::to_string(program_fd), std::string{init_argument}});
+  request.argv.insert(request.argv.end(), {"--", "/proc/self/fd/" + std::to_string(program_fd),
+                                           std::string{init_argument}});
   auto [ours, theirs] = make_socket_pair();
   const auto this_program = open_file("/proc/self/exe", O_PATH);
   request.descriptors = {STDIN_FILENO, complaints.get(), complaints.get(), theirs.get(),

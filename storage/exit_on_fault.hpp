@@ -5,8 +5,8 @@
 
 namespace bulkhead {
 
-/// LMDB follows whatever its mapped file says, so a damaged file can be a SIGBUS or a SIGSEGV, after
-/// which no lock can be trusted. While one of these lives, such a fault on its thread writes
+/// LMDB follows whatever its mapped file says, so a damaged file can be a SIGBUS or a SIGSEGV,
+/// after which no lock can be trusted. While one of these lives, such a fault on its thread writes
 /// `last_words` to stderr and ends the process with status 1.
 class exit_on_fault {
  public:

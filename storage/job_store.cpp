@@ -88,8 +88,8 @@ struct draft_folder {
   bool is_kept = false;
 };
 
-/// A job in a remote runner's queue holds a turn, so it is filed as running though it shows as queued.
-/// Any number of those two groups may be passed over, but the budgets keep them small.
+/// A job in a remote runner's queue holds a turn, so it is filed as running though it shows as
+/// queued. Any number of those two groups may be passed over, but the budgets keep them small.
 bool is_listed_whole(const job_query& query) {
   return query.state == job_state::queued || query.state == job_state::running;
 }
@@ -111,7 +111,8 @@ void add_candidates(const job_tables& tables, const std::string& tenant, const j
 }
 
 bool needs_server(const job& each) {
-  const bool is_handed_over = each.placement && each.placement->submission == placement::handover::done;
+  const bool is_handed_over =
+      each.placement && each.placement->submission == placement::handover::done;
   return !each.has_ended() && !each.started_at && !is_handed_over;
 }
 
@@ -128,7 +129,10 @@ std::string unless_emptied(const state_folder& folder) {
 }  // namespace
 
 job_store::job_store(state_folder folder, runner_set runners)
-    : folder_(std::move(folder)), runners_(std::move(runners)), environment_(unless_emptied(folder_)), schema_(environment_) {}
+    : folder_(std::move(folder)),
+      runners_(std::move(runners)),
+      environment_(unless_emptied(folder_)),
+      schema_(environment_) {}
 
 job job_store::submit(const job& record, const or_failure<launch>& command,
                       const job_settings& limits, const pending_reads& reads) {
@@ -142,19 +146,19 @@ job job_store::submit(const job& record, const or_failure<launch>& command,
   }
 }
 
-job job_store::submit_remote(const job& record, const launch& command,
-                                 const job_settings& limits, const pending_reads& reads) {
+job job_store::submit_remote(const job& record, const launch& command, const job_settings& limits,
+                             const pending_reads& reads) {
   const auto shared_path = record.placement->folder_of(record.id);
   const auto lane = shared_.lane_at(shared_path);
   std::shared_ptr<draft_folder> draft;
   try {
-    draft = reads.ask(*lane, record.id,
-                        [lane, folder = folder_.job(record.id), shared_path, command] {
-                          auto made = std::make_shared<draft_folder>(lane, folder);
-                          folder.create_at(shared_path);
-                          folder.prepare(command);
-                          return made;
-                        });
+    draft =
+        reads.ask(*lane, record.id, [lane, folder = folder_.job(record.id), shared_path, command] {
+          auto made = std::make_shared<draft_folder>(lane, folder);
+          folder.create_at(shared_path);
+          folder.prepare(command);
+          return made;
+        });
   } catch (const std::system_error& error) {
     const failure failed{error_class::storage_failed,
                          fmt::format("The folder of the runner {} failed: {}.",
@@ -296,8 +300,7 @@ std::optional<timestamp> job_store::expire(const std::string& tenant, const job_
     environment_.forget_dead_readers();
     const auto tables = open(access::read);
     folder_.remove_strays([&](const std::string& id) {
-      return tables.contains(id) ||
-             !shared_.answers(folder_.job(id));  // Or left for another day.
+      return tables.contains(id) || !shared_.answers(folder_.job(id));  // Or left for another day.
     });
     for (const auto& other : tables.tenants()) {
       if (other != tenant) round.choose(tables, other, tables.tenant(other).retention);
@@ -366,8 +369,11 @@ job_snapshot job_store::refresh(const job& stored, const pending_reads& reads) {
   try {
     const auto folder = folder_.job(stored.id);
     const auto lane = stored.placement && !stored.is_settled() ? shared_.lane_of(folder) : nullptr;
-    now = lane ? reads.ask(*lane, stored.id, [stored, folder, runners = runners_] { return take_snapshot(stored, folder, runners); })
-              : take_snapshot(stored, folder, runners_);
+    now = lane ? reads.ask(*lane, stored.id,
+                           [stored, folder, runners = runners_] {
+                             return take_snapshot(stored, folder, runners);
+                           })
+               : take_snapshot(stored, folder, runners_);
   } catch (const std::runtime_error& error) {
     // One job must not stop the queue or hide the others of a list.
     now.job.reason = fmt::format("as last recorded: {}", error.what());

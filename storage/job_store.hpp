@@ -8,8 +8,8 @@
 #include "base/failure.hpp"
 #include "config/settings.hpp"
 #include "messages/runtime_report.hpp"
-#include "storage/shared_folders.hpp"
 #include "storage/job_tables.hpp"
+#include "storage/shared_folders.hpp"
 #include "storage/snapshot.hpp"
 #include "storage/state_folder.hpp"
 
@@ -71,7 +71,7 @@ class job_store {
  private:
   job_tables open(lmdb::access mode) const;
   job submit_remote(const job& record, const launch& command, const job_settings& limits,
-                        const pending_reads& reads);
+                    const pending_reads& reads);
   job add_unless_repeated(job record, const or_failure<launch>& command,
                           const job_settings& limits);
   bool check_health(const std::string& tenant);

@@ -65,7 +65,9 @@ bool environment::attempt(Call call) const {
 }
 
 environment::environment(const std::string& folder)
-    : folder_(folder), fault_message_(damage(folder, "it is cut short, or a page is not what it should be").message), handle_(nullptr, mdb_env_close) {
+    : folder_(folder),
+      fault_message_(damage(folder, "it is cut short, or a page is not what it should be").message),
+      handle_(nullptr, mdb_env_close) {
   reserve_lock_file(folder);
   MDB_env* created = nullptr;
   attempt([&] { return mdb_env_create(&created); });

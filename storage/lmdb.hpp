@@ -41,7 +41,8 @@ class environment {
   template <class Call>
   bool attempt(Call call) const;
 
-  /// LMDB never shortens its file. If another has, we can say so and go on, where reading would fault.
+  /// LMDB never shortens its file. If another has, we can say so and go on, where reading would
+  /// fault.
   void require_not_shrunk() const;
 
   std::string folder_;

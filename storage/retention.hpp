@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "storage/shared_folders.hpp"
 #include "storage/job_tables.hpp"
+#include "storage/shared_folders.hpp"
 #include "storage/state_folder.hpp"
 
 namespace bulkhead {

@@ -9,7 +9,7 @@ namespace bulkhead {
 namespace fs = std::filesystem;
 
 const std::any& pending_reads::answer(os::worker_pool& lane, const std::string& job_id,
-                                        std::function<std::any()> question) const {
+                                      std::function<std::any()> question) const {
   const auto require_progress = [&] {
     if (lane.is_stuck(patience_))
       throw std::system_error{std::make_error_code(std::errc::timed_out),
@@ -53,7 +53,7 @@ void shared_folders::tend(const os::job_folder& folder, std::function<void()> ch
 bool shared_folders::answers(const os::job_folder& folder) try {
   if (const auto its_lane = lane_of(folder)) {
     pending_reads{pending_reads::brief_patience}.ask(*its_lane, folder.path(),
-                                                         [folder] { return folder.inspect(); });
+                                                     [folder] { return folder.inspect(); });
   }
   return true;
 } catch (const std::runtime_error&) {

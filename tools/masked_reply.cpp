@@ -22,8 +22,7 @@ class reply_mask {
     if (value.is_string()) return apply(value.get_ref<std::string&>());
     if (!value.is_structured()) return;
     for (auto part = value.begin(); part != value.end(); ++part) {
-      if (value.is_object() && part->is_string() &&
-          is_handle(part.key())) {
+      if (value.is_object() && part->is_string() && is_handle(part.key())) {
         own_words_.emplace_back(part->get_ref<const std::string&>());
       } else {
         apply(*part);

@@ -8,8 +8,8 @@
 #include "config/environment.hpp"
 #include "config/settings.hpp"
 #include "keeper/client.hpp"
-#include "storage/state_folder.hpp"
 #include "messages/arguments.hpp"
+#include "storage/state_folder.hpp"
 #include "tools/call.hpp"
 #include "tools/files/disk/roots.hpp"
 

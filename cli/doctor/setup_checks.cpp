@@ -114,8 +114,7 @@ check_outcome check_runners(const settings& resolved) {
   std::vector<std::string> findings;
   for (const auto& [name, runner] : resolved.runners) {
     try {
-      const auto folder =
-          os::nearest_existing(runner.folder);  // The first job makes the rest.
+      const auto folder = os::nearest_existing(runner.folder);  // The first job makes the rest.
       os::checked(::access((folder / ".").c_str(), W_OK), "cannot write to " + folder.string());
       findings.push_back(name + ' ' + runner.kind->check(runner, keeper));
     } catch (const std::runtime_error& error) {

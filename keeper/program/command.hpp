@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "keeper/program/meter.hpp"
-#include "keeper/protocol.hpp"
 #include "keeper/program/sandbox.hpp"
+#include "keeper/protocol.hpp"
 
 namespace bulkhead::os {
 

@@ -72,8 +72,9 @@ void keeper::run_job(launch spec) {
     const auto surroundings =
         spec.has_terminal ? open_terminal()
                           : spawn_request{.descriptors = {input.get(), output.get(), output.get()}};
-    claim_ = folder_.try_claim({identify(::getpid()).value(), started_at_, batch_notes_.value_or(runner_notes{})},
-                               spec.has_terminal);
+    claim_ = folder_.try_claim(
+        {identify(::getpid()).value(), started_at_, batch_notes_.value_or(runner_notes{})},
+        spec.has_terminal);
     if (!claim_) return;
     log_.emplace(folder_.path(), spec.max_log_bytes);
     command_.emplace(std::move(spec), folder_.environment_marker(), surroundings, walls);
@@ -83,7 +84,8 @@ void keeper::run_job(launch spec) {
   supervise();
 }
 
-std::optional<record> keeper::run_attached(attached_request request, std::string_view state_at_start) {
+std::optional<record> keeper::run_attached(attached_request request,
+                                           std::string_view state_at_start) {
   role_ = role::attached;
   state_at_start_ = state_at_start;
   capture_bytes_ = request.capture_bytes;

@@ -19,7 +19,8 @@
 namespace bulkhead::os {
 namespace {
 
-static_assert(bubblewrap::channel_fd == keeper_socket_fd && bubblewrap::program_fd == keeper_program_fd);
+static_assert(bubblewrap::channel_fd == keeper_socket_fd &&
+              bubblewrap::program_fd == keeper_program_fd);
 
 /// Bubblewrap goes by paths, and another workspace's command may have swapped one for a link.
 void require_true_roots(const confinement& cell, const std::vector<std::string>& identities) {

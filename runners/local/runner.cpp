@@ -1,11 +1,11 @@
-#include "runners/local/part.hpp"
+#include "config/runner.hpp"
 
 #include <sys/inotify.h>
 
 #include <csignal>
 
 #include "base/failure.hpp"
-#include "config/runner.hpp"
+#include "runners/local/part.hpp"
 
 namespace bulkhead::local {
 namespace {

@@ -12,8 +12,8 @@
 #include "base/random_id.hpp"
 #include "base/utf8.hpp"
 #include "runners/slurm/job_files.hpp"
-#include "runners/slurm/options.hpp"
 #include "runners/slurm/keeper_copy.hpp"
+#include "runners/slurm/options.hpp"
 
 namespace bulkhead::slurm {
 namespace {
@@ -135,9 +135,10 @@ std::string client::run(std::vector<std::string> argv, milliseconds patience) co
                     .timeout = patience,
                     .argv = std::move(argv)};
   // The folder cannot be made. Its name marks the program's processes.
-  os::attached_command running{
-      keeper_,
-      {.folder = "/dev/null/" + os::new_job_id(), .launch = spec, .capture_bytes = max_output_bytes}};
+  os::attached_command running{keeper_,
+                               {.folder = "/dev/null/" + os::new_job_id(),
+                                .launch = spec,
+                                .capture_bytes = max_output_bytes}};
   auto report = running.wait(stop_);
   if (report.exit.value().exit_code != 0) {
     throw client_error{complaint_of(program, report),

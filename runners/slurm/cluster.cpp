@@ -19,9 +19,7 @@ bool is_urgent(const job_files& files) {
 }  // namespace
 
 cluster::cluster(const os::keeper_program& keeper, installation slurm, os::event_log& log)
-    : keeper_(keeper),
-      slurm_(std::move(slurm)),
-      log_(log) {}
+    : keeper_(keeper), slurm_(std::move(slurm)), log_(log) {}
 
 cluster::~cluster() {
   std::unique_lock lock{mutex_};
@@ -32,7 +30,7 @@ cluster::~cluster() {
 }
 
 os::subscription cluster::follow(job record, os::job_folder folder, bool may_submit,
-                             std::function<void()> wake) {
+                                 std::function<void()> wake) {
   const auto poll_interval = record.placement->details.get<job_details>().poll_interval;
   const auto of = std::make_shared<const subject>(
       subject{std::move(record), job_files{std::move(folder)}, poll_interval, may_submit});
@@ -67,8 +65,7 @@ void cluster::run_rounds() {
     if (is_query_due && !jobs.empty()) query(jobs, slurm);
     auto trouble = trouble_ && trouble_->may_pass ? trouble_ : std::nullopt;
     for_each(jobs, [&](const subject& each) {
-      next_query_ =
-          std::min(next_query_, queried_at_ + each.poll_interval);
+      next_query_ = std::min(next_query_, queried_at_ + each.poll_interval);
       if (each.may_submit && !slurm.is_stopped()) submit(each.files, each.record, slurm, trouble);
       if (is_urgent(each.files)) next_query_ = std::min(next_query_, queried_at_ + urgent_interval);
     });

@@ -28,7 +28,7 @@ class cluster {
 
   /// The job is looked at now and at each query. `wake` is then called, and must not call us.
   [[nodiscard]] os::subscription follow(job record, os::job_folder folder, bool may_submit,
-                                    std::function<void()> wake);
+                                        std::function<void()> wake);
 
  private:
   struct subject {

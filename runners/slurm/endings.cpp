@@ -28,7 +28,8 @@ constexpr std::array named_endings{
     named_ending{"DEADLINE", nullptr, os::ending::timed_out, "it missed its deadline in Slurm"},
     named_ending{"PREEMPTED", "DUE TO PREEMPTION", os::ending::interrupted,
                  "Slurm pre-empted it for another job"},
-    named_ending{"NODE_FAIL", "DUE TO NODE FAILURE", os::ending::interrupted, "its Slurm node failed"},
+    named_ending{"NODE_FAIL", "DUE TO NODE FAILURE", os::ending::interrupted,
+                 "its Slurm node failed"},
     named_ending{"REQUEUED", "DUE TO JOB REQUEUE", os::ending::interrupted,
                  "it was requeued in Slurm, and a job never runs twice"},
     named_ending{"BOOT_FAIL", nullptr, os::ending::interrupted, "its Slurm node failed to boot"},
@@ -60,15 +61,16 @@ bool may_be_slurms_doing(const os::command_exit& exit, const std::string& notice
   };
   // One that exits with 0 has got over whatever the OOM killer took.
   const auto explains = [&](const named_ending& each) {
-    return is_noticed(each, notices) && (exit.exit_code != 0 || each.ending != os::ending::over_limit);
+    return is_noticed(each, notices) &&
+           (exit.exit_code != 0 || each.ending != os::ending::over_limit);
   };
   return died_of(SIGTERM) || died_of(SIGKILL) ||
          std::any_of(named_endings.begin(), named_endings.end(), explains);
 }
 
 conclusion conclude_from(const last_traces& traces) {
-  auto exit =
-      traces.recorded.value_or(os::command_exit{.ending = os::ending::lost, .ended_at = wall_clock_now()});
+  auto exit = traces.recorded.value_or(
+      os::command_exit{.ending = os::ending::lost, .ended_at = wall_clock_now()});
   const auto* named =
       std::find_if(named_endings.begin(), named_endings.end(), [&](const auto& each) {
         return traces.slurm_state == each.slurm_state || is_noticed(each, traces.notices);

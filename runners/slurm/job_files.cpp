@@ -25,14 +25,15 @@ os::record parsed(std::string_view bytes) {
 
 submission read_submission(const os::record& fields) {
   submission value{.is_submitted = fields.number("submitted") != 0,
-                 .slurm_job_id = fields.optional_text("slurm_job_id"),
-                 .node = fields.optional_text("node"),
-                 .pending_reason = fields.optional_text("pending_reason"),
-                 .remark = fields.optional_text("remark"),
-                 .slurm_ending = fields.optional_text("slurm_ending")};
+                   .slurm_job_id = fields.optional_text("slurm_job_id"),
+                   .node = fields.optional_text("node"),
+                   .pending_reason = fields.optional_text("pending_reason"),
+                   .remark = fields.optional_text("remark"),
+                   .slurm_ending = fields.optional_text("slurm_ending")};
   if (const auto time = fields.optional_number("missing_since_ms"))
     value.missing_since = timestamp{milliseconds{*time}};
-  if (const auto exit = fields.optional_text("verdict")) value.final_exit = os::read_exit(parsed(*exit));
+  if (const auto exit = fields.optional_text("verdict"))
+    value.final_exit = os::read_exit(parsed(*exit));
   return value;
 }
 
@@ -78,8 +79,7 @@ os::record to_record(const submission& value) {
 job_files::contents job_files::read() const {
   // Opening a folder also has NFS check what it has cached of it.
   if (!os::open_if_exists(folder_.path(), O_RDONLY)) {
-    if (folder_.is_shared())
-      throw std::runtime_error{"its folder on the cluster is out of reach"};
+    if (folder_.is_shared()) throw std::runtime_error{"its folder on the cluster is out of reach"};
     return {{.claimed = true}};
   }
   contents found{folder_.inspect()};
@@ -103,7 +103,8 @@ os::descriptor job_files::try_lock() const {
 
 void job_files::write(const submission& now) const {
   os::write_synced(file(submission_draft), to_record(now).encode());
-  os::checked(::rename(file(submission_draft).c_str(), file(submission_file).c_str()), file(submission_file));
+  os::checked(::rename(file(submission_draft).c_str(), file(submission_file).c_str()),
+              file(submission_file));
   os::sync_path(folder_.path());
 }
 
@@ -111,8 +112,9 @@ std::optional<std::string> job_files::notices() const {
   const auto written = os::open_if_exists(file(notices_file), O_RDONLY);
   if (!written) return std::nullopt;
   const auto size = os::checked(::lseek(written.get(), 0, SEEK_END), file(notices_file));
-  return os::read_at(written.get(), static_cast<std::uint64_t>(std::max<off_t>(size - notice_bytes, 0)),
-                 notice_bytes);
+  return os::read_at(written.get(),
+                     static_cast<std::uint64_t>(std::max<off_t>(size - notice_bytes, 0)),
+                     notice_bytes);
 }
 
 }  // namespace bulkhead::slurm

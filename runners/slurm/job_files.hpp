@@ -19,7 +19,8 @@ struct submission {
   std::optional<std::string> remark;       // What else holds it up.
   std::optional<timestamp> missing_since;  // From every answer to a query.
   std::optional<std::string> slurm_ending;
-  std::optional<os::command_exit> final_exit;  // Where the keeper's record is missing or not enough.
+  std::optional<os::command_exit>
+      final_exit;  // Where the keeper's record is missing or not enough.
 };
 
 /// A job's folder on a cluster. Neither pids, FIFOs nor inotify reach across machines, so servers
@@ -29,9 +30,9 @@ class job_files {
   explicit job_files(os::job_folder folder) : folder_(std::move(folder)) {}
 
   struct contents {
-    os::job_evidence evidence;                    // `keeper_alive` for as long as Slurm answers for it.
+    os::job_evidence evidence;  // `keeper_alive` for as long as Slurm answers for it.
     std::optional<slurm::submission> submission;  // Once it has had its turn.
-    bool awaits_cause = false;              // It has ended in a way that Slurm may have caused.
+    bool awaits_cause = false;  // It has ended in a way that Slurm may have caused.
   };
   /// Throws if the shared folder is out of reach, which must not look like a lost job.
   contents read() const;

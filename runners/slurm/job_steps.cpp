@@ -38,10 +38,10 @@ void conclude(const job_files& files, submission& now, const std::string& slurm_
   const auto evidence = files.folder().inspect();
   const auto [exit, slurm_ending] =
       conclude_from({.has_started = evidence.claimed,
-                  .recorded = evidence.exit,
-                  .is_cancel_requested = files.folder().is_cancel_requested(),
-                  .slurm_state = slurm_state,
-                  .notices = files.notices().value_or("")});
+                     .recorded = evidence.exit,
+                     .is_cancel_requested = files.folder().is_cancel_requested(),
+                     .slurm_state = slurm_state,
+                     .notices = files.notices().value_or("")});
   now.slurm_ending = slurm_ending;
   if (!evidence.claimed) {
     // What is said never to have started must never start. That ends the job, so it comes last.

@@ -1,10 +1,10 @@
-#include "runners/slurm/part.hpp"
+#include "config/runner.hpp"
 
 #include <fmt/format.h>
 
 #include "base/failure.hpp"
-#include "config/runner.hpp"
 #include "runners/slurm/cluster.hpp"
+#include "runners/slurm/part.hpp"
 #include "runners/slurm/settings.hpp"
 #include "runners/slurm/snapshot.hpp"
 #include "tools/tool.hpp"

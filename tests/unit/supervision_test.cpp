@@ -15,8 +15,10 @@ namespace {
 class tree {
  public:
   tree()
-      : settings_(cli::adopt_settings(
-            {.config = place.config, .state_dir = place.state, .roots = {place.root}, .runner_kinds = cli::runners_of(cli::all_parts())})) {}
+      : settings_(cli::adopt_settings({.config = place.config,
+                                       .state_dir = place.state,
+                                       .roots = {place.root},
+                                       .runner_kinds = cli::runners_of(cli::all_parts())})) {}
 
   const scratch place;
 

@@ -47,7 +47,9 @@ job_wait cancelling() {
 failure not_gone_yet(const job& now) {
   if (now.placement) {
     return {error_class::tool_timeout,
-            fmt::format("The runner {} has not stopped the job yet, and is asked again for as long as a server runs. See job_status.", now.placement->runner)};
+            fmt::format("The runner {} has not stopped the job yet, and is asked again for as long "
+                        "as a server runs. See job_status.",
+                        now.placement->runner)};
   }
   return {error_class::tool_timeout,
           "The job was told to stop, but not all of it is gone yet. A process may "

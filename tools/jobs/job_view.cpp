@@ -87,9 +87,9 @@ json job_fields(const job& shown, std::size_t max_command_bytes) {
   set_if_present(fields, "name", shown.name);
   if (shown.is_interactive) fields["interactive"] = true;
   if (shown.placement) {
-fields["runner"] = shown.placement->runner;
-fields.update(shown.placement->shown.fields);
-}
+    fields["runner"] = shown.placement->runner;
+    fields.update(shown.placement->shown.fields);
+  }
   set_if_present(fields, "reason", shown.reason);
   set_if_present(fields, "limit", shown.limit);
   if (shown.processes_ended > 0) fields["processes_ended"] = shown.processes_ended;
@@ -103,7 +103,8 @@ fields.update(shown.placement->shown.fields);
 std::vector<std::string> particulars_of(const job& shown) {
   std::vector<std::string> facts;
   if (shown.is_interactive) facts.emplace_back("interactive");
-  if (const auto& place = shown.placement) facts.push_back("runner: " + place->runner + printable(place->shown.text));
+  if (const auto& place = shown.placement)
+    facts.push_back("runner: " + place->runner + printable(place->shown.text));
   if (shown.cwd != shown.workspace) facts.push_back("cwd: " + printable(relative_cwd(shown)));
   if (shown.limit) facts.push_back("limit: " + *shown.limit);
   facts.push_back("created: " + iso8601(shown.created_at));

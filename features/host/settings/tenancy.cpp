@@ -123,8 +123,7 @@ tenant_troubles resolve_tenants(settings& chosen) {
   }
   distrust_programs_in(all_roots, own.runners);
   for (auto& each : tenants) {
-    for (auto& [name, runner] : each.runners)
-      runner.search_path = own.runners.at(name).search_path;
+    for (auto& [name, runner] : each.runners) runner.search_path = own.runners.at(name).search_path;
   }
   claims links;  // Whoever can change one chooses what the next host mounts.
   for (const auto& each : tenants) {

@@ -15,9 +15,7 @@ TEST_CASE("an upgrade's library is copied, and jobs from before it keep theirs")
     place.write("keeper", "program");
     place.write("line-buffering.so", library);
     const auto keeper = slurm::copy_keeper(os::keeper_program{place.root / "keeper"}, shared);
-    return (shared / "jobs/id" / keeper)
-        .lexically_normal()
-        .replace_filename("line-buffering.so");
+    return (shared / "jobs/id" / keeper).lexically_normal().replace_filename("line-buffering.so");
   };
 
   const auto before = library_after_installing("old");

@@ -1,4 +1,5 @@
 #include "runners/slurm/endings.hpp"
+
 #include "support/catch.hpp"
 
 using namespace bulkhead;
@@ -18,8 +19,7 @@ TEST_CASE("a node's notice names an ending that the controller has forgotten") {
 
 TEST_CASE("an exit with 0 is doubted only if Slurm had begun to stop the job") {
   const os::command_exit clean{.exit_code = 0};
-  CHECK(slurm::may_be_slurms_doing(clean,
-                                       "*** JOB 7 ON n1 CANCELLED AT 2026-01-01T00:00:00 ***"));
+  CHECK(slurm::may_be_slurms_doing(clean, "*** JOB 7 ON n1 CANCELLED AT 2026-01-01T00:00:00 ***"));
   CHECK_FALSE(slurm::may_be_slurms_doing(clean, "Detected 1 oom_kill event"));
   CHECK(slurm::may_be_slurms_doing({.exit_code = 2}, "Detected 1 oom_kill event"));
   CHECK_FALSE(slurm::may_be_slurms_doing({.exit_code = 2}, ""));
