@@ -3,16 +3,15 @@ include(Catch)
 # Test code is cheap to run and costly to optimise.
 add_compile_options(-O0)
 
-add_library(test_support STATIC
-  support/checks.cpp
-  support/clerk.cpp
-  support/host.cpp
-  support/main.cpp
-  support/pages.cpp
-  support/program.cpp
-  support/sandboxing.cpp
-  support/scratch.cpp
-  support/server.cpp)
+# The sources of tests/FOLDER, after those that features add to it from their own tests/FOLDER.
+function(sources_with_features result folder)
+  file(GLOB added CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/features/*/tests/${folder}/*.cpp")
+  file(GLOB own CONFIGURE_DEPENDS "${folder}/*.cpp")
+  set(${result} ${added} ${own} PARENT_SCOPE)
+endfunction()
+
+sources_with_features(sources support)
+add_library(test_support STATIC ${sources})
 target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(test_support PUBLIC bulkhead_cli Catch2::Catch2)
 target_compile_definitions(test_support PUBLIC
@@ -37,7 +36,7 @@ set(must_assert PROPERTIES FAIL_REGULAR_EXPRESSION "assertions: - none -")
 
 # A suite is a folder, and a test file is in it by being there.
 function(add_suite name folder)
-  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  sources_with_features(sources "${folder}")
   if(NOT sources)
     return()
   endif()

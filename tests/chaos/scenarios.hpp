@@ -19,14 +19,6 @@ void kill_servers(std::uint64_t seed, bool has_companion, std::size_t kills, tal
 /// The state folder's disk fills and empties, so many times.
 void fill_disk(std::uint64_t seed, std::size_t times, tally& counts);
 
-/// Two tenants work on a host that loses so many actors: any, or only those of the first tenant.
-void kill_hosted_actors(std::uint64_t seed, bool spares_second, std::size_t kills, tally& counts);
-void kill_hosts(std::uint64_t seed, std::size_t kills, tally& counts);
-
-/// Calls go through the gateway while so many actors of these kinds die, and the upstream's
-/// process.
-void kill_upstreams(std::uint64_t seed, const std::string& kinds, std::size_t kills, tally& counts);
-
 struct script {
   std::vector<work> commands;
   bool loses_keeper = false;  // How one that never ends is ended, if not by a cancel.

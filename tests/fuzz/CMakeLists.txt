@@ -1,5 +1,5 @@
 # A target is a file. Without libFuzzer they are only compiled, so that they do not rot.
-file(GLOB targets CONFIGURE_DEPENDS *.cpp)
+file(GLOB targets CONFIGURE_DEPENDS *.cpp "${PROJECT_SOURCE_DIR}/features/*/tests/fuzz/*.cpp")
 add_custom_target(fuzzers)
 foreach(source IN LISTS targets)
   cmake_path(GET source STEM name)

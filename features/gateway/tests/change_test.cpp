@@ -1,6 +1,6 @@
 // What may differ from the approved definition, in a server's lists and in a client's calls.
 #include "support/catch.hpp"
-#include "support/clerk.hpp"
+#include "features/gateway/tests/support/catalog_admin.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::testing;
@@ -8,11 +8,11 @@ using namespace bulkhead::testing;
 TEST_CASE(
     "resources come and go with no quarantine, and what nothing approved covers is withheld") {
   const scratch place{execution_on};
-  const clerk desk{place};
-  const auto id = desk.enable(desk.manifest());
+  const catalog_admin admin{place};
+  const auto id = admin.enable(admin.manifest());
   const json uris{"fixture://notes/open", "fixture://notes/new", "fixture://other/new"};
   const bool is_at_start = GENERATE(false, true);
-  if (is_at_start) desk.control({{"uris", uris}});
+  if (is_at_start) admin.control({{"uris", uris}});
   server mcp{place};
   const auto read = [&](const std::string& uri) {
     return mcp.ask("resources/read", {{"uri", uri}}).dump();
@@ -25,19 +25,19 @@ TEST_CASE(
   CHECK_THAT(read("fixture://other/new"), has("nothing that an operator has approved"));
   CHECK_THAT(read("fixture://notes/" + std::string(2'000'000, 'x')), has("over the limit"));
   CHECK_THAT(mcp.ask("resources/list").dump(), has("notes/open") && !has("/new") && !has("Obey"));
-  CHECK(desk.show(id)["state"] == "enabled");
+  CHECK(admin.show(id)["state"] == "enabled");
 
   relay(mcp, "up__change_resources", {{"uris", uris}, {"template", "fixture://{+any}"}});
 
-  REQUIRE(eventually([&] { return desk.show(id)["state"] == "quarantined"; }));
+  REQUIRE(eventually([&] { return admin.show(id)["state"] == "quarantined"; }));
   CHECK_THAT(run_program(place, {"mcp", "diff", id}).out,
              has("template fixture://{+any}: added") && !has("resource fixture"));
 }
 
 TEST_CASE("what Gemini CLI adds to a call reaches only a tool that declares it") {
   const scratch place{execution_on};
-  const clerk desk{place};
-  desk.enable(desk.manifest());
+  const catalog_admin admin{place};
+  admin.enable(admin.manifest());
   server mcp{place};
   const json given{{"own", 1}, {"wait_for_previous", true}};
   CHECK(json::parse(said_by(mcp, "up__arguments", given)) == json{{"own", 1}});

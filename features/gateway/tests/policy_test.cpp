@@ -3,7 +3,7 @@
 
 #include "messages/http.hpp"
 #include "support/catch.hpp"
-#include "support/clerk.hpp"
+#include "features/gateway/tests/support/catalog_admin.hpp"
 #include "support/host.hpp"
 
 using namespace bulkhead;
@@ -12,7 +12,7 @@ using namespace bulkhead::testing;
 TEST_CASE("a withdrawal holds from the next call, stops the server, and clients hear of it") {
   const std::string how = GENERATE("disable", "block", "degrade", "revoke", "narrow");
   const scratch place{execution_on};
-  const clerk desk{place};
+  const catalog_admin admin{place};
   server mcp{place};
   CHECK(mcp.ask("initialize")["result"]["capabilities"]["tools"]["listChanged"] == true);
   mcp.send(stateless(
@@ -29,17 +29,17 @@ TEST_CASE("a withdrawal holds from the next call, stops the server, and clients 
     return notices == std::multiset<std::string>{"prompts/list_changed", "prompts/list_changedear",
                                                  "resources/list_changed", "tools/list_changed"};
   };
-  const auto id = desk.advance(desk.manifest());
-  const auto approval = desk.set_policy(id, every_tool);
+  const auto id = admin.advance(admin.manifest());
+  const auto approval = admin.set_policy(id, every_tool);
   CHECK(heard());
   CHECK_THAT(names_listed(mcp), has(" up__echo "));
-  REQUIRE(eventually([&] { return desk.running().empty(); }));
+  REQUIRE(eventually([&] { return admin.running().empty(); }));
   const int open = mcp.begin("up__wait");
   REQUIRE(said_by(mcp, "up__echo", {{"say", "hi"}}) == "hi");
 
-  write_file(desk.policy_file, "");
-  desk.must(how == "revoke"   ? std::vector<std::string>{"approval", "revoke", approval}
-            : how == "narrow" ? std::vector<std::string>{"mcp", "policy", id, desk.policy_file}
+  write_file(admin.policy_file, "");
+  admin.must(how == "revoke"   ? std::vector<std::string>{"approval", "revoke", approval}
+            : how == "narrow" ? std::vector<std::string>{"mcp", "policy", id, admin.policy_file}
                               : std::vector<std::string>{"mcp", "transition", id, "--state", how,
                                                          "--reason", "enough"});
 
@@ -47,13 +47,13 @@ TEST_CASE("a withdrawal holds from the next call, stops the server, and clients 
   CHECK(mcp.await(open).error == "denied");
   CHECK(heard());
   CHECK_THAT(names_listed(mcp), !has("up__"));
-  CHECK(eventually([&] { return desk.running().empty(); }));
+  CHECK(eventually([&] { return admin.running().empty(); }));
 }
 
 TEST_CASE("one policy covers lists and calls, and names neither collide nor change") {
   const scratch place{execution_on};
-  const clerk desk{place};
-  desk.enable(desk.manifest("one"),
+  const catalog_admin admin{place};
+  admin.enable(admin.manifest("one"),
               "tools = {'*' = 'enabled', give = 'blocked', large = 'catalog_only'}\n"
               "resources = {'*' = 'enabled', 'fixture://notes/private' = 'blocked'}\n[prompts]");
   server mcp{place};
@@ -67,18 +67,18 @@ TEST_CASE("one policy covers lists and calls, and names neither collide nor chan
   CHECK(names_listed(mcp, "prompts") == " ");
   CHECK_THAT(mcp.ask("prompts/get", {{"name", "one__greet"}}).dump(), has("denied"));
 
-  desk.enable(desk.manifest("two"), "tools.echo = 'enabled'");
+  admin.enable(admin.manifest("two"), "tools.echo = 'enabled'");
   CHECK(names_listed(mcp) == alone + "two__echo ");
 }
 
 TEST_CASE(
     "a tool that clients would reject is mended or withheld, alone, and the operator is told") {
   const scratch place{execution_on};
-  const clerk desk{place};
-  desk.control(R"({"more": [{"name": "a.b", "inputSchema": {}}, {"name": "a/b", "inputSchema": {}},
+  const catalog_admin admin{place};
+  admin.control(R"({"more": [{"name": "a.b", "inputSchema": {}}, {"name": "a/b", "inputSchema": {}},
       {"name": "either", "inputSchema": {"anyOf": [true]}}, {"name": "wrong", "inputSchema": {"type": 5}},
       {"name": "shell_run", "inputSchema": {}}]})"_json);
-  const auto id = desk.enable(desk.manifest(), "prefix = ''\n" + every_tool);
+  const auto id = admin.enable(admin.manifest(), "prefix = ''\n" + every_tool);
   server mcp{place};
   auto tools = mcp.ask("tools/list")["result"]["tools"];
   CHECK(tools.back() == json{{"name", "a_b"}, {"inputSchema", {{"type", "object"}}}});
@@ -86,17 +86,17 @@ TEST_CASE(
   CHECK(said_by(mcp, "a_b") == "a.b");
   CHECK(mcp.run("true")["exit_code"] == 0);
   CHECK_THAT(mcp.call("either").text, has("withheld"));
-  CHECK(desk.show(id)["warnings"].size() == 4);
+  CHECK(admin.show(id)["warnings"].size() == 4);
 }
 
 TEST_CASE("an upstream gets its policy's roots and secrets, and nothing of the tenant's") {
   const scratch place{execution_on +
                       "shell.secret_env.OURS = 'file:ours'\nshell.pass_env = ['EXTRA']"};
-  const clerk desk{place};
+  const catalog_admin admin{place};
   write_private(place.base / "ours", "the-tenant's-secret");
   write_file(place.base / "reading/book", "words");
   place.write("mine", "the tenant's");
-  desk.enable(desk.manifest(), every_tool + "read_roots = ['reading']\nsecrets.KEY = 'file:key'");
+  admin.enable(admin.manifest(), every_tool + "read_roots = ['reading']\nsecrets.KEY = 'file:key'");
   server mcp{place, {.env = {"EXTRA=1"}}};
   CHECK_THAT(mcp.call("up__echo").text, has("upstream_failed") && has("secret KEY"));
 
@@ -108,11 +108,11 @@ TEST_CASE("an upstream gets its policy's roots and secrets, and nothing of the t
     CHECK(said_by(mcp, "up__variable", {{"name", name}}) == "undefined");
   CHECK(said_by(mcp, "up__read", {{"path", place.base / "reading/book"}}) == "words");
   CHECK(said_by(mcp, "up__write", {{"path", place.base / "reading/book"}}) == "EROFS");
-  CHECK(said_by(mcp, "up__write", {{"path", desk.shared / "new"}}) == "done");
+  CHECK(said_by(mcp, "up__write", {{"path", admin.shared / "new"}}) == "done");
   for (const auto& path :
        {place.root / "mine", place.config, place.base / "key", place.state / "registry/data.mdb"})
     CHECK(said_by(mcp, "up__read", {{"path", path}}) == "ENOENT");
-  const remote_fixture outside{desk, {}};
+  const remote_fixture outside{admin, {}};
   CHECK(
       said_by(mcp, "up__dial", {{"port", http::url::parse(outside.url)->authority.port.value()}}) ==
       "ECONNREFUSED");
@@ -120,10 +120,10 @@ TEST_CASE("an upstream gets its policy's roots and secrets, and nothing of the t
 
 TEST_CASE("input and output are held to the policy, and secrets go before any cut") {
   const scratch place{execution_on};
-  const clerk desk{place};
+  const catalog_admin admin{place};
   write_private(place.base / "key", std::string(400, 'Q'));
-  desk.enable(
-      desk.manifest(),
+  admin.enable(
+      admin.manifest(),
       every_tool +
           "secrets.KEY = 'file:key'\nlimits = {max_input_bytes = 3000, max_output_bytes = 1024}");
   server mcp{place};
@@ -150,31 +150,31 @@ TEST_CASE("input and output are held to the policy, and secrets go before any cu
 
 TEST_CASE("no tool reaches the policy") {
   const scratch place{execution_on};
-  const clerk desk{place};
-  desk.enable(desk.manifest());
+  const catalog_admin admin{place};
+  admin.enable(admin.manifest());
   server mcp{place};
   CHECK(mcp.call("fs_write", {{"path", place.state / "registry/data.mdb"}, {"text", ""}}).error ==
         "denied");
   CHECK(mcp.run("sh -c 'rm -r " + place.state.string() + "/registry'")["exit_code"] != 0);
-  write_file(desk.policy_file, "tools.'*' = 'blocked'");
+  write_file(admin.policy_file, "tools.'*' = 'blocked'");
   CHECK(said_by(mcp, "up__echo", {{"say", "as approved"}}) == "as approved");
 }
 
 TEST_CASE("a newer revision replaces an older for good, and one that never ran changes nothing") {
   const scratch place{execution_on};
-  const clerk desk{place};
-  auto manifest = desk.manifest();
-  const auto older = desk.enable(manifest);
-  const auto newer = desk.advance(manifest);
+  const catalog_admin admin{place};
+  auto manifest = admin.manifest();
+  const auto older = admin.enable(manifest);
+  const auto newer = admin.advance(manifest);
   server mcp{place};
   CHECK(said_by(mcp, "up__echo", {{"say", "older"}}) == "older");
-  desk.set_policy(newer, "tools.seen = 'enabled'");
+  admin.set_policy(newer, "tools.seen = 'enabled'");
   CHECK(mcp.call("up__echo").error == "denied");
-  CHECK_THAT(desk.show(older)["warnings"].dump(), has(newer));
+  CHECK_THAT(admin.show(older)["warnings"].dump(), has(newer));
 
-  desk.must({"mcp", "transition", newer, "--state", "block", "--reason", "bad"});
+  admin.must({"mcp", "transition", newer, "--state", "block", "--reason", "bad"});
   manifest["package"] = "absent";
-  desk.discover(manifest);
+  admin.discover(manifest);
 
   CHECK_THAT(mcp.call("up__echo").text, has("denied") && has("is blocked"));
   CHECK_THAT(names_listed(mcp), !has("up__"));
@@ -182,17 +182,17 @@ TEST_CASE("a newer revision replaces an older for good, and one that never ran c
 
 TEST_CASE("the operator is told when two servers offer one name") {
   const scratch place{execution_on};
-  const clerk desk{place};
+  const catalog_admin admin{place};
   const std::string policy = "prefix = ''\ntools.echo = 'enabled'";
-  const auto first = desk.enable(desk.manifest("one"), policy);
-  CHECK_THAT(desk.show(desk.enable(desk.manifest("two"), policy))["warnings"].dump(),
+  const auto first = admin.enable(admin.manifest("one"), policy);
+  CHECK_THAT(admin.show(admin.enable(admin.manifest("two"), policy))["warnings"].dump(),
              has(first) && has("echo"));
 }
 
 TEST_CASE("a secret that is one of MCP's words leaves the protocol whole") {
   const scratch place{execution_on};
-  const clerk desk{place};
-  desk.enable(desk.manifest(), every_tool + "secrets = {A = 'env:A', B = 'env:B'}");
+  const catalog_admin admin{place};
+  admin.enable(admin.manifest(), every_tool + "secrets = {A = 'env:A', B = 'env:B'}");
   server mcp{place, {.env = {"A=code", "B=text"}}};
   CHECK(relay(mcp, "up__refuse", {{"code", 7}})["code"] == 7);
   CHECK(relay(mcp, "up__echo", {{"say", "a text"}})["content"][0] ==
@@ -204,12 +204,12 @@ TEST_CASE("a secret that is one of MCP's words leaves the protocol whole") {
 
 TEST_CASE("call converts an outside tool's arguments, and reports its errors as failures") {
   const scratch place{execution_on};
-  const clerk desk{place};
-  desk.control(
+  const catalog_admin admin{place};
+  admin.control(
       R"({"echo": {"inputSchema": {"properties": {"say": {"type": "array", "items": {"type": "number"}}}}}})"_json);
-  desk.enable(desk.manifest());
+  admin.enable(admin.manifest());
   CHECK(run_program(place, {"call", "up__echo", "say=1.50", "say=2"}).out == "1.5,2\n");
-  auto refused = desk.ask({"call", "up__refuse"});
+  auto refused = admin.ask({"call", "up__refuse"});
   CHECK(refused["exit"] == 1);
   CHECK(refused["error"]["data"]["why"] == "asked");
 }

@@ -1,6 +1,6 @@
 // Servers on Streamable HTTP, as they are found in the wild.
 #include "support/catch.hpp"
-#include "support/clerk.hpp"
+#include "features/gateway/tests/support/catalog_admin.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::testing;
@@ -8,13 +8,13 @@ using namespace bulkhead::testing;
 namespace {
 
 struct remote_gateway {
-  explicit remote_gateway(const std::vector<std::string>& flags = {}) : remote(desk, flags) {}
+  explicit remote_gateway(const std::vector<std::string>& flags = {}) : remote(admin, flags) {}
 
   json seen(const char* field) { return json::parse(said_by(mcp, "up__seen"))[field]; }
 
   const scratch place{execution_on};
-  const clerk desk{place};
-  const fs::path ran = desk.shared / "ran";
+  const catalog_admin admin{place};
+  const fs::path ran = admin.shared / "ran";
   const remote_fixture remote;
   const std::string id = remote.enable(every_tool + "limits.timeout_ms = 30000");
   server mcp{place};

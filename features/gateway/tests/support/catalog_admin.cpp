@@ -1,15 +1,15 @@
-#include "support/clerk.hpp"
+#include "features/gateway/tests/support/catalog_admin.hpp"
 
 #include "features/gateway/catalog/package.hpp"
 
 namespace bulkhead::testing {
 
-clerk::clerk(const scratch& place) : place(place) {
+catalog_admin::catalog_admin(const scratch& place) : place(place) {
   fs::copy(FIXTURES, package);
   fs::create_directory(shared);
 }
 
-json clerk::ask(std::vector<std::string> words) const {
+json catalog_admin::ask(std::vector<std::string> words) const {
   words.insert(std::find(words.begin(), words.end(), "--"), "--json");
   const auto [status, out, err] = run_program(place, words);
   auto fields = out.empty() ? json{{"error", {{"message", err}}}} : json::parse(out);
@@ -17,14 +17,14 @@ json clerk::ask(std::vector<std::string> words) const {
   return fields;
 }
 
-json clerk::must(const std::vector<std::string>& words) const {
+json catalog_admin::must(const std::vector<std::string>& words) const {
   auto fields = ask(words);
   if (fields["exit"] != 0) throw std::runtime_error{json(words).dump() + " gave " + fields.dump()};
   fields.erase("exit");
   return fields;
 }
 
-json clerk::manifest(const std::string& name, const std::vector<std::string>& flags) const {
+json catalog_admin::manifest(const std::string& name, const std::vector<std::string>& flags) const {
   std::vector<std::string> words{"mcp", "manifest",     package,     "--name",
                                  name,  "--read-root",  shared,      "--run",
                                  "--",  "upstream.mjs", "--control", shared / "control.json"};
@@ -32,7 +32,7 @@ json clerk::manifest(const std::string& name, const std::vector<std::string>& fl
   return must(words);
 }
 
-json clerk::manifest_with(const json& tools) const {
+json catalog_admin::manifest_with(const json& tools) const {
   return {{"name", "up"},
           {"version", "1"},
           {"package", package},
@@ -41,18 +41,18 @@ json clerk::manifest_with(const json& tools) const {
           {"tools", tools}};
 }
 
-json clerk::discover(const json& manifest) const {
+json catalog_admin::discover(const json& manifest) const {
   write_file(place.base / "manifest.json", manifest.dump());
   return ask({"mcp", "discover", place.base / "manifest.json"});
 }
 
-std::string clerk::issue(const std::string& action, const std::string& target,
+std::string catalog_admin::issue(const std::string& action, const std::string& target,
                          const std::string& hash) const {
   return must({"approval", "issue", "--action", action, "--target", target, "--hash", hash,
                "--reason", "read it"})["id"];
 }
 
-std::string clerk::advance(const json& manifest, const std::string& state) const {
+std::string catalog_admin::advance(const json& manifest, const std::string& state) const {
   const auto found = discover(manifest);
   std::string id = found.at("revision_id");
   if (state == "discovered") return id;
@@ -65,7 +65,7 @@ std::string clerk::advance(const json& manifest, const std::string& state) const
   return id;
 }
 
-std::string clerk::set_policy(const std::string& revision, const std::string& toml) const {
+std::string catalog_admin::set_policy(const std::string& revision, const std::string& toml) const {
   write_file(policy_file, "write_roots = ['shared']\n" + toml);
   const auto refusal = ask({"mcp", "policy", revision, policy_file});
   if (!refusal.contains("policy_hash")) throw std::runtime_error{refusal.dump()};
@@ -74,18 +74,18 @@ std::string clerk::set_policy(const std::string& revision, const std::string& to
   return approval;
 }
 
-std::string clerk::enable(const json& manifest, const std::string& policy) const {
+std::string catalog_admin::enable(const json& manifest, const std::string& policy) const {
   auto id = advance(manifest);
   set_policy(id, policy);
   return id;
 }
 
-void clerk::control(const json& fields) const {
+void catalog_admin::control(const json& fields) const {
   write_file(shared / "next.json", fields.dump());
   fs::rename(shared / "next.json", shared / "control.json");
 }
 
-std::vector<pid_t> clerk::running() const {
+std::vector<pid_t> catalog_admin::running() const {
   std::vector<pid_t> pids;
   for (const auto& process : os::all_processes()) {
     const auto words = os::read_proc(process.pid, "cmdline");
@@ -96,24 +96,24 @@ std::vector<pid_t> clerk::running() const {
   return pids;
 }
 
-remote_fixture::remote_fixture(const clerk& desk, const std::vector<std::string>& flags)
-    : desk_(desk) {
+remote_fixture::remote_fixture(const catalog_admin& admin, const std::vector<std::string>& flags)
+    : admin_(admin) {
   const os::output_capture output;
   os::spawn_request request{
-      .program = desk.package / "upstream.mjs",
-      .argv = {"upstream.mjs", "--http", "--control", desk.shared / "control.json"},
-      .env = desk.place.environment(),
+      .program = admin.package / "upstream.mjs",
+      .argv = {"upstream.mjs", "--http", "--control", admin.shared / "control.json"},
+      .env = admin.place.environment(),
       .descriptors = {0, output.fd(), 2}};
   request.argv.insert(request.argv.end(), flags.begin(), flags.end());
   request.env.push_back(std::string{"TOKEN="} + token);
   process.emplace(request);
   eventually([&] { return output.text().ends_with('\n'); });
   url = "http://127.0.0.1:" + std::to_string(std::stoi(output.text())) + "/mcp";
-  write_private(desk.place.base / "token", token);
+  write_private(admin.place.base / "token", token);
 }
 
 std::string remote_fixture::enable(const std::string& policy) const {
-  return desk_.enable(desk_.must({"mcp", "manifest", "--url", url, "--name", "up", "--secret",
+  return admin_.enable(admin_.must({"mcp", "manifest", "--url", url, "--name", "up", "--secret",
                                   "Authorization=file:../token"}),
                       "secrets.Authorization = 'file:token'\n" + policy);
 }

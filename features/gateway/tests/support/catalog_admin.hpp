@@ -10,9 +10,9 @@ inline const std::string every_tool = "tools.'*' = 'enabled'\n";
 
 /// Takes outside servers through the catalog with the command line, as an operator does.
 /// Their package is a copy of tests/fixtures.
-class clerk {
+class catalog_admin {
  public:
-  explicit clerk(const scratch& place);
+  explicit catalog_admin(const scratch& place);
 
   /// With --json. What it printed, and its exit status as `exit`.
   json ask(std::vector<std::string> words) const;
@@ -47,7 +47,7 @@ class clerk {
 /// The fixture on Streamable HTTP. It takes only `token`.
 class remote_fixture {
  public:
-  remote_fixture(const clerk& desk, const std::vector<std::string>& flags);
+  remote_fixture(const catalog_admin& admin, const std::vector<std::string>& flags);
 
   static constexpr const char* token = "remote-secret-1234";
   /// With the token, and a policy to match.
@@ -57,7 +57,7 @@ class remote_fixture {
   std::optional<os::child> process;
 
  private:
-  const clerk& desk_;
+  const catalog_admin& admin_;
 };
 
 /// The whole `result` of a call, whatever its shape, or else its `error`.

@@ -3,17 +3,19 @@
 #include <sstream>
 
 #include "chaos/audit.hpp"
-#include "chaos/scenarios.hpp"
+#include "chaos/play.hpp"
 #include "support/catch.hpp"
-#include "support/clerk.hpp"
+#include "features/gateway/tests/support/catalog_admin.hpp"
 
 namespace bulkhead::testing {
+namespace {
 
-void kill_upstreams(std::uint64_t seed, const std::string& kinds, std::size_t kills,
-                    tally& counts) {
+/// Calls go through the gateway while so many actors of these kinds die, and the upstream's
+/// process.
+void kill_upstreams(std::uint64_t seed, const std::string& kinds, std::size_t kills) {
   const scratch place{execution_on};
-  const clerk desk{place};
-  const auto revision = desk.enable(desk.manifest());
+  const catalog_admin admin{place};
+  const auto revision = admin.enable(admin.manifest());
   std::mt19937_64 chance{seed};
   server mcp{place, auditable(place, {.flags = {"--chaos-rate", "5", "--chaos-seed",
                                                 std::to_string(seed), "--chaos-kills",
@@ -26,8 +28,8 @@ void kill_upstreams(std::uint64_t seed, const std::string& kinds, std::size_t ki
   const auto send_some = [&](bool kills_process) {
     const int first = sent;
     for (const auto last = sent + 1 + static_cast<int>(chance() % 20); sent < last; ++sent)
-      mcp.send(call_request(sent, "up__note", {{"path", desk.shared / "ran"}, {"line", sent}}));
-    for (const pid_t pid : kills_process ? desk.running() : std::vector<pid_t>{})
+      mcp.send(call_request(sent, "up__note", {{"path", admin.shared / "ran"}, {"line", sent}}));
+    for (const pid_t pid : kills_process ? admin.running() : std::vector<pid_t>{})
       ::kill(pid, SIGKILL);
     for (int number = first; number < sent; ++number, ++counts.requests) {
       const auto result = mcp.response_to(number).at("result");
@@ -53,10 +55,10 @@ void kill_upstreams(std::uint64_t seed, const std::string& kinds, std::size_t ki
   }
   counts.actor_kills += kills;
   REQUIRE(eventually([&] { return send_some(false); }));
-  REQUIRE(eventually([&] { return desk.running().size() == 1; }));
+  REQUIRE(eventually([&] { return admin.running().size() == 1; }));
 
   std::multiset<int> ran;
-  std::istringstream lines{read_file(desk.shared / "ran")};
+  std::istringstream lines{read_file(admin.shared / "ran")};
   for (int number = 0; lines >> number;) ran.insert(number);
   for (int number = 0; number < sent; ++number) {
     const auto runs = ran.count(number);
@@ -64,14 +66,21 @@ void kill_upstreams(std::uint64_t seed, const std::string& kinds, std::size_t ki
         (runs == 0 && acknowledged.contains(number)))
       FAIL("call " << number << " ran " << runs << " times");
   }
-  REQUIRE(desk.show(revision)["state"] == "enabled");
-  desk.must(
+  REQUIRE(admin.show(revision)["state"] == "enabled");
+  admin.must(
       {"mcp", "transition", revision, "--state", "disable", "--reason", "to count what is left"});
-  REQUIRE(eventually([&] { return desk.running().empty(); }));
+  REQUIRE(eventually([&] { return admin.running().empty(); }));
   audit_leaks({&mcp}, place);
   REQUIRE(mcp.finish().empty());
   REQUIRE(mcp.await_exit() == 0);
-  REQUIRE(desk.must({"audit", "verify"})["events"] > ran.size());
+  REQUIRE(admin.must({"audit", "verify"})["events"] > ran.size());
+}
+
+}  // namespace
+
+TEST_CASE("upstreams and the actors around them are killed", "[short]") {
+  play([](auto seed) { kill_upstreams(seed, "all", 25); }, 10);
+  play([](auto seed) { kill_upstreams(seed, "upstream,call", 25); }, 10);
 }
 
 }  // namespace bulkhead::testing

@@ -3,7 +3,7 @@
 #include <csignal>
 
 #include "chaos/audit.hpp"
-#include "chaos/scenarios.hpp"
+#include "chaos/play.hpp"
 #include "support/catch.hpp"
 #include "support/host.hpp"
 #include "support/keepers.hpp"
@@ -65,9 +65,8 @@ struct shared_host {
   const scratch place;
 };
 
-}  // namespace
-
-void kill_hosted_actors(std::uint64_t seed, bool spares_second, std::size_t kills, tally& counts) {
+/// Two tenants work on a host that loses so many actors: any, or only those of the first tenant.
+void kill_hosted_actors(std::uint64_t seed, bool spares_second, std::size_t kills) {
   shared_host all{seed};
   auto& [first, second, place] = all;
   program_options options{
@@ -95,7 +94,7 @@ void kill_hosted_actors(std::uint64_t seed, bool spares_second, std::size_t kill
   all.audit(host, counts);
 }
 
-void kill_hosts(std::uint64_t seed, std::size_t kills, tally& counts) {
+void kill_hosts(std::uint64_t seed, std::size_t kills) {
   shared_host all{seed};
   for (std::size_t killed = 0;; ++killed) {
     hosted host{all.place, {.env = {marked_path(all.place)}}};
@@ -108,6 +107,21 @@ void kill_hosts(std::uint64_t seed, std::size_t kills, tally& counts) {
     ++counts.server_kills;
     for (auto* each : {&all.first, &all.second}) each->load->take_last_replies();
   }
+}
+
+}  // namespace
+
+// A host runs only as an ordinary user, so these need BULKHEAD_TEST_SANDBOX.
+TEST_CASE("one tenant's group is killed, and the other has no error", "[host]") {
+  play([](auto seed) { kill_hosted_actors(seed, true, 1000); }, 5);
+}
+
+TEST_CASE("any actor of a host is killed", "[host]") {
+  play([](auto seed) { kill_hosted_actors(seed, false, 1000); }, 5);
+}
+
+TEST_CASE("a host is killed at any moment", "[host]") {
+  play([](auto seed) { kill_hosts(seed, 10); }, 5);
 }
 
 }  // namespace bulkhead::testing
