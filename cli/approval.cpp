@@ -53,18 +53,18 @@ int approval_issue(const approval_options& given) {
   if (longest && (!expires_at || *expires_at > now + *longest))
     throw usage_error{
         fmt::format("--ttl is at most {}m for {}", longest->count(), terms.action.name)};
-  const operator_context desk{given};
-  const auto fields = fields_of(issue_approval(desk.store, terms, desk.who, reason, expires_at));
+  const operator_context context{given};
+  const auto fields = fields_of(issue_approval(context.store, terms, context.who, reason, expires_at));
   print_answer(given.json, fields, fields["id"].get<std::string>() + '\n');
   return exit_done;
 }
 
 int approval_list(const approval_options& given) {
-  const operator_context desk{given};
+  const operator_context context{given};
   auto listed = json::array();
   std::vector<table_row> rows{
       {"ID", "STATE", "ACTION", "TARGET", "HASH", "BY", "EXPIRES", "REASON"}};
-  for (const auto& record : list_approvals(desk.store)) {
+  for (const auto& record : list_approvals(context.store)) {
     const auto& fields = listed.emplace_back(fields_of(record));
     const auto text = [&](const char* key) { return printable(fields.value(key, "never")); };
     rows.push_back({text("id"), text("state"), text("action"), text("target"),
@@ -76,10 +76,10 @@ int approval_list(const approval_options& given) {
 }
 
 int approval_revoke(const approval_options& given) {
-  const operator_context desk{given};
+  const operator_context context{given};
   json revoked;
   auto text = given.id + " is revoked.";
-  audited(desk.store, {desk.who, "approval_revoke", given.id, given.reason},
+  audited(context.store, {context.who, "approval_revoke", given.id, given.reason},
           [&](registry::transaction& change, audit_event& event) {
             revoked = revoke_approval(change, given.id);
             for (const auto withdraw : hooks_of(given.parts, &part::on_revoke))

@@ -34,10 +34,10 @@ int audit_list(const audit_options& given) {
 int audit_verify(const audit_options& given) {
   auto known_head = given.expect_head;
   if (known_head) known_head = hash_from(*known_head, "--expect-head");
-  const operator_context desk{given};
-  const auto [events, head, fault] = verify_audit(desk.store, known_head);
+  const operator_context context{given};
+  const auto [events, head, fault] = verify_audit(context.store, known_head);
   if (events == 0 && !fault)
-    print_error(fmt::format("There are no events in {}.\n", desk.chosen.state_dir.string()));
+    print_error(fmt::format("There are no events in {}.\n", context.chosen.state_dir.string()));
   json fields{{"ok", !fault}, {"events", events}};
   fields[fault ? "fault" : "head"] = fault.value_or(head);
   if (given.json) {
@@ -52,9 +52,9 @@ int audit_verify(const audit_options& given) {
 }
 
 int audit_trim(const audit_options& given) {
-  const operator_context desk{given};
+  const operator_context context{given};
   const auto deleted =
-      trim_audit(desk.store, {.who = desk.who, .why = required_reason(given)}, given.count);
+      trim_audit(context.store, {.who = context.who, .why = required_reason(given)}, given.count);
   print_answer(given.json, {{"deleted", deleted}},
                fmt::format("Deleted {}.\n", counted(deleted, "event")));
   return exit_done;

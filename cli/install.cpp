@@ -183,8 +183,8 @@ class installation {
     auto command = serve_command(given_.settings, chosen_);
     command.at(1) = "doctor";
     command.insert(command.end(), {"--json", "--since", "0s"});
-    const auto verdict = json::parse(os::run_program(command, std::chrono::minutes{5}).output);
-    for (const auto& check : verdict.at("checks")) {
+    const auto findings = json::parse(os::run_program(command, std::chrono::minutes{5}).output);
+    for (const auto& check : findings.at("checks")) {
       if (check["status"] == "pass") continue;
       const std::string name = check["name"];
       const std::string reason = check["reason"];

@@ -46,9 +46,9 @@ int token_create(const token_options& given) {
   token_record record{.name = given.name,
                       .expires_at = parse_ttl(given.ttl.value_or("90d"), wall_clock_now())};
   if (!given.admin) record.tenant = given.tenant;
-  const operator_context desk{given};
-  const auto& chosen = desk.chosen;
-  const auto token = create_token(desk.store, record);
+  const operator_context context{given};
+  const auto& chosen = context.chosen;
+  const auto token = create_token(context.store, record);
 
   const auto takes_it = [&](auto takes_token) { return takes_token(chosen, record.tenant); };
   if (std::ranges::none_of(hooks_of(given.parts, &part::takes_token), takes_it)) {
@@ -64,10 +64,10 @@ int token_create(const token_options& given) {
 }
 
 int token_list(const token_options& given) {
-  const operator_context desk{given};
+  const operator_context context{given};
   auto listed = json::array();
   std::vector<table_row> rows{{"ID", "TENANT", "STATE", "CREATED", "EXPIRES", "NAME"}};
-  for (const auto& each : list_tokens(desk.store)) {
+  for (const auto& each : list_tokens(context.store)) {
     listed.push_back(fields_of(each));
     rows.push_back({each.id, each.tenant.value_or("(admin)"), std::string{each.state()},
                     to_the_minute(each.created_at),
@@ -75,7 +75,7 @@ int token_list(const token_options& given) {
                     printable(each.name.value_or("-"))});
   }
   print_answer(given.json, {{"tokens", listed}},
-               table_or(rows, fmt::format("No tokens in {}.\n", desk.chosen.state_dir.string())));
+               table_or(rows, fmt::format("No tokens in {}.\n", context.chosen.state_dir.string())));
   return exit_done;
 }
 

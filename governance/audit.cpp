@@ -110,25 +110,25 @@ std::vector<json> list_audit(const registry& store, std::size_t limit) {
   return events;
 }
 
-audit_verdict verify_audit(const registry& store, const std::optional<std::string>& known_head) {
+chain_check verify_audit(const registry& store, const std::optional<std::string>& known_head) {
   const auto view = store.read();
   auto last = end_of(view, lmdb::order::ascending).sequence > 1 ? anchor_of(view) : link{};
   bool has_known_head = !known_head || last.hash == known_head;
-  audit_verdict verdict;
+  chain_check checked;
   view.scan(audit_records, {}, lmdb::order::ascending, [&](const json& event) {
-    verdict.fault = fault_of(event, last);
-    if (verdict.fault) return false;
-    ++verdict.events;
+    checked.fault = fault_of(event, last);
+    if (checked.fault) return false;
+    ++checked.events;
     last = link_of(event);
     has_known_head |= last.hash == known_head;
     return true;
   });
-  verdict.head = last.hash;
-  if (!verdict.fault && !has_known_head)
-    verdict.fault =
+  checked.head = last.hash;
+  if (!checked.fault && !has_known_head)
+    checked.fault =
         "the expected head is not in the chain: its tail was cut or rewritten, or that event was "
         "trimmed";
-  return verdict;
+  return checked;
 }
 
 std::uint64_t trim_audit(const registry& store, audit_event event, std::uint64_t kept) {

@@ -32,14 +32,14 @@ void audited(const registry& store, audit_event event,
 /// The newest, oldest first.
 std::vector<json> list_audit(const registry& store, std::size_t limit);
 
-struct audit_verdict {
+struct chain_check {
   std::uint64_t events = 0;  // Those before any fault.
   std::string head;
   std::optional<std::string> fault;
 };
 
 /// `known_head` is an earlier head, which must still be in the chain.
-audit_verdict verify_audit(const registry& store, const std::optional<std::string>& known_head);
+chain_check verify_audit(const registry& store, const std::optional<std::string>& known_head);
 
 /// Deletes all but the newest events, at least one, and records where the chain now starts. Returns
 /// how many.

@@ -111,8 +111,8 @@ int print_ending(const a2a::task& ended, const a2a_options& given) {
 int a2a_serve(const a2a_options& given) {
   const auto address = listen_address(given.listen.value_or("127.0.0.1:8767"), "--listen");
   auto signals = hold_stop_signals();
-  const operator_context desk{given};
-  require_open(desk.chosen);
+  const operator_context context{given};
+  require_open(context.chosen);
   if (!address.is_loopback()) {
     throw failure{
         error_class::denied,
@@ -120,8 +120,8 @@ int a2a_serve(const a2a_options& given) {
                     address.text())};
   }
   os::event_loop loop;
-  os::event_log log{{desk.state.logs(), desk.chosen.log.max_file_bytes, true}};
-  const a2a::server served{loop, log, desk.store, desk.chosen.parts.of<a2a::a2a_settings>(),
+  os::event_log log{{context.state.logs(), context.chosen.log.max_file_bytes, true}};
+  const a2a::server served{loop, log, context.store, context.chosen.parts.of<a2a::a2a_settings>(),
                            address};
   const auto stop = loop.when_readable(std::move(signals), [&] { loop.stop(); });
   log.write(
@@ -160,16 +160,16 @@ int a2a_show(const a2a_options& given) {
 
 int a2a_reject(const a2a_options& given) {
   const auto& reason = required_reason(given);
-  const inbox_context desk{given};
-  require_open(desk.chosen);
-  return print_ending(desk.tasks.reject(desk.who, given.id, reason).task, given);
+  const inbox_context context{given};
+  require_open(context.chosen);
+  return print_ending(context.tasks.reject(context.who, given.id, reason).task, given);
 }
 
 int a2a_reply(const a2a_options& given) {
   const auto artifacts = artifacts_from(given);  // Read as whoever asks.
-  const inbox_context desk{given};
-  require_open(desk.chosen);
-  return print_ending(desk.tasks.reply(desk.who, given.id, artifacts).task, given);
+  const inbox_context context{given};
+  require_open(context.chosen);
+  return print_ending(context.tasks.reply(context.who, given.id, artifacts).task, given);
 }
 
 void add_commands(const command& top) {

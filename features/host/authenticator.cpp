@@ -33,17 +33,17 @@ bool authenticator::admits(http_exchange& exchange, std::string_view name,
     return (tenant != nullptr && found->tenant == name) ||
            refuse(exchange, name, "wrong_tenant", tenant);
   }
-  const auto verdict =
-      judge_jwt(token, oauth_->keys(), oauth_->rules, origin_ + path_of(name),
+  const auto status =
+      check_jwt(token, oauth_->keys(), oauth_->rules, origin_ + path_of(name),
                 tenant != nullptr ? tenant->oauth_subjects : std::vector<std::string>{});
-  const bool has_unknown_signer = verdict == jwt_verdict::signature;
+  const bool has_unknown_signer = status == jwt_status::signature;
   if (oauth_->refresh_if_due(has_unknown_signer, again)) return false;
   if (has_unknown_signer && (oauth_->keys().size() == 0 || oauth_->is_loading())) {
     exchange.respond(
         http::refusal(503, "The identity provider's keys cannot be had.", {{"Retry-After", "5"}}));
     return false;
   }
-  return verdict == jwt_verdict::valid || refuse(exchange, name, name_of(verdict), tenant);
+  return status == jwt_status::valid || refuse(exchange, name, name_of(status), tenant);
 }
 
 bool authenticator::refuse(http_exchange& exchange, std::string_view name, std::string_view cause,
@@ -52,7 +52,7 @@ bool authenticator::refuse(http_exchange& exchange, std::string_view name, std::
   if (tenant != nullptr) fields["tenant"] = name;
   actors_.log.write("auth_refused", fields);
 
-  const bool lacks_scope = cause == name_of(jwt_verdict::scope);
+  const bool lacks_scope = cause == name_of(jwt_status::scope);
   std::string challenge = R"(Bearer realm="bulkhead")";
   if (cause != "no_token")
     challenge += lacks_scope ? R"(, error="insufficient_scope")" : R"(, error="invalid_token")";

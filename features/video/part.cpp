@@ -37,7 +37,7 @@ pin pin_of(const video::needed_program& program, const std::string& path) {
 }
 
 int tool_pin(const options& given) {
-  const operator_context desk{given};
+  const operator_context context{given};
   json fields{{"pins", json::array()}, {"missing", json::array()}};
   std::vector<table_row> rows{{"PROGRAM", "VERSION", "PATH", "SHA256"}};
   for (const auto& program : video::programs) {
@@ -50,7 +50,7 @@ int tool_pin(const options& given) {
       continue;
     }
     const auto pinned = pin_of(program, *path);
-    set_pin(desk.store, pinned, desk.who);
+    set_pin(context.store, pinned, context.who);
     fields["pins"].push_back(pinned.fields());
     rows.push_back({pinned.name, printable(pinned.version), printable(pinned.path), pinned.sha256});
   }

@@ -31,10 +31,10 @@ int print_wanted(const approval_wanted& refusal, const revision_options& given) 
 
 template <class Change>
 int apply(const revision_options& given, const Change& change) try {
-  const catalog_context desk{given};
-  const revision record = change(desk);
-  remove_unused_files(desk.store, desk.state);
-  auto fields = describe(desk, record);
+  const catalog_context context{given};
+  const revision record = change(context);
+  remove_unused_files(context.store, context.state);
+  auto fields = describe(context, record);
   const auto text = text_of_revision(fields, false);
   fields.erase("definition");
   print_answer(given.json, fields, text);
@@ -73,15 +73,15 @@ catalog_state state_named(const std::string& word) {
 }  // namespace
 
 int mcp_discover(const revision_options& given) {
-  return apply(given, [&](const catalog_context& desk) {
-    return desk.catalog.discover([&] { return read_manifest(given.file); }, given.reason);
+  return apply(given, [&](const catalog_context& context) {
+    return context.catalog.discover([&] { return read_manifest(given.file); }, given.reason);
   });
 }
 
 int mcp_validate(const revision_options& given) {
   bool is_quarantined = false;
-  const int status = apply(given, [&](const catalog_context& desk) {
-    auto record = desk.catalog.validate(given.id, given.withhold_invalid, given.reason);
+  const int status = apply(given, [&](const catalog_context& context) {
+    auto record = context.catalog.validate(given.id, given.withhold_invalid, given.reason);
     is_quarantined = record.state == catalog_state::quarantined;
     return record;
   });
@@ -89,22 +89,22 @@ int mcp_validate(const revision_options& given) {
 }
 
 int mcp_approve(const revision_options& given) {
-  return apply(given, [&](const catalog_context& desk) {
-    return desk.catalog.approve(given.id, given.approval_id, given.reason);
+  return apply(given, [&](const catalog_context& context) {
+    return context.catalog.approve(given.id, given.approval_id, given.reason);
   });
 }
 
 int mcp_transition(const revision_options& given) {
   const auto state = state_named(given.state);
   const auto& reason = required_reason(given);
-  return apply(given, [&](const catalog_context& desk) {
-    return desk.catalog.transition(given.id, state, reason);
+  return apply(given, [&](const catalog_context& context) {
+    return context.catalog.transition(given.id, state, reason);
   });
 }
 
 int mcp_policy(const revision_options& given) {
-  return apply(given, [&](const catalog_context& desk) {
-    return desk.catalog.set_policy(given.id, read_policy(given.file, desk.chosen),
+  return apply(given, [&](const catalog_context& context) {
+    return context.catalog.set_policy(given.id, read_policy(given.file, context.chosen),
                                    given.approval_id, given.reason);
   });
 }

@@ -32,9 +32,9 @@ check_outcome check_binding(const settings& chosen) {
 }
 
 check_outcome check_audit(const registry& store) {
-  const auto verdict = verify_audit(store, {});
-  if (verdict.fault) throw std::runtime_error{"the chain is broken: " + *verdict.fault};
-  return passed(fmt::format("{}; the head is {}", counted(verdict.events, "event"), verdict.head));
+  const auto checked = verify_audit(store, {});
+  if (checked.fault) throw std::runtime_error{"the chain is broken: " + *checked.fault};
+  return passed(fmt::format("{}; the head is {}", counted(checked.events, "event"), checked.head));
 }
 
 }  // namespace

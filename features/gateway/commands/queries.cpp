@@ -9,9 +9,9 @@
 namespace bulkhead::cli {
 namespace {
 
-std::vector<difference> differences_asked_for(const catalog_context& desk,
+std::vector<difference> differences_asked_for(const catalog_context& context,
                                               const revision_options& given) {
-  const auto view = desk.store.read();
+  const auto view = context.store.read();
   const auto before = load_definition(view, load_revision(view, given.id));
   if (given.other_id)
     return differences_between(encode(before),
@@ -28,8 +28,8 @@ std::vector<difference> differences_asked_for(const catalog_context& desk,
 }  // namespace
 
 int mcp_list(const revision_options& given) {
-  const catalog_context desk{given};
-  const auto summary = catalog_summary(desk.store, gateway_of(desk.chosen));
+  const catalog_context context{given};
+  const auto summary = catalog_summary(context.store, gateway_of(context.chosen));
   std::vector<table_row> rows{{"REVISION", "NAME", "VERSION", "STATE", "HEALTH", "REASON"}};
   for (const auto& each : summary["revisions"]) {
     rows.push_back({shown(each["revision_id"]), shown(each["name"]), shown(each["version"]),
@@ -42,8 +42,8 @@ int mcp_list(const revision_options& given) {
 }
 
 int mcp_show(const revision_options& given) {
-  const catalog_context desk{given};
-  const auto fields = describe(desk, load_revision(desk.store.read(), given.id));
+  const catalog_context context{given};
+  const auto fields = describe(context, load_revision(context.store.read(), given.id));
   print(given.json ? to_line(fields) + '\n' : text_of_revision(fields, true));
   return exit_done;
 }

@@ -89,11 +89,11 @@ std::string text_of_health(const json& health) {
   return shown(health["state"]) + (note.is_null() ? "" : " (" + shown(note) + ')');
 }
 
-json describe(const operator_context& desk, const revision& record) {
-  const auto view = desk.store.read();
+json describe(const operator_context& context, const revision& record) {
+  const auto view = context.store.read();
   const auto definition = load_definition(view, record);
   auto fields = encode(record);
-  fields.update({{"health", health_of(view, record, gateway_of(desk.chosen))},
+  fields.update({{"health", health_of(view, record, gateway_of(context.chosen))},
                  {"definition", encode(definition)},
                  {"warnings", hidden_characters_in(definition.lists)},
                  {"items", json::array()}});

@@ -6,7 +6,7 @@
 namespace bulkhead::cli {
 
 /// The revision, with its health, what becomes of each of its items, and warnings.
-json describe(const operator_context& desk, const revision& record);
+json describe(const operator_context& context, const revision& record);
 
 /// From those fields. `is_whole` adds the `definition`, the policy and the history.
 std::string text_of_revision(const json& fields, bool is_whole);

@@ -34,54 +34,54 @@ bool has_scope(const json& claims, const std::string& wanted) {
          grants(short_names, wanted.substr(name));
 }
 
-jwt_verdict judge_claims(const json& claims, const oauth_settings& rules,
+jwt_status check_claims(const json& claims, const oauth_settings& rules,
                          const std::string& resource, const std::vector<std::string>& subjects) {
   const auto now = std::chrono::duration<double>{wall_clock_now().time_since_epoch()}.count();
   const auto& end = member(claims, "exp");
   const auto& start = member(claims, "nbf");
-  if (member(claims, "iss") != rules.issuer) return jwt_verdict::issuer;
+  if (member(claims, "iss") != rules.issuer) return jwt_status::issuer;
   if (!holds(member(claims, "aud"), rules.audience.value_or(resource)))
-    return jwt_verdict::audience;
+    return jwt_status::audience;
   if (!end.is_number() || end.get<double>() + clock_leeway_seconds < now)
-    return jwt_verdict::expired;
+    return jwt_status::expired;
   if (!start.is_null() && (!start.is_number() || start.get<double>() - clock_leeway_seconds > now))
-    return jwt_verdict::not_yet_valid;
+    return jwt_status::not_yet_valid;
   const auto& who = member(claims, rules.tenant_claim.c_str());
   if (std::none_of(subjects.begin(), subjects.end(),
                    [&](const auto& each) { return holds(who, each); }))
-    return jwt_verdict::subject;
-  return has_scope(claims, rules.scope) ? jwt_verdict::valid : jwt_verdict::scope;
+    return jwt_status::subject;
+  return has_scope(claims, rules.scope) ? jwt_status::valid : jwt_status::scope;
 }
 
 }  // namespace
 
-std::string_view name_of(jwt_verdict verdict) {
+std::string_view name_of(jwt_status status) {
   constexpr std::array names{"valid",       "jwt_malformed", "jwt_algorithm", "jwt_signature",
                              "jwt_issuer",  "jwt_audience",  "jwt_expired",   "jwt_not_yet_valid",
                              "jwt_subject", "jwt_scope"};
-  return names.at(static_cast<std::size_t>(verdict));
+  return names.at(static_cast<std::size_t>(status));
 }
 
-jwt_verdict judge_jwt(std::string_view token, const key_set& keys, const oauth_settings& rules,
+jwt_status check_jwt(std::string_view token, const key_set& keys, const oauth_settings& rules,
                       const std::string& resource, const std::vector<std::string>& subjects) {
   constexpr std::string_view alphabet =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_.";
   if (std::count(token.begin(), token.end(), '.') != 2 ||
       token.find_first_not_of(alphabet) != std::string_view::npos) {
-    return jwt_verdict::malformed;
+    return jwt_status::malformed;
   }
   const auto signed_part = token.substr(0, token.rfind('.'));
   const auto header = object_from(token.substr(0, token.find('.')));
   const auto& id = member(header, "kid");
   if (!header.is_object() || header.contains("crit") || !(id.is_null() || id.is_string()))
-    return jwt_verdict::malformed;
+    return jwt_status::malformed;
   const auto algorithm =
       std::find_if(rules.algorithms.begin(), rules.algorithms.end(),
                    [&](const std::string& name) { return member(header, "alg") == json(name); });
-  if (algorithm == rules.algorithms.end()) return jwt_verdict::algorithm;
+  if (algorithm == rules.algorithms.end()) return jwt_status::algorithm;
   if (!keys.verifies(id.is_string() ? id.get<std::string>() : "", *algorithm, token))
-    return jwt_verdict::signature;
-  return judge_claims(object_from(signed_part.substr(token.find('.') + 1)), rules, resource,
+    return jwt_status::signature;
+  return check_claims(object_from(signed_part.substr(token.find('.') + 1)), rules, resource,
                       subjects);
 }
 

@@ -8,7 +8,7 @@
 namespace bulkhead {
 
 /// The names are logged.
-enum class jwt_verdict {
+enum class jwt_status {
   valid,
   malformed,
   algorithm,
@@ -20,11 +20,11 @@ enum class jwt_verdict {
   subject,
   scope
 };
-std::string_view name_of(jwt_verdict verdict);
+std::string_view name_of(jwt_status status);
 
-/// `resource` is the tenant's URL, and `subjects` those who may act as it. `scope` is the verdict
+/// `resource` is the tenant's URL, and `subjects` those who may act as it. `scope` is the status
 /// only if all else is in order.
-jwt_verdict judge_jwt(std::string_view token, const key_set& keys, const oauth_settings& rules,
+jwt_status check_jwt(std::string_view token, const key_set& keys, const oauth_settings& rules,
                       const std::string& resource, const std::vector<std::string>& subjects);
 
 }  // namespace bulkhead

@@ -69,9 +69,9 @@ class saver {
     return true;
   }
 
-  void finish(workbench& bench) const {
+  void finish(work_context& work) const {
     if (!file_) throw failure{error_class::upstream_failed, "The server sent an empty file."};
-    bench.add_artifact(name_, type_);
+    work.add_artifact(name_, type_);
   }
 
  private:
@@ -123,19 +123,19 @@ class saver {
 
 }  // namespace
 
-void download(workbench& bench) try {
-  auto url = http::url::parse(bench.order.input).value();
+void download(work_context& work) try {
+  auto url = http::url::parse(work.order.input).value();
   os::http_client client{url};
   report_progress("Connecting to " + url.origin());
   for (int redirects = 0; redirects <= max_redirects; ++redirects) {
-    saver file{name_for(url), bench.order.max_bytes};
+    saver file{name_for(url), work.order.max_bytes};
     const auto head = client.send({"GET",
                                    url.target,
                                    {{"User-Agent", fmt::format("bulkhead/{}", mcp::server_version)},
                                     {"Accept-Encoding", "identity"}}},
                                   {.time = patience, .max_body_bytes = UINT64_MAX},
                                   std::bind_front(&saver::take, &file));
-    if (head.status == 200) return file.finish(bench);
+    if (head.status == 200) return file.finish(work);
     if (head.status / 100 != 3 || !head.headers.get("Location"))
       throw failure{error_class::upstream_failed,
                     fmt::format("The server answered with status {}.", head.status)};

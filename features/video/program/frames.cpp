@@ -20,10 +20,10 @@ double to_milliseconds(double seconds) {
   return std::round(seconds * 1000) / 1000;
 }
 
-std::vector<double> times_for(workbench& bench, const media& source) {
+std::vector<double> times_for(work_context& work, const media& source) {
   if (source.is_still()) return {0};
-  const auto& choice = bench.order.frames;
-  const auto end = source.seconds.value_or(bench.order.max_seconds);
+  const auto& choice = work.order.frames;
+  const auto end = source.seconds.value_or(work.order.max_seconds);
   const auto latest = choice.times.empty() ? choice.start : choice.times.back();
   if (latest > end)
     throw bad_input(fmt::format("{} s is past the end, which is at {} s.", latest, end));
@@ -35,13 +35,13 @@ std::vector<double> times_for(workbench& bench, const media& source) {
         source.seconds ? std::ceil((end - choice.start) / static_cast<double>(choice.count)) : 0;
     interval = std::max(default_interval_seconds, even);
   }
-  bench.result["interval_seconds"] = interval;
+  work.result["interval_seconds"] = interval;
   std::vector<double> times{choice.start};
   for (;;) {
     const auto next = to_milliseconds(choice.start + interval * static_cast<double>(times.size()));
     if (next >= end) return times;
     if (times.size() == choice.count) {
-      bench.result["next_start_seconds"] = next;
+      work.result["next_start_seconds"] = next;
       return times;
     }
     times.push_back(next);
@@ -50,9 +50,9 @@ std::vector<double> times_for(workbench& bench, const media& source) {
 
 /// Decodes from a seek to `from`, and writes the frame that is on screen at `time`, if there is
 /// one. False if decoding began too late to tell.
-bool decode_up_to(const workbench& bench, const json& stream, double from, double time,
+bool decode_up_to(const work_context& work, const json& stream, double from, double time,
                   const std::string& name) {
-  const auto width = bench.order.frames.width;
+  const auto width = work.order.frames.width;
   // The first two print the first frame's time. `fps` holds each frame until the next is due,
   // whereas an accurate seek skips to the next.
   const auto filters = fmt::format(
@@ -62,7 +62,7 @@ bool decode_up_to(const workbench& bench, const json& stream, double from, doubl
       time - from, width, 4 * width);
   std::vector<std::string> seek;
   if (from > 0) seek = {"-noaccurate_seek", "-ss", fmt::format("{:.3f}", from)};
-  const auto printed = run_ffmpeg(bench, seek,
+  const auto printed = run_ffmpeg(work, seek,
                                   {"-map", "0:" + stream["index"].dump(), "-frames:v", "1", "-q:v",
                                    "3", "-vf", filters, "-update", "1", name})
                            .text;
@@ -74,23 +74,23 @@ bool decode_up_to(const workbench& bench, const json& stream, double from, doubl
 
 /// False if the video has ended by then. A seek in a format with no index, such as MPEG-TS, may
 /// miss the keyframe that is needed, so it is tried again from further back.
-bool extract_frame(const workbench& bench, const json& stream, double time,
+bool extract_frame(const work_context& work, const json& stream, double time,
                    const std::string& name) {
   for (int lead = 0;; lead = std::max(4, 4 * lead)) {
     const auto from = std::max(0.0, time - lead);
-    if (decode_up_to(bench, stream, from, time, name) || from == 0)
+    if (decode_up_to(work, stream, from, time, name) || from == 0)
       return std::filesystem::exists(name);
     std::filesystem::remove(name);
   }
 }
 
-void require_languages(const workbench& bench) {
-  const auto listed = bench.run("tesseract", {"--list-langs"}).text;
+void require_languages(const work_context& work) {
+  const auto listed = work.run("tesseract", {"--list-langs"}).text;
   std::vector<std::string> installed;
   std::string_view rest = listed;
   for (files::take_line(rest); !rest.empty();) installed.emplace_back(files::take_line(rest));
   std::vector<std::string> wanted;
-  boost::split(wanted, bench.order.ocr_language, [](char each) { return each == '+'; });
+  boost::split(wanted, work.order.ocr_language, [](char each) { return each == '+'; });
   for (const auto& each : wanted) {
     if (std::count(installed.begin(), installed.end(), each) > 0) continue;
     throw bad_input(fmt::format("The language {} is not installed. These are: {}.", in_quotes(each),
@@ -111,58 +111,58 @@ std::string name_of_frame(std::size_t index) {
   return fmt::format("frame-{:03}.jpg", index + 1);
 }
 
-void add_frame(workbench& bench, json frame) {
-  auto& frames = bench.result["frames"];
+void add_frame(work_context& work, json frame) {
+  auto& frames = work.result["frames"];
   const auto name = name_of_frame(frames.size());
   frame["path"] = name;
   frames.push_back(std::move(frame));
-  bench.add_artifact(name, "image/jpeg");
+  work.add_artifact(name, "image/jpeg");
 }
 
 }  // namespace
 
-void extract_frames(workbench& bench, const media& source) {
+void extract_frames(work_context& work, const media& source) {
   const auto streams = source.all("video");
   if (streams.empty()) throw failure{error_class::not_found, "It has no video stream."};
-  const auto times = times_for(bench, source);
-  bench.result["frames"] = json::array();
+  const auto times = times_for(work, source);
+  work.result["frames"] = json::array();
   for (std::size_t index = 0; index < times.size(); ++index) {
     report_progress(fmt::format("Extracting frame {} of {}", index + 1, times.size()));
-    if (!extract_frame(bench, streams.front(), times[index], name_of_frame(index))) {
-      bench.add_note(fmt::format(
+    if (!extract_frame(work, streams.front(), times[index], name_of_frame(index))) {
+      work.add_note(fmt::format(
           "There is no frame from {} s on: the picture ends there, or the file is cut short.",
           times[index]));
-      bench.result.erase("next_start_seconds");
+      work.result.erase("next_start_seconds");
       return;
     }
-    add_frame(bench, {{"time_seconds", times[index]}});
+    add_frame(work, {{"time_seconds", times[index]}});
   }
 }
 
-void copy_frames(workbench& bench) {
-  const auto& folder = bench.order.input;
+void copy_frames(work_context& work) {
+  const auto& folder = work.order.input;
   const auto earlier =
       json::parse(os::read_if_exists(os::joined(folder, result_file)).value_or(""), nullptr, false);
   const auto& frames = member(earlier, "frames");
   if (!frames.is_array() || frames.size() > max_frames)
     throw bad_input("That folder has no frames of video_extract_frames or video_ocr_frames.");
-  bench.result["frames"] = json::array();
+  work.result["frames"] = json::array();
   for (std::size_t index = 0; const auto& frame : frames) {
     const auto name = name_of_frame(index++);
     std::filesystem::copy_file(os::joined(folder, name), name);
-    add_frame(bench, frame);
+    add_frame(work, frame);
   }
-  if (bench.order.ocr_language.empty() && !frames.empty() && !frames[0].contains("text"))
-    bench.add_note("These frames have not been read. video_ocr_frames gives their text.");
+  if (work.order.ocr_language.empty() && !frames.empty() && !frames[0].contains("text"))
+    work.add_note("These frames have not been read. video_ocr_frames gives their text.");
 }
 
-void read_frames(workbench& bench) {
-  require_languages(bench);
-  auto& frames = bench.result["frames"];
+void read_frames(work_context& work) {
+  require_languages(work);
+  auto& frames = work.result["frames"];
   for (std::size_t number = 0; auto& frame : frames) {
     report_progress(fmt::format("Reading frame {} of {}", ++number, frames.size()));
     const auto text =
-        bench.run("tesseract", {frame["path"], "stdout", "-l", bench.order.ocr_language}).text;
+        work.run("tesseract", {frame["path"], "stdout", "-l", work.order.ocr_language}).text;
     frame["text"] = abbreviated(without_blank_lines(text), max_frame_text_bytes);
   }
 }

@@ -11,51 +11,51 @@
 namespace bulkhead::video {
 namespace {
 
-void find_speech(workbench& bench, const media& source) {
-  const auto& file = bench.order.subtitles.file;
-  file.empty() ? read_subtitle_track(bench, source) : read_subtitle_file(bench, file);
+void find_speech(work_context& work, const media& source) {
+  const auto& file = work.order.subtitles.file;
+  file.empty() ? read_subtitle_track(work, source) : read_subtitle_file(work, file);
 }
 
-void make_timeline(workbench& bench, const media& source) {
+void make_timeline(work_context& work, const media& source) {
   try {
-    find_speech(bench, source);
+    find_speech(work, source);
   } catch (const failure& failed) {
-    bench.add_note("No speech is shown. " + failed.message);
+    work.add_note("No speech is shown. " + failed.message);
   }
   if (!source.all("video").empty()) {
-    extract_frames(bench, source);
-    if (!bench.order.ocr_language.empty()) read_frames(bench);
+    extract_frames(work, source);
+    if (!work.order.ocr_language.empty()) read_frames(work);
   }
-  merge_timeline(bench);
+  merge_timeline(work);
 }
 
-void work_on_media(workbench& bench) {
-  const auto source = probe(bench);
-  set_if_present(bench.result, "duration_seconds", source.seconds);
-  switch (bench.order.operation) {
+void work_on_media(work_context& work) {
+  const auto source = probe(work);
+  set_if_present(work.result, "duration_seconds", source.seconds);
+  switch (work.order.operation) {
     case operation::probe:
-      return bench.result.update({{"container", source.container}, {"streams", source.streams}});
+      return work.result.update({{"container", source.container}, {"streams", source.streams}});
     case operation::audio:
-      return extract_audio(bench, source);
+      return extract_audio(work, source);
     case operation::transcript:
-      return find_speech(bench, source);
+      return find_speech(work, source);
     case operation::timeline:
-      return make_timeline(bench, source);
+      return make_timeline(work, source);
     default:
-      return extract_frames(bench, source);
+      return extract_frames(work, source);
   }
 }
 
-void carry_out(workbench& bench) {
-  const auto& order = bench.order;
-  if (order.kind == input_kind::url) return download(bench);
-  if (order.kind == input_kind::media) work_on_media(bench);
-  if (order.kind == input_kind::subtitles) read_subtitle_file(bench, order.input);
-  if (order.kind == input_kind::frames) copy_frames(bench);
-  if (!order.ocr_language.empty() && order.operation != operation::timeline) read_frames(bench);
+void carry_out(work_context& work) {
+  const auto& order = work.order;
+  if (order.kind == input_kind::url) return download(work);
+  if (order.kind == input_kind::media) work_on_media(work);
+  if (order.kind == input_kind::subtitles) read_subtitle_file(work, order.input);
+  if (order.kind == input_kind::frames) copy_frames(work);
+  if (!order.ocr_language.empty() && order.operation != operation::timeline) read_frames(work);
   if (order.kind == input_kind::frames) return;
   report_progress("Hashing the input");
-  bench.result["input"] = facts_of_file(order.input);
+  work.result["input"] = facts_of_file(order.input);
 }
 
 int run() try {
@@ -65,14 +65,14 @@ int run() try {
   auto asked = json::parse(text).get<order>();
   if (asked.kind != input_kind::url) asked.input = os::path_meant(asked.input);
   asked.subtitles.file = os::path_meant(asked.subtitles.file);
-  workbench bench{std::move(asked)};
+  work_context work{std::move(asked)};
   // A download has no sandbox, and the folder is in a root where others can write.
   const auto staging =
-      os::open_without_links(AT_FDCWD, bench.order.staging, O_RDONLY | O_DIRECTORY, 0);
+      os::open_without_links(AT_FDCWD, work.order.staging, O_RDONLY | O_DIRECTORY, 0);
   if (!staging) os::throw_errno("the staging folder");
   os::checked(::fchdir(staging.get()), "the staging folder");
-  carry_out(bench);
-  write_new_file("result.new", to_line(bench.result) + '\n');
+  carry_out(work);
+  write_new_file("result.new", to_line(work.result) + '\n');
   std::filesystem::rename("result.new", result_file);
   return 0;
 } catch (const std::exception& error) {

@@ -52,14 +52,14 @@ json stream_from(const json& probed) {
   return stream;
 }
 
-json run_ffprobe(const workbench& bench) try {
+json run_ffprobe(const work_context& work) try {
   auto arguments = input_arguments();
   arguments.insert(arguments.end(),
                    {"-of", "json", "-show_entries",
                     "format=format_name,duration:stream=index,codec_type,codec_name,width,height,"
                     "channels,sample_rate,avg_frame_rate"
                     ":stream_tags=language,title:stream_disposition=attached_pic"});
-  return json::parse(bench.run("ffprobe", arguments).text);
+  return json::parse(work.run("ffprobe", arguments).text);
 } catch (const failure& failed) {
   throw bad_input(
       "It is damaged, or in a format that the hub does not read. Playlists, which name other "
@@ -76,42 +76,42 @@ std::vector<json> media::all(std::string_view type) const {
   return found;
 }
 
-media probe(const workbench& bench) {
+media probe(const work_context& work) {
   report_progress("Probing");
-  std::filesystem::create_symlink(bench.order.input, input_name);
-  const auto probed = run_ffprobe(bench);
+  std::filesystem::create_symlink(work.order.input, input_name);
+  const auto probed = run_ffprobe(work);
   media found{number_in(member(probed.at("format"), "duration")),
               probed["format"].at("format_name")};
   if (found.is_still()) found.seconds.reset();
   if (probed.at("streams").size() > max_streams)
     throw bad_input(fmt::format("It has over {} streams.", max_streams));
   for (const auto& each : probed["streams"]) found.streams.push_back(stream_from(each));
-  if (found.seconds > bench.order.max_seconds) {
+  if (found.seconds > work.order.max_seconds) {
     throw bad_input(fmt::format("It lasts {} s, above the limit of {} s (hub.max_duration_ms).",
-                                *found.seconds, bench.order.max_seconds));
+                                *found.seconds, work.order.max_seconds));
   }
   return found;
 }
 
-program_output run_ffmpeg(const workbench& bench, const std::vector<std::string>& before,
+program_output run_ffmpeg(const work_context& work, const std::vector<std::string>& before,
                           const std::vector<std::string>& after,
                           const std::function<void()>& meanwhile) {
   std::vector<std::string> arguments{"-nostdin", "-n"};
   for (const auto& part : {before, input_arguments(), after})
     arguments.insert(arguments.end(), part.begin(), part.end());
-  return bench.run("ffmpeg", arguments, meanwhile);
+  return work.run("ffmpeg", arguments, meanwhile);
 }
 
-void convert_whole(workbench& bench, const std::vector<std::string>& arguments,
+void convert_whole(work_context& work, const std::vector<std::string>& arguments,
                    const std::function<void()>& meanwhile) {
-  if (const auto said = run_ffmpeg(bench, {}, arguments, meanwhile).complaint; !said.empty())
-    bench.add_note("The file is damaged or cut short, so parts may be missing. ffmpeg said: " +
+  if (const auto said = run_ffmpeg(work, {}, arguments, meanwhile).complaint; !said.empty())
+    work.add_note("The file is damaged or cut short, so parts may be missing. ffmpeg said: " +
                    said);
 }
 
-void extract_audio(workbench& bench, const media& source) {
+void extract_audio(work_context& work, const media& source) {
   if (source.all("audio").empty()) throw failure{error_class::not_found, "It has no audio stream."};
-  const auto& order = bench.order;
+  const auto& order = work.order;
   const std::string name = "audio.wav";
   const auto seconds_written = [&] {
     std::error_code not_yet;
@@ -128,15 +128,15 @@ void extract_audio(workbench& bench, const media& source) {
   // Gaps and a late start become silence, so that times in the WAV are the video's. The file's own
   // word on its duration is not trusted.
   convert_whole(
-      bench,
+      work,
       {"-map", "0:a:0", "-af", "aresample=async=1:first_pts=0", "-map_metadata", "-1", "-t",
        fmt::format("{:.3f}", order.max_seconds), "-ac", std::to_string(order.channels), "-ar",
        std::to_string(order.sample_rate), "-c:a", "pcm_s16le", "-rf64", "auto", name},
       report);
   if (!source.seconds && seconds_written() >= order.max_seconds)
-    bench.add_note("The audio was cut at hub.max_duration_ms.");
-  bench.result.update({{"sample_rate", order.sample_rate}, {"channels", order.channels}});
-  bench.add_artifact(name, "audio/wav");
+    work.add_note("The audio was cut at hub.max_duration_ms.");
+  work.result.update({{"sample_rate", order.sample_rate}, {"channels", order.channels}});
+  work.add_artifact(name, "audio/wav");
 }
 
 }  // namespace bulkhead::video

@@ -25,13 +25,13 @@ std::string text_in(const std::string& path, const std::string& encoding) {
   return decoder.decode(std::string_view{bytes}.substr(decoder.mark_bytes()), SIZE_MAX, false).text;
 }
 
-void add_segments(workbench& bench, const std::string& text) {
-  auto& segments = bench.result["segments"] = json::array();
+void add_segments(work_context& work, const std::string& text) {
+  auto& segments = work.result["segments"] = json::array();
   const auto parsed = parse_subtitles(text);
   if (parsed.size() > max_segments)
     throw bad_input(
         fmt::format("The subtitles have over {} segments, which is the limit.", max_segments));
-  if (parsed.empty() || !parsed.back().start) bench.add_note("The subtitles have no timed cue.");
+  if (parsed.empty() || !parsed.back().start) work.add_note("The subtitles have no timed cue.");
   for (const auto& [start, end, words] : parsed) {
     // A long one comes in parts, so that each fits a page.
     for (std::string_view rest = words; !rest.empty();) {
@@ -44,7 +44,7 @@ void add_segments(workbench& bench, const std::string& text) {
       rest.remove_prefix(size);
     }
   }
-  bench.write_artifact("transcript.json", "application/json",
+  work.write_artifact("transcript.json", "application/json",
                        to_line({{"untrusted", true}, {"segments", segments}}) + '\n');
 }
 
@@ -80,26 +80,26 @@ json chosen_track(const subtitle_choice& wanted, const media& source) {
 
 }  // namespace
 
-void read_subtitle_file(workbench& bench, const std::string& path) {
+void read_subtitle_file(work_context& work, const std::string& path) {
   report_progress("Reading the subtitles");
-  const auto& wanted = bench.order.subtitles;
-  add_segments(bench, text_in(path, wanted.encoding));
+  const auto& wanted = work.order.subtitles;
+  add_segments(work, text_in(path, wanted.encoding));
   if (wanted.sidecars.size() > 1 && wanted.language.empty()) {
-    bench.add_note(fmt::format(
+    work.add_note(fmt::format(
         "The first of these was read: {}. `subtitle_language` or `subtitles` chooses another.",
         fmt::join(wanted.sidecars, ", ")));
   }
 }
 
-void read_subtitle_track(workbench& bench, const media& source) {
-  const auto index = chosen_track(bench.order.subtitles, source)["index"];
+void read_subtitle_track(work_context& work, const media& source) {
+  const auto index = chosen_track(work.order.subtitles, source)["index"];
   report_progress("Extracting the subtitles");
   const std::string name = "track.srt";
-  convert_whole(bench,
+  convert_whole(work,
                 {"-map", "0:" + index.dump(), "-fs", std::to_string(max_subtitle_bytes + 1), name});
-  bench.result["track"] = index;
-  add_segments(bench, text_in(name, "utf-8"));
-  bench.add_artifact(name, "application/x-subrip");
+  work.result["track"] = index;
+  add_segments(work, text_in(name, "utf-8"));
+  work.add_artifact(name, "application/x-subrip");
 }
 
 }  // namespace bulkhead::video

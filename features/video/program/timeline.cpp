@@ -34,9 +34,9 @@ std::string markdown_of(const json& timeline) {
 
 }  // namespace
 
-void merge_timeline(workbench& bench) {
+void merge_timeline(work_context& work) {
   auto timeline = json::array();
-  for (std::string on_screen; const auto& frame : member(bench.result, "frames")) {
+  for (std::string on_screen; const auto& frame : member(work.result, "frames")) {
     timeline.push_back(
         {{"kind", "frame"}, {"time_seconds", frame["time_seconds"]}, {"path", frame["path"]}});
     const auto text = frame.value("text", "");
@@ -45,7 +45,7 @@ void merge_timeline(workbench& bench) {
           {{"kind", "screen"}, {"time_seconds", frame["time_seconds"]}, {"text", text}});
     on_screen = text;
   }
-  for (const auto& said : member(bench.result, "segments")) {
+  for (const auto& said : member(work.result, "segments")) {
     auto& entry = timeline.emplace_back(json{{"kind", "speech"}, {"text", said["text"]}});
     set_if_present(entry, "time_seconds", get_if_present<double>(said, "start_seconds"));
     set_if_present(entry, "end_seconds", get_if_present<double>(said, "end_seconds"));
@@ -53,12 +53,12 @@ void merge_timeline(workbench& bench) {
   std::stable_sort(timeline.begin(), timeline.end(), [](const json& a, const json& b) {
     return member(a, "time_seconds") < member(b, "time_seconds");
   });
-  bench.result.erase("frames");
-  bench.result.erase("segments");
-  bench.write_artifact("timeline.json", "application/json",
+  work.result.erase("frames");
+  work.result.erase("segments");
+  work.write_artifact("timeline.json", "application/json",
                        to_line({{"untrusted", true}, {"timeline", timeline}}) + '\n');
-  bench.write_artifact("timeline.md", "text/markdown", markdown_of(timeline));
-  bench.result["timeline"] = std::move(timeline);
+  work.write_artifact("timeline.md", "text/markdown", markdown_of(timeline));
+  work.result["timeline"] = std::move(timeline);
 }
 
 }  // namespace bulkhead::video

@@ -1,4 +1,4 @@
-#include "features/video/program/workbench.hpp"
+#include "features/video/program/work_context.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -13,7 +13,7 @@
 
 namespace bulkhead::video {
 
-program_output workbench::run(const std::string& program, std::vector<std::string> arguments,
+program_output work_context::run(const std::string& program, std::vector<std::string> arguments,
                               const std::function<void()>& meanwhile) const {
   const os::output_capture output;
   const os::output_capture errors;
@@ -35,11 +35,11 @@ program_output workbench::run(const std::string& program, std::vector<std::strin
                 fmt::format("{} ended with status {}, saying: {}", program, *status, complaint)};
 }
 
-void workbench::add_artifact(const std::string& name, const std::string& type) {
+void work_context::add_artifact(const std::string& name, const std::string& type) {
   result["artifacts"].emplace_back(facts_of_file(name)).update({{"path", name}, {"type", type}});
 }
 
-void workbench::write_artifact(const std::string& name, const std::string& type,
+void work_context::write_artifact(const std::string& name, const std::string& type,
                                std::string_view bytes) {
   write_new_file(name, bytes);
   add_artifact(name, type);

@@ -16,9 +16,9 @@ struct program_output {
 };
 
 /// What each step of the worker uses. The current folder is the staging folder.
-class workbench {
+class work_context {
  public:
-  explicit workbench(video::order given) : order(std::move(given)) {}
+  explicit work_context(video::order given) : order(std::move(given)) {}
 
   /// Runs a pinned program, which must succeed. `meanwhile` is called twice a second.
   program_output run(const std::string& program, std::vector<std::string> arguments,
