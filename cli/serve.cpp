@@ -18,7 +18,7 @@ struct serve_options : options {
 
 constexpr std::string_view terminal_hint =
     "Bulkhead is waiting for an MCP client to send JSON-RPC on stdin. Ctrl-D stops it.\n"
-    "A client such as Claude Code starts this command itself; the README has its settings.\n"
+    "A client such as Claude Code starts this command itself; `client-config` prints its entry.\n"
     "To try a tool by hand instead:\n"
     "  bulkhead call shell_run command='git status'    (in a checkout: ./dev run call ...)\n";
 

@@ -29,7 +29,7 @@ foreach(name mcp-server.mjs upstream.mjs)
 endforeach()
 
 add_custom_target(tests)
-add_dependencies(tests fuzzers seed_jobs)
+add_dependencies(tests describe_settings fuzzers seed_jobs)
 
 # Catch2 passes a test case that asserts nothing, and only says so.
 set(must_assert PROPERTIES FAIL_REGULAR_EXPRESSION "assertions: - none -")

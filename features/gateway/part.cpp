@@ -11,8 +11,8 @@ constexpr std::array actions{approve_mcp_catalog, enable_mcp_execution};
 
 void read_switches(const settings_source& from, settings& chosen) {
   auto& own = chosen.parts.edit<gateway_settings>();
-  from.governance.read("mcp_governance_enabled", own.mcp_governance_enabled);
-  from.governance.read("external_mcp_execution_enabled", own.external_mcp_execution_enabled);
+  from.governance.read({"mcp_governance_enabled", "If it is false, the catalog can only be read, and nothing in it runs."}, own.mcp_governance_enabled);
+  from.governance.read({"external_mcp_execution_enabled", "Lets approved outside servers run."}, own.external_mcp_execution_enabled);
 }
 
 void add_manifest(const command& mcp) {

@@ -1,5 +1,7 @@
 // The reference for commands, from `--help`.
-import { captures, code, prose, run, sharedLines } from "./support.mjs";
+import { execFileSync } from "node:child_process";
+import { program } from "../interop/support/host.mjs";
+import { captures, code, prose, sharedLines } from "./support.mjs";
 
 /**
  * @typedef {object} Option An option, or a positional argument, which has no flags.
@@ -37,7 +39,7 @@ function parseOption(entry) {
  * @returns {Command[]}
  */
 export function explore(words = []) {
-  const help = run([...words, "--help"]);
+  const help = execFileSync(program, [...words, "--help"], { encoding: "utf8" });
   /** @param {string} title */
   const entries = (title) => captures(help.split("\n\n").find((part) => part.startsWith(title)) ?? "", /^( {2}\S.*(?:\n {3}.*)?)/gm);
   const subcommands = entries("Subcommands:").map((entry) => entry.trim().split(" ")[0]);

@@ -1,4 +1,5 @@
 import { commandsPage } from "./commands.mjs";
+import { settingsPage } from "./settings.mjs";
 import { toolsPage } from "./tools.mjs";
 
 /**
@@ -12,4 +13,5 @@ const page = (title, paragraphs) =>
 export const referencePages = () => ({
   "docs/reference/tools.md": page("Tools", toolsPage()),
   "docs/reference/commands.md": page("Commands", commandsPage()),
+  "docs/reference/settings.md": page("Settings", settingsPage()),
 });

@@ -1,9 +1,7 @@
-import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { program } from "../interop/support/host.mjs";
 
 export const checkout = fileURLToPath(new URL("../../", import.meta.url));
 
@@ -24,16 +22,16 @@ export const code = (text) => `\`${text}\``;
 export const prose = (text) => text.replace(/`[^`]*`|[*<[$]|_(?=_)/g, (found) => (found.length > 1 ? found : `\\${found}`));
 
 /**
- * What the program prints when nothing of this machine's own settings is in the way.
- * @param {string[]} words
- * @param {{settings?: string, input?: string}} [given]
+ * Lets `start` run a program in a home that has only `config.toml`, so that nothing of this
+ * machine's own settings gets into the manual.
+ * @param {string} settings
+ * @param {(options: import("node:child_process").ExecFileSyncOptionsWithStringEncoding) => string} start
  */
-export function run(words, { settings = "", input = "" } = {}) {
+export function inEmptyHome(settings, start) {
   const home = mkdtempSync(join(tmpdir(), "bulkhead-manual-"));
   try {
     writeFileSync(join(home, "config.toml"), settings);
-    const flags = words.includes("--help") ? [] : ["--config", "config.toml"];
-    return execFileSync(program, [...words, ...flags], { cwd: home, env: { HOME: home }, input, encoding: "utf8", stdio: "pipe" });
+    return start({ cwd: home, env: { HOME: home }, encoding: "utf8", stdio: "pipe" });
   } finally {
     rmSync(home, { recursive: true });
   }

@@ -1,5 +1,7 @@
 // The reference for tools, from `tools/list`.
-import { code, prose, run, sharedLines } from "./support.mjs";
+import { execFileSync } from "node:child_process";
+import { program } from "../interop/support/host.mjs";
+import { code, inEmptyHome, prose, sharedLines } from "./support.mjs";
 
 /**
  * @typedef {object} Schema
@@ -23,9 +25,10 @@ import { code, prose, run, sharedLines } from "./support.mjs";
  * @returns {Tool[]}
  */
 function listTools(...words) {
+  const input = '{"jsonrpc":"2.0","id":1,"method":"tools/list"}\n';
   // Without a runner, job_start leaves out the arguments that choose one.
-  const given = { settings: 'runners.hpc.kind = "slurm"', input: '{"jsonrpc":"2.0","id":1,"method":"tools/list"}\n' };
-  return JSON.parse(run(words, given)).result.tools;
+  const reply = inEmptyHome('runners.hpc.kind = "slurm"', (options) => execFileSync(program, [...words, "--config", "config.toml"], { ...options, input }));
+  return JSON.parse(reply).result.tools;
 }
 
 /**

@@ -16,7 +16,7 @@ void read_hosts(settings_table table, front_settings& front) {
     if (!is_plain_name(name))
       table.refuse(name, fmt::format("cannot be a host: a name is {}", plain_name_rule));
     std::string written;
-    table.read(name, written);
+    table.read({name, "A host's address and port."}, written);
     const auto address = http::authority::parse(written);
     if (!address || address->port.value_or(0) == 0)
       table.refuse(name, R"(must be an address and a port, such as "10.0.0.1:8765")");
@@ -31,7 +31,7 @@ void read_routes(settings_table table, front_settings& front) {
     if (!is_tenant_name(name))
       table.refuse(name, fmt::format("cannot be a tenant: a name is {}", tenant_name_rule));
     auto& host = front.host_of_tenant[name];
-    table.read(name, host);
+    table.read({name, "The name of that tenant's host."}, host);
     boost::to_lower(host);
     if (!front.hosts.contains(host))
       table.refuse(name, fmt::format("names {}, which is not in [front.hosts]", in_quotes(host)));
@@ -44,7 +44,7 @@ std::optional<front_settings> read_front(settings_table table) {
   if (!table.exists()) return std::nullopt;
   front_settings front;
   std::string written;
-  table.read("public_url", written);
+  table.read({"public_url", "The https address that clients use."}, written);
   read_hosts(table.table("hosts"), front);
   if (front.hosts.empty())
     table.refuse("hosts", R"(must name a host, such as a = "10.0.0.1:8765")");

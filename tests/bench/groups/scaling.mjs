@@ -1,4 +1,4 @@
-// What one more tenant, session, job or route costs. docs/scaling.md builds its estimate on these.
+// What one more tenant, session, job or route costs. docs/performance.md has the figures.
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from "node:fs";
