@@ -2,7 +2,7 @@
 
 #include <system_error>
 
-#include "actors/actor_base.hpp"
+#include "actors/actor.hpp"
 #include "actors/spawn.hpp"
 #include "tools/masked_reply.hpp"
 
@@ -14,39 +14,32 @@ constexpr milliseconds stall_margin{3000};
 constexpr milliseconds progress_interval{1000};
 constexpr milliseconds store_report_patience{500};
 
-/// Wherever it is dropped, the turn is given back on the loop.
-permit for_any_thread(permit turn, tenant_handle tenant) {
-  return make_permit([turn = std::move(turn), tenant = std::move(tenant)]() mutable {
-    tenant->shared.loop.post([turn = std::move(turn), tenant]() mutable { turn.reset(); });
-  });
-}
-
-class running_call final : public actor_base<call_actor>, call {
+class running_call final : actor, call {
  public:
-  running_call(pointer self, const tenant_handle& tenant, budget_actor budget,
-               std::shared_ptr<call_ticket> ticket, call_plan plan)
-      : actor_base(self, actor_kind::call, tenant, ticket->tool()),
-        tenant_(*tenant),
-        budget_(std::move(budget)),
-        ticket_(std::move(ticket)),
-        plan_(std::move(plan)),
-        on_stop_(ticket_->stop(), waker([this] { give_up(); })) {}
+  using handle = call_actor;
+
+  running_call(birth born, call_parts parts)
+      : actor(std::move(born), kinds::call.name, std::move(parts.name)),
+        session_(std::move(parts.session)),
+        budget_(std::move(parts.budget)),
+        ticket_(std::move(parts.ticket)),
+        plan_(std::move(parts.plan)) {}
 
   ~running_call() {
     work_stop_.request_stop();
-    if (plan_.needs_slot && !started_) caf::anon_send(budget_, leave_queue{self()->id()});
-    if (awaits_turn_) tenant_.turns.withdraw(last_turn_->subject, self()->id());
+    if (plan_.needs_slot && !started_) notify(budget_, leave_queue{address().id()});
+    if (on_turn_) notify(budget_, leave_queue{address().id(), last_turn_->subject});
   }
 
-  behavior make_behavior() {
-    if (ticket_->wants_progress()) report_progress_later();
+  handle::behavior_type make_behavior() {
+    if (ticket_->wants_progress) report_progress_later();
     if (plan_.needs_slot) {
       deadline_ = after(limits().max_queue, [this] {
         throw overloaded(
             fmt::format("Not started: no slot came free in {} ms.", limits().max_queue.count()));
       });
     } else {
-      guarded([this] { start(); });
+      notify(own<handle>(), slot_granted{});  // As a message, so that a stop can come first.
     }
     return {
         [this](slot_granted& granted) {
@@ -58,7 +51,16 @@ class running_call final : public actor_base<call_actor>, call {
               {.error = overloaded(fmt::format("Not started: {} calls are running and {} waiting.",
                                                limits().max_concurrent, limits().mailbox))});
         },
-        [this](const resume& wake) { guarded(wake.step); },
+        [this](wait_answered& answer) {
+          waiter_ = std::move(answer.place);
+          guarded(std::exchange(on_wait_answered_, {}));
+        },
+        [this](turn_granted& granted) {
+          turn_ = std::move(granted.turn);
+          guarded(std::exchange(on_turn_, {}));
+        },
+        [this](stop_call) { finish({.error = started_ ? stopped() : stopped_before_start()}); },
+        [this](woken wake) { guarded([&] { resume(wake); }); },
     };
   }
 
@@ -72,10 +74,10 @@ class running_call final : public actor_base<call_actor>, call {
     os::subscription timer;
   };
 
-  const limit_settings& limits() const { return tenant_.place.settings.limits; }
+  const workspace& place() const { return tenant()->place; }
+  const limit_settings& limits() const { return place().settings.limits; }
 
   void start() {
-    if (ticket_->stop().stop_requested()) give_up();
     started_ = true;
     ticket_->note_started();
     const auto limit = plan_.time_limit + stall_margin;
@@ -91,20 +93,18 @@ class running_call final : public actor_base<call_actor>, call {
 
   failure too_slow_at_logs() const {
     const std::string cause =
-        awaits_turn_
+        on_turn_
             ? "Too many other calls are reading logs."
             : "The search of the log was stopped: its pattern is too costly, or a disk is stalled.";
     if (last_turn_->follows_effect)
       return {error_class::tool_timeout, cause + " What this call started or typed stands."};
-    return awaits_turn_ ? overloaded(cause) : failure{error_class::tool_timeout, cause};
+    return on_turn_ ? overloaded(cause) : failure{error_class::tool_timeout, cause};
   }
 
-  /// A client that cancelled is sent no answer, so this is worded for the other reason to stop.
-  [[noreturn]] void give_up() const {
-    throw failure{error_class::tool_timeout,
-                  started_ ? "The server shut down before this call finished, and it may have "
-                             "taken effect in part. A short command is killed; jobs go on."
-                           : "The server shut down before this call started."};
+  static failure stopped() {
+    return {error_class::tool_timeout,
+            "The server shut down before this call finished, and it may have taken effect in part. "
+            "A short command is killed; jobs go on."};
   }
 
   /// Any other exception is a bug, and crashes the actor.
@@ -119,21 +119,21 @@ class running_call final : public actor_base<call_actor>, call {
   }
 
   void report_progress_later() {
-    progress_ = after(progress_interval, [this] { report_progress(); });
+    progress_ = after(progress_interval, [this] { send_progress(); });
   }
 
-  void report_progress() {
+  void send_progress() {
     const auto elapsed = elapsed_since(created_at_);
     reported_ = std::max(elapsed, reported_ + milliseconds{1});  // It must rise.
-    ticket_->report_progress(
-        {{"progress", reported_.count()},
-         {"message", step_.empty() ? "In progress for " + readable(elapsed) : step_}});
+    report_progress(*ticket_,
+                    {{"progress", reported_.count()},
+                     {"message", step_.empty() ? "In progress for " + readable(elapsed) : step_}});
     report_progress_later();
   }
 
-  template <class Value, class Request>
-  void ask(Request request, continuation<or_failure<Value>> then) {
-    ask_store<Value>(std::move(request), [this, then = std::move(then)](or_failure<Value> outcome) {
+  template <class Request>
+  void ask(Request request, continuation<or_failure<typename Request::answer>> then) {
+    ask_store(std::move(request), [this, then = std::move(then)](auto outcome) {
       guarded([&] { then(std::move(outcome)); });
     });
   }
@@ -145,100 +145,106 @@ class running_call final : public actor_base<call_actor>, call {
     };
   }
 
+  template <class Request>
+  void ask_budget(Request request) const {
+    if (!offer(budget_, std::move(request))) throw mailbox_full("budget");
+  }
+
+  /// Goes on with a waiter's place, or without if there is none and the call has had its effect.
+  /// If it has not, it is refused.
+  void become_waiter(bool follows_effect, const char* refusal, step then) {
+    if (waiter_) return then();
+    on_wait_answered_ = [this, follows_effect, refusal, then = std::move(then)] {
+      if (!waiter_ && !follows_effect)
+        throw overloaded(fmt::format(fmt::runtime(refusal), limits().max_waiters));
+      then();
+    };
+    ask_budget(request_wait{own<handle>()});
+  }
+
+  static constexpr const char* too_many_waiters = "{} calls are waiting on jobs already.";
+
   // What the tool can ask for.
 
   void finish(tool_result result) override {
     // Given back first, so that the client's next request finds them free.
-    slot_.reset();
-    waiter_.reset();
-    watch_.reset();
+    slot_ = {};
+    waiter_ = {};
     if (skipped_wait_) result.add_note("did not wait: too many calls are waiting on jobs");
-    mask_reply(result, tenant_.place.secrets);
+    mask_reply(result, place().secrets);
     ticket_->answer(std::move(result));
-    self()->quit();
+    quit();
   }
 
   void run_blocking(std::function<void(std::stop_token)> work, step then) override {
-    actor_core::offload([work = std::move(work), stop = work_stop_.get_token(),
-                         turn = std::exchange(turn_, {})] { work(stop); },
-                        [then = std::move(then)](const std::exception_ptr& thrown) {
-                          if (thrown) std::rethrow_exception(thrown);
-                          then();
-                        },
-                        work_stop_.get_token());
+    actor::offload([work = std::move(work), stop = work_stop_.get_token(),
+                    turn = std::exchange(turn_, {})] { work(stop); },
+                   [then = std::move(then)](const std::exception_ptr& thrown) {
+                     if (thrown) std::rethrow_exception(thrown);
+                     then();
+                   },
+                   work_stop_.get_token());
   }
 
   void take_turn(turn_request wanted, step then) override {
-    if (slot_) return then();
-    become_waiter(wanted.follows_effect);
-    last_turn_ = std::move(wanted);
-    awaits_turn_ = true;
-    const auto taken = std::make_shared<permit>();
-    const auto wake = waker([this, taken, then = std::move(then)] {
-      awaits_turn_ = false;
-      turn_ = std::exchange(*taken, {});
-      then();
+    if (slot_.of_tenant) return then();
+    become_waiter(wanted.follows_effect, too_many_waiters, [this, wanted, then = std::move(then)] {
+      last_turn_ = wanted;
+      on_turn_ = then;
+      ask_budget(request_turn{own<handle>(), wanted.subject});
     });
-    tenant_.turns.request(last_turn_->subject, self()->id(),
-                          [&tenant = tenant_, taken, wake](permit turn) {
-                            *taken = for_any_thread(std::move(turn), tenant.shared_from_this());
-                            wake();
-                          });
-  }
-
-  /// False if there is no place and the call has had its effect. If it has not, it is refused.
-  bool become_waiter(bool follows_effect) {
-    if (!waiter_) waiter_ = tenant_.waiters.try_enter();
-    if (!waiter_ && !follows_effect)
-      throw overloaded(fmt::format("{} calls are waiting on jobs already.", limits().max_waiters));
-    return waiter_ != nullptr;
   }
 
   void submit_job(job record, or_failure<launch> command, continuation<job> then) override {
-    ask<job>(add_job{std::move(record), std::move(command), tenant_.place.settings.jobs, ticket_},
-             unless_failed(std::move(then)));
+    ask(add_job{std::move(record), std::move(command), place().settings.jobs, ticket_},
+        unless_failed(std::move(then)));
   }
 
   void adopt_job(job record, continuation<or_failure<job>> then) override {
-    ask<job>(add_job{std::move(record), {}, tenant_.place.settings.jobs, ticket_}, std::move(then));
+    ask(add_job{std::move(record), {}, place().settings.jobs, ticket_}, std::move(then));
   }
 
-  void relay(relay_order order) override {
-    progress_.reset();  // The upstream reports its own.
-    waiter_ = tenant_.waiters.try_enter();
-    if (!waiter_)
-      throw overloaded(
-          fmt::format("Not started: {} calls are waiting already.", limits().max_waiters));
-    // If the upstream lets go with no answer, so do we, and the ticket reports the crash.
-    self()->send(budget_, relay_call{std::move(order), ticket_, work_stop_.get_token(),
-                                     make_permit(waker([this] { self()->quit(); }))});
+  void delegate(std::string_view kind, std::string key, std::any order) override {
+    progress_.reset();  // The delegate reports its own.
+    // If the delegate lets go with no answer, so do we, and the ticket reports the crash.
+    become_waiter(false, "Not started: {} calls are waiting already.",
+                  [this, kind, key = std::move(key), order = std::move(order)]() mutable {
+                    delegate_call asked{kind,    std::move(key), std::move(order),
+                                        ticket_, address(),      when_returned([this] { quit(); })};
+                    ask_budget(std::move(asked));
+                  });
   }
 
   void describe_progress(std::string now) override {
-    if (now == step_ || !ticket_->wants_progress()) return;
+    if (now == step_ || !ticket_->wants_progress) return;
     step_ = std::move(now);
-    report_progress();
+    send_progress();
   }
 
   void pause(milliseconds time, step then) override { pause_ = after(time, std::move(then)); }
 
   void list_jobs(job_query query, continuation<job_page> then) override {
-    ask<job_page>(bulkhead::list_jobs{tenant_.place.tenant, query}, unless_failed(std::move(then)));
+    ask(bulkhead::list_jobs{place().tenant, query}, unless_failed(std::move(then)));
   }
 
   void report_runtime(continuation<runtime_report> then) override {
     const auto report = [this, then = std::move(then)](std::optional<store_report> store) {
-      then({.calls = tenant_.calls(),
-            .job_waiters = tenant_.waiters.taken(),
+      const auto& own = tenant()->gauges;
+      const auto& common = shared().gauges;
+      then({.calls = own.calls(),
+            .job_waiters = own.waiters,
             .store = store,
-            .live_actors = tenant_.actors.live + shared().common_actors.live,
-            .restarts = tenant_.actors.restarts + shared().common_actors.restarts,
-            .chaos_kills = tenant_.actors.chaos_kills + shared().common_actors.chaos_kills,
+            .mailboxes = {{kinds::session.name, mailbox_of(session_).load()},
+                          {kinds::budget.name, mailbox_of(budget_).load()},
+                          {kinds::store.name, mailbox_of(shared().store.copy()).load()}},
+            .live_actors = own.live_actors + common.live_actors,
+            .restarts = own.restarts + common.restarts,
+            .chaos_kills = own.chaos_kills + common.chaos_kills,
             .dropped_log_lines = shared().log.dropped_lines(),
             .uptime = elapsed_since(shared().started_at)});
     };
     deadline_ = after(store_report_patience, [report] { report(std::nullopt); });
-    ask<store_report>(report_store{tenant_.place.tenant}, [report](const auto& outcome) {
+    ask(report_store{place().tenant}, [report](const auto& outcome) {
       const auto* store = std::get_if<store_report>(&outcome);
       report(store != nullptr ? std::optional{*store} : std::nullopt);
     });
@@ -255,69 +261,66 @@ class running_call final : public actor_base<call_actor>, call {
 
   void look_at_job() {
     if (std::exchange(watch_->is_looking, true)) return;
-    ask<job_snapshot>(find_job{tenant_.place.tenant, watch_->id},
-                      unless_failed<job_snapshot>([this](job_snapshot found) {
-                        watch_->is_looking = false;
-                        if (!watch_->is_over && !watch_->wait.until(found.job)) {
-                          return await_change_from(std::move(found.job));
-                        }
-                        const auto then = std::move(std::exchange(watch_, {})->then);
-                        then(std::move(found.job));
-                      }));
+    ask(find_job{place().tenant, watch_->id},
+        unless_failed<job_snapshot>([this](job_snapshot found) {
+          watch_->is_looking = false;
+          if (!watch_->is_over && !watch_->wait.until(found.job))
+            return watch_->timer ? await_change_from(found.job) : begin_waiting(found.job);
+          const auto then = std::move(std::exchange(watch_, {})->then);
+          then(std::move(found.job));
+        }));
   }
 
-  void await_change_from(job seen) {
-    if (!watch_->timer) begin_waiting();
-    const std::weak_ptr<void> caller = watch_;
-    auto wake_up = make_permit(waker([this, caller] {
-      if (!caller.expired()) look_at_job();
-    }));
-    self()->send(budget_, await_change{std::move(seen), watch_->wait.follows_output,
-                                       watch_->wait.cancels, std::move(wake_up), caller});
+  void begin_waiting(const job& seen) {
+    const auto wait = [this, seen] {
+      const bool may_wait = waiter_ || !watch_->wait.is_open_ended;
+      skipped_wait_ |= !may_wait;
+      watch_->timer = after(may_wait ? watch_->wait.patience : milliseconds{}, [this] {
+        watch_->is_over = true;
+        look_at_job();
+      });
+      await_change_from(seen);
+    };
+    if (!watch_->wait.is_open_ended) return wait();
+    slot_ = {};
+    become_waiter(watch_->wait.follows_effect, too_many_waiters, wait);
   }
 
-  void begin_waiting() {
-    if (watch_->wait.is_open_ended) {
-      slot_.reset();
-      if (!become_waiter(watch_->wait.follows_effect)) {
-        watch_->wait.patience = {};
-        skipped_wait_ = true;
-      }
-    }
-    watch_->timer = after(watch_->wait.patience, [this] {
-      watch_->is_over = true;
-      look_at_job();
+  void await_change_from(const job& seen) {
+    auto wake_up = when_returned([this, watch = std::weak_ptr{watch_}] {
+      if (!watch.expired()) look_at_job();
     });
+    // If it is dropped, the permit has us look, and ask, again.
+    std::ignore = offer(budget_, await_change{address(), seen, watch_->wait.follows_output,
+                                              watch_->wait.cancels, std::move(wake_up)});
   }
 
-  tenant_state& tenant_;
-  budget_actor budget_;
-  std::shared_ptr<call_ticket> ticket_;
+  const session_actor session_;
+  const budget_actor budget_;
+  const shared_ticket ticket_;
   call_plan plan_;
   const steady_clock::time_point created_at_ = steady_clock::now();
   std::string step_;
   milliseconds reported_{0};
   bool started_ = false;
   bool skipped_wait_ = false;
-  std::optional<slot_granted> slot_;
-  std::optional<turn_request> last_turn_;
-  bool awaits_turn_ = false;
-  permit turn_;    // The work takes it along, so it is held until that has really stopped.
+  slot_granted slot_;
   permit waiter_;  // Kept between waits, so that a call is not refused halfway.
+  permit turn_;    // The work takes it along, so it is held until that has really stopped.
+  step on_wait_answered_;
+  step on_turn_;
+  std::optional<turn_request> last_turn_;
   std::shared_ptr<job_watch> watch_;
   os::subscription deadline_;
   os::subscription pause_;
   os::subscription progress_;
   std::stop_source work_stop_;
-  std::stop_callback<std::function<void()>> on_stop_;
 };
 
 }  // namespace
 
-call_actor spawn_call(caf::actor_system& system, tenant_state& tenant, budget_actor budget,
-                      std::shared_ptr<call_ticket> ticket, call_plan plan) {
-  return spawn_actor<running_call>(system, tenant.shared_from_this(), std::move(budget),
-                                   std::move(ticket), std::move(plan));
+call_actor spawn_call(services& shared, const tenant_ptr& tenant, call_parts parts) {
+  return spawn<running_call>(shared, tenant, std::move(parts));
 }
 
 }  // namespace bulkhead

@@ -1,28 +1,14 @@
 #pragma once
 
-#include <random>
-
 #include "actors/chaos_plan.hpp"
-#include "actors/shared_state.hpp"
+#include "actors/services.hpp"
 
 namespace bulkhead {
 
-/// Kills live actors at random, at a steady rate. It stands outside the tree, on the loop.
-class chaos {
- public:
-  chaos(services& shared, chaos_plan plan);
-  chaos(const chaos&) = delete;
-  chaos& operator=(const chaos&) = delete;
+/// The live actors that the plan lets be killed, oldest first.
+std::vector<caf::actor_addr> victims_of(const chaos_plan& plan, services& shared);
 
- private:
-  void await_next();
-  void strike();
-
-  services& shared_;
-  const chaos_plan plan_;
-  std::mt19937_64 random_;
-  steady_clock::time_point due_ = steady_clock::now();
-  os::subscription timer_;
-};
+/// Kills them at random, at a steady rate, from outside the tree.
+[[nodiscard]] os::subscription start_chaos(chaos_plan plan, services& shared, os::event_loop& loop);
 
 }  // namespace bulkhead

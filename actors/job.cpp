@@ -1,5 +1,6 @@
-#include "actors/actor_base.hpp"
+#include "actors/actor.hpp"
 #include "actors/spawn.hpp"
+#include "config/runner.hpp"
 
 namespace bulkhead {
 namespace {
@@ -16,25 +17,25 @@ bool has_news(const await_change& waiter, const job& now) {
 
 /// Holds no fact of its own. Whatever happens, it looks at the job afresh and does what that calls
 /// for, so a restarted actor, a restarted server and a second server all behave alike.
-class job_watcher : public actor_base<job_actor> {
+class job_watcher : actor {
  public:
-  job_watcher(pointer self, const tenant_handle& tenant, std::string id)
-      : actor_base(self, actor_kind::job, tenant, id),
-        tenant_(*tenant),
-        id_(std::move(id)),
-        folder_(tenant->place.state.job(id_)) {}
+  using handle = job_actor;
 
-  behavior make_behavior() {
+  job_watcher(birth born, const std::string& id, bool may_start)
+      : actor(std::move(born), kinds::job.name, id), id_(id), may_start_(may_start) {}
+
+  handle::behavior_type make_behavior() {
     look();
+    on_down([this](const caf::down_msg& down) { waiters_.erase(down.source); });
     return {
-        [this](await_change& waiter) {
-          cancel_wanted_ |= waiter.cancels;
-          std::erase_if(waiters_, [](const auto& each) { return each.caller.expired(); });
-          waiters_.push_back(std::move(waiter));
+        [this](await_change& asked) {
+          cancel_wanted_ |= asked.cancels;
+          const auto caller = asked.caller;
+          if (waiters_.insert_or_assign(caller, std::move(asked)).second) monitor(caller);
           look();
         },
         [this](look_again) { look(); },
-        [](const resume& wake) { wake.step(); },
+        [this](woken wake) { resume(wake); },
     };
   }
 
@@ -42,19 +43,18 @@ class job_watcher : public actor_base<job_actor> {
   void look() {
     look_wanted_ = busy_;
     if (std::exchange(busy_, true)) return;
-    ask_store<job_snapshot>(find_job{tenant_.place.tenant, id_},
-                            [this](or_failure<job_snapshot> outcome) {
-                              busy_ = false;
-                              try {
-                                react(value_or_throw(std::move(outcome)));
-                              } catch (const failure& failed) {
-                                if (failed.kind == error_class::not_found) return self()->quit();
-                                look_later();
-                              } catch (const std::system_error&) {
-                                look_later();
-                              }
-                              if (look_wanted_ && !busy_) look();
-                            });
+    ask_store(find_job{tenant()->place.tenant, id_}, [this](or_failure<job_snapshot> outcome) {
+      busy_ = false;
+      try {
+        react(value_or_throw(std::move(outcome)));
+      } catch (const failure& failed) {
+        if (failed.kind == error_class::not_found) return quit();
+        look_later();
+      } catch (const std::system_error&) {
+        look_later();
+      }
+      if (look_wanted_ && !busy_) look();
+    });
   }
 
   /// For the few states whose end nothing announces, such as a full disk.
@@ -71,12 +71,14 @@ class job_watcher : public actor_base<job_actor> {
     }
     has_cancelled_unseen_ = false;
     std::erase_if(waiters_, [&](const auto& each) {
-      return each.caller.expired() || has_news(each, record);
+      if (!has_news(each.second, record)) return false;
+      demonitor(each.first);
+      return true;
     });
     log_changes(record);
     if (!now.is_recorded) look_later();
     if (record.is_settled()) {
-      if (now.is_recorded) self()->quit();
+      if (now.is_recorded) quit();
       return;
     }
     const auto coverage = control_of(record).watch(now, attention_wanted());
@@ -84,7 +86,7 @@ class job_watcher : public actor_base<job_actor> {
     look_wanted_ |= coverage == job_control::coverage::from_now;
     if (cancel_wanted_) {
       cancel(record);
-    } else if (now.evidence.awaits_keeper() && now.has_turn && tenant_.drives_jobs) {
+    } else if (now.evidence.awaits_keeper() && now.has_turn && may_start_) {
       act(control_->start());
     }
   }
@@ -102,42 +104,33 @@ class job_watcher : public actor_base<job_actor> {
 
   job_control& control_of(const job& record) {
     if (control_) return *control_;
-    std::function<void()> wake;
-    wakes_ = subscribe([this] { look(); },
-                       [&wake](step given) {
-                         wake = std::move(given);
-                         return nullptr;
-                       });
-    auto& common = shared();
-    control_ = tenant_.place.settings.runner_kinds.of(record).control(
-        record, {common.loop, common.watcher, common.log, tenant_.place.keeper, folder_,
-                 tenant_.drives_jobs, std::move(wake)});
+    auto [interest, wake] = make_waker([this] { look(); });
+    wakes_ = std::move(interest);
+    const auto& place = tenant()->place;
+    control_ = place.settings.runner_kinds.of(record).control(
+        record, {loop(), tenant()->loop.watcher, shared().log, place.keeper, place.state.job(id_),
+                 may_start_, std::move(wake)});
     return *control_;
   }
 
   job_control::attention attention_wanted() const {
     if (waiters_.empty()) return job_control::attention::none;
-    const bool follows_output = std::any_of(waiters_.begin(), waiters_.end(),
-                                            [](const auto& each) { return each.follows_output; });
+    const bool follows_output =
+        std::ranges::any_of(waiters_, [](const auto& each) { return each.second.follows_output; });
     return follows_output ? job_control::attention::on_output : job_control::attention::on_state;
   }
 
   /// Does something to the job, then looks at what came of it.
   void act(
       job_control::work work, step on_failure = [] {}) {
-    const auto finish = [this,
-                         on_failure = std::move(on_failure)](const std::exception_ptr& thrown) {
-      busy_ = false;
-      if (!thrown) return look();
-      on_failure();
-      look_later();
-    };
     busy_ = true;
-    try {
-      offload(std::move(work), finish);
-    } catch (const std::system_error&) {  // No thread could be had.
-      finish(std::current_exception());
-    }
+    offload(std::move(work),
+            [this, on_failure = std::move(on_failure)](const std::exception_ptr& thrown) {
+              busy_ = false;
+              if (!thrown) return look();
+              on_failure();
+              look_later();
+            });
   }
 
   void log_changes(const job& record) {
@@ -148,10 +141,9 @@ class job_watcher : public actor_base<job_actor> {
     shared().log.write("job_state", fields);
   }
 
-  tenant_state& tenant_;
   const std::string id_;
-  const os::job_folder folder_;
-  std::vector<await_change> waiters_;
+  const bool may_start_;
+  std::map<caf::actor_addr, await_change> waiters_;
   bool cancel_wanted_ = false;
   bool has_cancelled_unseen_ = false;
 
@@ -166,8 +158,8 @@ class job_watcher : public actor_base<job_actor> {
 
 }  // namespace
 
-job_actor spawn_job(caf::actor_system& system, tenant_state& tenant, std::string id) {
-  return spawn_actor<job_watcher>(system, tenant.shared_from_this(), std::move(id));
+job_actor spawn_job(services& shared, const tenant_ptr& tenant, std::string id, bool may_start) {
+  return spawn<job_watcher>(shared, tenant, std::move(id), may_start);
 }
 
 }  // namespace bulkhead

@@ -3,6 +3,8 @@
 #include <caf/all.hpp>
 #include <cstdlib>
 
+#include "actors/mailbox.hpp"
+
 namespace bulkhead {
 namespace {
 
@@ -34,7 +36,9 @@ class loop_scheduler final : public caf::scheduler::abstract_coordinator, caf::e
 
  private:
   void enqueue(caf::resumable* job) override {
-    loop_.post([this, job] {
+    // CAF has a few actors of its own.
+    const auto* ours = dynamic_cast<mailbox*>(job);
+    (ours != nullptr ? ours->loop : loop_).post([this, job] {
       if (job->resume(this, messages_per_turn) == caf::resumable::resume_later) return enqueue(job);
       intrusive_ptr_release(job);
     });

@@ -6,7 +6,7 @@
 
 namespace bulkhead {
 
-/// Has CAF run its actors on the event loop, in place of threads of its own. Actors only route
+/// Has CAF run each actor on its event loop, in place of threads of its own. Actors only route
 /// messages, which costs less than waking another thread for them would.
 ///
 /// This leans on CAF's internals, and is the one file to rewrite for another major version of it.

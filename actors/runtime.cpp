@@ -1,11 +1,12 @@
 #include "actors/runtime.hpp"
 
-#include <algorithm>
+#include <thread>
 
-#include "actors/actor_base.hpp"
+#include "actors/actor.hpp"
 #include "actors/chaos.hpp"
 #include "actors/loop_scheduler.hpp"
 #include "actors/spawn.hpp"
+#include "config/runner.hpp"
 
 namespace bulkhead {
 namespace {
@@ -13,8 +14,57 @@ namespace {
 /// Beyond one for each slot: for job actors, and for reading output.
 constexpr std::size_t spare_workers = 32;
 
+class loop_thread {
+ public:
+  loop_thread() = default;
+  loop_thread(const loop_thread&) = delete;
+  loop_thread& operator=(const loop_thread&) = delete;
+  ~loop_thread() {
+    events.post([this] { events.stop(); });
+    thread_.join();
+    events.run_ready();
+  }
+
+  os::event_loop events;
+  std::optional<actor_loop> for_tenants;  // A user may have few watchers, and the store needs none.
+
+ private:
+  std::thread thread_{[this] { events.run(); }};
+};
+
+/// Asks the store for a caller that is no actor.
+template <class Request>
+class messenger : actor {
+ public:
+  using handle = accepts<>;
+  using continuation = runtime::continuation<typename Request::answer>;
+
+  messenger(birth born, Request asked, std::weak_ptr<continuation> then)
+      : actor(std::move(born), {}) {
+    ask_store(std::move(asked), [this, then = std::move(then)](auto outcome) {
+      quit();
+      if (const auto wanted = then.lock()) (*wanted)(std::move(outcome));
+    });
+  }
+
+  handle::behavior_type make_behavior() {
+    return {[this](woken wake) { resume(wake); }};
+  }
+};
+
+template <class Request>
+os::subscription send_messenger(os::event_loop& loop, services& shared, Request asked,
+                                runtime::continuation<typename Request::answer> then) {
+  auto wanted = std::make_shared<decltype(then)>(std::move(then));
+  child sent{spawn_on<messenger<Request>>(loop, 0, shared, nullptr, std::move(asked),
+                                          std::weak_ptr{wanted})};
+  return std::make_shared<std::pair<decltype(wanted), decltype(sent)>>(std::move(wanted),
+                                                                       std::move(sent));
+}
+
 /// A job that was given its turn a moment ago should not have to wait for the next server.
-void start_admitted_jobs(job_store& jobs, const workspace& place, services& shared) try {
+void start_admitted_jobs(job_store& jobs, const tenant_context& tenant, os::event_log& log) try {
+  const auto& place = tenant.place;
   const pending_reads reads{pending_reads::brief_patience};
   for (const auto& [id, state] : jobs.live_jobs(place.tenant)) {
     if (state != job_state::running) continue;
@@ -25,7 +75,7 @@ void start_admitted_jobs(job_store& jobs, const workspace& place, services& shar
     jobs.runners()
         .of(now.job)
         .control(now.job,
-                 {shared.loop, shared.watcher, shared.log, place.keeper, folder, true, [] {}})
+                 {tenant.loop.events, tenant.loop.watcher, log, place.keeper, folder, true, [] {}})
         ->start_before_exit(now);
   }
 } catch (const std::exception&) {
@@ -34,126 +84,135 @@ void start_admitted_jobs(job_store& jobs, const workspace& place, services& shar
 
 }  // namespace
 
+/// In the order of their dependence: a handle must not outlive the system.
 struct runtime::state {
-  state(os::event_loop& loop, os::event_log& log, job_store& jobs, const registry& grants,
-        standby* successor)
+  state(os::event_loop& loop, os::event_log& log, job_store& jobs, standby* successor)
       : jobs(jobs),
         successor(successor),
         config(loop),
-        shared{loop, log, grants, os::file_watcher{loop}, os::worker_pool{spare_workers}} {}
-
-  /// Unless another group has taken its place, its queued jobs wait, also when we have gone.
-  void retire(const tenant_handle& group) {
-    tenants.erase(group);
-    const auto& name = group->place.tenant;
-    const auto drives_them = [&](const tenant_handle& other) {
-      return other->drives_jobs && other->place.tenant == name;
-    };
-    if (successor != nullptr && std::ranges::none_of(tenants, drives_them))
-      successor->release(name);
-  }
+        own_loop{loop},
+        shared{system, log, os::worker_pool{spare_workers}} {}
 
   job_store& jobs;
-  standby* successor;
+  standby* const successor;
   loop_scheduler_config config;
   caf::actor_system system{config};
+  actor_loop own_loop;
+  std::list<loop_thread> other_loops;
   services shared;
-  std::set<tenant_handle> tenants;
-  std::atomic<bool> supervisor_ended = false;
-  child<supervisor_actor> supervisor;
-  std::optional<chaos> mischief;
+  std::vector<provider_factory> providers;
+  std::uint64_t groups_added = 0;
+  bool shares_slots = false;
+  bool has_supervisor_ended = false;
+  os::subscription chaos;
 };
 
-runtime::runtime(os::event_loop& loop, os::event_log& log, job_store& jobs, const registry& grants,
-                 standby* successor)
-    : loop(loop), log(log), state_(std::make_unique<state>(loop, log, jobs, grants, successor)) {
-  auto on_end = make_permit([&running = *state_] {
-    running.supervisor_ended = true;
-    running.shared.loop.stop();
+runtime::runtime(os::event_loop& loop, os::event_log& log, job_store& jobs, standby* successor)
+    : loop(loop), log(log), state_(std::make_unique<state>(loop, log, jobs, successor)) {
+  auto& shared = state_->shared;
+  shared.supervisor =
+      spawn_supervisor(shared, loop, {state_->other_loops.emplace_back().events, jobs, successor});
+  shared.supervisor->attach_functor([&running = *state_] {
+    running.has_supervisor_ended = true;
+    running.own_loop.events.stop();
   });
-  state_->supervisor =
-      child{spawn_supervisor(state_->system, state_->shared, jobs, successor, std::move(on_end))};
 }
 
 runtime::~runtime() {
-  state_->mischief.reset();
-  state_->supervisor = {};
-  // The store ends on its own thread, which the loop hears nothing of.
+  auto& shared = state_->shared;
+  state_->chaos.reset();
+  kill(shared.supervisor.address());
+  // Actors on other loops end there, which this one hears nothing of.
   while (state_->system.registry().running() > 0) {
-    state_->shared.loop.run_ready();
+    loop.run_ready();
     std::this_thread::sleep_for(std::chrono::microseconds{100});
   }
-  // Finished work and cancelled timers hold actor handles, which must not outlive the system.
-  state_->shared.workers.finish();
-  state_->shared.loop.run_ready();
-  for (const auto& tenant : state_->tenants) {
-    if (tenant->drives_jobs) start_admitted_jobs(state_->jobs, tenant->place, state_->shared);
+  // Finished work and cancelled timers hold actor handles.
+  shared.workers.finish();
+  loop.run_ready();
+  for (const auto& [number, group] : shared.groups.copy()) {
+    if (group.drives_jobs) start_admitted_jobs(state_->jobs, *group.context, log);
   }
   state_->jobs.runners().finish();
 }
 
-std::shared_ptr<tenant_group> runtime::add_tenant(workspace place, bool drives_jobs) {
+void runtime::add_provider(provider_factory make) {
+  state_->providers.push_back(std::move(make));
+}
+
+void runtime::add_delegate(std::string_view kind, delegate_factory spawn) {
+  state_->shared.delegates[kind] = std::move(spawn);
+}
+
+actor_loop& runtime::add_loop() {
+  auto& added = state_->other_loops.emplace_back();
+  return added.for_tenants.emplace(added.events);
+}
+
+std::shared_ptr<tenant_group> runtime::add_tenant(workspace place, const tenant_options& options) {
   place.state.ring(place.tenant);  // The doorbell must exist to be watched.
-  const auto tenant = std::make_shared<tenant_state>(state_->shared, std::move(place), drives_jobs);
-  state_->tenants.insert(tenant);
-  caf::anon_send(state_->supervisor.handle(), start_tenant{tenant});
-  return {make_permit([&running = *state_, tenant] {
-            caf::anon_send(running.supervisor.handle(), stop_tenant{tenant});
-            // One that still drives its jobs is going with the runtime, which has a last use for
-            // it.
-            if (!tenant->drives_jobs) running.retire(tenant);
-          }),
-          tenant.get()};
+  auto context = std::make_shared<const tenant_context>(
+      ++state_->groups_added, options.loop != nullptr ? *options.loop : state_->own_loop,
+      std::move(place), options.special_tools, state_->providers, state_->shares_slots);
+  return open_port(state_->shared, std::move(context), options.drives_jobs, state_->successor);
 }
 
-void runtime::set_capacity(std::size_t slots, bool is_shared) {
+void runtime::expect_calls(std::size_t slots) {
   state_->shared.workers.set_max_threads(slots + spare_workers);
-  if (is_shared) state_->shared.host_slots.set_capacity(slots);
 }
 
-gateway& runtime::gateway() const {
-  return state_->shared.gateway;
+void runtime::share_slots(std::size_t slots) {
+  expect_calls(slots);
+  state_->shares_slots = true;
+  notify(state_->shared.supervisor, bulkhead::share_slots{slots});
 }
 
-call_counts runtime::calls() const {
-  return state_->shared.host_slots.counts();
+os::subscription runtime::check_store(continuation<store_report> then) {
+  return send_messenger(loop, state_->shared, report_store{"_health"}, std::move(then));
 }
 
-void runtime::inspect(std::function<json(job_store&)> look,
-                      std::function<void(or_failure<json>)> then) {
-  caf::anon_send(state_->supervisor.handle(), relay_inspection{{std::move(look)}, std::move(then)});
+os::subscription runtime::measure_usage(continuation<usage_by_tenant> then) {
+  return send_messenger(loop, state_->shared, report_usage{}, std::move(then));
+}
+
+os::subscription runtime::list_all_jobs(job_query query, continuation<job_page> then) {
+  return send_messenger(loop, state_->shared, list_jobs{{}, query}, std::move(then));
+}
+
+os::subscription runtime::find_idle(std::vector<std::string> tenants,
+                                    continuation<std::vector<std::string>> then) {
+  return send_messenger(loop, state_->shared, find_idle_tenants{std::move(tenants)},
+                        std::move(then));
 }
 
 std::vector<runtime::live_actor> runtime::census() const {
   std::vector<live_actor> all;
   state_->shared.census.with([&](const auto& live) {
-    for (const auto& [id, entry] : live) {
+    for (const auto& [id, each] : live)
       all.push_back(
-          {entry.kind, entry.tenant != nullptr ? entry.tenant->place.tenant : "", entry.label});
-    }
+          {each.kind, each.tenant != nullptr ? each.tenant->place.tenant : "", each.label});
   });
   return all;
 }
 
-const actor_counts& runtime::common_actors() const {
-  return state_->shared.common_actors;
+const gauges& runtime::common_gauges() const {
+  return state_->shared.gauges;
 }
 
 bool runtime::has_failed() const {
-  return state_->supervisor_ended;
+  return state_->has_supervisor_ended;
 }
 
 void runtime::unleash(chaos_plan plan) {
   if (plan.kills_per_second == 0) return;
   log.write("chaos_start", {{"rate", plan.kills_per_second}, {"seed", plan.seed}});
-  state_->mischief.emplace(state_->shared, std::move(plan));
+  state_->chaos = start_chaos(std::move(plan), state_->shared, loop);
 }
 
-bool runtime::kill_actor(actor_kind kind, const std::optional<std::string>& tenant) {
-  const auto candidates = state_->shared.live_actors({kind}, tenant);
-  if (candidates.empty()) return false;
-  kill(candidates.front());
-  return true;
+bool runtime::kill_one(const chaos_plan& plan) {
+  const auto victims = victims_of(plan, state_->shared);
+  if (!victims.empty()) kill(victims.front());
+  return !victims.empty();
 }
 
 }  // namespace bulkhead

@@ -6,53 +6,70 @@
 #include "actors/chaos_plan.hpp"
 #include "actors/tenant_group.hpp"
 #include "base/event_log.hpp"
-#include "base/event_loop.hpp"
-#include "features/gateway/gateway.hpp"
 #include "storage/job_store.hpp"
 #include "storage/standby.hpp"
 
 namespace bulkhead {
 
-/// The actor tree, from its start to the end of its last actor. Nothing outside `actors/` sees CAF.
+struct delegate_start;
+/// Spawns a delegate. It needs actors/actor.hpp, which those who only pass it on do not.
+using delegate_factory = std::function<void(delegate_start&)>;
+
+struct tenant_options {
+  bool drives_jobs = true;  // If not, it watches and cancels jobs, but starts and expires none.
+  tool_set special_tools;
+  actor_loop* loop = nullptr;  // From `add_loop`. By default the runtime's own.
+};
+
+/// The actor tree, from its start to the end of its last actor, for code that does not see CAF.
 /// Use it on the loop's thread. What it is given must outlive it, and it must outlive its groups.
 class runtime {
  public:
   /// Without a `successor`, queued jobs wait for the next server once this one has gone.
-  runtime(os::event_loop& loop, os::event_log& log, job_store& jobs, const registry& grants,
-          standby* successor);
+  runtime(os::event_loop& loop, os::event_log& log, job_store& jobs, standby* successor);
   runtime(const runtime&) = delete;
   runtime& operator=(const runtime&) = delete;
   ~runtime();
 
-  /// The group's actors run for as long as the caller holds it.
-  std::shared_ptr<tenant_group> add_tenant(workspace place, bool drives_jobs = true);
+  /// These two come before the first tenant. A kind's name must outlive the runtime.
+  void add_provider(provider_factory make);
+  void add_delegate(std::string_view kind, delegate_factory spawn);
 
-  /// How many calls may work at once, over all tenants. `is_shared` keeps some for those with none.
-  void set_capacity(std::size_t slots, bool is_shared);
-  call_counts calls() const;
+  /// Another loop, with a thread of its own.
+  actor_loop& add_loop();
 
-  bulkhead::gateway& gateway() const;
+  /// The whole group lives on one loop, where it is to be used and let go.
+  std::shared_ptr<tenant_group> add_tenant(workspace place, const tenant_options& options = {});
 
-  /// Runs `look` on the store's thread, and `then` on the loop. Callers must bound how many are
-  /// out.
-  void inspect(std::function<json(job_store&)> look, std::function<void(or_failure<json>)> then);
+  /// Makes room for so many calls to work at once.
+  void expect_calls(std::size_t slots);
+  /// Tenants added from now on share that many slots, of which some are kept for those with none.
+  void share_slots(std::size_t slots);
+
+  /// Questions for the store. The answer comes on the loop, unless the subscription is dropped.
+  template <class Value>
+  using continuation = std::function<void(or_failure<Value>)>;
+  [[nodiscard]] os::subscription check_store(continuation<store_report> then);
+  [[nodiscard]] os::subscription measure_usage(continuation<usage_by_tenant> then);
+  [[nodiscard]] os::subscription list_all_jobs(job_query query, continuation<job_page> then);
+  [[nodiscard]] os::subscription find_idle(std::vector<std::string> tenants,
+                                           continuation<std::vector<std::string>> then);
 
   struct live_actor {
-    actor_kind kind;
+    std::string_view kind;
     std::string tenant;
     std::string label;
   };
   std::vector<live_actor> census() const;
-  /// Those above the tenants.
-  const actor_counts& common_actors() const;
+  /// Of the actors above the tenants, and the slots that tenants share.
+  const gauges& common_gauges() const;
 
   /// The supervisor ran out of restarts. It has also stopped the loop.
   bool has_failed() const;
 
   void unleash(chaos_plan plan);
-
-  /// Kills the oldest live actor of that kind. False if there is none.
-  bool kill_actor(actor_kind kind, const std::optional<std::string>& tenant = {});
+  /// Kills the oldest of the plan's victims, as a crash would. False if there is none.
+  bool kill_one(const chaos_plan& plan);
 
   os::event_loop& loop;
   os::event_log& log;

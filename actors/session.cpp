@@ -1,55 +1,80 @@
-#include "actors/actor_base.hpp"
+#include <set>
+
+#include "actors/actor.hpp"
 #include "actors/spawn.hpp"
 #include "tools/masked_reply.hpp"
 
 namespace bulkhead {
 namespace {
 
-class session : public actor_base<session_actor> {
+class session : actor {
  public:
-  session(pointer self, const tenant_handle& tenant, budget_actor budget)
-      : actor_base(self, actor_kind::session, tenant),
-        tenant_(*tenant),
-        budget_(std::move(budget)) {}
+  using handle = session_actor;
 
-  behavior make_behavior() {
+  session(birth born, budget_actor budget, const port_actor& port, std::uint64_t id)
+      : actor(std::move(born), kinds::session.name),
+        budget_(std::move(budget)),
+        on_end_(port, session_ended{id, address().id()}) {
+    notify(port, session_started{id, own<handle>()});
+  }
+
+  handle::behavior_type make_behavior() {
     // Calls are temporary: a dead one's ticket answers for it.
-    on_child_down([this](const caf::down_msg& down) { calls_.erase(down.source.id()); });
+    on_down([this](const caf::down_msg& down) { calls_.erase(down.source.id()); });
     return {
-        [this](const start_call& asked) { start(asked.ticket); },
-        [](const resume& wake) { wake.step(); },
+        [this](start_call& asked) { start(std::move(asked)); },
+        [this](stop_call asked) { stop(asked); },
+        [this](woken wake) { resume(wake); },
     };
   }
 
  private:
-  void start(const std::shared_ptr<call_ticket>& ticket) {
+  struct open_call {
+    std::uint64_t number;
+    child<call_actor> running;
+  };
+
+  void start(start_call asked) {
+    newest_ = asked.ticket->id.number;
     call_plan plan;
     try {
-      const auto* own = tenant_.tools.handler_of(ticket->tool());
-      plan = own != nullptr
-                 ? own->plan(arguments{own->parameters, ticket->take_arguments()})
-                 : shared().gateway.plan(tenant_.place, ticket->tool(), ticket->take_arguments());
+      const bool is_stopped = stopped_early_.contains(newest_);
+      stopped_early_.erase(stopped_early_.begin(), stopped_early_.upper_bound(newest_));
+      if (is_stopped) throw stopped_before_start();
+      plan = tenant()->tools.plan(asked.name, std::move(asked.arguments));
     } catch (const failure& refused) {
       tool_result refusal{.error = refused};
-      mask_reply(refusal, tenant_.place.secrets);
-      return ticket->answer(std::move(refusal));
+      mask_reply(refusal, tenant()->place.secrets);
+      return asked.ticket->answer(std::move(refusal));
     }
     const bool needs_slot = plan.needs_slot;
-    const auto call = spawn_call(self()->system(), tenant_, budget_, ticket, std::move(plan));
-    calls_.emplace(call.id(), supervise(call));
+    const auto call = spawn_call(
+        shared(), tenant(),
+        {own<handle>(), budget_, std::move(asked.ticket), std::move(asked.name), std::move(plan)});
+    calls_.emplace(call.id(), open_call{newest_, supervise(call)});
     // Asked for here and not by the call, so that slots go out in the order of the requests.
-    if (needs_slot) self()->send(budget_, request_slot{call});
+    if (needs_slot && !offer(budget_, request_slot{call})) notify(call, slot_refused{});
   }
 
-  tenant_state& tenant_;
-  budget_actor budget_;
-  std::map<caf::actor_id, child<call_actor>> calls_;
+  void stop(stop_call asked) {
+    if (asked.number > newest_) stopped_early_.insert(asked.number);  // It has overtaken its call.
+    for (const auto& [id, call] : calls_) {
+      if (call.number == asked.number) interrupt(call.running.handle(), asked);
+    }
+  }
+
+  const budget_actor budget_;
+  const permit on_end_;
+  std::map<caf::actor_id, open_call> calls_;
+  std::uint64_t newest_ = 0;
+  std::set<std::uint64_t> stopped_early_;
 };
 
 }  // namespace
 
-session_actor spawn_session(caf::actor_system& system, tenant_state& tenant, budget_actor budget) {
-  return spawn_actor<session>(system, tenant.shared_from_this(), std::move(budget));
+session_actor spawn_session(services& shared, const tenant_ptr& tenant, budget_actor budget,
+                            port_actor port, std::uint64_t id) {
+  return spawn<session>(shared, tenant, std::move(budget), std::move(port), id);
 }
 
 }  // namespace bulkhead

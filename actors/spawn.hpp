@@ -2,30 +2,53 @@
 
 /// How each actor is started. Each is implemented in the file of its name.
 
-#include "actors/shared_state.hpp"
-#include "storage/standby.hpp"
+#include "actors/services.hpp"
 
 namespace bulkhead {
 
-/// `on_end` is let go when the supervisor ends, which it does only if killed or out of restarts.
-supervisor_actor spawn_supervisor(caf::actor_system& system, services& shared, job_store& jobs,
-                                  standby* successor, permit on_end);
+struct store_parts {
+  os::event_loop& loop;
+  job_store& jobs;
+  standby* successor;
+};
 
-store_actor spawn_store(caf::actor_system& system, services& shared, job_store& jobs,
-                        standby* successor);
+/// It ends only if it is killed or out of restarts.
+supervisor_actor spawn_supervisor(services& shared, os::event_loop& loop, store_parts store);
 
-tenant_actor spawn_tenant(caf::actor_system& system, tenant_state& state);
+store_actor spawn_store(services& shared, store_parts parts);
 
-budget_actor spawn_budget(caf::actor_system& system, tenant_state& tenant);
+tenant_actor spawn_tenant(services& shared, const tenant_ptr& tenant, port_actor port);
 
-session_actor spawn_session(caf::actor_system& system, tenant_state& tenant, budget_actor budget);
+budget_actor spawn_budget(services& shared, const tenant_ptr& tenant, port_actor port);
+
+session_actor spawn_session(services& shared, const tenant_ptr& tenant, budget_actor budget,
+                            port_actor port, std::uint64_t id);
+
+struct call_parts {
+  session_actor session;
+  budget_actor budget;
+  shared_ticket ticket;
+  std::string name;
+  call_plan plan;
+};
 
 /// If the plan needs a slot, the call waits for the budget's answer to a `request_slot`.
-call_actor spawn_call(caf::actor_system& system, tenant_state& tenant, budget_actor budget,
-                      std::shared_ptr<call_ticket> ticket, call_plan plan);
+call_actor spawn_call(services& shared, const tenant_ptr& tenant, call_parts parts);
 
-job_actor spawn_job(caf::actor_system& system, tenant_state& tenant, std::string id);
+job_actor spawn_job(services& shared, const tenant_ptr& tenant, std::string id, bool may_start);
 
-upstream_actor spawn_upstream(caf::actor_system& system, tenant_state& tenant, entry_ptr entry);
+/// Starts a tenant's group, and its port.
+std::shared_ptr<tenant_group> open_port(services& shared, tenant_ptr tenant, bool drives_jobs,
+                                        standby* successor);
+
+/// What a call that is stopped before it starts is answered. A client that cancelled is sent no
+/// answer, so this is worded for the other reason to stop.
+inline failure stopped_before_start() {
+  return {error_class::tool_timeout, "The server shut down before this call started."};
+}
+
+inline failure mailbox_full(std::string_view of) {
+  return overloaded("The mailbox of this call's " + std::string{of} + " is full.");
+}
 
 }  // namespace bulkhead

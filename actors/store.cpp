@@ -2,53 +2,83 @@
 
 #include <algorithm>
 
-#include "actors/actor_base.hpp"
+#include "actors/actor.hpp"
 #include "actors/spawn.hpp"
 #include "base/utf8.hpp"
 
 namespace bulkhead {
 namespace {
 
-/// A disk that fails is an answer to give, not a reason to crash.
-template <class Operation>
-stored<std::invoke_result_t<Operation>> attempt(Operation operation) {
-  try {
-    return {operation()};
-  } catch (const no_answer_yet&) {
-    return {};
-  } catch (const failure& refused) {
-    return {refused};
-  } catch (const std::exception& error) {  // Damaged data has many ways to throw.
-    return {failure{error_class::storage_failed,
-                    fmt::format("The state folder failed: {}. Check its disk.", error.what())}};
+constexpr std::size_t mailbox_capacity = 4096;
+constexpr milliseconds slow_folder_interval{10};
+
+/// An actor that dies does not keep its promises, so this one is kept when it is dropped.
+template <class Request>
+struct open_request {
+  open_request(Request asked, caf::typed_response_promise<reply_to<Request>> reply)
+      : asked(std::move(asked)), reply(std::move(reply)) {}
+  open_request(const open_request&) = delete;
+  open_request& operator=(const open_request&) = delete;
+  ~open_request() {
+    // Only what has changed nothing may be asked again.
+    if (reply.pending())
+      reply.deliver(caf::error{writes ? caf::sec::runtime_error : caf::sec::request_receiver_down});
   }
-}
 
-class store : public actor_base<store_actor> {
+  static constexpr bool writes = std::is_same_v<Request, add_job>;
+
+  const Request asked;
+  caf::typed_response_promise<reply_to<Request>> reply;
+  const pending_reads reads{writes ? milliseconds{3000} : pending_reads::usual_patience,
+                            pending_reads::meanwhile::throw_no_answer_yet};
+};
+
+class store : actor {
  public:
-  store(pointer self, services& shared, job_store& jobs, standby* successor)
-      : actor_base(self, actor_kind::store, shared), jobs_(jobs), successor_(successor) {}
+  using handle = store_actor;
 
-  behavior make_behavior() {
+  store(birth born, store_parts parts)
+      : actor(std::move(born), kinds::store.name), jobs_(parts.jobs), successor_(parts.successor) {}
+
+  handle::behavior_type make_behavior() {
     return {
-        [this](const add_job& asked) { return attempt([&] { return add(asked); }); },
-        [this](const find_job& asked) { return attempt([&] { return find(asked); }); },
-        [this](const list_jobs& asked) {
-          return attempt([&] { return jobs_.list(asked.tenant, asked.query, asked.reads); });
-        },
-        [this](const advance_jobs& asked) { return attempt([&] { return advance(asked); }); },
-        [this](const report_store& asked) {
-          return attempt([&] { return jobs_.report(asked.tenant); });
-        },
-        [this](const inspect_store& asked) { return attempt([&] { return asked.look(jobs_); }); },
+        [this](add_job& asked) { return accept(std::move(asked)); },
+        [this](find_job& asked) { return accept(std::move(asked)); },
+        [this](list_jobs& asked) { return accept(std::move(asked)); },
+        [this](advance_jobs& asked) { return accept(std::move(asked)); },
+        [this](report_store& asked) { return accept(std::move(asked)); },
+        [this](report_usage asked) { return accept(asked); },
+        [this](find_idle_tenants& asked) { return accept(std::move(asked)); },
+        [this](woken wake) { resume(wake); },
     };
   }
 
  private:
-  job add(const add_job& asked) {
-    auto added = asked.command
-                     ? jobs_.submit(asked.record, *asked.command, asked.limits, asked.reads)
-                     : jobs_.adopt(asked.record, asked.limits);
+  template <class Request>
+  caf::typed_response_promise<reply_to<Request>> accept(Request asked) {
+    attempt(std::make_shared<open_request<Request>>(std::move(asked),
+                                                    promise_reply<reply_to<Request>>()));
+    return {};
+  }
+
+  /// A disk that fails is an answer to give, not a reason to crash. While a folder on another
+  /// machine is being read for one request, others are served.
+  template <class Request>
+  void attempt(std::shared_ptr<open_request<Request>> open) try {
+    open->reply.deliver(reply_to<Request>{answer(open->asked, open->reads)});
+  } catch (const no_answer_yet&) {
+    retry_after(slow_folder_interval, [this, open] { attempt(open); });
+  } catch (const failure& refused) {
+    open->reply.deliver(reply_to<Request>{refused});
+  } catch (const std::exception& error) {  // Damaged data has many ways to throw.
+    open->reply.deliver(reply_to<Request>{
+        failure{error_class::storage_failed,
+                fmt::format("The state folder failed: {}. Check its disk.", error.what())}});
+  }
+
+  job answer(const add_job& asked, const pending_reads& reads) {
+    auto added = asked.command ? jobs_.submit(asked.record, *asked.command, asked.limits, reads)
+                               : jobs_.adopt(asked.record, asked.limits);
     asked.ticket->note_committed(added.id);
     // Before the caller hears of the job. One for a remote runner has yet to be submitted.
     if (added.state == job_state::queued || (added.placement && !added.has_ended()))
@@ -56,8 +86,8 @@ class store : public actor_base<store_actor> {
     return added;
   }
 
-  job_snapshot find(const find_job& asked) {
-    auto found = jobs_.find(asked.id, asked.reads);
+  job_snapshot answer(const find_job& asked, const pending_reads& reads) {
+    auto found = jobs_.find(asked.id, reads);
     if (found && found->job.tenant == asked.tenant) return std::move(*found);
     throw failure{
         error_class::not_found,
@@ -66,20 +96,38 @@ class store : public actor_base<store_actor> {
                     in_quotes(asked.id))};
   }
 
-  job_agenda advance(const advance_jobs& asked) {
-    job_agenda agenda;
-    if (asked.catch_up) jobs_.catch_up(asked.tenant);
+  job_page answer(const list_jobs& asked, const pending_reads& reads) {
+    return jobs_.list(asked.tenant, asked.query, reads);
+  }
+
+  live_jobs answer(const advance_jobs& asked, const pending_reads& /*reads*/) {
+    live_jobs live;
+    if (asked.catches_up) jobs_.catch_up(asked.tenant);
     if (asked.limits) {
-      agenda.next_expiry = jobs_.expire(asked.tenant, *asked.limits);
+      live.next_expiry = jobs_.expire(asked.tenant, *asked.limits);
       jobs_.admit(asked.tenant, *asked.limits);
     }
-    agenda.live = jobs_.live_jobs(asked.tenant);
+    live.jobs = jobs_.live_jobs(asked.tenant);
     const auto is_queued = [](const live_job& each) { return each.state == job_state::queued; };
-    if (asked.limits && std::ranges::any_of(agenda.live, is_queued))
+    if (asked.limits && std::ranges::any_of(live.jobs, is_queued))
       provide_for_queue(asked.tenant, *asked.limits);
     // Not sooner, since a job that has just had its turn may have no keeper yet.
-    if (successor_ != nullptr && agenda.live.empty()) successor_->release(asked.tenant);
-    return agenda;
+    if (successor_ != nullptr && live.jobs.empty()) successor_->release(asked.tenant);
+    return live;
+  }
+
+  store_report answer(const report_store& asked, const pending_reads& /*reads*/) {
+    return jobs_.report(asked.tenant);
+  }
+
+  usage_by_tenant answer(report_usage /*asked*/, const pending_reads& /*reads*/) {
+    return jobs_.usage();
+  }
+
+  std::vector<std::string> answer(const find_idle_tenants& asked, const pending_reads& /*reads*/) {
+    auto idle = asked.tenants;
+    std::erase_if(idle, [&](const std::string& each) { return jobs_.has_waiting_job(each); });
+    return idle;
   }
 
   /// If that fails we still serve the queue ourselves, and try again when it next changes.
@@ -91,14 +139,13 @@ class store : public actor_base<store_actor> {
   }
 
   job_store& jobs_;
-  standby* successor_;
+  standby* const successor_;
 };
 
 }  // namespace
 
-store_actor spawn_store(caf::actor_system& system, services& shared, job_store& jobs,
-                        standby* successor) {
-  return spawn_actor<store, caf::detached>(system, std::ref(shared), std::ref(jobs), successor);
+store_actor spawn_store(services& shared, store_parts parts) {
+  return spawn_on<store>(parts.loop, mailbox_capacity, shared, nullptr, parts);
 }
 
 }  // namespace bulkhead

@@ -1,4 +1,5 @@
-#include "actors/actor_base.hpp"
+#include "actors/actor.hpp"
+#include "actors/fair_slots.hpp"
 #include "actors/spawn.hpp"
 
 namespace bulkhead {
@@ -7,74 +8,118 @@ namespace {
 /// For a tenant that has run out of restarts, where there are others to go on serving.
 constexpr milliseconds rest_time{1000};
 
-class supervisor : public actor_base<supervisor_actor> {
+class supervisor : actor {
  public:
-  supervisor(pointer self, services& shared, job_store& jobs, standby* successor, permit on_end)
-      : actor_base(self, actor_kind::supervisor, shared),
-        jobs_(jobs),
-        successor_(successor),
-        on_end_(std::move(on_end)) {}
+  using handle = supervisor_actor;
 
-  behavior make_behavior() {
+  supervisor(birth born, store_parts store)
+      : actor(std::move(born), kinds::supervisor.name), store_parts_(store) {}
+
+  handle::behavior_type make_behavior() {
     start_store();
-    on_child_down([this](const caf::down_msg& down) { child_ended(down); });
+    on_down([this](const caf::down_msg& down) { child_ended(down); });
     return {
-        [this](const start_tenant& asked) { start(asked.tenant); },
-        [this](const stop_tenant& asked) { tenants_.erase(asked.tenant); },
-        [this](relay_inspection& asked) {
-          ask_store<json>(std::move(asked.request), std::move(asked.then));
+        [this](const start_tenant& asked) { add(asked); },
+        [this](stop_tenant asked) { groups_.erase(asked.group); },
+        [this](share_slots asked) {
+          slots_.set_capacity(asked.capacity);
+          grant_slots();
         },
-        [](const resume& wake) { wake.step(); },
+        [this](request_shared_slot& asked) { enqueue(std::move(asked)); },
+        [this](leave_shared_queue asked) { withdraw(asked); },
+        [this](const shared_slot_returned& returned) {
+          slots_.release(returned.tenant);
+          grant_slots();
+        },
+        [this](woken wake) { resume(wake); },
     };
   }
 
  private:
-  struct compartment {
-    child<tenant_actor> actor;
+  struct group {
+    tenant_ptr tenant;
+    port_actor port;
+    child<tenant_actor> running;
     restart_history history;
     os::subscription rest;
   };
 
+  // Children.
+
   void start_store() {
-    store_ = supervise(spawn_store(self()->system(), shared(), jobs_, successor_));
-    shared().store = store_.handle();
+    store_ = supervise(spawn_store(shared(), store_parts_));
+    shared().store.with([&](store_actor& newest) { newest = store_.handle(); });
   }
 
-  void start(const tenant_handle& tenant) {
-    tenants_[tenant].actor = supervise(spawn_tenant(self()->system(), *tenant));
+  void add(const start_tenant& asked) {
+    const auto tenant = shared().groups.with([&](const auto& listed) {
+      return listed.contains(asked.group) ? listed.at(asked.group).context : nullptr;
+    });
+    if (tenant) start(groups_[asked.group] = {tenant, asked.port});
   }
+
+  void start(group& own) { own.running = supervise(spawn_tenant(shared(), own.tenant, own.port)); }
 
   void child_ended(const caf::down_msg& down) {
     if (store_.is(down.source)) {
-      if (should_restart(actor_kind::store, down.reason)) start_store();
+      if (should_restart(kinds::store, down.reason)) start_store();
       return;
     }
-    const auto ended = std::find_if(tenants_.begin(), tenants_.end(), [&](const auto& each) {
-      return each.second.actor.is(down.source);
-    });
-    if (ended == tenants_.end()) return;
-    const auto tenant = ended->first;
+    const auto ended = std::ranges::find_if(
+        groups_, [&](const auto& each) { return each.second.running.is(down.source); });
+    if (ended == groups_.end()) return;
     auto& own = ended->second;
-    if (judge_end(actor_kind::tenant, down.reason, own.history, tenant.get()) == verdict::restart)
-      return start(tenant);
-    if (tenants_.size() == 1) return escalate(actor_kind::tenant);
-    shared().log.write("tenant_rest", {{"tenant", tenant->place.tenant}});
-    own.rest = after(rest_time, [this, tenant] { start(tenant); });
+    if (after_end(kinds::tenant, down.reason, own.history, own.tenant.get()) == next_step::restart)
+      return start(own);
+    if (groups_.size() == 1) return escalate(kinds::tenant);
+    shared().log.write("tenant_rest", {{"tenant", own.tenant->place.tenant}});
+    own.rest = after(rest_time, [this, &own] { start(own); });
   }
 
-  job_store& jobs_;
-  standby* successor_;
-  permit on_end_;
+  // The slots that tenants share. Each tenant's own slots bound how many it can have waiting here.
+
+  void enqueue(request_shared_slot asked) {
+    const auto* tenant = tenant_of(asked.group);
+    if (tenant == nullptr) return;
+    ++tenant->gauges.awaiting_shared_slot;
+    slots_.request(tenant->place.tenant, std::move(asked));
+    grant_slots();
+  }
+
+  void withdraw(leave_shared_queue asked) {
+    const auto* tenant = tenant_of(asked.group);
+    if (tenant == nullptr) return;
+    tenant->gauges.awaiting_shared_slot -= slots_.withdraw(
+        tenant->place.tenant,
+        [&](const request_shared_slot& each) { return each.call.id() == asked.call; });
+    grant_slots();
+  }
+
+  void grant_slots() {
+    while (auto next = slots_.grant_next()) {
+      auto& asked = next->second;
+      if (const auto* tenant = tenant_of(asked.group)) --tenant->gauges.awaiting_shared_slot;
+      notify(asked.call, slot_granted{std::move(asked.of_tenant),
+                                      {own<handle>(), shared_slot_returned{next->first}}});
+    }
+    shared().gauges.publish(slots_.counts());
+  }
+
+  const tenant_context* tenant_of(std::uint64_t number) const {
+    const auto found = groups_.find(number);
+    return found == groups_.end() ? nullptr : found->second.tenant.get();
+  }
+
+  const store_parts store_parts_;
   child<store_actor> store_;
-  std::map<tenant_handle, compartment> tenants_;
+  std::map<std::uint64_t, group> groups_;
+  fair_slots<request_shared_slot> slots_{0};
 };
 
 }  // namespace
 
-supervisor_actor spawn_supervisor(caf::actor_system& system, services& shared, job_store& jobs,
-                                  standby* successor, permit on_end) {
-  return spawn_actor<supervisor>(system, std::ref(shared), std::ref(jobs), successor,
-                                 std::move(on_end));
+supervisor_actor spawn_supervisor(services& shared, os::event_loop& loop, store_parts store) {
+  return spawn_on<supervisor>(loop, 0, shared, nullptr, store);
 }
 
 }  // namespace bulkhead

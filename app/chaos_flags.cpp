@@ -1,10 +1,11 @@
 #include "app/chaos_flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/algorithm/string.hpp>
 #include <charconv>
 
+#include "actors/actor_kind.hpp"
 #include "app/options.hpp"
 #include "base/utf8.hpp"
 
@@ -19,16 +20,22 @@ Number number_from(std::string_view text, std::string_view flag, std::string_vie
   throw usage_error{fmt::format("{} takes {}, not {}", flag, expected, in_quotes(text))};
 }
 
-std::set<actor_kind> victims_named(const std::string& list) {
-  auto all = chaos_plan{}.victims;
+std::vector<std::string_view> killable_kinds(part_list parts) {
+  std::vector<std::string_view> all;
+  for (const auto& each : kinds::supervised) all.push_back(each.name);
+  for (const auto* name : hooks_of(parts, &part::actor_kind)) all.emplace_back(name);
+  return all;
+}
+
+std::set<std::string_view> victims_named(const std::string& list, part_list parts) {
+  const auto all = killable_kinds(parts);
   std::vector<std::string> names;
-  std::set<actor_kind> kinds;
+  std::set<std::string_view> kinds;
   for (auto& name : boost::split(names, list, [](char each) { return each == ','; })) {
     boost::trim(name);
-    if (boost::iequals(name, "all")) return all;
-    const auto kind = std::find_if(all.begin(), all.end(), [&](actor_kind each) {
-      return boost::iequals(policy_of(each).name, name);
-    });
+    if (boost::iequals(name, "all")) return {all.begin(), all.end()};
+    const auto kind = std::ranges::find_if(
+        all, [&](std::string_view each) { return boost::iequals(each, name); });
     if (kind == all.end()) {
       throw usage_error{
           fmt::format("--chaos-actors cannot kill {}; --help lists the kinds", in_quotes(name))};
@@ -40,18 +47,19 @@ std::set<actor_kind> victims_named(const std::string& list) {
 
 }  // namespace
 
-void add_chaos_flags(const command& to, chaos_flags& given) {
+void add_chaos_flags(const command& to, chaos_flags& given, part_list parts) {
   constexpr const char* rate = "--chaos-rate";
   to.option(rate, "N", &given.rate, "Rehearse failure: kill a random actor N times a second");
   to.option("--chaos-seed", "S", &given.seed, "Seed for the choice of victims").needs(rate);
   to.option("--chaos-kills", "N", &given.kills, "Stop after so many, and go on serving")
       .needs(rate);
-  to.option("--chaos-actors", "KINDS", &given.actors,
-            "Only these, with commas: store, tenant, budget, session, call, job, upstream")
+  to.option(
+        "--chaos-actors", "KINDS", &given.actors,
+        fmt::format("Only these, with commas: {}", fmt::join(killable_kinds(parts), ", ")).c_str())
       .needs(rate);
 }
 
-chaos_plan plan_from(const chaos_flags& given) {
+chaos_plan plan_from(const chaos_flags& given, part_list parts) {
   const auto rate = number_from<double>(given.rate, "--chaos-rate", "a number");
   if (rate != 0 && !(rate >= 0.001 && rate <= 10'000)) {
     throw usage_error{"--chaos-rate must be 0, or from 0.001 to 10000"};
@@ -59,7 +67,7 @@ chaos_plan plan_from(const chaos_flags& given) {
   constexpr auto whole = "a whole number of 64 bits, without a sign";
   return {rate, number_from<std::uint64_t>(given.seed, "--chaos-seed", whole),
           number_from<std::uint64_t>(given.kills, "--chaos-kills", whole),
-          victims_named(given.actors), given.tenant};
+          victims_named(given.actors, parts), given.tenant};
 }
 
 }  // namespace bulkhead::cli

@@ -18,9 +18,9 @@ struct chaos_flags {
 };
 
 /// All but the tenant.
-void add_chaos_flags(const command& to, chaos_flags& given);
+void add_chaos_flags(const command& to, chaos_flags& given, part_list parts);
 
 /// Throws `usage_error`.
-chaos_plan plan_from(const chaos_flags& given);
+chaos_plan plan_from(const chaos_flags& given, part_list parts);
 
 }  // namespace bulkhead::cli

@@ -26,6 +26,15 @@ struct protocol_switch {
   std::optional<std::string> (*closed_because)(const settings& chosen);
 };
 
+/// What `doctor` says of an error class or an event that it finds in the log.
+struct known_cause {
+  const char* kind;
+  std::string_view layer;
+  bool looks_like_hang;
+  std::string_view meaning;
+  std::string_view next_step;
+};
+
 /// All that a feature or a runner adds to the program. Each sets the members that it needs, and
 /// cli/wiring.cpp lists them.
 struct part {
@@ -35,11 +44,14 @@ struct part {
 
   /// In every process that runs actors, before its first tenant is added.
   void (*attach)(server_base& server, const settings& chosen, opened_state& state) = nullptr;
+  /// Of the delegates that it attaches, for `--chaos-actors`.
+  const char* actor_kind = nullptr;
 
   /// In doctor's `settings` check, as the chosen user and before the folders are resolved. It fails
   /// that check by throwing.
   void (*doctor_settings)(settings& chosen) = nullptr;
   void (*doctor)(checklist& checks, const settings& resolved) = nullptr;
+  std::span<const known_cause> causes;
   void (*smoke)(checklist& checks, smoke_fixture& test) = nullptr;
   /// `chosen` has not had its folders resolved.
   void (*install)(deployment& wanted, const settings& chosen,

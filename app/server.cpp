@@ -22,18 +22,17 @@ server_base::server_base(part_list parts, const settings& chosen, opened_state& 
     : log({state.folder.logs(), chosen.log.max_file_bytes, options.logs_to_stderr}),
       keeper(options.keeper),
       successor(chosen, options.keeper),
-      actors(loop, log, state.jobs, state.grants, options.has_standby ? &successor : nullptr) {
+      actors(loop, log, state.jobs, options.has_standby ? &successor : nullptr) {
   for (const auto attach : hooks_of(parts, &part::attach)) attach(*this, chosen, state);
 }
 
 workspace_server::workspace_server(part_list parts, const settings& chosen, opened_state& state,
                                    const server_options& options)
     : server_base(parts, chosen, state, options),
-      tenant(
-          actors.add_tenant({options.tenant, chosen, state.folder, keeper, options.special_tools},
-                            options.drives_jobs)),
-      client(actors, tenant, {}) {
-  actors.set_capacity(chosen.limits.max_concurrent, false);
+      tenant(actors.add_tenant({options.tenant, chosen, state.folder, keeper},
+                               {options.drives_jobs, options.special_tools})),
+      client(log, tenant, {}) {
+  actors.expect_calls(chosen.limits.max_concurrent);
 }
 
 int serve_until_stopped(workspace_server& server, stdio_streams streams, json facts) {

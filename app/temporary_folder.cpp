@@ -14,7 +14,7 @@ fs::path system_temporary_folder() {
 }
 
 temporary_folder::temporary_folder(const fs::path& parent) {
-  auto name = (parent / "bulkhead-trial-XXXXXX").string();
+  auto name = (parent / "bulkhead-check-XXXXXX").string();
   if (::mkdtemp(name.data()) == nullptr)
     os::throw_errno("cannot make a folder in " + parent.string());
   path_ = fs::canonical(name);

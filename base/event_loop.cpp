@@ -123,6 +123,10 @@ subscription event_loop::when_readable(descriptor fd, std::function<void()> call
   return source;
 }
 
+bool event_loop::is_current() const {
+  return context_->get_executor().running_in_this_thread();
+}
+
 void event_loop::run() {
   context_->run();
   context_->restart();

@@ -16,7 +16,13 @@ namespace bulkhead::os {
 /// Keeps a timer or a watch going. Dropping it cancels, though a callback that has begun finishes.
 using subscription = std::shared_ptr<void>;
 
-/// The one thread that waits: for timers, descriptors, actors and the transport. Callbacks run on
+/// A function that any thread may call, to have something done for as long as `interest` is held.
+struct waker {
+  subscription interest;
+  std::function<void()> wake;
+};
+
+/// A thread that waits: for timers, descriptors, actors and the transport. Callbacks run on
 /// it and must not block. Thread-safe. It wraps Asio so that few files pay to compile that.
 class event_loop {
  public:
@@ -41,6 +47,9 @@ class event_loop {
 
   /// Runs callbacks until none is ready, whatever `stop` says.
   void run_ready();
+
+  /// Whether the caller is one of its callbacks.
+  bool is_current() const;
 
   boost::asio::io_context& context() { return *context_; }
 

@@ -11,5 +11,3 @@ endif()
 add_dependencies(bulkhead bulkhead-keeper bulkhead-picture)
 set_target_properties(bulkhead PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 install(TARGETS bulkhead DESTINATION bin)
-target_link_libraries(bulkhead_config PRIVATE bulkhead_cli)  # Until the core names no part.
-embed_files(bulkhead_host ../features/host/settings/host.service)

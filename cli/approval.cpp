@@ -54,7 +54,8 @@ int approval_issue(const approval_options& given) {
     throw usage_error{
         fmt::format("--ttl is at most {}m for {}", longest->count(), terms.action.name)};
   const operator_context context{given};
-  const auto fields = fields_of(issue_approval(context.store, terms, context.who, reason, expires_at));
+  const auto fields =
+      fields_of(issue_approval(context.store, terms, context.who, reason, expires_at));
   print_answer(given.json, fields, fields["id"].get<std::string>() + '\n');
   return exit_done;
 }

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
 
 #include "app/local_client.hpp"
 #include "app/terminal.hpp"
@@ -59,33 +60,20 @@ void convert_by_schema(json& value, const json& schema) {
   }
 }
 
-json outside_tools(const workspace_server& server) {
-  if (!server.client.has_gateway()) return json::array();
-  return server.actors.gateway().catalog()->list(audience_of(server.tenant->place), mcp::tool_kind);
-}
-
-void print_outside_tools(const json& tools) {
-  for (const auto& each : tools) {
-    auto line = each["name"].get<std::string>() + "\n" + std::string(15, ' ');
-    const auto& required = member(each["inputSchema"], "required");
-    for (const auto& wanted : member(each["inputSchema"], "properties").items()) {
-      const bool is_required =
-          std::find(required.begin(), required.end(), wanted.key()) != required.end();
-      line += fmt::format(fmt::runtime(is_required ? " {}=" : " [{}=]"), printable(wanted.key()));
-    }
-    print(line.substr(0, line.find_last_not_of(" \n") + 1) + '\n');
+void print_tool(const json& definition, bool shows_title) {
+  auto line = fmt::format("{:<15} {}", definition["name"].get<std::string>(),
+                          shows_title ? definition.value("title", "") : "");
+  boost::trim_right(line);
+  line += '\n' + std::string(15, ' ');
+  const auto& schema = member(definition, "inputSchema");
+  const auto& required = member(schema, "required");
+  for (const auto& name : required)
+    line += fmt::format(" {}=", printable(name.is_string() ? name.get<std::string>() : ""));
+  for (const auto& wanted : member(schema, "properties").items()) {
+    if (std::find(required.begin(), required.end(), wanted.key()) == required.end())
+      line += fmt::format(" [{}=]", printable(wanted.key()));
   }
-}
-
-void print_tools(const toolbox& tools) {
-  for (const auto& each : tools.all()) {
-    std::string line = fmt::format("{:<15} {}\n{:<15}", each.name, each.title, "");
-    for (const auto& wanted : each.parameters) {
-      line +=
-          wanted.required ? fmt::format(" {}=", wanted.name) : fmt::format(" [{}=]", wanted.name);
-    }
-    print(line.substr(0, line.find_last_not_of(" \n") + 1) + '\n');
-  }
+  print(boost::trim_right_copy(line) + '\n');
 }
 
 int call_one_tool(const call_options& given) {
@@ -97,30 +85,27 @@ int call_one_tool(const call_options& given) {
       state,
       {.tenant = workspace_tenant(chosen.roots.front(), chosen.sandbox.enabled)}};
   const auto& tools = server.tenant->tools;
+  const auto is_outside = [&](const std::string& name) {
+    return tools.find(mcp::tool_kind, name).value_or(item_traits{}).is_relayed;
+  };
+  const auto all = tools.list(mcp::tool_kind);
   if (given.tool.empty() && given.json) {
-    auto all = tools.definitions();
-    for (const auto& each : outside_tools(server)) all.push_back(each);
     print(to_line({{"tools", all}}) + '\n');
     return exit_done;
   }
   if (given.tool.empty()) {
-    print_tools(tools);
-    print_outside_tools(outside_tools(server));
+    for (const auto& each : all) print_tool(each, !is_outside(each["name"]));
     return exit_done;
   }
-  const auto* own = tools.find(given.tool);
-  const auto outside = own != nullptr ? std::nullopt
-                                      : server.actors.gateway().find(server.tenant->place,
-                                                                     mcp::tool_kind, given.tool);
-  const auto definition = own != nullptr ? definition_of(*own)
-                          : outside      ? outside->item->definition
-                                         : json{};
+  const auto listed = std::find_if(all.begin(), all.end(),
+                                   [&](const json& each) { return each["name"] == given.tool; });
+  const auto definition = listed != all.end() ? *listed : json{};
+  const bool outside = is_outside(given.tool);
   auto arguments = arguments_from(given.assignments, definition);
   for (auto&& each : arguments.items()) {
     if (outside) convert_by_schema(each.value(), property_of(definition, each.key()));
   }
-  return exit_soon_with(
-      print_reply(call_tool(server, given.tool, arguments, outside.has_value()), given.json));
+  return exit_soon_with(print_reply(call_tool(server, given.tool, arguments, outside), given.json));
 }
 
 }  // namespace

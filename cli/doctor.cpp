@@ -42,6 +42,9 @@ std::optional<settings> check_setup(checklist& checks, const options& given) {
 int doctor(const doctor_options& given) {
   history_query query{.now = wall_clock_now()};
   if (given.since) query.since = parse_since(*given.since, query.now);
+  for (const auto* each : given.parts) {
+    for (const auto& cause : each->causes) query.troubles.insert(cause.kind);
+  }
   checklist checks{given.json};
   const auto chosen = check_setup(checks, given);
 
@@ -50,8 +53,8 @@ int doctor(const doctor_options& given) {
     checks.run("event_log", [&] {
       query.deadline = chosen->limits.client_deadline;
       const auto past = read_history(chosen->state_dir / "logs", query);
-      found = {past, findings_in(past), advise_concurrency(past, *chosen),
-               verdict_on(past, *chosen)};
+      found = {past, findings_in(past, given.parts), advise_concurrency(past, *chosen),
+               conclusion_from(past, *chosen)};
       return check_outcome{past.missing_lines > 0 ? check_status::warn : check_status::pass,
                            scope_of(past, query.since)};
     });

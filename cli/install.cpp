@@ -87,6 +87,7 @@ class installation {
     }
     for (const auto add_files : hooks_of(given.parts, &part::install))
       add_files(wanted, chosen_, given.settings);
+    readers_ = wanted.readers;
     changes_ =
         plan_changes(chosen_, wanted, fs::absolute(os::expand_home(given.prefix.value_or("/"))));
     for (const auto& change : changes_) {
@@ -145,7 +146,7 @@ class installation {
     }
     if (is_live()) {
       for (const auto& name : units_) start(name, has_changed || condition_of(name).outdated);
-      reload_proxy();
+      for (const auto& reader : readers_) reload(reader);
     } else if (client_ && client_->problem) {
       report_.add_note(*client_->problem);
     }
@@ -165,15 +166,17 @@ class installation {
     return unit(name).inspect(inputs);
   }
 
-  void reload_proxy() {
+  void reload(const file_reader& reader) {
     for (const auto& change : changes_) {
-      if (!change.is_needed() || change.path.extension() != ".conf") continue;
-      if (change.scope == service_scope::system)
-        systemd_unit{change.scope, "nginx.service"}.reload();
-      report_.add_note(
-          change.scope == service_scope::system
-              ? "nginx was told to reload, if it runs."
-              : fmt::format("Have nginx include {}, and reload it.", change.path.string()));
+      if (!change.is_needed() || !change.path.parent_path().native().ends_with(reader.folder))
+        continue;
+      if (change.scope == service_scope::system) {
+        systemd_unit{change.scope, fmt::format("{}.service", reader.name)}.reload();
+        report_.add_note(fmt::format("{} was told to reload, if it runs.", reader.name));
+      } else {
+        report_.add_note(
+            fmt::format("Have {} include {}, and reload it.", reader.name, change.path.string()));
+      }
     }
   }
 
@@ -214,6 +217,7 @@ class installation {
   settings chosen_;
   std::optional<tunnel_client> client_;  // If there is a tunnel.
   std::vector<std::string> units_;
+  std::vector<file_reader> readers_;
   std::vector<file_change> changes_;
 };
 

@@ -23,7 +23,7 @@ constexpr std::string_view terminal_hint =
     "  bulkhead call shell_run command='git status'    (in a checkout: ./dev run call ...)\n";
 
 int serve(const serve_options& given) {
-  const auto chaos = plan_from(given.chaos);
+  const auto chaos = plan_from(given.chaos, given.parts);
   const auto health_address =
       given.health_listen ? std::optional{listen_address(*given.health_listen, "--health-listen")}
                           : std::nullopt;
@@ -61,7 +61,7 @@ void add_serve(const command& top) {
                       .with_workspace()
                       .option("--health-listen", "ADDRESS", &given.health_listen,
                               "Answer /healthz and /readyz there"),
-                  given.chaos);
+                  given.chaos, given.parts);
 }
 
 }  // namespace bulkhead::cli

@@ -31,7 +31,7 @@ std::set<std::string> tools_of_profile(smoke_fixture& test) {
   const workspace place{{}, test.chosen(), state, keeper};
   const toolbox offered{place};
   std::set<std::string> names;
-  for (const auto& each : offered.all()) names.insert(each.name);
+  for (const auto& each : offered.list(mcp::tool_kind)) names.insert(each["name"]);
   return names;
 }
 

@@ -55,7 +55,7 @@ class queue_server {
   void give_up(const std::string& tenant, const char* reason) {
     const auto queue = queues_.extract(tenant);
     if (!queue) return;
-    queue.mapped().actors->drives_jobs = false;
+    queue.mapped().actors->stop_driving_jobs();
     server_.log.write("standby_stop", {{"tenant", tenant}, {"reason", reason}});
     if (queues_.empty()) server_.loop.stop();
   }
@@ -64,21 +64,11 @@ class queue_server {
     std::vector<std::string> tenants;
     for (const auto& [tenant, queue] : queues_) tenants.push_back(tenant);
     for (const auto& tenant : tenants) give_up_if_dismissed(tenant);
-    const auto find_idle = [tenants](job_store& jobs) {
-      auto idle = json::array();
-      for (const auto& tenant : tenants) {
-        if (!jobs.has_waiting_job(tenant)) idle.push_back(tenant);
-      }
-      return idle;
-    };
-    server_.actors.inspect(
-        find_idle, [this, tenants, alive = std::weak_ptr{alive_}](const or_failure<json>& outcome) {
-          if (alive.expired()) return;  // The runtime's end runs the loop once more.
-          if (const auto* idle = std::get_if<json>(&outcome)) {
-            for (const auto& tenant : *idle) give_up(tenant.get<std::string>(), "done");
-          } else {
-            for (const auto& tenant : tenants) give_up(tenant, "storage_failed");
-          }
+    answer_ = server_.actors.find_idle(
+        tenants, [this, tenants](const or_failure<std::vector<std::string>>& outcome) {
+          const auto* idle = std::get_if<std::vector<std::string>>(&outcome);
+          for (const auto& tenant : idle != nullptr ? *idle : tenants)
+            give_up(tenant, idle != nullptr ? "done" : "storage_failed");
           next_review_ = server_.loop.after(review_interval, [this] { review(); });
         });
   }
@@ -88,7 +78,7 @@ class queue_server {
   os::file_watcher watcher_{server_.loop};
   std::map<std::string, served_queue> queues_;
   os::subscription next_review_;
-  std::shared_ptr<void> alive_ = std::make_shared<bool>();
+  os::subscription answer_;
 };
 
 }  // namespace

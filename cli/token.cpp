@@ -74,8 +74,9 @@ int token_list(const token_options& given) {
                     each.expires_at ? to_the_minute(*each.expires_at) : "never",
                     printable(each.name.value_or("-"))});
   }
-  print_answer(given.json, {{"tokens", listed}},
-               table_or(rows, fmt::format("No tokens in {}.\n", context.chosen.state_dir.string())));
+  print_answer(
+      given.json, {{"tokens", listed}},
+      table_or(rows, fmt::format("No tokens in {}.\n", context.chosen.state_dir.string())));
   return exit_done;
 }
 
@@ -97,7 +98,7 @@ void add_token(const command& top) {
   token.add("create", "Print a new token, once", given, token_create)
       .with_json()
       .argument("tenant", &given.tenant, "Whose it is")
-      .flag("--admin", &given.admin, "For /metrics and /console, in place of a tenant")
+      .flag("--admin", &given.admin, "For a host's metrics and admin pages, in place of a tenant")
       .option("--ttl", "SPAN", &given.ttl, "Such as 12h, 90d (default) or never")
       .option("--name", "TEXT", &given.name, "A label for the list");
   token.add("list", "List the tokens", given, token_list).with_json();

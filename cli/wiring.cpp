@@ -5,6 +5,7 @@
 #include "cli/commands.hpp"
 #include "features/a2a/part.hpp"
 #include "features/acp/part.hpp"
+#include "features/console/part.hpp"
 #include "features/gateway/part.hpp"
 #include "features/host/part.hpp"
 #include "features/video/part.hpp"
@@ -22,6 +23,7 @@ constexpr part core{.add_commands = Add};
 constexpr std::array parts{
     &core<add_serve>,
     &host_part,
+    &console_part,
     &core<add_token>,
     &core<add_call>,
     &core<add_jobs>,

@@ -67,9 +67,9 @@ std::string profile_text(const settings& chosen, const std::vector<std::string>&
 
 service_folders::service_folders(service_scope scope) {
   const bool is_system = scope == service_scope::system;
-  units = is_system ? "/etc/systemd/system" : os::config_home() / "systemd/user";
-  profiles = (is_system ? "/etc" : os::config_home()) / "tunnel-client";
-  proxy = (is_system ? "/etc" : os::config_home()) / "nginx/conf.d";
+  top = is_system ? "/etc" : os::config_home();
+  units = top / (is_system ? "systemd/system" : "systemd/user");
+  profiles = top / "tunnel-client";
   runtime = is_system ? "/run" : os::runtime_home();
 }
 

@@ -15,20 +15,29 @@ struct deployed_file {
   std::string text;
 };
 
+/// Another program's service, which is reloaded when a file in its folder changes.
+struct file_reader {
+  const char* name;
+  const char* folder;  // Below /etc, or a user's folder of settings.
+};
+
 /// What `install` looks after.
 struct deployment {
   std::vector<deployed_file> files;       // Those that these settings call for.
   std::vector<std::string> tables;        // Those that can call for a file, as "[tunnel]" can.
   std::vector<std::string> name_endings;  // Of every file that it may have written before.
+  std::vector<file_reader> readers;
 };
 
-/// Where systemd, tunnel-client and nginx keep things for one scope.
+/// Where systemd and other programs keep things for one scope.
 struct service_folders {
   explicit service_folders(service_scope scope);
 
+  std::filesystem::path of(const file_reader& reader) const { return top / reader.folder; }
+
+  std::filesystem::path top;
   std::filesystem::path units;
   std::filesystem::path profiles;
-  std::filesystem::path proxy;
   std::filesystem::path runtime;
 };
 

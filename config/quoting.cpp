@@ -47,11 +47,6 @@ std::string shell_words(const std::vector<std::string>& words) {
   return line;
 }
 
-std::string nginx_value(std::string_view text) {
-  if (text.find('$') == std::string_view::npos) return scalar(text);
-  throw settings_error{"nginx would take the $ in " + in_quotes(text) + " for a variable"};
-}
-
 std::string unit_value(std::string_view text) {
   return for_systemd(text, "\\");
 }

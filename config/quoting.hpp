@@ -18,9 +18,6 @@ std::string scalar(std::string_view text);
 /// As a shell splits them, and tunnel-client too.
 std::string shell_words(const std::vector<std::string>& words);
 
-/// For a directive of nginx that may hold variables.
-std::string nginx_value(std::string_view text);
-
 /// For a unit's settings that take the rest of their line as it is.
 std::string unit_value(std::string_view text);
 /// For `EnvironmentFile`, which is a pattern.

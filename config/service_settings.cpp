@@ -29,11 +29,19 @@ std::optional<tunnel_settings> read_tunnel(settings_table table, const profile& 
                          .max_concurrent_requests = offered.max_concurrent};
   std::optional<secret_reference> key;
   table.read({"tunnel_id", "The tunnel's id. It is required."}, tunnel.id);
-  table.read({"api_key", "Where its key is, as `file:PATH` or `credential:NAME`. It is required."}, key);
-  table.read({"client", "The tunnel-client program, if it is not in `PATH` or `/usr/local/bin`."}, tunnel.client);
-  table.read({"client_version", "The only version of it that `install` accepts."}, tunnel.client_version);
-  table.read({"max_inflight_requests", "The length of its queue. The `knowledge` profile makes the default 4."}, tunnel.max_inflight_requests, 1, 10'000);
-  table.read({"max_concurrent_requests", "How many requests it dispatches at once. The `knowledge` profile makes the default 8."}, tunnel.max_concurrent_requests, 1, 1024);
+  table.read({"api_key", "Where its key is, as `file:PATH` or `credential:NAME`. It is required."},
+             key);
+  table.read({"client", "The tunnel-client program, if it is not in `PATH` or `/usr/local/bin`."},
+             tunnel.client);
+  table.read({"client_version", "The only version of it that `install` accepts."},
+             tunnel.client_version);
+  table.read({"max_inflight_requests",
+              "The length of its queue. The `knowledge` profile makes the default 4."},
+             tunnel.max_inflight_requests, 1, 10'000);
+  table.read(
+      {"max_concurrent_requests",
+       "How many requests it dispatches at once. The `knowledge` profile makes the default 8."},
+      tunnel.max_concurrent_requests, 1, 1024);
   table.refuse_unknown_keys();
 
   if (!is_tunnel_id(tunnel.id)) {
@@ -53,14 +61,17 @@ std::optional<tunnel_settings> read_tunnel(settings_table table, const profile& 
 
 service_settings read_service(settings_table table, bool names_user) {
   service_settings service;
-  table.read({"name", "What the units' names start with. Each settings file on a machine needs its own."}, service.name);
+  table.read(
+      {"name", "What the units' names start with. Each settings file on a machine needs its own."},
+      service.name);
   if (service.name.size() > 64 || service.name.starts_with('-') ||
       !is_made_of(service.name, small_letters_and_digits, "-_")) {
     table.refuse("name", "must be at most 64 lower-case letters, digits, - and _, with no - first");
   }
 
   std::string scope = names_user ? "system" : "user";
-  table.read({"scope", "Which systemd runs them. The default is `system` if `user` is set."}, scope);
+  table.read({"scope", "Which systemd runs them. The default is `system` if `user` is set."},
+             scope);
   if (boost::iequals(scope, "system")) {
     if (!names_user) table.refuse("scope", "is \"system\", which needs `user`: whose commands run");
     service.scope = service_scope::system;
@@ -69,10 +80,15 @@ service_settings read_service(settings_table table, bool names_user) {
   }
 
   std::optional<std::filesystem::path> credentials;
-  table.read({"credentials_dir", "Where `credential:` secrets are, by default `/etc/credstore`, or `~/.config/credstore` for a user service."}, credentials);
+  table.read({"credentials_dir",
+              "Where `credential:` secrets are, by default `/etc/credstore`, or "
+              "`~/.config/credstore` for a user service."},
+             credentials);
   service.credentials_dir = credentials.value_or(
       service.scope == service_scope::system ? "/etc/credstore" : os::config_home() / "credstore");
-  table.read({"environment_file", "A file of mode 600 with `NAME=value` lines, from which `env:` secrets come."}, service.environment_file);
+  table.read({"environment_file",
+              "A file of mode 600 with `NAME=value` lines, from which `env:` secrets come."},
+             service.environment_file);
   table.refuse_unknown_keys();
   return service;
 }

@@ -18,6 +18,7 @@
 #include "config/service_settings.hpp"
 #include "messages/confinement.hpp"
 #include "messages/http.hpp"
+#include "messages/job.hpp"
 
 namespace bulkhead {
 
@@ -27,8 +28,6 @@ struct settings_error : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
-inline constexpr std::size_t kib = 1024;
-inline constexpr std::size_t mib = 1024 * kib;
 inline constexpr std::size_t huge_bytes = std::size_t{1} << 50;
 inline constexpr std::size_t longest_span_ms = 1'000'000'000'000;
 
@@ -65,17 +64,6 @@ struct shell_settings {
   std::map<std::string, secret> secret_env;
 
   bool operator==(const shell_settings&) const = default;
-};
-
-struct job_settings {
-  std::size_t max_running = 16;
-  std::size_t max_queued = 256;
-  std::uint64_t max_log_bytes = 256 * mib;
-  std::uint64_t max_total_log_bytes = 4096 * mib;
-  std::uint64_t min_free_bytes = 0;
-  milliseconds retention = std::chrono::days{7};
-
-  bool operator==(const job_settings&) const = default;
 };
 
 struct default_and_ceiling {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "base/sizes.hpp"
 #include "base/time.hpp"
 #include "messages/launch.hpp"
 
@@ -99,6 +100,17 @@ struct job_page {
   std::vector<job> jobs;  // Newest first.
   bool has_more = false;
   std::uint64_t last_sequence = 0;  // Where the next page starts.
+};
+
+struct job_settings {
+  std::size_t max_running = 16;
+  std::size_t max_queued = 256;
+  std::uint64_t max_log_bytes = 256 * mib;
+  std::uint64_t max_total_log_bytes = 4096 * mib;
+  std::uint64_t min_free_bytes = 0;
+  milliseconds retention = std::chrono::days{7};
+
+  bool operator==(const job_settings&) const = default;
 };
 
 struct live_job {

@@ -45,7 +45,7 @@ json server_info() {
 json capabilities(std::string_view revision, features has) {
   const auto yes = json::object();
   json offered{{"tools", yes}};
-  if (has.gateway) {
+  if (has.changing_lists) {
     for (const char* list : {"tools", "prompts", "resources"}) offered[list]["listChanged"] = true;
   }
   if (has.tasks && revision == stateless_revision) offered["extensions"][tasks_extension] = yes;
@@ -168,7 +168,7 @@ json discover_result(std::string_view instructions, features offered) {
 json list_result(const char* key, json items, era wire_era, features offered) {
   json result{{key, std::move(items)}};
   if (wire_era == era::handshake) return result;
-  return offered.gateway ? cacheable(std::move(result), 0) : cacheable(std::move(result));
+  return offered.changing_lists ? cacheable(std::move(result), 0) : cacheable(std::move(result));
 }
 
 json call_result(tool_result result) {

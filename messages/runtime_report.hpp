@@ -20,21 +20,29 @@ struct store_report {
   std::uint64_t free_bytes = 0;  // On its disk.
 };
 
+struct tenant_usage {
+  job_counts jobs;
+  std::uint64_t log_bytes = 0;  // Of its settled jobs.
+};
+
+/// Of each tenant that has had a job.
+using usage_by_tenant = std::map<std::string, tenant_usage>;
+
+struct mailbox_load {
+  std::size_t depth = 0;
+  std::size_t capacity = 0;
+};
+
 struct runtime_report {
   call_counts calls;
   std::size_t job_waiters = 0;
   std::optional<store_report> store;  // Empty if it failed or did not answer in time.
+  std::vector<std::pair<std::string_view, mailbox_load>> mailboxes;  // On the way of this call.
   std::size_t live_actors = 0;
   std::uint64_t restarts = 0;
   std::uint64_t chaos_kills = 0;
   std::uint64_t dropped_log_lines = 0;
   milliseconds uptime{};
 };
-
-struct tenant_usage {
-  job_counts jobs;
-  std::uint64_t log_bytes = 0;  // Of its settled jobs.
-};
-using usage_by_tenant = std::map<std::string, tenant_usage>;
 
 }  // namespace bulkhead

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -12,8 +13,6 @@
 #include "messages/tool_result.hpp"
 
 namespace bulkhead {
-
-struct relay_order;
 
 /// What to wait for in a job. The default waits for nothing.
 struct job_wait {
@@ -66,8 +65,9 @@ class call {
   /// Goes on with the job as it is when the wait is over, for whichever reason.
   virtual void await_job(std::string id, job_wait wait, continuation<job> then) = 0;
 
-  /// Hands the call to an outside server, whose answer ends it.
-  virtual void relay(relay_order order) = 0;
+  /// Hands the call to the tenant's actor of that kind and key, whose answer ends it. The kind is
+  /// one that the runtime was given by `add_delegate`.
+  virtual void delegate(std::string_view kind, std::string key, std::any order) = 0;
 
   /// Tells a client that asked for progress which step the call is at.
   virtual void describe_progress(std::string step) = 0;

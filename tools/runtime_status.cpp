@@ -43,6 +43,9 @@ std::string text_of(const runtime_report& report, const settings& chosen, bool h
   text += fmt::format("actors: {} live, {} restarts", report.live_actors, report.restarts);
   if (report.chaos_kills > 0)
     text += fmt::format(", {} killed by --chaos-rate", report.chaos_kills);
+  text += "\nmailboxes:";
+  for (const auto& [name, load] : report.mailboxes)
+    text += fmt::format(" {} {}/{}", name, load.depth, load.capacity);
   text += fmt::format("\nlog lines dropped: {}\nlimits:", report.dropped_log_lines);
   const auto limits = limits_of(chosen);
   for (const auto& limit : limits.items()) {
@@ -67,6 +70,8 @@ tool_result present(const runtime_report& report, const settings& chosen) {
               {"dropped_log_lines", report.dropped_log_lines},
               {"limits", limits_of(chosen)}};
   if (report.chaos_kills > 0) fields["actors"]["chaos_kills"] = report.chaos_kills;
+  for (const auto& [name, load] : report.mailboxes)
+    fields["mailboxes"][std::string{name}] = {{"depth", load.depth}, {"capacity", load.capacity}};
   if (report.store) {
     fields["free_bytes"] = report.store->free_bytes;
     fields["jobs"] = {{"running", report.store->jobs.running},
@@ -99,6 +104,8 @@ json result_fields(const settings& chosen) {
       schema::fields({{"running", "integer"}, {"queued", "integer"}, {"lingering", "integer"}}));
   fields["actors"] = schema::object(
       schema::fields({{"live", "integer"}, {"restarts", "integer"}, {"chaos_kills", "integer"}}));
+  const auto load = schema::object(schema::fields({{"depth", "integer"}, {"capacity", "integer"}}));
+  fields["mailboxes"] = schema::object({{"session", load}, {"budget", load}, {"store", load}});
   auto limits = limits_of(chosen);
   for (const char* if_set : {"max_memory_bytes", "max_processes", "max_cpu_ms"}) limits[if_set] = 0;
   for (auto& limit : limits) limit = {{"type", "integer"}};

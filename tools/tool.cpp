@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "config/folders.hpp"
-#include "features/gateway/settings.hpp"
 
 namespace bulkhead {
 namespace {
@@ -20,7 +19,7 @@ std::vector<std::string> folders_among(const std::vector<std::filesystem::path>&
 }  // namespace
 
 workspace::workspace(std::string tenant, const bulkhead::settings& resolved,
-                     const state_folder& state, const os::keeper_program& keeper, tool_set special)
+                     const state_folder& state, const os::keeper_program& keeper)
     : tenant(std::move(tenant)),
       settings(resolved),
       environment(resolved, environ),
@@ -29,12 +28,7 @@ workspace::workspace(std::string tenant, const bulkhead::settings& resolved,
             {resolved.private_paths.begin(), resolved.private_paths.end()}),
       sandbox(confinement_for(resolved, state.sandbox(this->tenant))),
       state(state),
-      keeper(keeper),
-      special_tools(std::move(special)) {
-  if (special_tools.make)
-    settings.parts.edit<gateway_settings>().external_mcp_execution_enabled =
-        false;  // No others either.
-}
+      keeper(keeper) {}
 
 json definition_of(const tool& described) {
   // Nothing is required, because a failed call has only `error` and what it got before failing.

@@ -19,19 +19,10 @@ namespace bulkhead {
 inline constexpr std::size_t default_text_bytes = 16 * kib;
 inline constexpr std::size_t max_text_bytes = 64 * kib;
 
-struct tool;
-struct workspace;
-
-/// Tools that a workspace offers in place of those of its profile.
-struct tool_set {
-  std::function<std::vector<tool>(const workspace&)> make;
-  std::string instructions;
-};
-
 /// What a tenant's tools work with. It never changes, and outlives every call and its work.
 struct workspace {
   workspace(std::string tenant, const bulkhead::settings& resolved, const state_folder& state,
-            const os::keeper_program& keeper, tool_set special = {});
+            const os::keeper_program& keeper);
 
   std::string tenant;
   bulkhead::settings settings;
@@ -41,7 +32,6 @@ struct workspace {
   std::optional<confinement> sandbox;
   const state_folder& state;
   const os::keeper_program& keeper;
-  tool_set special_tools;
 };
 
 /// A call whose arguments were accepted.

@@ -5,7 +5,6 @@
 #include <span>
 
 #include "base/utf8.hpp"
-#include "features/gateway/settings.hpp"
 #include "tools/jobs/tasks.hpp"
 #include "tools/tool_list.hpp"
 
@@ -45,63 +44,86 @@ std::string instructions_for(const settings& chosen) {
   return text + " Replies are bounded: one that was cut says how to get the rest.";
 }
 
-}  // namespace
-
-toolbox::toolbox(const workspace& place)
-    : instructions_(instructions_for(place.settings)),
-      has_gateway_(gateway_of(place.settings).executes()) {
-  if (const auto& special = place.special_tools; special.make) {
-    tools_ = special.make(place);
-    instructions_ = special.instructions;
-    return;
-  }
+std::unique_ptr<tool_provider> built_in_tools(const workspace& place) {
+  const auto& profile = place.settings.profile;
+  std::vector<tool> tools;
   const auto offer = [&](std::span<tool_factory* const> group) {
-    for (auto* make : group) tools_.push_back(make(place));
+    for (auto* make : group) tools.push_back(make(place));
   };
-  if (place.settings.profile.runs_commands) {
+  if (profile.runs_commands) {
     offer(command_tools);
     const auto shown = std::make_shared<logs::bookmarks>();
-    for (auto* make : log_tools) tools_.push_back(make(place, shown));
+    for (auto* make : log_tools) tools.push_back(make(place, shown));
     offer(job_tools);
   }
   offer(reading_tools);
-  if (place.settings.profile.writes_files) offer(writing_tools);
+  if (profile.writes_files) offer(writing_tools);
   offer(status_tools);
-  if (place.settings.profile.runs_commands) task_methods_ = task_methods(place);
+  return provider_of(std::move(tools),
+                     profile.runs_commands ? task_methods(place) : std::vector<tool>{});
 }
 
-const tool* toolbox::find(std::string_view name) const {
-  for (const auto& each : tools_) {
-    if (each.name == name) return &each;
+}  // namespace
+
+toolbox::toolbox(const workspace& place, const tool_set& special,
+                 const std::vector<provider_factory>& others) {
+  if (special.make) {
+    providers_.push_back(provider_of(special.make(place)));
+    instructions_ = special.instructions;
+    return;
   }
-  return nullptr;
+  providers_.push_back(built_in_tools(place));
+  for (const auto& make : others) providers_.push_back(make(place));
+  instructions_ = instructions_for(place.settings);
+  has_tasks_ = place.settings.profile.runs_commands;
 }
 
-const tool& toolbox::get(std::string_view name) const {
-  if (const auto* found = find(name)) return *found;
-  std::vector<std::string_view> names;
-  names.reserve(tools_.size());
-  for (const auto& each : tools_) names.emplace_back(each.name);
+json toolbox::list(const mcp::item_kind& kind,
+                   const std::function<void(const failure&)>& on_failure) const {
+  auto items = json::array();
+  for (const auto& provider : providers_) {
+    try {
+      for (auto& item : provider->list(kind)) items.push_back(std::move(item));
+    } catch (const failure& failed) {
+      on_failure(failed);
+    }
+  }
+  return items;
+}
+
+std::optional<item_traits> toolbox::find(const mcp::item_kind& kind, std::string_view name) const {
+  for (const auto& provider : providers_) {
+    if (const auto found = provider->find(kind, name)) return found;
+  }
+  return std::nullopt;
+}
+
+item_traits toolbox::get(std::string_view name) const {
+  if (const auto found = find(mcp::tool_kind, name)) return *found;
+  std::vector<std::string> names;
+  for (const auto& each : providers_.front()->list(mcp::tool_kind)) names.push_back(each["name"]);
   throw failure{
       error_class::not_found,
       fmt::format("Unknown tool {}. The tools are: {}{}.", in_quotes(name), fmt::join(names, ", "),
-                  has_gateway_ ? ", and those of outside servers in the tool list" : "")};
+                  has_changing_lists() ? ", and those of outside servers in the tool list" : "")};
 }
 
-const tool* toolbox::handler_of(std::string_view name) const {
-  for (const auto& each : task_methods_) {
-    if (each.name == name) return &each;
+call_plan toolbox::plan(const std::string& name, json arguments) const {
+  for (const auto& provider : providers_) {
+    if (auto planned = provider->plan(name, arguments)) return std::move(*planned);
   }
-  return find(name);
+  throw failure{error_class::not_found, "It has just left the list."};
 }
 
-json toolbox::definitions(bool with_task_support) const {
-  auto list = json::array();
-  for (const auto& each : tools_) {
-    list.push_back(definition_of(each));
-    if (with_task_support && each.gives_task) list.back()["execution"]["taskSupport"] = "optional";
-  }
-  return list;
+bool toolbox::has_changing_lists() const {
+  return std::ranges::any_of(providers_, &tool_provider::has_changing_lists);
+}
+
+os::subscription toolbox::watch(os::event_loop& loop, os::file_watcher& watcher,
+                                const tool_provider::change_listener& listener) const {
+  auto watches = std::make_shared<std::vector<os::subscription>>();
+  for (const auto& each : providers_) watches->push_back(each->watch(loop, watcher, listener));
+  return watches;
 }
 
 }  // namespace bulkhead

@@ -5,34 +5,23 @@
 #include <boost/range/adaptor/reversed.hpp>
 
 #include "base/random_id.hpp"
-#include "base/utf8.hpp"
+#include "transport/known_call.hpp"
 
 namespace bulkhead {
-namespace {
 
 using mcp::error_code;
 
-/// Room for calls that neither take a slot nor wait, such as `job_status`.
-constexpr std::size_t prompt_calls = 64;
-constexpr std::size_t logged_id_bytes = 128;
-
-}  // namespace
-
-std::size_t max_pending_calls(const limit_settings& limits) {
-  return limits.max_concurrent + limits.mailbox + limits.max_waiters + prompt_calls;
-}
-
-connection::connection(runtime& actors, std::shared_ptr<tenant_group> tenant, options chosen)
-    : actors_(actors),
+connection::connection(os::event_log& log, std::shared_ptr<tenant_group> tenant, options chosen)
+    : log_(log),
       tenant_(std::move(tenant)),
       options_(std::move(chosen)),
-      seat_(tenant_->open_session()),
-      listeners_(actors.gateway(), tenant_->place),
+      session_(tenant_->open_session(*this)),
+      listeners_(*tenant_->context),
       call_id_prefix_(os::random_token(8)) {}
 
 connection::~connection() {
   stop_calls();
-  for (auto& [number, call] : pending_) log_end(call, call.stopped_as);
+  for (auto& [number, call] : pending_) call.logged.end(call.stopped_as);
 }
 
 bool connection::has_room() const {
@@ -41,7 +30,9 @@ bool connection::has_room() const {
 
 void connection::stop_calls() {
   for (auto& [number, call] : pending_) {
-    if (call.stop.request_stop()) call.stopped_as = error_class::stdio_lifecycle;
+    if (call.stopped_as) continue;
+    call.stopped_as = error_class::stdio_lifecycle;
+    session_->stop(number);
   }
   listeners_.end_all();
 }
@@ -85,7 +76,7 @@ std::optional<std::uint64_t> connection::handle(mcp::message message, std::size_
   if (request != nullptr && mcp::is_call(*request))
     return start_call(std::move(*request), bytes, route);
   if (request != nullptr && request->method == "subscriptions/listen" &&
-      request->era == mcp::era::stateless && has_gateway())
+      request->era == mcp::era::stateless && has_changing_lists())
     return start_listening(*request, route);
   if (request != nullptr) {
     auto answer = answer_directly(*request);
@@ -105,7 +96,7 @@ std::optional<std::uint64_t> connection::handle(mcp::message message, std::size_
 }
 
 void connection::reject(const mcp::rpc_error& error, const reply_route& route) {
-  actors_.log.write("protocol_error", {{"tenant", tenant_->place.tenant}, {"code", error.code}});
+  log_.write("protocol_error", {{"tenant", tenant_->place.tenant}, {"code", error.code}});
   if (route.on_error) route.on_error(error);
   route.finish(mcp::encode_error(error));
 }
@@ -123,7 +114,8 @@ std::variant<json, mcp::rpc_error> connection::answer_directly(const mcp::reques
   if (request.method == "server/discover")
     return mcp::discover_result(tenant_->tools.instructions(), features_for(request.era));
   const auto* kind = mcp::kind_with(&mcp::item_kind::list_method, request.method);
-  if (kind == &mcp::tool_kind || (kind != nullptr && has_gateway())) return list(request, *kind);
+  if (kind == &mcp::tool_kind || (kind != nullptr && has_changing_lists()))
+    return list(request, *kind);
   return mcp::unknown_method(request);
 }
 
@@ -135,18 +127,15 @@ std::variant<json, mcp::rpc_error> connection::list(const mcp::request& request,
                           fmt::format("Unknown cursor: the {} list has one page.", kind.noun)};
   }
   const auto features = features_for(request.era);
-  auto items =
-      &kind == &mcp::tool_kind
-          ? tenant_->tools.definitions(request.era == mcp::era::handshake && features.tasks)
-          : json::array();
-  try {
-    if (has_gateway()) {
-      for (auto& each : actors_.gateway().catalog()->list(audience_of(tenant_->place), kind))
-        items.push_back(std::move(each));
+  const auto& tools = tenant_->tools;
+  auto items = tools.list(kind, [&](const failure& unreadable) {
+    log_.write("registry_failed", {{"cause", unreadable.message}});
+  });
+  if (&kind == &mcp::tool_kind && request.era == mcp::era::handshake && features.tasks) {
+    for (auto& item : items) {
+      if (tools.find(kind, item["name"].get<std::string>()).value_or(item_traits{}).gives_task)
+        item["execution"]["taskSupport"] = "optional";
     }
-  } catch (const failure& unreadable) {
-    // Our own tools do not depend on the catalog.
-    actors_.log.write("registry_failed", {{"cause", unreadable.message}});
   }
   return mcp::list_result(kind.list_key, std::move(items), request.era, features);
 }
@@ -168,121 +157,53 @@ std::optional<std::uint64_t> connection::start_listening(const mcp::request& req
   return std::nullopt;
 }
 
-bool connection::has_tasks(mcp::era era) const {
-  return tenant_->tools.has_tasks() && (era == mcp::era::stateless || options_.negotiated.empty() ||
-                                        options_.negotiated.contains(mcp::tasks_revision));
-}
-
-std::variant<mcp::call, mcp::rpc_error> connection::accept_call(mcp::request& request) const try {
-  if (!has_gateway() && request.method != "tools/call" && !request.method.starts_with("tasks/"))
-    return mcp::unknown_method(request);
-  auto decoded = mcp::decode_call(request, has_tasks(request.era));
-  auto* call = std::get_if<mcp::call>(&decoded);
-  if (call == nullptr) return decoded;
-  if (call->form == mcp::reply_form::prompt || call->form == mcp::reply_form::resource)
-    return accept_item_use(request, std::move(*call));
-  if (!call->is_tool_call()) return decoded;
-  const auto outside = tenant_->tools.find(call->name) == nullptr
-                           ? actors_.gateway().find(tenant_->place, mcp::tool_kind, call->name)
-                           : std::nullopt;
-  const bool gives_task = !outside && tenant_->tools.get(call->name).gives_task;
-  if (call->form == mcp::reply_form::new_task && !gives_task) {
-    return mcp::rpc_error{request.id, error_code::method_not_found,
-                          fmt::format("{} does not run as a task. job_start does.", call->name)};
-  }
-  if (outside) {
-    call->form = outside->item->definition.contains("outputSchema")
-                     ? mcp::reply_form::relayed_typed_tool
-                     : mcp::reply_form::relayed_tool;
-  }
-  return decoded;
-} catch (const failure& refused) {
-  return mcp::rpc_error{request.id,
-                        refused.kind == error_class::not_found ? error_code::invalid_params
-                                                               : error_code::internal_error,
-                        refused.message};
-}
-
-std::variant<mcp::call, mcp::rpc_error> connection::accept_item_use(const mcp::request& request,
-                                                                    mcp::call call) const {
-  const auto& kind = *mcp::kind_with(&mcp::item_kind::use_method, call.name);
-  const auto& name = call.arguments[kind.use_key()].get_ref<const std::string&>();
-  // No policy lets more through, and a URI is matched against templates here, on the loop.
-  if (name.size() > upstream_policy::input_ceiling) {
-    return mcp::rpc_error{request.id, error_code::invalid_params,
-                          fmt::format("The {} is over the limit of {} bytes.", kind.use_key(),
-                                      upstream_policy::input_ceiling)};
-  }
-  if (actors_.gateway().find(tenant_->place, kind, name)) return call;
-  const bool has_own_code =
-      call.form == mcp::reply_form::resource && request.era == mcp::era::handshake;
-  return mcp::rpc_error{
-      request.id,
-      has_own_code ? error_code::resource_not_found : error_code::invalid_params,
-      fmt::format("Unknown {} {}: nothing that an operator has approved covers it.", kind.noun,
-                  in_quotes(name)),
-      {{kind.use_key(), abbreviated(name, 2 * kib)}}};
+mcp::features connection::features_for(mcp::era era) const {
+  const bool may_have_tasks = era == mcp::era::stateless || options_.negotiated.empty() ||
+                              options_.negotiated.contains(mcp::tasks_revision);
+  return {may_have_tasks && tenant_->tools.has_tasks(), has_changing_lists()};
 }
 
 std::optional<std::uint64_t> connection::start_call(mcp::request request, std::size_t bytes,
                                                     const reply_route& route) {
-  auto accepted = accept_call(request);
-  if (const auto* error = std::get_if<mcp::rpc_error>(&accepted)) {
+  auto known = known_call(request, tenant_->tools, features_for(request.era));
+  if (const auto* error = std::get_if<mcp::rpc_error>(&known)) {
     reject(*error, route);
     return std::nullopt;
   }
-  auto& [name, arguments, form] = std::get<mcp::call>(accepted);
-  pending_call call{request.id, request.era, form, std::move(name), route, bytes};
+  auto& call = std::get<mcp::call>(known);
   const auto number = ++calls_started_;
-  log_start(number, call);
-  auto ticket =
-      std::make_shared<call_ticket>(call.tool, std::move(arguments), call.stop.get_token(),
-                                    listener_for(number, request.progress_token));
+  pending_.emplace(
+      number, pending_call{request.id,
+                           request.progress_token,
+                           request.era,
+                           call.form,
+                           route,
+                           bytes,
+                           {log_, options_.metrics, tenant_->place.tenant, call.name, request.id,
+                            call_id_prefix_ + '-' + std::to_string(number)}});
   pending_bytes_ += bytes;
-  if (auto refusal = refusal_of(pending_.emplace(number, std::move(call)).first->second)) {
-    ticket->answer({.error = std::move(refusal)});
+  if (auto refusal = refusal_of(call.name, bytes)) {
+    session_->refuse(number, std::move(*refusal));
   } else {
-    seat_->submit(std::move(ticket));
+    session_->start(number, std::move(call.name), std::move(call.arguments),
+                    !request.progress_token.is_null());
   }
   return number;
 }
 
-std::optional<failure> connection::refusal_of(const pending_call& call) {
+std::optional<failure> connection::refusal_of(const std::string& name, std::size_t bytes) {
   const auto& limits = tenant_->place.settings.limits;
-  if (call.request_bytes > small_request_bytes && pending_bytes_ > 2 * limits.max_request_bytes) {
+  if (bytes > small_request_bytes && pending_bytes_ > 2 * limits.max_request_bytes)
     return overloaded("Not started: too many large requests are pending.");
-  }
   // A tenant that is over its rate must still be able to stop things.
-  if (options_.is_operator || call.tool == "job_cancel" || call.tool == task_method::cancel)
+  if (options_.is_operator || name == "job_cancel" || name == task_method::cancel)
     return std::nullopt;
-  const auto wait = tenant_->call_rate.take(call.received_at);
+  const auto wait = tenant_->call_rate.take(steady_clock::now());
   if (!wait) return std::nullopt;
   return failure{error_class::quota_exceeded,
                  fmt::format("Not started: the limit of calls a second is {}. Try again in {} ms.",
                              limits.max_calls_per_second, wait->count()),
                  wait};
-}
-
-call_ticket::listener connection::listener_for(std::uint64_t number, const json& progress_token) {
-  const auto on_loop = [&loop = actors_.loop, alive = std::weak_ptr{alive_}](auto action) {
-    loop.post([alive, action = std::move(action)]() mutable {
-      if (!alive.expired()) action();
-    });
-  };
-  call_ticket::listener listener{.on_answer = [=, this](tool_result result, auto started_at) {
-    on_loop([=, this, result = std::move(result)]() mutable {
-      complete(number, std::move(result), started_at);
-    });
-  }};
-  if (progress_token.is_null()) return listener;
-  listener.on_progress = [=, this](json fields) {
-    on_loop([=, this, fields = std::move(fields)] {
-      const auto call = pending_.find(number);
-      if (call == pending_.end() || call->second.stopped_as) return;
-      call->second.route.notify(mcp::encode_progress(progress_token, fields));
-    });
-  };
-  return listener;
 }
 
 void connection::cancel(const json& request_id) {
@@ -291,66 +212,50 @@ void connection::cancel(const json& request_id) {
   for (auto& [number, call] : boost::adaptors::reverse(pending_)) {
     if (call.id != request_id || call.stopped_as == error_class::client_cancelled) continue;
     call.stopped_as = error_class::client_cancelled;
-    call.stop.request_stop();
-    return;
+    return session_->stop(number);
   }
 }
 
 void connection::note_disconnect(std::uint64_t number) {
   const auto found = pending_.find(number);
   if (found == pending_.end()) return listeners_.remove(number);
-  auto& call = found->second;
-  call.is_disconnected = true;
-  if (call.era == mcp::era::stateless) call.stop.request_stop();
+  found->second.is_disconnected = true;
+  if (found->second.era == mcp::era::stateless) session_->stop(number);
 }
 
-void connection::complete(std::uint64_t number, tool_result result,
+void connection::progressed(std::uint64_t number, const json& fields) {
+  const auto found = pending_.find(number);
+  if (found == pending_.end() || found->second.stopped_as) return;
+  found->second.route.notify(mcp::encode_progress(found->second.progress_token, fields));
+}
+
+void connection::answered(std::uint64_t number, tool_result result,
                           std::optional<steady_clock::time_point> started_at) {
-  auto call = std::move(pending_.extract(number).mapped());
-  call.started_at = started_at;
+  const auto ended = pending_.extract(number);
+  auto& call = ended.mapped();
   pending_bytes_ -= call.request_bytes;
   if (call.stopped_as == error_class::client_cancelled) {
-    log_end(call, call.stopped_as);
+    call.logged.end(call.stopped_as, 0, started_at);
     return call.route.finish(std::nullopt);
   }
-  std::optional<error_class> error;
-  const auto budget = get_if_present<std::string>(result.structured, "budget_hit");
-  if (budget) error = error_class::fs_budget;
-  if (result.error && result.tasks.empty()) error = call.stopped_as.value_or(result.error->kind);
-  if (result.relayed.contains("error")) error = error_class::upstream_failed;
+  const auto error = error_to_log(call, result);
+  call.logged.note_result(result.structured);
+  auto reply = mcp::encode_reply(call.id, call.era, call.form, std::move(result));
+  const auto bytes = reply.size();
+  call.route.finish(std::move(reply));
+  call.logged.end(error, bytes, started_at);
+}
+
+std::optional<error_class> connection::error_to_log(const pending_call& call,
+                                                    const tool_result& result) const {
   const bool is_late =
       call.form != mcp::reply_form::task_result &&  // That one is meant to wait.
-      elapsed_since(call.received_at) > tenant_->place.settings.limits.client_deadline;
-  if (peer_gone_ || is_late) error = error_class::tunnel_deadline;
-  if (call.is_disconnected) error = error_class::client_disconnected;
-  call.logged["truncated"] = result.structured.value("truncated", false);
-  set_if_present(call.logged, "budget_hit", budget);
-  auto reply = mcp::encode_reply(call.id, call.era, call.form, std::move(result));
-  call.logged["result_bytes"] = reply.size();
-  call.route.finish(std::move(reply));
-  log_end(call, error);
-}
-
-void connection::log_start(std::uint64_t number, pending_call& call) {
-  call.logged["request_id"] = call.id.is_string()
-                                  ? json(abbreviated(call.id.get<std::string>(), logged_id_bytes))
-                                  : call.id;
-  call.logged["call_id"] = call_id_prefix_ + '-' + std::to_string(number);
-  call.logged["tenant"] = tenant_->place.tenant;
-  call.logged["tool"] = call.tool;
-  actors_.log.write("tool_start", call.logged);
-}
-
-void connection::log_end(pending_call& call, std::optional<error_class> error) {
-  if (!call.logged.contains("result_bytes"))
-    call.logged.update({{"result_bytes", 0}, {"truncated", false}});
-  call.logged["duration_ms"] = elapsed_since(call.received_at).count();
-  if (error) call.logged["error_class"] = name_of(*error);
-  if (error == error_class::fs_budget) error.reset();
-  actors_.log.write(error ? "tool_fail" : "tool_end", call.logged);
-  if (options_.metrics == nullptr) return;
-  options_.metrics->record(
-      {tenant_->place.tenant, call.tool, error, call.received_at, call.started_at});
+      elapsed_since(call.logged.received_at) > tenant_->place.settings.limits.client_deadline;
+  if (call.is_disconnected) return error_class::client_disconnected;
+  if (peer_gone_ || is_late) return error_class::tunnel_deadline;
+  if (result.relayed.contains("error")) return error_class::upstream_failed;
+  if (result.error && result.tasks.empty()) return call.stopped_as.value_or(result.error->kind);
+  return std::nullopt;
 }
 
 }  // namespace bulkhead

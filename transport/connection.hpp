@@ -6,18 +6,14 @@
 #include <memory>
 #include <optional>
 #include <set>
-#include <stop_token>
 #include <string>
 
-#include "actors/runtime.hpp"
+#include "actors/tenant_group.hpp"
 #include "messages/mcp_call.hpp"
-#include "transport/call_metrics.hpp"
+#include "transport/call_log.hpp"
 #include "transport/list_listeners.hpp"
 
 namespace bulkhead {
-
-/// There is room for more than can ever be waiting, so a lack of it soon passes.
-std::size_t max_pending_calls(const limit_settings& limits);
 
 inline constexpr std::size_t max_batch = 64;
 
@@ -26,8 +22,8 @@ inline constexpr std::size_t small_request_bytes = 64 * kib;
 
 /// One client's side of MCP, whatever carries its bytes. It answers the protocol's own methods and
 /// hands tool calls to a session. Pending requests live here, so they outlast any actor.
-/// Use it on the loop's thread only.
-class connection {
+/// Use it on the thread of its tenant's loop.
+class connection final : session_link::listener {
  public:
   struct options {
     call_metrics* metrics = nullptr;
@@ -35,7 +31,7 @@ class connection {
     std::set<std::string_view> negotiated;
   };
 
-  connection(runtime& actors, std::shared_ptr<tenant_group> tenant, options chosen);
+  connection(os::event_log& log, std::shared_ptr<tenant_group> tenant, options chosen);
   connection(const connection&) = delete;
   connection& operator=(const connection&) = delete;
   ~connection();
@@ -50,9 +46,9 @@ class connection {
   void cancel(const json& request_id);
 
   /// For the handshake era: the route hears of changed lists until it is ended, as a call is.
-  /// Throws `failure`. Only with the gateway.
+  /// Throws `failure`. Only if lists can change.
   std::uint64_t listen(const reply_route& route);
-  bool has_gateway() const { return gateway_of(tenant_->place.settings).executes(); }
+  bool has_changing_lists() const { return tenant_->tools.has_changing_lists(); }
   list_listeners& listeners() { return listeners_; }
 
   /// That call's reply can no longer be delivered. In the stateless era this cancels it.
@@ -60,7 +56,8 @@ class connection {
 
   const std::set<std::string_view>& negotiated() const { return options_.negotiated; }
 
-  /// The bound on the session's mailbox: a transport must not call `receive` without room.
+  /// A transport that stops reading while there is none never has a call refused for a full
+  /// mailbox.
   bool has_room() const;
 
   bool is_idle() const { return pending_.empty(); }
@@ -74,50 +71,43 @@ class connection {
  private:
   struct pending_call {
     json id;
+    json progress_token;
     mcp::era era;
     mcp::reply_form form;
-    std::string tool;
     reply_route route;
     std::size_t request_bytes;
-    std::stop_source stop;
+    call_log logged;
     std::optional<error_class> stopped_as;
     bool is_disconnected = false;
-    steady_clock::time_point received_at = steady_clock::now();
-    std::optional<steady_clock::time_point> started_at;
-    json logged;  // The fields of its lines in the event log.
   };
 
   void reject(const mcp::rpc_error& error, const reply_route& route);
   std::variant<json, mcp::rpc_error> answer_directly(const mcp::request& request);
-  bool has_tasks(mcp::era era) const;
-  mcp::features features_for(mcp::era era) const { return {has_tasks(era), has_gateway()}; }
+  mcp::features features_for(mcp::era era) const;
   std::variant<json, mcp::rpc_error> list(const mcp::request& request,
                                           const mcp::item_kind& kind) const;
   std::optional<std::uint64_t> start_listening(const mcp::request& request,
                                                const reply_route& route);
-  std::variant<mcp::call, mcp::rpc_error> accept_call(mcp::request& request) const;
-  std::variant<mcp::call, mcp::rpc_error> accept_item_use(const mcp::request& request,
-                                                          mcp::call call) const;
   std::optional<std::uint64_t> start_call(mcp::request request, std::size_t bytes,
                                           const reply_route& route);
-  std::optional<failure> refusal_of(const pending_call& call);
-  call_ticket::listener listener_for(std::uint64_t number, const json& progress_token);
-  void complete(std::uint64_t number, tool_result result,
-                std::optional<steady_clock::time_point> started_at);
-  void log_start(std::uint64_t number, pending_call& call);
-  void log_end(pending_call& call, std::optional<error_class> error);
+  std::optional<failure> refusal_of(const std::string& name, std::size_t bytes);
 
-  runtime& actors_;
+  void answered(std::uint64_t number, tool_result result,
+                std::optional<steady_clock::time_point> started_at) override;
+  void progressed(std::uint64_t number, const json& fields) override;
+  std::optional<error_class> error_to_log(const pending_call& call,
+                                          const tool_result& result) const;
+
+  os::event_log& log_;
   std::shared_ptr<tenant_group> tenant_;
   options options_;  // It has every revision negotiated, since clients may share a pipe.
-  std::shared_ptr<session_seat> seat_;
+  std::unique_ptr<session_link> session_;
   list_listeners listeners_;
   std::string call_id_prefix_;
   std::uint64_t calls_started_ = 0;
   std::map<std::uint64_t, pending_call> pending_;  // By our own number: clients reuse their ids.
   std::size_t pending_bytes_ = 0;
   bool peer_gone_ = false;
-  std::shared_ptr<void> alive_ = std::make_shared<bool>();  // Answers may come after the end.
 };
 
 }  // namespace bulkhead

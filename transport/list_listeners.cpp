@@ -21,8 +21,8 @@ json tagged(const json& id) {
 void list_listeners::add(std::uint64_t number, const mcp::request* asked,
                          const reply_route& route) {
   if (listeners_.empty()) {
-    seen_ = source_.catalog();
-    watch_ = source_.on_change([this] { look_again(); });
+    watch_ = tenant_.tools.watch(tenant_.loop.events, tenant_.loop.watcher,
+                                 [this](const auto& changed) { tell(changed); });
   }
   auto& added = listeners_[number] = {asked != nullptr ? asked->id : json{}, every_list(), route};
   if (asked == nullptr) return;
@@ -64,19 +64,6 @@ void list_listeners::end_all() {
 
 void list_listeners::tell_of_all() {
   tell(every_list());
-}
-
-void list_listeners::look_again() try {
-  const auto before = std::exchange(seen_, source_.catalog());
-  const auto asker = audience_of(place_);
-  if (before->running_for(asker) == seen_->running_for(asker)) return;
-  std::set<std::string> changed;
-  for (const auto& kind : mcp::item_kinds) {
-    if (before->list(asker, kind) != seen_->list(asker, kind)) changed.insert(kind.capability);
-  }
-  tell(changed);
-} catch (const failure&) {
-  // Calls and lists report it.
 }
 
 void list_listeners::tell(const std::set<std::string>& changed) const {

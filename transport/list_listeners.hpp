@@ -3,15 +3,15 @@
 #include <map>
 #include <set>
 
-#include "features/gateway/gateway.hpp"
+#include "actors/tenant_group.hpp"
 #include "transport/reply_route.hpp"
 
 namespace bulkhead {
 
-/// Those of one connection who hear when the catalog changes a list. For the loop's thread only.
+/// Those of one connection who hear when a provider changes a list.
 class list_listeners {
  public:
-  list_listeners(gateway& source, const workspace& place) : source_(source), place_(place) {}
+  explicit list_listeners(const tenant_context& tenant) : tenant_(tenant) {}
 
   /// `asked` is a `subscriptions/listen`. In the handshake era there is none, and all is heard.
   /// Throws `failure`.
@@ -22,7 +22,7 @@ class list_listeners {
   void remove(std::uint64_t number);
   void end_all();
 
-  /// Whether or not the catalog has changed.
+  /// Whether or not any list has changed.
   void tell_of_all();
 
   std::size_t size() const { return listeners_.size(); }
@@ -34,13 +34,10 @@ class list_listeners {
     reply_route route;
   };
 
-  void look_again();
   void tell(const std::set<std::string>& changed) const;
 
-  gateway& source_;
-  const workspace& place_;
+  const tenant_context& tenant_;
   std::map<std::uint64_t, listener> listeners_;
-  std::shared_ptr<const catalog_view> seen_;
   os::subscription watch_;
 };
 

@@ -26,7 +26,7 @@ class stdio_server {
                                    [this] { stop_calls("signal"); })) {}
 
   std::string_view run() {
-    if (client_.has_gateway()) listen_for_changes();
+    if (client_.has_changing_lists()) listen_for_changes();
     proceed();
     loop_.run();
     return reason_;

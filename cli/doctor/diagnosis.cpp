@@ -13,14 +13,6 @@
 namespace bulkhead::cli {
 namespace {
 
-struct known_cause {
-  const char* kind;
-  std::string_view layer;
-  bool looks_like_hang;
-  std::string_view meaning;
-  std::string_view next_step;
-};
-
 constexpr std::string_view mistaken_call = "The call was refused, and its reply said why.";
 constexpr std::string_view leave_to_model = "None, unless the model keeps repeating the call.";
 
@@ -60,12 +52,6 @@ constexpr auto known_causes = std::to_array<known_cause>({
      "The client, or a proxy, closed its connection before the reply.",
      "If all took equally long, that is the client's or the proxy's time-out: raise it, or lower "
      "shell.max_timeout_ms."},
-    {"reload_failed", "host", false, "The settings were bad at a SIGHUP, so the old ones stayed.",
-     "See the `cause` of the reload_failed events in the log."},
-    {"jwks_failed", "host", false, "The identity provider's keys could not be loaded.",
-     "See the oauth check above."},
-    {"auth_refused", "host", false, "A request had no valid token for its tenant.",
-     "See the `cause` of the auth_refused events in the log. OAuth clients always begin with no_token."},
     {"fs_budget", "filesystem budget", false,
      "A result met a budget, and came with a cursor for the rest.",
      "None if the agent follows the cursor or narrows the call. For larger pages, raise "
@@ -87,8 +73,6 @@ constexpr auto known_causes = std::to_array<known_cause>({
      "Unless you were rehearsing with --chaos-rate, this is a bug: report it with the log."},
     {"spawn_failed", "work", false, "A command could not be started, or its keeper was killed.",
      "See the keeper check above, and the limits on processes and memory."},
-    {"upstream_failed", "upstream", false, "An outside server failed, timed out or answered with an error.",
-     "See `bulkhead mcp list`, and the `cause` of the upstream_fail events in the log."},
     {"io_failed", "work", false, "A file could not be read or written.",
      "Check the permissions and free space under the roots."},
     {"protocol_error", "request", false, "A message was not valid MCP, or named an unknown method or tool.",
@@ -150,10 +134,13 @@ std::vector<std::string> steps_beyond_server(const settings& chosen) {
 
 }  // namespace
 
-std::vector<finding> findings_in(const history& past) {
+std::vector<finding> findings_in(const history& past, part_list parts) {
+  std::vector<known_cause> causes{known_causes.begin(), known_causes.end()};
+  for (const auto* each : parts)
+    causes.insert(causes.end(), each->causes.begin(), each->causes.end());
   std::vector<finding> findings;
   auto unknown = past.error_classes;
-  for (const auto& cause : known_causes) {
+  for (const auto& cause : causes) {
     unknown.erase(cause.kind);
     if (const auto* seen = find_in(past, cause.kind)) {
       findings.push_back({cause.layer, cause.kind, *seen, cause.meaning, cause.next_step});
@@ -188,7 +175,7 @@ std::optional<concurrency_advice> advise_concurrency(const history& past, const 
   return advice;
 }
 
-verdict verdict_on(const history& past, const settings& chosen) {
+conclusion conclusion_from(const history& past, const settings& chosen) {
   std::vector<std::string_view> layers;
   for (const auto& cause : known_causes) {
     if (cause.looks_like_hang && find_in(past, cause.kind) != nullptr &&

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "app/part.hpp"
 #include "cli/doctor/history.hpp"
 #include "config/settings.hpp"
 
@@ -19,7 +20,7 @@ struct finding {
 };
 
 /// Those that look like a hang come first.
-std::vector<finding> findings_in(const history& past);
+std::vector<finding> findings_in(const history& past, part_list parts);
 
 struct concurrency_advice {
   std::size_t max_concurrent;
@@ -30,12 +31,12 @@ struct concurrency_advice {
 /// Empty if there are no calls to go by.
 std::optional<concurrency_advice> advise_concurrency(const history& past, const settings& chosen);
 
-struct verdict {
+struct conclusion {
   std::string_view where;  // "this_server", "beyond_server" or "no_calls".
   std::string summary;
   std::vector<std::string> next_steps;
 };
 
-verdict verdict_on(const history& past, const settings& chosen);
+conclusion conclusion_from(const history& past, const settings& chosen);
 
 }  // namespace bulkhead::cli

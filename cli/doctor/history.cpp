@@ -72,7 +72,8 @@ class log_reader {
     const logged_event event{parse_time(fields.at("ts")).value(), fields.at("event"),
                              fields.value("tool", ""), fields.value("call_id", ""),
                              milliseconds{fields.value("duration_ms", std::int64_t{0})}};
-    if (event.name == "server_start" || event.name == "acp_start") abandon_open_calls();
+    // Another process has taken this file over.
+    if (event.name.ends_with("_start") && fields.contains("pid")) abandon_open_calls();
     latest_ = event.at;
     const auto& request_id = member(fields, "request_id");
     // smoke's call would pass for one that the tunnel had delivered.
@@ -97,10 +98,7 @@ class log_reader {
     totals_.missing_lines += fields.value("dropped_log_lines", std::uint64_t{0});
     if (ends_call) count_call(event, fields);
     if (event.name == "server_start") ++totals_.server_starts;
-    for (const auto* name : {"protocol_error", "queue_trouble", "runner_trouble", "actor_restart",
-                             "auth_refused", "reload_failed", "jwks_failed"}) {
-      if (event.name == name) note(totals_.troubles[name], event);
-    }
+    if (query_.troubles.contains(event.name)) note(totals_.troubles[event.name], event);
   }
 
   void count_call(const logged_event& end, const json& fields) {

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "base/time.hpp"
@@ -62,6 +63,9 @@ struct history_query {
   std::optional<timestamp> since;
   timestamp now;
   milliseconds deadline;
+  /// The events to count.
+  std::set<std::string> troubles{"protocol_error", "queue_trouble", "runner_trouble",
+                                 "actor_restart"};
 };
 
 /// Memory grows with the calls that are open at once, not with the size of the log.

@@ -71,9 +71,9 @@ std::string text_of(const report& all) {
         advice->max_concurrent, advice->tunnel_concurrent_requests,
         paragraph(printable(advice->reasons), "  "));
   }
-  text += '\n' + paragraph(all.verdict.summary);
-  for (std::size_t index = 0; index < all.verdict.next_steps.size(); ++index) {
-    text += paragraph(all.verdict.next_steps[index], "   ")
+  text += '\n' + paragraph(all.conclusion.summary);
+  for (std::size_t index = 0; index < all.conclusion.next_steps.size(); ++index) {
+    text += paragraph(all.conclusion.next_steps[index], "   ")
                 .replace(0, 2, fmt::format("{}.", index + 1));
   }
   return text;
@@ -89,9 +89,9 @@ json fields_of(const report& all) {
               {"tools", json::object()},
               {"findings", json::array()},
               {"verdict",
-               {{"where", all.verdict.where},
-                {"summary", all.verdict.summary},
-                {"next_steps", all.verdict.next_steps}}}};
+               {{"where", all.conclusion.where},
+                {"summary", all.conclusion.summary},
+                {"next_steps", all.conclusion.next_steps}}}};
   if (past.first_at)
     fields.update({{"first_at", iso8601(*past.first_at)}, {"last_at", iso8601(*past.last_at)}});
   for (const auto& [kind, seen] : past.error_classes) fields["error_classes"][kind] = seen.count;

@@ -11,7 +11,7 @@ struct report {
   history past;
   std::vector<finding> findings;
   std::optional<concurrency_advice> concurrency;
-  cli::verdict verdict;
+  cli::conclusion conclusion;
 };
 
 /// What the log covers, in a line.

@@ -35,19 +35,20 @@ void require_not_anothers(const file_change& change, const std::string& our_head
 }
 
 /// What this settings file called for under another name or scope, or before a table was removed.
-std::vector<file_change> earlier_files(const std::string& our_header,
-                                       const std::vector<std::string>& name_endings,
+std::vector<file_change> earlier_files(const std::string& our_header, const deployment& wanted,
                                        const fs::path& prefix) {
   std::vector<file_change> found;
   for (const auto scope : {service_scope::user, service_scope::system}) {
     const service_folders folders{scope};
-    for (const auto& folder : {folders.units, folders.profiles, folders.proxy}) {
+    std::vector places{folders.units, folders.profiles};
+    for (const auto& reader : wanted.readers) places.push_back(folders.of(reader));
+    for (const auto& folder : places) {
       std::error_code unreadable;
       for (const auto& entry :
            fs::directory_iterator{prefix / folder.relative_path(), unreadable}) {
         const auto& path = entry.path();
         const auto is_named = [&](const auto& ending) { return path.native().ends_with(ending); };
-        if (std::ranges::none_of(name_endings, is_named)) continue;
+        if (std::ranges::none_of(wanted.name_endings, is_named)) continue;
         const os::descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
         if (!file || !entry.is_regular_file()) continue;
         auto text = os::read_to_end(file.get());
@@ -89,7 +90,7 @@ void write_whole(const fs::path& path, std::string_view text, fs::perms mode) {
 std::vector<file_change> plan_changes(const settings& chosen, const deployment& wanted,
                                       const fs::path& prefix) {
   const auto header = deployed_header(chosen);
-  auto changes = earlier_files(header, wanted.name_endings, prefix);
+  auto changes = earlier_files(header, wanted, prefix);
   for (const auto& file : wanted.files) {
     const auto path = prefix / file.path.relative_path();
     std::erase_if(changes, [&](const file_change& earlier) { return earlier.path == path; });

@@ -8,11 +8,15 @@ namespace bulkhead::a2a {
 
 void read_settings(const settings_source& from, settings& chosen) {
   auto& own = chosen.parts.edit<a2a_settings>();
-  from.governance.read({"a2a_gateway_enabled", "Lets the A2A inbox listen on loopback."}, own.is_enabled);
-  from.governance.read({"a2a_network_exposure_enabled", "Exposes nothing. If it is true, the inbox does not listen at all."}, own.asks_for_exposure);
+  from.governance.read({"a2a_gateway_enabled", "Lets the A2A inbox listen on loopback."},
+                       own.is_enabled);
+  from.governance.read({"a2a_network_exposure_enabled",
+                        "Exposes nothing. If it is true, the inbox does not listen at all."},
+                       own.asks_for_exposure);
   auto table = from.top.table("a2a");
   table.read({"max_tasks", "How many tasks the inbox keeps."}, own.max_tasks, 1, 10'000);
-  table.read({"max_waiting_per_caller", "How many unanswered tasks one caller may have."}, own.max_waiting_per_caller, 1, 10'000);
+  table.read({"max_waiting_per_caller", "How many unanswered tasks one caller may have."},
+             own.max_waiting_per_caller, 1, 10'000);
   table.refuse_unknown_keys();
 }
 

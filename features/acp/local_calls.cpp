@@ -10,12 +10,13 @@ std::string local_id_of(const json& id) {
   return hash_of(id).substr(0, 16);
 }
 
-json known_part(const json& params, const std::vector<parameter>& parameters) {
+json known_part(const json& params, const json& schema) {
   auto known = json::object();
-  for (const auto& each : parameters) {
-    auto& value = known[each.name] = member(params, each.name.c_str());
-    if (each.fields.empty() || !value.is_array()) continue;
-    for (auto& item : value) item = known_part(item, each.fields);
+  for (const auto& each : schema.at("properties").items()) {
+    auto& value = known[each.key()] = member(params, each.key().c_str());
+    const auto& items = member(each.value(), "items");
+    if (!items.contains("properties") || !value.is_array()) continue;
+    for (auto& item : value) item = known_part(item, items);
   }
   return known;
 }
@@ -29,12 +30,17 @@ event response_from(const json& id, const std::optional<std::string>& reply) {
 
 }  // namespace
 
+local_calls::local_calls(os::event_loop& loop, connection& client, const toolbox& tools)
+    : loop_(loop), client_(client) {
+  for (const auto& each : tools.list(mcp::tool_kind)) schemas_[each["name"]] = each["inputSchema"];
+}
+
 void local_calls::cancel(const json& id) {
   client_.cancel(local_id_of(id));
 }
 
 void local_calls::start(const event& request, continuation then) {
-  auto arguments = known_part(request.payload, tools_.get(request.method).parameters);
+  auto arguments = known_part(request.payload, schemas_.at(request.method));
   const auto finish = [&loop = loop_, alive = std::weak_ptr{alive_}, id = request.id,
                        then = std::move(then)](const std::optional<std::string>& reply) {
     loop.post([=] {

@@ -5,16 +5,15 @@
 
 namespace bulkhead::acp {
 
-/// Runs the methods of tools/acp by the path that an MCP client's calls take.
+/// Runs the agent's file and terminal methods by the path that an MCP client's calls take.
 class local_calls {
  public:
   /// Gets the response, never before `start` has returned.
   using continuation = std::function<void(event)>;
 
-  local_calls(os::event_loop& loop, connection& client, const toolbox& tools)
-      : loop_(loop), client_(client), tools_(tools) {}
+  local_calls(os::event_loop& loop, connection& client, const toolbox& tools);
 
-  bool offers(std::string_view method) const { return tools_.find(method) != nullptr; }
+  bool has_method(std::string_view method) const { return schemas_.contains(method); }
   bool has_room() const { return client_.has_room(); }
 
   /// Params that the method does not know are dropped, since ACP may gain some.
@@ -26,7 +25,7 @@ class local_calls {
  private:
   os::event_loop& loop_;
   connection& client_;
-  const toolbox& tools_;
+  std::map<std::string, json, std::less<>> schemas_;  // Of each method's params.
   std::shared_ptr<void> alive_ = std::make_shared<bool>();
 };
 

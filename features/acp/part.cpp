@@ -8,7 +8,8 @@ namespace bulkhead::cli {
 namespace {
 
 void read_switch(const settings_source& from, settings& chosen) {
-  from.governance.read({"acp_adapter_enabled", "Lets `bulkhead acp` run."}, chosen.parts.edit<acp_settings>().is_enabled);
+  from.governance.read({"acp_adapter_enabled", "Lets `bulkhead acp` run."},
+                       chosen.parts.edit<acp_settings>().is_enabled);
 }
 
 void add_commands(const command& top) {

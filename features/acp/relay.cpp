@@ -136,7 +136,7 @@ void relay::route_from_agent(event message, const std::string& hash) {
 }
 
 void relay::serve(event request, const std::string& hash) {
-  if (!parts_.calls.offers(request.method) || request.method == follow_method) {
+  if (!parts_.calls.has_method(request.method) || request.method == follow_method) {
     return say(agent_, error_for(request.id, error_code::method_not_found,
                                  fmt::format("Bulkhead does not offer {} here.",
                                              in_quotes(request.method))));
@@ -181,8 +181,9 @@ void relay::adapt(event& request) const {
       protocol_version;  // The next has no requests that we could govern.
   auto& offered = request.payload["clientCapabilities"];
   if (!offered.is_object()) offered = json::object();
-  offered["terminal"] = parts_.calls.offers(method::create);
-  offered["fs"] = {{"readTextFile", true}, {"writeTextFile", parts_.calls.offers(method::write)}};
+  offered["terminal"] = parts_.calls.has_method(method::create);
+  offered["fs"] = {{"readTextFile", true},
+                   {"writeTextFile", parts_.calls.has_method(method::write)}};
 }
 
 void relay::learn_from(event& response, const open_request& request) {

@@ -20,7 +20,7 @@ audit_event event_for(const workspace& place, const catalog_view::match& found,
           .outcome = outcome};
 }
 
-void drop_added_argument(json& arguments, const offer& tool) {
+void drop_added_argument(json& arguments, const listed_item& tool) {
   const auto& declared = member(member(tool.definition, "inputSchema"), "properties");
   if (arguments.is_object() && !declared.contains(argument_added_by_client))
     arguments.erase(argument_added_by_client);
@@ -28,7 +28,8 @@ void drop_added_argument(json& arguments, const offer& tool) {
 
 }  // namespace
 
-const std::shared_ptr<const catalog_view>& gateway::catalog() {
+view_ptr gateway::catalog() {
+  const std::lock_guard lock{view_mutex_};
   if (const auto stored = store.read(); stored.edition() != view_->edition())
     view_ = std::make_shared<catalog_view>(stored, *view_);
   return view_;
@@ -40,14 +41,16 @@ std::optional<catalog_view::match> gateway::find(const workspace& place, const m
   return catalog()->find(audience_of(place), kind, name);
 }
 
-call_plan gateway::plan(const workspace& place, const std::string& tool_or_method, json arguments) {
+std::optional<relay_order> gateway::admit(const workspace& place, const std::string& tool_or_method,
+                                          json& arguments) {
   const auto* other_kind = mcp::kind_with(&mcp::item_kind::use_method, tool_or_method);
   const auto& kind = other_kind != nullptr ? *other_kind : mcp::tool_kind;
+  const auto found =
+      find(place, kind,
+           other_kind != nullptr ? arguments[kind.use_key()].get<std::string>() : tool_or_method);
+  if (!found) return std::nullopt;
   auto params = arguments.is_null() ? json::object() : std::move(arguments);
   if (other_kind == nullptr) params = {{"name", tool_or_method}, {"arguments", std::move(params)}};
-
-  const auto found = find(place, kind, params[kind.use_key()].get<std::string>());
-  if (!found) throw failure{error_class::not_found, "It has just left the catalog."};
   if (found->denial) deny(place, *found);
   if (kind.takes_prefix()) params["name"] = found->item->own_name;
   if (other_kind == nullptr) drop_added_argument(params["arguments"], *found->item);
@@ -63,12 +66,7 @@ call_plan gateway::plan(const workspace& place, const std::string& tool_or_metho
   auto event = event_for(place, *found, "allowed", "its policy enables it");
   event.details.update(
       {{"policy_hash", found->entry->record.policy_hash}, {"input_hash", hash_of(params)}});
-  const auto audited = audit.add(std::move(event));
-  // It only waits, so it takes no slot: an upstream that hangs must not hold up other tools.
-  return {.needs_slot = false,
-          .time_limit = policy.timeout,
-          .run = [order = relay_order{found->entry, found->item, std::move(params), audited}](
-                     call& own) mutable { own.relay(std::move(order)); }};
+  return relay_order{found->entry, found->item, std::move(params), audit.add(std::move(event))};
 }
 
 bool gateway::may_run(const workspace& place, const catalog_entry& entry) try {
@@ -91,9 +89,10 @@ void gateway::deny(const workspace& place, const catalog_view::match& found) {
                             found.item->kind->noun, in_quotes(found.item->name), *found.denial)};
 }
 
-os::subscription gateway::on_change(std::function<void()> callback) {
+os::subscription gateway::on_change(os::event_loop& loop, os::file_watcher& watcher,
+                                    std::function<void()> callback) {
   store.read();  // Which makes the doorbell.
-  return os::listen_to_doorbell(loop_, watcher_, store.doorbell(), std::move(callback));
+  return os::listen_to_doorbell(loop, watcher, store.doorbell(), std::move(callback));
 }
 
 }  // namespace bulkhead

@@ -11,27 +11,30 @@ namespace bulkhead {
 /// A call that the catalog allowed when it came.
 struct relay_order {
   entry_ptr entry;
-  const offer* item;
+  const listed_item* item;
   json params;                // With the name that the upstream knows.
   audit_queue::mark audited;  // It must not be sent until this is committed.
 };
 
+using view_ptr = std::shared_ptr<const catalog_view>;
+
 /// What all of a process's upstreams share: the catalog and the audit trail. It touches the
-/// registry only when it is asked something. For the loop's thread only.
+/// registry only when it is asked something. Thread-safe.
 class gateway {
  public:
-  gateway(os::event_loop& loop, os::file_watcher& watcher, const registry& store)
-      : store(store), audit(store), loop_(loop), watcher_(watcher) {}
+  explicit gateway(const registry& store) : store(store), audit(store) {}
 
   /// As of the last commit of any process, so a change holds from the next call.
   /// Throws `failure`, as do the next two.
-  const std::shared_ptr<const catalog_view>& catalog();
+  view_ptr catalog();
 
   std::optional<catalog_view::match> find(const workspace& place, const mcp::item_kind& kind,
                                           std::string_view name);
 
-  /// For a ticket that names none of our own tools. Whatever is decided is audited.
-  call_plan plan(const workspace& place, const std::string& tool_or_method, json arguments);
+  /// Empty if the catalog has no such item. Otherwise it takes the arguments, and whatever is
+  /// decided is audited.
+  std::optional<relay_order> admit(const workspace& place, const std::string& tool_or_method,
+                                   json& arguments);
 
   /// False too if that cannot be told.
   bool may_run(const workspace& place, const catalog_entry& entry);
@@ -40,7 +43,8 @@ class gateway {
   void require_current(const workspace& place, const relay_order& order);
 
   /// The callback means "look again".
-  [[nodiscard]] os::subscription on_change(std::function<void()> callback);
+  [[nodiscard]] os::subscription on_change(os::event_loop& loop, os::file_watcher& watcher,
+                                           std::function<void()> callback);
 
   const registry& store;
   audit_queue audit;
@@ -49,9 +53,8 @@ class gateway {
  private:
   [[noreturn]] void deny(const workspace& place, const catalog_view::match& found);
 
-  os::event_loop& loop_;
-  os::file_watcher& watcher_;
-  std::shared_ptr<const catalog_view> view_ = std::make_shared<catalog_view>();
+  std::mutex view_mutex_;
+  view_ptr view_ = std::make_shared<catalog_view>();
 };
 
 inline catalog_view::audience audience_of(const workspace& place) {

@@ -1,18 +1,29 @@
 #include "features/gateway/part.hpp"
 
+#include "app/server.hpp"
 #include "config/settings_table.hpp"
 #include "features/gateway/catalog/health.hpp"
 #include "features/gateway/commands/commands.hpp"
+#include "features/gateway/provider.hpp"
+#include "features/gateway/upstream/upstream.hpp"
 
 namespace bulkhead::cli {
 namespace {
 
 constexpr std::array actions{approve_mcp_catalog, enable_mcp_execution};
 
+constexpr std::array causes{known_cause{
+    "upstream_failed", "upstream", false,
+    "An outside server failed, timed out or answered with an error.",
+    "See `bulkhead mcp list`, and the `cause` of the upstream_fail events in the log."}};
+
 void read_switches(const settings_source& from, settings& chosen) {
   auto& own = chosen.parts.edit<gateway_settings>();
-  from.governance.read({"mcp_governance_enabled", "If it is false, the catalog can only be read, and nothing in it runs."}, own.mcp_governance_enabled);
-  from.governance.read({"external_mcp_execution_enabled", "Lets approved outside servers run."}, own.external_mcp_execution_enabled);
+  from.governance.read({"mcp_governance_enabled",
+                        "If it is false, the catalog can only be read, and nothing in it runs."},
+                       own.mcp_governance_enabled);
+  from.governance.read({"external_mcp_execution_enabled", "Lets approved outside servers run."},
+                       own.external_mcp_execution_enabled);
 }
 
 void add_manifest(const command& mcp) {
@@ -71,6 +82,10 @@ void add_commands(const command& top) {
       .with_reason();
 }
 
+void attach(server_base& server, const settings& /*chosen*/, opened_state& state) {
+  attach_gateway(server.actors, state.grants);
+}
+
 json summary_of_catalog(const registry& store, const settings& chosen) {
   return catalog_summary(store, gateway_of(chosen));
 }
@@ -79,7 +94,10 @@ json summary_of_catalog(const registry& store, const settings& chosen) {
 
 constexpr part gateway_part{.reads = {.read = read_switches},
                             .add_commands = add_commands,
+                            .attach = attach,
+                            .actor_kind = upstream_kind.data(),
                             .doctor = check_governance,
+                            .causes = causes,
                             .actions = actions,
                             .on_revoke = withdraw_approved,
                             .summary = summary_of_catalog};

@@ -1,7 +1,7 @@
 add_folder_library(host bulkhead_app)
 target_include_directories(bulkhead_host SYSTEM PRIVATE
   "${CJOSE_INCLUDE_DIR}" ${prometheus_INCLUDE_DIRS})
-embed_files(bulkhead_host settings/nginx.conf settings/nginx-front.conf)
+embed_files(bulkhead_host settings/host.service settings/nginx.conf settings/nginx-front.conf)
 
 add_library(metrics-writer MODULE program/metrics_writer.cpp)
 target_link_libraries(metrics-writer PRIVATE PkgConfig::prometheus)
@@ -9,12 +9,3 @@ set_target_properties(metrics-writer PROPERTIES PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${BULKHEAD_KEEPER_DIR}")
 install(TARGETS metrics-writer DESTINATION "${BULKHEAD_KEEPER_DIR}")
 add_dependencies(bulkhead_host metrics-writer)
-
-# The console's three files become one page, as a string literal.
-foreach(part html css js)
-  file(READ "../console/console.${part}" ${part})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "../console/console.${part}")
-endforeach()
-string(REPLACE "{css}" "${css}" html "${html}")
-string(REPLACE "{js}" "${js}" html "${html}")
-file(CONFIGURE OUTPUT console.inc CONTENT "R\"page(@html@)page\"\n" @ONLY)

@@ -23,14 +23,15 @@ std::optional<std::string_view> tenant_in(std::string_view path) {
 }  // namespace
 
 host::host(runtime& actors, const state_folder& state, const os::keeper_program& keeper,
-           const registry& grants, const settings& resolved, const tenant_troubles& troubles)
+           const registry& grants, cli::part_list parts, const settings& resolved,
+           const tenant_troubles& troubles)
     : commons_{actors, state, keeper},
       health_(actors),
       gate_(actors, grants),
       server_(std::in_place, actors.loop, tables_of(resolved).host->listen,
               tables_of(resolved).host->connections,
               [this](const exchange_ptr& exchange) { handle(exchange); }),
-      admin_(commons_, *server_) {
+      admin_(commons_, *server_, parts, grants) {
   reconfigure(resolved, troubles);
 }
 
@@ -44,9 +45,10 @@ host::~host() {
 
 void host::reconfigure(const settings& resolved, const tenant_troubles& troubles) {
   const auto& rules = commons_.rules = tables_of(resolved).host.value();
-  commons_.governance = gateway_of(resolved);
+  commons_.top_level = resolved;
+  commons_.top_level.parts.edit<host_tables>() = {};
   server_->set_limits(rules.connections);
-  commons_.actors.set_capacity(rules.max_concurrent, true);
+  commons_.actors.share_slots(rules.max_concurrent);
   gate_.configure(rules.public_url.value_or(http::url{.authority = address()}).origin(),
                   rules.oauth);
 
@@ -87,7 +89,7 @@ void host::handle(const exchange_ptr& exchange) try {
 void host::route(const exchange_ptr& exchange) {
   const auto path = exchange->request.path();
   if (const auto name = tenant_in(path)) return serve_tenant(exchange, *name);
-  if (admin_routes::covers(path)) return admin_.answer(exchange, gate_.is_admin(exchange->request));
+  if (admin_.covers(path)) return admin_.answer(exchange, gate_.is_admin(exchange->request));
   if (path.starts_with(metadata_path) && exchange->request.method == "GET") {
     const auto rest = path.substr(metadata_path.size());
     const auto name = tenant_in(rest);

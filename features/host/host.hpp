@@ -14,7 +14,8 @@ class host {
   /// It listens from now on, and serves while the loop runs. The last two are from
   /// `resolve_tenants`.
   host(runtime& actors, const state_folder& state, const os::keeper_program& keeper,
-       const registry& grants, const settings& resolved, const tenant_troubles& troubles);
+       const registry& grants, cli::part_list parts, const settings& resolved,
+       const tenant_troubles& troubles);
   host(const host&) = delete;
   host& operator=(const host&) = delete;
   ~host();

@@ -64,7 +64,7 @@ void hosted_tenant::reconfigure(const tenant_settings& resolved) {
   identity_ = resolved.tenant;
   if (group_ && group_->place.settings.is_same_workspace(resolved)) return;
   auto next = host_.actors.add_tenant({identity_.name, resolved, host_.state, host_.keeper});
-  if (group_) group_->drives_jobs = false;
+  if (group_) group_->stop_driving_jobs();
   for (const auto& each : open_) {
     if (each.client) each.client->listeners().tell_of_all();
   }
@@ -79,15 +79,14 @@ void hosted_tenant::reconfigure(const tenant_settings& resolved) {
 
 std::shared_ptr<connection> hosted_tenant::connect(std::set<std::string_view> negotiated) {
   return std::make_shared<connection>(
-      host_.actors, group_,
+      host_.actors.log, group_,
       connection::options{.metrics = &host_.metrics, .negotiated = std::move(negotiated)});
 }
 
 void hosted_tenant::serve(const exchange_ptr& exchange) {
   const auto& request = exchange->request;
   if (request.method == "DELETE") return delete_session(*exchange);
-  if (request.method == "GET" && gateway_of(group_->place.settings).executes())
-    return open_stream(exchange);
+  if (request.method == "GET" && group_->tools.has_changing_lists()) return open_stream(exchange);
   if (request.method != "POST")
     return exchange->respond(
         http::refusal(405, "Send each message in a POST.", {{"Allow", "POST, DELETE"}}));
@@ -118,14 +117,14 @@ hosted_tenant::open_request& hosted_tenant::note_open(http_exchange& exchange) {
   ++open_messages_;
   if (open_.empty()) ++host_.busy_tenants;
   const auto entry = open_.emplace(open_.end());
-  exchange.held.push_back(make_permit([self = shared_from_this(), entry] {
+  exchange.held.emplace_back(nullptr, [self = shared_from_this(), entry](void*) {
     const auto client = std::move(entry->client);
     self->large_bytes_ -= entry->large_bytes;
     self->open_messages_ -= entry->messages;
     self->open_.erase(entry);
     if (self->open_.empty()) --self->host_.busy_tenants;
     if (--self->host_.open_requests == 0 && self->host_.is_draining) self->host_.actors.loop.stop();
-  }));
+  });
   return *entry;
 }
 
@@ -149,8 +148,8 @@ std::optional<http::response> hosted_tenant::weigh(open_request& open, std::uint
 /// it may hold anything, so large bodies are also counted by themselves.
 bool hosted_tenant::has_rate_for_large_body() {
   const auto now = steady_clock::now();
-  auto trial = group_->call_rate;
-  return !trial.take(now) && !large_body_rate_.take(now);
+  auto call_rate = group_->call_rate;  // A copy, so that nothing is taken yet.
+  return !call_rate.take(now) && !large_body_rate_.take(now);
 }
 
 std::optional<http::response> hosted_tenant::refusal_of(open_request& open,
@@ -273,8 +272,8 @@ void hosted_tenant::delete_session(http_exchange& exchange) {
 
 void hosted_tenant::call_as_operator(const exchange_ptr& exchange, const std::string& tool,
                                      json arguments) {
-  const auto client =
-      std::make_shared<connection>(host_.actors, group_, connection::options{.is_operator = true});
+  const auto client = std::make_shared<connection>(host_.actors.log, group_,
+                                                   connection::options{.is_operator = true});
   note_open(*exchange).client = client;
   const mcp::request request{"console",
                              mcp::era::stateless,
@@ -298,7 +297,7 @@ void hosted_tenant::end_streams() {
 }
 
 void hosted_tenant::retire() {
-  group_->drives_jobs = false;
+  group_->stop_driving_jobs();
   stop_calls();
   sessions_.end_all();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/runtime.hpp"
 #include "features/host/body_parser.hpp"
 #include "features/host/session_table.hpp"
 #include "features/host/settings/tenancy.hpp"
@@ -15,7 +16,7 @@ struct host_commons {
   const state_folder& state;
   const os::keeper_program& keeper;
   host_settings rules;
-  gateway_settings governance;
+  settings top_level;  // Less the host's own tables.
   std::map<std::string, std::shared_ptr<hosted_tenant>, std::less<>> tenants;
   tenant_troubles troubles;
   call_metrics metrics;

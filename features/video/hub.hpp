@@ -3,7 +3,7 @@
 /// The Tool Hub's eight tools. docs/hub.md describes them.
 
 #include "governance/approvals.hpp"
-#include "tools/tool.hpp"
+#include "tools/toolbox.hpp"
 
 namespace bulkhead::video {
 

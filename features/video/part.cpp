@@ -93,9 +93,11 @@ void add_commands(const command& top) {
 
 void read_hub(const settings_source& from, settings& chosen) {
   auto& own = chosen.parts.edit<video::hub_settings>();
-  from.governance.read({"hub_download_enabled", "Lets `video_download` fetch approved URLs."}, own.may_download);
+  from.governance.read({"hub_download_enabled", "Lets `video_download` fetch approved URLs."},
+                       own.may_download);
   auto table = from.top.table("hub");
-  table.read({"max_input_bytes", "The largest media file that is read or downloaded."}, own.max_input_bytes, 1, huge_bytes);
+  table.read({"max_input_bytes", "The largest media file that is read or downloaded."},
+             own.max_input_bytes, 1, huge_bytes);
   table.read({"max_duration_ms", "The longest media."}, own.max_duration, 1, longest_span_ms);
   table.refuse_unknown_keys();
 }

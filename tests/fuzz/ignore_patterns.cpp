@@ -27,9 +27,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string file{input.rest()};
   if (path.empty() || path.front() == '/' || path.back() == '/') return 0;  // No walk gives these.
 
-  const auto verdict = files::ignore_rules{file}.ignores(path, is_folder);
-  assert(files::ignore_rules{with_crlf(file)}.ignores(path, is_folder) == verdict);
-  assert(files::ignore_rules{file + "\n\n# a comment\n"}.ignores(path, is_folder) == verdict);
+  const auto is_ignored = files::ignore_rules{file}.ignores(path, is_folder);
+  assert(files::ignore_rules{with_crlf(file)}.ignores(path, is_folder) == is_ignored);
+  assert(files::ignore_rules{file + "\n\n# a comment\n"}.ignores(path, is_folder) == is_ignored);
   assert(files::ignore_rules{file + "\n!*"}.ignores(path, is_folder) == false);
 
   const std::string glob{input.take_line()};

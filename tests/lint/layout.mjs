@@ -7,8 +7,8 @@ const wiring = "cli/wiring.cpp";
 // A part is known by its folder's name. These go by others too, or have a name with everyday uses.
 const wordsOf = {
   console: String.raw`(?<!/dev/)console`,
-  gateway: "gateway|upstream",
-  host: String.raw`\[host\]|bulkhead host|host_settings|hosted_tenant|host\.[a-z_]+(?![\w(])|nginx|oauth|jwt`,
+  gateway: "gateway|upstream(?!_failed)", // That error class is for any provider which relays a call.
+  host: String.raw`\[host\]|bulkhead host|host_settings|hosted_tenant|host\.[a-z_]+(?![\w(])|nginx|oauth|(?<!\*_)jwt`,
   local: "local[ _]runner",
   slurm: "slurm|sbatch|squeue|scancel",
   video: "video|hub|ffmpeg",

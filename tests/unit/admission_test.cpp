@@ -1,5 +1,5 @@
+#include "actors/actor_kind.hpp"
 #include "actors/fair_slots.hpp"
-#include "actors/restart_policy.hpp"
 #include "actors/slot_queue.hpp"
 #include "base/rate_limit.hpp"
 #include "support/catch.hpp"
@@ -21,57 +21,46 @@ TEST_CASE("slots go to callers in order, and one too many is refused") {
   CHECK(slots.counts().running == 0);
 }
 
-TEST_CASE("a gate gets its permit back when the last copy goes") {
-  gate one{1};
-  auto held = one.try_enter();
-  auto copy = held;
-  held.reset();
-  CHECK_FALSE(one.try_enter());
-  copy.reset();
-  CHECK(one.try_enter());
-}
-
 TEST_CASE("restarts escalate only when too many fall within the period") {
-  const restart_policy policy{"test", restart::permanent, 2, milliseconds{100}};
+  const actor_kind policy{"test", restart::permanent, 2, milliseconds{100}};
   const auto at = [](int time) { return steady_clock::time_point{milliseconds{time}}; };
   restart_history history;
-  CHECK(history.judge(policy, true, at(0)) == verdict::restart);
-  CHECK(history.judge(policy, false, at(60)) == verdict::restart);
-  CHECK(history.judge(policy, true, at(100)) == verdict::restart);
-  CHECK(history.judge(policy, true, at(120)) == verdict::escalate);
+  CHECK(history.after_end(policy, true, at(0)) == next_step::restart);
+  CHECK(history.after_end(policy, false, at(60)) == next_step::restart);
+  CHECK(history.after_end(policy, true, at(100)) == next_step::restart);
+  CHECK(history.after_end(policy, true, at(120)) == next_step::escalate);
 }
 
 TEST_CASE("a call is never restarted, and a job only when it fails") {
   restart_history history;
-  CHECK(history.judge(policy_of(actor_kind::call), true, {}) == verdict::let_go);
-  CHECK(history.judge(policy_of(actor_kind::job), false, {}) == verdict::let_go);
-  CHECK(history.judge(policy_of(actor_kind::job), true, {}) == verdict::restart);
+  CHECK(history.after_end(kinds::call, true, {}) == next_step::let_go);
+  CHECK(history.after_end(kinds::job, false, {}) == next_step::let_go);
+  CHECK(history.after_end(kinds::job, true, {}) == next_step::restart);
 }
 
 TEST_CASE("a host's slot goes to the tenant that holds the fewest, and a quarter is kept back") {
-  fair_slots slots;
-  slots.set_capacity(4);
-  std::map<std::uint64_t, permit> held;
-  const auto ask = [&](const char* tenant, std::uint64_t caller) {
-    slots.request(tenant, caller, [&held, caller](permit slot) { held[caller] = std::move(slot); });
+  fair_slots<int> slots{4};
+  const auto granted = [&] {
+    std::vector<int> callers;
+    while (const auto next = slots.grant_next()) callers.push_back(next->second);
+    return callers;
   };
-  for (const std::uint64_t caller : {1U, 2U, 3U, 4U, 5U}) ask("a", caller);
-  REQUIRE(held.size() == 3);
-  for (const std::uint64_t caller : {6U, 7U}) ask("b", caller);
-  ask("c", 8);
-  REQUIRE(held.contains(6));
+  for (const int caller : {1, 2, 3, 4, 5}) slots.request("a", caller);
+  REQUIRE(granted() == std::vector{1, 2, 3});
+  for (const int caller : {6, 7}) slots.request("b", caller);
+  slots.request("c", 8);
+  REQUIRE(granted() == std::vector{6});
 
-  held[1].reset();
-  CHECK(held.contains(8));
-  held[8].reset();
-  held[2].reset();
-  CHECK(held.contains(4));
-  held[4].reset();
-  slots.withdraw("a", 5);
-  CHECK(slots.waiting("a") == 0);
-  slots.withdraw("b", 7);
-  for (const std::uint64_t caller : {3U, 5U, 6U, 7U}) held[caller].reset();
-  CHECK(slots.counts().running == 0);
+  slots.release("a");
+  CHECK(granted() == std::vector{8});
+  slots.release("c");
+  CHECK(granted().empty());
+  slots.release("a");
+  CHECK(granted() == std::vector{4});
+
+  CHECK(slots.withdraw("a", [](int caller) { return caller == 5; }) == 1);
+  CHECK(slots.counts().running == 3);
+  CHECK(slots.counts().waiting == 1);
 }
 
 TEST_CASE("a rate limit allows a second's worth at once, and then one at each interval") {

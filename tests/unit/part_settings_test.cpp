@@ -54,7 +54,8 @@ TEST_CASE("a key is described with its default, not with what the file says") {
   std::vector<setting_description> keys;
   with_oven("oven.trays = 7", &keys);
 
-  const auto trays = std::find_if(keys.begin(), keys.end(), [](auto& key) { return key.name == "oven.trays"; });
+  const auto trays =
+      std::find_if(keys.begin(), keys.end(), [](auto& key) { return key.name == "oven.trays"; });
   REQUIRE(trays != keys.end());
   CHECK(trays->meaning == "How many fit.");
   CHECK(trays->type == "integer");

@@ -1,4 +1,5 @@
 #include "governance/redaction.hpp"
+
 #include "support/catch.hpp"
 
 using namespace bulkhead;

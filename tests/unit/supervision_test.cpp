@@ -1,5 +1,6 @@
 #include <pthread.h>
 
+#include "actors/actor_kind.hpp"
 #include "app/server.hpp"
 #include "base/random_id.hpp"
 #include "cli/wiring.hpp"
@@ -25,11 +26,14 @@ class tree {
   int begin(const std::string& tool, json arguments = json::object()) {
     const int id = ++last_id_;
     if (arguments.contains("command")) arguments["env"] = place.environment();
-    server_.client.receive(
-        {call_request(id, tool, std::move(arguments)).dump()},
-        {.finish = [this, id](const auto& reply) { replies_.emplace(id, json::parse(*reply)); }});
+    server_.client.receive({call_request(id, tool, std::move(arguments)).dump()},
+                           {.finish = [this, id](const auto& reply) {
+                             if (reply) replies_.emplace(id, json::parse(*reply));
+                           }});
     return id;
   }
+
+  void cancel(int id) { server_.client.cancel(id); }
 
   tool_reply await(int id) {
     REQUIRE(run_until([&] { return replies_.contains(id); }));
@@ -54,14 +58,20 @@ class tree {
     });
   }
 
-  void kill(actor_kind kind) {
-    REQUIRE(run_until([&] { return server_.actors.kill_actor(kind); }));
+  void kill(const actor_kind& kind) {
+    REQUIRE(run_until([&] { return server_.actors.kill_one({.victims = {kind.name}}); }));
   }
 
   runtime& actors() { return server_.actors; }
 
-  std::shared_ptr<tenant_group> add_tenant(const std::string& name) {
-    return server_.actors.add_tenant({name, settings_, state_.folder, server_.keeper});
+  std::shared_ptr<tenant_group> add_tenant(const std::string& name, actor_loop* loop = nullptr) {
+    return server_.actors.add_tenant({name, settings_, state_.folder, server_.keeper},
+                                     {.loop = loop});
+  }
+
+  /// As another server would. The store's actor must be idle.
+  void submit_directly(const job& record, const launch& command) {
+    state_.jobs.submit(record, command, {});
   }
 
  private:
@@ -94,9 +104,8 @@ class thread_shortage {
 }  // namespace
 
 TEST_CASE("a crash anywhere above a call answers it once, kills its command and frees its slot") {
-  const auto victim =
-      GENERATE(actor_kind::call, actor_kind::session, actor_kind::budget, actor_kind::tenant);
-  CAPTURE(policy_of(victim).name);
+  const auto victim = GENERATE(kinds::call, kinds::session, kinds::budget, kinds::tenant);
+  CAPTURE(victim.name);
   tree server;
   const int id = server.begin("shell_run", {{"command", "echo $$ >> runs; sleep 600"}});
   REQUIRE(server.run_until([&] { return server.place.has_file("runs"); }));
@@ -119,7 +128,7 @@ TEST_CASE("a call that crashes after committing a job names it") {
       server.begin("job_start", {{"command", "touch ran; sleep 600"}, {"wait_ms", 30'000}});
   REQUIRE(server.run_until([&] { return server.place.has_file("ran"); }));
 
-  server.kill(actor_kind::call);
+  server.kill(kinds::call);
 
   const auto reply = server.await(id);
   CHECK(reply.error == "actor_crashed");
@@ -127,8 +136,8 @@ TEST_CASE("a call that crashes after committing a job names it") {
 }
 
 TEST_CASE("a job and a call that waits for it notice nothing of a job or store restart") {
-  const auto victim = GENERATE(actor_kind::job, actor_kind::store);
-  CAPTURE(policy_of(victim).name);
+  const auto victim = GENERATE(kinds::job, kinds::store);
+  CAPTURE(victim.name);
   tree server;
   const auto job =
       server.call("job_start", {{"command", "echo >> runs;" + until_exists("go") + "; exit 7"}});
@@ -156,9 +165,7 @@ TEST_CASE("a job whose actor could not get a thread starts once there is one") {
   {
     const thread_shortage shortage;
     // A call would leave a worker behind, for the job's actor to use.
-    server.actors().inspect(
-        [&](job_store& jobs) { return json(jobs.submit(record, command, {}).id); },
-        [](const auto&) {});
+    server.submit_directly(record, command);
     REQUIRE(server.run_until([&] {
       return std::ranges::any_of(server.place.events(),
                                  [](const json& event) { return event["event"] == "job_state"; });
@@ -170,9 +177,9 @@ TEST_CASE("a job whose actor could not get a thread starts once there is one") {
 
 TEST_CASE("a child that keeps failing takes its parent down, and the tree goes on") {
   tree server;
-  const int allowed = static_cast<int>(policy_of(actor_kind::budget).max_restarts);
+  const int allowed = static_cast<int>(kinds::budget.max_restarts);
   for (int restarts = 1; restarts <= allowed + 1; ++restarts) {
-    server.kill(actor_kind::budget);
+    server.kill(kinds::budget);
     REQUIRE(server.status_becomes("/actors/restarts", restarts));
   }
   CHECK(server.place.await_event({{"event", "actor_escalate"}, {"actor", "tenant"}}) != nullptr);
@@ -182,14 +189,14 @@ TEST_CASE("a child that keeps failing takes its parent down, and the tree goes o
 
 TEST_CASE("a supervisor that is out of restarts gives up") {
   tree server;
-  const int allowed = static_cast<int>(policy_of(actor_kind::store).max_restarts);
+  const int allowed = static_cast<int>(kinds::store.max_restarts);
   for (int restarts = 1; restarts <= allowed; ++restarts) {
-    server.kill(actor_kind::store);
+    server.kill(kinds::store);
     REQUIRE(server.status_becomes("/actors/restarts", restarts));
   }
   REQUIRE_FALSE(server.actors().has_failed());
 
-  server.kill(actor_kind::store);
+  server.kill(kinds::store);
 
   CHECK(server.run_until([&] { return server.actors().has_failed(); }));
 }
@@ -197,16 +204,90 @@ TEST_CASE("a supervisor that is out of restarts gives up") {
 TEST_CASE("a tenant that is out of restarts rests and comes back, and the others notice nothing") {
   tree server;
   const auto failing = server.add_tenant("failing");
-  const auto allowed = policy_of(actor_kind::tenant).max_restarts;
+  const auto allowed = kinds::tenant.max_restarts;
   for (std::size_t restarts = 0; restarts <= allowed; ++restarts) {
     REQUIRE(server.run_until([&] {
-      return failing->actors.restarts == restarts &&
-             server.actors().kill_actor(actor_kind::tenant, "failing");
+      return failing->context->gauges.restarts == restarts &&
+             server.actors().kill_one({.victims = {kinds::tenant.name}, .tenant = "failing"});
     }));
   }
-  REQUIRE(server.run_until([&] { return failing->actors.live == 0; }));
+  REQUIRE(server.run_until([&] { return failing->context->gauges.live_actors == 0; }));
 
   CHECK(server.call("runtime_status")["actors"]["restarts"] == 0);
-  CHECK(server.run_until([&] { return failing->actors.live == 2; }));
+  CHECK(server.run_until([&] { return failing->context->gauges.live_actors == 2; }));
   CHECK_FALSE(server.actors().has_failed());
+}
+
+TEST_CASE("a full mailbox refuses the next call, lets a cancel by, and shows its depth") {
+  tree server;
+  const auto capacity =
+      server.call("runtime_status")["mailboxes"]["session"]["capacity"].get<int>();
+  const int status = server.begin("runtime_status");
+  const int cancelled = server.begin("shell_run", {{"command", "touch ran"}});
+  for (int queued = 2; queued < capacity; ++queued) server.begin("job_list");
+
+  const int refused = server.begin("job_list");
+  server.cancel(cancelled);
+
+  CHECK(server.await(refused).error == "overloaded");
+  CHECK_THAT(server.await(refused).text, has("mailbox"));
+  CHECK(server.await(refused - 1).error != "actor_crashed");
+  CHECK(server.await(status)["mailboxes"]["store"]["capacity"] > 0);
+  CHECK(server.status_becomes("/mailboxes/session/depth", 0));
+  CHECK(server.status_becomes("/calls/running", 0));
+  CHECK_FALSE(server.place.has_file("ran"));
+}
+
+TEST_CASE("tenants on loops of their own share slots and the store, and come back from a crash") {
+  constexpr int calls_each = 20;
+  struct remote {
+    explicit remote(actor_loop& loop) : loop(loop) {}
+
+    actor_loop& loop;
+    std::shared_ptr<tenant_group> group;
+    std::optional<connection> client;
+    std::atomic<int> answered = 0;
+    std::atomic<int> on_own_loop = 0;
+  };
+  tree server;
+  server.actors().share_slots(2);
+  std::list<remote> tenants;
+  for (const char* name : {"first", "second", "third"}) {
+    auto& loop = server.actors().add_loop();
+    tenants.emplace_back(loop).group = server.add_tenant(name, &loop);
+  }
+  const auto on_every_loop = [&](const std::function<void(remote&)>& action) {
+    std::atomic<std::size_t> done = 0;
+    for (auto& each : tenants) each.loop.events.post([&] { action(each), ++done; });
+    REQUIRE(server.run_until([&] { return done == tenants.size(); }));
+  };
+  const auto run_commands = [&](int answers_due) {
+    on_every_loop([&](remote& own) {
+      const auto count = [&own](const auto& reply) {
+        own.on_own_loop += own.loop.events.is_current();
+        own.answered += reply->find(R"("exit_code":7)") != std::string::npos;
+      };
+      const json arguments{{"command", "exit 7"}, {"wait_ms", 30'000}};
+      for (int id = 0; id < calls_each; ++id)
+        own.client->receive({call_request(id, "job_start", arguments).dump()}, {.finish = count});
+    });
+    for (const auto& each : tenants) {
+      REQUIRE(server.run_until([&] { return each.on_own_loop == answers_due; }));
+      CHECK(each.answered == answers_due);
+    }
+  };
+  on_every_loop([&](remote& own) {
+    own.client.emplace(server.actors().log, own.group, connection::options{});
+  });
+
+  run_commands(calls_each);
+  const auto& second = std::next(tenants.begin())->group->context->gauges;
+  REQUIRE(server.actors().kill_one({.victims = {kinds::tenant.name}, .tenant = "second"}));
+  REQUIRE(server.run_until([&] { return second.restarts == 1 && second.live_actors == 3; }));
+  run_commands(2 * calls_each);
+
+  on_every_loop([](remote& own) {
+    own.client.reset();
+    own.group.reset();
+  });
 }

@@ -343,8 +343,7 @@ class beast_link final : public client_socket, public std::enable_shared_from_th
           if (phase_ == phase::handling) return break_silence();  // Only a stream has a deadline.
           const bool is_in_request =
               phase_ == phase::body || (phase_ == phase::head && parser_->got_some());
-          is_in_request ? refuse(408, "The request came too slowly (host.read_timeout_ms).")
-                        : close();
+          is_in_request ? refuse(408, "The request came too slowly (read_timeout_ms).") : close();
         });
   }
 

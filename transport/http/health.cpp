@@ -31,16 +31,12 @@ bool health_routes::answer(const exchange_ptr& exchange) {
 }
 
 void health_routes::ask_store() {
-  if (std::exchange(is_asking_, true)) return;
-  actors_.inspect([](job_store& jobs) -> json { return jobs.report("_health").healthy; },
-                  [this, alive = std::weak_ptr{alive_}](const or_failure<json>& outcome) {
-                    if (alive.expired()) return;
-                    is_asking_ = false;
-                    const auto* is_healthy = std::get_if<json>(&outcome);
-                    answer_all(is_healthy != nullptr && *is_healthy == true
-                                   ? nullptr
-                                   : "the job store is failing");
-                  });
+  if (question_) return;
+  question_ = actors_.check_store([this](const or_failure<store_report>& outcome) {
+    question_.reset();
+    const auto* report = std::get_if<store_report>(&outcome);
+    answer_all(report != nullptr && report->healthy ? nullptr : "the job store is failing");
+  });
 }
 
 void health_routes::answer_all(const char* trouble) {

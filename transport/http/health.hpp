@@ -22,9 +22,8 @@ class health_routes {
 
   runtime& actors_;
   std::vector<exchange_ptr> waiting_;  // Anybody may ask, so all share one question to the store.
-  bool is_asking_ = false;
+  os::subscription question_;
   os::subscription patience_;
-  std::shared_ptr<void> alive_ = std::make_shared<bool>();
 };
 
 }  // namespace bulkhead

@@ -10,7 +10,7 @@ namespace bulkhead {
 struct http_limits {
   std::size_t max_connections = 4096;
   milliseconds read_timeout{10'000};
-  milliseconds idle_timeout{75'000};  // Longer than nginx keeps a connection to us.
+  milliseconds idle_timeout{75'000};  // Longer than a proxy keeps a connection to us.
 };
 
 /// HTTP/1.1 with keep-alive, on the loop's thread.

@@ -8,7 +8,7 @@
 #include "base/random_id.hpp"
 #include "base/utf8.hpp"
 #include "features/gateway/catalog/folders.hpp"
-#include "features/gateway/catalog/offers.hpp"
+#include "features/gateway/catalog/listed_item.hpp"
 
 namespace bulkhead {
 namespace {

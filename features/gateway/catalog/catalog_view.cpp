@@ -16,24 +16,24 @@ entry_ptr entry_for(revision record, const registry::transaction& stored, const 
     record.state = catalog_state::blocked;  // `mcp show` reports the damage. The others go on.
     return std::make_shared<catalog_entry>(catalog_entry{std::move(record)});
   }
-  auto offers = offers_of(*definition, record.policy.value_or(upstream_policy{}));
-  catalog_entry entry{std::move(record), std::move(definition), std::move(offers)};
-  for (std::size_t index = 0; const auto& each : entry.offers)
+  auto items = items_of(*definition, record.policy.value_or(upstream_policy{}));
+  catalog_entry entry{std::move(record), std::move(definition), std::move(items)};
+  for (std::size_t index = 0; const auto& each : entry.items)
     entry.by_name.emplace(each.name, index++);
   return std::make_shared<catalog_entry>(std::move(entry));
 }
 
 /// One that is listed by name is governed by that name, whatever template it also fits.
-const offer* offer_in(const catalog_entry& entry, const mcp::item_kind& kind,
-                      std::string_view name) {
-  const offer* found = nullptr;
+const listed_item* offer_in(const catalog_entry& entry, const mcp::item_kind& kind,
+                            std::string_view name) {
+  const listed_item* found = nullptr;
   for (auto [each, last] = entry.by_name.equal_range(name); each != last; ++each) {
-    const auto& item = entry.offers[each->second];
+    const auto& item = entry.items[each->second];
     if (item.kind == &kind && (found == nullptr || item.is_open())) found = &item;
   }
   // Templates cost time to try, so only those that an operator has let in are.
   if (found != nullptr || kind.takes_prefix() || entry.record.claimed_tenants.empty()) return found;
-  for (const auto& item : entry.offers) {
+  for (const auto& item : entry.items) {
     const bool decides = found == nullptr || item.permission == "blocked" ||
                          (item.is_open() && found->permission != "blocked");
     if (item.kind == &mcp::template_kind && decides && fits_template(item.name, name))
@@ -85,7 +85,7 @@ json catalog_view::list(const audience& asker, const mcp::item_kind& kind) const
   auto listed = json::array();
   std::set<std::string_view> names;
   for (const auto& entry : running_for(asker)) {
-    for (const auto& item : entry->offers) {
+    for (const auto& item : entry->items) {
       if (item.kind == &kind && item.is_open() && names.insert(item.name).second)
         listed.push_back(item.definition);
     }

@@ -3,7 +3,7 @@
 #include <map>
 #include <memory>
 
-#include "features/gateway/catalog/offers.hpp"
+#include "features/gateway/catalog/listed_item.hpp"
 
 namespace bulkhead {
 
@@ -11,8 +11,8 @@ namespace bulkhead {
 struct catalog_entry {
   revision record;
   std::shared_ptr<const manifest> definition;
-  std::vector<offer> offers;
-  std::multimap<std::string, std::size_t, std::less<>> by_name;  // Indices into `offers`.
+  std::vector<listed_item> items;
+  std::multimap<std::string, std::size_t, std::less<>> by_name;  // Indices into `items`.
 
   /// Differs if anything does that a running server depends on.
   std::string key() const { return record.id + '/' + record.policy_hash; }
@@ -42,7 +42,7 @@ class catalog_view {
 
   struct match {
     entry_ptr entry;
-    const offer* item;
+    const listed_item* item;
     std::optional<std::string> denial;
   };
   /// Empty if no revision, in any state, has it. A resource may fit a template.

@@ -49,7 +49,7 @@ json cut(json result, std::size_t bytes, std::size_t max_bytes, bool must_have_s
 
 }  // namespace
 
-tool_result relayable(mcp::reply answer, const offer& item, const redactor& secrets,
+tool_result relayable(mcp::reply answer, const listed_item& item, const redactor& secrets,
                       std::size_t max_bytes) {
   const bool is_result = answer.kind == mcp::reply::result;
   secrets.clean(answer.body);

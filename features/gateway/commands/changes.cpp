@@ -105,7 +105,7 @@ int mcp_transition(const revision_options& given) {
 int mcp_policy(const revision_options& given) {
   return apply(given, [&](const catalog_context& context) {
     return context.catalog.set_policy(given.id, read_policy(given.file, context.chosen),
-                                   given.approval_id, given.reason);
+                                      given.approval_id, given.reason);
   });
 }
 

@@ -81,20 +81,22 @@ json interview(const upstream_setup& setup, manifest& described) {
   os::worker_pool threads{64};
   std::string trouble = "it did not answer in " + readable(patience);
   const auto timer = loop.after(patience, [&] { loop.stop(); });
-  const auto client = upstream_client::start(
-      setup,
-      {{loop, threads, keeper},
-       [&](const std::function<void()>& step) { return [&loop, step] { loop.post(step); }; }},
-      {.on_lists =
-           [&](json lists) {
-             described.lists = std::move(lists);
-             loop.stop();
-           },
-       .on_failure =
-           [&](const link_ending& ending) {
-             trouble = ending.text(setup.secrets);
-             loop.stop();
-           }});
+  const auto client =
+      upstream_client::start(setup,
+                             {{loop, threads, keeper},
+                              [&](const std::function<void()>& step) {
+                                return os::waker{.wake = [&loop, step] { loop.post(step); }};
+                              }},
+                             {.on_lists =
+                                  [&](json lists) {
+                                    described.lists = std::move(lists);
+                                    loop.stop();
+                                  },
+                              .on_failure =
+                                  [&](const link_ending& ending) {
+                                    trouble = ending.text(setup.secrets);
+                                    loop.stop();
+                                  }});
   loop.run();
   if (described.lists.is_null())
     throw failure{

@@ -65,12 +65,12 @@ void add_rivals(json& warnings, const catalog_view& all, const std::string& id) 
       continue;
     }
     const auto shared =
-        std::find_if((*own)->offers.begin(), (*own)->offers.end(), [&](const offer& item) {
+        std::find_if((*own)->items.begin(), (*own)->items.end(), [&](const listed_item& item) {
           const auto rival = other->by_name.find(item.name);
           return record.is_live() && item.is_open() && rival != other->by_name.end() &&
-                 other->offers[rival->second].is_open();
+                 other->items[rival->second].is_open();
         });
-    if (shared == (*own)->offers.end()) continue;
+    if (shared == (*own)->items.end()) continue;
     warnings.push_back(fmt::format(
         "{} ({}) offers {} too. A tenant of both gets the server that was discovered first",
         record.id, record.name, shared->name));
@@ -97,7 +97,7 @@ json describe(const operator_context& context, const revision& record) {
                  {"definition", encode(definition)},
                  {"warnings", hidden_characters_in(definition.lists)},
                  {"items", json::array()}});
-  for (const auto& each : offers_of(definition, record.policy.value_or(upstream_policy{}))) {
+  for (const auto& each : items_of(definition, record.policy.value_or(upstream_policy{}))) {
     json item{{"kind", each.kind->noun},
               {"name", each.own_name},
               {"listed_as", each.name},

@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 
 #include "base/digest.hpp"
+#include "features/gateway/tests/support/catalog_admin.hpp"
 #include "storage/registry.hpp"
 #include "support/catch.hpp"
-#include "features/gateway/tests/support/catalog_admin.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::testing;
@@ -48,7 +48,7 @@ TEST_CASE("an approval counts only if all of it matches, and a refusal does not 
   });
   const std::string expired =
       admin.must({"approval", "issue", "--action", "approve_mcp_catalog", "--target", id, "--hash",
-                 hash, "--reason", "r", "--ttl", "0.001s"})["id"];
+                  hash, "--reason", "r", "--ttl", "0.001s"})["id"];
   REQUIRE(eventually([&] {
     return admin.must({"approval", "list"})["approvals"].back()["state"] == "expired";
   }));
@@ -155,7 +155,7 @@ TEST_CASE("an approval of a download lasts 15 minutes at most") {
   const catalog_admin admin{place};
   for (const std::string ttl : {"15m", "16m", "never"}) {
     CHECK(admin.ask({"approval", "issue", "--action", "video_download", "--target", "t", "--hash",
-                    std::string(64, '0'), "--reason", "r", "--ttl", ttl})["exit"] ==
+                     std::string(64, '0'), "--reason", "r", "--ttl", ttl})["exit"] ==
           (ttl == "15m" ? 0 : 2));
   }
 }

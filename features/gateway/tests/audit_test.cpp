@@ -1,9 +1,9 @@
 // No call leaves the gateway before its audit event is on disk.
 #include <csignal>
 
+#include "features/gateway/tests/support/catalog_admin.hpp"
 #include "storage/registry.hpp"
 #include "support/catch.hpp"
-#include "features/gateway/tests/support/catalog_admin.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::testing;

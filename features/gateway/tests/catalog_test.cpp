@@ -1,8 +1,8 @@
 // States, findings and manifests. Nothing here is executed.
 #include "features/gateway/catalog/manifest.hpp"
+#include "features/gateway/tests/support/catalog_admin.hpp"
 #include "support/catch.hpp"
 #include "support/checks.hpp"
-#include "features/gateway/tests/support/catalog_admin.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::testing;
@@ -138,9 +138,9 @@ TEST_CASE("validate holds each schema to its own dialect") {
            {R"("minLength": -1)", "/minLength"},
            {R"("$schema": "https://example.com/mine")", "$schema"}}) {
     INFO(schema);
-    const auto id =
-        admin.advance(admin.manifest_with(json::array({tool_with(json::parse('{' + schema + '}'))})),
-                     "discovered");
+    const auto id = admin.advance(
+        admin.manifest_with(json::array({tool_with(json::parse('{' + schema + '}'))})),
+        "discovered");
     const auto result = admin.ask({"mcp", "validate", id});
     CHECK(result["exit"] == (fault.empty() ? 0 : 1));
     CHECK_THAT(result.value("/error/message"_json_pointer, ""), has(fault));
@@ -185,7 +185,8 @@ TEST_CASE("a bad manifest is refused with its cause, and records no revision") {
            {R"({"name": "a", "version": "1", "url": "https://example.com", "tools": [1]})",
             "\"tools\""}}) {
     place.write("bad.json", text);
-    CHECK_THAT(admin.ask({"mcp", "discover", "bad.json"})["error"].value("message", ""), has(cause));
+    CHECK_THAT(admin.ask({"mcp", "discover", "bad.json"})["error"].value("message", ""),
+               has(cause));
   }
   CHECK(admin.must({"mcp", "list"})["revisions"].empty());
 }
@@ -197,8 +198,9 @@ TEST_CASE("local $refs are expanded, unless they recurse") {
                                 "properties": {"a": {"$ref": "#/$defs/name", "description": "A"}}})");
   const auto asked = [&] {
     admin.control({{"echo", {{"inputSchema", schema}}}});
-    return admin.must({"mcp", "manifest", admin.package, "--inline-refs", "--read-root", admin.shared,
-                      "--run", "--", "upstream.mjs", "--control", admin.shared / "control.json"});
+    return admin.must({"mcp", "manifest", admin.package, "--inline-refs", "--read-root",
+                       admin.shared, "--run", "--", "upstream.mjs", "--control",
+                       admin.shared / "control.json"});
   };
   const auto manifest = asked();
   CHECK(manifest["tools"][0]["inputSchema"]["properties"]["a"] ==
@@ -273,7 +275,8 @@ TEST_CASE("a bad policy is refused with its cause") {
 
 TEST_CASE("doctor warns that an unsandboxed agent can approve for itself") {
   const scratch place;
-  catalog_admin{place}.discover({{"name", "a"}, {"version", "1"}, {"url", "https://example.com/mcp"}});
+  catalog_admin{place}.discover(
+      {{"name", "a"}, {"version", "1"}, {"url", "https://example.com/mcp"}});
   CHECK_THAT(check_report(place, {"doctor"}).with_status("pass"), has("catalog governance audit"));
   CHECK_THAT(shell(place, BULKHEAD_PROGRAM " doctor --state-dir ../state"), has("approval issue"));
 }

@@ -1,6 +1,6 @@
 // What may differ from the approved definition, in a server's lists and in a client's calls.
-#include "support/catch.hpp"
 #include "features/gateway/tests/support/catalog_admin.hpp"
+#include "support/catch.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::testing;

@@ -2,9 +2,9 @@
 #include <csignal>
 
 #include "features/gateway/catalog/revision.hpp"
+#include "features/gateway/tests/support/catalog_admin.hpp"
 #include "storage/registry.hpp"
 #include "support/catch.hpp"
-#include "features/gateway/tests/support/catalog_admin.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::testing;

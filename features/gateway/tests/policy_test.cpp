@@ -1,9 +1,9 @@
 // What a policy lets through, and its withdrawal.
 #include <set>
 
+#include "features/gateway/tests/support/catalog_admin.hpp"
 #include "messages/http.hpp"
 #include "support/catch.hpp"
-#include "features/gateway/tests/support/catalog_admin.hpp"
 #include "support/host.hpp"
 
 using namespace bulkhead;
@@ -39,9 +39,9 @@ TEST_CASE("a withdrawal holds from the next call, stops the server, and clients 
 
   write_file(admin.policy_file, "");
   admin.must(how == "revoke"   ? std::vector<std::string>{"approval", "revoke", approval}
-            : how == "narrow" ? std::vector<std::string>{"mcp", "policy", id, admin.policy_file}
-                              : std::vector<std::string>{"mcp", "transition", id, "--state", how,
-                                                         "--reason", "enough"});
+             : how == "narrow" ? std::vector<std::string>{"mcp", "policy", id, admin.policy_file}
+                               : std::vector<std::string>{"mcp", "transition", id, "--state", how,
+                                                          "--reason", "enough"});
 
   CHECK(mcp.call("up__echo").error == "denied");
   CHECK(mcp.await(open).error == "denied");
@@ -54,8 +54,8 @@ TEST_CASE("one policy covers lists and calls, and names neither collide nor chan
   const scratch place{execution_on};
   const catalog_admin admin{place};
   admin.enable(admin.manifest("one"),
-              "tools = {'*' = 'enabled', give = 'blocked', large = 'catalog_only'}\n"
-              "resources = {'*' = 'enabled', 'fixture://notes/private' = 'blocked'}\n[prompts]");
+               "tools = {'*' = 'enabled', give = 'blocked', large = 'catalog_only'}\n"
+               "resources = {'*' = 'enabled', 'fixture://notes/private' = 'blocked'}\n[prompts]");
   server mcp{place};
   const auto alone = names_listed(mcp);
   CHECK_THAT(alone, has(" shell_run ") && has(" one__echo ") && !has("give") && !has("large"));

@@ -1,8 +1,8 @@
 // What passes through the gateway, from which server.
 #include <csignal>
 
-#include "support/catch.hpp"
 #include "features/gateway/tests/support/catalog_admin.hpp"
+#include "support/catch.hpp"
 #include "support/tenants.hpp"
 
 using namespace bulkhead;
@@ -15,7 +15,8 @@ struct any_upstream {
   any_upstream(bool is_remote, bool is_stateless) {
     const auto flags =
         is_stateless ? std::vector<std::string>{"--stateless"} : std::vector<std::string>{};
-    id = is_remote ? remote.emplace(admin, flags).enable() : admin.enable(admin.manifest("up", flags));
+    id = is_remote ? remote.emplace(admin, flags).enable()
+                   : admin.enable(admin.manifest("up", flags));
   }
 
   const scratch place{execution_on};

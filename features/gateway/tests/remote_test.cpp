@@ -1,6 +1,6 @@
 // Servers on Streamable HTTP, as they are found in the wild.
-#include "support/catch.hpp"
 #include "features/gateway/tests/support/catalog_admin.hpp"
+#include "support/catch.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::testing;

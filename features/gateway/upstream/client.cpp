@@ -28,9 +28,11 @@ std::shared_ptr<upstream_client> upstream_client::start(const upstream_setup& se
                                                         listener owner) {
   auto made = std::make_shared<upstream_client>();
   made->owner_ = std::move(owner);
-  made->inbox_ = std::make_shared<link_inbox>(around.waker([weak = made->weak_from_this()] {
+  auto waker = around.make_waker([weak = made->weak_from_this()] {
     if (const auto self = weak.lock()) self->read_inbox();
-  }));
+  });
+  made->reading_ = std::move(waker.interest);
+  made->inbox_ = std::make_shared<link_inbox>(std::move(waker.wake));
   made->link_ = std::visit(
       [&](const auto& way) { return link_to(way, around.means, made->inbox_); }, setup.way);
   made->ask("initialize", mcp::initialize_params(),

@@ -14,8 +14,8 @@ class upstream_client : public std::enable_shared_from_this<upstream_client> {
  public:
   struct surroundings {
     link_means means;
-    /// Gives a function that any thread may call, to have the step run on the owner's.
-    std::function<std::function<void()>(std::function<void()> step)> waker;
+    /// Has the step run on the owner's thread.
+    std::function<os::waker(std::function<void()> step)> make_waker;
   };
 
   struct listener {
@@ -73,6 +73,7 @@ class upstream_client : public std::enable_shared_from_this<upstream_client> {
   http::header_list headers_for(const json& message) const;
 
   listener owner_;
+  os::subscription reading_;
   std::shared_ptr<link_inbox> inbox_;
   std::unique_ptr<upstream_link> link_;
   mcp::era era_ = mcp::era::handshake;

@@ -1,7 +1,8 @@
+#include "features/gateway/upstream/upstream.hpp"
+
 #include <fmt/core.h>
 
-#include "actors/actor_base.hpp"
-#include "actors/spawn.hpp"
+#include "actors/actor.hpp"
 #include "features/gateway/catalog/catalog.hpp"
 #include "features/gateway/catalog/differences.hpp"
 #include "features/gateway/catalog/folders.hpp"
@@ -18,22 +19,31 @@ constexpr milliseconds least_probe_patience{2000};
 constexpr std::size_t most_calls = 128;
 constexpr std::size_t lists_per_second = 10;
 
-class upstream : public actor_base<upstream_actor> {
+/// Keeps one outside server running for one tenant, until its revision or policy is withdrawn.
+class upstream : actor {
  public:
-  upstream(pointer self, const tenant_handle& tenant, entry_ptr entry)
-      : actor_base(self, actor_kind::upstream, tenant, entry->record.name),
-        place_(tenant->place),
+  using handle = delegate_actor;
+
+  upstream(birth born, std::shared_ptr<gateway> owner, entry_ptr entry)
+      : actor(std::move(born), upstream_kind, entry->record.name),
+        gateway_(std::move(owner)),
+        place_(tenant()->place),
         entry_(std::move(entry)),
         timeout_(std::min(entry_->record.policy->timeout, place_.settings.shell.max_timeout)) {}
 
   ~upstream() { run_stop_.request_stop(); }
 
-  behavior make_behavior() {
-    catalog_watch_ = shared().gateway.on_change(waker([this] { leave_if_withdrawn(); }));
+  handle::behavior_type make_behavior() {
+    catalog_watch_ =
+        subscribe([this] { leave_if_withdrawn(); },
+                  [this](step wake) {
+                    return gateway_->on_change(loop(), tenant()->loop.watcher, std::move(wake));
+                  });
+    on_down([this](const caf::down_msg& down) { abandon(down.source); });
     if (!leave_if_withdrawn()) start();
     return {
-        [this](relay_call& asked) { accept(std::move(asked)); },
-        [](const resume& wake) { wake.step(); },
+        [this](delegate_call& asked) { accept(std::move(asked)); },
+        [this](woken wake) { resume(wake); },
     };
   }
 
@@ -47,18 +57,18 @@ class upstream : public actor_base<upstream_actor> {
   };
 
   struct open_call {
-    relay_call asked;
+    delegate_call asked;
+    relay_order order;
     std::shared_ptr<upstream_client> sent_to;
     std::int64_t id = 0;
     bool is_retry = false;
     double progress = -std::numeric_limits<double>::infinity();
     os::subscription deadline;
-    std::optional<std::stop_callback<std::function<void()>>> on_abandoned;
   };
 
   // Calls.
 
-  void accept(relay_call asked) {
+  void accept(delegate_call asked) {
     if (is_unhealthy_) {
       const auto wait = std::max(milliseconds{1000}, -elapsed_since(next_start_));
       return asked.ticket->answer(
@@ -74,9 +84,10 @@ class upstream : public actor_base<upstream_actor> {
                fmt::format("Not started: {} has {} calls open.", entry_->record.name, most))});
     const auto number = ++calls_accepted_;
     auto& call = calls_[number];
+    call.order = std::any_cast<relay_order>(std::move(asked.order));
     call.asked = std::move(asked);
     call.deadline = after(timeout_, [this, number] { time_out(number); });
-    call.on_abandoned.emplace(call.asked.abandoned, waker([this, number] { abandon(number); }));
+    monitor(call.asked.caller);
     send_waiting();
   }
 
@@ -84,9 +95,9 @@ class upstream : public actor_base<upstream_actor> {
   void send_waiting() {
     if (phase_ != phase::serving) return;
     if (!audit_watch_) {
-      audit_watch_ = subscribe(
-          [this] { send_waiting(); },
-          [this](step wake) { return shared().gateway.audit.on_commit(std::move(wake)); });
+      audit_watch_ =
+          subscribe([this] { send_waiting(); },
+                    [this](step wake) { return gateway_->audit.on_commit(std::move(wake)); });
     }
     for (auto next = calls_.begin(); next != calls_.end();) {
       const auto& [number, call] = *next++;
@@ -98,12 +109,11 @@ class upstream : public actor_base<upstream_actor> {
   /// Sends the call, or ends it. False if it must go on waiting.
   bool settle(std::uint64_t number) try {
     auto& call = calls_.at(number);
-    if (call.asked.abandoned.stop_requested()) {
-      forget(number);
-    } else if (shared().gateway.audit.has_committed(call.asked.order.audited)) {
-      send(number, call);
+    if (!gateway_->audit.has_committed(call.order.audited)) return false;
+    if (call.asked.ticket->is_answered()) {
+      forget(number);  // It was stopped, and the news of that is on its way.
     } else {
-      return false;
+      send(number, call);
     }
     return true;
   } catch (const failure& refused) {
@@ -112,23 +122,22 @@ class upstream : public actor_base<upstream_actor> {
   }
 
   void send(std::uint64_t number, open_call& call) {
-    const auto& order = call.asked.order;
-    shared().gateway.require_current(place_, order);
+    const auto& order = call.order;
+    gateway_->require_current(place_, order);
     upstream_client::asker from{
         [this, number](mcp::reply answer) { receive(number, std::move(answer)); }};
-    if (call.asked.ticket->wants_progress())
-      from.on_progress = [this, &call](json fields) { report_progress(call, std::move(fields)); };
+    if (call.asked.ticket->wants_progress)
+      from.on_progress = [this, &call](json fields) { pass_progress(call, std::move(fields)); };
     call.sent_to = client_;
     call.id = client_->ask(order.item->kind->use_method, order.params, std::move(from),
                            order.item->mirrored);
   }
 
-  void report_progress(open_call& call, json fields) const {
+  void pass_progress(open_call& call, json fields) const {
     if (fields["progress"] <= call.progress) return;
     call.progress = fields["progress"];
     secrets_->clean(fields);
-
-    call.asked.ticket->report_progress(std::move(fields));
+    report_progress(*call.asked.ticket, std::move(fields));
   }
 
   void receive(std::uint64_t number, mcp::reply reply) {
@@ -144,10 +153,9 @@ class upstream : public actor_base<upstream_actor> {
       return probe();
     }
     const bool is_small = reply.bytes <= small_message_bytes;
-    const auto pass_on = [asked = std::move(call.asked),
+    const auto pass_on = [asked = std::move(call.asked), order = std::move(call.order),
                           reply = std::make_shared<mcp::reply>(std::move(reply)),
                           secrets = secrets_] {
-      const auto& order = asked.order;
       asked.ticket->answer(relayable(std::move(*reply), *order.item, *secrets,
                                      order.entry->record.policy->max_output_bytes));
     };
@@ -169,9 +177,12 @@ class upstream : public actor_base<upstream_actor> {
   }
 
   /// A client may lose patience before we do, and its server be no better for that.
-  void abandon(std::uint64_t number) {
-    const bool was_sent = calls_.contains(number) && calls_.at(number).sent_to;
-    forget(number);
+  void abandon(const caf::actor_addr& caller) {
+    const auto call = std::ranges::find_if(
+        calls_, [&](const auto& each) { return each.second.asked.caller == caller; });
+    if (call == calls_.end()) return;
+    const bool was_sent = call->second.sent_to != nullptr;
+    forget(call->first);
     if (was_sent) probe();
   }
 
@@ -213,7 +224,6 @@ class upstream : public actor_base<upstream_actor> {
     offload([=] { outcome->emplace(work(run)); },
             [=, this](const std::exception_ptr& thrown) {
               try {
-                if (run.stop_requested()) return;
                 if (thrown) std::rethrow_exception(thrown);
                 next(std::move(**outcome));
               } catch (const std::exception& error) {
@@ -253,8 +263,8 @@ class upstream : public actor_base<upstream_actor> {
     secrets_ = std::make_shared<redactor>(setup.secrets);
     client_ = upstream_client::start(
         setup,
-        {{shared().loop, shared().gateway.link_threads, place_.keeper},
-         [this](step next) { return waker(std::move(next)); }},
+        {{loop(), gateway_->link_threads, place_.keeper},
+         [this](step next) { return make_waker(std::move(next)); }},
         {.on_lists = [this](json lists) { compare(std::move(lists)); },
          .on_stale = [this] { recheck(); },
          .on_failure = [this](const link_ending& ending) { break_down(ending); },
@@ -331,8 +341,7 @@ class upstream : public actor_base<upstream_actor> {
     end_run(phase::condemned);
     log("upstream_quarantine", {{"finding", found.code}});
     offload(
-        [&store = shared().gateway.store, &place = place_, id = entry_->record.id, found,
-         observed] {
+        [&store = gateway_->store, &place = place_, id = entry_->record.id, found, observed] {
           catalog{store, gateway_of(place.settings), "tenant " + place.tenant}.quarantine(id, found,
                                                                                           observed);
         },
@@ -341,7 +350,7 @@ class upstream : public actor_base<upstream_actor> {
   }
 
   bool leave_if_withdrawn() {
-    if (phase_ == phase::condemned || shared().gateway.may_run(place_, *entry_)) return false;
+    if (phase_ == phase::condemned || gateway_->may_run(place_, *entry_)) return false;
     leave("was withdrawn by an operator, or quarantined");
     return true;
   }
@@ -350,11 +359,11 @@ class upstream : public actor_base<upstream_actor> {
     fail_calls(error_class::denied, cause);
     end_run(phase::condemned);
     log("upstream_stop");
-    self()->quit();
+    quit();
   }
 
   void note_health(const char* state, const std::string& cause) const {
-    shared().gateway.audit.add_if_room(
+    gateway_->audit.add_if_room(
         [outcome = probe_outcome{entry_->record.id, place_.tenant, state, cause}](auto& change) {
           record_probe(change, outcome);
         });
@@ -367,6 +376,7 @@ class upstream : public actor_base<upstream_actor> {
     shared().log.write(event, fields);
   }
 
+  const std::shared_ptr<gateway> gateway_;
   const workspace& place_;
   const entry_ptr entry_;
   const milliseconds timeout_;
@@ -394,8 +404,11 @@ class upstream : public actor_base<upstream_actor> {
 
 }  // namespace
 
-upstream_actor spawn_upstream(caf::actor_system& system, tenant_state& tenant, entry_ptr entry) {
-  return spawn_actor<upstream>(system, tenant.shared_from_this(), std::move(entry));
+delegate_factory upstream_factory(std::shared_ptr<gateway> owner) {
+  return [owner = std::move(owner)](delegate_start& start) {
+    const auto& entry = std::any_cast<const relay_order&>(start.first_order).entry;
+    start.started = spawn<upstream>(start.shared, start.tenant, owner, entry);
+  };
 }
 
 }  // namespace bulkhead

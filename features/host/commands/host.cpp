@@ -180,7 +180,7 @@ class signal_handler {
 };
 
 int run_host(const host_options& given) {
-  const auto chaos = plan_from(given.chaos);
+  const auto chaos = plan_from(given.chaos, given.parts);
   auto signals = os::take_over_signals({SIGTERM, SIGINT, SIGHUP});
   auto flags = given.settings;
   flags.reads_tenant_secrets = true;
@@ -200,7 +200,8 @@ int run_host(const host_options& given) {
   opened_state state{chosen};
   state.grants.read();  // A registry that cannot be used should stop the start.
   server_base server{given.parts, chosen, state, {.logs_to_stderr = true}};
-  host served{server.actors, state.folder, server.keeper, state.grants, chosen, first.troubles};
+  host served{server.actors, state.folder, server.keeper, state.grants,
+              given.parts,   chosen,       first.troubles};
   server.log.write("server_start", {{"listen", served.address().text()},
                                     {"tenants", tenants_of(chosen).size()},
                                     {"version", mcp::server_version},
@@ -222,7 +223,7 @@ void add_host(const command& top) {
   auto& given = top.new_options<host_options>();
   const auto added = top.add("host", "Serve MCP to many tenants over HTTP", given, run_host)
                          .option("--listen", "ADDRESS", &given.listen, "Replaces host.listen");
-  add_chaos_flags(added, given.chaos);
+  add_chaos_flags(added, given.chaos, given.parts);
   added.option("--chaos-tenant", "NAME", &given.chaos.tenant, "Only this tenant's actors")
       .needs("--chaos-rate");
 }

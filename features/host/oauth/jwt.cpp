@@ -35,13 +35,12 @@ bool has_scope(const json& claims, const std::string& wanted) {
 }
 
 jwt_status check_claims(const json& claims, const oauth_settings& rules,
-                         const std::string& resource, const std::vector<std::string>& subjects) {
+                        const std::string& resource, const std::vector<std::string>& subjects) {
   const auto now = std::chrono::duration<double>{wall_clock_now().time_since_epoch()}.count();
   const auto& end = member(claims, "exp");
   const auto& start = member(claims, "nbf");
   if (member(claims, "iss") != rules.issuer) return jwt_status::issuer;
-  if (!holds(member(claims, "aud"), rules.audience.value_or(resource)))
-    return jwt_status::audience;
+  if (!holds(member(claims, "aud"), rules.audience.value_or(resource))) return jwt_status::audience;
   if (!end.is_number() || end.get<double>() + clock_leeway_seconds < now)
     return jwt_status::expired;
   if (!start.is_null() && (!start.is_number() || start.get<double>() - clock_leeway_seconds > now))
@@ -63,7 +62,7 @@ std::string_view name_of(jwt_status status) {
 }
 
 jwt_status check_jwt(std::string_view token, const key_set& keys, const oauth_settings& rules,
-                      const std::string& resource, const std::vector<std::string>& subjects) {
+                     const std::string& resource, const std::vector<std::string>& subjects) {
   constexpr std::string_view alphabet =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_.";
   if (std::count(token.begin(), token.end(), '.') != 2 ||

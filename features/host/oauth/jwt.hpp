@@ -25,6 +25,6 @@ std::string_view name_of(jwt_status status);
 /// `resource` is the tenant's URL, and `subjects` those who may act as it. `scope` is the status
 /// only if all else is in order.
 jwt_status check_jwt(std::string_view token, const key_set& keys, const oauth_settings& rules,
-                      const std::string& resource, const std::vector<std::string>& subjects);
+                     const std::string& resource, const std::vector<std::string>& subjects);
 
 }  // namespace bulkhead

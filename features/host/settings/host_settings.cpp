@@ -28,10 +28,13 @@ oauth_settings read_oauth(settings_table table) {
   std::string keys;
   table.read({"issuer", "The provider's URL, as tokens have it in `iss`."}, oauth.issuer);
   table.read({"jwks", "The file or URL of the provider's keys."}, keys);
-  table.read({"algorithms", "The signatures that are accepted: RS, PS or ES, with 256, 384 or 512."}, oauth.algorithms);
+  table.read(
+      {"algorithms", "The signatures that are accepted: RS, PS or ES, with 256, 384 or 512."},
+      oauth.algorithms);
   table.read({"scope", "The scope that a token must have."}, oauth.scope);
   table.read({"audience", "What `aud` must be, in place of each tenant's URL."}, oauth.audience);
-  table.read({"tenant_claim", "The claim that is looked for in `oauth_subjects`."}, oauth.tenant_claim);
+  table.read({"tenant_claim", "The claim that is looked for in `oauth_subjects`."},
+             oauth.tenant_claim);
   table.refuse_unknown_keys();
 
   if (!http::url::parse(oauth.issuer))
@@ -62,7 +65,8 @@ oauth_settings read_oauth(settings_table table) {
 }
 
 void read_names(settings_table& table, host_settings& host) {
-  if (std::string written; table.read({"public_url", "The address by which clients reach the host, with no path."}, written))
+  if (std::string written; table.read(
+          {"public_url", "The address by which clients reach the host, with no path."}, written))
     host.public_url = origin_from(table, "public_url", written);
   table.read({"allowed_hosts", "More values of `Host` to accept."}, host.allowed_hosts);
   for (auto& name : host.allowed_hosts) {
@@ -97,7 +101,9 @@ nginx_settings read_nginx(settings_table table) {
 
 host_settings read_host(settings_table table, const std::optional<http::authority>& listen_flag) {
   host_settings host;
-  if (auto written = host.listen.text(); table.read({"listen", "A numeric address and a port. With port 0, the log has the one chosen."}, written)) {
+  if (auto written = host.listen.text(); table.read(
+          {"listen", "A numeric address and a port. With port 0, the log has the one chosen."},
+          written)) {
     const auto address = cli::parse_listen_address(written);
     if (!address)
       table.refuse(
@@ -106,13 +112,20 @@ host_settings read_host(settings_table table, const std::optional<http::authorit
     host.listen = *address;
   }
   host.listen = listen_flag.value_or(host.listen);
-  table.read({"behind_proxy", "Says that a proxy does TLS, and so allows an address that is not loopback."}, host.behind_proxy);
+  table.read({"behind_proxy",
+              "Says that a proxy does TLS, and so allows an address that is not loopback."},
+             host.behind_proxy);
   read_names(table, host);
-  table.read({"max_connections", "How many connections may be open."}, host.connections.max_connections, 4, 1'000'000);
-  table.read({"read_timeout_ms", "How long a peer has to send a request or take a reply."}, host.connections.read_timeout, 1);
-  table.read({"idle_timeout_ms", "How long a connection may be idle between requests."}, host.connections.idle_timeout, 1);
-  table.read({"max_concurrent", "How many calls work at once over all tenants."}, host.max_concurrent, 1, 4096);
-  table.read({"max_sessions", "How many sessions all tenants may have together."}, host.max_sessions, 1, 1'000'000);
+  table.read({"max_connections", "How many connections may be open."},
+             host.connections.max_connections, 4, 1'000'000);
+  table.read({"read_timeout_ms", "How long a peer has to send a request or take a reply."},
+             host.connections.read_timeout, 1);
+  table.read({"idle_timeout_ms", "How long a connection may be idle between requests."},
+             host.connections.idle_timeout, 1);
+  table.read({"max_concurrent", "How many calls work at once over all tenants."},
+             host.max_concurrent, 1, 4096);
+  table.read({"max_sessions", "How many sessions all tenants may have together."},
+             host.max_sessions, 1, 1'000'000);
   table.read({"drain_ms", "How long open calls may go on after SIGTERM."}, host.drain, 0);
   if (const auto oauth = table.table("oauth"); oauth.exists()) host.oauth = read_oauth(oauth);
   if (const auto nginx = table.table("nginx"); nginx.exists()) host.nginx = read_nginx(nginx);

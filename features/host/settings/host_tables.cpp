@@ -12,7 +12,10 @@ tenant_settings read_one_tenant(settings_table table, const std::string& name,
                                 const settings& top_level, const host_settings& host,
                                 const settings_flags& flags) {
   tenant_identity who{.name = name, .oauth_subjects = {name}};
-  table.read({"anonymous", "Needs no token, so that **every user of the machine can act as it**. It is allowed only on loopback."}, who.is_anonymous);
+  table.read({"anonymous",
+              "Needs no token, so that **every user of the machine can act as it**. It is allowed "
+              "only on loopback."},
+             who.is_anonymous);
   table.read({"oauth_subjects", "Who may sign in as it."}, who.oauth_subjects);
   tenant_settings own{read_tenant(table, top_level, flags), who};
   if (who.is_anonymous && (host.behind_proxy || !host.listen.is_loopback()))
@@ -33,7 +36,8 @@ void list_own_secrets(const tenant_settings& own, settings& chosen) {
 }  // namespace
 
 void read_host_tables(const settings_source& from, settings& chosen) {
-  auto front = read_front(from.top.table({"front", "With this table, `install` puts one nginx before several hosts."}));
+  auto front = read_front(
+      from.top.table({"front", "With this table, `install` puts one nginx before several hosts."}));
   chosen.has_tenants = from.top.has("host") || from.top.has("tenants");
   if (chosen.has_tenants || front) chosen.has_service = true;
   if (!front) return;
@@ -43,7 +47,10 @@ void read_host_tables(const settings_source& from, settings& chosen) {
 
 void read_tenants(const settings_source& from, settings& chosen) {
   const auto host_table = from.top.table("host");
-  auto tenant_tables = from.top.table({"tenants", "A tenant may also have its own `limits`, `shell`, `jobs` and `files`. It inherits the keys that it leaves out, `shell.secret_env` included."});
+  auto tenant_tables =
+      from.top.table({"tenants",
+                      "A tenant may also have its own `limits`, `shell`, `jobs` and `files`. It "
+                      "inherits the keys that it leaves out, `shell.secret_env` included."});
   if (!chosen.has_tenants) return;
   const auto host = read_host(host_table, from.flags.listen);
   // Taken out meanwhile, so that no tenant gets a copy.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "base/utf8.hpp"
 #include "config/launching.hpp"
 #include "config/quoting.hpp"
 #include "features/host/settings/host_tables.hpp"
@@ -15,6 +16,7 @@ namespace {
 using fmt::arg;
 
 constexpr const char* unit_ending = "-host.service";
+constexpr file_reader nginx{"nginx", "nginx/conf.d"};
 
 constexpr std::string_view unit_template =
 #include "host.service.inc"
@@ -25,6 +27,12 @@ constexpr std::string_view site_template =
 constexpr std::string_view front_routes_template =
 #include "nginx-front.conf.inc"
     ;
+
+/// For a directive that may hold variables.
+std::string nginx_value(std::string_view text) {
+  if (text.find('$') == std::string_view::npos) return quoting::scalar(text);
+  throw settings_error{"nginx would take the $ in " + in_quotes(text) + " for a variable"};
+}
 
 std::string upstream(const std::string& name, const std::vector<http::authority>& addresses) {
   auto text = fmt::format("upstream {} {{\n", name);
@@ -38,13 +46,12 @@ std::string site(const settings& chosen, const http::url& public_url, const ngin
   for (const auto& each : tenants_of(chosen))
     max_body_bytes = std::max(max_body_bytes, each.limits.max_request_bytes);
   const auto& name = public_url.authority;
-  return fmt::format(
-      fmt::runtime(site_template), arg("header", deployed_header(chosen)),
-      arg("upstreams", upstreams), arg("port", name.port.value_or(443)),
-      arg("server_name", http::authority{name.host}.text()),
-      arg("certificate", quoting::nginx_value(deployed_path(tls.certificate))),
-      arg("certificate_key", quoting::nginx_value(deployed_path(tls.certificate_key))),
-      arg("max_body_bytes", max_body_bytes), arg("routes", routes));
+  return fmt::format(fmt::runtime(site_template), arg("header", deployed_header(chosen)),
+                     arg("upstreams", upstreams), arg("port", name.port.value_or(443)),
+                     arg("server_name", http::authority{name.host}.text()),
+                     arg("certificate", nginx_value(deployed_path(tls.certificate))),
+                     arg("certificate_key", nginx_value(deployed_path(tls.certificate_key))),
+                     arg("max_body_bytes", max_body_bytes), arg("routes", routes));
 }
 
 deployed_file host_unit_file(const settings& chosen, const settings_flags& flags) {
@@ -62,7 +69,7 @@ deployed_file host_proxy_file(const settings& chosen) {
   if (host.listen.port == 0)
     throw settings_error{"host.nginx needs a fixed port in host.listen, not 0"};
   const auto& name = chosen.service.name;
-  return {service_folders{chosen.service.scope}.proxy / (name + ".conf"),
+  return {service_folders{chosen.service.scope}.of(nginx) / (name + ".conf"),
           site(chosen, *host.public_url, *host.nginx, upstream(name, {host.listen}),
                fmt::format("    location / {{\n        proxy_pass http://{};\n    }}\n", name))};
 }
@@ -84,7 +91,7 @@ deployed_file front_file(const settings& chosen) {
       routes += fmt::format("    location {}/t/{}/ {{ proxy_pass http://{}-{}; }}\n", prefix,
                             tenant, name, host);
   }
-  return {service_folders{chosen.service.scope}.proxy / (name + ".conf"),
+  return {service_folders{chosen.service.scope}.of(nginx) / (name + ".conf"),
           site(chosen, front.public_url, front.nginx, upstreams + upstream(name, all), routes)};
 }
 
@@ -93,6 +100,7 @@ deployed_file front_file(const settings& chosen) {
 void add_host_files(deployment& wanted, const settings& chosen, const settings_flags& flags) {
   wanted.tables.insert(wanted.tables.end(), {"[host]", "[front]"});
   wanted.name_endings.insert(wanted.name_endings.end(), {unit_ending, ".conf"});
+  wanted.readers.push_back(nginx);
   const auto& own = tables_of(chosen);
   if (own.host) wanted.files.push_back(host_unit_file(chosen, flags));
   if (own.host && own.host->nginx) wanted.files.push_back(host_proxy_file(chosen));

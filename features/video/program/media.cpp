@@ -106,7 +106,7 @@ void convert_whole(work_context& work, const std::vector<std::string>& arguments
                    const std::function<void()>& meanwhile) {
   if (const auto said = run_ffmpeg(work, {}, arguments, meanwhile).complaint; !said.empty())
     work.add_note("The file is damaged or cut short, so parts may be missing. ffmpeg said: " +
-                   said);
+                  said);
 }
 
 void extract_audio(work_context& work, const media& source) {

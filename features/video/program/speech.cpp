@@ -45,7 +45,7 @@ void add_segments(work_context& work, const std::string& text) {
     }
   }
   work.write_artifact("transcript.json", "application/json",
-                       to_line({{"untrusted", true}, {"segments", segments}}) + '\n');
+                      to_line({{"untrusted", true}, {"segments", segments}}) + '\n');
 }
 
 bool is_pictures(const json& track) {

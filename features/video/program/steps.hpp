@@ -1,6 +1,6 @@
 #pragma once
 
-/// The steps that orders are made of. Each adds to the workbench's result, or throws `failure`.
+/// The steps that orders are made of. Each adds to the context's result, or throws `failure`.
 
 #include "features/video/program/work_context.hpp"
 

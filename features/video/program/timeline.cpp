@@ -56,7 +56,7 @@ void merge_timeline(work_context& work) {
   work.result.erase("frames");
   work.result.erase("segments");
   work.write_artifact("timeline.json", "application/json",
-                       to_line({{"untrusted", true}, {"timeline", timeline}}) + '\n');
+                      to_line({{"untrusted", true}, {"timeline", timeline}}) + '\n');
   work.write_artifact("timeline.md", "text/markdown", markdown_of(timeline));
   work.result["timeline"] = std::move(timeline);
 }

@@ -14,7 +14,7 @@
 namespace bulkhead::video {
 
 program_output work_context::run(const std::string& program, std::vector<std::string> arguments,
-                              const std::function<void()>& meanwhile) const {
+                                 const std::function<void()>& meanwhile) const {
   const os::output_capture output;
   const os::output_capture errors;
   arguments.insert(arguments.begin(), order.programs.at(program));
@@ -40,7 +40,7 @@ void work_context::add_artifact(const std::string& name, const std::string& type
 }
 
 void work_context::write_artifact(const std::string& name, const std::string& type,
-                               std::string_view bytes) {
+                                  std::string_view bytes) {
   write_new_file(name, bytes);
   add_artifact(name, type);
 }

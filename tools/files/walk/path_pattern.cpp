@@ -176,8 +176,8 @@ ignore_rules::ignore_rules(std::string_view file) {
 }
 
 std::optional<bool> ignore_rules::ignores(std::string_view path, bool is_folder) const {
-  for (const auto& [pattern, verdict] : newest_first_) {
-    if (pattern.matches(path, is_folder)) return verdict;
+  for (const auto& [pattern, decision] : newest_first_) {
+    if (pattern.matches(path, is_folder)) return decision;
   }
   return std::nullopt;
 }

@@ -85,8 +85,8 @@ scope skip_rules::inside(const std::string& folder, scope outer, bool has_git,
   return outer;
 }
 
-skip_rules::verdict skip_rules::judge(const std::string& path, bool is_folder,
-                                      const scope& within) const {
+skip_rules::decision skip_rules::judge(const std::string& path, bool is_folder,
+                                       const scope& within) const {
   const auto name = os::name_in_folder(path);
   const bool is_heavy = is_folder && std::find(heavy_folders_.begin(), heavy_folders_.end(),
                                                name) != heavy_folders_.end();

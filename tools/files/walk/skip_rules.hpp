@@ -39,7 +39,7 @@ class skip_rules {
   };
 
   /// What speaks against an entry. Either holds only if it is not tracked.
-  struct verdict {
+  struct decision {
     bool is_heavy = false;
     bool is_ignored = false;
   };
@@ -51,7 +51,7 @@ class skip_rules {
   /// What a walk that starts at this folder inherits.
   scope above(const std::string& start);
   scope inside(const std::string& folder, scope outer, bool has_git, bool has_gitignore) const;
-  verdict judge(const std::string& path, bool is_folder, const scope& within) const;
+  decision judge(const std::string& path, bool is_folder, const scope& within) const;
   /// May read the repository's index, which can be large.
   bool is_tracked(const std::string& path, const scope& within);
 

@@ -73,7 +73,7 @@ void walk::visit(entry& found, const skip_rules::scope& within) {
   if (!found.fits_glob) return;
 
   const auto [is_heavy, is_ignored] = options_.include_ignored
-                                          ? skip_rules::verdict{}
+                                          ? skip_rules::decision{}
                                           : rules_.judge(found.path, is_folder, within);
   bool is_exempt = false;
   if (is_heavy || is_ignored) {

@@ -4,8 +4,8 @@
 
 #include "chaos/audit.hpp"
 #include "chaos/play.hpp"
-#include "support/catch.hpp"
 #include "features/gateway/tests/support/catalog_admin.hpp"
+#include "support/catch.hpp"
 
 namespace bulkhead::testing {
 namespace {

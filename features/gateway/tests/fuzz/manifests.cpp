@@ -1,7 +1,7 @@
 // From a manifest's bytes to its findings, its offers and its differences.
 #include "base/digest.hpp"
 #include "features/gateway/catalog/differences.hpp"
-#include "features/gateway/catalog/offers.hpp"
+#include "features/gateway/catalog/listed_item.hpp"
 #include "tests/fuzz/input.hpp"
 
 using namespace bulkhead;
@@ -29,7 +29,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
   inline_refs_of_tools(described.lists);
   if (!findings_in_lists(described.lists).empty()) return 0;
-  for (const auto& each : offers_of(described, {.permissions = {{"tools", {{"*", "enabled"}}}}})) {
+  for (const auto& each : items_of(described, {.permissions = {{"tools", {{"*", "enabled"}}}}})) {
     if (each.kind == &mcp::template_kind) fits_template(each.name, each.name);
     if (each.kind != &mcp::tool_kind || !each.is_open()) continue;
     assert(each.name.size() <= 64 && each.definition["inputSchema"]["type"] == "object");

@@ -47,7 +47,7 @@ json catalog_admin::discover(const json& manifest) const {
 }
 
 std::string catalog_admin::issue(const std::string& action, const std::string& target,
-                         const std::string& hash) const {
+                                 const std::string& hash) const {
   return must({"approval", "issue", "--action", action, "--target", target, "--hash", hash,
                "--reason", "read it"})["id"];
 }
@@ -114,8 +114,8 @@ remote_fixture::remote_fixture(const catalog_admin& admin, const std::vector<std
 
 std::string remote_fixture::enable(const std::string& policy) const {
   return admin_.enable(admin_.must({"mcp", "manifest", "--url", url, "--name", "up", "--secret",
-                                  "Authorization=file:../token"}),
-                      "secrets.Authorization = 'file:token'\n" + policy);
+                                    "Authorization=file:../token"}),
+                       "secrets.Authorization = 'file:token'\n" + policy);
 }
 
 json relay(server& mcp, const std::string& tool, json arguments) {

@@ -7,7 +7,7 @@
 
 namespace bulkhead {
 
-struct offer {
+struct listed_item {
   const mcp::item_kind* kind;
   std::string own_name;  // As its server knows it.
   std::string name;      // As clients do.
@@ -19,7 +19,7 @@ struct offer {
   bool is_open() const { return permission == "enabled" && !withheld; }
 };
 
-std::vector<offer> offers_of(const manifest& described, const upstream_policy& policy);
+std::vector<listed_item> items_of(const manifest& described, const upstream_policy& policy);
 
 /// Why one of the tool's schemas does not fit its dialect.
 std::optional<std::string> schema_fault_of(const json& tool);

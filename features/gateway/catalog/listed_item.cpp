@@ -1,4 +1,4 @@
-#include "features/gateway/catalog/offers.hpp"
+#include "features/gateway/catalog/listed_item.hpp"
 
 #include <fmt/core.h>
 
@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t max_tool_name = 64;
 
 /// Mends what some clients refuse, where that loses nothing. Otherwise returns what is wrong.
-std::optional<std::string> repair_tool(offer& tool) {
+std::optional<std::string> repair_tool(listed_item& tool) {
   static const RE2 built_in{"(shell|job|fs|runtime)_[a-z][a-z_]*"};
   static const RE2 unfit{"[^A-Za-z0-9_-]"};
   auto& listed = tool.definition;
@@ -45,16 +45,16 @@ std::optional<std::string> repair_tool(offer& tool) {
 
 }  // namespace
 
-std::vector<offer> offers_of(const manifest& described, const upstream_policy& policy) {
+std::vector<listed_item> items_of(const manifest& described, const upstream_policy& policy) {
   const auto prefix = policy.prefix.value_or(described.name + "__");
-  std::vector<offer> offers;
+  std::vector<listed_item> items;
   for (const auto& kind : mcp::item_kinds) {
     std::map<std::string, std::string> owners;
     for (const auto& item : described.lists.at(kind.field)) {
       const std::string own_name = item.at(kind.name_key);
-      auto& made = offers.emplace_back(offer{&kind, own_name,
-                                             kind.takes_prefix() ? prefix + own_name : own_name,
-                                             policy.permission_of(kind.capability, own_name)});
+      auto& made = items.emplace_back(
+          listed_item{&kind, own_name, kind.takes_prefix() ? prefix + own_name : own_name,
+                      policy.permission_of(kind.capability, own_name)});
       made.definition = item;
       made.definition.erase("policy");
       if (&kind == &mcp::tool_kind) made.withheld = repair_tool(made);
@@ -63,7 +63,7 @@ std::vector<offer> offers_of(const manifest& described, const upstream_policy& p
         made.withheld = fmt::format("its name would be that of {}", owners[made.name]);
     }
   }
-  return offers;
+  return items;
 }
 
 std::optional<std::string> schema_fault_of(const json& tool) {

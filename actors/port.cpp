@@ -1,0 +1,191 @@
+/// Where a tenant's connections, which are plain objects on its loop, meet its actors.
+
+#include "actors/actor.hpp"
+#include "actors/spawn.hpp"
+
+namespace bulkhead {
+namespace {
+
+class port_link;
+
+/// Tells each new budget what the last one knew, and brings answers to their connections.
+class port final : public tenant_group {
+ public:
+  port(services& shared, tenant_ptr tenant, bool drives_jobs, standby* successor)
+      : tenant_group(std::move(tenant)),
+        shared_(shared),
+        successor_(successor),
+        drives_jobs_(drives_jobs) {}
+  ~port() override;
+
+  void open(const port_actor& address);
+  void adopt(budget_actor budget);
+
+  std::unique_ptr<session_link> open_session(session_link::listener& listener) override;
+  void close_session(std::uint64_t id);
+  void stop_driving_jobs() override;
+
+  port_link* find(std::uint64_t session) const {
+    const auto found = links_.find(session);
+    return found == links_.end() ? nullptr : found->second;
+  }
+  const port_actor& address() const { return address_.handle(); }
+
+ private:
+  services& shared_;
+  standby* const successor_;
+  bool drives_jobs_;
+  child<port_actor> address_;
+  budget_actor budget_;  // The newest, which may have died.
+  std::uint64_t sessions_opened_ = 0;
+  std::map<std::uint64_t, port_link*> links_;
+};
+
+/// Calls that come between two session actors are held for the next. The connection bounds them.
+class port_link final : public session_link {
+ public:
+  port_link(port& owner, std::uint64_t id, listener& client)
+      : client(client), owner_(owner), id_(id) {}
+  ~port_link() override { owner_.close_session(id_); }
+
+  void start(std::uint64_t number, std::string name, json arguments, bool wants_progress) override {
+    held_.push_back({ticket_for(number, wants_progress), std::move(name), std::move(arguments)});
+    deliver();
+  }
+
+  void refuse(std::uint64_t number, failure cause) override {
+    ticket_for(number, false)->answer({.error = std::move(cause)});
+  }
+
+  void stop(std::uint64_t number) override {
+    if (session_) return interrupt(session_, stop_call{number});
+    std::erase_if(held_, [&](const start_call& each) {
+      if (each.ticket->id.number == number) each.ticket->answer({.error = stopped_before_start()});
+      return each.ticket->id.number == number;
+    });
+  }
+
+  void attach(session_actor session) {
+    session_ = std::move(session);
+    deliver();
+  }
+
+  void detach(caf::actor_id ended) {
+    if (session_ && session_.id() == ended) session_ = nullptr;
+  }
+
+  listener& client;
+
+ private:
+  shared_ticket ticket_for(std::uint64_t number, bool wants_progress) const {
+    return std::make_shared<call_ticket>(caf::actor_cast<caf::actor>(owner_.address()),
+                                         call_id{id_, number}, wants_progress);
+  }
+
+  void deliver() {
+    if (!session_) return;
+    for (auto& call : held_) {
+      const auto ticket = call.ticket;
+      if (!offer(session_, std::move(call))) ticket->answer({.error = mailbox_full("session")});
+    }
+    held_.clear();
+  }
+
+  port& owner_;
+  const std::uint64_t id_;
+  session_actor session_;
+  std::vector<start_call> held_;
+};
+
+/// The port's address. It runs on the loop of the connections, so it can call them.
+class receiver : actor {
+ public:
+  using handle = port_actor;
+
+  receiver(birth born, std::weak_ptr<port> owner)
+      : actor(std::move(born), {}), owner_(std::move(owner)) {}
+
+  handle::behavior_type make_behavior() {
+    return {
+        [this](budget_started& started) {
+          if (const auto owner = owner_.lock()) owner->adopt(std::move(started.budget));
+        },
+        [this](session_started& started) {
+          if (auto* to = find(started.session)) to->attach(std::move(started.actor));
+        },
+        [this](session_ended ended) {
+          if (auto* to = find(ended.session)) to->detach(ended.actor);
+        },
+        [this](const call_progressed& news) {
+          if (auto* to = find(news.id.session)) to->client.progressed(news.id.number, news.fields);
+        },
+        [this](call_answered& answer) {
+          if (auto* to = find(answer.id.session))
+            to->client.answered(answer.id.number, std::move(answer.result), answer.started_at);
+        },
+        [this](woken wake) { resume(wake); },
+    };
+  }
+
+ private:
+  port_link* find(std::uint64_t session) const {
+    const auto owner = owner_.lock();
+    return owner ? owner->find(session) : nullptr;
+  }
+
+  const std::weak_ptr<port> owner_;
+};
+
+void port::open(const port_actor& address) {
+  address_ = child{address};
+  shared_.groups.with([&](auto& listed) { listed[context->group] = {context, drives_jobs_}; });
+  notify(shared_.supervisor, start_tenant{context->group, address});
+}
+
+port::~port() {
+  notify(shared_.supervisor, stop_tenant{context->group});
+  if (drives_jobs_) return;  // It is going with the runtime, which has a last use for its listing.
+  const bool is_replaced = shared_.groups.with([&](auto& listed) {
+    listed.erase(context->group);
+    return std::ranges::any_of(listed, [&](const auto& other) {
+      return other.second.drives_jobs && other.second.context->place.tenant == place.tenant;
+    });
+  });
+  // Its queued jobs are to wait, also when we have gone.
+  if (successor_ != nullptr && !is_replaced) successor_->release(place.tenant);
+}
+
+void port::adopt(budget_actor budget) {
+  budget_ = std::move(budget);
+  notify(budget_, drive_jobs{drives_jobs_});
+  for (const auto& [id, open] : links_) notify(budget_, set_session{id, true});
+}
+
+std::unique_ptr<session_link> port::open_session(session_link::listener& listener) {
+  auto made = std::make_unique<port_link>(*this, ++sessions_opened_, listener);
+  links_[sessions_opened_] = made.get();
+  if (budget_) notify(budget_, set_session{sessions_opened_, true});
+  return made;
+}
+
+void port::close_session(std::uint64_t id) {
+  links_.erase(id);
+  if (budget_) notify(budget_, set_session{id, false});
+}
+
+void port::stop_driving_jobs() {
+  drives_jobs_ = false;
+  shared_.groups.with([&](auto& listed) { listed.at(context->group).drives_jobs = false; });
+  if (budget_) notify(budget_, drive_jobs{false});
+}
+
+}  // namespace
+
+std::shared_ptr<tenant_group> open_port(services& shared, tenant_ptr tenant, bool drives_jobs,
+                                        standby* successor) {
+  auto made = std::make_shared<port>(shared, std::move(tenant), drives_jobs, successor);
+  made->open(spawn<receiver>(shared, made->context, std::weak_ptr{made}));
+  return made;
+}
+
+}  // namespace bulkhead

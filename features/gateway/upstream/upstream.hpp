@@ -1,0 +1,13 @@
+#pragma once
+
+#include "actors/runtime.hpp"
+#include "features/gateway/gateway.hpp"
+
+namespace bulkhead {
+
+/// The gateway's delegates, each of which takes a `relay_order`.
+inline constexpr std::string_view upstream_kind = "upstream";
+
+delegate_factory upstream_factory(std::shared_ptr<gateway> owner);
+
+}  // namespace bulkhead
