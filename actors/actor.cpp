@@ -7,6 +7,10 @@ gauges& gauges_of(const tenant_context* tenant, services& shared) {
   return tenant != nullptr ? tenant->gauges : shared.gauges;
 }
 
+std::uint64_t group_of(const tenant_ptr& tenant) {
+  return tenant ? tenant->group : 0;
+}
+
 json log_fields(std::string_view kind, const tenant_context* tenant) {
   json fields{{"actor", kind}};
   if (tenant != nullptr) fields["tenant"] = tenant->place.tenant;
@@ -15,9 +19,9 @@ json log_fields(std::string_view kind, const tenant_context* tenant) {
 
 }  // namespace
 
-actor::actor(birth born, std::string_view kind, std::string label)
-    : born_(std::move(born)), kind_(kind) {
-  auto& self = born_.self;
+actor::actor(actor_context context, std::string_view kind, std::string label)
+    : context_(std::move(context)), kind_(kind) {
+  auto& self = context_.self;
   // CAF's defaults print to stdout, and end an actor for what others did wrong.
   self.set_default_handler(caf::drop);
   self.set_error_handler([](caf::error&) {});
@@ -35,12 +39,12 @@ actor::actor(birth born, std::string_view kind, std::string label)
       ++gauges_of(tenant().get(), shared()).chaos_kills;
       shared().log.write("chaos_kill", log_fields(kind_, tenant().get()));
     }
-    born_.self.quit(exit.reason);
+    context_.self.quit(exit.reason);
   });
   if (kind_.empty()) return;
   ++gauges_of(tenant().get(), shared()).live_actors;
   shared().census.with([&](auto& live) {
-    live[self.id()] = {kind, self.address(), tenant().get(), std::move(label)};
+    live[{group_of(tenant()), self.id()}] = {kind, &self, tenant().get(), std::move(label)};
   });
 }
 
@@ -48,7 +52,7 @@ actor::~actor() {
   // A step may own a subscription, which looks for its own step as it goes.
   std::exchange(steps_, {}).clear();
   if (kind_.empty()) return;
-  shared().census.with([&](auto& live) { live.erase(born_.self.id()); });
+  shared().census.with([&](auto& live) { live.erase({group_of(tenant()), context_.self.id()}); });
   --gauges_of(tenant().get(), shared()).live_actors;
 }
 
@@ -117,7 +121,7 @@ void actor::offload(std::function<void()> work, std::function<void(std::exceptio
 }
 
 void actor::on_down(std::function<void(const caf::down_msg&)> handler) const {
-  born_.self.set_down_handler(
+  context_.self.set_down_handler(
       [handler = std::move(handler)](caf::down_msg& down) { handler(down); });
 }
 
@@ -144,7 +148,7 @@ void actor::escalate(const actor_kind& failed_child) const {
   auto fields = log_fields(kind_, tenant().get());
   fields["child"] = failed_child.name;
   shared().log.write("actor_escalate", fields);
-  born_.self.quit(caf::sec::runtime_error);
+  context_.self.quit(caf::sec::runtime_error);
 }
 
 }  // namespace bulkhead

@@ -9,6 +9,7 @@
 #include <map>
 #include <optional>
 
+#include "actors/actor_kind.hpp"
 #include "actors/services.hpp"
 
 namespace bulkhead {
@@ -40,7 +41,7 @@ class child {
 };
 
 /// What every actor is started with.
-struct birth {
+struct actor_context {
   mailbox& self;
   services& shared;
   tenant_ptr tenant;  // Null above the tenants.
@@ -59,18 +60,19 @@ class actor {
   using step = std::function<void()>;
 
   /// One with no kind stands outside the tree: it is not counted, and chaos spares it.
-  actor(birth born, std::string_view kind, std::string label = {});
+  actor(actor_context context, std::string_view kind, std::string label = {});
   ~actor();
 
-  services& shared() const { return born_.shared; }
-  const tenant_ptr& tenant() const { return born_.tenant; }
-  os::event_loop& loop() const { return born_.self.loop; }
-  caf::actor_addr address() const { return born_.self.address(); }
+  services& shared() const { return context_.shared; }
+  const tenant_ptr& tenant() const { return context_.tenant; }
+  os::event_loop& loop() const { return context_.self.loop; }
+  caf::actor_addr address() const { return context_.self.address(); }
   template <class Handle>
   Handle own() const {
-    return caf::actor_cast<Handle>(&born_.self);
+    return caf::actor_cast<Handle>(&context_.self);
   }
-  void quit() const { born_.self.quit(); }
+  [[nodiscard]] os::subscription keep_place() const { return context_.self.keep_place(); }
+  void quit() const { context_.self.quit(); }
 
   /// The handler of `woken`.
   void resume(woken wake);
@@ -100,7 +102,7 @@ class actor {
     };
     const auto store = shared().store.copy();
     if (!store || !mailbox_of(store).try_reserve()) return again();
-    born_.self.request(store, caf::infinite, std::move(request))
+    context_.self.request(store, caf::infinite, std::move(request))
         .then([next](reply_to<Request>& reply) { next(std::move(reply.outcome)); },
               [next, again](const caf::error& reason) {
                 if (reason == caf::sec::request_receiver_down) return again();
@@ -111,17 +113,17 @@ class actor {
 
   template <class Reply>
   caf::typed_response_promise<Reply> promise_reply() const {
-    return born_.self.make_response_promise<caf::typed_response_promise<Reply>>();
+    return context_.self.make_response_promise<caf::typed_response_promise<Reply>>();
   }
 
   /// The end of an actor that is monitored or supervised goes to the handler.
   void on_down(std::function<void(const caf::down_msg&)> handler) const;
-  void monitor(const caf::actor_addr& other) const { born_.self.monitor(other); }
-  void demonitor(const caf::actor_addr& other) const { born_.self.demonitor(other); }
+  void monitor(const caf::actor_addr& other) const { context_.self.monitor(other); }
+  void demonitor(const caf::actor_addr& other) const { context_.self.demonitor(other); }
 
   template <class Child>
   child<Child> supervise(Child spawned) const {
-    born_.self.monitor(spawned);
+    context_.self.monitor(spawned);
     return child<Child>{std::move(spawned)};
   }
 
@@ -141,7 +143,7 @@ class actor {
     std::shared_ptr<std::atomic<bool>> is_on_its_way;  // Null if it runs only once.
   };
 
-  const birth born_;
+  const actor_context context_;
   const std::string_view kind_;
   std::map<std::string_view, restart_history> histories_;
   std::uint64_t steps_filed_ = 0;
@@ -157,7 +159,8 @@ class actor_with_state final : public mailbox {
   actor_with_state(caf::actor_config& config, os::event_loop& loop, std::size_t capacity,
                    services& shared, tenant_ptr tenant, Arguments... arguments)
       : mailbox(config, loop, capacity),
-        given_(std::in_place, birth{*this, shared, std::move(tenant)}, std::move(arguments)...) {}
+        given_(std::in_place, actor_context{*this, shared, std::move(tenant)},
+               std::move(arguments)...) {}
 
   caf::behavior make_behavior() override {
     std::apply([this](auto&... each) { state_.emplace(std::move(each)...); }, *given_);
@@ -169,11 +172,11 @@ class actor_with_state final : public mailbox {
   void on_exit() override { state_.reset(); }
 
  private:
-  std::optional<std::tuple<birth, Arguments...>> given_;
+  std::optional<std::tuple<actor_context, Arguments...>> given_;
   std::optional<Actor> state_;
 };
 
-/// `capacity` is that of its mailbox.
+/// `capacity` is that of its mailbox: 0 for one that is never offered work.
 template <class Actor, class... Arguments>
 typename Actor::handle spawn_on(os::event_loop& loop, std::size_t capacity, services& shared,
                                 tenant_ptr tenant, Arguments... arguments) {

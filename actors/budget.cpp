@@ -16,12 +16,12 @@ class budget : actor {
  public:
   using handle = budget_actor;
 
-  budget(birth born, port_actor port)
-      : actor(std::move(born), kinds::budget.name), port_(std::move(port)) {}
+  budget(actor_context context, router_actor router)
+      : actor(std::move(context), kinds::budget.name), router_(std::move(router)) {}
 
   handle::behavior_type make_behavior() {
     publish();
-    notify(port_, budget_started{own<handle>()});
+    notify(router_, budget_started{own<handle>()});
     on_down([this](const caf::down_msg& down) { child_ended(down); });
     return {
         [this](const request_slot& asked) { admit(asked.call); },
@@ -106,7 +106,7 @@ class budget : actor {
   // Sessions and delegates.
 
   void start_session(std::uint64_t id) {
-    sessions_[id] = supervise(spawn_session(shared(), tenant(), own<handle>(), port_, id));
+    sessions_[id] = supervise(spawn_session(shared(), tenant(), own<handle>(), router_, id));
   }
 
   /// Each is started by its first call, and by the next after it has ended.
@@ -191,7 +191,7 @@ class budget : actor {
   }
 
   const workspace& place_ = tenant()->place;
-  const port_actor port_;
+  const router_actor router_;
 
   slot_queue<call_actor> slots_{place_.settings.limits.max_concurrent,
                                 place_.settings.limits.mailbox};
@@ -213,8 +213,8 @@ class budget : actor {
 
 }  // namespace
 
-budget_actor spawn_budget(services& shared, const tenant_ptr& tenant, port_actor port) {
-  return spawn<budget>(shared, tenant, std::move(port));
+budget_actor spawn_budget(services& shared, const tenant_ptr& tenant, router_actor router) {
+  return spawn<budget>(shared, tenant, std::move(router));
 }
 
 }  // namespace bulkhead

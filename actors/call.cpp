@@ -14,13 +14,29 @@ constexpr milliseconds stall_margin{3000};
 constexpr milliseconds progress_interval{1000};
 constexpr milliseconds store_report_patience{500};
 
+/// Of each kind that can be offered work, in that group and above the tenants.
+std::map<std::string_view, mailbox_load> deepest_mailboxes(services& shared, std::uint64_t group) {
+  std::map<std::string_view, mailbox_load> deepest;
+  shared.census.with([&](const auto& live) {
+    for (const auto each : {std::uint64_t{0}, group}) {
+      const auto end = live.lower_bound({each + 1, 0});
+      for (auto next = live.lower_bound({each, 0}); next != end; ++next) {
+        const auto& actor = next->second;
+        const auto load = actor.box->load();
+        if (load.capacity > 0 && load.depth >= deepest[actor.kind].depth)
+          deepest[actor.kind] = load;
+      }
+    }
+  });
+  return deepest;
+}
+
 class running_call final : actor, call {
  public:
   using handle = call_actor;
 
-  running_call(birth born, call_parts parts)
-      : actor(std::move(born), kinds::call.name, std::move(parts.name)),
-        session_(std::move(parts.session)),
+  running_call(actor_context context, call_parts parts)
+      : actor(std::move(context), kinds::call.name, std::move(parts.name)),
         budget_(std::move(parts.budget)),
         ticket_(std::move(parts.ticket)),
         plan_(std::move(parts.plan)) {}
@@ -234,9 +250,7 @@ class running_call final : actor, call {
       then({.calls = own.calls(),
             .job_waiters = own.waiters,
             .store = store,
-            .mailboxes = {{kinds::session.name, mailbox_of(session_).load()},
-                          {kinds::budget.name, mailbox_of(budget_).load()},
-                          {kinds::store.name, mailbox_of(shared().store.copy()).load()}},
+            .mailboxes = deepest_mailboxes(shared(), tenant()->group),
             .live_actors = own.live_actors + common.live_actors,
             .restarts = own.restarts + common.restarts,
             .chaos_kills = own.chaos_kills + common.chaos_kills,
@@ -295,7 +309,6 @@ class running_call final : actor, call {
                                               watch_->wait.cancels, std::move(wake_up)});
   }
 
-  const session_actor session_;
   const budget_actor budget_;
   const shared_ticket ticket_;
   call_plan plan_;
@@ -320,7 +333,7 @@ class running_call final : actor, call {
 }  // namespace
 
 call_actor spawn_call(services& shared, const tenant_ptr& tenant, call_parts parts) {
-  return spawn<running_call>(shared, tenant, std::move(parts));
+  return spawn_on<running_call>(tenant->loop.events, 0, shared, tenant, std::move(parts));
 }
 
 }  // namespace bulkhead

@@ -47,7 +47,7 @@ std::vector<caf::actor_addr> victims_of(const chaos_plan& plan, services& shared
     for (const auto& [id, each] : live) {
       const bool is_of_tenant =
           !plan.tenant || (each.tenant != nullptr && each.tenant->place.tenant == plan.tenant);
-      if (is_of_tenant && plan.victims.contains(each.kind)) found.push_back(each.address);
+      if (is_of_tenant && plan.victims.contains(each.kind)) found.push_back(each.box->address());
     }
   });
   return found;

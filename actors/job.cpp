@@ -21,8 +21,8 @@ class job_watcher : actor {
  public:
   using handle = job_actor;
 
-  job_watcher(birth born, const std::string& id, bool may_start)
-      : actor(std::move(born), kinds::job.name, id), id_(id), may_start_(may_start) {}
+  job_watcher(actor_context context, const std::string& id, bool may_start)
+      : actor(std::move(context), kinds::job.name, id), id_(id), may_start_(may_start) {}
 
   handle::behavior_type make_behavior() {
     look();

@@ -9,6 +9,11 @@ bool mailbox::try_reserve() {
   return false;
 }
 
+os::subscription mailbox::keep_place() {
+  ++depth_;
+  return {&depth_, [](std::atomic<std::size_t>* depth) { --*depth; }};
+}
+
 void mailbox::enqueue(caf::mailbox_element_ptr message, caf::execution_unit* /*unit*/) {
   if (loop.is_current()) return event_based_actor::enqueue(std::move(message), nullptr);
   loop.post([this, alive = caf::strong_actor_ptr{ctrl()},
@@ -34,7 +39,7 @@ void kill(const caf::actor_addr& victim, caf::exit_reason reason) {
 }
 
 void report_progress(const call_ticket& ticket, json fields) {
-  std::ignore = offer(caf::actor_cast<port_actor>(ticket.port),
+  std::ignore = offer(caf::actor_cast<router_actor>(ticket.router),
                       call_progressed{ticket.id, std::move(fields)});
 }
 

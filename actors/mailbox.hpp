@@ -18,6 +18,8 @@ class mailbox : public caf::event_based_actor {
 
   /// Takes a place for one request, which must follow. False if it is full. Any thread may ask.
   bool try_reserve();
+  /// For a request that was taken out and must wait: it counts for as long as this is held.
+  [[nodiscard]] os::subscription keep_place();
   mailbox_load load() const { return {depth_, capacity_}; }
 
   using event_based_actor::enqueue;

@@ -34,13 +34,13 @@ class loop_thread {
 
 /// Asks the store for a caller that is no actor.
 template <class Request>
-class messenger : actor {
+class store_question : actor {
  public:
   using handle = accepts<>;
   using continuation = runtime::continuation<typename Request::answer>;
 
-  messenger(birth born, Request asked, std::weak_ptr<continuation> then)
-      : actor(std::move(born), {}) {
+  store_question(actor_context context, Request asked, std::weak_ptr<continuation> then)
+      : actor(std::move(context), {}) {
     ask_store(std::move(asked), [this, then = std::move(then)](auto outcome) {
       quit();
       if (const auto wanted = then.lock()) (*wanted)(std::move(outcome));
@@ -53,18 +53,18 @@ class messenger : actor {
 };
 
 template <class Request>
-os::subscription send_messenger(os::event_loop& loop, services& shared, Request asked,
-                                runtime::continuation<typename Request::answer> then) {
+os::subscription ask_from_outside(os::event_loop& loop, services& shared, Request asked,
+                                  runtime::continuation<typename Request::answer> then) {
   auto wanted = std::make_shared<decltype(then)>(std::move(then));
-  child sent{spawn_on<messenger<Request>>(loop, 0, shared, nullptr, std::move(asked),
-                                          std::weak_ptr{wanted})};
+  child sent{spawn_on<store_question<Request>>(loop, 0, shared, nullptr, std::move(asked),
+                                               std::weak_ptr{wanted})};
   return std::make_shared<std::pair<decltype(wanted), decltype(sent)>>(std::move(wanted),
                                                                        std::move(sent));
 }
 
 /// A job that was given its turn a moment ago should not have to wait for the next server.
-void start_admitted_jobs(job_store& jobs, const tenant_context& tenant, os::event_log& log) try {
-  const auto& place = tenant.place;
+void start_admitted_jobs(job_store& jobs, const workspace& place, actor_loop& loop,
+                         os::event_log& log) try {
   const pending_reads reads{pending_reads::brief_patience};
   for (const auto& [id, state] : jobs.live_jobs(place.tenant)) {
     if (state != job_state::running) continue;
@@ -74,8 +74,7 @@ void start_admitted_jobs(job_store& jobs, const tenant_context& tenant, os::even
     if (!now.is_readable) continue;
     jobs.runners()
         .of(now.job)
-        .control(now.job,
-                 {tenant.loop.events, tenant.loop.watcher, log, place.keeper, folder, true, [] {}})
+        .control(now.job, {loop.events, loop.watcher, log, place.keeper, folder, true, [] {}})
         ->start_before_exit(now);
   }
 } catch (const std::exception&) {
@@ -131,7 +130,8 @@ runtime::~runtime() {
   shared.workers.finish();
   loop.run_ready();
   for (const auto& [number, group] : shared.groups.copy()) {
-    if (group.drives_jobs) start_admitted_jobs(state_->jobs, *group.context, log);
+    if (group.drives_jobs)
+      start_admitted_jobs(state_->jobs, group.context->place, state_->own_loop, log);
   }
   state_->jobs.runners().finish();
 }
@@ -154,7 +154,7 @@ std::shared_ptr<tenant_group> runtime::add_tenant(workspace place, const tenant_
   auto context = std::make_shared<const tenant_context>(
       ++state_->groups_added, options.loop != nullptr ? *options.loop : state_->own_loop,
       std::move(place), options.special_tools, state_->providers, state_->shares_slots);
-  return open_port(state_->shared, std::move(context), options.drives_jobs, state_->successor);
+  return start_group(state_->shared, std::move(context), options.drives_jobs, state_->successor);
 }
 
 void runtime::expect_calls(std::size_t slots) {
@@ -168,21 +168,21 @@ void runtime::share_slots(std::size_t slots) {
 }
 
 os::subscription runtime::check_store(continuation<store_report> then) {
-  return send_messenger(loop, state_->shared, report_store{"_health"}, std::move(then));
+  return ask_from_outside(loop, state_->shared, report_store{"_health"}, std::move(then));
 }
 
 os::subscription runtime::measure_usage(continuation<usage_by_tenant> then) {
-  return send_messenger(loop, state_->shared, report_usage{}, std::move(then));
+  return ask_from_outside(loop, state_->shared, report_usage{}, std::move(then));
 }
 
 os::subscription runtime::list_all_jobs(job_query query, continuation<job_page> then) {
-  return send_messenger(loop, state_->shared, list_jobs{{}, query}, std::move(then));
+  return ask_from_outside(loop, state_->shared, list_jobs{{}, query}, std::move(then));
 }
 
 os::subscription runtime::find_idle(std::vector<std::string> tenants,
                                     continuation<std::vector<std::string>> then) {
-  return send_messenger(loop, state_->shared, find_idle_tenants{std::move(tenants)},
-                        std::move(then));
+  return ask_from_outside(loop, state_->shared, find_idle_tenants{std::move(tenants)},
+                          std::move(then));
 }
 
 std::vector<runtime::live_actor> runtime::census() const {
@@ -203,7 +203,7 @@ bool runtime::has_failed() const {
   return state_->has_supervisor_ended;
 }
 
-void runtime::unleash(chaos_plan plan) {
+void runtime::rehearse_failure(chaos_plan plan) {
   if (plan.kills_per_second == 0) return;
   log.write("chaos_start", {{"rate", plan.kills_per_second}, {"seed", plan.seed}});
   state_->chaos = start_chaos(std::move(plan), state_->shared, loop);

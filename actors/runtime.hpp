@@ -67,7 +67,7 @@ class runtime {
   /// The supervisor ran out of restarts. It has also stopped the loop.
   bool has_failed() const;
 
-  void unleash(chaos_plan plan);
+  void rehearse_failure(chaos_plan plan);
   /// Kills the oldest of the plan's victims, as a crash would. False if there is none.
   bool kill_one(const chaos_plan& plan);
 

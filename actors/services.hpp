@@ -35,7 +35,7 @@ using tenant_ptr = std::shared_ptr<const tenant_context>;
 struct services {
   struct listed_actor {
     std::string_view kind;
-    caf::actor_addr address;
+    const mailbox* box;
     const tenant_context* tenant;  // Null above the tenants.
     std::string label;             // A call's tool, a job's id or a delegate's name.
   };
@@ -56,7 +56,8 @@ struct services {
 
   locked<store_actor> store;  // The newest, which may have died.
   locked<std::map<std::uint64_t, listed_group>> groups;
-  locked<std::map<caf::actor_id, listed_actor>> census;
+  /// By group, which is 0 above the tenants, and then by age.
+  locked<std::map<std::pair<std::uint64_t, caf::actor_id>, listed_actor>> census;
 
   bulkhead::gauges gauges;                     // Of the supervisor and the store.
   std::atomic<std::uint64_t> chaos_kills = 0;  // In all.

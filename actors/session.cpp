@@ -11,11 +11,11 @@ class session : actor {
  public:
   using handle = session_actor;
 
-  session(birth born, budget_actor budget, const port_actor& port, std::uint64_t id)
-      : actor(std::move(born), kinds::session.name),
+  session(actor_context context, budget_actor budget, const router_actor& router, std::uint64_t id)
+      : actor(std::move(context), kinds::session.name),
         budget_(std::move(budget)),
-        on_end_(port, session_ended{id, address().id()}) {
-    notify(port, session_started{id, own<handle>()});
+        on_end_(router, session_ended{id, address().id()}) {
+    notify(router, session_started{id, own<handle>()});
   }
 
   handle::behavior_type make_behavior() {
@@ -48,9 +48,9 @@ class session : actor {
       return asked.ticket->answer(std::move(refusal));
     }
     const bool needs_slot = plan.needs_slot;
-    const auto call = spawn_call(
-        shared(), tenant(),
-        {own<handle>(), budget_, std::move(asked.ticket), std::move(asked.name), std::move(plan)});
+    const auto call =
+        spawn_call(shared(), tenant(),
+                   {budget_, std::move(asked.ticket), std::move(asked.name), std::move(plan)});
     calls_.emplace(call.id(), open_call{newest_, supervise(call)});
     // Asked for here and not by the call, so that slots go out in the order of the requests.
     if (needs_slot && !offer(budget_, request_slot{call})) notify(call, slot_refused{});
@@ -73,8 +73,8 @@ class session : actor {
 }  // namespace
 
 session_actor spawn_session(services& shared, const tenant_ptr& tenant, budget_actor budget,
-                            port_actor port, std::uint64_t id) {
-  return spawn<session>(shared, tenant, std::move(budget), std::move(port), id);
+                            router_actor router, std::uint64_t id) {
+  return spawn<session>(shared, tenant, std::move(budget), std::move(router), id);
 }
 
 }  // namespace bulkhead

@@ -17,15 +17,14 @@ supervisor_actor spawn_supervisor(services& shared, os::event_loop& loop, store_
 
 store_actor spawn_store(services& shared, store_parts parts);
 
-tenant_actor spawn_tenant(services& shared, const tenant_ptr& tenant, port_actor port);
+tenant_actor spawn_tenant(services& shared, const tenant_ptr& tenant, router_actor router);
 
-budget_actor spawn_budget(services& shared, const tenant_ptr& tenant, port_actor port);
+budget_actor spawn_budget(services& shared, const tenant_ptr& tenant, router_actor router);
 
 session_actor spawn_session(services& shared, const tenant_ptr& tenant, budget_actor budget,
-                            port_actor port, std::uint64_t id);
+                            router_actor router, std::uint64_t id);
 
 struct call_parts {
-  session_actor session;
   budget_actor budget;
   shared_ticket ticket;
   std::string name;
@@ -37,9 +36,9 @@ call_actor spawn_call(services& shared, const tenant_ptr& tenant, call_parts par
 
 job_actor spawn_job(services& shared, const tenant_ptr& tenant, std::string id, bool may_start);
 
-/// Starts a tenant's group, and its port.
-std::shared_ptr<tenant_group> open_port(services& shared, tenant_ptr tenant, bool drives_jobs,
-                                        standby* successor);
+/// Starts a tenant's group, and its router.
+std::shared_ptr<tenant_group> start_group(services& shared, tenant_ptr tenant, bool drives_jobs,
+                                          standby* successor);
 
 /// What a call that is stopped before it starts is answered. A client that cancelled is sent no
 /// answer, so this is worded for the other reason to stop.

@@ -20,9 +20,15 @@ struct open_request {
   open_request(const open_request&) = delete;
   open_request& operator=(const open_request&) = delete;
   ~open_request() {
-    // Only what has changed nothing may be asked again.
-    if (reply.pending())
-      reply.deliver(caf::error{writes ? caf::sec::runtime_error : caf::sec::request_receiver_down});
+    if (!reply.pending()) return;
+    // A read is asked again. A job is not, since the folder of this attempt has yet to be removed.
+    if (writes) {
+      reply.deliver(reply_to<Request>{
+          failure{error_class::actor_crashed,
+                  "The store crashed before it had this job, so none was started."}});
+    } else {
+      reply.deliver(caf::error{caf::sec::request_receiver_down});
+    }
   }
 
   static constexpr bool writes = std::is_same_v<Request, add_job>;
@@ -37,8 +43,10 @@ class store : actor {
  public:
   using handle = store_actor;
 
-  store(birth born, store_parts parts)
-      : actor(std::move(born), kinds::store.name), jobs_(parts.jobs), successor_(parts.successor) {}
+  store(actor_context context, store_parts parts)
+      : actor(std::move(context), kinds::store.name),
+        jobs_(parts.jobs),
+        successor_(parts.successor) {}
 
   handle::behavior_type make_behavior() {
     return {
@@ -67,7 +75,7 @@ class store : actor {
   void attempt(std::shared_ptr<open_request<Request>> open) try {
     open->reply.deliver(reply_to<Request>{answer(open->asked, open->reads)});
   } catch (const no_answer_yet&) {
-    retry_after(slow_folder_interval, [this, open] { attempt(open); });
+    retry_after(slow_folder_interval, [this, open, place = keep_place()] { attempt(open); });
   } catch (const failure& refused) {
     open->reply.deliver(reply_to<Request>{refused});
   } catch (const std::exception& error) {  // Damaged data has many ways to throw.
@@ -77,6 +85,8 @@ class store : actor {
   }
 
   job answer(const add_job& asked, const pending_reads& reads) {
+    // A shared folder can take seconds, and nobody would learn of a job that came of it now.
+    if (asked.record.placement && asked.ticket->is_answered()) throw stopped_before_start();
     auto added = asked.command ? jobs_.submit(asked.record, *asked.command, asked.limits, reads)
                                : jobs_.adopt(asked.record, asked.limits);
     asked.ticket->note_committed(added.id);

@@ -12,8 +12,8 @@ class supervisor : actor {
  public:
   using handle = supervisor_actor;
 
-  supervisor(birth born, store_parts store)
-      : actor(std::move(born), kinds::supervisor.name), store_parts_(store) {}
+  supervisor(actor_context context, store_parts store)
+      : actor(std::move(context), kinds::supervisor.name), store_parts_(store) {}
 
   handle::behavior_type make_behavior() {
     start_store();
@@ -38,7 +38,7 @@ class supervisor : actor {
  private:
   struct group {
     tenant_ptr tenant;
-    port_actor port;
+    router_actor router;
     child<tenant_actor> running;
     restart_history history;
     os::subscription rest;
@@ -55,10 +55,12 @@ class supervisor : actor {
     const auto tenant = shared().groups.with([&](const auto& listed) {
       return listed.contains(asked.group) ? listed.at(asked.group).context : nullptr;
     });
-    if (tenant) start(groups_[asked.group] = {tenant, asked.port});
+    if (tenant) start(groups_[asked.group] = {tenant, asked.router});
   }
 
-  void start(group& own) { own.running = supervise(spawn_tenant(shared(), own.tenant, own.port)); }
+  void start(group& own) {
+    own.running = supervise(spawn_tenant(shared(), own.tenant, own.router));
+  }
 
   void child_ended(const caf::down_msg& down) {
     if (store_.is(down.source)) {

@@ -4,13 +4,13 @@
 namespace bulkhead {
 namespace {
 
-/// The compartment: a budget that keeps failing uses up this actor's restarts, not its parent's.
-class compartment : actor {
+/// A budget that keeps failing uses up this actor's restarts, not its parent's.
+class tenant_supervisor : actor {
  public:
   using handle = tenant_actor;
 
-  compartment(birth born, port_actor port)
-      : actor(std::move(born), kinds::tenant.name), port_(std::move(port)) {}
+  tenant_supervisor(actor_context context, router_actor router)
+      : actor(std::move(context), kinds::tenant.name), router_(std::move(router)) {}
 
   handle::behavior_type make_behavior() {
     start_budget();
@@ -21,16 +21,16 @@ class compartment : actor {
   }
 
  private:
-  void start_budget() { budget_ = supervise(spawn_budget(shared(), tenant(), port_)); }
+  void start_budget() { budget_ = supervise(spawn_budget(shared(), tenant(), router_)); }
 
-  const port_actor port_;
+  const router_actor router_;
   child<budget_actor> budget_;
 };
 
 }  // namespace
 
-tenant_actor spawn_tenant(services& shared, const tenant_ptr& tenant, port_actor port) {
-  return spawn<compartment>(shared, tenant, std::move(port));
+tenant_actor spawn_tenant(services& shared, const tenant_ptr& tenant, router_actor router) {
+  return spawn_on<tenant_supervisor>(tenant->loop.events, 0, shared, tenant, std::move(router));
 }
 
 }  // namespace bulkhead

@@ -49,7 +49,7 @@ int serve(const serve_options& given) {
         });
     started["listen"] = health_server->address().text();
   }
-  server.actors.unleash(chaos);
+  server.actors.rehearse_failure(chaos);
   return serve_until_stopped(server, std::move(streams), std::move(started));
 }
 

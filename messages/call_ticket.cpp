@@ -36,7 +36,7 @@ void call_ticket::answer(tool_result result) {
     result.structured["job_id"] = *job_id_;
     result.text += fmt::format("Its job is recorded as {}.", *job_id_);
   }
-  caf::anon_send(port, call_answered{id, std::move(result), started_at_});
+  caf::anon_send(router, call_answered{id, std::move(result), started_at_});
 }
 
 }  // namespace bulkhead

@@ -31,8 +31,8 @@ struct call_answered {
 /// `actor_crashed` itself. So exactly one `call_answered` is sent. Thread-safe.
 class call_ticket {
  public:
-  call_ticket(caf::actor port, call_id id, bool wants_progress)
-      : port(std::move(port)), id(id), wants_progress(wants_progress) {}
+  call_ticket(caf::actor router, call_id id, bool wants_progress)
+      : router(std::move(router)), id(id), wants_progress(wants_progress) {}
   call_ticket(const call_ticket&) = delete;
   call_ticket& operator=(const call_ticket&) = delete;
   ~call_ticket();
@@ -46,7 +46,7 @@ class call_ticket {
   void answer(tool_result result);
   bool is_answered();
 
-  const caf::actor port;
+  const caf::actor router;
   const call_id id;
   const bool wants_progress;
 

@@ -230,7 +230,7 @@ using budget_actor =
 /// It only supervises.
 using tenant_actor = accepts<>;
 
-// A port.
+// A router.
 
 /// Asks for `drive_jobs`, and then a `set_session` for each that is open.
 struct budget_started {
@@ -256,7 +256,7 @@ struct call_progressed {
 };
 
 /// The address of one tenant's connections. It stands outside the tree, and outlasts its restarts.
-using port_actor =
+using router_actor =
     accepts<budget_started, session_started, session_ended, call_progressed, call_answered>;
 
 // The supervisor.
@@ -264,7 +264,7 @@ using port_actor =
 struct start_tenant {
   static constexpr bool passes_bound = true;
   std::uint64_t group;
-  port_actor port;
+  router_actor router;
 };
 
 struct stop_tenant {

@@ -37,7 +37,7 @@ struct runtime_report {
   call_counts calls;
   std::size_t job_waiters = 0;
   std::optional<store_report> store;  // Empty if it failed or did not answer in time.
-  std::vector<std::pair<std::string_view, mailbox_load>> mailboxes;  // On the way of this call.
+  std::map<std::string_view, mailbox_load> mailboxes;  // The deepest of each kind of actor.
   std::size_t live_actors = 0;
   std::uint64_t restarts = 0;
   std::uint64_t chaos_kills = 0;

@@ -50,7 +50,9 @@ std::string encode_job(const job& record, std::string_view earlier) {
   set_time(fields, "ended_at_ms", record.ended_at);
   auto merged = json::parse(earlier);
   merged.update(fields, true);
-  merged.emplace("keeper_level", 6);  // 0.2.0, which may share the store, reads no job without it.
+  // 0.2.0, which may share the store, needs this key. Above 5, it shows the job and does not start
+  // it.
+  merged.emplace("keeper_level", 6);
   return to_line(merged);
 }
 

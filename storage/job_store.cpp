@@ -71,19 +71,19 @@ void require_same_work(const job& earlier, const job& record) {
 /// A new job's shared folder. It holds secrets, so it goes unless the job is committed, even
 /// if whoever asked for it has given up long before.
 struct draft_folder {
-  draft_folder(shared_folders::lane lane, os::job_folder folder)
-      : lane(std::move(lane)), folder(std::move(folder)) {}
+  draft_folder(shared_folders::worker_ptr worker, os::job_folder folder)
+      : worker(std::move(worker)), folder(std::move(folder)) {}
   draft_folder(const draft_folder&) = delete;
   draft_folder& operator=(const draft_folder&) = delete;
   ~draft_folder() {
     try {
-      if (!is_kept) lane->run([unwanted = folder] { unwanted.remove(); });
+      if (!is_kept) worker->run([unwanted = folder] { unwanted.remove(); });
     } catch (const std::system_error&) {
       // With no thread to be had, it is left to the search for strays.
     }
   }
 
-  const shared_folders::lane lane;
+  const shared_folders::worker_ptr worker;
   const os::job_folder folder;
   bool is_kept = false;
 };
@@ -149,16 +149,16 @@ job job_store::submit(const job& record, const or_failure<launch>& command,
 job job_store::submit_remote(const job& record, const launch& command, const job_settings& limits,
                              const pending_reads& reads) {
   const auto shared_path = record.placement->folder_of(record.id);
-  const auto lane = shared_.lane_at(shared_path);
+  const auto worker = shared_.worker_at(shared_path);
   std::shared_ptr<draft_folder> draft;
   try {
-    draft =
-        reads.ask(*lane, record.id, [lane, folder = folder_.job(record.id), shared_path, command] {
-          auto made = std::make_shared<draft_folder>(lane, folder);
-          folder.create_at(shared_path);
-          folder.prepare(command);
-          return made;
-        });
+    draft = reads.ask(*worker, record.id,
+                      [worker, folder = folder_.job(record.id), shared_path, command] {
+                        auto made = std::make_shared<draft_folder>(worker, folder);
+                        folder.create_at(shared_path);
+                        folder.prepare(command);
+                        return made;
+                      });
   } catch (const std::system_error& error) {
     const failure failed{error_class::storage_failed,
                          fmt::format("The folder of the runner {} failed: {}.",
@@ -368,12 +368,13 @@ job_snapshot job_store::refresh(const job& stored, const pending_reads& reads) {
   job_snapshot now{stored};
   try {
     const auto folder = folder_.job(stored.id);
-    const auto lane = stored.placement && !stored.is_settled() ? shared_.lane_of(folder) : nullptr;
-    now = lane ? reads.ask(*lane, stored.id,
-                           [stored, folder, runners = runners_] {
-                             return take_snapshot(stored, folder, runners);
-                           })
-               : take_snapshot(stored, folder, runners_);
+    const auto worker =
+        stored.placement && !stored.is_settled() ? shared_.worker_of(folder) : nullptr;
+    now = worker ? reads.ask(*worker, stored.id,
+                             [stored, folder, runners = runners_] {
+                               return take_snapshot(stored, folder, runners);
+                             })
+                 : take_snapshot(stored, folder, runners_);
   } catch (const std::runtime_error& error) {
     // One job must not stop the queue or hide the others of a list.
     now.job.reason = fmt::format("as last recorded: {}", error.what());

@@ -27,11 +27,11 @@ std::optional<timestamp> expiry_round::choose(const job_tables& tables, const st
 void expiry_round::delete_files(const state_folder& state, shared_folders& shared) const {
   for (const auto& id : logs_) {
     const auto folder = state.job(id);
-    shared.tend(folder, [folder] { os::remove_log(folder.path()); });
+    shared.change_in(folder, [folder] { os::remove_log(folder.path()); });
   }
   for (const auto& id : whole_jobs_) {
     const auto folder = state.job(id);
-    shared.tend(folder, [folder] { folder.remove(); });
+    shared.change_in(folder, [folder] { folder.remove(); });
   }
 }
 

@@ -31,16 +31,17 @@ class pending_reads {
   explicit pending_reads(milliseconds patience = usual_patience, meanwhile mode = meanwhile::wait)
       : patience_(patience), mode_(mode) {}
 
-  /// What `question` returns or throws. Throws `std::system_error` if the lane is stuck.
+  /// What `question` returns or throws. Throws `std::system_error` if the worker is stuck.
   template <class Question>
-  auto ask(os::worker_pool& lane, const std::string& job_id, Question question) const {
-    return std::any_cast<std::invoke_result_t<Question>>(answer(lane, job_id, std::move(question)));
+  auto ask(os::worker_pool& worker, const std::string& job_id, Question question) const {
+    return std::any_cast<std::invoke_result_t<Question>>(
+        answer(worker, job_id, std::move(question)));
   }
 
  private:
   using answer_map = std::map<std::string, std::shared_future<std::any>>;
 
-  const std::any& answer(os::worker_pool& lane, const std::string& job_id,
+  const std::any& answer(os::worker_pool& worker, const std::string& job_id,
                          std::function<std::any()> question) const;
 
   milliseconds patience_;
@@ -52,27 +53,27 @@ class pending_reads {
 class shared_folders {
  public:
   /// Works in one runner's folder, in order.
-  using lane = std::shared_ptr<os::worker_pool>;
+  using worker_ptr = std::shared_ptr<os::worker_pool>;
 
   shared_folders() = default;
   shared_folders(const shared_folders&) = delete;
   shared_folders& operator=(const shared_folders&) = delete;
-  /// Lets the lanes finish, but for those that are stuck.
+  /// Lets the workers finish, but for those that are stuck.
   ~shared_folders();
 
   /// For a job's folder as the other machines see it.
-  lane lane_at(const std::string& shared_path);
+  worker_ptr worker_at(const std::string& shared_path);
   /// Null for a folder that is not shared.
-  lane lane_of(const os::job_folder& folder);
+  worker_ptr worker_of(const os::job_folder& folder);
 
-  /// Runs `change` on the folder's lane, or now if it has none.
-  void tend(const os::job_folder& folder, std::function<void()> change);
+  /// Runs `change` on the folder's worker, or now if it has none.
+  void change_in(const os::job_folder& folder, std::function<void()> change);
 
   /// False if it is shared and hangs.
   bool answers(const os::job_folder& folder);
 
  private:
-  std::map<std::string, lane> lanes_;
+  std::map<std::string, worker_ptr> workers_;
 };
 
 }  // namespace bulkhead

@@ -28,6 +28,7 @@ struct latency_histogram {
 };
 
 /// What the calls since the start add up to, and those of the last few minutes. Has no timer.
+/// For one thread, so each loop that has connections needs its own.
 class call_metrics {
  public:
   static constexpr milliseconds slice_length{5000};

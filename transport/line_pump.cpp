@@ -10,6 +10,8 @@ namespace {
 namespace asio = boost::asio;
 using boost::system::error_code;
 
+constexpr std::size_t max_kept_bytes = std::size_t{256} * 1024;  // Of a buffer that is empty.
+
 /// Asio makes a descriptor non-blocking, which a terminal's shell would then have to live with.
 class borrowed_stream : public asio::posix::stream_descriptor {
  public:
@@ -63,6 +65,7 @@ struct line_pump::state : std::enable_shared_from_this<state> {
     if (is_writing || !sink) return;
     if (sent == sending.size()) {
       sending.clear();
+      if (sending.capacity() > max_kept_bytes) sending.shrink_to_fit();
       sending.swap(queued);
       sent = 0;
     }

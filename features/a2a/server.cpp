@@ -89,23 +89,28 @@ void server::admit(const exchange_ptr& exchange) {
   if (const auto type = exchange->request.headers.media_type();
       type != "application/json" && type != "application/a2a+json")
     return exchange->respond(http::refusal(415, "Send Content-Type: application/json."));
-  const auto& seat = seats_.try_emplace(*caller, std::make_shared<bool>()).first->second;
-  if (seat.use_count() > max_requests_per_caller)
+  const auto& counted = open_requests_.try_emplace(*caller, std::make_shared<bool>()).first->second;
+  if (counted.use_count() > max_requests_per_caller)
     return exchange->respond(
         http::refusal(429, "You have too many requests open.", {{"Retry-After", "1"}}));
-  exchange->held.push_back(seat);
+  exchange->held.push_back(counted);
   exchange->read_body(guard_body, [this, exchange, caller] { dispatch(exchange, *caller); });
 }
 
 void server::dispatch(const exchange_ptr& exchange, const std::string& caller) {
-  const bool may_stream = seats_.at(caller).use_count() - 1 <= max_streams_per_caller;
-  worker_.run([=, this, exchange = exchange, version = version_in(exchange->request),
-               body = std::move(exchange->request.body)]() mutable {
-    loop_.post([this, exchange = std::move(exchange),
-                ready = answer_request(tasks_, caller, version, std::move(body), may_stream)] {
-      deliver(exchange, ready);
-    });
-  });
+  const bool may_stream = open_requests_.at(caller).use_count() - 1 <= max_streams_per_caller;
+  background_.run(
+      [&tasks = tasks_, caller, may_stream, version = version_in(exchange->request),
+       body = std::move(exchange->request.body)]() mutable {
+        return answer_request(tasks, caller, version, std::move(body), may_stream);
+      },
+      [this, exchange](std::future<answer> ready) {
+        try {
+          deliver(exchange, ready.get());
+        } catch (const std::exception&) {
+          exchange->respond(http::refusal(500, "The server failed on this request."));
+        }
+      });
 }
 
 void server::deliver(const exchange_ptr& exchange, const answer& ready) {
@@ -122,16 +127,21 @@ void server::deliver(const exchange_ptr& exchange, const answer& ready) {
 void server::check(const std::shared_ptr<stream>& open) {
   open->is_due = std::exchange(open->is_being_checked, true);
   if (open->is_due) return;
-  worker_.run(
-      [this, weak = std::weak_ptr{open}, task_id = open->task_id, request_id = open->request_id] {
-        loop_.post([this, weak, rest = rest_of_stream(tasks_, task_id, request_id)] {
-          const auto checked = weak.lock();
-          if (!checked) return;
-          checked->is_being_checked = false;
-          if (!caller_of(*checked->exchange)) return end(checked, {});
-          if (!rest.empty()) return end(checked, rest);
-          if (checked->is_due) check(checked);
-        });
+  background_.run(
+      [&tasks = tasks_, task_id = open->task_id, request_id = open->request_id] {
+        return rest_of_stream(tasks, task_id, request_id);
+      },
+      [this, weak = std::weak_ptr{open}](auto outcome) {
+        const auto checked = weak.lock();
+        if (!checked) return;
+        checked->is_being_checked = false;
+        if (!caller_of(*checked->exchange)) return end(checked, {});
+        try {
+          if (const auto rest = outcome.get(); !rest.empty()) return end(checked, rest);
+        } catch (const std::exception&) {
+          return end(checked, {});  // The caller can subscribe again.
+        }
+        if (checked->is_due) check(checked);
       });
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/event_log.hpp"
 #include "base/file_watcher.hpp"
-#include "base/worker_pool.hpp"
+#include "base/offloader.hpp"
 #include "features/a2a/methods.hpp"
 #include "governance/tokens.hpp"
 #include "transport/http/server.hpp"
@@ -45,14 +45,15 @@ class server {
   os::event_log& log_;
   token_finder tokens_;
   const inbox tasks_;
-  std::map<std::string, std::shared_ptr<void>>
-      seats_;  // A caller's use count is that of its requests.
+  /// By caller, as the use count.
+  std::map<std::string, std::shared_ptr<void>> open_requests_;
   std::list<std::shared_ptr<stream>> streams_;
   os::file_watcher watcher_;
   os::subscription doorbell_;
   os::subscription next_recheck_;
   http_server http_;
   os::worker_pool worker_{1};
+  os::offloader background_{loop_, worker_};
 };
 
 }  // namespace bulkhead::a2a

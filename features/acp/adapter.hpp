@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/runtime.hpp"
 #include "features/acp/relay.hpp"
 #include "transport/stdio_server.hpp"
 

@@ -16,8 +16,7 @@ std::string path_of(std::string_view tenant) {
 void authenticator::configure(std::string origin, const std::optional<oauth_settings>& oauth) {
   origin_ = std::move(origin);
   if (oauth && oauth_ && oauth_->rules == *oauth) return oauth_->distrust();
-  oauth_ =
-      oauth ? std::make_shared<key_source>(actors_.loop, actors_.log, fetcher_, *oauth) : nullptr;
+  oauth_ = oauth ? std::make_shared<key_source>(actors_.log, background_, *oauth) : nullptr;
 }
 
 bool authenticator::admits(http_exchange& exchange, std::string_view name,

@@ -35,6 +35,7 @@ class authenticator {
   std::string origin_;
   std::shared_ptr<key_source> oauth_;
   os::worker_pool fetcher_{2};
+  os::offloader background_{actors_.loop, fetcher_};
 };
 
 }  // namespace bulkhead

@@ -58,34 +58,22 @@ void body_parser::start_next() {
   if (orders_.empty()) return;
   const auto number = orders_.begin()->first;
   auto& request = orders_.begin()->second.exchange->request;
-  const auto report = [this, &loop = loop_, alive = std::weak_ptr{alive_},
-                       number](std::optional<parsed_body> outcome) {
-    loop.post([this, alive, number, outcome = std::move(outcome)]() mutable {
-      if (!alive.expired()) finish(number, std::move(outcome));
-    });
-  };
   is_parsing_ = true;
-  try {
-    threads_.run([report, body = std::move(request.body), headers = request.headers]() mutable {
-      try {
-        report(parse_body(std::move(body), headers));
-      } catch (const std::exception&) {
-        report(std::nullopt);
-      }
-    });
-  } catch (const std::exception&) {
-    report(std::nullopt);  // No thread could be had.
-  }
+  background_.run(
+      [body = std::move(request.body), headers = request.headers]() mutable {
+        return parse_body(std::move(body), headers);
+      },
+      [this, number](auto outcome) { finish(number, std::move(outcome)); });
 }
 
-void body_parser::finish(std::uint64_t number, std::optional<parsed_body> outcome) {
+void body_parser::finish(std::uint64_t number, std::future<parsed_body> outcome) {
   const auto done = orders_.extract(number);
   is_parsing_ = false;
   start_next();
   if (done.empty()) return;
   const auto& [exchange, then] = done.mapped();
   try {
-    then(std::move(outcome).value());
+    then(outcome.get());
   } catch (const std::exception&) {
     exchange->respond(http::refusal(500, "The server failed on this request."));
   }

@@ -2,8 +2,7 @@
 
 #include <map>
 
-#include "base/event_loop.hpp"
-#include "base/worker_pool.hpp"
+#include "base/offloader.hpp"
 #include "messages/mcp.hpp"
 #include "transport/http/exchange.hpp"
 
@@ -23,7 +22,7 @@ class body_parser {
  public:
   using continuation = std::function<void(parsed_body)>;
 
-  body_parser(os::event_loop& loop, os::worker_pool& threads) : loop_(loop), threads_(threads) {}
+  body_parser(os::event_loop& loop, os::worker_pool& threads) : background_(loop, threads) {}
   body_parser(const body_parser&) = delete;
   body_parser& operator=(const body_parser&) = delete;
 
@@ -38,14 +37,12 @@ class body_parser {
   };
 
   void start_next();
-  void finish(std::uint64_t number, std::optional<parsed_body> outcome);
+  void finish(std::uint64_t number, std::future<parsed_body> outcome);
 
-  os::event_loop& loop_;
-  os::worker_pool& threads_;
+  os::offloader background_;
   std::uint64_t orders_taken_ = 0;
   std::map<std::uint64_t, order> orders_;
   bool is_parsing_ = false;
-  std::shared_ptr<void> alive_ = std::make_shared<bool>();
 };
 
 }  // namespace bulkhead

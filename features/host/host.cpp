@@ -27,7 +27,7 @@ host::host(runtime& actors, const state_folder& state, const os::keeper_program&
            const tenant_troubles& troubles)
     : commons_{actors, state, keeper},
       health_(actors),
-      gate_(actors, grants),
+      authenticator_(actors, grants),
       server_(std::in_place, actors.loop, tables_of(resolved).host->listen,
               tables_of(resolved).host->connections,
               [this](const exchange_ptr& exchange) { handle(exchange); }),
@@ -49,8 +49,8 @@ void host::reconfigure(const settings& resolved, const tenant_troubles& troubles
   commons_.top_level.parts.edit<host_tables>() = {};
   server_->set_limits(rules.connections);
   commons_.actors.share_slots(rules.max_concurrent);
-  gate_.configure(rules.public_url.value_or(http::url{.authority = address()}).origin(),
-                  rules.oauth);
+  authenticator_.configure(rules.public_url.value_or(http::url{.authority = address()}).origin(),
+                           rules.oauth);
 
   std::set<std::string_view> names;
   commons_.troubles = troubles;
@@ -89,11 +89,13 @@ void host::handle(const exchange_ptr& exchange) try {
 void host::route(const exchange_ptr& exchange) {
   const auto path = exchange->request.path();
   if (const auto name = tenant_in(path)) return serve_tenant(exchange, *name);
-  if (admin_.covers(path)) return admin_.answer(exchange, gate_.is_admin(exchange->request));
+  if (admin_.covers(path))
+    return admin_.answer(exchange, authenticator_.is_admin(exchange->request));
   if (path.starts_with(metadata_path) && exchange->request.method == "GET") {
     const auto rest = path.substr(metadata_path.size());
     const auto name = tenant_in(rest);
-    if (const auto metadata = name || rest.empty() ? gate_.resource_metadata(name) : std::nullopt) {
+    if (const auto metadata =
+            name || rest.empty() ? authenticator_.resource_metadata(name) : std::nullopt) {
       return exchange->respond(http::json_response(200, to_line(*metadata)));
     }
   }
@@ -109,7 +111,7 @@ void host::serve_tenant(const exchange_ptr& exchange, std::string_view name) {
   const auto again = [this, alive = std::weak_ptr{alive_}, exchange] {
     if (!alive.expired()) handle(exchange);
   };
-  if (!gate_.admits(*exchange, name, identity, again)) return;
+  if (!authenticator_.admits(*exchange, name, identity, again)) return;
   if (suspended == suspended_.end()) return found->second->serve(exchange);
   exchange->respond(
       http::refusal(503,

@@ -39,7 +39,7 @@ class host {
   std::vector<std::weak_ptr<hosted_tenant>> retired_;  // With calls that have yet to end.
   std::map<std::string, tenant_identity, std::less<>> suspended_;  // Their roots do not resolve.
   health_routes health_;
-  authenticator gate_;
+  authenticator authenticator_;
   std::optional<http_server> server_;
   admin_routes admin_;
   os::subscription drain_timer_;

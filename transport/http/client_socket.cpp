@@ -24,9 +24,9 @@ constexpr std::chrono::microseconds time_per_byte{62};
 constexpr milliseconds longest_stream_silence{15'000};
 
 /// A read is out even while a request is being handled, to notice a hang-up.
-class beast_link final : public client_socket, public std::enable_shared_from_this<beast_link> {
+class beast_socket final : public client_socket, public std::enable_shared_from_this<beast_socket> {
  public:
-  beast_link(link_pool& pool, tcp::socket socket) : pool_(pool), socket_(std::move(socket)) {}
+  beast_socket(socket_pool& pool, tcp::socket socket) : pool_(pool), socket_(std::move(socket)) {}
 
   void start() {
     error_code gone;
@@ -53,7 +53,7 @@ class beast_link final : public client_socket, public std::enable_shared_from_th
 
   class exchange final : public http_exchange {
    public:
-    explicit exchange(beast_link& way) : way(&way) {}
+    explicit exchange(beast_socket& way) : way(&way) {}
 
     void read_body(body_guard guard, std::function<void()> then) override {
       if (way != nullptr) way->shared_from_this()->read_body(std::move(guard), std::move(then));
@@ -74,7 +74,7 @@ class beast_link final : public client_socket, public std::enable_shared_from_th
       if (way != nullptr) way->on_hang_up_ = std::move(then);
     }
 
-    beast_link* way;  // Null once it is answered.
+    beast_socket* way;  // Null once it is answered.
   };
 
   // Reading.
@@ -347,7 +347,7 @@ class beast_link final : public client_socket, public std::enable_shared_from_th
         });
   }
 
-  link_pool& pool_;
+  socket_pool& pool_;
   tcp::socket socket_;
   std::list<std::shared_ptr<client_socket>>::iterator place_;
   phase phase_ = phase::head;
@@ -378,8 +378,8 @@ class beast_link final : public client_socket, public std::enable_shared_from_th
 
 }  // namespace
 
-void start_link(link_pool& pool, tcp::socket socket) {
-  std::make_shared<beast_link>(pool, std::move(socket))->start();
+void serve_socket(socket_pool& pool, tcp::socket socket) {
+  std::make_shared<beast_socket>(pool, std::move(socket))->start();
 }
 
 }  // namespace bulkhead

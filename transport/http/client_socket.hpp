@@ -17,7 +17,7 @@ class client_socket {
 };
 
 /// What a server's connections share.
-struct link_pool {
+struct socket_pool {
   os::event_loop& loop;
   http_limits limits;
   http_server::handler handle;
@@ -26,6 +26,6 @@ struct link_pool {
   std::map<unsigned, std::uint64_t> responses;
 };
 
-void start_link(link_pool& pool, boost::asio::ip::tcp::socket socket);
+void serve_socket(socket_pool& pool, boost::asio::ip::tcp::socket socket);
 
 }  // namespace bulkhead

@@ -17,8 +17,8 @@ constexpr milliseconds accept_retry{100};
 
 }  // namespace
 
-struct http_server::listener : link_pool, std::enable_shared_from_this<listener> {
-  explicit listener(link_pool pool) : link_pool(std::move(pool)), acceptor(loop.context()) {}
+struct http_server::listener : socket_pool, std::enable_shared_from_this<listener> {
+  explicit listener(socket_pool pool) : socket_pool(std::move(pool)), acceptor(loop.context()) {}
 
   void accept();
   void admit(tcp::socket socket);
@@ -53,12 +53,12 @@ void http_server::listener::admit(tcp::socket socket) {
   // So connections that send nothing, or send it slowly, cannot keep anybody out.
   if (busy.size() + idle.size() >= limits.max_connections) idle.front()->close();
   socket.set_option(tcp::no_delay{true}, ignored);
-  start_link(*this, std::move(socket));
+  serve_socket(*this, std::move(socket));
 }
 
 http_server::http_server(os::event_loop& loop, const http::authority& address,
                          const http_limits& limits, handler handle) try
-    : listener_(std::make_shared<listener>(link_pool{loop, limits, std::move(handle)})) {
+    : listener_(std::make_shared<listener>(socket_pool{loop, limits, std::move(handle)})) {
   listener_->acceptor = {loop.context(),
                          {asio::ip::make_address(address.host), address.port.value()}};
   listener_->accept();

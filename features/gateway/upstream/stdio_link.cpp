@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "base/offloader.hpp"
 #include "features/gateway/upstream/link.hpp"
 #include "transport/line_pump.hpp"
 
@@ -74,12 +75,12 @@ class stdio_link final : public upstream_link {
 
   template <class Work, class Next>
   void on_thread(Work work, Next next) {
-    const auto task =
-        std::make_shared<std::packaged_task<std::invoke_result_t<Work>()>>(std::move(work));
-    means_.threads.run([&loop = means_.loop, task,
-                        then = while_alive([task, next] { next(task->get_future().get()); })] {
-      (*task)();
-      loop.post(then);
+    background_.run(std::move(work), [inbox = inbox_, next](auto outcome) {
+      try {
+        next(outcome.get());
+      } catch (const std::exception& error) {
+        inbox->add(link_ending{error.what()});
+      }
     });
   }
 
@@ -146,6 +147,7 @@ class stdio_link final : public upstream_link {
   const link_means means_;
   const std::shared_ptr<link_inbox> inbox_;
   const std::shared_ptr<void> alive_ = std::make_shared<bool>();
+  os::offloader background_{means_.loop, means_.threads};
   std::vector<json> early_;  // Sent before the process had started.
   std::shared_ptr<os::piped_command> process_;
   std::optional<line_pump> lines_;

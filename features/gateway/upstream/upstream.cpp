@@ -24,8 +24,8 @@ class upstream : actor {
  public:
   using handle = delegate_actor;
 
-  upstream(birth born, std::shared_ptr<gateway> owner, entry_ptr entry)
-      : actor(std::move(born), upstream_kind, entry->record.name),
+  upstream(actor_context context, std::shared_ptr<gateway> owner, entry_ptr entry)
+      : actor(std::move(context), upstream_kind, entry->record.name),
         gateway_(std::move(owner)),
         place_(tenant()->place),
         entry_(std::move(entry)),

@@ -8,6 +8,7 @@
 
 #include "app/chaos_flags.hpp"
 #include "app/server.hpp"
+#include "base/offloader.hpp"
 #include "base/utf8.hpp"
 #include "features/host/commands/commands.hpp"
 #include "features/host/settings/tenancy.hpp"
@@ -88,48 +89,48 @@ class signal_handler {
   void await() {
     readable_ = server_.loop.when_readable(os::duplicate(signals_.get()), [this] {
       for (signalfd_siginfo signal{}; ::read(signals_.get(), &signal, sizeof signal) > 0;) {
-        signal.ssi_signo == SIGHUP ? reader_.run([this] { reload(); }) : served_.drain();
+        signal.ssi_signo == SIGHUP ? reload() : served_.drain();
       }
       readable_.reset();  // Frees the descriptor that the next wait needs.
       await();
     });
   }
 
-  /// On the reader's thread, as are the next two.
-  void reload() try {
-    const auto next = std::make_shared<resolution>(
-        resolve_for_host(std::make_shared<const settings>(read_host_settings(flags_))));
-    if (fixed_part_of(next->chosen) != fixed_)
-      throw settings_error{"host.listen, state_dir and user change only with a restart"};
-    on_loop([this, next] {
-      if (!apply(*next)) return;
-      server_.log.write("reload", {{"tenants", tenants_of(next->chosen).size()}});
-    });
-  } catch (const std::exception& error) {
-    server_.log.write("reload_failed", {{"cause", error.what()}});
+  void reload() {
+    background_.run(
+        [flags = flags_] {
+          return resolve_for_host(std::make_shared<const settings>(read_host_settings(flags)));
+        },
+        [this](std::future<resolution> outcome) {
+          try {
+            const auto next = outcome.get();
+            if (fixed_part_of(next.chosen) != fixed_)
+              throw settings_error{"host.listen, state_dir and user change only with a restart"};
+            if (apply(next))
+              server_.log.write("reload", {{"tenants", tenants_of(next.chosen).size()}});
+          } catch (const std::exception& error) {
+            server_.log.write("reload_failed", {{"cause", error.what()}});
+          }
+        });
   }
 
   /// The file is not read again: what it holds now takes effect only at SIGHUP.
-  void check_for_repairs(const std::shared_ptr<const settings>& written,
-                         const tenant_troubles& known) {
-    std::shared_ptr<resolution> next;
-    try {
-      if (has_changed(known, *written))
-        next = std::make_shared<resolution>(resolve_for_host(written));
-    } catch (const std::exception& error) {
-      if (std::exchange(last_obstacle_, error.what()) != error.what())
-        server_.log.write("reload_failed", {{"cause", error.what()}});
-    }
-    on_loop([this, written, next] {
-      if (written != written_) return;  // A reload came first.
-      if (!next || !apply(*next)) check_later();
-    });
-  }
-
-  void on_loop(std::function<void()> step) {
-    server_.loop.post([alive = std::weak_ptr{alive_}, step = std::move(step)] {
-      if (!alive.expired()) step();
-    });
+  void check_for_repairs() {
+    background_.run(
+        [written = written_, known = troubles_] {
+          return has_changed(known, *written) ? std::optional{resolve_for_host(written)}
+                                              : std::nullopt;
+        },
+        [this, written = written_](std::future<std::optional<resolution>> outcome) {
+          if (written != written_) return;  // A reload came first.
+          try {
+            if (const auto next = outcome.get(); next && apply(*next)) return;
+          } catch (const std::exception& error) {
+            if (std::exchange(last_obstacle_, error.what()) != error.what())
+              server_.log.write("reload_failed", {{"cause", error.what()}});
+          }
+          check_later();
+        });
   }
 
   bool apply(const resolution& next) try {
@@ -159,10 +160,7 @@ class signal_handler {
   void check_later() {
     next_check_.reset();
     if (troubles_.empty()) return;
-    next_check_ = server_.loop.after(repair_check_interval, [this] {
-      reader_.run(
-          [this, written = written_, known = troubles_] { check_for_repairs(written, known); });
-    });
+    next_check_ = server_.loop.after(repair_check_interval, [this] { check_for_repairs(); });
   }
 
   server_base& server_;
@@ -174,9 +172,9 @@ class signal_handler {
   tenant_troubles troubles_;
   std::shared_ptr<const settings> written_;
   os::subscription next_check_;
-  std::string last_obstacle_;  // To a repair. For the reader's thread.
-  std::shared_ptr<void> alive_ = std::make_shared<bool>();
+  std::string last_obstacle_;  // To a repair.
   os::worker_pool reader_{1};
+  os::offloader background_{server_.loop, reader_};
 };
 
 int run_host(const host_options& given) {
@@ -209,7 +207,7 @@ int run_host(const host_options& given) {
   signal_handler handler{server, served, std::move(signals), flags, first};
   chosen.parts.edit<host_tables>() = {};
   first.written.reset();
-  server.actors.unleash(chaos);
+  server.actors.rehearse_failure(chaos);
   server.loop.run();
   const bool has_failed = server.actors.has_failed();
   server.log.write("server_stop", {{"reason", has_failed ? "supervisor_failed" : "signal"},

@@ -26,27 +26,18 @@ bool key_source::refresh_if_due(bool has_unknown_signer, const std::function<voi
 }
 
 void key_source::load() {
-  workers_.run([self = shared_from_this()]() mutable {
-    std::optional<key_set> loaded;
-    std::string cause;
-    try {
-      loaded = key_set::load(self->rules);
-    } catch (const std::exception& error) {
-      cause = error.what();
-    }
-    auto& loop = self->loop_;
-    loop.post([self = std::move(self), loaded, cause] { self->finish(loaded, cause); });
-  });
+  background_.run([rules = rules] { return key_set::load(rules); },
+                  [self = shared_from_this()](auto loaded) { self->finish(std::move(loaded)); });
 }
 
-void key_source::finish(std::optional<key_set> loaded, const std::string& cause) {
+void key_source::finish(std::future<key_set> loaded) {
   is_loading_ = false;
   tried_at_ = steady_clock::now();
-  if (loaded) {
-    keys_ = std::move(*loaded);
+  try {
+    keys_ = loaded.get();
     loaded_at_ = tried_at_;
-  } else {
-    log_.write("jwks_failed", {{"cause", cause}});
+  } catch (const std::exception& error) {
+    log_.write("jwks_failed", {{"cause", error.what()}});
   }
   for (const auto& then : std::exchange(waiting_, {})) then();
 }

@@ -3,8 +3,7 @@
 #include <functional>
 
 #include "base/event_log.hpp"
-#include "base/event_loop.hpp"
-#include "base/worker_pool.hpp"
+#include "base/offloader.hpp"
 #include "features/host/oauth/key_set.hpp"
 
 namespace bulkhead {
@@ -13,9 +12,8 @@ namespace bulkhead {
 /// There is no timer: requests set it off. For the loop's thread only.
 class key_source : public std::enable_shared_from_this<key_source> {
  public:
-  key_source(os::event_loop& loop, os::event_log& log, os::worker_pool& workers,
-             oauth_settings rules)
-      : rules(std::move(rules)), loop_(loop), log_(log), workers_(workers) {}
+  key_source(os::event_log& log, os::offloader& background, oauth_settings rules)
+      : rules(std::move(rules)), log_(log), background_(background) {}
 
   const key_set& keys() const { return keys_; }
 
@@ -31,11 +29,10 @@ class key_source : public std::enable_shared_from_this<key_source> {
 
  private:
   void load();
-  void finish(std::optional<key_set> loaded, const std::string& cause);
+  void finish(std::future<key_set> loaded);
 
-  os::event_loop& loop_;
   os::event_log& log_;
-  os::worker_pool& workers_;
+  os::offloader& background_;
   key_set keys_;
   std::optional<steady_clock::time_point> loaded_at_;
   std::optional<steady_clock::time_point> tried_at_;

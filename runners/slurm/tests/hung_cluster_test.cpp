@@ -63,6 +63,22 @@ TEST_CASE_METHOD(hung_cluster, "a hung cluster folder takes no job, and is recov
   }));
 }
 
+TEST_CASE_METHOD(hung_cluster,
+                 "a job_start that is cancelled while its folder is slow makes no job") {
+  mcp.status(job);
+  const auto unwanted = mcp.begin("job_start", {{"command", "true"}, {"runner", "hung"}});
+  for (int round = 0; round < 2; ++round)
+    mcp.call("runtime_status");  // So the store has the request.
+  mcp.cancel(unwanted);
+  REQUIRE(eventually([&] { return mcp.call("runtime_status")["calls"]["running"] == 0; }));
+
+  shell(place, "mv kept " + record + "; : <> fifo");
+
+  REQUIRE(is_submitted(job));
+  CHECK(is_submitted(mcp.start("true", {{"runner", "hung"}})));
+  CHECK(mcp.call("job_list")["jobs"].size() == 2);
+}
+
 TEST_CASE_METHOD(hung_cluster, "Slurm is told to cancel a job whose folder hangs") {
   mcp.begin("job_cancel", {{"job_id", job}});
   CHECK(eventually([&] { return place.read("cancelled").find(job) != std::string::npos; }));

@@ -26,7 +26,7 @@ void pass_on(std::string text, std::size_t choice) {
   if (answer == nullptr || answer->kind == mcp::reply::fault) return;
   static const redactor secrets{{"SECRET", "code", "message"}};
   const bool is_tool = choice % 2 == 0;
-  const offer item{.kind = is_tool ? &mcp::tool_kind : &mcp::template_kind};
+  const listed_item item{.kind = is_tool ? &mcp::tool_kind : &mcp::template_kind};
   auto result = relayable(std::move(*answer), item, secrets, max_output_bytes);
   assert(to_line(result.relayed).size() <= max_output_bytes + 20);
   const auto reply = mcp::encode_reply(

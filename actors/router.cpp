@@ -6,47 +6,47 @@
 namespace bulkhead {
 namespace {
 
-class port_link;
+class routed_session;
 
 /// Tells each new budget what the last one knew, and brings answers to their connections.
-class port final : public tenant_group {
+class routed_group final : public tenant_group {
  public:
-  port(services& shared, tenant_ptr tenant, bool drives_jobs, standby* successor)
+  routed_group(services& shared, tenant_ptr tenant, bool drives_jobs, standby* successor)
       : tenant_group(std::move(tenant)),
         shared_(shared),
         successor_(successor),
         drives_jobs_(drives_jobs) {}
-  ~port() override;
+  ~routed_group() override;
 
-  void open(const port_actor& address);
+  void open(const router_actor& address);
   void adopt(budget_actor budget);
 
   std::unique_ptr<session_link> open_session(session_link::listener& listener) override;
   void close_session(std::uint64_t id);
   void stop_driving_jobs() override;
 
-  port_link* find(std::uint64_t session) const {
+  routed_session* find(std::uint64_t session) const {
     const auto found = links_.find(session);
     return found == links_.end() ? nullptr : found->second;
   }
-  const port_actor& address() const { return address_.handle(); }
+  const router_actor& address() const { return address_.handle(); }
 
  private:
   services& shared_;
   standby* const successor_;
   bool drives_jobs_;
-  child<port_actor> address_;
+  child<router_actor> address_;
   budget_actor budget_;  // The newest, which may have died.
   std::uint64_t sessions_opened_ = 0;
-  std::map<std::uint64_t, port_link*> links_;
+  std::map<std::uint64_t, routed_session*> links_;
 };
 
 /// Calls that come between two session actors are held for the next. The connection bounds them.
-class port_link final : public session_link {
+class routed_session final : public session_link {
  public:
-  port_link(port& owner, std::uint64_t id, listener& client)
+  routed_session(routed_group& owner, std::uint64_t id, listener& client)
       : client(client), owner_(owner), id_(id) {}
-  ~port_link() override { owner_.close_session(id_); }
+  ~routed_session() override { owner_.close_session(id_); }
 
   void start(std::uint64_t number, std::string name, json arguments, bool wants_progress) override {
     held_.push_back({ticket_for(number, wants_progress), std::move(name), std::move(arguments)});
@@ -91,19 +91,19 @@ class port_link final : public session_link {
     held_.clear();
   }
 
-  port& owner_;
+  routed_group& owner_;
   const std::uint64_t id_;
   session_actor session_;
   std::vector<start_call> held_;
 };
 
-/// The port's address. It runs on the loop of the connections, so it can call them.
-class receiver : actor {
+/// It runs on the loop of the connections, so it can call them.
+class router : actor {
  public:
-  using handle = port_actor;
+  using handle = router_actor;
 
-  receiver(birth born, std::weak_ptr<port> owner)
-      : actor(std::move(born), {}), owner_(std::move(owner)) {}
+  router(actor_context context, std::weak_ptr<routed_group> owner)
+      : actor(std::move(context), {}), owner_(std::move(owner)) {}
 
   handle::behavior_type make_behavior() {
     return {
@@ -128,21 +128,21 @@ class receiver : actor {
   }
 
  private:
-  port_link* find(std::uint64_t session) const {
+  routed_session* find(std::uint64_t session) const {
     const auto owner = owner_.lock();
     return owner ? owner->find(session) : nullptr;
   }
 
-  const std::weak_ptr<port> owner_;
+  const std::weak_ptr<routed_group> owner_;
 };
 
-void port::open(const port_actor& address) {
+void routed_group::open(const router_actor& address) {
   address_ = child{address};
   shared_.groups.with([&](auto& listed) { listed[context->group] = {context, drives_jobs_}; });
   notify(shared_.supervisor, start_tenant{context->group, address});
 }
 
-port::~port() {
+routed_group::~routed_group() {
   notify(shared_.supervisor, stop_tenant{context->group});
   if (drives_jobs_) return;  // It is going with the runtime, which has a last use for its listing.
   const bool is_replaced = shared_.groups.with([&](auto& listed) {
@@ -155,25 +155,25 @@ port::~port() {
   if (successor_ != nullptr && !is_replaced) successor_->release(place.tenant);
 }
 
-void port::adopt(budget_actor budget) {
+void routed_group::adopt(budget_actor budget) {
   budget_ = std::move(budget);
   notify(budget_, drive_jobs{drives_jobs_});
   for (const auto& [id, open] : links_) notify(budget_, set_session{id, true});
 }
 
-std::unique_ptr<session_link> port::open_session(session_link::listener& listener) {
-  auto made = std::make_unique<port_link>(*this, ++sessions_opened_, listener);
+std::unique_ptr<session_link> routed_group::open_session(session_link::listener& listener) {
+  auto made = std::make_unique<routed_session>(*this, ++sessions_opened_, listener);
   links_[sessions_opened_] = made.get();
   if (budget_) notify(budget_, set_session{sessions_opened_, true});
   return made;
 }
 
-void port::close_session(std::uint64_t id) {
+void routed_group::close_session(std::uint64_t id) {
   links_.erase(id);
   if (budget_) notify(budget_, set_session{id, false});
 }
 
-void port::stop_driving_jobs() {
+void routed_group::stop_driving_jobs() {
   drives_jobs_ = false;
   shared_.groups.with([&](auto& listed) { listed.at(context->group).drives_jobs = false; });
   if (budget_) notify(budget_, drive_jobs{false});
@@ -181,10 +181,10 @@ void port::stop_driving_jobs() {
 
 }  // namespace
 
-std::shared_ptr<tenant_group> open_port(services& shared, tenant_ptr tenant, bool drives_jobs,
-                                        standby* successor) {
-  auto made = std::make_shared<port>(shared, std::move(tenant), drives_jobs, successor);
-  made->open(spawn<receiver>(shared, made->context, std::weak_ptr{made}));
+std::shared_ptr<tenant_group> start_group(services& shared, tenant_ptr tenant, bool drives_jobs,
+                                          standby* successor) {
+  auto made = std::make_shared<routed_group>(shared, std::move(tenant), drives_jobs, successor);
+  made->open(spawn<router>(shared, made->context, std::weak_ptr{made}));
   return made;
 }
 
