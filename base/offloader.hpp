@@ -15,8 +15,8 @@ class offloader {
   offloader(const offloader&) = delete;
   offloader& operator=(const offloader&) = delete;
 
-  /// `work` runs on a worker, and must own what it uses. `then` never leaves the loop, where it gets
-  /// a ready future of what `work` returned or threw, unless this object has gone by then.
+  /// `work` runs on a worker, and must own what it uses. `then` never leaves the loop, where it
+  /// gets a ready future of what `work` returned or threw, unless this object has gone by then.
   template <class Work, class Then>
   void run(Work work, Then then) {
     using task = std::packaged_task<std::invoke_result_t<Work>()>;

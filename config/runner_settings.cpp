@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 std::shared_ptr<const remote_runner> read_kind(settings_table& table, const runner_set& kinds) {
   std::string written;
-  table.read("kind", written);
+  table.read({"kind", "What runs its jobs. It is required."}, written);
   const auto found = kinds.remote.find(boost::to_lower_copy(written));
   if (found != kinds.remote.end()) return found->second;
   std::vector<std::string> known;
@@ -28,7 +28,12 @@ std::shared_ptr<const remote_runner> read_kind(settings_table& table, const runn
 
 runner_settings read_runner(settings_table table, const runner_set& kinds) {
   runner_settings chosen{.kind = read_kind(table, kinds)};
-  if (std::optional<fs::path> folder; table.read("folder", folder)) chosen.folder = *folder;
+  if (std::optional<fs::path> folder;
+      table.read({"folder",
+                  "For the jobs' logs. Every node must have it at this path. The default is "
+                  "`runners/NAME` in the state folder."},
+                 folder))
+    chosen.folder = *folder;
   chosen.kind->read_settings(table, chosen);
   table.refuse_unknown_keys();
   return chosen;
@@ -53,7 +58,10 @@ runner_list read_runners(settings_table tables, const runner_set& kinds) {
 
 void read_tenant_runners(settings_table& tenant, runner_list& runners) {
   std::vector<std::string> names;
-  if (!tenant.read("runners", names)) return;
+  if (!tenant.read(
+          {"runners", "The runners that it may use beside `local`. The default is all of them."},
+          names))
+    return;
   runner_list allowed;
   for (auto& name : names) {
     boost::to_lower(name);

@@ -18,28 +18,46 @@ namespace fs = std::filesystem;
 constexpr std::size_t many = 100'000;
 
 void read_limits(settings_table table, limit_settings& limits) {
-  table.read("max_concurrent", limits.max_concurrent, 1, 1024);
-  table.read("mailbox", limits.mailbox, 0, many);
-  table.read("max_waiters", limits.max_waiters, 1, many);
-  table.read("max_queue_ms", limits.max_queue, 1);
-  table.read("client_deadline_ms", limits.client_deadline, 1);
-  table.read("shutdown_grace_ms", limits.shutdown_grace, 0);
-  table.read("max_request_bytes", limits.max_request_bytes, kib, 1024 * mib);
-  table.read("max_calls_per_second", limits.max_calls_per_second, 0, 1'000'000);
-  table.read("max_sessions", limits.max_sessions, 0, 4096);
+  table.read({"max_concurrent",
+              "How many calls work at once. For the `knowledge` profile the default is 8."},
+             limits.max_concurrent, 1, 1024);
+  table.read({"mailbox", "How many calls may wait for a slot."}, limits.mailbox, 0, many);
+  table.read({"max_waiters", "How many calls may be in a `wait_ms` or an `until` at once."},
+             limits.max_waiters, 1, many);
+  table.read({"max_queue_ms", "How long a call may wait for a slot."}, limits.max_queue, 1);
+  table.read({"client_deadline_ms",
+              "When your client gives up. A later reply is still sent, and is logged as "
+              "`tunnel_deadline`."},
+             limits.client_deadline, 1);
+  table.read({"shutdown_grace_ms", "How long calls may go on after the input ends."},
+             limits.shutdown_grace, 0);
+  table.read({"max_request_bytes",
+              "The longest message. While twice this is pending, calls over 64 KiB are refused."},
+             limits.max_request_bytes, kib, 1024 * mib);
+  table.read({"max_calls_per_second",
+              "A second's worth may come at once, and cancels do not count. 0 means no limit."},
+             limits.max_calls_per_second, 0, 1'000'000);
+  table.read({"max_sessions", "A tenant's HTTP sessions. With 0 none is begun."},
+             limits.max_sessions, 0, 4096);
   auto& each = limits.each_command;
-  if (std::size_t bytes = 0; table.read("max_memory_bytes", bytes, mib, huge_bytes))
+  if (std::size_t bytes = 0;
+      table.read({"max_memory_bytes", "The memory of one command."}, bytes, mib, huge_bytes))
     each.memory_bytes = bytes;
-  if (std::size_t count = 0; table.read("max_processes", count, 1, many)) each.processes = count;
-  if (std::size_t time = 0; table.read("max_cpu_ms", time, 1, longest_span_ms))
+  if (std::size_t count = 0;
+      table.read({"max_processes", "The processes of one command."}, count, 1, many))
+    each.processes = count;
+  if (std::size_t time = 0;
+      table.read({"max_cpu_ms", "The CPU time of one command."}, time, 1, longest_span_ms))
     each.cpu_time = milliseconds{time};
   table.refuse_unknown_keys();
 }
 
 void read_sandbox(settings_table table, sandbox_settings& sandbox) {
-  sandbox.is_described = !table.read("enabled", sandbox.enabled) && table.exists();
-  table.read("read_roots", sandbox.read_roots);
-  table.read("network", sandbox.network);
+  sandbox.is_described =
+      !table.read({"enabled", "The same as `--sandbox`."}, sandbox.enabled) && table.exists();
+  table.read({"read_roots", "Folders and files that commands may read, such as toolchains."},
+             sandbox.read_roots);
+  table.read({"network", "Lets commands connect to other machines."}, sandbox.network);
   table.refuse_unknown_keys();
 }
 
@@ -48,7 +66,7 @@ void read_secret_env(settings_table table, std::map<std::string, secret>& variab
   for (const auto& name : table.keys()) {
     if (!is_variable_name(name)) table.refuse(name, "is not a valid name for a variable");
     std::optional<secret_reference> reference;
-    table.read(name, reference);
+    table.read({name, "`file:PATH`, `env:NAME` or `credential:NAME`."}, reference);
     try {
       variables.insert_or_assign(
           name, secret{*reference, reads_values ? read_secret(*reference, own_variables()) : ""});
@@ -60,7 +78,10 @@ void read_secret_env(settings_table table, std::map<std::string, secret>& variab
 
 void read_default_timeout(settings_table& table, milliseconds& timeout, milliseconds ceiling) {
   timeout = std::min(timeout, ceiling);
-  table.read("default_timeout_ms", timeout, 1);
+  table.read(
+      {"default_timeout_ms",
+       "The time limit of a call that names none. It cannot be above `shell.max_timeout_ms`."},
+      timeout, 1);
   if (timeout > ceiling) {
     table.refuse("default_timeout_ms",
                  fmt::format("is above shell.max_timeout_ms ({})", ceiling.count()));
@@ -68,41 +89,56 @@ void read_default_timeout(settings_table& table, milliseconds& timeout, millisec
 }
 
 void read_shell(settings_table table, shell_settings& shell, bool reads_secrets) {
-  table.read("max_timeout_ms", shell.max_timeout, 1);
+  table.read({"max_timeout_ms", "The ceiling of a call's `timeout_ms` and `wait_ms`."},
+             shell.max_timeout, 1);
   read_default_timeout(table, shell.default_timeout, shell.max_timeout);
-  table.read("max_output_bytes", shell.max_output_bytes, 1, 16 * mib);
-  table.read("pass_env", shell.pass_env);
+  table.read({"max_output_bytes", "The ceiling for each stream in a `shell_run` reply."},
+             shell.max_output_bytes, 1, 16 * mib);
+  table.read({"pass_env",
+              "Names or globs of variables that commands inherit although they look like secrets."},
+             shell.pass_env);
   read_secret_env(table.table("secret_env"), shell.secret_env, reads_secrets);
   table.refuse_unknown_keys();
 }
 
 void read_jobs(settings_table table, job_settings& jobs) {
-  table.read("max_running", jobs.max_running, 1, many);
-  table.read("max_queued", jobs.max_queued, 0, many);
-  table.read("max_log_bytes", jobs.max_log_bytes, kib, huge_bytes);
+  table.read({"max_running", "How many jobs run at once."}, jobs.max_running, 1, many);
+  table.read({"max_queued", "How many jobs may wait for their turn."}, jobs.max_queued, 0, many);
+  table.read({"max_log_bytes", "One job's log, which keeps the newest output."}, jobs.max_log_bytes,
+             kib, huge_bytes);
   jobs.max_total_log_bytes = std::max(jobs.max_total_log_bytes, jobs.max_log_bytes);
-  table.read("max_total_log_bytes", jobs.max_total_log_bytes, kib, huge_bytes);
+  table.read(
+      {"max_total_log_bytes", "The logs of all ended jobs. Beyond it the oldest are deleted."},
+      jobs.max_total_log_bytes, kib, huge_bytes);
   jobs.max_log_bytes = std::min(jobs.max_log_bytes, jobs.max_total_log_bytes);
-  table.read("min_free_bytes", jobs.min_free_bytes, 0, huge_bytes);
-  table.read_days("retention_days", jobs.retention);
+  table.read({"min_free_bytes",
+              "With less than this free, new jobs are refused. On a small disk the default is a "
+              "sixteenth of it."},
+             jobs.min_free_bytes, 0, huge_bytes);
+  table.read_days({"retention_days", "How long an ended job is kept. It may be a fraction."},
+                  jobs.retention);
   table.refuse_unknown_keys();
 }
 
-void read_budget(settings_table& table, const std::string& name, default_and_ceiling& budget,
-                 std::size_t highest) {
-  table.read("max_" + name, budget.ceiling, 1, highest);
+void read_budget(settings_table& table, const std::string& name, std::string_view meaning,
+                 default_and_ceiling& budget, std::size_t highest) {
+  table.read({"max_" + name, "The most that a call can ask for."}, budget.ceiling, 1, highest);
   budget.fallback = std::min(budget.fallback, budget.ceiling);
-  table.read("default_" + name, budget.fallback, 1, budget.ceiling);
+  table.read({"default_" + name, meaning}, budget.fallback, 1, budget.ceiling);
 }
 
 void read_files(settings_table table, file_settings& files, milliseconds max_timeout) {
   read_default_timeout(table, files.default_timeout, max_timeout);
-  read_budget(table, "results", files.results, many);
-  read_budget(table, "scanned", files.scanned, 1'000'000'000);
-  read_budget(table, "bytes", files.bytes, 16 * mib);
-  table.read("max_image_bytes", files.max_image_bytes, 0, 64 * mib);
-  table.read("max_edit_bytes", files.max_edit_bytes, kib, 1024 * mib);
-  table.read("heavy_folders", files.heavy_folders);
+  read_budget(table, "results", "Results in a page.", files.results, many);
+  read_budget(table, "scanned", "Entries visited for a page.", files.scanned, 1'000'000'000);
+  read_budget(table, "bytes", "Text in a page.", files.bytes, 16 * mib);
+  table.read(
+      {"max_image_bytes", "A larger image is scaled down. Models' APIs take no more than 3750000."},
+      files.max_image_bytes, 0, 64 * mib);
+  table.read({"max_edit_bytes", "The largest file that `fs_edit` changes."}, files.max_edit_bytes,
+             kib, 1024 * mib);
+  table.read({"heavy_folders", "Names of folders that searches and listings skip."},
+             files.heavy_folders);
   for (auto& name : files.heavy_folders) {
     if (name.ends_with('/')) name.pop_back();
     if (name.find_first_of("/*") != std::string::npos)
@@ -112,20 +148,31 @@ void read_files(settings_table table, file_settings& files, milliseconds max_tim
 }
 
 void read_log(settings_table table, log_settings& log) {
-  table.read("max_file_bytes", log.max_file_bytes, 4 * kib, huge_bytes);
+  table.read({"max_file_bytes", "The size at which a file of the event log is rotated."},
+             log.max_file_bytes, 4 * kib, huge_bytes);
   table.refuse_unknown_keys();
 }
 
 void read_profile(settings_table& table, settings& chosen) {
-  if (std::string name{chosen.profile.name}; table.read("profile", name))
+  if (std::string name{chosen.profile.name}; table.read(
+          {"profile", "`broad-agent` has every tool, and `knowledge` only those that read."}, name))
     chosen.profile = profile_named(name);
 }
 
 void read_workspace_tables(settings_table& table, settings& chosen, bool reads_secrets) {
-  read_limits(table.table("limits"), chosen.limits);
-  read_shell(table.table("shell"), chosen.shell, reads_secrets);
-  read_jobs(table.table("jobs"), chosen.jobs);
-  read_files(table.table("files"), chosen.files, chosen.shell.max_timeout);
+  read_limits(table.table({"limits", "These apply to each server, or to each tenant of a host."}),
+              chosen.limits);
+  read_shell(table.table({"shell",
+                          "`[shell.secret_env]` gives commands "
+                          "[secrets](../security.md#give-commands-a-secret)."}),
+             chosen.shell, reads_secrets);
+  read_jobs(
+      table.table({"jobs", "The counts and totals are for a workspace, across all its servers."}),
+      chosen.jobs);
+  read_files(table.table({"files",
+                          "A call gets the `default_` value unless it names its own, and never "
+                          "more than the `max_` value."}),
+             chosen.files, chosen.shell.max_timeout);
 }
 
 /// To `sudo bulkhead` it would be root's home, and to the service its user's.
@@ -180,22 +227,38 @@ settings read_settings(const settings_flags& flags) {
   if (flags.profile) chosen.profile = profile_named(*flags.profile);
   chosen.limits.max_concurrent = chosen.profile.max_concurrent;
 
-  if (std::optional<fs::path> path; top.read("state_dir", path)) chosen.state_dir = *path;
+  if (std::optional<fs::path> path;
+      top.read({"state_dir",
+                "Where jobs and logs are kept, on a local disk. The default is "
+                "`~/.local/state/bulkhead`, or under `$XDG_STATE_HOME`."},
+               path))
+    chosen.state_dir = *path;
   if (flags.state_dir) chosen.state_dir = os::expand_home(*flags.state_dir);
 
-  top.read("roots", chosen.roots);
+  top.read({"roots",
+            "The folders to work in, by default the current one. Commands start in the first, and "
+            "jobs belong to it."},
+           chosen.roots);
   if (!flags.roots.empty()) chosen.roots.clear();
   for (const auto& root : flags.roots) chosen.roots.emplace_back(os::expand_home(root));
 
-  top.read("user", chosen.user);
+  top.read(
+      {"user", "The account to switch to when started as root, once the secrets have been read."},
+      chosen.user);
   chosen.jobs.min_free_bytes = default_min_free_bytes(chosen);
   read_workspace_tables(top, chosen, flags.reads_secrets);
-  read_sandbox(top.table("sandbox"), chosen.sandbox);
+  read_sandbox(top.table({"sandbox", "These confine [commands](../security.md)."}), chosen.sandbox);
   chosen.sandbox.enabled = flags.sandbox.value_or(chosen.sandbox.enabled);
   chosen.runner_kinds = flags.runner_kinds;
-  chosen.runners = read_runners(top.table("runners"), chosen.runner_kinds);
+  chosen.runners = read_runners(top.table({"runners",
+                                           "Each is a place where [jobs can run](../scaling.md). A "
+                                           "job keeps the settings with which it was accepted."}),
+                                chosen.runner_kinds);
   read_log(top.table("log"), chosen.log);
-  chosen.tunnel = read_tunnel(top.table("tunnel"), chosen.profile);
+  chosen.tunnel = read_tunnel(
+      top.table(
+          {"tunnel", "This table and `[service]` are for [`bulkhead install`](../operations.md)."}),
+      chosen.profile);
   chosen.has_service = chosen.tunnel.has_value();
 
   auto governance = top.table("governance");
@@ -225,9 +288,12 @@ settings read_tenant(settings_table& table, settings top_level, const settings_f
   tenant.is_tenant = true;
   tenant.roots.clear();
   tenant.sandbox = {.enabled = true};
-  table.read("roots", tenant.roots);
-  table.read("read_roots", tenant.sandbox.read_roots);
-  table.read("network", tenant.sandbox.network);
+  table.read(
+      {"roots", "Its folders. They may not overlap another tenant's, or lie in `/usr` or `/opt`."},
+      tenant.roots);
+  table.read({"read_roots", "As in `[sandbox]`, which tenants do not inherit."},
+             tenant.sandbox.read_roots);
+  table.read({"network", "As in `[sandbox]`."}, tenant.sandbox.network);
   read_profile(table, tenant);
   read_workspace_tables(table, tenant, flags.reads_tenant_secrets);
   read_tenant_runners(table, tenant.runners);

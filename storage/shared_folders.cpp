@@ -46,14 +46,14 @@ shared_folders::worker_ptr shared_folders::worker_of(const os::job_folder& folde
 }
 
 void shared_folders::change_in(const os::job_folder& folder, std::function<void()> change) {
-  const auto its_lane = worker_of(folder);
-  if (!its_lane) return change();
-  its_lane->submit(std::move(change));  // Nobody is there to hear of a failure.
+  const auto its_worker = worker_of(folder);
+  if (!its_worker) return change();
+  its_worker->submit(std::move(change));  // Nobody is there to hear of a failure.
 }
 
 bool shared_folders::answers(const os::job_folder& folder) try {
-  if (const auto its_lane = worker_of(folder)) {
-    pending_reads{pending_reads::brief_patience}.ask(*its_lane, folder.path(),
+  if (const auto its_worker = worker_of(folder)) {
+    pending_reads{pending_reads::brief_patience}.ask(*its_worker, folder.path(),
                                                      [folder] { return folder.inspect(); });
   }
   return true;

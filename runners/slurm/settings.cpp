@@ -25,10 +25,14 @@ std::string variable_or(const char* name, const char* fallback) {
 
 void read_sbatch_options(settings_table& table, std::vector<std::string>& options) {
   for (const char* key : {"partition", "account"}) {
-    if (std::string value; table.read(key, value)) options.push_back("--" + (key + ('=' + value)));
+    if (std::string value; table.read({key, "Passed to `sbatch`."}, value))
+      options.push_back("--" + (key + ('=' + value)));
   }
   std::vector<std::string> written;
-  table.read("sbatch_options", written);
+  table.read({"sbatch_options",
+              "More long options, such as `--qos=high`, but not those that Bulkhead decides, such "
+              "as `--mem`."},
+             written);
   for (const auto& option : written) {
     const auto name = option.substr(0, option.find('='));
     if (!name.starts_with("--") || name == "--" || name.find(' ') != std::string::npos)
@@ -46,12 +50,18 @@ void read_sbatch_options(settings_table& table, std::vector<std::string>& option
 json read_amounts(settings_table& table, job_details& defaults) {
   std::size_t max_cpus = 65'533;  // Slurm's own limit.
   std::size_t max_memory_mb = std::size_t{1} << 30;
-  table.read("max_cpus", max_cpus, 1, max_cpus);
-  table.read("default_cpus", defaults.cpus, 1, max_cpus);
+  table.read({"max_cpus", "The most that a call's `cpus` can be."}, max_cpus, 1, max_cpus);
+  table.read({"default_cpus", "For a call with no `cpus`. `--cpus-per-gpu` takes its place."},
+             defaults.cpus, 1, max_cpus);
   // A ceiling would mean nothing if a call could leave the amount to Slurm.
-  if (table.read("max_memory_mb", max_memory_mb, 1, max_memory_mb))
+  if (table.read({"max_memory_mb",
+                  "The most that a call's `memory_mb` can be. If it is set alone, it is also the "
+                  "default."},
+                 max_memory_mb, 1, max_memory_mb))
     defaults.memory_mb = max_memory_mb;
-  if (std::size_t size = 0; table.read("default_memory_mb", size, 1, max_memory_mb))
+  if (std::size_t size = 0; table.read(
+          {"default_memory_mb", "For a call with no `memory_mb`. `--mem-per-gpu` takes its place."},
+          size, 1, max_memory_mb))
     defaults.memory_mb = size;
   // An amount for each GPU is the default, so Slurm is given no other.
   if (std::ranges::any_of(defaults.sbatch_options, sets_cpus_per_gpu)) defaults.cpus = 0;
@@ -66,13 +76,20 @@ void read_settings(settings_table& table, runner_settings& chosen) {
     table.refuse("folder", "cannot have % or \\, which Slurm reads as patterns");
   job_details defaults;
   auto& conf = defaults.programs.conf = variable_or("SLURM_CONF", "");
-  if (std::optional<fs::path> file; table.read("slurm_conf", file)) conf = *file;
+  if (std::optional<fs::path> file;
+      table.read({"slurm_conf",
+                  "The cluster's `slurm.conf`. The default is `$SLURM_CONF`, or Slurm's own."},
+                 file))
+    conf = *file;
   if (!conf.empty()) chosen.private_files.push_back(conf);
   chosen.search_path = variable_or("PATH", "/usr/bin:/bin");
-  if (std::optional<fs::path> folder; table.read("bin_dir", folder))
+  if (std::optional<fs::path> folder; table.read(
+          {"bin_dir", "A folder that is searched for Slurm's programs before `PATH`."}, folder))
     chosen.search_path.insert(0, folder->string() + ':');
   read_sbatch_options(table, defaults.sbatch_options);
-  if (std::size_t time = 0; table.read("poll_ms", time, 100, longest_poll_interval.count()))
+  if (std::size_t time = 0;
+      table.read({"poll_ms", "The time between two queries. The default is 5000."}, time, 100,
+                 longest_poll_interval.count()))
     defaults.poll_interval = milliseconds{time};
   chosen.options["ceilings"] = read_amounts(table, defaults);
   chosen.options["defaults"] = defaults;

@@ -14,6 +14,7 @@ int main(int argc, char** argv) {
   if (argc != 2) return 2;
   std::vector<setting_description> described;
   settings_flags flags{.config = argv[1], .described = &described};
+  flags.runner_kinds = cli::runners_of(cli::all_parts());
   for (const auto* each : cli::all_parts()) flags.readers.push_back(&each->reads);
   read_without_secrets(flags);
 
