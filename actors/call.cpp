@@ -23,8 +23,11 @@ std::map<std::string_view, mailbox_load> deepest_mailboxes(services& shared, std
       for (auto next = live.lower_bound({each, 0}); next != end; ++next) {
         const auto& actor = next->second;
         const auto load = actor.box->load();
-        if (load.capacity > 0 && load.depth >= deepest[actor.kind].depth)
-          deepest[actor.kind] = load;
+        if (load.capacity == 0) continue;
+        const bool is_ours =
+            std::ranges::count(kinds::supervised, actor.kind, &actor_kind::name) > 0;
+        const auto kind = is_ours ? actor.kind : "delegate";
+        if (load.depth >= deepest[kind].depth) deepest[kind] = load;
       }
     }
   });

@@ -151,10 +151,11 @@ actor_loop& runtime::add_loop() {
 
 std::shared_ptr<tenant_group> runtime::add_tenant(workspace place, const tenant_options& options) {
   place.state.ring(place.tenant);  // The doorbell must exist to be watched.
+  const bool drives_jobs = options.drives_jobs && place.settings.profile.runs_commands;
   auto context = std::make_shared<const tenant_context>(
       ++state_->groups_added, options.loop != nullptr ? *options.loop : state_->own_loop,
       std::move(place), options.special_tools, state_->providers, state_->shares_slots);
-  return start_group(state_->shared, std::move(context), options.drives_jobs, state_->successor);
+  return start_group(state_->shared, std::move(context), drives_jobs, state_->successor);
 }
 
 void runtime::expect_calls(std::size_t slots) {

@@ -31,8 +31,9 @@ endforeach()
 add_custom_target(tests)
 add_dependencies(tests describe_settings fuzzers seed_jobs)
 
-# Catch2 passes a test case that asserts nothing, and only says so.
-set(must_assert PROPERTIES FAIL_REGULAR_EXPRESSION "assertions: - none -")
+# Catch2 passes a test case that asserts nothing, and only says so. And it takes a name that
+# starts with ~ to mean all the others.
+set(must_assert PROPERTIES FAIL_REGULAR_EXPRESSION "assertions: - none -|Filters: ~")
 
 # A suite is a folder, and a test file is in it by being there.
 function(add_suite name folder)

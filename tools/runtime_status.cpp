@@ -105,7 +105,8 @@ json result_fields(const settings& chosen) {
   fields["actors"] = schema::object(
       schema::fields({{"live", "integer"}, {"restarts", "integer"}, {"chaos_kills", "integer"}}));
   const auto load = schema::object(schema::fields({{"depth", "integer"}, {"capacity", "integer"}}));
-  fields["mailboxes"] = {{"type", "object"}, {"additionalProperties", load}};
+  fields["mailboxes"] = schema::object(
+      {{"session", load}, {"budget", load}, {"job", load}, {"delegate", load}, {"store", load}});
   auto limits = limits_of(chosen);
   for (const char* if_set : {"max_memory_bytes", "max_processes", "max_cpu_ms"}) limits[if_set] = 0;
   for (auto& limit : limits) limit = {{"type", "integer"}};

@@ -63,7 +63,7 @@ TEST_CASE("a job's cwd is shown as it can be passed back") {
     CHECK_THAT(mcp.call(tool, {{"command", "true"}, {"cwd", cwd + "/no"}}).text, has(cwd + "/no"));
 }
 
-TEST_CASE("~ is the home folder in every path and cwd, and widens no root") {
+TEST_CASE("a ~ is the home folder in every path and cwd, and widens no root") {
   const scratch place;
   write_file(place.base / "outside", "secret");
   server mcp{place};

@@ -173,7 +173,7 @@ TEST_CASE("roots work under the names that they were given, one inside another t
   CHECK(place.has_file("inner/c"));
 }
 
-TEST_CASE("~ in a cwd is the home that commands have, which leads to the roots too") {
+TEST_CASE("a ~ in a cwd is the home that commands have, which leads to the roots too") {
   const scratch place;
   place.write("file", "text");
   server mcp{place};
