@@ -101,7 +101,7 @@ void append(std::string& line, const json& value) {
 
 }  // namespace
 
-// The libraries' writers go through strings a byte at a time: a sixth of a small read, or more.
+// docs/architecture.md has the measurement that keeps this in place of nlohmann's writer.
 std::string to_line(const json& value) {
   std::string line;
   append(line, value);
