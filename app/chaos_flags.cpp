@@ -22,6 +22,7 @@ Number number_from(std::string_view text, std::string_view flag, std::string_vie
 
 std::vector<std::string_view> killable_kinds(part_list parts) {
   std::vector<std::string_view> all;
+  all.reserve(kinds::supervised.size() + parts.size());
   for (const auto& each : kinds::supervised) all.push_back(each.name);
   for (const auto* name : hooks_of(parts, &part::actor_kind)) all.emplace_back(name);
   return all;

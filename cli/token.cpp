@@ -104,7 +104,7 @@ void add_token(const command& top) {
   token.add("list", "List the tokens", given, token_list).with_json();
   token.add("revoke", "End a token from the next request on", given, token_revoke)
       .with_json()
-      .argument("id", &given.id, "Its id, from the list")
+      .argument("id", &given.id, "Its id, from the list, or the token itself")
       .required();
 }
 

@@ -70,8 +70,10 @@ service_settings read_service(settings_table table, bool names_user) {
   }
 
   std::string scope = names_user ? "system" : "user";
-  table.read({"scope", "Which systemd runs them. The default is `system` if `user` is set."},
-             scope);
+  table.read(
+      {"scope",
+       "Which systemd runs them: `user` or `system`. The default is `system` if `user` is set."},
+      scope);
   if (boost::iequals(scope, "system")) {
     if (!names_user) table.refuse("scope", "is \"system\", which needs `user`: whose commands run");
     service.scope = service_scope::system;

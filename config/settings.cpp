@@ -35,9 +35,9 @@ void read_limits(settings_table table, limit_settings& limits) {
               "The longest message. While twice this is pending, calls over 64 KiB are refused."},
              limits.max_request_bytes, kib, 1024 * mib);
   table.read({"max_calls_per_second",
-              "A second's worth may come at once, and cancels do not count. 0 means no limit."},
+              "How many calls may start each second, not counting cancels. 0 means no limit."},
              limits.max_calls_per_second, 0, 1'000'000);
-  table.read({"max_sessions", "A tenant's HTTP sessions. With 0 none is begun."},
+  table.read({"max_sessions", "A tenant's HTTP sessions. 0 turns sessions off."},
              limits.max_sessions, 0, 4096);
   auto& each = limits.each_command;
   if (std::size_t bytes = 0;
@@ -104,8 +104,10 @@ void read_shell(settings_table table, shell_settings& shell, bool reads_secrets)
 void read_jobs(settings_table table, job_settings& jobs) {
   table.read({"max_running", "How many jobs run at once."}, jobs.max_running, 1, many);
   table.read({"max_queued", "How many jobs may wait for their turn."}, jobs.max_queued, 0, many);
-  table.read({"max_log_bytes", "One job's log, which keeps the newest output."}, jobs.max_log_bytes,
-             kib, huge_bytes);
+  table.read({"max_log_bytes",
+              "One job's log, which keeps the newest output. It is lowered to the next key if it "
+              "is above that."},
+             jobs.max_log_bytes, kib, huge_bytes);
   jobs.max_total_log_bytes = std::max(jobs.max_total_log_bytes, jobs.max_log_bytes);
   table.read(
       {"max_total_log_bytes", "The logs of all ended jobs. Beyond it the oldest are deleted."},
@@ -115,16 +117,20 @@ void read_jobs(settings_table table, job_settings& jobs) {
               "With less than this free, new jobs are refused. On a small disk the default is a "
               "sixteenth of it."},
              jobs.min_free_bytes, 0, huge_bytes);
-  table.read_days({"retention_days", "How long an ended job is kept. It may be a fraction."},
+  table.read_days({"retention_days",
+                   "How long an ended job is kept. It may be a fraction, above 0 and up to 36500."},
                   jobs.retention);
   table.refuse_unknown_keys();
 }
 
 void read_budget(settings_table& table, const std::string& name, std::string_view meaning,
                  default_and_ceiling& budget, std::size_t highest) {
-  table.read({"max_" + name, "The most that a call can ask for."}, budget.ceiling, 1, highest);
+  table.read({"max_" + name, "The ceiling of the next key, and of a call's own value."},
+             budget.ceiling, 1, highest);
   budget.fallback = std::min(budget.fallback, budget.ceiling);
-  table.read({"default_" + name, meaning}, budget.fallback, 1, budget.ceiling);
+  table.read({"default_" + name, meaning}, budget.fallback, 1, highest);
+  if (budget.fallback > budget.ceiling)
+    table.refuse("default_" + name, fmt::format("is above max_{} ({})", name, budget.ceiling));
 }
 
 void read_files(settings_table table, file_settings& files, milliseconds max_timeout) {
@@ -154,8 +160,11 @@ void read_log(settings_table table, log_settings& log) {
 }
 
 void read_profile(settings_table& table, settings& chosen) {
-  if (std::string name{chosen.profile.name}; table.read(
-          {"profile", "`broad-agent` has every tool, and `knowledge` only those that read."}, name))
+  if (std::string name{chosen.profile.name};
+      table.read({"profile",
+                  "`broad-agent` has every tool, and `knowledge` only the built-in ones that read. "
+                  "Both have the outside tools that you enable."},
+                 name))
     chosen.profile = profile_named(name);
 }
 
@@ -288,9 +297,10 @@ settings read_tenant(settings_table& table, settings top_level, const settings_f
   tenant.is_tenant = true;
   tenant.roots.clear();
   tenant.sandbox = {.enabled = true};
-  table.read(
-      {"roots", "Its folders. They may not overlap another tenant's, or lie in `/usr` or `/opt`."},
-      tenant.roots);
+  table.read({"roots",
+              "Its folders, which are required. They may not overlap another tenant's, or lie in "
+              "`/usr` or `/opt`."},
+             tenant.roots);
   table.read({"read_roots", "As in `[sandbox]`, which tenants do not inherit."},
              tenant.sandbox.read_roots);
   table.read({"network", "As in `[sandbox]`."}, tenant.sandbox.network);

@@ -43,7 +43,8 @@ constexpr auto known_causes = std::to_array<known_cause>({
      "Find what restarted the client or tunnel-client at that time, in its log or the journal."},
     {trouble::unanswered, "stdio lifecycle", true,
      "The server died with the call open, so no reply was sent.",
-     "Look for a SIGKILL, a lack of memory (`journalctl -k`) or a reboot at that time."},
+     "Look for a SIGKILL, a lack of memory (`journalctl -k`) or a reboot at that time. If the store "
+     "was damaged, the last line of the server's stderr says so."},
     {"client_cancelled", "client", true,
      "The client gave up on the call, or its user stopped it.",
      "If all took equally long, that is the client's deadline: set limits.client_deadline_ms to it, "

@@ -67,7 +67,7 @@ std::string text_of(const report& all) {
   for (const auto& found : all.findings) text += '\n' + text_of(found);
   if (const auto& advice = all.concurrency) {
     text += fmt::format(
-        "\nconcurrency: limits.max_concurrent = {}, tunnel.max_concurrent_requests = {}\n{}",
+        "\nsuggested: limits.max_concurrent = {}, tunnel.max_concurrent_requests = {}\n{}",
         advice->max_concurrent, advice->tunnel_concurrent_requests,
         paragraph(printable(advice->reasons), "  "));
   }

@@ -85,13 +85,14 @@ void admin_routes::await(Ask ask, std::function<void(const Answer*)> then) {
 }
 
 void admin_routes::survey(continuation then) {
-  await<usage_by_tenant>([&](auto next) { return host_.actors.measure_usage(next); },
-                         [this, then](const auto* usage) { then(overview(usage)); });
+  await<usage_by_tenant>(
+      [&](auto next) { return host_.actors.measure_usage(next); },
+      [this, then = std::move(then)](const auto* usage) { then(overview(usage)); });
 }
 
 /// The running jobs come first, then the newest others.
 void admin_routes::describe(continuation then) {
-  survey([this, then](const json& seen) {
+  survey([this, then = std::move(then)](const json& seen) {
     add_jobs(seen, job_state::running,
              [this, then](const json& more) { add_jobs(more, {}, then); });
   });

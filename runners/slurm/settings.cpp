@@ -87,9 +87,8 @@ void read_settings(settings_table& table, runner_settings& chosen) {
           {"bin_dir", "A folder that is searched for Slurm's programs before `PATH`."}, folder))
     chosen.search_path.insert(0, folder->string() + ':');
   read_sbatch_options(table, defaults.sbatch_options);
-  if (std::size_t time = 0;
-      table.read({"poll_ms", "The time between two queries. The default is 5000."}, time, 100,
-                 longest_poll_interval.count()))
+  if (auto time = static_cast<std::size_t>(defaults.poll_interval.count()); table.read(
+          {"poll_ms", "The time between two queries."}, time, 100, longest_poll_interval.count()))
     defaults.poll_interval = milliseconds{time};
   chosen.options["ceilings"] = read_amounts(table, defaults);
   chosen.options["defaults"] = defaults;

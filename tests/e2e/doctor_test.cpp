@@ -103,7 +103,8 @@ TEST_CASE("doctor names what is wrong with a set-up") {
   }
   SECTION("a store that LMDB faults on") {
     REQUIRE(run_program(place, {"call", "job_start", "command=true", "wait_ms=30000"}).status == 0);
-    fs::resize_file(place.state / "store/data.mdb", 2 * ::getpagesize());
+    fs::resize_file(place.state / "store/data.mdb",
+                    2 * static_cast<std::uintmax_t>(::getpagesize()));
     expect(1, "store", "is damaged (it is cut short, or a page");
   }
   SECTION("no keeper") {

@@ -11,6 +11,7 @@ TEST_CASE("a bad setting stops start-up and is named") {
       {"\n[limits]\nmax_concurent = 2", "config.toml:3: limits.max_concurent is not a setting"},
       {"[Limits]\nmailbox = 2",
        "Limits is not a setting here. Check its spelling, its letter case"},
+      {"files.default_results = 10000", "files.default_results is above max_results (5000)"},
       {"limits.max_concurrent = 0", "limits.max_concurrent must be a whole number from 1"},
       {"limits.mailbox = '8'", "limits.mailbox must be a whole number"},
       {"limits.mailbox = true", "limits.mailbox must be a whole number"},

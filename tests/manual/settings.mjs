@@ -42,6 +42,8 @@ function row({ name, meaning, type, fallback, range }) {
     return power ? `${count / 1024 ** power} ${" KMGTP"[power]}iB` : `${count}`;
   };
   const shown = (value) => (typeof value === "number" ? amount(value) : code(value));
+  if (name === "tenants.NAME.profile") fallback = null; // It is inherited.
+  if (name === "runners.NAME.kind") type = code("slurm");
   const takes = range ? range.map(amount).join(" to ") : type;
   return `| ${code(name.slice(tableOf(name).length).replace(/^\./, ""))} | ${takes} | ${[fallback ?? []].flat().map(shown).join(", ")} | ${meaning} |`;
 }

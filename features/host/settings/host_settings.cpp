@@ -26,7 +26,9 @@ http::url origin_from(const settings_table& table, const char* key, const std::s
 oauth_settings read_oauth(settings_table table) {
   oauth_settings oauth;
   std::string keys;
-  table.read({"issuer", "The provider's URL, as tokens have it in `iss`."}, oauth.issuer);
+  table.read({"issuer",
+              "The provider's URL, as tokens have it in `iss`. OAuth needs this and the next key."},
+             oauth.issuer);
   table.read({"jwks", "The file or URL of the provider's keys."}, keys);
   table.read(
       {"algorithms", "The signatures that are accepted: RS, PS or ES, with 256, 384 or 512."},
@@ -113,7 +115,8 @@ host_settings read_host(settings_table table, const std::optional<http::authorit
   }
   host.listen = listen_flag.value_or(host.listen);
   table.read({"behind_proxy",
-              "Says that a proxy does TLS, and so allows an address that is not loopback."},
+              "Says that a proxy does TLS, and so allows an address that is not loopback. It needs "
+              "`public_url` or `allowed_hosts`, and forbids anonymous tenants."},
              host.behind_proxy);
   read_names(table, host);
   table.read({"max_connections", "How many connections may be open."},

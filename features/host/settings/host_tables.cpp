@@ -47,10 +47,11 @@ void read_host_tables(const settings_source& from, settings& chosen) {
 
 void read_tenants(const settings_source& from, settings& chosen) {
   const auto host_table = from.top.table("host");
-  auto tenant_tables =
-      from.top.table({"tenants",
-                      "A tenant may also have its own `limits`, `shell`, `jobs` and `files`. It "
-                      "inherits the keys that it leaves out, `shell.secret_env` included."});
+  auto tenant_tables = from.top.table(
+      {"tenants",
+       "A name has up to 64 letters, digits, `-` and `_`, and does not start with `-`, `_`, `ws-` "
+       "or `sb-`. A tenant may also have its own `limits`, `shell`, `jobs` and `files`. It "
+       "inherits the keys that it leaves out, `shell.secret_env` included."});
   if (!chosen.has_tenants) return;
   const auto host = read_host(host_table, from.flags.listen);
   // Taken out meanwhile, so that no tenant gets a copy.
