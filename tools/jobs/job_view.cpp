@@ -77,13 +77,14 @@ json job_schema_fields(const workspace& place) {
 }
 
 json job_fields(const job& shown, std::size_t max_command_bytes) {
-  json fields{{"job_id", shown.id},
-              {"state", name_of(shown.state)},
-              {"command", abbreviated(shown.command, max_command_bytes)},
-              {"cwd", relative_cwd(shown)},
-              {"created_at", iso8601(shown.created_at)},
-              {"output_bytes", shown.output_bytes},
-              {"processes_left", shown.processes_left}};
+  json fields;
+  fields["job_id"] = shown.id;
+  fields["state"] = name_of(shown.state);
+  fields["command"] = abbreviated(shown.command, max_command_bytes);
+  fields["cwd"] = relative_cwd(shown);
+  fields["created_at"] = iso8601(shown.created_at);
+  fields["output_bytes"] = shown.output_bytes;
+  fields["processes_left"] = shown.processes_left;
   set_if_present(fields, "name", shown.name);
   if (shown.is_interactive) fields["interactive"] = true;
   if (shown.placement) {
