@@ -16,6 +16,11 @@ file(CONFIGURE OUTPUT sanitizer_options.cpp CONTENT [[
     return "log_path=/tmp/bulkhead-sanitizer:print_stacktrace=1"; \
   }
 OPTIONS(asan) OPTIONS(ubsan) OPTIONS(tsan)
+// CAF counts references inside Debian's library, where TSan cannot see that they order an actor's
+// last use before the freeing of its shell. Its state is destroyed earlier, and is checked.
+extern "C" __attribute__((disable_sanitizer_instrumentation)) const char* __tsan_default_suppressions() {
+  return "race:caf::actor_storage<*>::data_dtor\nrace:caf::actor_storage<*>::block_dtor\n";
+}
 ]])
 add_library(sanitizer_options INTERFACE)
 target_sources(sanitizer_options INTERFACE

@@ -11,9 +11,11 @@ TEST_CASE("serve loads none of the libraries that only a host or a gateway needs
   const auto served = run_program(place, {"serve"}, "", {.env = {"LD_DEBUG=files"}});
 
   CHECK(served.status == 0);
-  CHECK_THAT(served.err, has("liblmdb"));
+  // Each line starts with its process. A sanitizer starts one of its own, with other libraries.
+  const auto server = served.err.substr(0, served.err.find(':')) + ":\tfile=";
+  CHECK_THAT(served.err, has(server + "liblmdb"));
   for (const auto* name : {"libcurl", "libssl", "libcjose", "libprometheus", "libboost", "libicu"})
-    CHECK_THAT(served.err, !has(name));
+    CHECK_THAT(served.err, !has(server + name));
 }
 
 TEST_CASE("a host that lacks its metrics writer says so, and finds it once it is back") {
