@@ -6,6 +6,7 @@
 
 #include "base/digest.hpp"
 #include "base/utf8.hpp"
+#include "governance/audit_journal.hpp"
 
 namespace bulkhead {
 namespace {
@@ -86,6 +87,7 @@ void audited(const registry& store, audit_event event,
     append_audit(open, event);
     open.commit();
   };
+  commit_journals(store);
   try {
     auto open = store.write();
     change(open, event);
@@ -101,6 +103,11 @@ void audited(const registry& store, audit_event event,
 }
 
 std::vector<json> list_audit(const registry& store, std::size_t limit) {
+  commit_journals(store);
+  return list_committed_audit(store, limit);
+}
+
+std::vector<json> list_committed_audit(const registry& store, std::size_t limit) {
   std::vector<json> events;
   store.read().scan(audit_records, {}, lmdb::order::descending, [&](json event) {
     events.push_back(std::move(event));
@@ -111,6 +118,7 @@ std::vector<json> list_audit(const registry& store, std::size_t limit) {
 }
 
 chain_check verify_audit(const registry& store, const std::optional<std::string>& known_head) {
+  commit_journals(store);
   const auto view = store.read();
   auto last = end_of(view, lmdb::order::ascending).sequence > 1 ? anchor_of(view) : link{};
   bool has_known_head = !known_head || last.hash == known_head;

@@ -25,12 +25,15 @@ struct audit_event {
 void append_audit(registry::transaction& change, const audit_event& event);
 
 /// Commits what `change` does together with its event, which it may fill in. If it throws a
-/// `failure`, only the refusal is committed.
+/// `failure`, only the refusal is committed. Like `list_audit` and `verify_audit`, it first commits
+/// the journals.
 void audited(const registry& store, audit_event event,
              const std::function<void(registry::transaction&, audit_event&)>& change);
 
 /// The newest, oldest first.
 std::vector<json> list_audit(const registry& store, std::size_t limit);
+/// The same without the journals, so it waits for no writer.
+std::vector<json> list_committed_audit(const registry& store, std::size_t limit);
 
 struct chain_check {
   std::uint64_t events = 0;  // Those before any fault.

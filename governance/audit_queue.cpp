@@ -1,82 +1,96 @@
 #include "governance/audit_queue.hpp"
 
+#include <fmt/core.h>
+
 namespace bulkhead {
 namespace {
 
-constexpr std::size_t max_waiting = 20'000;
+constexpr std::size_t max_uncommitted = 20'000;
+/// Syncing without a pause would take a core from the calls.
+constexpr milliseconds between_commits{100};
 constexpr milliseconds between_retries{1000};
+
+failure not_audited(std::string_view cause) {
+  return {error_class::storage_failed,
+          fmt::format("Not started, since it could not be audited. {}", cause)};
+}
 
 }  // namespace
 
-audit_queue::mark audit_queue::add(audit_event event) {
-  return push([event = std::move(event)](auto& change) { append_audit(change, event); });
+audit_queue::~audit_queue() {
+  const std::lock_guard lock{mutex_};
+  ending_.request_stop();
+  if (!journal_.is_open()) return;
+  journal_.close();
+  ++uncommitted_;  // Its deletion.
+  start_writer();
+}
+
+void audit_queue::add(const audit_event& event) try {
+  store_.read();  // Which throws if the registry has gone, and the journal with it.
+  const std::lock_guard lock{mutex_};
+  take_place();
+  journal_.append(event);
+} catch (const std::system_error& error) {
+  throw not_audited(fmt::format("{}.", error.what()));
 }
 
 void audit_queue::add_if_room(write change) try {
-  push(std::move(change));
+  const std::lock_guard lock{mutex_};
+  take_place();
+  waiting_.push_back(std::move(change));
 } catch (const failure&) {
   // The next event that matters is refused with the cause.
 }
 
-bool audit_queue::has_committed(mark place) {
+bool audit_queue::is_behind() {
   const std::lock_guard lock{mutex_};
-  if (place > committed_) require_no_trouble();
-  return place <= committed_;
+  return !trouble_ && uncommitted_ >= max_uncommitted / 2;
 }
 
-std::shared_ptr<void> audit_queue::on_commit(std::function<void()> wake) {
-  std::unique_lock lock{mutex_};
-  const auto entry = listeners_.insert(listeners_.end(), std::move(wake));
-  lock.unlock();
-  return {this, [entry](audit_queue* self) {
-            const std::lock_guard erasing{self->mutex_};
-            self->listeners_.erase(entry);
-          }};
+void audit_queue::take_place() {
+  if (trouble_) throw not_audited(*trouble_);
+  if (uncommitted_ >= max_uncommitted) throw overloaded("Not started: the audit trail is behind.");
+  start_writer();
+  ++uncommitted_;
 }
 
-audit_queue::mark audit_queue::push(write change) {
-  const std::lock_guard lock{mutex_};
-  require_no_trouble();
-  if (waiting_.size() >= max_waiting) throw overloaded("Not started: the audit trail is behind.");
+void audit_queue::start_writer() {
   if (!is_writing_) writer_.run([this] { commit_waiting(); });
   is_writing_ = true;
-  waiting_.push_back(std::move(change));
-  return ++added_;
-}
-
-void audit_queue::require_no_trouble() const {
-  if (!trouble_) return;
-  throw failure{error_class::storage_failed,
-                "Not started, since it could not be audited. " + *trouble_};
 }
 
 void audit_queue::commit_waiting() {
   const auto stop = ending_.get_token();
   std::vector<write> batch;
   std::unique_lock lock{mutex_};
-  while (!waiting_.empty() || !batch.empty()) {
+  while (const auto taken = uncommitted_) {
     const bool is_last = stop.stop_requested();
-    const auto newest = added_;
     std::move(waiting_.begin(), waiting_.end(), std::back_inserter(batch));
     waiting_.clear();
     lock.unlock();
     std::optional<std::string> trouble;
     try {
-      auto change = store_.write();
-      for (const auto& each : batch) each(change);
-      change.commit();
-      batch.clear();
+      commit(batch);
     } catch (const std::exception& error) {
       trouble = error.what();
     }
     lock.lock();
     trouble_ = trouble;
-    if (!trouble) committed_ = newest;
-    for (const auto& tell : listeners_) tell();
+    if (!trouble) uncommitted_ -= taken;
     if (is_last) return;
-    if (trouble) retry_.wait_for(lock, stop, between_retries, [] { return false; });
+    pause_.wait_for(lock, stop, trouble ? between_retries : between_commits, [] { return false; });
   }
   is_writing_ = false;
+}
+
+void audit_queue::commit(std::vector<write>& batch) const {
+  commit_journals(store_);
+  if (batch.empty()) return;
+  auto change = store_.write();
+  for (const auto& each : batch) each(change);
+  change.commit();
+  batch.clear();
 }
 
 }  // namespace bulkhead

@@ -32,6 +32,8 @@ class registry {
 
   /// A file that is opened for writing after each commit that was announced.
   std::string doorbell() const { return folder_ + "/doorbell"; }
+  /// The folder of audit events that are not yet committed.
+  std::string journals() const { return folder_ + "/journals"; }
 
   class transaction {
    public:

@@ -39,9 +39,9 @@ class adapter {
  private:
   void proceed() {
     relay_.proceed();
-    if (relay_.has_editor_ended() || editor_.is_deaf()) begin_ending("editor_gone");
-    if (relay_.has_agent_ended() || agent_.is_deaf()) begin_ending("agent_gone");
-    if (process_ || !relay_.has_agent_ended()) return;
+    if (editor_.has_ended() || editor_.is_deaf()) begin_ending("editor_gone");
+    if (agent_.has_ended() || agent_.is_deaf()) begin_ending("agent_gone");
+    if (process_ || !agent_.has_ended()) return;
     relay_.fail_requests(
         fmt::format("The agent has ended{}.", ending_.trouble ? ": " + *ending_.trouble : ""));
     if (relay_.is_done()) loop_.stop();
@@ -88,7 +88,7 @@ class adapter {
   const milliseconds grace_;
   const std::shared_ptr<void> alive_ = std::make_shared<bool>();
 
-  /// Deferred, so that the relay is never entered from within itself. For any thread.
+  /// Deferred, so that the relay is never entered from within itself.
   const std::function<void()> on_change_ = [this] {
     loop_.post([this, alive = std::weak_ptr{alive_}] {
       if (!alive.expired()) proceed();

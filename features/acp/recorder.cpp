@@ -29,8 +29,8 @@ std::string recorder::record(const char* sender, const event& message,
   if (is_refusal)
     set_if_present(details, "error_class",
                    get_if_present<std::string>(member(message.payload, "data"), "class"));
-  newest_ = queue_.add({sender, "acp_event", workspace_, std::string{kind_of(message)},
-                        std::move(details), is_refusal ? "denied" : "seen"});
+  queue_.add({sender, "acp_event", workspace_, std::string{kind_of(message)}, std::move(details),
+              is_refusal ? "denied" : "seen"});
   return hash;
 }
 

@@ -16,9 +16,7 @@ class recorder {
   std::string record(const char* sender, const event& message,
                      const std::string& request_hash = {});
 
-  /// Of the last that was recorded.
-  audit_queue::mark newest() const { return newest_; }
-  audit_queue& queue() { return queue_; }
+  bool is_behind() { return queue_.is_behind(); }
 
  private:
   audit_queue queue_;
@@ -26,7 +24,6 @@ class recorder {
   std::string run_;
   redactor secrets_;
   std::uint64_t sequence_ = 0;
-  audit_queue::mark newest_ = 0;
 };
 
 }  // namespace bulkhead::acp

@@ -11,9 +11,11 @@ namespace {
 constexpr std::size_t max_unsent_bytes = mib;
 constexpr std::size_t max_open_requests = 1024;  // In each direction.
 constexpr std::size_t max_sessions = 1024;
-// What is read ahead of the audit, from each side. One commit takes all of it.
-constexpr std::size_t max_arrivals = 1024;
-constexpr std::size_t max_arrived_bytes = 256 * kib;
+constexpr milliseconds audit_pause{20};
+
+bool is_behind(const line_pump& peer) {
+  return peer.unsent_bytes() > max_unsent_bytes;
+}
 
 /// What would act on the machine if the editor were sent it.
 bool is_ours(const std::string& name) {
@@ -40,78 +42,50 @@ relay::relay(parts given)
       terminals_(parts_.loop, parts_.calls,
                  {[this](const event& own) { answer_served(own); },
                   [this](const event& own) { say(editor_, own); },
-                  [this] { return editor_.is_behind(); }, parts_.on_change}),
-      commits_(parts_.audit.queue().on_commit(parts_.on_change)) {}
-
-bool relay::side::is_behind() const {
-  return unsent_bytes() > max_unsent_bytes;
-}
+                  [this] { return is_behind(editor_.peer); }, parts_.on_change}) {}
 
 void relay::proceed() {
-  for (auto* each : {&editor_, &agent_}) flush(*each);
   for (auto* sender : {&editor_, &agent_}) {
-    for (take_from(*sender); can_handle_next(*sender); take_from(*sender)) {
-      auto next = std::move(sender->arrived.front());
-      sender->arrived.pop_front();
-      sender->arrived_bytes -= next.bytes;
-      handle(*sender, std::move(next));
+    while (can_take_from(*sender)) {
+      const auto line = sender->peer.take_line();
+      if (!line) break;
+      receive(*sender, *line);
     }
   }
 }
 
 void relay::close() {
-  agent_.is_closing = true;
-  flush(agent_);
+  agent_.peer.hang_up();
   terminals_.close();
 }
 
 bool relay::is_done() const {
-  return terminals_.are_gone() && editor_.arrived.empty() && editor_.unsent_bytes() == 0;
-}
-
-void relay::take_from(side& sender) {
-  while (sender.arrived.size() < max_arrivals && sender.arrived_bytes < max_arrived_bytes) {
-    const auto line = sender.peer.take_line();
-    if (!line) return;
-    auto& next = sender.arrived.emplace_back(arrival{decode(*line), line->text.size()});
-    sender.arrived_bytes += next.bytes;
-    const auto* message = std::get_if<event>(&next.content);
-    if (message == nullptr) continue;
-    try {
-      next.hash = parts_.audit.record(sender.name, *message);
-      next.recorded = parts_.audit.newest();
-    } catch (const failure& failed) {
-      next.content = refusal{error_from(message->id, failed), message->is_response()};
-    }
-  }
+  return terminals_.are_gone() && editor_.peer.unsent_bytes() == 0;
 }
 
 /// A side that is itself behind is still heard, within a wider bound: it may be blocked on writing.
-bool relay::can_handle_next(const side& sender) {
-  return !sender.arrived.empty() && !awaits_commit(sender.arrived.front().recorded) &&
-         !other(sender).is_behind() && sender.unsent_bytes() < 8 * max_unsent_bytes &&
+bool relay::can_take_from(const side& sender) {
+  if (parts_.audit.is_behind()) {
+    audit_pause_ = parts_.loop.after(audit_pause, parts_.on_change);
+    return false;
+  }
+  return !is_behind(other(sender).peer) && sender.peer.unsent_bytes() < 8 * max_unsent_bytes &&
          (&sender == &editor_ || parts_.calls.has_room());
 }
 
-/// A commit that has failed is not waited for: a message is then refused, and an answer is sent.
-bool relay::awaits_commit(audit_queue::mark recorded) const try {
-  return !parts_.audit.queue().has_committed(recorded);
-} catch (const failure&) {
-  return false;
-}
-
-void relay::handle(side& sender, arrival next) {
-  if (const auto* refused = std::get_if<refusal>(&next.content)) return refuse(sender, *refused);
-  auto& message = std::get<event>(next.content);
+void relay::receive(side& sender, const mcp::frame& line) {
+  auto decoded = decode(line);
+  if (const auto* refused = std::get_if<refusal>(&decoded)) return refuse(sender, *refused);
+  auto& message = std::get<event>(decoded);
   const auto id = message.id;
   const bool is_response = message.is_response();
+  std::string hash;
   try {
-    if (!parts_.audit.queue().has_committed(next.recorded))
-      throw failure{error_class::storage_failed, "Not started, since it could not be audited."};
-    if (&sender == &agent_ && !is_response) return route_from_agent(std::move(message), next.hash);
+    hash = parts_.audit.record(sender.name, message);
+    if (&sender == &agent_ && !is_response) return route_from_agent(std::move(message), hash);
     pass_on(sender, std::move(message));
   } catch (const failure& failed) {
-    refuse(sender, {error_from(id, failed), is_response}, next.hash);
+    refuse(sender, {error_from(id, failed), is_response}, hash);
   }
 }
 
@@ -172,7 +146,7 @@ void relay::pass_on(side& sender, event message) {
         {{"sessionId", member(params, "sessionId")}, {"cwd", member(params, "cwd")}}};
     if (&sender == &editor_) adapt(message);
   }
-  send(receiver, {encode(message)});
+  receiver.peer.send(encode(message));
 }
 
 void relay::adapt(event& request) const {
@@ -229,23 +203,7 @@ void relay::say(side& receiver, const event& own, const std::string& request_has
     // What has been done is reported even if that cannot be recorded: its decision was.
     if (line.size() > max_event_bytes) line = encode(error_from(own.id, failed));
   }
-  send(receiver, {std::move(line), parts_.audit.newest()});
-}
-
-void relay::send(side& receiver, departure next) {
-  if (receiver.is_closing) return;
-  receiver.leaving_bytes += next.line.size();
-  receiver.leaving.push_back(std::move(next));
-  flush(receiver);
-}
-
-void relay::flush(side& receiver) {
-  auto& leaving = receiver.leaving;
-  for (; !leaving.empty() && !awaits_commit(leaving.front().recorded); leaving.pop_front()) {
-    receiver.leaving_bytes -= leaving.front().line.size();
-    receiver.peer.send(leaving.front().line);
-  }
-  if (receiver.is_closing && leaving.empty()) receiver.peer.hang_up();
+  receiver.peer.send(line);
 }
 
 }  // namespace bulkhead::acp

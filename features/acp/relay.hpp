@@ -1,7 +1,5 @@
 #pragma once
 
-#include <deque>
-
 #include "features/acp/policy.hpp"
 #include "features/acp/recorder.hpp"
 #include "features/acp/terminals.hpp"
@@ -11,8 +9,7 @@ namespace bulkhead::acp {
 
 /// Decides what becomes of each message between an editor and an agent: it is passed on, served
 /// here, or refused. Ids are not remapped, since we ask neither side anything ourselves.
-/// No message is acted on or sent until its audit event is on disk, so a kill loses none that had
-/// an effect.
+/// A message is recorded before it is acted on or sent, so a kill loses none that had an effect.
 class relay {
  public:
   struct parts {
@@ -29,10 +26,6 @@ class relay {
 
   /// Handles the lines that have arrived, as far as their receivers keep up.
   void proceed();
-
-  /// It will send no more, and all that it sent has been handled.
-  bool has_editor_ended() const { return editor_.has_ended(); }
-  bool has_agent_ended() const { return agent_.has_ended(); }
 
   /// Ends the terminals, and the agent's input after what is on its way there.
   void close();
@@ -54,38 +47,15 @@ class relay {
     bool can_be_cancelled;
   };
 
-  struct arrival {
-    std::variant<event, refusal> content;
-    std::size_t bytes;
-    std::string hash;
-    audit_queue::mark recorded = 0;
-  };
-
-  struct departure {
-    std::string line;
-    audit_queue::mark recorded = 0;
-  };
-
   struct side {
     const char* name;
     line_pump& peer;
     std::map<json, open_request> asked;  // Of the other side, by id.
-    std::deque<arrival> arrived;         // From it.
-    std::size_t arrived_bytes = 0;
-    std::deque<departure> leaving;  // For it.
-    std::size_t leaving_bytes = 0;
-    bool is_closing = false;
-
-    bool has_ended() const { return peer.has_ended() && arrived.empty(); }
-    std::size_t unsent_bytes() const { return leaving_bytes + peer.unsent_bytes(); }
-    bool is_behind() const;
   };
 
   side& other(const side& one) { return &one == &editor_ ? agent_ : editor_; }
-  void take_from(side& sender);
-  bool can_handle_next(const side& sender);
-  bool awaits_commit(audit_queue::mark recorded) const;
-  void handle(side& sender, arrival next);
+  bool can_take_from(const side& sender);
+  void receive(side& sender, const mcp::frame& line);
   void route_from_agent(event message, const std::string& hash);
   void serve(event request, const std::string& hash);
   void pass_on(side& sender, event message);
@@ -94,8 +64,6 @@ class relay {
   void refuse(side& sender, const refusal& refused, const std::string& hash = {});
   void answer_served(const event& response);
   void say(side& receiver, const event& own, const std::string& request_hash = {});
-  void send(side& receiver, departure next);
-  void flush(side& receiver);
 
   parts parts_;
   side editor_;
@@ -103,7 +71,7 @@ class relay {
   terminals terminals_;
   std::map<json, json> folders_;            // Each session's `cwd`.
   std::map<json, served_request> serving_;  // By id.
-  os::subscription commits_;
+  os::subscription audit_pause_;
 };
 
 }  // namespace bulkhead::acp

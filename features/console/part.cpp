@@ -42,7 +42,7 @@ http::response front() {
 json catalog_of(const admin_view& server) {
   json seen{{"mode", ""},
             {"revisions", json::array()},
-            {"audit", list_audit(server.grants(), listed_audit_events)}};
+            {"audit", list_committed_audit(server.grants(), listed_audit_events)}};
   seen.update(server.summary());
   return seen;
 }

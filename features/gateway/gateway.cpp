@@ -66,7 +66,8 @@ std::optional<relay_order> gateway::admit(const workspace& place, const std::str
   auto event = event_for(place, *found, "allowed", "its policy enables it");
   event.details.update(
       {{"policy_hash", found->entry->record.policy_hash}, {"input_hash", hash_of(params)}});
-  return relay_order{found->entry, found->item, std::move(params), audit.add(std::move(event))};
+  audit.add(event);
+  return relay_order{found->entry, found->item, std::move(params)};
 }
 
 bool gateway::may_run(const workspace& place, const catalog_entry& entry) try {

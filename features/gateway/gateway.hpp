@@ -12,8 +12,7 @@ namespace bulkhead {
 struct relay_order {
   entry_ptr entry;
   const listed_item* item;
-  json params;                // With the name that the upstream knows.
-  audit_queue::mark audited;  // It must not be sent until this is committed.
+  json params;  // With the name that the upstream knows.
 };
 
 using view_ptr = std::shared_ptr<const catalog_view>;

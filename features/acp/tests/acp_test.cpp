@@ -6,6 +6,7 @@
 
 #include "base/child.hpp"
 #include "base/digest.hpp"
+#include "governance/audit.hpp"
 #include "support/cli_json.hpp"
 
 using namespace bulkhead;
@@ -405,6 +406,27 @@ TEST_CASE("a flood arrives whole and in order, and every event is recorded") {
   CHECK(count == 12'000);
   CHECK(editor.await_exit() == 0);
   CHECK(printed(place, {"audit", "verify"})["events"] == 12'000);
+}
+
+TEST_CASE("a flood waits for an audit that is behind, and readers take no event twice") {
+  const scratch place{acp_on};
+  const registry store{state_folder{place.state}};
+  auto lock = std::make_optional(store.write());
+  server editor{
+      place,
+      {"acp", "--", "seq", "-f", R"({"jsonrpc":"2.0","method":"_n","params":[%.0f]})", "25000"},
+      {},
+      -1};
+  int count = 0;
+  while (const auto message = editor.receive()) {
+    if (message->at("params")[0] == count + 1) ++count;
+    if (count == 10'000) lock.reset();
+    if (!lock && count % 2500 == 0) CHECK(list_audit(store, 1).at(0)["sequence"] >= count);
+  }
+  CHECK(count == 25'000);
+  CHECK(editor.await_exit() == 0);
+  CHECK(fs::is_empty(store.journals()));
+  CHECK(printed(place, {"audit", "verify"})["events"] == 25'000);
 }
 
 TEST_CASE("an adapter that is killed has recorded all that it served or passed on") {

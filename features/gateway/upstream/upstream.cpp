@@ -88,40 +88,20 @@ class upstream : actor {
     call.asked = std::move(asked);
     call.deadline = after(timeout_, [this, number] { time_out(number); });
     monitor(call.asked.caller);
-    send_waiting();
+    if (phase_ == phase::serving) send(number);
   }
 
-  /// In order of arrival, as far as their audit events are on disk.
   void send_waiting() {
-    if (phase_ != phase::serving) return;
-    if (!audit_watch_) {
-      audit_watch_ =
-          subscribe([this] { send_waiting(); },
-                    [this](step wake) { return gateway_->audit.on_commit(std::move(wake)); });
-    }
-    for (auto next = calls_.begin(); next != calls_.end();) {
+    for (auto next = calls_.begin(); phase_ == phase::serving && next != calls_.end();) {
       const auto& [number, call] = *next++;
-      if (!call.sent_to && !settle(number)) return;
+      if (!call.sent_to) send(number);
     }
-    audit_watch_.reset();  // Or each commit would wake every upstream of every tenant.
   }
 
-  /// Sends the call, or ends it. False if it must go on waiting.
-  bool settle(std::uint64_t number) try {
+  void send(std::uint64_t number) try {
     auto& call = calls_.at(number);
-    if (!gateway_->audit.has_committed(call.order.audited)) return false;
-    if (call.asked.ticket->is_answered()) {
-      forget(number);  // It was stopped, and the news of that is on its way.
-    } else {
-      send(number, call);
-    }
-    return true;
-  } catch (const failure& refused) {
-    answer(number, {.error = refused});
-    return true;
-  }
-
-  void send(std::uint64_t number, open_call& call) {
+    // It was stopped, and the news of that is on its way.
+    if (call.asked.ticket->is_answered()) return forget(number);
     const auto& order = call.order;
     gateway_->require_current(place_, order);
     upstream_client::asker from{
@@ -131,6 +111,8 @@ class upstream : actor {
     call.sent_to = client_;
     call.id = client_->ask(order.item->kind->use_method, order.params, std::move(from),
                            order.item->mirrored);
+  } catch (const failure& refused) {
+    answer(number, {.error = refused});
   }
 
   void pass_progress(open_call& call, json fields) const {
@@ -391,7 +373,6 @@ class upstream : actor {
   os::subscription patience_;  // For a start or a probe.
   os::subscription next_step_;
   os::subscription catalog_watch_;
-  os::subscription audit_watch_;
 
   back_off restarts_;
   bool is_unhealthy_ = false;
