@@ -32,7 +32,7 @@ workspace::workspace(std::string tenant, const bulkhead::settings& resolved,
 
 json definition_of(const tool& described) {
   // Nothing is required, because a failed call has only `error` and what it got before failing.
-  auto properties = described.result_fields;
+  auto properties = described.result_fields.properties();
   properties["error"] = schema::object(
       schema::fields({{"class", "string"}, {"message", "string"}, {"retry_after_ms", "integer"}}));
   properties["notes"] = schema::list_of({{"type", "string"}});

@@ -49,13 +49,25 @@ struct tool_hints {
   bool open_world = false;
 };
 
+/// The properties of an output schema. Every tenant has its own tools, so they are kept as text,
+/// which takes far less memory than a tree.
+class result_schema {
+ public:
+  result_schema(const json& properties = json::object()) : text_(to_line(properties)) {}
+
+  json properties() const { return json::parse(text_); }
+
+ private:
+  std::string text_;
+};
+
 struct tool {
   std::string name;
   std::string title;
   std::string description;
   tool_hints hints;
   std::vector<parameter> parameters;
-  json result_fields;       // The properties of its output schema.
+  result_schema result_fields;
   bool gives_task = false;  // Its result holds a job that a client may take as a task.
   bool gives_images = false;
 
