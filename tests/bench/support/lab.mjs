@@ -18,12 +18,13 @@ export class Lab {
   folder = mkdtempSync(join(tmpdir(), "bulkhead-bench-"));
   root = join(this.folder, "root");
   /**
-   * The same for everything that is measured. Without SHELL, or with a locale, bash has more to do
-   * at start-up, which would raise the floor and flatter Bulkhead.
+   * The same for everything that is measured. Without SHELL bash has more to do at start-up, which
+   * would raise the floor. Without LANG only Bulkhead's bash would load a locale, since it sets one.
    */
   env = {
     PATH: "/usr/bin:/bin",
     SHELL: "/bin/bash",
+    LANG: "C.UTF-8",
     HOME: this.folder,
     XDG_CONFIG_HOME: join(this.folder, "config"),
   };
