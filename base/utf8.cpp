@@ -36,6 +36,19 @@ bool is_utf8(std::string_view bytes) {
   return true;
 }
 
+std::size_t first_non_ascii(std::string_view text) {
+  constexpr std::size_t block = 64;  // A fixed count is what compilers vectorise.
+  const auto* bytes = reinterpret_cast<const unsigned char*>(text.data());
+  std::size_t at = 0;
+  for (; at + block <= text.size(); at += block) {
+    unsigned char all = 0;
+    for (std::size_t each = 0; each < block; ++each) all |= bytes[at + each];
+    if (all >= 0x80) break;
+  }
+  while (at < text.size() && bytes[at] < 0x80) ++at;
+  return at < text.size() ? at : std::string_view::npos;
+}
+
 std::size_t boundary_at_or_before(std::string_view bytes, std::size_t position) {
   if (position >= bytes.size()) return bytes.size();
   for (std::size_t back = 1; back < max_character_bytes && back <= position; ++back) {

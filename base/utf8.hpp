@@ -24,6 +24,9 @@ character first_character(std::string_view bytes);
 
 bool is_utf8(std::string_view bytes);
 
+/// `npos` if all is ASCII.
+std::size_t first_non_ascii(std::string_view text);
+
 /// `position`, or the start of the valid character that it falls inside.
 std::size_t boundary_at_or_before(std::string_view bytes, std::size_t position);
 

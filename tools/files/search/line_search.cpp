@@ -2,7 +2,6 @@
 
 #include "base/output_view.hpp"
 #include "base/utf8.hpp"
-#include "tools/files/search/unicode_classes.hpp"
 #include "tools/files/text/lines.hpp"
 
 namespace bulkhead::files {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/utf8.hpp"
-#include "tools/files/search/unicode_classes.hpp"
 #include "tools/files/text/lines.hpp"
 
 namespace bulkhead::files {

@@ -54,7 +54,7 @@ std::size_t needle::find_in(std::string_view haystack, std::size_t from) const {
     }
   }
   for (; at < end; ++at) {
-    if (is_at(bytes + at)) return at;
+    if ((bytes[at + first] | case_bit) == first_byte && is_at(bytes + at)) return at;
   }
   return std::string_view::npos;
 }

@@ -90,6 +90,7 @@ class parallel_search {
     room_.wait(lock, [&] { return is_over() || open_.size() < max_open_batches; });
     if (is_over()) return nullptr;
     auto& taken = open_.emplace_back();
+    taken.tasks.reserve(size);
     while (taken.tasks.size() < size && !walk_ended_) {
       auto next = walk_.next();
       const auto hit = next ? left_.visit_entry() : std::nullopt;

@@ -60,19 +60,6 @@ std::string tagged_character(const pattern_token& token) {
 
 }  // namespace
 
-std::size_t first_non_ascii(std::string_view text) {
-  constexpr std::size_t block = 64;  // A fixed count is what compilers vectorise.
-  const auto* bytes = reinterpret_cast<const unsigned char*>(text.data());
-  std::size_t at = 0;
-  for (; at + block <= text.size(); at += block) {
-    unsigned char all = 0;
-    for (std::size_t each = 0; each < block; ++each) all |= bytes[at + each];
-    if (all >= 0x80) break;
-  }
-  while (at < text.size() && bytes[at] < 0x80) ++at;
-  return at < text.size() ? at : std::string_view::npos;
-}
-
 bool has_ascii_classes(const std::vector<pattern_token>& tokens) {
   return std::any_of(tokens.begin(), tokens.end(), [](const pattern_token& token) {
     return token.kind == pattern_token::word_boundary || !token.ascii_classes.empty();

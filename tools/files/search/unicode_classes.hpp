@@ -14,9 +14,6 @@
 
 namespace bulkhead::files {
 
-/// `npos` if all is ASCII, and RE2 needs no help.
-std::size_t first_non_ascii(std::string_view text);
-
 bool has_ascii_classes(const std::vector<pattern_token>& tokens);
 
 /// For text as it is. It matches all that the pattern should, and somewhat more.

@@ -6,7 +6,6 @@
 
 #include "base/failure.hpp"
 #include "base/utf8.hpp"
-#include "tools/files/search/unicode_classes.hpp"
 #include "tools/files/text/lines.hpp"
 
 namespace bulkhead::files {

@@ -12,7 +12,6 @@
 #include "base/failure.hpp"
 #include "base/path.hpp"
 #include "base/utf8.hpp"
-#include "tools/files/search/unicode_classes.hpp"
 #include "tools/files/text/lines.hpp"
 
 namespace bulkhead::files {
