@@ -412,18 +412,15 @@ TEST_CASE("a flood waits for an audit that is behind, and readers take no event 
   const scratch place{acp_on};
   const registry store{state_folder{place.state}};
   auto lock = std::make_optional(store.write());
-  server editor{
-      place,
-      {"acp", "--", "seq", "-f", R"({"jsonrpc":"2.0","method":"_n","params":[%.0f]})", "25000"},
-      {},
-      -1};
-  int count = 0;
-  while (const auto message = editor.receive()) {
-    if (message->at("params")[0] == count + 1) ++count;
+  // The agent stays, since an editor has only a few seconds to read what a dead one left.
+  const auto* agent = R"(seq -f '{"jsonrpc":"2.0","method":"_n","params":[%.0f]}' 25000; cat)";
+  server editor{place, {"acp", "--", "sh", "-c", agent}, {}, -1};
+  for (int count = 1; count <= 25'000; ++count) {
+    REQUIRE(editor.receive().value().at("params")[0] == count);
     if (count == 10'000) lock.reset();
     if (!lock && count % 2500 == 0) CHECK(list_audit(store, 1).at(0)["sequence"] >= count);
   }
-  CHECK(count == 25'000);
+  CHECK(editor.finish().empty());
   CHECK(editor.await_exit() == 0);
   CHECK(fs::is_empty(store.journals()));
   CHECK(printed(place, {"audit", "verify"})["events"] == 25'000);
