@@ -226,6 +226,13 @@ void keeper::keep_output(stream& source, std::string_view bytes) {
     return;
   }
   if (role_ == role::attached) source.captured.append(bytes, capture_bytes_);
+  // A flood would stall while we write or delete a file. A user's pipes share one allowance, so
+  // only a flood gets a larger one.
+  constexpr std::uint64_t flood_bytes = 16 << 20;
+  constexpr int flood_pipe_bytes = 256 << 10;
+  if (const auto logged = log_->total_bytes();
+      logged < flood_bytes && logged + bytes.size() >= flood_bytes)
+    ::fcntl(source.pipe.get(), F_SETPIPE_SZ, flood_pipe_bytes);
   log_->append(bytes);
   if (batch_notes_ && !flush_at_) flush_at_ = steady_clock::now() + flush_delay;
 }
