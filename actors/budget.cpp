@@ -118,8 +118,8 @@ class budget : actor {
       known = supervise(start.started);
     }
     const auto ticket = asked.ticket;
-    const auto refusal = mailbox_full(asked.kind);
-    if (!offer(known.handle(), std::move(asked))) ticket->answer({.error = refusal});
+    const auto kind = asked.kind;
+    if (!offer(known.handle(), std::move(asked))) ticket->answer({.error = mailbox_full(kind)});
   }
 
   // Jobs: an actor for each live one, whichever server added it.

@@ -21,7 +21,7 @@ function(add_folder_library name)
 endfunction()
 
 # Most code runs once a call or less, and its size is most of an idle server's memory. So a release
-# is built for size, but for the files that loop over bytes.
+# is built for size, but for the files that loop over bytes or carry a relayed call.
 function(build_for_speed)
   if(CMAKE_BUILD_TYPE STREQUAL Release)
     file(GLOB sources ${ARGN})

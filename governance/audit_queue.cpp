@@ -27,7 +27,6 @@ audit_queue::~audit_queue() {
 }
 
 void audit_queue::add(const audit_event& event) try {
-  store_.read();  // Which throws if the registry has gone, and the journal with it.
   const std::lock_guard lock{mutex_};
   take_place();
   journal_.append(event);

@@ -44,18 +44,17 @@ void redactor::clean(json& value, bool is_free_form) const {
   const std::string_view binary = type == "image" || type == "audio" ? "data"
                                   : value.contains("uri")            ? "blob"
                                                                      : "";
-  auto cleaned = json::object();
-  for (auto&& field : value.items()) {
-    auto key = field.key();
-    if (!binary.empty() && key == binary && field.value().is_string()) {
-      remove_known(field.value().get_ref<std::string&>());
+  auto& fields = value.get_ref<json::object_t&>();
+  for (auto& [key, field] : fields) {
+    if (!binary.empty() && key == binary && field.is_string()) {
+      remove_known(field.get_ref<std::string&>());
     } else if (is_free_form || (key != "type" && key != "role")) {
-      clean(field.value(),
-            is_free_form || key == "structuredContent" || key == "_meta" || key == "data");
+      clean(field, is_free_form || key == "structuredContent" || key == "_meta" || key == "data");
     }
-    if (is_free_form) remove_known(key);
-    cleaned[key] = std::move(field.value());
   }
+  if (!is_free_form || known_.empty()) return;
+  auto cleaned = json::object();
+  for (auto& [key, field] : fields) cleaned[known_.apply(key)] = std::move(field);
   value = std::move(cleaned);
 }
 

@@ -7,13 +7,14 @@ namespace bulkhead::acp {
 
 recorder::recorder(const registry& store, std::string workspace,
                    const std::vector<std::string>& secrets)
-    : queue_(store),
+    : store_(store),
       workspace_(std::move(workspace)),
       run_("acp_" + os::random_token(12)),
       secrets_(secrets) {}
 
 std::string recorder::record(const char* sender, const event& message,
                              const std::string& request_hash) {
+  store_.read();  // It throws if the registry has been deleted, and the journal with it.
   auto cleaned = message.payload;
   secrets_.clean(cleaned, true);
   auto hash = hash_of(message.payload);

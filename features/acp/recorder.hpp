@@ -19,7 +19,8 @@ class recorder {
   bool is_behind() { return queue_.is_behind(); }
 
  private:
-  audit_queue queue_;
+  const registry& store_;
+  audit_queue queue_{store_};
   std::string workspace_;
   std::string run_;
   redactor secrets_;

@@ -64,16 +64,17 @@ std::optional<relay_order> gateway::admit(const workspace& place, const std::str
     throw failure{error_class::invalid_argument, cause};
   }
   auto event = event_for(place, *found, "allowed", "its policy enables it");
-  event.details.update(
-      {{"policy_hash", found->entry->record.policy_hash}, {"input_hash", hash_of(params)}});
+  event.details["policy_hash"] = found->entry->record.policy_hash;
+  event.details["input_hash"] = hash_of(params);
   audit.add(event);
   return relay_order{found->entry, found->item, std::move(params)};
 }
 
 bool gateway::may_run(const workspace& place, const catalog_entry& entry) try {
   const auto running = catalog()->running_for(audience_of(place));
-  return std::any_of(running.begin(), running.end(),
-                     [&](const auto& each) { return each->key() == entry.key(); });
+  return std::any_of(running.begin(), running.end(), [&](const auto& each) {
+    return each.get() == &entry || each->key() == entry.key();
+  });
 } catch (const failure&) {
   return false;
 }
