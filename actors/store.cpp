@@ -102,7 +102,7 @@ class store : actor {
     throw failure{
         error_class::not_found,
         fmt::format("There is no job {} in this workspace. It may have expired, or belong to a "
-                    "server with another root or sandbox setting. job_list shows those there are.",
+                    "server with another root. job_list shows those there are.",
                     in_quotes(asked.id))};
   }
 

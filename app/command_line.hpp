@@ -48,9 +48,10 @@ class command {
   command option(const char* name, const char* value_name, value target, const char* help) const;
   command flag(const char* name, bool* target, const char* help) const;
 
-  /// `--root`, `--profile` and `--sandbox`.
-  command with_workspace(
-      const char* sandbox_help = "Confine every command to the roots, with bubblewrap") const;
+  /// `--root`, `--profile`, `--sandbox` and `--no-sandbox`.
+  command with_workspace() const;
+  /// The same, for a subcommand that has no sandbox unless it is asked for.
+  command with_open_workspace(const char* sandbox_help) const;
   command with_json() const;
   command with_reason(const char* help = "Why, for the audit chain") const;
 
@@ -66,6 +67,7 @@ class command {
   void keep(const std::shared_ptr<options>& made) const;
   command add_runnable(const char* name, const char* description, options& given,
                        std::function<int()> run) const;
+  command with_workspace_flags(const char* sandbox_help) const;
   command with_last(CLI::Option* added) const;
 
   command_line* line_;

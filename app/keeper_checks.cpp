@@ -14,8 +14,8 @@ namespace bulkhead::cli {
 namespace {
 
 /// Returns how long it took. Throws with the cause if it did not run.
-milliseconds run_a_command(const settings& chosen, const std::optional<confinement>& cell) {
-  const os::keeper_program keeper{installed_keeper()};
+milliseconds run_a_command(const os::keeper_program& keeper, const settings& chosen,
+                           const std::optional<confinement>& cell) {
   const auto start = steady_clock::now();
   // A command that prints nothing never has its folder made.
   os::attached_command command{
@@ -38,20 +38,31 @@ milliseconds run_a_command(const settings& chosen, const std::optional<confineme
 }  // namespace
 
 check_outcome check_keeper(const settings& chosen) {
-  const auto time = run_a_command(chosen, std::nullopt);
+  const auto time = run_a_command(os::keeper_program{installed_keeper()}, chosen, std::nullopt);
   return passed(fmt::format("{} ran a command in {}", installed_keeper(), readable(time)));
 }
 
 check_outcome check_sandbox(const settings& chosen) {
   const temporary_folder folder{system_temporary_folder()};
-  const auto time = run_a_command(chosen, confinement_for(chosen, folder.path()));
-  if (::geteuid() == 0) {
-    return warning(
-        "it works, but as root: commands can read root's files in the system folders, and leave "
-        "set-user-id programs in the roots. Set `user`");
-  }
-  return passed(fmt::format("ran a command {} network in {}",
-                            chosen.sandbox.network ? "with" : "without", readable(time)));
+  const auto cell = confinement_for(chosen, folder.path()).value();
+  const os::keeper_program keeper{installed_keeper()};
+  const auto [kind, why_landlock] = keeper.try_sandbox(cell);
+  const auto time = run_a_command(keeper, chosen, cell);
+  auto found = fmt::format("{}; ran a command {} network in {}", name_of(kind),
+                           cell.has_network ? "with" : "without", readable(time));
+  if (kind == sandbox_kind::landlock)
+    found += ". Commands have $TMPDIR in place of /tmp and can list your processes, because " +
+             why_landlock;
+  return passed(found);
+}
+
+std::optional<std::string> sandbox_notice(const settings& chosen) {
+  if (!chosen.tunnel || !chosen.profile.runs_commands || chosen.sandbox.is_stated)
+    return std::nullopt;
+  return "the service's commands run in the sandbox, where they write only in the roots and cannot "
+         "use sudo, systemctl or Docker. If it administers this machine, set `enabled = false` "
+         "under "
+         "[sandbox]; otherwise set `enabled = true`";
 }
 
 }  // namespace bulkhead::cli

@@ -9,4 +9,7 @@ namespace bulkhead::cli {
 check_outcome check_keeper(const settings& chosen);
 check_outcome check_sandbox(const settings& chosen);
 
+/// For the operator of a service that was unconfined before the sandbox became the default.
+std::optional<std::string> sandbox_notice(const settings& chosen);
+
 }  // namespace bulkhead::cli

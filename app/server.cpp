@@ -17,6 +17,16 @@ int exit_soon_with(int status) {
   return status;
 }
 
+std::string join_workspace(opened_state& state, const settings& chosen) {
+  auto tenant = workspace_tenant(chosen.roots.front());
+  try {
+    state.jobs.take_over_sandboxed(sandbox_id(chosen.roots.front()), tenant);
+  } catch (const std::exception&) {
+    // A store that fails must not stop the start. The next server tries again.
+  }
+  return tenant;
+}
+
 server_base::server_base(part_list parts, const settings& chosen, opened_state& state,
                          const server_options& options)
     : log({state.folder.logs(), chosen.log.max_file_bytes, options.logs_to_stderr}),
@@ -29,7 +39,7 @@ server_base::server_base(part_list parts, const settings& chosen, opened_state& 
 workspace_server::workspace_server(part_list parts, const settings& chosen, opened_state& state,
                                    const server_options& options)
     : server_base(parts, chosen, state, options),
-      tenant(actors.add_tenant({options.tenant, chosen, state.folder, keeper},
+      tenant(actors.add_tenant({options.tenant, chosen, state.folder, keeper, &state.grants},
                                {options.drives_jobs, options.special_tools})),
       client(log, tenant, {}) {
   actors.expect_calls(chosen.limits.max_concurrent);

@@ -24,6 +24,9 @@ struct opened_state {
   registry grants;
 };
 
+/// The tenant of the first root, which takes over the jobs that a sandboxed 0.2.0 kept apart.
+std::string join_workspace(opened_state& state, const settings& chosen);
+
 struct server_options {
   std::string tenant;
   std::string keeper = installed_keeper();

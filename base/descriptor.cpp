@@ -7,14 +7,30 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <system_error>
 
 namespace bulkhead::os {
+namespace {
+
+int attach_in(decltype(::connect) attach, const descriptor& socket, const std::string& folder,
+              std::string_view name) {
+  const auto opened = open_file(folder, O_PATH);
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path_of(opened.get())
+      .append("/")
+      .append(name)
+      .copy(address.sun_path, sizeof address.sun_path - 1);
+  return attach(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
+}
+
+}  // namespace
 
 descriptor::~descriptor() {
   if (fd_ >= 0) ::close(fd_);
@@ -44,6 +60,21 @@ descriptor open_without_links(int from, const std::string& path, int flags, std:
   return descriptor{static_cast<int>(::syscall(SYS_openat2, from, path.c_str(), &how, sizeof how))};
 }
 
+std::string path_of(int fd) {
+  return "/proc/self/fd/" + std::to_string(fd);
+}
+
+void close_all_but(std::vector<int> kept) {
+  std::sort(kept.begin(), kept.end());
+  unsigned next = STDERR_FILENO + 1;
+  for (const int fd : kept) {
+    if (fd < 0) continue;
+    ::close_range(next, static_cast<unsigned>(fd) - 1, 0);
+    next = static_cast<unsigned>(fd) + 1;
+  }
+  ::close_range(next, ~0U, 0);
+}
+
 pipe_ends make_pipe() {
   std::array<int, 2> ends{};
   checked(::pipe2(ends.data(), O_CLOEXEC), "pipe");
@@ -54,6 +85,14 @@ std::pair<descriptor, descriptor> make_socket_pair() {
   std::array<int, 2> ends{};
   checked(::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
   return {descriptor{ends[0]}, descriptor{ends[1]}};
+}
+
+int bind_in(const descriptor& socket, const std::string& folder, std::string_view name) {
+  return attach_in(::bind, socket, folder, name);
+}
+
+int connect_in(const descriptor& socket, const std::string& folder, std::string_view name) {
+  return attach_in(::connect, socket, folder, name);
 }
 
 descriptor memory_file(std::string_view contents) {
@@ -116,6 +155,14 @@ std::optional<std::string> read_if_exists(const std::string& path) {
   const auto file = open_if_exists(path, O_RDONLY);
   if (!file) return std::nullopt;
   return read_to_end(file.get());
+}
+
+std::optional<std::string> start_of_file(const std::string& path, std::size_t max_bytes) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  const descriptor file{::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)};
+  if (!file) return std::nullopt;
+  return read_at(file.get(), 0, std::min(static_cast<std::size_t>(status.st_size), max_bytes));
 }
 
 void make_private_folders(const std::string& path) {

@@ -13,6 +13,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace bulkhead::os {
 
@@ -56,12 +57,22 @@ descriptor duplicate(int fd);
 /// `openat2`, with these `RESOLVE_` flags. Empty if it fails, with the cause in `errno`.
 descriptor open_without_links(int from, const std::string& path, int flags, std::uint64_t resolve);
 
+/// A name by which the kernel reaches an open file, even one that has no other.
+std::string path_of(int fd);
+
+/// For a process that has forked and will run no other program.
+void close_all_but(std::vector<int> kept);
+
 struct pipe_ends {
   descriptor read;
   descriptor write;
 };
 pipe_ends make_pipe();
 std::pair<descriptor, descriptor> make_socket_pair();
+
+/// `bind` or `connect`, to a socket in a folder whose path may be too long for an address.
+int bind_in(const descriptor& socket, const std::string& folder, std::string_view name);
+int connect_in(const descriptor& socket, const std::string& folder, std::string_view name);
 
 /// A file in memory, to be read from its start.
 descriptor memory_file(std::string_view contents = {});
@@ -83,6 +94,9 @@ std::string read_at(int fd, std::uint64_t offset, std::size_t size);
 
 std::string read_to_end(int fd);
 std::optional<std::string> read_if_exists(const std::string& path);
+
+/// At most that much of a regular file. Empty if there is none to be read.
+std::optional<std::string> start_of_file(const std::string& path, std::size_t max_bytes);
 
 /// Like `mkdir -p`, with mode 0700 for each folder that it creates.
 void make_private_folders(const std::string& path);

@@ -45,6 +45,12 @@ inline constexpr std::array<std::string_view, 5> layer_names{"request", "budget"
 /// An index into `layer_names`.
 std::size_t layer_of(error_class kind);
 
+/// What the user could say yes to, for a refused call to go ahead.
+struct question {
+  std::string request_id;
+  std::string text;
+};
+
 /// Why a call failed. Thrown within an actor, passed as a value between actors.
 struct failure : std::exception {
   failure(error_class kind, std::string message,
@@ -56,6 +62,7 @@ struct failure : std::exception {
   error_class kind;
   std::string message;  // The cause and the remedy, for a model to act on.
   std::optional<std::chrono::milliseconds> retry_after;
+  std::optional<question> asks;
 };
 
 /// `cause` is a sentence.

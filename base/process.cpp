@@ -2,13 +2,15 @@
 
 #include <dirent.h>
 #include <spawn.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
-#include <climits>
 #include <csignal>
 #include <cstring>
 #include <map>
@@ -16,6 +18,8 @@
 #include <set>
 #include <system_error>
 #include <tuple>
+
+#include "base/path.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -79,6 +83,36 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   for (const auto& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
   pointers.push_back(nullptr);
   return pointers;
+}
+
+/// `posix_spawn` can take a terminal only by opening it, which a sandbox's walls may not allow.
+pid_t spawn_on_terminal(const spawn_request& request) {
+  const auto argv = c_strings(request.argv);
+  const auto env = c_strings(request.env);
+  const auto count = static_cast<int>(request.descriptors.size());
+  auto trouble = make_pipe();
+  const pid_t pid = checked(::fork(), "cannot run " + request.argv.front());
+  if (pid == 0) {
+    const int report = ::fcntl(trouble.write.get(), F_DUPFD_CLOEXEC, count);
+    for (int target = 0; const int fd : request.descriptors) {
+      ::dup2(fd, target);
+      ::fcntl(target++, F_SETFD, 0);
+    }
+    ::close_range(static_cast<unsigned>(count), ~0U, CLOSE_RANGE_CLOEXEC);
+    for (int signal = 1; signal < NSIG; ++signal) std::signal(signal, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    ::sigprocmask(SIG_SETMASK, &none, nullptr);
+    if (::setsid() > 0 && ::ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0)
+      ::execvpe(request.program.c_str(), argv.data(), env.data());
+    const int error = errno;
+    ::_exit(::write(report, &error, sizeof error) > 0 ? 127 : 126);
+  }
+  trouble.write = {};
+  int error = 0;
+  if (TEMP_FAILURE_RETRY(::read(trouble.read.get(), &error, sizeof error)) <= 0) return pid;
+  ::waitpid(pid, nullptr, 0);
+  throw std::system_error{error, std::generic_category(), "cannot run " + request.argv.front()};
 }
 
 }  // namespace
@@ -146,24 +180,20 @@ std::optional<pid_t> session_of(const process_identity& process) {
 }
 
 pid_t spawn(const spawn_request& request) {
+  if (request.leads == spawn_request::session_on_terminal) return spawn_on_terminal(request);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   // One that an earlier copy would land on is first moved out of the way.
-  const int first = request.terminal.empty() ? 0 : STDERR_FILENO + 1;
-  int spare = first + static_cast<int>(request.descriptors.size());
+  int spare = static_cast<int>(request.descriptors.size());
   for (const int fd : request.descriptors) spare = std::max(spare, fd + 1);
   std::vector<int> sources = request.descriptors;
-  for (int target = first; auto& fd : sources) {
+  for (int target = 0; auto& fd : sources) {
     if (fd >= target++) continue;
     posix_spawn_file_actions_adddup2(&actions, fd, spare);
     fd = spare++;
   }
-  int target = first;
+  int target = 0;
   for (const int fd : sources) posix_spawn_file_actions_adddup2(&actions, fd, target++);
-  // Opened by the child, which is how a session comes by its terminal.
-  for (int stream = 0; stream < first; ++stream) {
-    posix_spawn_file_actions_addopen(&actions, stream, request.terminal.c_str(), O_RDWR, 0);
-  }
   posix_spawn_file_actions_addclosefrom_np(&actions, target);
 
   posix_spawnattr_t attributes;
@@ -212,18 +242,17 @@ std::vector<process_entry> tree_below(pid_t ancestor, const std::vector<process_
   return trees(processes, [&](const process_entry& process) { return process.parent == ancestor; });
 }
 
+std::vector<std::string> open_paths_of(pid_t pid) {
+  const auto folder = "/proc/" + std::to_string(pid) + "/fd";
+  auto paths = names_in(folder);
+  for (auto& each : paths) each = link_target(joined(folder, each)).value_or("");
+  return paths;
+}
+
 bool has_open(const process_identity& process, std::string_view part) {
-  const auto folder = "/proc/" + std::to_string(process.pid) + "/fd";
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing{::opendir(folder.c_str()), ::closedir};
-  if (!listing || !entry_if_alive(process)) return false;
-  while (const auto* link = ::readdir(listing.get())) {
-    std::string target(PATH_MAX, '\0');
-    if (::readlinkat(::dirfd(listing.get()), link->d_name, target.data(), target.size()) > 0 &&
-        target.find(part) != std::string::npos) {
-      return true;
-    }
-  }
-  return false;
+  return entry_if_alive(process) &&
+         std::ranges::any_of(open_paths_of(process.pid),
+                             [&](auto& path) { return path.find(part) != std::string::npos; });
 }
 
 std::string command_line_of(pid_t pid) {
@@ -238,6 +267,36 @@ void send_signal(const process_entry& process, int signal) {
   if (const auto pidfd = open_process({process.pid, process.start_ticks, boot_id()})) {
     ::syscall(SYS_pidfd_send_signal, pidfd.get(), signal, nullptr, 0);
   }
+}
+
+void signal_descendants(int signal, pid_t spared) {
+  std::set<pid_t> groups;
+  for (const auto& process : descendants_of(::getpid())) {
+    if (process.pid == spared) continue;
+    if (process.group <= 1 || process.group == ::getpgrp() || process.group == spared) {
+      send_signal(process, signal);
+    } else if (groups.insert(process.group).second) {
+      ::kill(-process.group, signal);  // Having a member proves that the group is still ours.
+    }
+  }
+}
+
+void run_as_orphan(const std::function<void()>& work) {
+  int is_subreaper = 0;
+  ::prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
+  ::prctl(PR_SET_CHILD_SUBREAPER, 0);
+  const pid_t parent = ::fork();
+  if (parent == 0) {
+    try {
+      if (::fork() == 0) work();
+    } catch (...) {
+      ::_exit(1);  // It must not return into our code.
+    }
+    ::_exit(0);
+  }
+  if (parent > 0) ::waitpid(parent, nullptr, 0);
+  ::prctl(PR_SET_CHILD_SUBREAPER, is_subreaper);
+  checked(parent, "fork");
 }
 
 void sweep(const std::string& marker, std::optional<pid_t> session) {

@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,9 +37,8 @@ struct spawn_request {
   std::vector<std::string> argv;
   std::vector<std::string> env;
   std::vector<int> descriptors;  // The child's 0, 1, 2 and so on. It inherits no others.
-  enum { new_group, new_session } leads = new_group;
-  /// A new session's controlling terminal, and its 0, 1 and 2. `descriptors` then start at 3.
-  std::string terminal;
+  /// On a terminal, it leads a session whose controlling terminal is its descriptor 0.
+  enum { new_group, new_session, session_on_terminal } leads = new_group;
   bool as_real_user = false;
 };
 
@@ -76,7 +76,9 @@ std::vector<process_entry> all_processes();
 /// Those among `processes` that are below `ancestor`, zombies included.
 std::vector<process_entry> tree_below(pid_t ancestor, const std::vector<process_entry>& processes);
 
-/// Whether it has a file open whose path contains `part`.
+/// The paths of the files that it has open.
+std::vector<std::string> open_paths_of(pid_t pid);
+/// Whether one of those contains `part`.
 bool has_open(const process_identity& process, std::string_view part);
 
 /// Its arguments, each followed by a NUL. Empty if it is gone.
@@ -87,6 +89,13 @@ std::vector<process_entry> descendants_of(pid_t ancestor);
 
 /// Does nothing if the pid has passed to another process since it was listed.
 void send_signal(const process_entry& process, int signal);
+
+/// To all that is below this process. A group of theirs gets it as one, which no fork outruns.
+void signal_descendants(int signal, pid_t spared = 0);
+
+/// Runs `work` in a new process, which is no child of ours even if we are a subreaper. Call it with
+/// one thread.
+void run_as_orphan(const std::function<void()>& work);
 
 /// Kills what a dead keeper left, as a best effort: processes with `marker` (NAME=value) in their
 /// environment and their groups, the members of `session`, and all below those.

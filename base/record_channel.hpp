@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/descriptor.hpp"
 #include "base/record.hpp"
@@ -18,10 +19,13 @@ class record_channel {
   explicit operator bool() const { return static_cast<bool>(fd_); }
 
   /// Sockets only. False if the other side is gone.
-  bool send(const record& message) const;
+  bool send(const record& message, const std::vector<int>& descriptors = {}) const;
 
   /// Reads once. False if the other side is gone.
   bool fill();
+
+  /// Blocks for the start of the next record, and gives the descriptors that were sent with it.
+  std::vector<descriptor> receive_descriptors();
 
   /// The next record among those read.
   std::optional<record> take();

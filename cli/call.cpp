@@ -79,11 +79,7 @@ void print_tool(const json& definition, bool shows_title) {
 int call_one_tool(const call_options& given) {
   const auto chosen = adopt_settings(given.settings);
   opened_state state{chosen};
-  workspace_server server{
-      given.parts,
-      chosen,
-      state,
-      {.tenant = workspace_tenant(chosen.roots.front(), chosen.sandbox.enabled)}};
+  workspace_server server{given.parts, chosen, state, {.tenant = join_workspace(state, chosen)}};
   const auto& tools = server.tenant->tools;
   const auto is_outside = [&](const std::string& name) {
     return tools.find(mcp::tool_kind, name).value_or(item_traits{}).is_relayed;

@@ -25,6 +25,7 @@ std::optional<settings> check_setup(checklist& checks, const options& given) {
     secrets.emplace(chosen);  // Before the change of user, as a server or systemd reads them.
     become_chosen_user(chosen, os::user_change::for_good);
     for (const auto check : hooks_of(given.parts, &part::doctor_settings)) check(chosen);
+    if (chosen.is_only_for_tenants()) chosen.sandbox.enabled = false;
     resolve_folders(chosen);
     usable = std::move(chosen);
     return check_settings(*usable);
@@ -33,7 +34,8 @@ std::optional<settings> check_setup(checklist& checks, const options& given) {
   checks.run("secrets", [&] { return check_secrets(*secrets); });
   checks.run("store", [&] { return check_store(*usable); });
   checks.run("keeper", [&] { return check_keeper(*usable); });
-  if (usable->sandbox.enabled) checks.run("sandbox", [&] { return check_sandbox(*usable); });
+  if (usable->sandbox.enabled && usable->profile.runs_commands)
+    checks.run("sandbox", [&] { return check_sandbox(*usable); });
   if (!usable->runners.empty()) checks.run("runners", [&] { return check_runners(*usable); });
   for (const auto run_checks : hooks_of(given.parts, &part::doctor)) run_checks(checks, *usable);
   return usable;

@@ -2,6 +2,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include "app/keeper_checks.hpp"
 #include "app/terminal.hpp"
 #include "base/child.hpp"
 #include "base/json.hpp"
@@ -93,6 +94,7 @@ class installation {
     for (const auto& change : changes_) {
       if (change.wanted && change.is_unit()) units_.push_back(change.path.filename());
     }
+    if (const auto notice = sandbox_notice(chosen_)) report_.add_note("Note that " + *notice + '.');
     if (changes_.empty()) {
       report_.add_note(fmt::format("Nothing to install: {} has no {}.", chosen_.file.string(),
                                    alternatives(wanted.tables)));
@@ -188,7 +190,8 @@ class installation {
     command.insert(command.end(), {"--json", "--since", "0s"});
     const auto findings = json::parse(os::run_program(command, std::chrono::minutes{5}).output);
     for (const auto& check : findings.at("checks")) {
-      if (check["status"] == "pass") continue;
+      if (check["status"] == "pass" || check["reason"] == sandbox_notice(chosen_).value_or(""))
+        continue;
       const std::string name = check["name"];
       const std::string reason = check["reason"];
       if (check["status"] == "fail" &&

@@ -32,7 +32,7 @@ int serve(const serve_options& given) {
 
   const auto chosen = adopt_settings(given.settings);
   opened_state state{chosen};
-  const auto tenant = workspace_tenant(chosen.roots.front(), chosen.sandbox.enabled);
+  const auto tenant = join_workspace(state, chosen);
   if (on_terminal) print_error(terminal_hint);
   streams.stop_signals = hold_stop_signals();
   workspace_server server{given.parts, chosen, state, {.tenant = tenant, .logs_to_stderr = true}};

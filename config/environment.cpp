@@ -9,6 +9,7 @@
 
 #include "base/user.hpp"
 #include "config/expansion.hpp"
+#include "config/folders.hpp"
 #include "config/secret_variables.hpp"
 #include "keeper/protocol.hpp"
 
@@ -20,6 +21,17 @@ constexpr std::array sandbox_patterns{
     "TZ",          "EMAIL",      "GIT_AUTHOR_*", "GIT_COMMITTER_*",
     "CC",          "CXX",        "JAVA_HOME",    "GOROOT",
     "RUSTUP_HOME", "PYENV_ROOT", "VIRTUAL_ENV",  "CONDA_PREFIX"};
+
+/// More that the user's own sandbox gets. Those that name a cache stay out, since it has its own.
+constexpr std::array toolchain_patterns{
+    "CFLAGS",          "CONDA_DEFAULT_ENV",  "CPPFLAGS",
+    "CUDA_*",          "CXXFLAGS",           "GOFLAGS",
+    "GONO*",           "GOPRIVATE",          "GOPROXY",
+    "GOSUMDB",         "GOTOOLCHAIN",        "LDFLAGS",
+    "LD_LIBRARY_PATH", "MAKEFLAGS",          "NPM_CONFIG_REGISTRY",
+    "NVM_DIR",         "PIP_*INDEX*",        "PKG_CONFIG_PATH",
+    "PYENV_VERSION",   "RUSTFLAGS",          "RUSTUP_TOOLCHAIN",
+    "UV_*INDEX*",      "npm_config_registry"};
 
 constexpr std::array locale_variables{
     "LANG",           "LC_ALL",     "LC_CTYPE", "LC_COLLATE",  "LC_MESSAGES",
@@ -100,11 +112,14 @@ variable_map harmless_part(variable_map variables, const settings& chosen) {
     if (reference.from == secret_reference::source::variable) variables.erase(reference.name);
   }
   if (!chosen.sandbox.enabled) return variables;
-  std::erase_if(variables,
-                [](const auto& each) { return !is_passed(each.first, sandbox_patterns); });
+  const bool is_personal = chosen.sandbox.is_personal;
+  std::erase_if(variables, [&](const auto& each) {
+    return !is_passed(each.first, sandbox_patterns) &&
+           !(is_personal && is_passed(each.first, toolchain_patterns));
+  });
   const auto user = os::user_name();
   variables.insert(
-      {{"HOME", sandbox_home}, {"USER", user}, {"LOGNAME", user}, {"SHELL", "/bin/bash"}});
+      {{"HOME", commands_home(chosen)}, {"USER", user}, {"LOGNAME", user}, {"SHELL", "/bin/bash"}});
   return variables;
 }
 

@@ -5,19 +5,26 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/split.hpp>
 #include <cstdlib>
 #include <utility>
 
+#include "base/descriptor.hpp"
 #include "base/path.hpp"
+#include "base/search_path.hpp"
 #include "base/user.hpp"
 #include "base/utf8.hpp"
 #include "base/worker_pool.hpp"
+#include "config/quoting.hpp"
 #include "sandbox/view.hpp"
 
 namespace bulkhead {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr const char* roots_file = "roots";
+constexpr std::size_t max_roots_file_bytes = 16 * mib;
 
 /// Without dots or a last slash, to be compared as text.
 fs::path normal(const fs::path& path) {
@@ -101,15 +108,41 @@ fs::path real_path(const char* key, const fs::path& written, bool may_be_file = 
   return real;
 }
 
+/// The user's own sandbox hides what is the server's. Any other is not given a root that holds it.
 void require_apart_from_private(const char* key, const fs::path& root, const settings& chosen) {
+  if (chosen.sandbox.is_personal && root == "/") {
+    if (!chosen.profile.runs_commands) return;
+    refuse(key, root,
+           "the sandbox cannot have the whole machine as a root. Name a folder with --root or, if "
+           "commands are to administer the machine, use --no-sandbox");
+  }
   for (const auto& kept : chosen.private_paths) {
-    if (!os::is_within(kept.native(), root.native()) &&
-        !os::is_within(root.native(), kept.native()))
+    if (!os::is_within(root.native(), kept.native()) &&
+        (chosen.sandbox.is_personal || !os::is_within(kept.native(), root.native())))
       continue;
     refuse(key, root,
            fmt::format("a sandbox would then show {}, which is the server's own. Name a narrower "
                        "folder, or keep the settings, secrets and state elsewhere",
                        kept.string()));
+  }
+}
+
+/// The commands of a workspace around it could have made the swap.
+void require_no_swapped_root(const char* key, const fs::path& written, const settings& chosen) {
+  const char* shells_folder = std::getenv("PWD");
+  std::error_code missing;
+  const bool is_by_shell =
+      written == "." && shells_folder != nullptr && fs::equivalent(shells_folder, ".", missing);
+  const auto spellings = spellings_of(is_by_shell ? shells_folder : written);
+  if (spellings.size() < 2) return;
+  const auto known = known_roots(chosen.state_dir);
+  for (auto each = spellings.begin(); each + 1 != spellings.end(); ++each) {
+    if (std::ranges::count(known, each->native()) == 0) continue;
+    refuse(
+        key, *each,
+        fmt::format("it was a folder when it was last a root, and now leads through a link to {}. "
+                    "If you made that link, name that folder instead",
+                    in_quotes(spellings.back().native())));
   }
 }
 
@@ -136,10 +169,11 @@ void resolve_sandbox(settings& chosen, const std::vector<fs::path>& written_root
   const auto admit = [&](const char* key, const fs::path& written, const fs::path& real) {
     require_apart_from_private(key, real, chosen);
     require_no_link_in_roots(key, written, chosen);
+    require_no_swapped_root(key, written, chosen);
     const std::string named = normal(written);
     if (named != real) sandbox.aliases.push_back({named, real});
     // Toolchains look for their files in $HOME, which is another folder there.
-    if (home != "/" && named != home && os::is_within(named, home)) {
+    if (!sandbox.is_personal && home != "/" && named != home && os::is_within(named, home)) {
       sandbox.aliases.push_back({os::joined(sandbox_home, os::below(named, home)), real});
     }
   };
@@ -149,7 +183,11 @@ void resolve_sandbox(settings& chosen, const std::vector<fs::path>& written_root
   for (auto& each : sandbox.read_roots) {
     const auto written = std::exchange(each, real_path("read_roots", each, true));
     admit("read_roots", written, each);
-    if (os::is_within_any(each.native(), {chosen.roots.begin(), chosen.roots.end()})) {
+    const auto holds_it = [&](const fs::path& root) {
+      // In a root that holds the home folder, this is how a dotfile is shown.
+      return os::is_within(each.native(), root.native()) && !os::is_within(home, root.native());
+    };
+    if (std::ranges::any_of(chosen.roots, holds_it)) {
       refuse("read_roots", written, "it is inside a root, all of which is writable");
     }
   }
@@ -165,6 +203,29 @@ std::optional<fs::path> personal_home() {
   if (missing || ::stat(home.c_str(), &status) != 0 || status.st_uid != ::geteuid())
     return std::nullopt;
   return home;
+}
+
+void make_personal(confinement& cell, const settings& resolved) {
+  const auto named = commands_home(resolved);
+  cell.home = os::real_path(named).value_or(named);
+  if (named != cell.home) cell.aliases.push_back({named, cell.home});
+  for (const auto& path : resolved.private_paths) {
+    if (path != "/proc") cell.hidden.push_back(path);
+  }
+  cell.toolchains = os::search_path();
+  for (auto& folder : cell.toolchains) folder = os::normal_path("/", folder);
+  for (const char* name : {"CONDA_PREFIX", "GOROOT", "JAVA_HOME", "PYENV_ROOT", "VIRTUAL_ENV"}) {
+    const char* prefix = std::getenv(name);
+    if (prefix != nullptr && *prefix == '/')
+      cell.toolchains.push_back(os::normal_path(prefix, "bin"));
+  }
+  const char* rustup = std::getenv("RUSTUP_HOME");
+  if (rustup != nullptr && *rustup == '/') cell.toolchains.push_back(os::normal_path("/", rustup));
+  std::vector<std::string> flags;
+  if (resolved.user) flags.insert(flags.end(), {"--config", resolved.file});
+  if (resolved.state_dir != fs::path{cell.home} / ".local/state/bulkhead")
+    flags.insert(flags.end(), {"--state-dir", resolved.state_dir});
+  if (!flags.empty()) cell.allow_flags = ' ' + quoting::shell_words(flags);
 }
 
 }  // namespace
@@ -200,6 +261,31 @@ void resolve_named_folders(settings& chosen) {
   }
 }
 
+std::string commands_home(const settings& chosen) {
+  const auto home = chosen.sandbox.is_personal ? personal_home() : std::nullopt;
+  return home && *home != "/" ? normal(os::home_folder()).native() : sandbox_home;
+}
+
+std::vector<std::string> known_roots(const fs::path& state_dir) {
+  std::vector<std::string> roots;
+  const auto list = os::start_of_file(state_dir / roots_file, max_roots_file_bytes).value_or("");
+  return boost::split(roots, list, [](char each) { return each == '\0'; });
+}
+
+void remember_roots(const settings& resolved) try {
+  const auto known = known_roots(resolved.state_dir);
+  for (const auto* roots : {&resolved.roots, &resolved.sandbox.read_roots}) {
+    for (const auto& root : *roots) {
+      if (std::ranges::count(known, root.native()) > 0) continue;
+      os::write_all(
+          os::open_file(resolved.state_dir / roots_file, O_WRONLY | O_CREAT | O_APPEND).get(),
+          root.native() + '\0');
+    }
+  }
+} catch (const std::system_error&) {
+  // A full disk must not stop the start.
+}
+
 std::optional<confinement> confinement_for(const settings& resolved, const std::string& folder) {
   const auto& sandbox = resolved.sandbox;
   if (!sandbox.enabled) return std::nullopt;
@@ -207,9 +293,17 @@ std::optional<confinement> confinement_for(const settings& resolved, const std::
                    .roots = {resolved.roots.begin(), resolved.roots.end()},
                    .read_roots = {sandbox.read_roots.begin(), sandbox.read_roots.end()},
                    .aliases = sandbox.aliases,
+                   .devices = sandbox.devices,
                    .has_network = sandbox.network,
+                   .needs_namespaces = resolved.is_tenant,
+                   .max_scratch_bytes = sandbox.max_scratch_bytes,
+                   .retention = resolved.jobs.retention,
                    .user = os::user_name(),
                    .group = os::group_name()};
+  if (sandbox.is_personal) {
+    make_personal(cell, resolved);
+    return cell;
+  }
   auto unwanted = resolved.private_paths;
   if (const auto home = personal_home()) unwanted.push_back(*home);
   for (const auto& path : unwanted) {

@@ -15,6 +15,13 @@ void resolve_named_folders(settings& chosen);
 /// As it is written, and then with one link after another resolved.
 std::vector<std::filesystem::path> spellings_of(std::filesystem::path path);
 
+/// $HOME, as sandboxed commands have it.
+std::string commands_home(const settings& chosen);
+
+/// The folders that have been roots of the user's own sandboxes.
+std::vector<std::string> known_roots(const std::filesystem::path& state_dir);
+void remember_roots(const settings& resolved);
+
 /// Empty if the sandbox is off. It keeps its files in `folder`.
 std::optional<confinement> confinement_for(const settings& resolved, const std::string& folder);
 

@@ -41,7 +41,7 @@ std::vector<std::string> serve_command(const settings_flags& flags, const settin
     for (const auto& root : chosen.roots) add_path("--root", root);
   }
   if (flags.profile) words.insert(words.end(), {"--profile", std::string{chosen.profile.name}});
-  if (flags.sandbox == true) words.emplace_back("--sandbox");
+  if (flags.sandbox) words.emplace_back(*flags.sandbox ? "--sandbox" : "--no-sandbox");
   return words;
 }
 

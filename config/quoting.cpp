@@ -5,6 +5,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/json.hpp"
+#include "base/shell_word.hpp"
 #include "base/utf8.hpp"
 #include "config/settings.hpp"
 
@@ -36,14 +37,8 @@ std::string scalar(std::string_view text) {
 }
 
 std::string shell_words(const std::vector<std::string>& words) {
-  constexpr std::string_view plain =
-      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-";
   std::string line;
-  for (const auto& word : words) {
-    if (!line.empty()) line += ' ';
-    const bool is_plain = !word.empty() && word.find_first_not_of(plain) == std::string::npos;
-    line += is_plain ? word : '\'' + boost::replace_all_copy(word, "'", R"('\'')") + '\'';
-  }
+  for (const auto& word : words) line += (line.empty() ? "" : " ") + shell_word(word);
   return line;
 }
 

@@ -52,12 +52,29 @@ void read_limits(settings_table table, limit_settings& limits) {
   table.refuse_unknown_keys();
 }
 
-void read_sandbox(settings_table table, sandbox_settings& sandbox) {
-  sandbox.is_described =
-      !table.read({"enabled", "The same as `--sandbox`."}, sandbox.enabled) && table.exists();
-  table.read({"read_roots", "Folders and files that commands may read, such as toolchains."},
+void read_devices_and_scratch(settings_table& table, sandbox_settings& sandbox) {
+  table.read(
+      {"devices", "Device nodes that commands may use, such as `/dev/nvidia*` or `/dev/dri`."},
+      sandbox.devices);
+  for (const auto& pattern : sandbox.devices) {
+    if (!pattern.starts_with("/dev/")) table.refuse("devices", "must name paths in /dev");
+  }
+  table.read({"max_scratch_bytes", "What a workspace's `/tmp` and private home may hold together."},
+             sandbox.max_scratch_bytes, mib, huge_bytes);
+}
+
+void read_sandbox(settings_table table, sandbox_settings& sandbox, const settings_flags& flags) {
+  sandbox = {.enabled = flags.is_sandboxed_by_default, .is_personal = true};
+  sandbox.is_stated =
+      table.read({"enabled",
+                  "With `false`, commands can do whatever their user can, as with `--no-sandbox`."},
+                 sandbox.enabled) ||
+      flags.sandbox;
+  sandbox.enabled = flags.sandbox.value_or(sandbox.enabled);
+  table.read({"read_roots", "More folders and files that commands and file tools may read."},
              sandbox.read_roots);
   table.read({"network", "Lets commands connect to other machines."}, sandbox.network);
+  read_devices_and_scratch(table, sandbox);
   table.refuse_unknown_keys();
 }
 
@@ -256,8 +273,8 @@ settings read_settings(const settings_flags& flags) {
       chosen.user);
   chosen.jobs.min_free_bytes = default_min_free_bytes(chosen);
   read_workspace_tables(top, chosen, flags.reads_secrets);
-  read_sandbox(top.table({"sandbox", "These confine [commands](../security.md)."}), chosen.sandbox);
-  chosen.sandbox.enabled = flags.sandbox.value_or(chosen.sandbox.enabled);
+  read_sandbox(top.table({"sandbox", "These confine [commands](../security.md)."}), chosen.sandbox,
+               flags);
   chosen.runner_kinds = flags.runner_kinds;
   chosen.runners = read_runners(top.table({"runners",
                                            "Each is a place where [jobs can run](../scaling.md). A "
@@ -296,7 +313,7 @@ settings read_tenant(settings_table& table, settings top_level, const settings_f
   auto tenant = std::move(top_level);
   tenant.is_tenant = true;
   tenant.roots.clear();
-  tenant.sandbox = {.enabled = true};
+  tenant.sandbox = {.enabled = true, .max_scratch_bytes = tenant.sandbox.max_scratch_bytes};
   table.read({"roots",
               "Its folders, which are required. They may not overlap another tenant's, or lie in "
               "`/usr` or `/opt`."},
@@ -304,6 +321,7 @@ settings read_tenant(settings_table& table, settings top_level, const settings_f
   table.read({"read_roots", "As in `[sandbox]`, which tenants do not inherit."},
              tenant.sandbox.read_roots);
   table.read({"network", "As in `[sandbox]`."}, tenant.sandbox.network);
+  read_devices_and_scratch(table, tenant.sandbox);
   read_profile(table, tenant);
   read_workspace_tables(table, tenant, flags.reads_tenant_secrets);
   read_tenant_runners(table, tenant.runners);

@@ -48,9 +48,13 @@ struct limit_settings {
 
 struct sandbox_settings {
   bool enabled = false;
-  bool is_described = false;  // The file has the table, and does not say whether it is on.
+  bool is_stated = false;  // A flag or the file says whether it is on.
+  bool is_personal =
+      false;  // It is the user's own, with their toolchains, and they can allow more.
   std::vector<std::filesystem::path> read_roots;
   bool network = false;
+  std::vector<std::string> devices;
+  std::size_t max_scratch_bytes = default_scratch_bytes;
   std::vector<path_alias> aliases;  // How the roots were written, once they are resolved.
 
   bool operator==(const sandbox_settings&) const = default;
@@ -119,6 +123,11 @@ struct settings {
 
   bool has_system_service() const { return has_service && service.scope == service_scope::system; }
 
+  /// Nothing says that it is also for `serve`.
+  bool is_only_for_tenants() const {
+    return has_tenants && !tunnel && roots.empty() && !sandbox.is_stated;
+  }
+
   /// Whether tools would behave alike under both.
   bool is_same_workspace(const settings& other) const;
 
@@ -133,6 +142,7 @@ struct settings_flags {
   std::optional<std::string> profile;
   std::vector<std::string> roots;
   std::optional<bool> sandbox;
+  bool is_sandboxed_by_default = true;
   std::optional<http::authority> listen;  // Where tenants are served.
   bool reads_secrets = true;              // A command that runs nothing works without them.
   bool reads_tenant_secrets = false;

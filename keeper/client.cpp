@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdlib>
 #include <system_error>
@@ -15,8 +16,8 @@
 namespace bulkhead::os {
 namespace {
 
-constexpr std::size_t max_spares = 2;
-constexpr std::size_t max_network_holders = 16;
+constexpr std::ptrdiff_t max_spares_alike = 2;
+constexpr std::size_t max_spares = 18;
 
 void throw_if_refused(const record& reply) {
   if (reply.kind() != "refused") return;
@@ -42,25 +43,36 @@ keeper_program::keeper_program(const std::string& path) try
                 fmt::format("The keeper is missing ({}). Install Bulkhead again.", error.what())};
 }
 
-started_keeper keeper_program::start(const record& request) const {
+started_keeper keeper_program::start(const record& request, const std::string& sandbox) const {
   started_keeper keeper;
   bool has_spare = false;
-  if (const std::lock_guard lock{spare_mutex_}; !spares_.empty()) {
-    keeper = std::move(spares_.back());
-    spares_.pop_back();
-    has_spare = !spares_.empty();
+  {
+    const std::lock_guard lock{spare_mutex_};
+    const auto spare_with = [&](const std::string& folder) {
+      return std::ranges::find(spares_, folder, &started_keeper::sandbox);
+    };
+    const auto found = spare_with(sandbox) != spares_.end() ? spare_with(sandbox) : spare_with({});
+    if (found != spares_.end()) {
+      keeper = std::move(*found);
+      spares_.erase(found);
+    }
+    has_spare = spare_with({}) != spares_.end();
   }
   if (!keeper.channel || !keeper.channel.send(request)) {  // A spare may have been killed.
     keeper = spawn_keeper();
     keeper.channel.send(request);
   }
   if (!has_spare) start_spare();
+  keeper.sandbox = sandbox;
   return keeper;
 }
 
 void keeper_program::add_spare(started_keeper keeper) const {
   const std::lock_guard lock{spare_mutex_};
-  if (spares_.size() < max_spares) spares_.push_back(std::move(keeper));
+  if (std::ranges::count(spares_, keeper.sandbox, &started_keeper::sandbox) >= max_spares_alike)
+    return;
+  spares_.push_front(std::move(keeper));
+  if (spares_.size() > max_spares) spares_.pop_back();
 }
 
 void keeper_program::start_spare() const try { add_spare(spawn_keeper()); } catch (const failure&) {
@@ -89,22 +101,14 @@ void keeper_program::start_job(const job_folder& folder) const {
   if (const auto reply = keeper.channel.receive()) throw_if_refused(*reply);
 }
 
-void keeper_program::hold_network(const confinement& cell) const try {
-  const std::lock_guard lock{holder_mutex_};
-  record_channel keeper;
-  std::erase_if(holders_, [&](network_holder& each) {
-    if (each.folder != cell.folder || each.has_network != cell.has_network) return false;
-    keeper = std::move(each.keeper);
-    return true;
-  });
-  if (!keeper || is_readable(keeper.fd())) {  // It speaks only to refuse, or by dying.
-    keeper = spawn_keeper().channel;
-    keeper.send(hold_network_request(cell));
-  }
-  holders_.push_front({cell.folder, cell.has_network, std::move(keeper)});
-  if (holders_.size() > max_network_holders) holders_.pop_back();
-} catch (const failure&) {
-  // Commands are only slower without it.
+sandbox_report keeper_program::try_sandbox(const confinement& cell) const {
+  auto keeper = start(try_sandbox_request(cell), cell.folder);
+  const auto reply = keeper.channel.receive();
+  if (!reply)
+    throw failure{error_class::spawn_failed, "The keeper was killed as it made the sandbox."};
+  throw_if_refused(*reply);
+  add_spare(std::move(keeper));
+  return read_sandbox_report(*reply);
 }
 
 std::string keeper_program::contents() const {
@@ -129,9 +133,10 @@ std::optional<input_receipt> type_into(const job_folder& folder, const terminal_
 }
 
 attached_command::attached_command(const keeper_program& program, const attached_request& request)
-    : program_(program), folder_(request.folder), keeper_(program.start(to_record(request))) {
-  if (request.launch.sandbox) program.hold_network(*request.launch.sandbox);
-}
+    : program_(program),
+      folder_(request.folder),
+      keeper_(program.start(to_record(request),
+                            request.launch.sandbox ? request.launch.sandbox->folder : "")) {}
 
 attached_report attached_command::wait(const std::stop_token& stop) {
   auto report = read_attached_report(receive(stop));

@@ -1,6 +1,6 @@
 #pragma once
 
-/// The server's side of keeper_protocol.hpp. Everything here blocks, and throws `failure`.
+/// The server's side of keeper/protocol.hpp. Everything here blocks, and throws `failure`.
 
 #include <list>
 #include <mutex>
@@ -16,6 +16,7 @@ namespace bulkhead::os {
 struct started_keeper {
   pid_t session = 0;  // And its process group. The process of that number has forked and gone.
   record_channel channel;
+  std::string sandbox;  // The folder of the one that it has standing, if any.
 };
 
 /// The keeper executable. It is held open, so a server goes on using the keeper that it was
@@ -24,8 +25,9 @@ class keeper_program {
  public:
   explicit keeper_program(const std::string& path);
 
-  /// Gives a keeper its first message. If it was the last spare, another is started meanwhile.
-  started_keeper start(const record& request) const;
+  /// Gives a keeper its first message: one that has that sandbox standing, if there is one. If it
+  /// was the last spare, another is started meanwhile.
+  started_keeper start(const record& request, const std::string& sandbox = {}) const;
 
   /// Has a keeper wait as a spare, or exit if there are enough.
   void add_spare(started_keeper keeper) const;
@@ -33,8 +35,8 @@ class keeper_program {
   /// Returns once the job has started, under this keeper or under another server's.
   void start_job(const job_folder& folder) const;
 
-  /// Keeps a sandbox's network up between commands, if it is among those most recently used.
-  void hold_network(const confinement& cell) const;
+  /// Builds it, and leaves it standing for the next command.
+  sandbox_report try_sandbox(const confinement& cell) const;
 
   /// The executable's bytes.
   std::string contents() const;
@@ -44,12 +46,6 @@ class keeper_program {
  private:
   friend class piped_command;
 
-  struct network_holder {
-    std::string folder;
-    bool has_network;
-    record_channel keeper;
-  };
-
   started_keeper spawn_keeper(const std::vector<int>& more_descriptors = {}) const;
   void start_spare() const;
 
@@ -57,9 +53,8 @@ class keeper_program {
   descriptor executable_;
   descriptor null_device_;
   mutable std::mutex spare_mutex_;
-  mutable std::vector<started_keeper> spares_;  // Each exits when its channel closes.
-  mutable std::mutex holder_mutex_;
-  mutable std::list<network_holder> holders_;  // The most recently used first.
+  mutable std::list<started_keeper>
+      spares_;  // The newest first. Each exits when its channel closes.
 };
 
 /// Types at a job's terminal. Empty if its keeper is gone, which means that the job has ended.

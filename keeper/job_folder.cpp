@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <array>
@@ -23,6 +22,7 @@ constexpr std::string_view terminal_file = "terminal";
 constexpr std::string_view marker_file = "started";
 constexpr std::string_view marker_draft = "started.new";
 constexpr std::string_view shell_file = "shell";
+constexpr std::string_view blocked_file = "blocked";
 constexpr std::string_view exit_file = "exit";
 constexpr std::string_view exit_draft = "exit.new";
 
@@ -30,15 +30,11 @@ bool exists(const std::string& path) {
   return static_cast<bool>(open_if_exists(path, O_PATH));
 }
 
-/// Calls `bind` or `connect`. It goes by the folder's descriptor, since a socket's path may have
-/// only 107 bytes.
-int attach_to_terminal(decltype(::connect) attach, const descriptor& socket,
-                       const std::string& folder) {
-  const auto opened = open_file(folder, O_PATH);
-  sockaddr_un address{.sun_family = AF_UNIX};
-  ("/proc/self/fd/" + std::to_string(opened.get()) + '/' + std::string{terminal_file})
-      .copy(address.sun_path, sizeof address.sun_path - 1);
-  return attach(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address);
+/// Neither synced nor worth failing for.
+void leave_hint(const std::string& path, const record& hint) {
+  const descriptor note{::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
+  const auto bytes = hint.encode();
+  [[maybe_unused]] const auto written = ::write(note.get(), bytes.data(), bytes.size());
 }
 
 /// It does not block.
@@ -103,6 +99,8 @@ job_evidence job_folder::inspect() const {
     } else if (marker) {
       evidence.marker = read_start_marker(*marker);
     }
+    if (const auto blocked = evidence.exit ? std::nullopt : read_record(blocked_file))
+      evidence.blocked = read_blocked(*blocked);
   } catch (const record::malformed&) {
     // A damaged record is no evidence, and must not hide the other jobs of a list.
   }
@@ -136,7 +134,7 @@ bool job_folder::send_to_keeper(const record& message) const {
 
 record_channel job_folder::connect_to_terminal() const {
   auto socket = make_socket();
-  if (attach_to_terminal(::connect, socket, path_) != 0) {
+  if (connect_in(socket, path_, terminal_file) != 0) {
     if (errno == ECONNREFUSED || errno == ENOENT) return {};
     throw_errno("the job's keeper does not take input");
   }
@@ -171,20 +169,21 @@ std::optional<job_folder::claim> job_folder::try_claim(const start_marker& marke
   if (has_terminal) {  // Before the marker, so that a job that is seen to run can be typed into.
     listener = make_socket();
     ::unlink(file(terminal_file).c_str());
-    checked(attach_to_terminal(::bind, listener, path_), file(terminal_file));
+    checked(bind_in(listener, path_, terminal_file), file(terminal_file));
     checked(::listen(listener.get(), SOMAXCONN), "listen");
   }
   // Room for the exit record is taken now: the job may be what fills the disk.
-  write_all(open_file(file(exit_draft), O_WRONLY | O_CREAT).get(), std::string(1024, '\n'));
+  write_all(open_file(file(exit_draft), O_WRONLY | O_CREAT).get(), std::string(4096, '\n'));
   mark_claimed(to_record(marker).encode());
   return claim{std::move(lock), std::move(control), std::move(listener)};
 }
 
 void job_folder::note_shell(pid_t shell) const {
-  // Only a sweep reads this, as a hint, so it is neither synced nor worth failing for.
-  const descriptor note{::open(file(shell_file).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
-  const auto bytes = to_record(identify(shell).value_or(process_identity{})).encode();
-  [[maybe_unused]] const auto written = ::write(note.get(), bytes.data(), bytes.size());
+  leave_hint(file(shell_file), to_record(identify(shell).value_or(process_identity{})));
+}
+
+void job_folder::note_blocked(const std::vector<blocked_access>& blocked) const {
+  leave_hint(file(blocked_file), to_record(blocked));
 }
 
 void job_folder::record_exit(const command_exit& exit) const {

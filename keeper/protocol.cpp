@@ -30,7 +30,24 @@ record& add(record& fields, const confinement& value) {
   for (const auto& path : value.read_roots) fields.add("read_root", path);
   for (const auto& path : value.hidden) fields.add("hidden", path);
   for (const auto& each : value.aliases) fields.add("alias", each.link + ('\0' + each.target));
-  return fields.add("network", value.has_network).add("user", value.user).add("group", value.group);
+  for (const auto& pattern : value.devices) fields.add("device", pattern);
+  for (const auto& path : value.toolchains) fields.add("toolchain", path);
+  for (const auto& path : value.granted.to_read) fields.add("granted_read", path);
+  for (const auto& path : value.granted.to_write) fields.add("granted_write", path);
+  return fields.add("network", value.has_network)
+      .add("needs_namespaces", value.needs_namespaces)
+      .add("max_scratch_bytes", value.max_scratch_bytes)
+      .add("retention_ms", value.retention.count())
+      .add("user", value.user)
+      .add("group", value.group)
+      .add("home", value.home)
+      .add("allow_flags", value.allow_flags);
+}
+
+record& add(record& fields, const std::vector<blocked_access>& value) {
+  for (const auto& [kind, target, remedy] : value)
+    fields.add("blocked_kind", kind).add("blocked_target", target).add("blocked_remedy", remedy);
+  return fields;
 }
 
 record& add(record& fields, const launch& value) {
@@ -38,6 +55,7 @@ record& add(record& fields, const launch& value) {
   for (const auto& entry : value.env) fields.add("env", entry);
   for (const auto& word : value.argv) fields.add("argv", word);
   for (const auto& secret : value.secrets) fields.add("secret", secret);
+  if (value.shell != launch{}.shell) fields.add("shell", value.shell);
   if (!value.owner.empty()) fields.add("owner", value.owner);
   if (value.timeout) fields.add("timeout_ms", value.timeout->count());
   if (value.has_terminal) fields.add("terminal", 1);
@@ -52,7 +70,8 @@ record& add(record& fields, const command_exit& value) {
   if (value.limit) fields.add("limit", *value.limit);
   if (value.peak_memory_bytes > 0) fields.add("peak_memory_bytes", value.peak_memory_bytes);
   if (value.processes_ended > 0) fields.add("processes_ended", value.processes_ended);
-  return fields.add("ending", ending_names.at(static_cast<std::size_t>(value.ending)))
+  return add(fields, value.blocked)
+      .add("ending", ending_names.at(static_cast<std::size_t>(value.ending)))
       .add("exit_code", value.exit_code)
       .add("signal", value.signal)
       .add("error", value.error)
@@ -99,8 +118,16 @@ record to_record(const launch& value) {
   return record_of("launch", value);
 }
 
-record hold_network_request(const confinement& cell) {
-  return record_of("hold_network", cell);
+record try_sandbox_request(const confinement& cell) {
+  return record_of("try_sandbox", cell);
+}
+
+record to_record(const sandbox_report& value) {
+  return record{"sandbox"}.add("kind", name_of(value.kind)).add("why_landlock", value.why_landlock);
+}
+
+record to_record(const std::vector<blocked_access>& value) {
+  return record_of("blocked", value);
 }
 
 record to_record(const command_exit& value) {
@@ -163,6 +190,7 @@ launch read_launch(const record& fields) {
                      std::optional<milliseconds>{fields.optional_number("max_cpu_ms")}},
           .sandbox = fields.optional_text("sandbox") ? std::optional{read_confinement(fields)}
                                                      : std::nullopt,
+          .shell = fields.optional_text("shell").value_or(launch{}.shell),
           .argv = fields.every("argv"),
           .owner = fields.optional_text("owner").value_or(""),
           .secrets = fields.every("secret")};
@@ -173,15 +201,41 @@ confinement read_confinement(const record& fields) {
                    .roots = fields.every("root"),
                    .read_roots = fields.every("read_root"),
                    .hidden = fields.every("hidden"),
+                   .devices = fields.every("device"),
                    .has_network = fields.number("network") != 0,
+                   .needs_namespaces = fields.optional_number("needs_namespaces") != 0,
                    .user = fields.text("user"),
-                   .group = fields.text("group")};
+                   .group = fields.text("group"),
+                   .home = fields.optional_text("home").value_or(""),
+                   .toolchains = fields.every("toolchain"),
+                   .granted = {fields.every("granted_read"), fields.every("granted_write")},
+                   .allow_flags = fields.optional_text("allow_flags").value_or("")};
+  if (fields.optional_number("retention_ms")) {
+    cell.max_scratch_bytes = read_size(fields, "max_scratch_bytes");
+    cell.retention = milliseconds{fields.number("retention_ms")};
+  }
   for (const auto& both : fields.every("alias")) {
     const auto divide = both.find('\0');
     if (divide == std::string::npos) throw record::malformed{"an alias has no target"};
     cell.aliases.push_back({both.substr(0, divide), both.substr(divide + 1)});
   }
   return cell;
+}
+
+sandbox_report read_sandbox_report(const record& fields) {
+  const bool is_landlock = fields.text("kind") == name_of(sandbox_kind::landlock);
+  return {is_landlock ? sandbox_kind::landlock : sandbox_kind::namespaces,
+          fields.text("why_landlock")};
+}
+
+std::vector<blocked_access> read_blocked(const record& fields) {
+  std::vector<blocked_access> blocked;
+  for (const auto& [name, value] : fields.all()) {
+    if (name == "blocked_kind") blocked.push_back({value});
+    if (name == "blocked_target" && !blocked.empty()) blocked.back().target = value;
+    if (name == "blocked_remedy" && !blocked.empty()) blocked.back().remedy = value;
+  }
+  return blocked;
 }
 
 command_exit read_exit(const record& fields) {
@@ -195,6 +249,7 @@ command_exit read_exit(const record& fields) {
           .processes_left = read_size(fields, "processes_left"),
           .processes_ended =
               static_cast<std::uint64_t>(fields.optional_number("processes_ended").value_or(0)),
+          .blocked = read_blocked(fields),
           .limit = fields.optional_text("limit"),
           .peak_memory_bytes =
               static_cast<std::uint64_t>(fields.optional_number("peak_memory_bytes").value_or(0))};

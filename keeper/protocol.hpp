@@ -24,8 +24,8 @@
 /// The keeper of a job with a terminal also listens on a socket in the folder. A server connects,
 /// sends `input`, and is answered `typed` or `refused`.
 ///
-/// A keeper that is sent `hold_network` runs nothing. It stays in a sandbox's network until the
-/// socket closes, which saves each short command from making one.
+/// A keeper that is sent `try_sandbox` builds one, answers `sandbox` or `refused`, and is then
+/// free.
 
 #include <cstdint>
 #include <optional>
@@ -97,7 +97,14 @@ struct input_receipt {
   bool is_echoed = false;          // By the terminal, or perhaps by a line editor.
 };
 
+struct sandbox_report {
+  sandbox_kind kind;
+  std::string why_landlock;  // With the remedy.
+};
+
 record to_record(const launch& value);
+record to_record(const sandbox_report& value);
+record to_record(const std::vector<blocked_access>& value);
 record to_record(const command_exit& value);
 record to_record(const attached_request& value);
 record to_record(const attached_report& value);
@@ -106,13 +113,15 @@ record to_record(const input_receipt& value);
 record to_record(const start_marker& value);
 record to_record(const process_identity& value);
 
-record hold_network_request(const confinement& cell);
+record try_sandbox_request(const confinement& cell);
 
 /// A `refused` record. It has `no_room` if the cause is a full disk, which may pass.
 record refusal(const std::exception& error);
 
 launch read_launch(const record& fields);
 confinement read_confinement(const record& fields);
+sandbox_report read_sandbox_report(const record& fields);
+std::vector<blocked_access> read_blocked(const record& fields);
 command_exit read_exit(const record& fields);
 attached_request read_attached_request(const record& fields);
 attached_report read_attached_report(const record& fields);

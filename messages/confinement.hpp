@@ -11,7 +11,20 @@
 
 namespace bulkhead {
 
+/// What keeps a command in. Landlock stands in where the kernel refuses namespaces.
+enum class sandbox_kind : std::uint8_t { namespaces, landlock };
+
+constexpr const char* name_of(sandbox_kind kind) {
+  return kind == sandbox_kind::namespaces ? "namespaces" : "landlock";
+}
+
+/// Every sandboxed command has this variable, set to the name of the kind.
+inline constexpr const char* sandbox_variable = "BULKHEAD_SANDBOX";
+
+/// The home of a sandbox that is nobody's own, such as a tenant's.
 inline constexpr const char* sandbox_home = "/home/sandbox";
+
+inline constexpr std::uint64_t default_scratch_bytes = std::uint64_t{20} << 30;
 
 /// Another name for a root, which a sandbox shows as a link.
 struct path_alias {
@@ -21,16 +34,46 @@ struct path_alias {
   bool operator==(const path_alias&) const = default;
 };
 
-/// One tenant's sandbox. Its paths are absolute and free of links.
+/// What the user has allowed beyond the settings.
+struct granted_paths {
+  std::vector<std::string> to_read;
+  std::vector<std::string> to_write;
+
+  bool operator==(const granted_paths&) const = default;
+};
+
+/// One workspace's sandbox. Its paths are absolute, and free of links but for `toolchains`.
 struct confinement {
-  std::string folder;  // Holds what lasts between commands: /tmp, the home and the network.
+  std::string folder;  // Holds what lasts between commands, such as /tmp and the private home.
   std::vector<std::string> roots;
   std::vector<std::string> read_roots;
-  std::vector<std::string> hidden;  // Covered up, where a system folder would show them.
+  std::vector<std::string> hidden;  // Out of reach, even inside one of those.
   std::vector<path_alias> aliases;
+  std::vector<std::string> devices;  // Patterns.
   bool has_network = false;
+  bool needs_namespaces = false;  // It has neighbours under the same user id.
+  std::uint64_t max_scratch_bytes = default_scratch_bytes;
+  milliseconds retention = std::chrono::days{7};
   std::string user;  // The names of our own ids, which a keeper cannot look up.
   std::string group;
+
+  // Only one person's own workspace has these.
+  std::string home;
+  std::vector<std::string> toolchains;  // As the server's PATH and the like name them.
+  granted_paths granted;
+  std::string allow_flags;  // What `bulkhead allow` needs to find the state, each after a space.
+
+  bool is_personal() const { return !home.empty(); }
+  bool operator==(const confinement&) const = default;
+};
+
+/// Something that the sandbox refused a command.
+struct blocked_access {
+  std::string kind;  // "host", "read" or "write"
+  std::string target;
+  std::string remedy;
+
+  bool operator==(const blocked_access&) const = default;
 };
 
 /// Each is for all the processes of one command together.

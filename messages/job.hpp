@@ -61,6 +61,7 @@ struct job {
   std::optional<std::string> idempotency_key;
   std::optional<milliseconds> timeout;
   bool is_interactive = false;
+  bool is_sandboxed = false;
   std::optional<bulkhead::placement> placement;
 
   job_state state = job_state::queued;
@@ -74,8 +75,8 @@ struct job {
   std::uint64_t output_bytes = 0;  // All it wrote, kept or not.
   std::uint64_t stored_bytes = 0;
   std::uint64_t processes_left = 0;
-  std::uint64_t processes_ended =
-      0;  // Left by the shell in a sandbox or on a node, which ends them.
+  std::uint64_t processes_ended = 0;  // Left by the shell on a node, which ends them.
+  std::vector<blocked_access> blocked;
 
   bool has_ended() const { return state != job_state::queued && state != job_state::running; }
 

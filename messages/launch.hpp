@@ -20,10 +20,11 @@ struct launch {
   bool has_terminal = false;
   resource_limits limits;
   std::optional<confinement> sandbox;
+  std::string shell = "bash";     // Searched for in the keeper's PATH unless it holds a slash.
   std::vector<std::string> argv;  // If given, it runs with no shell, and `command` only names it.
   std::string owner;  // A `process` record, if any. A job is cancelled when that process ends.
   std::vector<std::string> secrets;  // Values to be kept out of its output.
-  bool ends_leftovers = false;       // As a sandbox does. Not stored: a keeper on a node sets it.
+  bool ends_leftovers = false;       // Not stored: a keeper on a node sets it.
 };
 
 }  // namespace bulkhead

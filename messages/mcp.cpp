@@ -113,7 +113,8 @@ message decode(json value, bool is_stateless) {
   };
   if (!value.is_object()) return invalid("A message must be a JSON object.");
   const auto& method = member(value, "method");
-  if (method.is_null() && (value.contains("result") || value.contains("error"))) return ignorable{};
+  if (method.is_null() && (value.contains("result") || value.contains("error")))
+    return response{id, member(value, "result")};
   if (!method.is_string()) return invalid("A request needs a \"method\" string.");
   if (!value.contains("id")) {
     if (method != "notifications/cancelled") return ignorable{};
@@ -175,6 +176,7 @@ json call_result(tool_result result) {
   if (const auto& error = result.error) {
     auto& reported = result.structured["error"];
     reported = {{"class", name_of(error->kind)}, {"message", error->message}};
+    if (error->asks) reported["request_id"] = error->asks->request_id;
     if (error->retry_after) reported["retry_after_ms"] = error->retry_after->count();
     result.text = fmt::format("{}: {}{}{}", name_of(error->kind), error->message,
                               result.text.empty() ? "" : "\n", result.text);

@@ -62,10 +62,16 @@ struct cancellation {
   json request_id;
 };
 
-/// Other notifications, and responses: we send no requests.
+/// To a request of ours.
+struct response {
+  json id;
+  json result;  // Null for an error.
+};
+
+/// Other notifications.
 struct ignorable {};
 
-using message = std::variant<request, cancellation, ignorable, rpc_error>;
+using message = std::variant<request, cancellation, response, ignorable, rpc_error>;
 
 /// One message as its transport framed it.
 struct frame {

@@ -1,221 +1,180 @@
 #include "sandbox/view.hpp"
 
-#include <dirent.h>
-#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <climits>
 #include <cstring>
-#include <memory>
-#include <set>
 #include <stdexcept>
 
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
+#include "sandbox/scratch.hpp"
 
 namespace bulkhead::os {
 namespace {
 
-constexpr std::array system_folders{"/usr",   "/bin",   "/sbin",   "/lib",
-                                    "/lib32", "/lib64", "/libx32", "/opt"};
+constexpr int max_links = 40;  // As in the kernel.
 
-/// What toolchains need. Files in which people put tokens, such as npmrc and gitconfig, are not
-/// here.
-constexpr std::array shown_of_etc{"alternatives",
-                                  "debian_version",
-                                  "fonts",
-                                  "gnucobol",
-                                  "groff",
-                                  "inputrc",
-                                  "ld.so.cache",
-                                  "ld.so.conf",
-                                  "ld.so.conf.d",
-                                  "locale.alias",
-                                  "localtime",
-                                  "lsb-release",
-                                  "manpath.config",
-                                  "mime.types",
-                                  "maven/logging",
-                                  "maven/m2.conf",
-                                  "mtab",
-                                  "os-release",
-                                  "perl",
-                                  "php",
-                                  "protocols",
-                                  "R",
-                                  "services",
-                                  "ssl/certs",
-                                  "ssl/openssl.cnf",
-                                  "texmf",
-                                  "timezone"};
-constexpr std::array versioned_in_etc{"java-*", "fpc*.cfg"};
+/// A change to the private copy would look like one to the user's own.
+constexpr std::array start_up_files{".bash_login", ".bash_profile", ".bashrc", ".profile",
+                                    ".zprofile",   ".zshenv",       ".zshrc"};
 
-class mount_list {
- public:
-  void add(std::initializer_list<std::string> words) { options.insert(options.end(), words); }
+/// Without these, each waits and retries for a minute, and then blames a proxy.
+constexpr std::array retry_counts{"CARGO_NET_RETRY", "CONDA_REMOTE_MAX_RETRIES", "PIP_RETRIES",
+                                  "UV_HTTP_RETRIES", "npm_config_fetch_retries"};
 
-  /// Read-only, if it exists. A link stays a link.
-  void show(const std::string& path) {
-    placed.push_back(path);
-    if (const auto target = link_target(path)) {
-      add({"--symlink", *target, path});
-    } else if (::access(path.c_str(), F_OK) == 0) {
-      add({"--ro-bind", path, path});
-    }
-  }
+constexpr std::array<std::pair<const char*, const char*>, 11> places_in_home{
+    {{"CARGO_HOME", ".cargo"},
+     {"CONDARC", ".condarc"},
+     {"GIT_CONFIG_GLOBAL", ".gitconfig"},
+     {"GOPATH", "go"},
+     {"GRADLE_USER_HOME", ".gradle"},
+     {"XDG_CACHE_HOME", ".cache"},
+     {"XDG_CONFIG_HOME", ".config"},
+     {"XDG_DATA_HOME", ".local/share"},
+     {"XDG_STATE_HOME", ".local/state"},
+     {"npm_config_cache", ".npm"},
+     {"npm_config_userconfig", ".npmrc"}}};
 
-  /// An empty folder that can take mounts until `seal`.
-  void cover(const std::string& folder) {
-    if (covers_.insert(folder).second) add({"--tmpfs", folder});
-  }
-
-  /// Bubblewrap makes the folders that lead to `path`, and old versions follow links as they do.
-  /// So none may be a folder that a command can replace.
-  void secure_way_to(const std::string& path) {
-    for (const std::string writable : {"/tmp", "/var/tmp", sandbox_home}) {
-      if (!is_within(path, writable)) continue;
-      const auto rest = below(path, writable);
-      const auto first = rest.substr(0, rest.find('/'));
-      if (first != rest) cover(joined(writable, first));
-    }
-  }
-
-  void seal() {
-    for (const auto& folder : covers_) add({"--remount-ro", folder});
-    add({"--remount-ro", "/"});
-  }
-
-  std::vector<std::string> options;
-  std::vector<std::string> placed;
-
- private:
-  std::set<std::string> covers_;
-};
-
-void show_etc(mount_list& mounts, const confinement& cell) {
-  std::vector<std::string> names{shown_of_etc.begin(), shown_of_etc.end()};
-  const std::unique_ptr<DIR, int (*)(DIR*)> etc{::opendir("/etc"), ::closedir};
-  while (const auto* entry = etc ? ::readdir(etc.get()) : nullptr) {
-    for (const char* pattern : versioned_in_etc) {
-      if (::fnmatch(pattern, entry->d_name, 0) == 0) names.emplace_back(entry->d_name);
-    }
-  }
-  for (const auto& name : names) {
-    if (const auto path = joined("/etc", name); !is_within_any(path, cell.read_roots))
-      mounts.show(path);
-  }
+bool is_there(const std::string& path) {
+  return static_cast<bool>(open_without_links(AT_FDCWD, path, O_PATH, 0));
 }
 
-void hide(mount_list& mounts, const confinement& cell) {
-  std::vector<std::string> covered;
-  for (const auto& path : std::set(cell.hidden.begin(), cell.hidden.end())) {
-    struct stat status {};
-    if (is_within_any(path, covered) || is_within_any(path, cell.roots) ||
-        ::lstat(path.c_str(), &status) != 0)
-      continue;
-    if (S_ISDIR(status.st_mode)) mounts.cover(path);
-    if (S_ISREG(status.st_mode)) mounts.add({"--ro-bind", "/dev/null", path});
-    covered.push_back(path);
-  }
-}
-
-void show_roots(mount_list& mounts, const confinement& cell) {
-  auto& placed = mounts.placed;
-  for (const auto& [path, is_writable] : mounted_roots(cell)) {
-    if (!is_within_any(path, placed)) mounts.secure_way_to(path);
-    mounts.add({is_writable ? "--bind" : "--ro-bind", path, path});
-    placed.push_back(path);
-  }
-  for (const auto& [path, contents] : made_up_files(cell)) placed.push_back(path);
-  for (const auto& alias : cell.aliases) {
-    const auto collides = [&](const auto& path) {
-      return is_within(alias.link, path) || is_within(path, alias.link);
-    };
-    if (is_made_inside(alias) || std::any_of(placed.begin(), placed.end(), collides)) continue;
-    mounts.secure_way_to(alias.link);
-    mounts.add({"--symlink", alias.target, alias.link});
-    placed.push_back(alias.link);
-  }
-}
-
-}  // namespace
-
-bool is_below_system_folder(std::string_view path) {
-  return std::any_of(system_folders.begin(), system_folders.end(), [&](std::string_view folder) {
-    return path != folder && is_within(path, folder);
-  });
-}
-
-std::vector<mounted_root> mounted_roots(const confinement& cell) {
-  std::map<std::string, bool> is_writable;
-  for (const auto& path : cell.read_roots) is_writable[path] = false;
-  for (const auto& path : cell.roots) is_writable[path] = true;
-  std::vector<mounted_root> mounted;
-  for (const auto& wanted : is_writable) {
-    const auto covers_it = [&](const mounted_root& outer) {
-      return is_within(wanted.first, outer.path) && (outer.is_writable || !wanted.second);
-    };
-    if (std::none_of(mounted.begin(), mounted.end(), covers_it))
-      mounted.push_back({wanted.first, wanted.second});
-  }
-  return mounted;
-}
-
-std::string identity_of(const mounted_root& root) {
-  const auto opened = open_without_links(AT_FDCWD, root.path, O_PATH, 0);
-  struct stat status {};
-  if (opened && ::fstat(opened.get(), &status) == 0)
-    return std::to_string(status.st_dev) + ':' + std::to_string(status.st_ino);
+void require_root(const std::string& path) {
+  if (is_there(path)) return;
   const std::string cause = errno == ELOOP ? "A link has taken its place" : std::strerror(errno);
   throw std::runtime_error{
-      "The sandbox cannot show " + root.path + ": " + cause + ". " +
+      "The sandbox cannot show " + path + ": " + cause + ". " +
       (errno == EACCES ? "Run the server as its owner (`user`)."
                        : "Put back that root, or change the settings and restart the server.")};
 }
 
-bool is_made_inside(const path_alias& alias) {
-  return is_within(alias.link, sandbox_home) || folder_of(alias.link) == "/tmp" ||
-         folder_of(alias.link) == "/var/tmp";
+/// What is written in a folder of /tmp that leads to something shown would not reach the user's
+/// own.
+void refuse_folders_around_roots(view& shown) {
+  std::vector<std::string> folders;
+  for (const auto& rule : shown.access.rules()) {
+    if (rule.level != access_level::hidden) folders.push_back(first_folder_in_tmp(rule.path));
+  }
+  for (const auto& folder : folders) {
+    if (shown.access.at(folder) == access_level::scratch)
+      shown.access.add(folder, access_level::hidden);
+  }
 }
 
-std::vector<std::string> system_mount_options() {
-  mount_list mounts;
-  for (const char* folder : system_folders) mounts.show(folder);
-  return std::move(mounts.options);
+void add_variables(view& shown, const confinement& cell) {
+  auto& variables = shown.variables;
+  variables[sandbox_variable] = name_of(shown.kind);
+  if (!cell.has_network) {
+    for (const char* name : retry_counts) variables[name] = "0";
+  }
+  if (::getuid() == 0) variables["TAR_OPTIONS"] = "--no-same-owner";  // Root can give nothing away.
+  if (shown.tmp != "/tmp")
+    variables["TMPDIR"] = variables["TMUX_TMPDIR"] =
+        cell.is_personal() ? short_name_for(shown.tmp) : shown.tmp;
+  if (shown.kind == sandbox_kind::landlock) variables["GIT_CONFIG_NOSYSTEM"] = "1";
+  if (!shown.is_home_apart()) return;
+  for (const auto& [name, place] : places_in_home)
+    variables[name] = joined(shown.private_home, place);
 }
 
-std::vector<std::string> mount_options(const confinement& cell, const std::string& terminal) {
-  mount_list mounts;
-  for (const char* folder : system_folders) mounts.show(folder);
-  show_etc(mounts, cell);
-  mounts.show("/sys/devices/system/cpu");
-  mounts.add({"--proc", "/proc", "--dev", "/dev"});
-  // Root's id alone is enough to write many of these.
-  if (::getuid() == 0) mounts.add({"--ro-bind", "/proc/sys", "/proc/sys"});
-  if (!terminal.empty()) mounts.add({"--dev-bind", terminal, sandbox_terminal});
-  mounts.add({"--bind", tmp_of(cell), "/tmp", "--bind", tmp_of(cell), "/var/tmp"});
-  mounts.add({"--bind", home_of(cell), sandbox_home});
-  hide(mounts, cell);
-  show_roots(mounts, cell);
-  mounts.seal();
-  return std::move(mounts.options);
+}  // namespace
+
+view::view(const confinement& cell, sandbox_kind kind)
+    : kind(kind),
+      access(cell),
+      links(cell.aliases),
+      home(cell.is_personal() ? cell.home : sandbox_home) {
+  for (const auto* roots : {&cell.roots, &cell.read_roots}) {
+    for (const auto& path : *roots) {
+      if (!access.is_writable(folder_of(path))) require_root(path);
+    }
+  }
+  for (const auto& rule : access.rules()) {
+    if (rule.level != access_level::hidden) depend_on(rule.path);
+  }
+  add_scratch(cell);
+  add_system_files(*this, cell);
+  if (cell.is_personal()) {
+    if (access.lies_in_shown_folder(home)) depend_on_contents(home);
+    protect_users_files(access, cell);
+    add_toolchains(*this, cell);
+    add_user_settings(*this);
+    for (const auto& root : cell.roots) add_own_repository(*this, cell, root);
+    for (const char* name : start_up_files) {
+      if (!is_home_apart()) access.add(joined(home, name), access_level::hidden);
+    }
+    if (is_system_folder(access.rule_for(home).path)) access.add(home, access_level::hidden);
+  }
+  if (kind == sandbox_kind::namespaces) refuse_folders_around_roots(*this);
+  add_variables(*this, cell);
 }
 
-std::map<std::string, std::string> made_up_files(const confinement& cell) {
-  const auto uid = std::to_string(::getuid());
-  const auto gid = std::to_string(::getgid());
-  std::array<char, HOST_NAME_MAX + 1> host{};
-  ::gethostname(host.data(), host.size() - 1);
-  return {
-      {"/etc/passwd", cell.user + ":x:" + uid + ':' + gid + ':' + cell.user + ':' + sandbox_home +
-                          ":/bin/bash\nnobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n"},
-      {"/etc/group", cell.group + ":x:" + gid + ":\nnogroup:x:65534:\n"},
-      {"/etc/hosts", "127.0.0.1 localhost " + std::string{host.data()} + "\n::1 localhost\n"},
-      {"/etc/nsswitch.conf", cell.has_network ? "hosts: files dns\n" : "hosts: files\n"},
-      {"/etc/resolv.conf", "nameserver 10.0.2.3\n"}};  // Slirp4netns passes it on to the machine's.
+void view::add_scratch(const confinement& cell) {
+  const auto add = [&](const std::string& path, const std::string& source) {
+    access.add({path, access_level::scratch, false, source});
+    depend_on(source);
+    return path;
+  };
+  if (kind == sandbox_kind::landlock) {
+    tmp = access.is_writable("/tmp") ? "/tmp" : add(tmp_of(cell), tmp_of(cell));
+    private_home = add(home_of(cell), home_of(cell));
+    return;
+  }
+  tmp = "/tmp";
+  for (const char* path : {"/tmp", "/var/tmp"}) {
+    if (!access.lies_in_shown_folder(path)) add(path, tmp_of(cell));
+  }
+  const bool is_home_taken = home == "/" || home == tmp || access.lies_in_shown_folder(home);
+  private_home = add(is_home_taken ? "/.home" : home, home_of(cell));
+}
+
+bool view::is_current() const {
+  return std::ranges::all_of(sources_, [](const source& each) {
+    return state_of(each.path, each.has_contents) == each.state;
+  });
+}
+
+void view::show(const std::string& path) {
+  if (!is_within(path, "/etc")) depend_on(path);
+  const auto real = trusted_path(path);
+  if (!real || (is_within(home, *real) && !is_system_folder(*real))) return;
+  const auto& rule = access.rule_for(*real);
+  const bool is_secret = rule.level == access_level::hidden && rule.path != "/";
+  if (is_secret || rule.is_granted) return;
+  if (rule.level != access_level::write &&
+      (rule.level != access_level::read || is_within(*real, home)))
+    access.add(*real, access_level::read);
+  if (*real != path) links.push_back({path, *real});
+}
+
+std::optional<std::string> view::trusted_path(const std::string& path) const {
+  std::string real = "/";
+  auto left = path;
+  for (int followed = 0; !left.empty();) {
+    std::string_view rest = left;
+    const auto next = normal_path(real, take_name(rest));
+    const auto target = link_target(next);
+    if (!target) {
+      real = next;
+      left = std::string{rest};
+      continue;
+    }
+    if (++followed > max_links || access.at(next) == access_level::write) return std::nullopt;
+    if (target->starts_with('/')) real = "/";
+    left = joined(*target, rest);
+  }
+  return is_there(real) ? std::optional{real} : std::nullopt;
+}
+
+view::entry_state view::state_of(const std::string& path, bool with_contents) {
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return {};
+  const auto identity = static_cast<std::int64_t>(status.st_ino ^ (status.st_dev << 32));
+  if (!with_contents) return {identity};
+  return {identity, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
 }
 
 }  // namespace bulkhead::os

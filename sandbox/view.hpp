@@ -1,49 +1,77 @@
 #pragma once
 
-/// The file system that a sandboxed command sees, as options for bubblewrap.
+/// What one sandbox shows of the machine. Either kind of walls is built from it.
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "messages/confinement.hpp"
+#include "sandbox/access.hpp"
 
 namespace bulkhead::os {
 
-inline constexpr const char* sandbox_terminal = "/dev/console";
+class view {
+ public:
+  /// Throws `std::runtime_error`, with the remedy, if a root is missing.
+  view(const confinement& cell, sandbox_kind kind);
 
-inline std::string tmp_of(const confinement& cell) {
-  return cell.folder + "/tmp";
-}
+  /// Whether all that it was made from is as it was.
+  bool is_current() const;
 
-inline std::string home_of(const confinement& cell) {
-  return cell.folder + "/home";
-}
+  /// Read-only, if it exists. Where links lead to it, it has both names.
+  void show(const std::string& path);
+  /// It is no longer current once that entry has been replaced or, for the second, changed.
+  void depend_on(const std::string& path) {
+    sources_.push_back({path, false, state_of(path, false)});
+  }
+  void depend_on_contents(const std::string& path) {
+    sources_.push_back({path, true, state_of(path, true)});
+  }
+  /// Free of links. Empty if there is no such file, or a command could have laid one of its links.
+  std::optional<std::string> trusted_path(const std::string& path) const;
+
+  /// Something hidden lies inside a folder that is shown, where neither kind of walls can hide it.
+  bool has_reads_checked() const { return access.hides_within("/"); }
+  /// The private home is elsewhere than $HOME, so variables tell programs where it is.
+  bool is_home_apart() const { return private_home != home; }
+
+  const sandbox_kind kind;
+  access_map access;
+  std::vector<path_alias> links;
+  std::map<std::string, std::string> made_up_files;    // In place of the machine's, by path.
+  std::map<std::string, std::string> settings_copies;  // By path within the private home.
+  std::map<std::string, std::string> variables;        // For commands that do not set them.
+  const std::string home;
+  std::string private_home;  // As commands name these two.
+  std::string tmp;
+
+ private:
+  using entry_state = std::vector<std::int64_t>;
+  struct source {
+    std::string path;
+    bool has_contents;
+    entry_state state;
+  };
+
+  static entry_state state_of(const std::string& path, bool with_contents);
+  void add_scratch(const confinement& cell);
+
+  std::vector<source> sources_;
+};
 
 /// Whether every sandbox would show this path, as part of a system folder.
 bool is_below_system_folder(std::string_view path);
+/// The same, or it is such a folder.
+bool is_system_folder(std::string_view path);
 
-struct mounted_root {
-  std::string path;
-  bool is_writable;
-};
+/// The toolchain that this folder of programs belongs to, or else the folder itself.
+std::string installation_with(const std::string& folder, const std::string& home);
 
-/// Outer ones first. One inside a root is not among them: a command could swap it for a link.
-std::vector<mounted_root> mounted_roots(const confinement& cell);
-
-/// Its device and inode, which are the same inside and outside. Throws if the path has a link.
-std::string identity_of(const mounted_root& root);
-
-/// Whether init makes it, since it is in a folder that commands can write in.
-bool is_made_inside(const path_alias& alias);
-
-/// Programs and libraries only.
-std::vector<std::string> system_mount_options();
-
-/// All of it. `terminal`, unless it is empty, appears as `sandbox_terminal`.
-std::vector<std::string> mount_options(const confinement& cell, const std::string& terminal);
-
-/// By path. They stand in for files that would list the machine's users and hosts.
-std::map<std::string, std::string> made_up_files(const confinement& cell);
+// The parts of a view, each in the file of its name.
+void add_system_files(view& shown, const confinement& cell);
+void add_toolchains(view& shown, const confinement& cell);
+void add_user_settings(view& shown);
+void add_own_repository(view& shown, const confinement& cell, const std::string& root);
 
 }  // namespace bulkhead::os

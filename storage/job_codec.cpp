@@ -22,6 +22,13 @@ std::optional<placement> placement_in(const json& record) {
   return place;
 }
 
+std::vector<blocked_access> blocked_in(const json& record) {
+  std::vector<blocked_access> blocked;
+  for (const auto& each : member(record, "blocked"))
+    blocked.push_back({each.at("kind"), each.at("target"), each.at("remedy")});
+  return blocked;
+}
+
 }  // namespace
 
 std::string encode_job(const job& record, std::string_view earlier) {
@@ -43,6 +50,9 @@ std::string encode_job(const job& record, std::string_view earlier) {
   set_if_present(fields, "limit", record.limit);
   if (record.processes_ended > 0) fields["processes_ended"] = record.processes_ended;
   if (record.is_interactive) fields["interactive"] = true;
+  if (record.is_sandboxed) fields["sandboxed"] = true;
+  for (const auto& [kind, target, remedy] : record.blocked)
+    fields["blocked"].push_back({{"kind", kind}, {"target", target}, {"remedy", remedy}});
   if (record.placement) fields["placement"] = fields_of(*record.placement);
   if (record.timeout) fields["timeout_ms"] = record.timeout->count();
   set_time(fields, "created_at_ms", record.created_at);
@@ -68,6 +78,7 @@ std::optional<job> decode_job(std::string_view bytes) try {
              .idempotency_key = get_if_present<std::string>(fields, "idempotency_key"),
              .timeout = get_time<milliseconds>(fields, "timeout_ms"),
              .is_interactive = fields.value("interactive", false),
+             .is_sandboxed = fields.value("sandboxed", false),
              .placement = placement_in(fields),
              .state = job_state_named(fields.at("state").get<std::string>()).value(),
              .exit_code = get_if_present<int>(fields, "exit_code"),
@@ -80,7 +91,8 @@ std::optional<job> decode_job(std::string_view bytes) try {
              .output_bytes = fields.at("output_bytes"),
              .stored_bytes = fields.at("stored_bytes"),
              .processes_left = fields.at("processes_left"),
-             .processes_ended = fields.value("processes_ended", std::uint64_t{0})};
+             .processes_ended = fields.value("processes_ended", std::uint64_t{0}),
+             .blocked = blocked_in(fields)};
 } catch (const std::exception&) {
   return std::nullopt;
 }

@@ -316,6 +316,29 @@ std::optional<timestamp> job_store::expire(const std::string& tenant, const job_
   return due;
 }
 
+void job_store::take_over_sandboxed(const std::string& earlier, const std::string& tenant) {
+  const auto has_jobs = [&](const job_tables& tables) {
+    return std::ranges::any_of(job_state_names, [&](std::string_view state) {
+      return !tables.select(earlier, state, {.limit = 1}).empty();
+    });
+  };
+  if (!has_jobs(open(access::read))) return;
+  auto tables = open(access::write);
+  const auto own = tables.tenant(tenant);
+  tables.put_tenant(tenant,
+                    {own.stored_bytes, std::max(own.retention, tables.tenant(earlier).retention)});
+  for (const auto state : job_state_names) {
+    for (const auto& reference : tables.select(earlier, state, {})) {
+      const auto stored = tables.get(reference.id).value();
+      auto moved = stored;
+      moved.tenant = tenant;
+      moved.is_sandboxed = true;
+      tables.transfer(stored, moved);
+    }
+  }
+  commit(tables, tenant);
+}
+
 std::vector<live_job> job_store::live_jobs(const std::string& tenant) const {
   const auto tables = open(access::write);
   std::vector<live_job> live;

@@ -68,6 +68,9 @@ class job_store {
   /// Reads every page and every record, and writes nothing. Returns the number of jobs.
   std::size_t verify() const { return open(lmdb::access::read).verify(); }
 
+  /// Gives `tenant` all the jobs of `earlier`, marked as sandboxed.
+  void take_over_sandboxed(const std::string& earlier, const std::string& tenant);
+
  private:
   job_tables open(lmdb::access mode) const;
   job submit_remote(const job& record, const launch& command, const job_settings& limits,

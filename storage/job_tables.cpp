@@ -166,10 +166,20 @@ void job_tables::replace(const job& stored, const job& record) {
   put(record);
 }
 
+void job_tables::transfer(const job& stored, const job& record) {
+  if (const auto& key = stored.idempotency_key) {
+    transaction_.erase(schema_.by_key, idempotency_key(stored.tenant, *key));
+    if (!get_by_key(record.tenant, *key))
+      transaction_.put(schema_.by_key, idempotency_key(record.tenant, *key), record.id);
+  }
+  replace(stored, record);
+}
+
 void job_tables::erase(const job& stored) {
   transaction_.erase(schema_.jobs, stored.id);
   if (stored.idempotency_key) {
-    transaction_.erase(schema_.by_key, idempotency_key(stored.tenant, *stored.idempotency_key));
+    const auto key = idempotency_key(stored.tenant, *stored.idempotency_key);
+    if (transaction_.get(schema_.by_key, key) == stored.id) transaction_.erase(schema_.by_key, key);
   }
   unindex(stored);
 }

@@ -74,6 +74,8 @@ class job_tables {
   /// Gives the job its sequence number.
   void insert(job& record);
   void replace(const job& stored, const job& record);
+  /// As `replace`, for a record that has another tenant. Its key yields to one that is there.
+  void transfer(const job& stored, const job& record);
   void erase(const job& stored);
 
   /// Throws if a page or a job's record is damaged. Returns the number of jobs.

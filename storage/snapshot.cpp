@@ -14,10 +14,12 @@ job_state state_after(const os::command_exit& exit) {
 }
 
 /// At least one while the keeper lives: the job is not settled until it has drained their output.
-std::uint64_t count_leftovers(const os::job_evidence& evidence) {
+std::uint64_t count_leftovers(const os::job_evidence& evidence, std::size_t wardens) {
   if (!evidence.keeper_alive || evidence.exit->processes_left == 0) return 0;
   if (!evidence.marker || !os::open_process(evidence.marker->keeper)) return 1;
-  return std::max<std::uint64_t>(os::descendants_of(evidence.marker->keeper.pid).size(), 1);
+  return std::max<std::uint64_t>(os::descendants_of(evidence.marker->keeper.pid).size(),
+                                 wardens + 1) -
+         wardens;
 }
 
 }  // namespace
@@ -34,6 +36,7 @@ job_snapshot take_snapshot(job stored, const os::job_folder& folder, const runne
     record.started_at = evidence.marker->started_at;
     if (record.state == job_state::queued) record.state = job_state::running;
   }
+  record.blocked = evidence.exit ? evidence.exit->blocked : evidence.blocked;
   if (const auto& exit = evidence.exit) {
     record.state = state_after(*exit);
     record.exit_code = exit->exit_code;
@@ -42,7 +45,7 @@ job_snapshot take_snapshot(job stored, const os::job_folder& folder, const runne
     if (!exit->error.empty()) record.reason = exit->error;
     record.limit = exit->limit;
     record.processes_ended = exit->processes_ended;
-    record.processes_left = count_leftovers(evidence);
+    record.processes_left = count_leftovers(evidence, record.is_sandboxed ? 1 : 0);
     if (exit->processes_left > 0 && !evidence.keeper_alive) folder.sweep_processes();
   } else if (evidence.is_lost()) {
     folder.sweep_processes();

@@ -57,11 +57,14 @@ void state_folder::remove_strays(const std::function<bool(const std::string&)>& 
       ::open(stamp.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
 }
 
-std::string workspace_tenant(const fs::path& first_root, bool is_sandboxed) {
+std::string workspace_tenant(const fs::path& first_root) {
   const auto digest =
       boost::uuids::name_generator_sha1{boost::uuids::ns::url()}("file://" + first_root.string());
-  return fmt::format("{}-{:02x}", is_sandboxed ? "sb" : "ws",
-                     fmt::join(digest.begin(), digest.begin() + 10, ""));
+  return fmt::format("ws-{:02x}", fmt::join(digest.begin(), digest.begin() + 10, ""));
+}
+
+std::string sandbox_id(const fs::path& first_root) {
+  return workspace_tenant(first_root).replace(0, 2, "sb");
 }
 
 }  // namespace bulkhead

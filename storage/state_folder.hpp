@@ -39,8 +39,9 @@ class state_folder {
   std::string root_;
 };
 
-/// The tenant of `serve` and `call`, whose jobs every server on that folder shares. A sandboxed
-/// one is apart, or it could type into a job that runs outside.
-std::string workspace_tenant(const std::filesystem::path& first_root, bool is_sandboxed = false);
+/// The tenant of `serve` and `call`, whose jobs every server on that folder shares.
+std::string workspace_tenant(const std::filesystem::path& first_root);
+/// Names what is that workspace's only when it is sandboxed, such as its /tmp.
+std::string sandbox_id(const std::filesystem::path& first_root);
 
 }  // namespace bulkhead

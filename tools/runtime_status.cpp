@@ -6,6 +6,8 @@
 namespace bulkhead {
 namespace {
 
+constexpr milliseconds sandbox_patience{10'000};
+
 json limits_of(const settings& chosen) {
   json limits{{"max_concurrent", chosen.limits.max_concurrent},
               {"mailbox", chosen.limits.mailbox},
@@ -27,11 +29,12 @@ json limits_of(const settings& chosen) {
   return limits;
 }
 
-std::string text_of(const runtime_report& report, const settings& chosen, bool healthy) {
+std::string text_of(const runtime_report& report, const settings& chosen, bool healthy,
+                    std::string_view sandbox) {
   auto text = fmt::format("Bulkhead {} is {}; profile {}, up {}\n", mcp::server_version,
                           healthy ? "healthy and ready" : "unhealthy", chosen.profile.name,
                           readable(report.uptime));
-  text += fmt::format("sandbox: {}\n", chosen.sandbox.enabled ? "on" : "off");
+  text += fmt::format("sandbox: {}\n", sandbox);
   text += fmt::format("calls: {} running, {} waiting for a slot, {} waiting on jobs\n",
                       report.calls.running, report.calls.waiting, report.job_waiters);
   if (report.store) {
@@ -54,7 +57,18 @@ std::string text_of(const runtime_report& report, const settings& chosen, bool h
   return text;
 }
 
-tool_result present(const runtime_report& report, const settings& chosen) {
+/// Empty where no command is confined.
+using sandbox_state = std::optional<or_failure<sandbox_kind>>;
+
+sandbox_state state_of_sandbox(const workspace& place) try {
+  return place.sandbox->kind();
+} catch (const failure& broken) {
+  return broken;
+}
+
+tool_result present(const runtime_report& report, const settings& chosen,
+                    const sandbox_state& sandbox) {
+  const auto* kind = sandbox ? std::get_if<sandbox_kind>(&*sandbox) : nullptr;
   const bool healthy = report.store && report.store->healthy;
   json fields{{"healthy", healthy},
               {"ready", report.store.has_value()},
@@ -78,7 +92,12 @@ tool_result present(const runtime_report& report, const settings& chosen) {
                       {"queued", report.store->jobs.queued},
                       {"lingering", report.store->jobs.lingering}};
   }
-  tool_result result{text_of(report, chosen, healthy), std::move(fields)};
+  if (kind != nullptr) fields["sandbox_kind"] = name_of(*kind);
+  const auto walls = kind != nullptr          ? fmt::format("on, by {}", name_of(*kind))
+                     : chosen.sandbox.enabled ? "on"
+                                              : "off";
+  tool_result result{text_of(report, chosen, healthy, walls), std::move(fields)};
+  if (sandbox && kind == nullptr) result.add_note(std::get<failure>(*sandbox).message);
   if (chosen.sandbox.enabled)
     result.add_note(chosen.sandbox.network ? "sandboxed with network"
                                            : "sandboxed without network");
@@ -95,6 +114,7 @@ json result_fields(const settings& chosen) {
                                 {"version", "string"},
                                 {"profile", "string"},
                                 {"sandbox", "boolean"},
+                                {"sandbox_kind", "string"},
                                 {"uptime_ms", "integer"},
                                 {"free_bytes", "integer"},
                                 {"dropped_log_lines", "integer"}});
@@ -118,15 +138,23 @@ json result_fields(const settings& chosen) {
 
 tool runtime_status(const workspace& place) {
   const auto run = [&place](call& self) {
-    self.report_runtime(
-        [&](const runtime_report& report) { self.finish(present(report, place.settings)); });
+    const auto answer = [&](const sandbox_state& sandbox) {
+      self.report_runtime([&, sandbox](const runtime_report& report) {
+        self.finish(present(report, place.settings, sandbox));
+      });
+    };
+    if (!place.sandbox || !place.settings.profile.runs_commands) return answer({});
+    if (const auto kind = place.sandbox->known_kind()) return answer(*kind);
+    self.offload([&place](const auto&) { return state_of_sandbox(place); }, answer);
   };
   return {.name = "runtime_status",
           .title = "Check the server",
           .description = "This server's health, load and limits. Answers even when it is busy.",
           .hints = {.read_only = true, .idempotent = true},
           .result_fields = result_fields(place.settings),
-          .plan = [run](const arguments&) { return call_plan{.needs_slot = false, .run = run}; }};
+          .plan = [run](const arguments&) {
+            return call_plan{.needs_slot = false, .time_limit = sandbox_patience, .run = run};
+          }};
 }
 
 }  // namespace bulkhead

@@ -16,17 +16,32 @@ std::vector<std::string> folders_among(const std::vector<std::filesystem::path>&
   return folders;
 }
 
+std::shared_ptr<const workspace_sandbox> sandbox_for(const std::string& tenant,
+                                                     const settings& resolved,
+                                                     const state_folder& state,
+                                                     const os::keeper_program& keeper,
+                                                     const registry* grants) {
+  if (!resolved.sandbox.enabled) return nullptr;
+  const bool is_personal = resolved.sandbox.is_personal;
+  if (is_personal) remember_roots(resolved);
+  const auto folder = state.sandbox(is_personal ? sandbox_id(resolved.roots.front()) : tenant);
+  return std::make_shared<workspace_sandbox>(confinement_for(resolved, folder).value(), keeper,
+                                             is_personal ? grants : nullptr);
+}
+
 }  // namespace
 
 workspace::workspace(std::string tenant, const bulkhead::settings& resolved,
-                     const state_folder& state, const os::keeper_program& keeper)
+                     const state_folder& state, const os::keeper_program& keeper,
+                     const registry* grants)
     : tenant(std::move(tenant)),
       settings(resolved),
       environment(resolved, environ),
+      sandbox(sandbox_for(this->tenant, resolved, state, keeper, grants)),
       roots({resolved.roots.begin(), resolved.roots.end()},
             folders_among(resolved.sandbox.read_roots),
-            {resolved.private_paths.begin(), resolved.private_paths.end()}),
-      sandbox(confinement_for(resolved, state.sandbox(this->tenant))),
+            {resolved.private_paths.begin(), resolved.private_paths.end()}, sandbox,
+            resolved.profile.runs_commands),
       state(state),
       keeper(keeper) {}
 
@@ -35,6 +50,8 @@ json definition_of(const tool& described) {
   auto properties = described.result_fields.properties();
   properties["error"] = schema::object(
       schema::fields({{"class", "string"}, {"message", "string"}, {"retry_after_ms", "integer"}}));
+  if (described.may_ask)
+    properties["error"]["properties"].update(schema::fields({{"request_id", "string"}}));
   properties["notes"] = schema::list_of({{"type", "string"}});
   json definition{{"name", described.name},
                   {"title", described.title},

@@ -12,6 +12,7 @@
 #include "storage/state_folder.hpp"
 #include "tools/call.hpp"
 #include "tools/files/disk/roots.hpp"
+#include "tools/workspace_sandbox.hpp"
 
 namespace bulkhead {
 
@@ -22,14 +23,14 @@ inline constexpr std::size_t max_text_bytes = 64 * kib;
 /// What a tenant's tools work with. It never changes, and outlives every call and its work.
 struct workspace {
   workspace(std::string tenant, const bulkhead::settings& resolved, const state_folder& state,
-            const os::keeper_program& keeper);
+            const os::keeper_program& keeper, const registry* grants = nullptr);
 
   std::string tenant;
   bulkhead::settings settings;
   command_environment environment;
   os::secret_mask secrets{environment.secrets()};
+  std::shared_ptr<const workspace_sandbox> sandbox;  // Null if it is off.
   os::roots roots;
-  std::optional<confinement> sandbox;
   const state_folder& state;
   const os::keeper_program& keeper;
 };
@@ -70,10 +71,16 @@ struct tool {
   result_schema result_fields;
   bool gives_task = false;  // Its result holds a job that a client may take as a task.
   bool gives_images = false;
+  bool may_ask = false;  // Its refusal can be a question, and then it runs again as `after_yes`.
 
   /// Must be quick, and do no I/O. Throws `failure` to refuse the call before it queues.
   std::function<call_plan(const arguments&)> plan;
 };
+
+/// The method that runs a tool's call again once the user has said yes. No client can name it.
+inline std::string after_yes(std::string_view tool) {
+  return std::string{tool} + "/allowed";
+}
 
 /// The tool's entry in `tools/list`.
 json definition_of(const tool& described);

@@ -24,10 +24,10 @@ std::string instructions_for(const settings& chosen) {
   }
   if (chosen.profile.runs_commands && chosen.sandbox.enabled) {
     text += fmt::format(
-        " Commands run in a sandbox {} network access. They can write in the roots, and in a /tmp "
-        "and $HOME of their own, which last between calls but which the fs_ tools do not reach. "
-        "They "
-        "share one localhost. What a command leaves in the background ends with it.",
+        " Commands run in a sandbox {} network access. They can write in the roots, and in a "
+        "$TMPDIR or /tmp and caches of their own, which last between calls. They share one "
+        "localhost. A "
+        "result's `blocked` says what the sandbox refused and what would allow it.",
         chosen.sandbox.network ? "with" : "without");
   }
   if (chosen.profile.runs_commands) {
@@ -47,20 +47,28 @@ std::string instructions_for(const settings& chosen) {
 std::unique_ptr<tool_provider> built_in_tools(const workspace& place) {
   const auto& profile = place.settings.profile;
   std::vector<tool> tools;
+  std::vector<tool> methods;
   const auto offer = [&](std::span<tool_factory* const> group) {
     for (auto* make : group) tools.push_back(make(place));
   };
   if (profile.runs_commands) {
-    offer(command_tools);
     const auto shown = std::make_shared<logs::bookmarks>();
+    tools = {shell_run(place, leave::must_be_had), job_start(place, shown, leave::must_be_had)};
+    methods = task_methods(place);
+    if (place.sandbox && place.sandbox->cell.is_personal()) {
+      for (auto each :
+           {shell_run(place, leave::is_given), job_start(place, shown, leave::is_given)}) {
+        each.name = after_yes(each.name);
+        methods.push_back(std::move(each));
+      }
+    }
     for (auto* make : log_tools) tools.push_back(make(place, shown));
     offer(job_tools);
   }
   offer(reading_tools);
   if (profile.writes_files) offer(writing_tools);
   offer(status_tools);
-  return provider_of(std::move(tools),
-                     profile.runs_commands ? task_methods(place) : std::vector<tool>{});
+  return provider_of(std::move(tools), std::move(methods));
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <boost/range/adaptor/reversed.hpp>
 
 #include "base/random_id.hpp"
+#include "messages/mcp_questions.hpp"
 #include "transport/known_call.hpp"
 
 namespace bulkhead {
@@ -32,7 +33,7 @@ void connection::stop_calls() {
   for (auto& [number, call] : pending_) {
     if (call.stopped_as) continue;
     call.stopped_as = error_class::stdio_lifecycle;
-    session_->stop(number);
+    stop(number);
   }
   listeners_.end_all();
 }
@@ -90,6 +91,7 @@ std::optional<std::uint64_t> connection::handle(mcp::message message, std::size_
     reject(*error, route);
   } else {
     if (const auto* notice = std::get_if<mcp::cancellation>(&message)) cancel(notice->request_id);
+    if (const auto* answer = std::get_if<mcp::response>(&message)) take_answer(*answer);
     route.finish(std::nullopt);
   }
   return std::nullopt;
@@ -108,6 +110,7 @@ std::variant<json, mcp::rpc_error> connection::answer_directly(const mcp::reques
     // Tunnels relay many clients' handshakes down one pipe, or none, so this resets nothing.
     const auto revision = mcp::negotiate(request.params);
     options_.negotiated.insert(revision);
+    can_ask_in_handshake_ = mcp::can_ask_user(member(request.params, "capabilities"));
     return mcp::initialize_result(revision, tenant_->tools.instructions(),
                                   features_for(request.era));
   }
@@ -184,7 +187,8 @@ std::optional<std::uint64_t> connection::start_call(mcp::request request, std::s
   pending_bytes_ += bytes;
   if (auto refusal = refusal_of(call.name, bytes)) {
     session_->refuse(number, std::move(*refusal));
-  } else {
+  } else if (!take_repeat(number, call, request.params)) {
+    if (may_ask_about(request, call, bytes)) pending_.at(number).repeatable = call;
     session_->start(number, std::move(call.name), std::move(call.arguments),
                     !request.progress_token.is_null());
   }
@@ -212,7 +216,7 @@ void connection::cancel(const json& request_id) {
   for (auto& [number, call] : boost::adaptors::reverse(pending_)) {
     if (call.id != request_id || call.stopped_as == error_class::client_cancelled) continue;
     call.stopped_as = error_class::client_cancelled;
-    return session_->stop(number);
+    return stop(number);
   }
 }
 
@@ -231,6 +235,7 @@ void connection::progressed(std::uint64_t number, const json& fields) {
 
 void connection::answered(std::uint64_t number, tool_result result,
                           std::optional<steady_clock::time_point> started_at) {
+  if (result.error && ask_user(number, *result.error)) return;
   const auto ended = pending_.extract(number);
   auto& call = ended.mapped();
   pending_bytes_ -= call.request_bytes;
@@ -249,6 +254,7 @@ void connection::answered(std::uint64_t number, tool_result result,
 std::optional<error_class> connection::error_to_log(const pending_call& call,
                                                     const tool_result& result) const {
   const bool is_late =
+      !call.has_waited_for_user &&
       call.form != mcp::reply_form::task_result &&  // That one is meant to wait.
       elapsed_since(call.logged.received_at) > tenant_->place.settings.limits.client_deadline;
   if (call.is_disconnected) return error_class::client_disconnected;

@@ -12,6 +12,7 @@
 #include "messages/mcp_call.hpp"
 #include "transport/call_log.hpp"
 #include "transport/list_listeners.hpp"
+#include "transport/open_questions.hpp"
 
 namespace bulkhead {
 
@@ -79,6 +80,8 @@ class connection final : session_link::listener {
     call_log logged;
     std::optional<error_class> stopped_as;
     bool is_disconnected = false;
+    std::optional<mcp::call> repeatable;  // Kept if the user could be asked about it.
+    bool has_waited_for_user = false;
   };
 
   void reject(const mcp::rpc_error& error, const reply_route& route);
@@ -91,6 +94,17 @@ class connection final : session_link::listener {
   std::optional<std::uint64_t> start_call(mcp::request request, std::size_t bytes,
                                           const reply_route& route);
   std::optional<failure> refusal_of(const std::string& name, std::size_t bytes);
+
+  // These are in asking.cpp.
+  bool may_ask_about(const mcp::request& request, const mcp::call& call, std::size_t bytes) const;
+  /// Whether it has dealt with the call, which repeats one that the user was asked about.
+  bool take_repeat(std::uint64_t number, const mcp::call& call, const json& params);
+  /// Whether it has asked them, in place of giving that refusal.
+  bool ask_user(std::uint64_t number, const failure& refusal);
+  void take_answer(const mcp::response& answer);
+  void follow_answer(std::uint64_t number, open_questions::entry asked, const json& answer);
+  /// Ends a pending call, whether it runs or waits for the user.
+  void stop(std::uint64_t number);
 
   void answered(std::uint64_t number, tool_result result,
                 std::optional<steady_clock::time_point> started_at) override;
@@ -107,6 +121,8 @@ class connection final : session_link::listener {
   std::uint64_t calls_started_ = 0;
   std::map<std::uint64_t, pending_call> pending_;  // By our own number: clients reuse their ids.
   std::size_t pending_bytes_ = 0;
+  open_questions questions_;
+  bool can_ask_in_handshake_ = false;
   bool peer_gone_ = false;
 };
 

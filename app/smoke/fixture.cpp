@@ -21,11 +21,12 @@ smoke_fixture::smoke_fixture(const options& given, const std::optional<std::stri
   // secrets.
   become_chosen_user(chosen_,
                      chosen_.tunnel ? os::user_change::for_good : os::user_change::effective_only);
+  if (chosen_.is_only_for_tenants()) chosen_.sandbox.enabled = false;
   resolve_folders(chosen_);
   require_own_state_folder(chosen_);
   for (const auto& root : chosen_.roots)
     settings_flags_.insert(settings_flags_.end(), {"--root", root});
-  if (chosen_.sandbox.enabled) settings_flags_.emplace_back("--sandbox");
+  settings_flags_.emplace_back(chosen_.sandbox.enabled ? "--sandbox" : "--no-sandbox");
 }
 
 smoke_fixture::~smoke_fixture() {

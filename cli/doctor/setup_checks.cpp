@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "app/keeper_checks.hpp"
 #include "app/server.hpp"
 #include "app/terminal.hpp"
 #include "base/mounts.hpp"
@@ -50,12 +51,7 @@ check_outcome check_settings(const settings& chosen) {
   if (has_file && others_may(chosen.file, fs::perms::others_write)) {
     return warning(fmt::format("every user can change {}: chmod o-w it", chosen.file.string()));
   }
-  if (const auto& sandbox = chosen.sandbox; !sandbox.enabled && sandbox.is_described) {
-    return warning(
-        chosen.has_tenants
-            ? "[sandbox] is for `serve`: a tenant sets network and read_roots in its own table"
-            : "[sandbox] lacks `enabled = true`, so commands are confined only with --sandbox");
-  }
+  if (const auto notice = sandbox_notice(chosen)) return warning(*notice);
   const auto longest_call = chosen.limits.max_queue + chosen.shell.max_timeout + os::kill_grace;
   if (longest_call > chosen.limits.client_deadline) {
     return warning(fmt::format(

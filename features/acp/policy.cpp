@@ -35,7 +35,8 @@ void revoke_standing(registry::transaction& change, const acp_policy& policy, au
 }  // namespace
 
 acp_policy acp_policy::blank_for(const settings& resolved) {
-  return {workspace_tenant(resolved.roots.front(), resolved.sandbox.enabled),
+  return {resolved.sandbox.enabled ? sandbox_id(resolved.roots.front())
+                                   : workspace_tenant(resolved.roots.front()),
           {resolved.roots.begin(), resolved.roots.end()}};
 }
 

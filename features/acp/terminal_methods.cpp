@@ -24,7 +24,8 @@ launch authorised_launch(const arguments& given, const workspace& place,
   const bool is_shell_code = words.empty();
   words.insert(words.begin(), *given.text("command"));
   auto command = launch_of(is_shell_code ? words.front() : quoting::shell_words(words),
-                           folder.root.absolute(folder.path), env, place);
+                           folder.root.for_commands(folder.path), env, place);
+  if (place.sandbox) command.sandbox = place.sandbox->current();
   command.owner =
       os::to_record(os::identify(::getpid()).value()).encode();  // Editors kill us without a word.
 
@@ -37,7 +38,7 @@ launch authorised_launch(const arguments& given, const workspace& place,
   judge.authorise({tool_call, *given.text("payloadHash"), line + command.command, is_shell_code});
   return command;
 } catch (const std::system_error& error) {
-  throw bad_cwd(error.what(), place.sandbox.has_value());
+  throw bad_cwd(error.what(), place.sandbox != nullptr);
 }
 
 void create(call& self, const arguments& given, const workspace& place, const acp_judge& judge) {

@@ -72,7 +72,7 @@ int tool_serve_mcp(const options& given) {
   const video::hub_context context{state.grants, installed_helper(video::worker_name),
                                    location_flags(given.settings)};
   // As a sandboxed workspace's, which is a name that no tenant can have.
-  const auto tenant = workspace_tenant(chosen.roots.front(), true) + "-hub";
+  const auto tenant = sandbox_id(chosen.roots.front()) + "-hub";
   workspace_server server{
       given.parts,
       chosen,

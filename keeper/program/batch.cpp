@@ -1,6 +1,5 @@
 #include "keeper/program/batch.hpp"
 
-#include <ftw.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -48,15 +47,7 @@ class scratch_folder {
   scratch_folder(const scratch_folder&) = delete;
   scratch_folder& operator=(const scratch_folder&) = delete;
 
-  /// By now we are in the sandbox's user namespace, where no mode keeps us out.
-  ~scratch_folder() {
-    constexpr int open_folders = 16;
-    const auto remove = [](const char* file, const struct stat*, int, FTW*) {
-      std::remove(file);
-      return 0;
-    };
-    ::nftw(path.c_str(), remove, open_folders, FTW_DEPTH | FTW_PHYS);
-  }
+  ~scratch_folder() { remove_tree(path); }
 
   std::string path = "/tmp/bulkhead-sandbox-XXXXXX";
 };
@@ -77,7 +68,8 @@ int run_batch(const std::string& passed_prefixes, std::span<char*> notes) try {
   spec.ends_leftovers = true;  // They would hold the node's resources with no job to show for it.
 
   record_channel no_server;
-  keeper{no_server, folder, notes_in(notes)}.run_job(std::move(spec));
+  std::unique_ptr<sandbox> walls;
+  keeper{no_server, folder, walls, notes_in(notes)}.run_job(std::move(spec));
   return folder.inspect().exit.value_or(command_exit{}).exit_code.value_or(1);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());

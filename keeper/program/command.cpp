@@ -26,26 +26,27 @@ bool is_due(const std::optional<steady_clock::time_point>& deadline) {
 }  // namespace
 
 command::command(launch spec, const std::string& marker, const spawn_request& surroundings,
-                 sandbox* walls)
+                 sandbox* walls, const std::string& terminal)
     : sandbox_(walls),
       has_terminal_(spec.has_terminal),
-      ends_leftovers_(walls != nullptr || spec.ends_leftovers),
-      meter_(spec.limits, walls != nullptr ? sandbox::own_processes : 0) {
+      ends_leftovers_(spec.ends_leftovers),
+      meter_(spec.limits, warden()),
+      shell_(warden()) {
   spec.env.push_back(marker);
+  if (spec.timeout) time_limit_ = steady_clock::now() + *spec.timeout;
   try {
-    start(spec, surroundings);
+    sandbox_ != nullptr ? sandbox_->start(std::move(spec), surroundings, terminal)
+                        : start(spec, surroundings);
   } catch (const std::runtime_error& error) {
     exit_ = command_exit{
         .ending = ending::spawn_failed, .error = error.what(), .ended_at = wall_clock_now()};
   }
   gone_ = exit_.has_value();
-  if (spec.timeout) time_limit_ = steady_clock::now() + *spec.timeout;
 }
 
 void command::start(const launch& spec, const spawn_request& surroundings) {
   const expendable_children first_to_go;
-  auto outcome =
-      sandbox_ == nullptr ? start_shell(spec, surroundings) : sandbox_->start(spec, surroundings);
+  auto outcome = start_shell(spec, surroundings);
   if (auto* failed = std::get_if<command_exit>(&outcome)) {
     exit_ = std::move(*failed);
   } else {
@@ -58,14 +59,12 @@ void command::stop(ending reason, std::string explanation) {
   if (next_kill_ || gone_) return;
   // A shell that has exited keeps its own ending; only what it left behind is being stopped.
   if (!shell_has_exited_) gathered_ = {.ending = reason, .error = std::move(explanation)};
-  if (has_terminal_ && count_processes() > 0) {
+  if (has_terminal_) {
     hang_up();
-  } else if (sandbox_ != nullptr) {
-    sandbox_->terminate();
   } else {
-    signal_tree(SIGTERM);
-    signal_tree(SIGCONT);  // A stopped process acts on TERM only once it runs.
+    signal_descendants(SIGTERM, warden());
   }
+  signal_descendants(SIGCONT);  // A stopped process acts on TERM only once it runs.
   kill_after(kill_grace);
 }
 
@@ -75,29 +74,33 @@ void command::advance() {
   if (!gone_ && is_due(meter_.next_sample())) {
     if (const auto found = meter_.sample()) kill_for(*found);
   }
+  if (!gone_ && sandbox_ != nullptr && is_due(sandbox_->next_scratch_check()) &&
+      sandbox_->overfills_scratch())
+    kill_for(
+        {"scratch_space", "/tmp and the private home hold more than sandbox.max_scratch_bytes"});
   if (ends_leftovers_ && !gone_ && !exit_ && !next_kill_ && is_due(report_by_)) {
     gathered_.processes_ended = count_processes();
     stop(ending::exited);
   }
   if (!gone_ && is_due(next_kill_)) {
     // Repeated, for what forked while the tree was being listed.
-    signal_tree(SIGKILL);
+    signal_descendants(SIGKILL, warden());
+    if (warden() != 0) ::kill(warden(), SIGCONT);
     next_kill_ = steady_clock::now() + kill_interval_;
     kill_interval_ = std::min(kill_interval_ * 2, longest_kill_interval);
   }
-  // Nobody need wait while an empty sandbox is taken down.
-  const bool is_empty = gone_ || (sandbox_ != nullptr && sandbox_->is_empty());
-  if (!exit_ && (is_empty || is_due(report_by_))) {
+  if (!exit_ && (gone_ || is_due(report_by_))) {
     exit_ = gathered_;
     if (exit_->ended_at == timestamp{}) exit_->ended_at = wall_clock_now();
-    if (!is_empty) exit_->processes_left = count_processes();
+    if (!gone_) exit_->processes_left = count_processes();
   }
 }
 
 std::optional<steady_clock::time_point> command::next_deadline() const {
   std::optional<steady_clock::time_point> next;
   for (const auto& deadline :
-       {time_limit_, next_kill_, meter_.next_sample(), exit_ ? std::nullopt : report_by_}) {
+       {time_limit_, next_kill_, meter_.next_sample(), exit_ ? std::nullopt : report_by_,
+        sandbox_ != nullptr ? sandbox_->next_scratch_check() : std::nullopt}) {
     if (!gone_ && deadline && (!next || *deadline < *next)) next = deadline;
   }
   return next;
@@ -110,10 +113,18 @@ void command::reap() {
     const pid_t child = ::wait4(-1, &status, WNOHANG | __WALL, &usage);
     if (child == 0) break;
     gone_ = child < 0;
-    if (child == shell_ && sandbox_ == nullptr) note_shell_exit(exit_of(status, usage));
+    if (sandbox_ != nullptr) {
+      sandbox_->note_reaped(child);
+    } else if (child == shell_) {
+      note_shell_exit(exit_of(status, usage));
+    }
   }
   if (sandbox_ == nullptr) return;
-  if (const auto exit = sandbox_->shell_exit(gone_)) note_shell_exit(*exit);
+  sandbox_->read_news();
+  if (const auto& exit = sandbox_->shell_exit()) note_shell_exit(*exit);
+  gone_ = gone_ || sandbox_->is_empty();
+  // Without the warden's broker, what is left could do no work.
+  if (!gone_ && warden() == 0 && !next_kill_) kill_after(milliseconds{0});
 }
 
 void command::note_shell_exit(const command_exit& exit) {
@@ -152,32 +163,18 @@ void command::kill_after(milliseconds grace) {
 }
 
 std::size_t command::count_processes() const {
-  const auto all = descendants_of(::getpid()).size();
-  return sandbox_ != nullptr ? all - std::min(all, sandbox::own_processes) : all;
-}
-
-void command::signal_tree(int signal) const {
-  bool group_signalled = false;
-  for (const auto& process : descendants_of(::getpid())) {
-    if (process.group != shell_) {
-      send_signal(process, signal);
-    } else if (!std::exchange(group_signalled, true)) {
-      // No fork outruns a group signal, and having a member proves that the group is still ours.
-      ::kill(-shell_, signal);
-    }
-  }
+  const auto all = descendants_of(::getpid());
+  return all.size() -
+         static_cast<std::size_t>(std::ranges::count(all, warden(), &process_entry::pid));
 }
 
 /// An interactive shell heeds only HUP. A process that handles just one of the two signals is
 /// spared the other, which would cut its handler short.
 void command::hang_up() const {
   for (const auto& process : descendants_of(::getpid())) {
-    const bool is_sandbox =
-        sandbox_ != nullptr && (process.pid == shell_ || process.parent == shell_);
-    if (is_sandbox) continue;
+    if (process.pid == warden()) continue;
     if (process.catches(SIGTERM) || !process.catches(SIGHUP)) send_signal(process, SIGTERM);
     if (process.catches(SIGHUP) || !process.catches(SIGTERM)) send_signal(process, SIGHUP);
-    send_signal(process, SIGCONT);
   }
 }
 

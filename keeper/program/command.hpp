@@ -12,16 +12,16 @@ namespace bulkhead::os {
 
 /// A shell and every process below it, from their start to the death of the last.
 ///
-/// The calling process must be a subreaper with no other children: then a process can leave its
-/// group or session, but not the tree, and having no children means that all are gone.
+/// The calling process must be a subreaper with no other child than a sandbox's warden: then a
+/// process can leave its group or session, but not the tree.
 /// Passive: the owner calls `advance` after SIGCHLD, at `next_deadline` and when the sandbox has
 /// news.
 class command {
  public:
-  /// `surroundings` has the shell's streams or its terminal. `walls` is null for no sandbox.
-  /// If it cannot start, `exit` says why.
-  command(launch spec, const std::string& marker, const spawn_request& surroundings,
-          sandbox* walls);
+  /// `surroundings` has the shell's streams, and `terminal` is their name if they are one. `walls`
+  /// is null for no sandbox. If it cannot start, `exit` says why.
+  command(launch spec, const std::string& marker, const spawn_request& surroundings, sandbox* walls,
+          const std::string& terminal = {});
 
   /// TERM to the whole tree, or on a terminal a hang-up too. KILL to what remains after the grace.
   void stop(ending reason, std::string explanation = {});
@@ -33,16 +33,16 @@ class command {
   const std::optional<command_exit>& exit() const { return exit_; }
 
   bool is_gone() const { return gone_; }
-  /// Or the bubblewrap that it runs in.
+  /// Or the warden that it runs under.
   pid_t shell() const { return shell_; }
 
  private:
   void start(const launch& spec, const spawn_request& surroundings);
+  pid_t warden() const { return sandbox_ != nullptr ? sandbox_->warden() : 0; }
   void reap();
   void note_shell_exit(const command_exit& exit);
   void kill_for(const breach& found);
   void kill_after(milliseconds grace);
-  void signal_tree(int signal) const;
   void hang_up() const;
   std::size_t count_processes() const;
 

@@ -30,6 +30,7 @@ constexpr std::size_t block_bytes = 4096;
 constexpr std::uint64_t long_log_bytes = 65536;
 constexpr useconds_t gathering_us = 500;
 constexpr std::size_t max_typists = 8;
+constexpr std::size_t searched_output_bytes = 8192;  // At each end.
 
 /// More than the kernel holds for one, which does not say how much is on its way.
 constexpr int terminal_buffer_bytes = 1 << 20;
@@ -52,11 +53,19 @@ int poll_timeout(std::initializer_list<std::optional<steady_clock::time_point>> 
 
 }  // namespace
 
-keeper::keeper(record_channel& server, job_folder folder, std::optional<runner_notes> batch_notes)
+void prepare_sandbox(std::unique_ptr<sandbox>& standing, const std::optional<confinement>& wanted) {
+  if (wanted && standing && standing->can_serve(*wanted)) return;
+  // The old one goes last, so that the workspace's namespaces stay.
+  standing = wanted ? std::make_unique<sandbox>(*wanted) : nullptr;
+}
+
+keeper::keeper(record_channel& server, job_folder folder, std::unique_ptr<sandbox>& standing,
+               std::optional<runner_notes> batch_notes)
     : server_(server),
       folder_(std::move(folder)),
       batch_notes_(std::move(batch_notes)),
-      signals_(take_over_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP})) {}
+      signals_(take_over_signals({SIGCHLD, SIGTERM, SIGINT, SIGHUP})),
+      sandbox_(standing) {}
 
 void keeper::run_job(launch spec) {
   {
@@ -65,7 +74,7 @@ void keeper::run_job(launch spec) {
       if (!owner_)
         return void(folder_.forestall({.ending = ending::cancelled, .ended_at = wall_clock_now()}));
     }
-    auto* walls = prepare_sandbox(spec);  // Before the claim: a full disk is then only a delay.
+    prepare_sandbox(sandbox_, spec.sandbox);  // Before the claim: a full disk is then only a delay.
     prepare_output(spec);
     const auto input = open_input({});
     const auto output = spec.has_terminal ? descriptor{} : open_stream(0);
@@ -77,7 +86,8 @@ void keeper::run_job(launch spec) {
         spec.has_terminal);
     if (!claim_) return;
     log_.emplace(folder_.path(), spec.max_log_bytes);
-    command_.emplace(std::move(spec), folder_.environment_marker(), surroundings, walls);
+    command_.emplace(std::move(spec), folder_.environment_marker(), surroundings, sandbox_.get(),
+                     terminal_ ? terminal_->name() : "");
   }
   folder_.note_shell(command_->shell());
   server_ = {};
@@ -94,7 +104,7 @@ std::optional<record> keeper::run_attached(attached_request request,
     detach_at_ = steady_clock::now() + std::exchange(request.launch.timeout, {}).value();
   }
   is_piped_ = request.is_piped;
-  auto* walls = prepare_sandbox(request.launch);
+  prepare_sandbox(sandbox_, request.launch.sandbox);
   if (!is_piped_) prepare_output(request.launch);
   {
     const auto input =
@@ -102,22 +112,21 @@ std::optional<record> keeper::run_attached(attached_request request,
     const auto output = is_piped_ ? descriptor{piped_output_fd} : open_stream(0);
     command_.emplace(
         std::move(request.launch), folder_.environment_marker(),
-        spawn_request{.descriptors = {input.get(), output.get(), open_stream(1).get()}}, walls);
+        spawn_request{.descriptors = {input.get(), output.get(), open_stream(1).get()}},
+        sandbox_.get());
   }
   supervise();
   if (role_ == role::abandoned && log_) folder_.remove();
   return std::move(next_request_);
 }
 
-sandbox* keeper::prepare_sandbox(const launch& spec) {
-  return spec.sandbox ? &sandbox_.emplace(*spec.sandbox) : nullptr;
-}
-
 void keeper::prepare_output(launch& spec) {
   for (auto& each : streams_) each.mask = masked_stream{secret_mask{spec.secrets}};
   if (spec.has_terminal || !spec.argv.empty()) return;
   if (const auto library = find_line_buffering())
-    preload(spec.env, spec.sandbox ? line_buffering_in_sandbox : *library);
+    preload(spec.env, sandbox_ && sandbox_->kind() == sandbox_kind::namespaces
+                          ? line_buffering_in_sandbox
+                          : *library);
 }
 
 descriptor keeper::open_stream(std::size_t index) {
@@ -128,8 +137,10 @@ descriptor keeper::open_stream(std::size_t index) {
 }
 
 spawn_request keeper::open_terminal() {
-  streams_[0].pipe = terminal_.emplace().open_output();
-  return {.leads = spawn_request::new_session, .terminal = terminal_->path()};
+  streams_[0].pipe =
+      terminal_.emplace(sandbox_ ? sandbox_->terminal_source() : "/dev/ptmx").open_output();
+  return {.descriptors = std::vector(3, terminal_->shells_fd()),
+          .leads = spawn_request::session_on_terminal};
 }
 
 void keeper::supervise() {
@@ -139,6 +150,7 @@ void keeper::supervise() {
     if (role_ == role::attached && (command_->exit() || must_detach)) report();
     if (claim_ && command_->exit() && !exit_recorded_) record_exit();
     if (is_finished()) break;
+    if (claim_ && sandbox_) publish_blocked();
     if (release_at_ && *release_at_ <= steady_clock::now()) release_trifles();
     if (flush_at_ && *flush_at_ <= steady_clock::now()) {
       log_->sync();
@@ -155,10 +167,11 @@ bool keeper::is_finished() const {
   return role_ == role::abandoned || (role_ == role::job && exit_recorded_);
 }
 
-/// A sandbox's keeper has entered its network, and cannot leave.
+/// In namespaces, a command cannot reach its keeper to change it.
 bool keeper::is_free() const {
-  return command_->is_gone() && command_->exit()->ending == ending::exited && !log_ && !sandbox_ &&
-         inherited_state() == state_at_start_;
+  return command_->is_gone() && command_->exit()->ending == ending::exited && !log_ &&
+         ((sandbox_ && sandbox_->kind() == sandbox_kind::namespaces) ||
+          inherited_state() == state_at_start_);
 }
 
 void keeper::wait_and_read() {
@@ -218,6 +231,8 @@ std::size_t keeper::read_output(stream& source) {
 
 void keeper::keep_output(stream& source, std::string_view bytes) {
   if (role_ == role::abandoned || bytes.empty()) return;
+  if (sandbox_) recent_.append(bytes, searched_output_bytes);
+  if (sandbox_ && terminal_) sandbox_->note_output(bytes);
   if (!log_) {
     source.captured.append(bytes, capture_bytes_);
     if (is_piped_) return;
@@ -276,7 +291,8 @@ void keeper::read_signals() {
 void keeper::read_server() {
   const bool open = server_.fill();
   while (auto message = server_.take()) {
-    if (message->kind().starts_with("run_") && role_ == role::reported && has_reported_free_) {
+    const bool is_first = message->kind().starts_with("run_") || message->kind() == "try_sandbox";
+    if (is_first && role_ == role::reported && has_reported_free_) {
       next_request_ = std::move(message);
       role_ = role::abandoned;
       return;
@@ -320,11 +336,30 @@ void keeper::read_typist(record_channel& typist) try {
   typist = {};  // Nonsense on the socket is not worth the job.
 }
 
+/// With what the sandbox refused. The output must have been drained.
+const command_exit& keeper::concluded_exit() {
+  if (sandbox_ && !concluded_) {
+    sandbox_->conclude(recent_.total_bytes > searched_output_bytes
+                           ? recent_.tail + '\n' + recent_.head
+                           : recent_.head);
+  }
+  concluded_ = command_->exit();
+  if (sandbox_) concluded_->blocked = sandbox_->blocked();
+  return *concluded_;
+}
+
+void keeper::publish_blocked() {
+  const auto& blocked = sandbox_->blocked();
+  if (std::exchange(blocked_published_, blocked.size()) != blocked.size())
+    folder_.note_blocked(blocked);
+}
+
 void keeper::report() {
   drain_output();
   has_reported_free_ = is_free();
-  server_.send(to_record(attached_report{command_->exit(), streams_[0].captured,
-                                         streams_[1].captured, has_reported_free_}));
+  const auto exit = command_->exit() ? std::optional{concluded_exit()} : std::nullopt;
+  server_.send(to_record(
+      attached_report{exit, streams_[0].captured, streams_[1].captured, has_reported_free_}));
   // A process outside the tree may hold a pipe, and its output must not start a log after all.
   if (has_reported_free_) streams_ = {};
   role_ = role::reported;
@@ -350,7 +385,7 @@ void keeper::record_exit() {
   drain_output();
   log_->sync();
   if (batch_notes_) ::fdatasync(STDERR_FILENO);  // What the runner wrote is read with the exit.
-  auto exit = *command_->exit();
+  auto exit = concluded_exit();
   exit.output_bytes = log_->total_bytes();
   if (command_->is_gone()) exit.processes_left = 0;
   try {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,11 +13,16 @@
 
 namespace bulkhead::os {
 
+/// Leaves in `standing` the sandbox that is wanted, or none.
+void prepare_sandbox(std::unique_ptr<sandbox>& standing, const std::optional<confinement>& wanted);
+
 /// Runs one command and answers for it: its output, its time limit, its tree and its exit.
-/// One thread, one `poll`. keeper_protocol.hpp shows the conversation with the server.
+/// One thread, one `poll`. keeper/protocol.hpp shows the conversation with the server.
 class keeper {
  public:
-  keeper(record_channel& server, job_folder folder, std::optional<runner_notes> batch_notes = {});
+  /// `standing` has the sandbox that the last command left, if any, and gets this one's.
+  keeper(record_channel& server, job_folder folder, std::unique_ptr<sandbox>& standing,
+         std::optional<runner_notes> batch_notes = {});
 
   /// Both return when the last process is gone and all is recorded.
   void run_job(launch spec);
@@ -39,7 +45,6 @@ class keeper {
     captured_stream captured;
   };
 
-  sandbox* prepare_sandbox(const launch& spec);
   void prepare_output(launch& spec);
   descriptor open_stream(std::size_t index);
   spawn_request open_terminal();
@@ -57,6 +62,8 @@ class keeper {
   void read_control();
   void accept_typist();
   void read_typist(record_channel& typist);
+  const command_exit& concluded_exit();
+  void publish_blocked();
   void report();
   void keep();
   void record_exit();
@@ -68,7 +75,7 @@ class keeper {
   descriptor owner_;  // A pidfd, until the owner ends.
   role role_ = role::job;
   timestamp started_at_ = wall_clock_now();
-  std::optional<sandbox> sandbox_;
+  std::unique_ptr<sandbox>& sandbox_;
   std::optional<command> command_;
   std::optional<job_folder::claim> claim_;
   std::array<stream, 2> streams_;  // A job has only the first: one pipe keeps the order exact.
@@ -78,6 +85,9 @@ class keeper {
   std::uint64_t max_log_bytes_ = 0;
   std::string unlogged_;  // An attached command's output, for as long as it fits the reply.
   std::optional<log_writer> log_;
+  captured_stream recent_;  // In a sandbox, where it tells what the command lacked.
+  std::optional<command_exit> concluded_;
+  std::size_t blocked_published_ = 0;
   std::optional<steady_clock::time_point> detach_at_;
   std::optional<steady_clock::time_point> flush_at_;
   std::optional<steady_clock::time_point> release_at_;

@@ -9,8 +9,6 @@
 #include "keeper/program/batch.hpp"
 #include "keeper/program/inherited_state.hpp"
 #include "keeper/program/keeper.hpp"
-#include "keeper/program/sandbox_init.hpp"
-#include "sandbox/bubblewrap.hpp"
 
 using namespace bulkhead::os;
 
@@ -32,14 +30,15 @@ void take_charge() {
 
 /// Gives the next request, if there is one.
 std::optional<record> carry_out(record request, record_channel& server,
+                                std::unique_ptr<sandbox>& standing,
                                 const std::string& state_at_start) {
-  if (request.kind() == "hold_network") {
-    const shared_network held{read_confinement(request)};
-    server.receive();
-    return std::nullopt;
+  if (request.kind() == "try_sandbox") {
+    prepare_sandbox(standing, read_confinement(request));
+    server.send(to_record(sandbox_report{standing->kind(), standing->why_landlock()}));
+    return server.receive();
   }
   const job_folder folder{request.text("folder")};
-  keeper instance{server, folder};
+  keeper instance{server, folder, standing};
   if (request.kind() == "run_job") {
     if (!folder.inspect().claimed) instance.run_job(folder.read_launch());
     return std::nullopt;
@@ -63,15 +62,15 @@ int main(int argc, char** argv) {
     return 2;
   }
   ::close(keeper_program_fd);
-  if (argument == bubblewrap::init_argument) run_as_init();
 
   record_channel server{descriptor{keeper_socket_fd}};
   try {
     leave_the_server();
     take_charge();
     const auto state_at_start = inherited_state();
+    std::unique_ptr<sandbox> standing;
     for (auto request = server.receive(); request;)
-      request = carry_out(std::move(*request), server, state_at_start);
+      request = carry_out(std::move(*request), server, standing, state_at_start);
     return 0;
   } catch (const std::exception& error) {
     server.send(refusal(error));

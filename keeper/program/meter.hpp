@@ -18,8 +18,8 @@ struct breach {
 /// are for one process, and `RLIMIT_AS` counts the address space that Node and the JVM reserve.
 class meter {
  public:
-  /// `own_processes` are in the tree without being the command's.
-  meter(const resource_limits& limits, std::size_t own_processes);
+  /// `warden`, unless it is 0, is in the tree without being the command's.
+  meter(const resource_limits& limits, pid_t warden);
 
   /// Empty if there is no limit to watch.
   std::optional<steady_clock::time_point> next_sample() const { return next_sample_; }
@@ -35,7 +35,7 @@ class meter {
   resource_limits limits_;
   std::size_t own_processes_;
   std::uint64_t earlier_oom_kills_;
-  std::int64_t earlier_ticks_;  // Of the commands that this keeper ran before.
+  std::int64_t earlier_ticks_;  // Of the commands that this keeper and warden ran before.
   std::optional<steady_clock::time_point> next_sample_;
   std::vector<std::pair<pid_t, ino_t>> strangers_;  // Sorted. None of them can enter the tree.
 };

@@ -1,79 +1,174 @@
 #include "keeper/program/sandbox.hpp"
 
-#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
+#include <system_error>
 
 #include "keeper/line_buffering.hpp"
-#include "sandbox/view.hpp"
+#include "keeper/program/meter.hpp"
+#include "keeper/program/warden.hpp"
+#include "sandbox/landlock.hpp"
 
 namespace bulkhead::os {
+namespace {
 
-sandbox::sandbox(const confinement& cell) : network_(cell) {
-  // The modes are set each time, since a command can change them.
-  for (const auto& [folder, mode] :
-       {std::pair{tmp_of(cell), 01777}, std::pair{home_of(cell), 0700}}) {
-    make_private_folders(folder);
-    checked(::chmod(folder.c_str(), static_cast<mode_t>(mode)), folder);
+constexpr milliseconds between_scratch_checks{1000};
+constexpr int rest_per_check = 10;
+constexpr milliseconds idle_patience{1000};  // A command may have stopped the warden.
+constexpr std::size_t max_command_searched = 8192;
+
+const std::string nothing_runs = "The sandbox is on, so nothing runs without it: ";
+
+}  // namespace
+
+sandbox::sandbox(confinement cell) : cell_(std::move(cell)), scratch_(cell_) {
+  choose_walls();
+  const auto library = find_line_buffering();
+  if (library && kind() == sandbox_kind::landlock) view_->show(*library);
+  if (library && kind() == sandbox_kind::namespaces)
+    view_->access.add({line_buffering_in_sandbox, access_level::read, false, *library});
+  scratch_.tidy_if_due();
+  scratch_.install(view_->settings_copies);
+  start_warden();
+  blocked_.emplace(cell_, *view_);
+}
+
+sandbox::~sandbox() {
+  if (warden_ == 0) return;
+  ::kill(warden_, SIGKILL);
+  ::waitpid(warden_, nullptr, 0);
+}
+
+void sandbox::choose_walls() try {
+  view_.emplace(cell_, sandbox_kind::namespaces);
+  namespaces_.emplace(cell_, view_->has_reads_checked());
+} catch (const namespaces_refused& refused) {
+  why_landlock_ = refused.what();
+  if (cell_.needs_namespaces)
+    throw std::runtime_error{nothing_runs + "only namespaces keep tenants apart, and " +
+                             why_landlock_};
+  if (!has_landlock()) {
+    throw std::runtime_error{nothing_runs + why_landlock_ +
+                             " Or use a kernel with Landlock, from Linux 5.19 on. To run commands "
+                             "unconfined, start the server with --no-sandbox."};
   }
+  view_.emplace(cell_, sandbox_kind::landlock);
 }
 
-pid_t sandbox::start(const launch& spec, const spawn_request& surroundings) {
-  const auto& cell = spec.sandbox.value();
-  std::vector<std::string> options{"--unshare-user",
-                                   "--disable-userns",
-                                   "--unshare-pid",
-                                   "--unshare-ipc",
-                                   "--unshare-cgroup-try",
-                                   "--cap-drop",
-                                   "ALL",
-                                   "--new-session",
-                                   "--as-pid-1"};
-  auto passed = surroundings.descriptors;
-  std::vector<descriptor> files;
-  const auto add_file = [&](const std::string& path, descriptor contents) {
-    const auto number = bubblewrap::first_passed_fd + static_cast<int>(passed.size());
-    options.insert(options.end(), {"--file", std::to_string(number), path});
-    passed.push_back(files.emplace_back(std::move(contents)).get());
-  };
-  for (const auto& [path, contents] : made_up_files(cell)) add_file(path, memory_file(contents));
-  if (const auto library = find_line_buffering())
-    add_file(line_buffering_in_sandbox, open_file(*library, O_RDONLY | O_NOFOLLOW));
-  const auto mounts = mount_options(cell, surroundings.terminal);
-  options.insert(options.end(), mounts.begin(), mounts.end());
-  auto request = to_record(spec);
-  for (const auto& root : mounted_roots(cell)) request.add("identity", identity_of(root));
-  init_.emplace(cell, options, passed);
-  init_->channel.send(request);
-  return init_->pid;
-}
-
-void sandbox::terminate() const {
-  init_->channel.send(record{"terminate"});
-}
-
-const std::optional<command_exit>& sandbox::shell_exit(bool is_gone) {
-  if (!init_) return shell_exit_;
-  auto& channel = init_->channel;
-  while (channel && is_readable(channel.fd())) {
-    const bool is_open = channel.fill();
-    while (const auto message = channel.take()) {
-      has_started_ = true;
-      if (message->kind() != "exit") continue;
-      shell_exit_ = read_exit(*message);
-      is_empty_ = message->optional_number("others_run") != 1;
+/// A process in between enters the namespaces, so that this one stays as it is.
+void sandbox::start_warden() {
+  auto [ours, theirs] = make_socket_pair();
+  const expendable_children first_to_go;
+  const pid_t between = checked(::fork(), "cannot start the sandbox");
+  record_channel to_keeper{std::move(theirs)};
+  if (between == 0) {
+    try {
+      if (namespaces_) namespaces_->enter();
+      const pid_t warden = checked(::fork(), "fork");
+      if (warden == 0)
+        run_warden(std::move(to_keeper), cell_, *view_, namespaces_ ? &*namespaces_ : nullptr);
+      to_keeper.send(record{"forked"}.add("pid", warden));
+    } catch (const std::exception& error) {
+      to_keeper.send(record{"failed"}.add("error", error.what()));
     }
-    if (!is_open) channel = {};
+    ::_exit(0);
   }
-  if (!is_gone || shell_exit_) return shell_exit_;
-  shell_exit_ = command_exit{.ended_at = wall_clock_now()};
-  if (has_started_) {
-    shell_exit_->signal = SIGKILL;  // What the kernel sends it when init dies.
-  } else {
-    shell_exit_->ending = ending::spawn_failed;
-    shell_exit_->error = init_->explain_failure();
+  to_keeper = {};
+  channel_ = record_channel{std::move(ours)};
+  ::waitpid(between, nullptr, 0);
+  std::string trouble = "it was killed as it was made";
+  while (warden_ == 0 || !is_idle_) {
+    const auto news = channel_.receive();
+    if (!news) throw std::runtime_error{nothing_runs + trouble + '.'};
+    if (news->kind() == "forked") warden_ = static_cast<pid_t>(news->number("pid"));
+    if (news->kind() == "failed") trouble = news->text("error");
+    if (news->kind() == "idle") is_idle_ = true;
   }
-  return shell_exit_;
+}
+
+bool sandbox::can_serve(const confinement& cell) {
+  if (cell != cell_) return false;
+  do {
+    read_news();
+  } while (channel_ && !is_idle_ && is_readable(channel_.fd(), idle_patience));
+  return channel_ && is_idle_ && (!namespaces_ || namespaces_->is_standing()) &&
+         view_->is_current();
+}
+
+std::string sandbox::terminal_source() const {
+  return namespaces_ ? namespaces_->holders_path("/dev/pts/ptmx") : "/dev/ptmx";
+}
+
+void sandbox::start(launch spec, const spawn_request& surroundings, const std::string& terminal) {
+  run_ = {spec.command.substr(0, max_command_searched), spec.cwd};
+  blocked_.emplace(cell_, *view_);
+  for (const auto& [name, value] : view_->variables) {
+    const auto assignment = name + '=';
+    if (std::ranges::none_of(spec.env,
+                             [&](const auto& each) { return each.starts_with(assignment); }))
+      spec.env.push_back(assignment + value);
+  }
+  spec.sandbox.reset();
+  is_idle_ = false;
+  ::kill(warden_, SIGCONT);  // Another command of the workspace may have stopped it.
+  channel_.send(
+      to_record(spec).add("terminal_name", terminal).add("scratch_is_full", scratch_.is_full()),
+      surroundings.descriptors);
+}
+
+void sandbox::read_news() {
+  while (channel_ && is_readable(channel_.fd())) {
+    const bool is_open = channel_.fill();
+    while (const auto news = channel_.take()) {
+      const auto& kind = news->kind();
+      if (kind == "exit") run_.shell_exit = read_exit(*news);
+      if (kind == "empty" || (kind == "exit" && news->optional_number("others_run") != 1))
+        run_.is_empty = true;
+      if (kind == "idle") is_idle_ = true;
+      if (kind == "refused")
+        blocked_->add({news->text("path"), static_cast<refused_change::cause>(news->number("why")),
+                       news->text("detail")});
+      if (kind != "scratch") continue;
+      run_.has_written_scratch = true;
+      if (!run_.scratch_check_at)
+        run_.scratch_check_at = steady_clock::now() + between_scratch_checks;
+    }
+    if (!is_open) channel_ = {};
+  }
+}
+
+void sandbox::note_reaped(pid_t child) {
+  if (child != warden_) return;
+  warden_ = 0;
+  read_news();
+  if (!run_.shell_exit)
+    run_.shell_exit = command_exit{.signal = SIGKILL, .ended_at = wall_clock_now()};
+}
+
+bool sandbox::overfills_scratch() {
+  const auto start = steady_clock::now();
+  const bool is_full = scratch_.is_full_now();
+  run_.scratch_check_at =
+      steady_clock::now() + std::max(between_scratch_checks, elapsed_since(start) * rest_per_check);
+  const auto has_file_there = [&](const process_entry& process) {
+    return std::ranges::any_of(open_paths_of(process.pid), [&](const std::string& path) {
+      return !view_->access.rule_for(path).source.empty() &&
+             view_->access.at(path) == access_level::scratch;
+    });
+  };
+  const bool has_written = std::exchange(run_.has_written_scratch, false);
+  const bool was_full = std::exchange(run_.was_scratch_full, is_full);
+  return is_full && ((has_written && was_full) ||
+                     std::ranges::any_of(descendants_of(::getpid()), has_file_there));
+}
+
+void sandbox::conclude(std::string_view output) {
+  if (run_.scratch_check_at) scratch_.is_full_now();  // For the next command to know.
+  const bool has_failed = !run_.shell_exit || run_.shell_exit->exit_code != 0;
+  blocked_->add_from(output, run_.command, run_.cwd, has_failed);
 }
 
 }  // namespace bulkhead::os

@@ -1,51 +1,89 @@
 #pragma once
 
-/// Runs one shell in a confinement. docs/security.md says what that stops.
+/// A keeper's side of a confinement. docs/security.md says what that stops.
 ///
-///     keeper ── bubblewrap ── init ── shell
-///                             └ process 1 of the sandbox: when it ends, the kernel ends the rest
+///     keeper ── warden ── shell
 ///
-/// The command and its environment go to init over a socket, so bubblewrap never sees a secret.
-/// Init ends when that socket closes, so nothing outlives a keeper that is killed.
+/// It stays standing from one command to the next, for as long as its view is current.
 
 #include <optional>
 
 #include "keeper/protocol.hpp"
-#include "sandbox/bubblewrap.hpp"
-#include "sandbox/network.hpp"
+#include "sandbox/blocked_list.hpp"
+#include "sandbox/namespaces.hpp"
+#include "sandbox/scratch.hpp"
 
 namespace bulkhead::os {
 
 class sandbox {
  public:
-  /// Bubblewrap and init.
-  static constexpr std::size_t own_processes = 2;
+  /// This process must be a subreaper with one thread. Throws `std::runtime_error`, with the cause
+  /// and the remedy.
+  explicit sandbox(confinement cell);
+  sandbox(const sandbox&) = delete;
+  sandbox& operator=(const sandbox&) = delete;
+  ~sandbox();
 
-  /// Moves this process, which must have one thread and no child, into the tenant's network.
-  /// Throws `std::runtime_error`, with the cause and the remedy.
-  explicit sandbox(const confinement& cell);
+  /// Whether it can take another command with that confinement.
+  bool can_serve(const confinement& cell);
 
-  /// Returns bubblewrap's pid, which the caller reaps.
-  pid_t start(const launch& spec, const spawn_request& surroundings);
+  sandbox_kind kind() const { return view_->kind; }
+  /// Why that is not `namespaces`.
+  const std::string& why_landlock() const { return why_landlock_; }
+  /// In our tree, and not the command's. 0 once it has been reaped.
+  pid_t warden() const { return warden_; }
+  /// What to open for a terminal that commands can name.
+  std::string terminal_source() const;
 
-  /// TERM to all that runs inside.
-  void terminate() const;
+  void start(launch spec, const spawn_request& surroundings, const std::string& terminal);
 
-  /// Readable when `shell_exit` may have something new to say.
-  int news_fd() const { return init_ ? init_->channel.fd() : -1; }
+  /// Readable when `read_news` has work.
+  int news_fd() const { return channel_.fd(); }
+  void read_news();
+  void note_reaped(pid_t child);
 
-  /// Empty while the shell runs. `is_gone` says that bubblewrap and all below it have been reaped.
-  const std::optional<command_exit>& shell_exit(bool is_gone);
+  /// Empty while the shell runs.
+  const std::optional<command_exit>& shell_exit() const { return run_.shell_exit; }
+  /// The shell has exited, and all that it left.
+  bool is_empty() const { return run_.is_empty; }
 
-  /// The shell has exited and left nothing.
-  bool is_empty() const { return is_empty_; }
+  /// From when the command has written in the scratch space.
+  std::optional<steady_clock::time_point> next_scratch_check() const {
+    return run_.scratch_check_at;
+  }
+  /// Whether that is past its bound, and the command is among those that write there.
+  bool overfills_scratch();
+
+  const std::vector<blocked_access>& blocked() const { return blocked_->entries(); }
+  /// For a job on a terminal, whose user waits for each answer.
+  void note_output(std::string_view bytes) { blocked_->add_from(bytes, {}, run_.cwd, false); }
+  /// Once the shell has exited. `output` is the end of what it printed.
+  void conclude(std::string_view output);
 
  private:
-  shared_network network_;
-  std::optional<bubblewrap> init_;
-  bool has_started_ = false;
-  bool is_empty_ = false;
-  std::optional<command_exit> shell_exit_;
+  struct command_run {
+    std::string command;
+    std::string cwd;
+    std::optional<command_exit> shell_exit;
+    bool is_empty = false;
+    bool has_written_scratch = false;  // Since the last check.
+    bool was_scratch_full = false;     // At that check.
+    std::optional<steady_clock::time_point> scratch_check_at;
+  };
+
+  void choose_walls();
+  void start_warden();
+
+  const confinement cell_;
+  scratch_space scratch_;
+  std::optional<view> view_;
+  std::optional<shared_namespaces> namespaces_;
+  std::string why_landlock_;
+  pid_t warden_ = 0;
+  record_channel channel_;
+  bool is_idle_ = false;
+  command_run run_;
+  std::optional<blocked_list> blocked_;
 };
 
 }  // namespace bulkhead::os

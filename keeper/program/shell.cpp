@@ -33,7 +33,7 @@ std::variant<pid_t, command_exit> start_shell(const launch& spec, spawn_request 
     // Without --norc, bash reads ~/.bashrc whenever the server was started over ssh.
     surroundings.argv = {"bash", "--norc", "-c", "--", script ? run_from_descriptor : spec.command};
     if (!spec.argv.empty()) surroundings.argv = spec.argv;
-    surroundings.program = surroundings.argv.front();
+    surroundings.program = spec.argv.empty() ? spec.shell : spec.argv.front();
     surroundings.env = spec.env;
     outcome = spawn(surroundings);
   } catch (const std::system_error& error) {

@@ -24,8 +24,8 @@ std::string key(const termios& mode, int which) {
   return {static_cast<char>(mode.c_cc[which])};
 }
 
-descriptor open_master() try {
-  return open_file("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK);
+descriptor open_master(const std::string& source) try {
+  return open_file(source, O_RDWR | O_NOCTTY | O_NONBLOCK);
 } catch (const std::system_error& error) {
   if (error.code() != std::errc::no_space_on_device) throw;
   throw std::runtime_error{
@@ -34,14 +34,18 @@ descriptor open_master() try {
 
 }  // namespace
 
-terminal::terminal() : master_(open_master()) {
+terminal::terminal(const std::string& source) : master_(open_master(source)) {
   checked(::unlockpt(master_.get()), "unlockpt");
-  path_ = ::ptsname(master_.get());
-  slave_ = open_file(path_, O_RDWR | O_NOCTTY);
+  slave_ = descriptor{
+      checked(::ioctl(master_.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), "TIOCGPTPEER")};
   auto wanted = mode();
   wanted.c_iflag = (wanted.c_iflag | IUTF8) & ~tcflag_t{IXON};  // Ctrl-S would look like a hang.
   checked(::tcsetattr(slave_.get(), TCSANOW, &wanted), "tcsetattr");
   checked(::ioctl(master_.get(), TIOCSWINSZ, &window), "TIOCSWINSZ");
+}
+
+std::string terminal::name() const {
+  return ::ptsname(master_.get());
 }
 
 descriptor terminal::open_output() const {

@@ -15,10 +15,12 @@ class terminal {
   /// A job that reads nothing is sent no more than this.
   static constexpr std::size_t max_backlog_bytes = 2 * max_input_bytes;
 
-  terminal();
+  /// `source` is a /dev/ptmx.
+  explicit terminal(const std::string& source);
 
-  /// For the shell to open.
-  const std::string& path() const { return path_; }
+  /// The shell's end, and its name where `source` is /dev/ptmx.
+  int shells_fd() const { return slave_.get(); }
+  std::string name() const;
   /// What the job prints is read from this.
   descriptor open_output() const;
 
@@ -36,7 +38,6 @@ class terminal {
   std::size_t write(std::string_view bytes, const termios& now);
 
   descriptor master_;
-  std::string path_;
   descriptor slave_;  // Held, or a job that redirects all its streams would be hung up on.
   std::string backlog_;
   bool ends_input_ = false;     // Once the backlog is in.

@@ -7,7 +7,7 @@ namespace bulkhead {
 namespace {
 
 tool_result run(const arguments& given, const files::allowance& /*left*/, const workspace& place) {
-  const auto folder = place.roots.locate_writable(*given.text("path"));
+  const auto folder = place.roots.locate_writable(*given.text("path"), os::entry_kind::folder);
   if (const auto status = folder.root.status(folder.path); status && !S_ISDIR(status->st_mode)) {
     throw failure{error_class::conflict,
                   in_quotes(folder.shown()) + " exists, and is not a folder."};

@@ -8,9 +8,8 @@ namespace bulkhead {
 namespace {
 
 tool_result run(const arguments& given, const files::allowance& left, const workspace& place) {
-  const auto from = place.roots.locate_writable(*given.text("path"), os::last_link::keep);
   const auto written_to = *given.text("to");
-  const auto to = place.roots.locate_writable(written_to, os::last_link::keep);
+  const auto [from, to] = place.roots.locate_move(*given.text("path"), written_to);
   const bool is_folder = S_ISDIR(from.status().st_mode);
   if (written_to.ends_with('/') && !is_folder) {
     throw failure{error_class::invalid_argument,

@@ -10,7 +10,7 @@ namespace {
 
 tool_result run(const arguments& given, files::allowance& left, const workspace& place) {
   const auto subject = place.roots.locate(*given.text("path"));
-  const auto top = place.roots.locate(os::shown_name(subject.root.absolute("")));
+  const auto top = place.roots.locate(os::shown_name(subject.root.for_commands("")));
   const auto options = walk_options_from(given, place);
   const paging pages{"fs_related", subject.shown(), options.include_ignored};
 

@@ -38,7 +38,7 @@ std::optional<rooted_glob> locate_glob(std::string_view glob, const os::roots& r
   if (!glob.starts_with('/') && !glob.starts_with("~/")) return std::nullopt;
   const auto plain_bytes = glob.rfind('/', glob.find_first_of("*?{")) + 1;
   const auto folder = roots.locate(glob.substr(0, plain_bytes));
-  return rooted_glob{os::shown_name(folder.root.absolute("")),
+  return rooted_glob{os::shown_name(folder.root.for_commands("")),
                      fmt::format("/{}{}{}", folder.path, folder.path.empty() ? "" : "/",
                                  os::path_meant(glob.substr(plain_bytes), "~"))};
 } catch (const failure&) {
@@ -97,7 +97,7 @@ tool_result run(const arguments& given, files::allowance& left, const workspace&
   const auto path = given.text("path").value_or("");
   const auto start = place.roots.locate(path.empty() && absolute ? absolute->root : path);
   const bool is_in_this_root =
-      absolute && absolute->root == os::shown_name(start.root.absolute(""));
+      absolute && absolute->root == os::shown_name(start.root.for_commands(""));
   asked.walk.glob =
       files::file_glob{os::path_meant(glob, "~"), is_in_this_root ? absolute->below_root : ""};
   const paging pages{"fs_search", start.shown(),       written,

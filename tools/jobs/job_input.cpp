@@ -88,6 +88,11 @@ void type(call& self, const request& asked, const job& target, const workspace& 
                   "Nothing was typed: the job has no terminal. Start it with job_start and "
                   "interactive true, or give shell_run a `stdin`."};
   }
+  if (place.sandbox && place.sandbox->cell.is_personal() && !target.is_sandboxed) {
+    throw failure{error_class::denied,
+                  "Nothing was typed: the job runs outside the sandbox. job_output reads it, and "
+                  "job_cancel ends it."};
+  }
   if (target.has_ended() || !target.started_at) throw not_running(target);
   self.offload([input = asked.input, folder = place.state.job(target.id)](
                    const auto& stop) { return os::type_into(folder, input, stop); },

@@ -23,6 +23,7 @@ struct request {
   bool as_task;
   logs::written_pattern written_until;
   logs::shared_bookmarks shown;
+  clearance where;
   logs::shared_pattern until;
 
   logs::follow_limits limits() const {
@@ -31,8 +32,9 @@ struct request {
 };
 
 request read_request(const arguments& given, const workspace& place,
-                     const logs::shared_bookmarks& shown) {
+                     const logs::shared_bookmarks& shown, leave from_client) {
   auto command = launch_from(given, place);
+  clearance where{given, command, place, from_client};
   command.timeout = std::optional<milliseconds>{given.integer("timeout_ms")};
   if (command.timeout > longest_timeout) command.timeout.reset();
   auto record = job_for(command, place);
@@ -47,7 +49,8 @@ request read_request(const arguments& given, const workspace& place,
   const logs::written_pattern until{given, "until"};
   const auto wait =
       wait_from(given, place, until.is_given() ? logs::default_wait : milliseconds{0});
-  return {std::move(record), std::move(command), wait, given.flag("as_task"), until, shown};
+  return {std::move(record), std::move(command), wait, given.flag("as_task"), until, shown,
+          std::move(where)};
 }
 
 or_failure<launch> if_cwd_exists(const launch& command, const workspace& place) try {
@@ -63,6 +66,13 @@ or_failure<launch> if_cwd_exists(const launch& command, const workspace& place) 
 } catch (const std::system_error& error) {
   return bad_cwd(fmt::format("cannot enter {}: {}", command.cwd, error.code().message()),
                  command.sandbox.has_value());
+}
+
+/// A failure is a value, since a key that is a repeat gets its job all the same.
+or_failure<launch> prepared(const request& asked, const workspace& place) try {
+  return asked.where.cleared(value_or_throw(if_cwd_exists(asked.command, place)));
+} catch (const failure& refused) {
+  return refused;
 }
 
 using shared_request = std::shared_ptr<const request>;
@@ -106,7 +116,7 @@ void await_start(call& self, const shared_request& asked, const job& stored,
 }
 
 void submit(call& self, const shared_request& asked, const workspace& place) {
-  self.offload([asked, &place](const auto&) { return if_cwd_exists(asked->command, place); },
+  self.offload([asked, &place](const auto&) { return prepared(*asked, place); },
                [asked, &self, &place](or_failure<launch> command) {
                  self.submit_job(asked->record, std::move(command),
                                  [asked, &self, &place](const job& stored) {
@@ -153,7 +163,7 @@ json result_fields(const workspace& place) {
 
 }  // namespace
 
-tool job_start(const workspace& place, const logs::shared_bookmarks& shown) {
+tool job_start(const workspace& place, const logs::shared_bookmarks& shown, leave from_client) {
   return {.name = "job_start",
           .title = "Start a job",
           .description =
@@ -165,8 +175,10 @@ tool job_start(const workspace& place, const logs::shared_bookmarks& shown) {
           .parameters = parameters_for(place),
           .result_fields = result_fields(place),
           .gives_task = true,
-          .plan = [&place, shown](const arguments& given) {
-            const auto asked = std::make_shared<request>(read_request(given, place, shown));
+          .may_ask = true,
+          .plan = [&place, shown, from_client](const arguments& given) {
+            const auto asked =
+                std::make_shared<request>(read_request(given, place, shown, from_client));
             return call_plan{.time_limit = start_patience + asked->limits().longest(),
                              .run = [asked, &place](call& self) { run(self, asked, place); }};
           }};

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/names.hpp"
 #include "base/utf8.hpp"
 #include "config/runner.hpp"
 
@@ -46,9 +47,19 @@ std::string leftovers_text(std::uint64_t processes) {
                            processes);
 }
 
-std::string ended_leftovers_text(std::uint64_t processes, std::string_view ender) {
-  return fmt::format("{} ended {} that it left running; run a server with job_start, without &",
-                     ender, processes == 1 ? "1 process" : fmt::format("{} processes", processes));
+void add_blocked(tool_result& result, const std::vector<blocked_access>& blocked) {
+  for (const auto& [kind, target, remedy] : blocked) {
+    result.structured["blocked"].push_back(
+        {{"kind", kind}, {"target", os::shown_name(target)}, {"remedy", os::shown_name(remedy)}});
+    result.text +=
+        fmt::format("\n[blocked: {} {}. {}]", kind, printable(target), printable(remedy));
+  }
+}
+
+json with_blocked(json fields) {
+  fields["blocked"] = schema::list_of(schema::object(
+      schema::fields({{"kind", "string"}, {"target", "string"}, {"remedy", "string"}})));
+  return fields;
 }
 
 json job_schema_fields(const workspace& place) {
@@ -73,7 +84,7 @@ json job_schema_fields(const workspace& place) {
     fields.update(schema::fields({{"runner", "string"}}));
     fields.update(each.kind->result_fields());
   }
-  return fields;
+  return with_blocked(std::move(fields));
 }
 
 json job_fields(const job& shown, std::size_t max_command_bytes) {
@@ -132,9 +143,13 @@ tool_result job_result(const job& shown, job_detail detail) {
   if (shown.is_interactive && !shown.has_ended()) result.add_note("job_input types into it");
   if (shown.processes_left > 0) result.add_note(leftovers_text(shown.processes_left));
   if (shown.processes_ended > 0) {
-    result.add_note(ended_leftovers_text(shown.processes_ended,
-                                         shown.placement ? "its runner" : "the sandbox"));
+    result.add_note(
+        fmt::format("{} that it left running {} ended; run a server with job_start, without &",
+                    shown.processes_ended == 1 ? "1 process"
+                                               : fmt::format("{} processes", shown.processes_ended),
+                    shown.processes_ended == 1 ? "was" : "were"));
   }
+  add_blocked(result, shown.blocked);
   return result;
 }
 

@@ -20,7 +20,10 @@ std::string state_text(const job& shown);
 std::optional<milliseconds> duration_of(const job& shown);
 
 std::string leftovers_text(std::uint64_t processes);
-std::string ended_leftovers_text(std::uint64_t processes, std::string_view ender = "the sandbox");
+
+/// To the result's text and its fields, and to a tool's `result_fields`.
+void add_blocked(tool_result& result, const std::vector<blocked_access>& blocked);
+json with_blocked(json fields);
 
 json job_schema_fields(const workspace& place);
 json job_fields(const job& shown, std::size_t max_command_bytes);

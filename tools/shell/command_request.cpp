@@ -8,6 +8,7 @@
 #include "base/names.hpp"
 #include "base/random_id.hpp"
 #include "base/utf8.hpp"
+#include "tools/shell/clearance.hpp"
 
 namespace bulkhead {
 namespace {
@@ -47,8 +48,10 @@ void require_variables(const std::vector<std::string>& entries) {
 std::string cwd_from(const arguments& given, const workspace& place) {
   const auto written = given.text("cwd").value_or("");
   require_passable("cwd", written);
-  const auto meant =
-      place.sandbox ? os::path_meant(written, sandbox_home) : os::path_meant(written);
+  const auto meant = place.sandbox ? os::path_meant(written, place.sandbox->cell.is_personal()
+                                                                 ? place.sandbox->cell.home
+                                                                 : sandbox_home)
+                                   : os::path_meant(written);
   auto cwd = place.settings.roots.front();
   // Only "." is dropped: what ".." means depends on symbolic links.
   for (const auto& part : std::filesystem::path{meant}) {
@@ -76,6 +79,7 @@ std::vector<parameter> command_parameters(std::initializer_list<parameter> other
        .max_bytes = PATH_MAX},
       {"env", value_kind::text_list, "Extra variables, each NAME=value."}};
   parameters.insert(parameters.end(), others);
+  parameters.push_back(clearance::wish_parameter());
   return parameters;
 }
 
@@ -98,7 +102,7 @@ launch launch_of(std::string command, std::string cwd, const std::vector<std::st
           .max_log_bytes = place.settings.jobs.max_log_bytes,
           .has_terminal = has_terminal,
           .limits = place.settings.limits.each_command,
-          .sandbox = place.sandbox,
+          .sandbox = place.sandbox ? std::optional{place.sandbox->cell} : std::nullopt,
           .secrets = place.environment.secrets()};
 }
 
@@ -110,14 +114,18 @@ job job_for(const launch& command, const workspace& place) {
           .cwd = os::shown_name(place.secrets.apply(command.cwd)),
           .timeout = command.timeout,
           .is_interactive = command.has_terminal,
+          .is_sandboxed = command.sandbox.has_value(),
           .created_at = wall_clock_now()};
 }
 
 failure bad_cwd(std::string_view cause, bool is_sandboxed) {
-  return {error_class::not_found,
-          fmt::format("Nothing was run: {}. Give `cwd` a folder that exists{}.",
-                      printable(os::shown_name(cause)),
-                      is_sandboxed ? " and, in a sandbox, that it shows" : "")};
+  return {
+      error_class::not_found,
+      fmt::format("Nothing was run: {}. Give `cwd` a folder that exists{}.",
+                  printable(os::shown_name(cause)),
+                  is_sandboxed
+                      ? " and that the sandbox shows; the user can add one with `bulkhead allow`"
+                      : "")};
 }
 
 }  // namespace bulkhead

@@ -12,6 +12,7 @@ struct request {
   job record;  // Committed only if the command turns out to need it.
   os::attached_request command;
   view_style style;
+  clearance where;
 };
 
 struct outcome {
@@ -29,7 +30,7 @@ struct outcome {
   bool must_become_job() const { return !exit || exit->processes_left > 0 || truncated(); }
 };
 
-request read_request(const arguments& given, const workspace& place) {
+request read_request(const arguments& given, const workspace& place, leave from_client) {
   const auto& shell = place.settings.shell;
   const auto timeout = bounded_time(given, "timeout_ms", place,
                                     "Use job_start for longer commands: it has no time limit.");
@@ -39,20 +40,23 @@ request read_request(const arguments& given, const workspace& place) {
       .capture_bytes = given.size("max_output_bytes", default_text_bytes, shell.max_output_bytes),
       .detach_on_timeout = given.text("on_timeout") == "detach"};
   command.launch.timeout = timeout.value_or(shell.default_timeout);
+  clearance where{given, command.launch, place, from_client};
   auto record = job_for(command.launch, place);
   if (command.detach_on_timeout) record.timeout.reset();
   command.folder = place.state.job(record.id).path();
   return {std::move(record), std::move(command),
-          given.flag("raw") ? view_style::raw : view_style::terminal};
+          given.flag("raw") ? view_style::raw : view_style::terminal, std::move(where)};
 }
 
 outcome run_command(const request& asked, const workspace& place, const std::stop_token& stop) {
+  auto order = asked.command;
+  order.launch = asked.where.cleared(std::move(order.launch));
   const auto start = steady_clock::now();
-  auto command = std::make_shared<os::attached_command>(place.keeper, asked.command);
+  auto command = std::make_shared<os::attached_command>(place.keeper, order);
   const auto report = command->wait(stop);
   if (const auto& exit = report.exit) {
     if (exit->ending == os::ending::no_such_cwd)
-      throw bad_cwd(exit->error, place.sandbox.has_value());
+      throw bad_cwd(exit->error, order.launch.sandbox.has_value());
     if (exit->ending == os::ending::spawn_failed)
       throw failure{error_class::spawn_failed, exit->error};
   }
@@ -140,10 +144,7 @@ tool_result present(const outcome& ran) {
   if (const auto& exit = ran.exit) {
     set_ending(result.structured, exit->exit_code, exit->signal);
     if (exit->processes_left > 0) result.structured["processes_left"] = exit->processes_left;
-    if (exit->processes_ended > 0) {
-      result.structured["processes_ended"] = exit->processes_ended;
-      result.add_note(ended_leftovers_text(exit->processes_ended));
-    }
+    add_blocked(result, exit->blocked);
     if (exit->limit) {
       result.structured["limit"] = *exit->limit;
       result.error =
@@ -180,7 +181,7 @@ void run(call& self, const std::shared_ptr<const request>& asked, const workspac
 
 }  // namespace
 
-tool shell_run(const workspace& place) {
+tool shell_run(const workspace& place, leave from_client) {
   const auto& shell = place.settings.shell;
   return {
       .name = "shell_run",
@@ -209,22 +210,22 @@ tool shell_run(const workspace& place) {
                                        shell.max_output_bytes),
             .minimum = 1},
            {"raw", value_kind::flag, "Keep colour codes and redrawn lines."}}),
-      .result_fields = schema::fields({{"exit_code", "integer"},
-                                       {"signal", "string"},
-                                       {"stdout", "string"},
-                                       {"stderr", "string"},
-                                       {"stdout_bytes", "integer"},
-                                       {"stderr_bytes", "integer"},
-                                       {"truncated", "boolean"},
-                                       {"overwritten_bytes", "integer"},
-                                       {"duration_ms", "integer"},
-                                       {"job_id", "string"},
-                                       {"state", "string"},
-                                       {"limit", "string"},
-                                       {"processes_left", "integer"},
-                                       {"processes_ended", "integer"}}),
-      .plan = [&place](const arguments& given) {
-        const auto asked = std::make_shared<const request>(read_request(given, place));
+      .result_fields = with_blocked(schema::fields({{"exit_code", "integer"},
+                                                    {"signal", "string"},
+                                                    {"stdout", "string"},
+                                                    {"stderr", "string"},
+                                                    {"stdout_bytes", "integer"},
+                                                    {"stderr_bytes", "integer"},
+                                                    {"truncated", "boolean"},
+                                                    {"overwritten_bytes", "integer"},
+                                                    {"duration_ms", "integer"},
+                                                    {"job_id", "string"},
+                                                    {"state", "string"},
+                                                    {"limit", "string"},
+                                                    {"processes_left", "integer"}})),
+      .may_ask = true,
+      .plan = [&place, from_client](const arguments& given) {
+        const auto asked = std::make_shared<const request>(read_request(given, place, from_client));
         return call_plan{.time_limit = *asked->command.launch.timeout + os::kill_grace,
                          .run = [asked, &place](call& self) { run(self, asked, place); }};
       }};

@@ -31,7 +31,7 @@ launch launch_of_agent(std::vector<std::string> words, const workspace& place) {
   return {.command = quoting::shell_words(words),
           .cwd = stays_here ? here : roots.front().string(),
           .env = std::move(env),
-          .sandbox = place.sandbox};
+          .sandbox = place.sandbox ? std::optional{place.sandbox->current()} : std::nullopt};
 }
 
 tool_set methods_judged_by(const acp_judge& judge) {
@@ -63,10 +63,11 @@ int acp_relay(const relay_options& given) {
   const acp_judge judge{state.grants, chosen, location_flags(given.settings)};
   std::optional<acp::recorder> audit{std::in_place, state.grants, judge.workspace(),
                                      secrets_in(chosen)};
-  workspace_server server{given.parts,
-                          chosen,
-                          state,
-                          {.tenant = judge.workspace(), .special_tools = methods_judged_by(judge)}};
+  workspace_server server{
+      given.parts,
+      chosen,
+      state,
+      {.tenant = join_workspace(state, chosen), .special_tools = methods_judged_by(judge)}};
   server.log.write(
       "acp_start",
       {{"tenant", judge.workspace()}, {"sandbox", chosen.sandbox.enabled}, {"pid", ::getpid()}});
@@ -88,7 +89,7 @@ int acp_relay(const relay_options& given) {
 command add_acp_relay(const command& top) {
   auto& given = top.new_options<relay_options>();
   return top.add("acp", "Stand between an editor and an ACP agent", given, acp_relay)
-      .with_workspace("Confine the agent and its commands to the roots")
+      .with_open_workspace("Confine the agent and its commands to the roots")
       .argument("agent", &given.agent, "After --: the agent and its arguments");
 }
 

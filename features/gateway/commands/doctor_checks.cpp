@@ -28,7 +28,7 @@ check_outcome check_binding(const settings& chosen) {
     return passed("no tool can reach the approvals or the catalog");
   return warning(
       "an agent's commands are not sandboxed, so it can run `bulkhead approval issue` itself: "
-      "use --sandbox, or the knowledge profile");
+      "leave the sandbox on, or use the knowledge profile");
 }
 
 check_outcome check_audit(const registry& store) {

@@ -70,8 +70,9 @@ check_outcome check_tenants(host_fixture& test) {
     test.host().call(name, token, "fs_stat", {{"path", "."}});
     if (!each.profile.runs_commands) continue;
     const auto wait = std::min(each.shell.max_timeout, milliseconds{10'000}).count();
-    const auto job = test.host().call(name, token, "job_start",
-                                      {{"command", "test $PPID = 1"}, {"wait_ms", wait}});
+    const auto job =
+        test.host().call(name, token, "job_start",
+                         {{"command", "test $BULKHEAD_SANDBOX = namespaces"}, {"wait_ms", wait}});
     if (member(job, "state") != "completed") {
       throw std::runtime_error{
           fmt::format("a job of {} did not complete in the sandbox: {}", name, to_line(job))};

@@ -7,6 +7,7 @@
 #include "base/descriptor.hpp"
 #include "base/names.hpp"
 #include "features/video/program/steps.hpp"
+#include "messages/confinement.hpp"
 
 namespace bulkhead::video {
 namespace {
@@ -67,8 +68,11 @@ int run() try {
   asked.subtitles.file = os::path_meant(asked.subtitles.file);
   work_context work{std::move(asked)};
   // A download has no sandbox, and the folder is in a root where others can write.
+  // In a sandbox nobody can swap it, and there is no `openat2`.
   const auto staging =
-      os::open_without_links(AT_FDCWD, work.order.staging, O_RDONLY | O_DIRECTORY, 0);
+      std::getenv(sandbox_variable) != nullptr
+          ? os::open_file(work.order.staging, O_RDONLY | O_DIRECTORY)
+          : os::open_without_links(AT_FDCWD, work.order.staging, O_RDONLY | O_DIRECTORY, 0);
   if (!staging) os::throw_errno("the staging folder");
   os::checked(::fchdir(staging.get()), "the staging folder");
   carry_out(work);

@@ -30,10 +30,6 @@ void copy_attributes(int from, int to) {
 
 }  // namespace
 
-std::string path_of(int fd) {
-  return fmt::format("/proc/self/fd/{}", fd);
-}
-
 /// The lock on a folder does not reach other machines that mount it, so each has its own name.
 const std::string& draft_name() {
   static const auto name = [] {

@@ -10,9 +10,6 @@
 
 namespace bulkhead::os {
 
-/// A name by which the kernel reaches an open file, even one that has no other.
-std::string path_of(int fd);
-
 /// The one name that unfinished work has in a folder. It is the same for all who share the
 /// folder's lock, so each change clears away what a killed one left.
 const std::string& draft_name();

@@ -12,6 +12,7 @@
 #include "base/names.hpp"
 #include "base/utf8.hpp"
 #include "tools/files/disk/lease.hpp"
+#include "tools/files/disk/sandbox_reach.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -44,10 +45,13 @@ std::string shown_in_first_root(std::string_view path) {
 
 }  // namespace
 
-root::root(std::string folder, bool is_first, std::vector<std::string> private_paths)
+root::root(std::string folder, std::string name, bool is_first,
+           std::vector<std::string> private_paths, std::shared_ptr<const sandbox_reach> hider)
     : folder_(std::move(folder)),
+      name_(std::move(name)),
       is_first_(is_first),
       private_paths_(std::move(private_paths)),
+      hider_(std::move(hider)),
       handle_(open_without_links(AT_FDCWD, folder_, O_PATH | O_DIRECTORY, 0)) {
   if (!handle_) throw_errno(folder_);
 }
@@ -74,7 +78,8 @@ std::optional<struct stat> root::status(const std::string& path) const {
 }
 
 bool root::is_private(std::string_view path) const {
-  return is_within_any(path, private_paths_);
+  return is_within_any(path, private_paths_) ||
+         (hider_ && !path.empty() && !hider_->access().shows(absolute(path)));
 }
 
 std::string root::absolute(std::string_view path) const {
@@ -82,7 +87,7 @@ std::string root::absolute(std::string_view path) const {
 }
 
 std::string root::shown(std::string_view path) const {
-  return is_first_ ? shown_in_first_root(path) : shown_name(absolute(path));
+  return is_first_ ? shown_in_first_root(path) : shown_name(for_commands(path));
 }
 
 struct stat rooted_path::status() const {
@@ -115,11 +120,15 @@ regular_file open_regular(const rooted_path& file) {
 }
 
 roots::roots(std::vector<std::string> writable, const std::vector<std::string>& read_only,
-             std::vector<std::string> private_paths)
+             std::vector<std::string> private_paths,
+             std::shared_ptr<const workspace_sandbox> sandbox, bool has_commands)
     : writable_(std::move(writable)),
       folders_(writable_),
       first_device_(local_device(folders_.front())),
-      private_paths_(std::move(private_paths)) {
+      private_paths_(std::move(private_paths)),
+      sandbox_(std::move(sandbox)),
+      has_commands_(has_commands) {
+  if (sandbox_ && access_map{sandbox_->cell}.hides_within(folders_.front())) first_device_.reset();
   folders_.insert(folders_.end(), read_only.begin(), read_only.end());
 }
 
@@ -144,35 +153,73 @@ std::optional<cached_file> roots::read_if_cached(std::string_view written,
 }
 
 rooted_path roots::locate(std::string_view written, last_link last) const {
-  require_usable(written);
-  const auto absolute = resolve(written, last);
-  const auto folder = std::find_if(folders_.begin(), folders_.end(),
-                                   [&](const auto& each) { return is_within(absolute, each); });
-  if (folder == folders_.end()) {
-    throw failure{
-        error_class::denied,
-        fmt::format("{} is outside the roots, or leads out of them. File tools reach: {}.",
-                    in_quotes(written), fmt::join(folders_, ", "))};
-  }
-  std::vector<std::string> private_below;
-  for (const auto& each : private_paths_) {
-    if (is_within(absolute, each)) {
-      throw failure{
-          error_class::denied,
-          in_quotes(written) + " belongs to the server itself: file tools do not reach it."};
-    }
-    if (is_within(each, *folder)) private_below.push_back(below(each, *folder));
-  }
-  return {root{*folder, folder == folders_.begin(), std::move(private_below)},
-          below(absolute, *folder)};
+  return locate(written, last, reach_now(), false);
 }
 
-rooted_path roots::locate_writable(std::string_view written, last_link last) const {
-  auto found = locate(written, last);
-  if (is_within_any(found.root.absolute(found.path), writable_)) return found;
-  throw failure{error_class::denied,
-                fmt::format("{} is in a read-only root. File tools change files in: {}.",
-                            in_quotes(written), fmt::join(writable_, ", "))};
+rooted_path roots::locate_writable(std::string_view written, entry_kind kind) const {
+  const auto more = reach_now();
+  auto found = locate(written, last_link::follow, more, true);
+  if (more)
+    found.root.hold(more->allow(found.root.absolute(found.path), kind == entry_kind::folder));
+  return found;
+}
+
+std::pair<rooted_path, rooted_path> roots::locate_move(std::string_view from,
+                                                       std::string_view to) const {
+  const auto more = reach_now();
+  std::pair ends{locate(from, last_link::keep, more, true),
+                 locate(to, last_link::keep, more, true)};
+  auto& [source, target] = ends;
+  if (more)
+    target.root.hold(
+        more->allow(target.root.absolute(target.path), false, source.root.absolute(source.path)));
+  return ends;
+}
+
+roots::reach roots::reach_now() const {
+  return sandbox_ ? std::make_shared<const sandbox_reach>(*sandbox_, has_commands_) : nullptr;
+}
+
+rooted_path roots::locate(std::string_view written, last_link last, const reach& more,
+                          bool writes) const {
+  require_usable(written);
+  const auto absolute = resolve(written, last, more);
+  const auto refuse = [&](const std::string& cause) {
+    if (more) more->refuse(absolute, writes, in_quotes(written) + cause);
+    throw failure{error_class::denied, in_quotes(written) + cause};
+  };
+  if (const auto tmp = more ? more->tmp_around(absolute) : std::nullopt)
+    return {root{tmp->target, tmp->link, false, {}, {}}, below(absolute, tmp->target)};
+  const auto listed =
+      std::ranges::find_if(folders_, [&](const auto& each) { return is_within(absolute, each); });
+  const auto* rule = more ? &more->access().rule_for(absolute) : nullptr;
+  if (listed == folders_.end() && (rule == nullptr || rule->level < access_level::read))
+    refuse(fmt::format(" is outside the roots, or leads out of them. File tools reach: {}.",
+                       fmt::join(folders_, ", ")));
+  if (is_within_any(absolute, private_paths_))
+    throw failure{
+        error_class::denied,
+        in_quotes(written) + " belongs to the server itself: file tools do not reach it."};
+  if (rule != nullptr && rule->level < access_level::read)
+    refuse(" is hidden by the sandbox, since it may hold secrets.");
+  if (writes &&
+      (rule != nullptr ? rule->level != access_level::write : !is_within_any(absolute, writable_)))
+    refuse(
+        fmt::format(" is read-only. File tools change files in: {}.", fmt::join(writable_, ", ")));
+
+  // A single file that is allowed is reached through its folder, of which all else is hidden.
+  const bool is_lone_file = listed == folders_.end() && !std::filesystem::is_directory(rule->path);
+  const auto folder = listed != folders_.end() ? *listed
+                      : is_lone_file           ? normal_path(rule->path, "..")
+                                               : rule->path;
+  std::vector<std::string> private_below;
+  for (const auto& each : private_paths_) {
+    if (is_within(each, folder)) private_below.push_back(below(each, folder));
+  }
+  const bool hides = more && (is_lone_file || more->access().hides_within(folder));
+  return {root{folder, folder, listed == folders_.begin(), std::move(private_below),
+               hides ? more : nullptr},
+          below(absolute, folder)};
 }
 
 bool roots::is_pinned(const rooted_path& entry) const {
@@ -187,7 +234,9 @@ bool roots::leads_to_root(std::string_view absolute) const {
                      [&](const auto& each) { return is_within(each, absolute); });
 }
 
-std::string roots::resolve(std::string_view written, last_link last) const {
+/// It goes by the names that commands use, and gives the place on the disk.
+std::string roots::resolve(std::string_view written, last_link last, const reach& more) const {
+  const auto on_disk = [&](const std::string& path) { return more ? more->on_disk(path) : path; };
   auto rest = path_meant(written);
   std::string resolved = rest.starts_with('/') ? "/" : folders_.front();
   for (int links = 0; !rest.empty();) {
@@ -198,7 +247,7 @@ std::string roots::resolve(std::string_view written, last_link last) const {
 
     auto next = entry_in(resolved, name);
     const bool may_follow = !leads_to_root(next) && (last == last_link::follow || !rest.empty());
-    const auto target = may_follow ? link_target(next) : std::nullopt;
+    const auto target = may_follow ? link_target(on_disk(next)) : std::nullopt;
     if (!target) {
       resolved = std::move(next);
       continue;
@@ -210,7 +259,7 @@ std::string roots::resolve(std::string_view written, last_link last) const {
     if (target->starts_with('/')) resolved = "/";
     rest = joined(*target, rest);
   }
-  return resolved;
+  return on_disk(resolved);
 }
 
 }  // namespace bulkhead::os

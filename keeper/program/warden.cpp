@@ -1,0 +1,168 @@
+#include "keeper/program/warden.hpp"
+
+#include <linux/capability.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdlib>
+
+#include "keeper/program/inherited_state.hpp"
+#include "keeper/program/shell.hpp"
+#include "sandbox/calls/broker.hpp"
+#include "sandbox/helper.hpp"
+#include "sandbox/landlock.hpp"
+#include "sandbox/mounts.hpp"
+
+namespace bulkhead::os {
+namespace {
+
+constexpr std::size_t max_refusals = 256;  // Of one command, which may try for ever.
+constexpr milliseconds between_scratch_notes{500};
+
+void drop_privileges() {
+  checked(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl");
+  for (int capability = 0; ::prctl(PR_CAPBSET_DROP, capability, 0, 0, 0) == 0;) ++capability;
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+  std::array<__user_cap_data_struct, 2> none{};
+  checked(::syscall(SYS_capset, &header, none.data()), "capset");
+  // Commands have our id, and must not reach our memory or descriptors.
+  checked(::prctl(PR_SET_DUMPABLE, 0), "prctl");
+}
+
+/// A command's `pkill` or `kill 0` is not meant for us.
+descriptor heed_only_children() {
+  sigset_t all;
+  sigfillset(&all);
+  ::sigprocmask(SIG_BLOCK, &all, nullptr);
+  return take_over_signals({SIGCHLD});
+}
+
+class warden final : broker_listener {
+ public:
+  warden(record_channel& keeper, const confinement& cell, const view& shown,
+         const broker_files& files)
+      : keeper_(keeper), broker_(shown, cell, files, *this) {
+    if (shown.kind == sandbox_kind::landlock) restrict_to_reading(shown);
+    broker_.watch_this_thread();
+  }
+
+  [[noreturn]] void serve() {
+    try {
+      const auto state_at_start = inherited_state();
+      while (inherited_state() == state_at_start && tell(record{"idle"}) && run_next()) {
+      }
+    } catch (const std::exception&) {
+      // The keeper takes our end for the command's.
+    }
+    do {
+      signal_descendants(SIGKILL);
+    } while (::waitpid(-1, nullptr, __WALL) > 0);
+    ::_exit(0);
+  }
+
+ private:
+  bool run_next() {
+    auto streams = keeper_.receive_descriptors();
+    const auto request = keeper_.receive();
+    if (!request || streams.size() != 3) return false;
+    const auto outcome = start(*request, std::move(streams));
+    if (const auto* failed = std::get_if<command_exit>(&outcome)) return tell(to_record(*failed));
+    return supervise(std::get<pid_t>(outcome));
+  }
+
+  std::variant<pid_t, command_exit> start(const record& request, std::vector<descriptor> streams) {
+    const auto spec = read_launch(request);
+    const auto terminal = spec.has_terminal ? request.text("terminal_name") : "";
+    const auto pause = broker_.begin_command(terminal, request.number("scratch_is_full") != 0);
+    refusals_.clear();
+    scratch_noted_at_ = {};
+    return start_shell(spec, {.descriptors = {streams[0].get(), streams[1].get(), streams[2].get()},
+                              .leads = spec.has_terminal ? spawn_request::session_on_terminal
+                                                         : spawn_request::new_group});
+  }
+
+  /// Until no process is left. False if no keeper is.
+  bool supervise(pid_t shell) {
+    for (;;) {
+      std::array sources{pollfd{keeper_.fd(), POLLIN, 0}, pollfd{child_signals_.get(), POLLIN, 0}};
+      checked(TEMP_FAILURE_RETRY(::poll(sources.data(), sources.size(), -1)), "poll");
+      if (sources[0].revents != 0) return false;
+      signalfd_siginfo signal{};
+      [[maybe_unused]] const auto taken = ::read(child_signals_.get(), &signal, sizeof signal);
+      std::optional<command_exit> exit;
+      pid_t child = 0;
+      rusage usage{};
+      for (int status = 0; (child = ::wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
+        if (child == shell) exit = exit_of(status, usage);
+      }
+      if (exit || child < 0) broker_.catch_up();
+      if (exit) {
+        shell = 0;
+        tell(to_record(*exit).add("others_run", child == 0));
+      }
+      if (child < 0) return exit || tell(record{"empty"});
+    }
+  }
+
+  bool tell(const record& news) {
+    const std::lock_guard lock{telling_};
+    return keeper_.send(news);
+  }
+
+  void refused(const refused_change& refusal) override {
+    if (refusals_.size() == max_refusals || !refusals_.insert(refusal.path + refusal.detail).second)
+      return;
+    tell(record{"refused"}
+             .add("path", refusal.path)
+             .add("why", static_cast<int>(refusal.why))
+             .add("detail", refusal.detail));
+  }
+
+  void wrote_scratch() override {
+    if (elapsed_since(scratch_noted_at_) < between_scratch_notes) return;
+    scratch_noted_at_ = steady_clock::now();
+    tell(record{"scratch"});
+  }
+
+  record_channel& keeper_;
+  std::mutex telling_;
+  descriptor child_signals_ = heed_only_children();
+  // The broker's lock covers these two.
+  std::set<std::string> refusals_;
+  steady_clock::time_point scratch_noted_at_;
+  broker broker_;
+};
+
+}  // namespace
+
+void run_warden(record_channel keeper, const confinement& cell, const view& shown,
+                const shared_namespaces* shared) {
+  try {
+    auto kept = shared != nullptr ? shared->descriptors() : std::vector<int>{};
+    kept.push_back(keeper.fd());
+    close_all_but(kept);
+    ::setsid();
+    ::prctl(PR_SET_NAME, "bulkhead-warden");
+    ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+    ::setenv("PATH", trusted_search_path(cell).c_str(), 1);  // In which the shell is found.
+    const broker_files files{cell};
+    if (shared != nullptr) {
+      shared->register_this_process();
+      mount_view(shown, *shared);
+    }
+    drop_privileges();
+    if (shared == nullptr) restrict_to_view(shown);
+    warden{keeper, cell, shown, files}.serve();
+  } catch (const std::exception& error) {
+    keeper.send(record{"failed"}.add("error", error.what()));
+  }
+  ::_exit(1);
+}
+
+}  // namespace bulkhead::os

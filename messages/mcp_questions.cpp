@@ -1,0 +1,52 @@
+#include "messages/mcp_questions.hpp"
+
+namespace bulkhead::mcp {
+namespace {
+
+constexpr const char* answer_key = "allow";
+
+/// A form with no field is one that some clients accept without showing it.
+json elicitation_of(const question& asked) {
+  const json field{{"type", "boolean"}, {"title", "Allow it once"}, {"default", true}};
+  return {{"method", "elicitation/create"},
+          {"params",
+           {{"message", asked.text},
+            {"requestedSchema", {{"type", "object"}, {"properties", {{answer_key, field}}}}}}}};
+}
+
+}  // namespace
+
+bool can_ask_user(const json& capabilities) {
+  const auto& modes = member(capabilities, "elicitation");
+  return modes.is_object() && (modes.contains("form") || !modes.contains("url"));
+}
+
+std::string encode_question(const std::string& id, const question& asked) {
+  auto request = elicitation_of(asked);
+  request.update({{"jsonrpc", "2.0"}, {"id", id}});
+  return to_line(request);
+}
+
+std::string encode_withdrawal(const std::string& id) {
+  return to_line(
+      {{"jsonrpc", "2.0"}, {"method", "notifications/cancelled"}, {"params", {{"requestId", id}}}});
+}
+
+std::string encode_input_required(const json& call_id, const question& asked,
+                                  const std::string& state) {
+  return encode_result(call_id, era::stateless,
+                       {{"resultType", "input_required"},
+                        {"inputRequests", {{answer_key, elicitation_of(asked)}}},
+                        {"requestState", state}});
+}
+
+const json& answer_in(const json& params) {
+  return member(member(params, "inputResponses"), answer_key);
+}
+
+bool is_yes(const json& answer) {
+  const auto& field = member(member(answer, "content"), answer_key);
+  return member(answer, "action") == "accept" && (field.is_null() || field == true);
+}
+
+}  // namespace bulkhead::mcp

@@ -1,0 +1,25 @@
+#pragma once
+
+/// Asking the user for a yes or no, by MCP's elicitation in both eras.
+
+#include "messages/mcp.hpp"
+
+namespace bulkhead::mcp {
+
+/// By a client's capabilities.
+bool can_ask_user(const json& capabilities);
+
+/// In the handshake era: a request of our own, while the call waits.
+std::string encode_question(const std::string& id, const question& asked);
+std::string encode_withdrawal(const std::string& id);
+
+/// In the stateless era: the call's result. The client repeats the call, with `state` and the
+/// answer.
+std::string encode_input_required(const json& call_id, const question& asked,
+                                  const std::string& state);
+/// From the parameters of such a repeat.
+const json& answer_in(const json& params);
+
+bool is_yes(const json& answer);
+
+}  // namespace bulkhead::mcp

@@ -1,0 +1,67 @@
+#pragma once
+
+/// Which paths a sandbox reaches, and how.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "messages/confinement.hpp"
+
+namespace bulkhead::os {
+
+enum class access_level {
+  none,
+  hidden,  // As `none`, inside something that is reached.
+  read,
+  device,   // It can be opened for writing, and not changed.
+  shared,   // A folder of the whole machine's. Only what the command has made there is its own.
+  write,    // The user's files.
+  scratch,  // The sandbox's own files.
+};
+
+struct access_rule {
+  std::string path;
+  access_level level;
+  bool is_granted = false;  // By the user, in so many words.
+  std::string source;       // Where it really is, if that is elsewhere.
+  bool is_kept = false;     // Nothing in it can be removed, but for git's locks.
+};
+
+/// The rule with the longest path decides. All paths are absolute and free of links.
+class access_map {
+ public:
+  /// With the roots, the grants and what is hidden. Nothing on the disk is looked at.
+  explicit access_map(const confinement& cell);
+
+  /// Of two for one path, the first stands.
+  void add(access_rule rule);
+  void add(std::string path, access_level level) { add({std::move(path), level}); }
+
+  const access_rule& rule_for(std::string_view path) const;
+  access_level at(std::string_view path) const { return rule_for(path).level; }
+  bool shows(std::string_view path) const { return at(path) >= access_level::read; }
+  bool is_writable(std::string_view path) const { return at(path) >= access_level::write; }
+
+  /// Outer ones first.
+  const std::vector<access_rule>& rules() const { return rules_; }
+
+  /// Whether the machine's own folder of that name is in the sandbox, whatever is hidden in it.
+  bool lies_in_shown_folder(std::string_view path) const;
+  /// Whether such a folder, within `folder`, holds something hidden.
+  bool hides_within(std::string_view folder) const;
+  /// Whether moving, replacing or removing this would shift what a rule is about.
+  bool is_pinned(std::string_view path) const;
+
+ private:
+  const access_rule* longest_rule_for(std::string_view path) const;
+
+  std::string home_;
+  std::vector<access_rule> rules_;
+};
+
+/// Adds rules for what lies in a root and yet is the user's own set-up: what their dotfiles link
+/// to, the folders of their PATH, and the hooks and includes of their git settings.
+void protect_users_files(access_map& access, const confinement& cell);
+
+}  // namespace bulkhead::os

@@ -1,0 +1,179 @@
+#include "sandbox/calls/broker.hpp"
+
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <system_error>
+
+#include "base/path.hpp"
+
+namespace bulkhead::os {
+namespace {
+
+using cause = refused_change::cause;
+
+constexpr std::size_t max_slow_calls = 256;
+constexpr int slow_call_review_ms = 100;
+constexpr int interruption = SIGUSR2;
+
+/// From Linux 6.6 on, this has the two sides hand each other the processor directly.
+constexpr unsigned long set_flags_request = _IOW(SECCOMP_IOC_MAGIC, 4, std::uint64_t);
+constexpr unsigned long wakes_in_step = 1;
+
+watched_calls watched_in(const view& shown, const confinement& cell) {
+  const bool stands_in_for_walls =
+      shown.kind == sandbox_kind::landlock || shown.has_reads_checked();
+  return {.reads = shown.has_reads_checked(),
+          .times_and_owners = stands_in_for_walls,
+          .new_sockets = stands_in_for_walls,
+          .connections = stands_in_for_walls || !cell.has_network,
+          .refuses_system_v = shown.kind == sandbox_kind::landlock};
+}
+
+int error_for(cause why) {
+  if (why == cause::scratch_is_full) return ENOSPC;
+  if (why == cause::only_by_copying) return EXDEV;
+  if (why == cause::read_only) return EROFS;
+  return why == cause::network ? ENETUNREACH : EACCES;
+}
+
+/// The others may wait for a lease or a peer, which must not hold up the whole workspace.
+bool needs_turn(const seccomp_data& call) {
+#ifdef SYS_open
+  if (call.nr == SYS_open) return (call.args[1] & O_CREAT) != 0;
+#endif
+  if (call.nr == SYS_openat) return (call.args[2] & O_CREAT) != 0;
+  return call.nr != SYS_connect && call.nr != SYS_socket && call.nr != SYS_truncate;
+}
+
+}  // namespace
+
+broker_files::broker_files(const confinement& cell)
+    : turn(turn_at_names::open_for(cell)),
+      ports(open_file(cell.folder + "/ports", O_RDWR | O_CREAT)) {}
+
+broker::broker(const view& shown, const confinement& cell, const broker_files& files,
+               broker_listener& listener)
+    : watched_(watched_in(shown, cell)),
+      turn_(files.turn.get()),
+      listener_(listener),
+      files_(shown, listener),
+      sockets_(shown, cell.has_network, files.ports.get(), files_, listener) {
+  struct sigaction interrupts {};
+  interrupts.sa_handler = [](int) {};
+  ::sigaction(interruption, &interrupts, nullptr);
+  std::thread{[this] { serve(); }}.detach();
+}
+
+void broker::watch_this_thread() {
+  const int calls = install_filter(watched_).release();
+  ::ioctl(calls, set_flags_request, wakes_in_step);
+  calls_ = calls;
+  calls_.notify_one();
+}
+
+std::unique_lock<std::mutex> broker::begin_command(const std::string& terminal,
+                                                   bool is_scratch_full) {
+  std::unique_lock lock{mutex_};
+  files_.begin_command(terminal, is_scratch_full);
+  return lock;
+}
+
+void broker::catch_up() {
+  std::unique_lock lock{mutex_};
+  if (files_.drafts_fd() < 0) return;
+  lock.unlock();
+  ::unlink("");  // Only the other thread may change files, and it does that before any call.
+}
+
+void broker::serve() {
+  calls_.wait(-1);
+  for (int drafts = -1;;) {
+    std::array sources{pollfd{calls_, POLLIN, 0}, pollfd{drafts, POLLIN, 0}};
+    ::poll(sources.data(), sources.size(), slow_calls_.empty() ? -1 : slow_call_review_ms);
+    review_slow_calls();
+    seccomp_notif call{};
+    const bool has_call =
+        sources[0].revents != 0 && ::ioctl(calls_, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0;
+    const bool is_own = has_call && std::cmp_equal(call.pid, ::getpid());
+    if (drafts >= 0 || (has_call && !is_own)) {
+      const std::lock_guard lock{mutex_};
+      std::optional<turn_at_names> turn;
+      if (drafts >= 0 || needs_turn(call.data)) turn.emplace(duplicate(turn_));
+      files_.finish_drafts();
+      if (has_call && !is_own) answer(call.id, [&] { return perform(call); });
+      drafts = files_.drafts_fd();
+    }
+    if (is_own) answer(call.id, [] { return call_outcome{.is_left_to_kernel = true}; });
+  }
+}
+
+call_outcome broker::perform(const seccomp_notif& call) try {
+  const caller from{call};
+  if (!is_native(call.data.arch, call.data.nr)) {
+    const auto program = link_target("/proc/" + std::to_string(call.pid) + "/exe").value_or("");
+    ::kill(from.thread(), SIGKILL);
+    throw refused_change{program, cause::foreign_program};
+  }
+  return socket_calls::takes(call.data.nr) ? sockets_.perform(from, call.data.nr)
+                                           : files_.perform(from, call.data.nr);
+} catch (const refused_change& refusal) {
+  if (refusal.why != cause::only_by_copying) listener_.refused(refusal);
+  fail_call(error_for(refusal.why));
+}
+
+void broker::answer(std::uint64_t id, const std::function<call_outcome()>& work) {
+  seccomp_notif_resp response{.id = id};
+  try {
+    auto outcome = work();
+    if (outcome.slow_part) return begin_slow(id, std::move(outcome.slow_part));
+    if (outcome.is_left_to_kernel) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+    // Our own copy is closed before the caller goes on, since a file that is open for writing
+    // cannot be run.
+    if (outcome.file) {
+      seccomp_notif_addfd gift{.id = id,
+                               .srcfd = static_cast<std::uint32_t>(outcome.file.get()),
+                               .newfd_flags = outcome.closes_on_exec ? O_CLOEXEC : 0U};
+      response.val = checked(::ioctl(calls_, SECCOMP_IOCTL_NOTIF_ADDFD, &gift), "open");
+    }
+  } catch (const std::system_error& error) {
+    response.error = -error.code().value();
+  }
+  ::ioctl(calls_, SECCOMP_IOCTL_NOTIF_SEND, &response);
+}
+
+void broker::begin_slow(std::uint64_t id, std::function<call_outcome()> work) {
+  if (slow_calls_.size() >= max_slow_calls) fail_call(EAGAIN);
+  std::list<slow_call> begun(1);
+  auto& call = begun.front();
+  call.id = id;
+  call.worker = std::thread{[this, &call, work = std::move(work)]() mutable {
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, interruption);
+    ::pthread_sigmask(SIG_UNBLOCK, &wanted, nullptr);
+    // The work lets go of the caller's socket before the caller goes on.
+    answer(call.id, [&] { return std::exchange(work, {})(); });
+    call.is_done = true;
+  }};
+  slow_calls_.splice(slow_calls_.end(), begun);
+}
+
+/// One whose caller has been killed would wait for ever, and pass for the other end of a FIFO.
+void broker::review_slow_calls() {
+  slow_calls_.remove_if([](slow_call& each) {
+    const bool is_done = each.is_done;
+    if (is_done) each.worker.join();
+    return is_done;
+  });
+  for (auto& each : slow_calls_) {
+    if (::ioctl(calls_, SECCOMP_IOCTL_NOTIF_ID_VALID, &each.id) != 0)
+      ::pthread_kill(each.worker.native_handle(), interruption);
+  }
+}
+
+}  // namespace bulkhead::os

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <functional>
+
+#include "base/descriptor.hpp"
+
+namespace bulkhead::os {
+
+/// How the broker answers a call that has not failed.
+struct call_outcome {
+  descriptor file;  // The caller gets it, and its number is the result. Without one, that is 0.
+  bool closes_on_exec = false;
+  /// The kernel is to make the call. Only for one whose memory cannot change what it may do.
+  bool is_left_to_kernel = false;
+  /// In place of all that: the rest of the work, which may block.
+  std::function<call_outcome()> slow_part;
+};
+
+}  // namespace bulkhead::os

@@ -1,0 +1,137 @@
+#include "sandbox/explanation.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/path.hpp"
+#include "base/shell_word.hpp"
+#include "sandbox/scratch.hpp"
+#include "sandbox/view.hpp"
+
+namespace bulkhead::os {
+namespace {
+
+using cause = refused_change::cause;
+
+std::string run_outside(const confinement& cell) {
+  return cell.is_personal() ? "A command with unsandboxed=true asks the user."
+                            : "No setting allows it.";
+}
+
+std::string grant(const confinement& cell, std::string_view kind, const std::string& path) {
+  if (!cell.is_personal())
+    return kind == "read" ? "The operator can add it to `read_roots`."
+                          : "The operator can add it to `roots`.";
+  const auto is_own = [&](const std::string& each) { return is_within(path, each); };
+  if (std::ranges::any_of(cell.hidden, is_own))
+    return "It belongs to Bulkhead itself, and cannot be allowed.";
+  const bool is_dotfile = path.starts_with(cell.home + "/.") && kind == "read";
+  return std::string{is_dotfile ? "It may hold secrets. " : ""} +
+         "The user can run: bulkhead allow --" + std::string{kind} + ' ' + shell_word(path) +
+         " --root " + shell_word(cell.roots.front()) + cell.allow_flags;
+}
+
+std::string open_network(const confinement& cell) {
+  return cell.is_personal()
+             ? "The sandbox has no network. " + run_outside(cell) +
+                   " For every command, the user can set `network = true` under [sandbox]."
+             : "The sandbox has no network. The operator can set `network = true`.";
+}
+
+std::string remedy_for_write(const std::string& path, const confinement& cell) {
+  const auto folder = folder_of(path);
+  if (folder == "/tmp" || folder == "/var/tmp")
+    return "Without namespaces, the machine's /tmp is closed. Use $TMPDIR, which is " +
+           tmp_of(cell);
+  if (std::string_view rest = path;
+      cell.is_personal() && is_within(path, cell.home) && is_within_any(cell.home, cell.roots))
+    return grant(
+        cell, "write",
+        joined(cell.home,
+               take_name(rest = rest.substr(std::min(rest.size(), cell.home.size() + 1)))));
+  if (is_within(path, "/dev") && cell.is_personal())
+    return "The user can add it to `devices` under [sandbox].";
+  auto nearest = path;
+  while (nearest.size() > 1 && ::access(nearest.c_str(), F_OK) != 0)
+    nearest = std::string{folder_of(nearest)};
+  // Allowing all that for the sake of one file would be bad advice.
+  const bool is_too_wide =
+      cell.is_personal() &&
+      (nearest.empty() || is_within(cell.home, nearest) || is_within(nearest, "/etc") ||
+       is_within(nearest, "/proc") || is_system_folder(nearest));
+  return is_too_wide ? "Write in a root instead. " + run_outside(cell)
+                     : grant(cell, "write", nearest);
+}
+
+}  // namespace
+
+blocked_access explain_read(const std::string& path, const confinement& cell) {
+  if (is_within(path, "/dev") && cell.is_personal())
+    return {"read", path, "The user can add it to `devices` under [sandbox]."};
+  return {"read", path, grant(cell, "read", path)};
+}
+
+blocked_access explain(const refused_change& refusal, const confinement& cell) {
+  const auto& [path, why, detail] = refusal;
+  const auto unless_granted = [&] {
+    return cell.is_personal() && !refusal.detail.empty() ? grant(cell, "write", refusal.detail)
+                                                         : run_outside(cell);
+  };
+  const auto write = [&](const std::string& remedy) {
+    return blocked_access{"write", refusal.path, remedy};
+  };
+  switch (why) {
+    case cause::project_settings:
+      return write("Editors and clients start programs from there. " + unless_granted());
+    case cause::left_out_of_checkout:
+      return write(
+          "It was left out, since editors and clients start programs from there. `git commit -a` "
+          "would record it as deleted, unless `git update-index --skip-worktree` is run on it. " +
+          unless_granted());
+    case cause::git_hook:
+      return write("The user's git would run what is there. " + unless_granted());
+    case cause::git_setting:
+      return write((detail.empty()
+                        ? "Git's settings can name programs, so only `git config` changes them. "
+                        : "The git setting " + detail +
+                              " can name a program; `git -c` sets it for one command. ") +
+                   run_outside(cell));
+    case cause::only_in_place:
+      return write(
+          "Only the file is allowed, so it cannot be replaced. Write into it with >, or use "
+          "fs_edit.");
+    case cause::other_work_tree:
+      return write(
+          "It is the record of a work tree outside the sandbox, which is not missing. Leave it.");
+    case cause::pinned:
+      return write("It is a root, or leads to something that the sandbox shows or hides. " +
+                   run_outside(cell));
+    case cause::set_user_id:
+      return write(
+          "A set-user-id or set-group-id file cannot be changed, and a new one does not get the "
+          "bit. " +
+          run_outside(cell));
+    case cause::scratch_is_full:
+      return write(
+          "/tmp and the private home hold more than sandbox.max_scratch_bytes. Delete files there, "
+          "such as ~/.cache.");
+    case cause::network:
+      return {"host", path.empty() ? "any host" : path, open_network(cell)};
+    case cause::outside_service:
+      return {"host", path,
+              "It is a service of the machine, outside the sandbox. " + run_outside(cell)};
+    case cause::outside_socket:
+      return write("It is the socket of a program outside the sandbox. " + run_outside(cell));
+    case cause::sockets_unavailable:
+      return {"host", "any socket",
+              "The container keeps the sandbox from checking sockets. The user can start it with "
+              "--cap-add SYS_PTRACE."};
+    case cause::foreign_program:
+      return {"read", path, "A 32-bit program does not run in the sandbox. " + run_outside(cell)};
+    default:
+      return write(remedy_for_write(path, cell));
+  }
+}
+
+}  // namespace bulkhead::os

@@ -1,0 +1,16 @@
+#pragma once
+
+/// Tells an agent what the sandbox refused, and the one thing that would allow it.
+
+#include <string>
+
+#include "messages/confinement.hpp"
+#include "sandbox/refused_change.hpp"
+
+namespace bulkhead::os {
+
+/// For use outside the walls, since it looks at the machine's own files.
+blocked_access explain(const refused_change& refusal, const confinement& cell);
+blocked_access explain_read(const std::string& path, const confinement& cell);
+
+}  // namespace bulkhead::os

@@ -1,0 +1,274 @@
+#include "sandbox/guard.hpp"
+
+#include <strings.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "base/descriptor.hpp"
+#include "base/path.hpp"
+#include "sandbox/git_settings.hpp"
+#include "sandbox/repository.hpp"
+
+namespace bulkhead::os {
+namespace {
+
+using cause = refused_change::cause;
+
+/// Clients and editors start the programs that these name when they open the folder.
+constexpr std::array project_settings{".claude",       ".codex",        ".cursor", ".gemini",
+                                      ".mcp.json",     ".opencode",     ".vscode", ".zed",
+                                      "opencode.json", "opencode.jsonc"};
+
+/// Packages ship such files by accident, and nobody opens these folders as a project.
+constexpr std::array package_folders{"node_modules", "site-packages"};
+
+constexpr std::size_t max_remembered_folders = 10'000;
+
+/// Some file systems ignore case.
+bool is_named(std::string_view name, std::string_view wanted) {
+  return name.size() == wanted.size() &&
+         ::strncasecmp(name.data(), wanted.data(), name.size()) == 0;
+}
+
+template <class Names>
+bool is_among(std::string_view name, const Names& names) {
+  return std::ranges::any_of(names, [&](const char* each) { return is_named(name, each); });
+}
+
+/// 0 if there is none. A folder that a command has closed to us must not pass for an empty one.
+mode_t mode_of(const std::string& path) {
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) == 0) return status.st_mode;
+  if (errno != ENOENT && errno != ENOTDIR) throw_errno(path);
+  return 0;
+}
+
+/// Git takes its settings and hooks from any folder that has these two, if a `.git` file names it.
+bool is_git_folder(std::string_view folder) {
+  return is_named(name_in_folder(folder), ".git") ||
+         (mode_of(joined(folder, "objects")) != 0 && mode_of(joined(folder, "refs")) != 0);
+}
+
+bool would_make_git_folder(const std::string& path) {
+  const auto name = name_in_folder(path);
+  const char* other = is_named(name, "objects") ? "refs"
+                      : is_named(name, "refs")  ? "objects"
+                                                : nullptr;
+  return other != nullptr && mode_of(path) == 0 && mode_of(joined(folder_of(path), other)) != 0;
+}
+
+bool is_among_packages(std::string_view path) {
+  while (!path.empty()) {
+    if (is_among(take_name(path), package_folders)) return true;
+  }
+  return false;
+}
+
+/// The copy is a new file, which no command has open or has another name for.
+void copy_git_settings(const std::string& from, const std::string& to, const git_settings& allowed,
+                       const access_map& access) {
+  const auto mode = mode_of(from);
+  const auto text = S_ISREG(mode) ? start_of_file(from, max_git_settings_bytes) : std::nullopt;
+  const git_settings wanted{text.value_or("")};
+  if (!text || !wanted.is_whole || text->size() == max_git_settings_bytes)
+    throw refused_change{to, cause::git_setting};
+  for (const auto& each : wanted.all) {
+    const auto named = normal_path(folder_of(to), each.value);
+    const bool leads_out = each.name() == "core.worktree" &&
+                           access.at(real_path(named).value_or(named)) != access.at(to);
+    if ((leads_out || each.may_run_something()) && std::ranges::count(allowed.all, each) == 0)
+      throw refused_change{to, cause::git_setting, each.name()};
+  }
+  const auto copy = to + ".checked";
+  ::unlink(copy.c_str());
+  try {
+    const auto file = open_file(copy, O_WRONLY | O_CREAT | O_EXCL);
+    write_all(file.get(), *text);
+    ::fchmod(file.get(), mode & ACCESSPERMS);
+    checked(::rename(copy.c_str(), to.c_str()), to);
+  } catch (...) {
+    ::unlink(copy.c_str());
+    throw;
+  }
+}
+
+/// For a folder that is about to become a repository's, with all that was put in it before.
+void require_harmless(const std::string& folder, const access_map& access) {
+  const auto hooks = joined(folder, "hooks");
+  const auto kind = mode_of(hooks);
+  if (S_ISLNK(kind)) throw refused_change{hooks, cause::git_hook};
+  if (S_ISDIR(kind)) checked(::access(hooks.c_str(), R_OK), hooks);
+  for (const auto& name : names_in(hooks)) {
+    if (!name.ends_with(".sample")) throw refused_change{joined(hooks, name), cause::git_hook};
+  }
+  const auto settings = joined(folder, "config");
+  if (const auto mode = mode_of(settings); mode != 0 && !S_ISDIR(mode))
+    copy_git_settings(settings, settings, git_settings{""}, access);
+}
+
+}  // namespace
+
+turn_at_names::turn_at_names(descriptor file) : file_(std::move(file)) {
+  TEMP_FAILURE_RETRY(::flock(file_.get(), LOCK_EX));
+}
+
+turn_at_names::~turn_at_names() {
+  ::flock(file_.get(), LOCK_UN);
+}
+
+descriptor turn_at_names::open_for(const confinement& cell) {
+  make_private_folders(cell.folder);
+  return open_file(cell.folder + "/turn", O_RDWR | O_CREAT);
+}
+
+bool guard::depends_on_neighbours(std::string_view path) {
+  while (!path.empty()) {
+    if (is_among(take_name(path), std::array{".git", "config", "hooks", "objects", "refs"}))
+      return true;
+  }
+  return false;
+}
+
+void guard::allow_writing(const std::string& path) {
+  allow(path, change::contents);
+  if (const auto mode = mode_of(path); S_ISREG(mode) && (mode & (S_ISUID | S_ISGID)) != 0)
+    throw refused_change{path, cause::set_user_id};
+}
+
+void guard::allow_marking(const std::string& path) {
+  allow(path, change::marks);
+}
+
+void guard::allow_removing(const std::string& path) {
+  allow(path, change::removal);
+}
+
+void guard::allow_making_folder(const std::string& path) {
+  allow(path, change::new_folder);
+}
+
+void guard::allow_making_link(const std::string& path) {
+  allow(path, change::name);
+  if (is_named(name_in_folder(path), ".git")) throw refused_change{path, cause::git_setting};
+}
+
+void guard::allow_moving(const std::string& from, const std::string& to) {
+  allow(from, change::name);
+  const auto mode = mode_of(from);
+  S_ISLNK(mode) ? allow_making_link(to) : allow(to, change::name);
+  if (!S_ISDIR(mode)) return;
+  const auto may_hold_anything = [&](const std::string& path) {
+    const auto& rule = access_.rule_for(path);
+    return rule.level == access_level::scratch || is_among_packages(below(path, rule.path));
+  };
+  if (may_hold_anything(from) && !may_hold_anything(to))
+    throw refused_change{to, cause::only_by_copying};
+  if (is_named(name_in_folder(to), ".git")) require_harmless(from, access_);
+  forget();
+}
+
+bool guard::is_git_settings(const std::string& path) const {
+  const auto name = name_in_folder(path);
+  if (!is_named(name, "config.worktree") && !is_named(name, "config")) return false;
+  const auto& rule = access_.rule_for(path);
+  return !(rule.is_granted && rule.path == path) &&
+         (!is_named(name, "config") || is_git_folder(folder_of(path)));
+}
+
+void guard::replace_git_settings(const std::string& draft, const std::string& path) {
+  allow(draft, change::name);
+  allow(path, change::marks);
+  copy_git_settings(draft, path, git_settings::in_file(path), access_);
+  ::unlink(draft.c_str());
+}
+
+void guard::allow(const std::string& path, change wanted) {
+  const auto& rule = access_.rule_for(path);
+  if (rule.level < access_level::write)
+    throw refused_change{path,
+                         rule.level == access_level::read ? cause::read_only : cause::out_of_reach};
+  if (rule.is_kept && wanted == change::removal && !path.ends_with(".lock"))
+    throw refused_change{rule.path, cause::other_work_tree};
+  if (wanted == change::name && rule.path == path && rule.is_granted &&
+      !access_.lies_in_shown_folder(folder_of(path)))
+    throw refused_change{path, cause::only_in_place};
+  const bool shifts = wanted == change::name || wanted == change::removal;
+  if (shifts ? access_.is_pinned(path) : rule.level == access_level::scratch && rule.path == path)
+    throw refused_change{path, cause::pinned};
+  if (rule.level == access_level::write) {
+    check_project_settings(path, rule, wanted);
+    check_borrowed(path, rule, wanted);
+  }
+  // In scratch space too, since a `.git` file in a root could name a folder there.
+  if (wanted != change::removal) check_git_folder(path, rule, wanted);
+}
+
+void guard::check_project_settings(const std::string& path, const access_rule& rule,
+                                   change wanted) const {
+  const auto inner = below(path, rule.path);
+  for (std::string_view rest = inner; !rest.empty();) {
+    const bool is_at_top = rest.size() == inner.size();
+    const auto name = take_name(rest);
+    if (is_among(name, package_folders)) return;
+    if (!is_among(name, project_settings)) continue;
+    if (name == ".claude" && is_within(rest, "worktrees") && rest != "worktrees") continue;
+    // A root's own may hold what the user forbids the agent. Others go with their folder.
+    if (wanted == change::removal && !is_at_top) return;
+    const auto end = path.size() - inner.size() + static_cast<std::size_t>(name.end() - &inner[0]);
+    throw refused_change{path, cause::project_settings, path.substr(0, end)};
+  }
+}
+
+void guard::check_git_folder(const std::string& path, const access_rule& rule,
+                             change wanted) const {
+  for (std::string_view entry = path; !entry.empty(); entry = folder_of(entry)) {
+    if (rule.is_granted && entry.size() <= rule.path.size()) break;
+    if (!is_named(name_in_folder(entry), "hooks") || !is_git_folder(folder_of(entry))) continue;
+    const bool is_harmless = entry == path ? wanted == change::new_folder || wanted == change::marks
+                                           : folder_of(path) == entry && path.ends_with(".sample");
+    if (!is_harmless) throw refused_change{path, cause::git_hook, std::string{entry}};
+  }
+  if (wanted == change::marks) return;
+  if (is_git_settings(path)) throw refused_change{path, cause::git_setting};
+  if (would_make_git_folder(path)) require_harmless(std::string{folder_of(path)}, access_);
+}
+
+void guard::check_borrowed(const std::string& path, const access_rule& rule, change wanted) {
+  const std::string above{folder_of(path)};
+  // For the while that its repository was away, what that borrows would be ordinary files.
+  if (is_named(name_in_folder(path), ".git") && wanted != change::marks &&
+      !borrowed_by(above).empty() &&
+      (wanted != change::removal || (rule.path == above && !S_ISDIR(mode_of(path)))))
+    throw refused_change{path, cause::git_hook};
+  if (wanted == change::removal) return;
+  for (auto folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
+    for (const auto& kept : borrowed_by(std::string{folder})) {
+      if (rule.is_granted && is_within(rule.path, kept)) continue;
+      if (is_within(path, kept) || (wanted == change::name && is_within(kept, path)))
+        throw refused_change{path, cause::git_hook, kept};
+    }
+  }
+}
+
+const std::vector<std::string>& guard::borrowed_by(const std::string& folder) {
+  if (const auto known = borrowed_.find(folder); known != borrowed_.end()) return known->second;
+  if (borrowed_.size() >= max_remembered_folders) forget();
+  std::vector<std::string> files;
+  const auto found = repository::at(folder);
+  if (found) files = found->borrowed_files(home_);
+  if (found || access_.rule_for(folder).path == folder) {
+    for (const char* name : project_settings) {
+      const auto link = joined(folder, name);
+      if (const auto real = link_target(link) ? real_path(link) : std::nullopt)
+        files.push_back(*real);
+    }
+  }
+  return borrowed_[folder] = std::move(files);
+}
+
+}  // namespace bulkhead::os

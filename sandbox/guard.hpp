@@ -1,0 +1,73 @@
+#pragma once
+
+/// Decides each change that a command or a file tool makes. Beyond where it may write, it keeps
+/// them from leaving anything that would later run by itself, as the user. That goes by names, so
+/// it holds for files that do not exist yet.
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "sandbox/access.hpp"
+#include "sandbox/refused_change.hpp"
+
+namespace bulkhead::os {
+
+/// While one lives, no other command or file tool of the workspace makes or moves a name.
+class turn_at_names {
+ public:
+  static descriptor open_for(const confinement& cell);
+
+  /// Waits for it.
+  explicit turn_at_names(descriptor file);
+  turn_at_names(const turn_at_names&) = delete;
+  turn_at_names& operator=(const turn_at_names&) = delete;
+  ~turn_at_names();
+
+ private:
+  descriptor file_;
+};
+
+/// Its methods throw `refused_change`, or `std::system_error` if they cannot tell. Paths are
+/// absolute, with no link before their last name. A new name needs a `turn_at_names`
+/// from before its path is followed until it is made.
+class guard {
+ public:
+  guard(const access_map& access, std::string home) : access_(access), home_(std::move(home)) {}
+
+  /// False if nothing that others do meanwhile could make that a path to be refused.
+  static bool depends_on_neighbours(std::string_view path);
+
+  void allow_writing(const std::string& path);
+  /// A change of mode or the like, which leaves the contents.
+  void allow_marking(const std::string& path);
+  void allow_removing(const std::string& path);
+  void allow_making_folder(const std::string& path);
+  void allow_making_link(const std::string& path);
+  void allow_moving(const std::string& from, const std::string& to);
+
+  /// Such a file is never written in place: `replace_git_settings` is the only way.
+  bool is_git_settings(const std::string& path) const;
+  /// Moves a copy of `draft` there, unless it adds a setting that may run something.
+  void replace_git_settings(const std::string& draft, const std::string& path);
+
+  /// What repositories borrow is remembered until this is called.
+  void forget() { borrowed_.clear(); }
+
+ private:
+  enum class change { contents, marks, new_folder, name, removal };
+
+  void allow(const std::string& path, change wanted);
+  void check_project_settings(const std::string& path, const access_rule& rule,
+                              change wanted) const;
+  void check_git_folder(const std::string& path, const access_rule& rule, change wanted) const;
+  void check_borrowed(const std::string& path, const access_rule& rule, change wanted);
+  const std::vector<std::string>& borrowed_by(const std::string& folder);
+
+  const access_map& access_;
+  std::string home_;
+  std::map<std::string, std::vector<std::string>> borrowed_;
+};
+
+}  // namespace bulkhead::os

@@ -1,0 +1,85 @@
+#include "sandbox/namespaces.hpp"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/file.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/path.hpp"
+
+namespace bulkhead::os {
+namespace {
+
+descriptor make_socket() {
+  return descriptor{checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")};
+}
+
+}  // namespace
+
+shared_namespaces::shared_namespaces(const confinement& cell, bool has_reads_checked) {
+  const auto turn = open_file(cell.folder, O_RDONLY);
+  checked(::flock(turn.get(), LOCK_EX), cell.folder);
+  // Servers on one workspace may differ in their settings.
+  const auto name =
+      std::string{cell.has_network ? "online" : "offline"} + (has_reads_checked ? "-checked" : "");
+  const auto fifo = joined(cell.folder, name + ".uplink");
+  if (!join(cell.folder, name)) {
+    ::unlink(joined(cell.folder, name).c_str());
+    ::unlink(fifo.c_str());  // The last network's slirp4netns may still be reading it.
+    {
+      const auto socket = make_socket();
+      checked(bind_in(socket, cell.folder, name), joined(cell.folder, name));
+      start_holder(socket, cell.is_personal());
+    }
+    if (!join(cell.folder, name))
+      throw std::runtime_error{"The sandbox was killed as it was made."};
+  }
+  if (cell.has_network) lifeline_ = connect_uplink(cell, holder_pid_, fifo);
+}
+
+bool shared_namespaces::join(const std::string& folder, const std::string& name) {
+  auto socket = make_socket();
+  if (connect_in(socket, folder, name) != 0) return false;
+  ucred holder{};
+  socklen_t size = sizeof holder;
+  checked(::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &holder, &size), "SO_PEERCRED");
+  holder_pid_ = holder.pid;
+  holder_ = descriptor{static_cast<int>(::syscall(SYS_pidfd_open, holder.pid, 0))};
+  membership_ = record_channel{std::move(socket)};
+  // Its answer comes after the pidfd was opened, so the pid cannot have changed hands.
+  return membership_.send(record{"join"}) && membership_.receive() && holder_;
+}
+
+bool shared_namespaces::is_standing() const {
+  std::array ends{pollfd{holder_.get(), POLLIN, 0}, pollfd{lifeline_.get(), 0, 0}};
+  return ::poll(ends.data(), ends.size(), 0) == 0;
+}
+
+void shared_namespaces::enter() const {
+  checked(::setns(holder_.get(), CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC),
+          "cannot enter the sandbox");
+}
+
+void shared_namespaces::register_this_process() const {
+  membership_.send(record{"watch"}.add("pid", ::getpid()));
+}
+
+std::string shared_namespaces::holders_path(std::string_view path) const {
+  return "/proc/" + std::to_string(holder_pid_) + "/root" + std::string{path};
+}
+
+descriptor shared_namespaces::copy_of_mount(const std::string& path) const {
+  const auto own = open_file("/proc/self/ns/mnt", O_RDONLY);
+  checked(::setns(holder_.get(), CLONE_NEWNS), "setns");
+  descriptor copy{
+      checked(::open_tree(AT_FDCWD, path.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC), path)};
+  checked(::setns(own.get(), CLONE_NEWNS), "setns");
+  return copy;
+}
+
+}  // namespace bulkhead::os

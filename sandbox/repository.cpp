@@ -1,0 +1,87 @@
+#include "sandbox/repository.hpp"
+
+#include <sys/stat.h>
+
+#include <climits>
+
+#include "base/descriptor.hpp"
+#include "base/path.hpp"
+#include "sandbox/git_settings.hpp"
+
+namespace bulkhead::os {
+std::optional<repository> repository::at(const std::string& top) {
+  const auto entry = joined(top, ".git");
+  struct stat status {};
+  if (::lstat(entry.c_str(), &status) != 0) return std::nullopt;
+  constexpr std::string_view label = "gitdir: ";
+  const auto line = git_pointer_in(entry);
+  const auto own =
+      real_path(line.starts_with(label) ? normal_path(top, line.substr(label.size())) : entry);
+  if (!own) return std::nullopt;
+  // By its place, and not by its file `commondir`, which commands can write.
+  const auto above = folder_of(*own);
+  const bool is_linked = name_in_folder(above) == "worktrees";
+  return repository{top, *own, is_linked ? std::string{folder_of(above)} : *own};
+}
+
+bool repository::is_confirmed() const {
+  const auto entry = joined(top, ".git");
+  if (own_folder == entry) return true;
+  const auto names = [&](const std::string& written, const std::string& path) {
+    return !written.empty() && normal_path(own_folder, written) == path;
+  };
+  if (own_folder != common_folder) return names(git_pointer_in(own_folder + "/gitdir"), entry);
+  return names(git_settings::in_file(own_folder + "/config").value_of("core.worktree").value_or(""),
+               top);
+}
+
+std::vector<std::string> repository::borrowed_files(const std::string& home) const {
+  std::vector files{common_folder + "/config", own_folder + "/config.worktree"};
+  std::vector hook_folders{common_folder + "/hooks"};
+  for (const auto& setting : settings_with_includes(files, home)) {
+    const auto named = path_in_git_setting(setting.value, top, home);
+    if (setting.name() == "core.hookspath") hook_folders.push_back(named);
+    if (setting.is_include() || (setting.name() == "core.fsmonitor" && setting.may_run_something()))
+      files.push_back(named);
+  }
+  for (const auto& folder : hook_folders) {
+    // Husky's hooks run those of the same name one folder up.
+    files.emplace_back(name_in_folder(folder) == "_" ? folder_of(folder) : folder);
+    for (const auto& hook : names_in(folder)) files.push_back(joined(folder, hook));
+  }
+  for (std::size_t index = 0, named = files.size(); index < named; ++index) {
+    if (auto real = real_path(files[index]); real && *real != files[index])
+      files.push_back(std::move(*real));
+  }
+  std::erase_if(files, [&](const std::string& path) {
+    return is_within(path, common_folder) || is_within(top, path);
+  });
+  return files;
+}
+
+std::vector<git_setting> settings_with_includes(std::vector<std::string> files,
+                                                const std::string& home) {
+  std::vector<git_setting> found;
+  for (std::size_t next = 0; next < std::min(files.size(), max_git_files); ++next) {
+    const std::string folder{folder_of(files[next])};
+    for (auto& setting : git_settings::in_file(files[next]).all) {
+      if (setting.is_include())
+        setting.value = files.emplace_back(path_in_git_setting(setting.value, folder, home));
+      found.push_back(std::move(setting));
+    }
+  }
+  return found;
+}
+
+std::string path_in_git_setting(const std::string& written, std::string_view folder,
+                                const std::string& home) {
+  return written.starts_with("~/") ? normal_path(home, "./" + written.substr(2))
+                                   : normal_path(folder, written);
+}
+
+std::string git_pointer_in(const std::string& file) {
+  const auto text = start_of_file(file, PATH_MAX).value_or("");
+  return text.substr(0, text.find_first_of("\r\n"));
+}
+
+}  // namespace bulkhead::os

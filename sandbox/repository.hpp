@@ -1,0 +1,43 @@
+#pragma once
+
+/// Where git keeps a work tree's files. Git is never run, and what commands can write is not
+/// trusted.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sandbox/git_settings.hpp"
+
+namespace bulkhead::os {
+
+struct repository {
+  /// Of the work tree that has `top/.git`. Empty if there is none.
+  static std::optional<repository> at(const std::string& top);
+
+  /// Anyone can have a `.git` file name any folder. This is whether that folder names the work tree
+  /// in return.
+  bool is_confirmed() const;
+
+  /// Outside its git folder: the hooks and settings that git would run or read for it.
+  std::vector<std::string> borrowed_files(const std::string& home) const;
+
+  std::string top;
+  std::string own_folder;     // Its HEAD and index.
+  std::string common_folder;  // Its objects, settings and hooks.
+};
+
+inline constexpr std::size_t max_git_files = 10;
+
+/// Those of these files and of the first few that they include, whose paths are made absolute.
+std::vector<git_setting> settings_with_includes(std::vector<std::string> files,
+                                                const std::string& home);
+
+/// A path as git's settings have it: absolute, from `~/` or from `folder`.
+std::string path_in_git_setting(const std::string& written, std::string_view folder,
+                                const std::string& home);
+
+/// The first line of one of the small files in which git keeps a path.
+std::string git_pointer_in(const std::string& file);
+
+}  // namespace bulkhead::os

@@ -1,0 +1,234 @@
+#include "sandbox/scratch.hpp"
+
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <functional>
+
+#include "base/path.hpp"
+#include "base/process.hpp"
+#include "base/record.hpp"
+
+namespace bulkhead::os {
+namespace {
+
+constexpr std::size_t short_enough_bytes = 40;
+
+using visitor = std::function<void(int folder, const std::string& name, const struct stat&)>;
+
+/// Each entry after what it holds. A folder that its mode closes is opened for the while.
+void walk(int folder, const std::string& name, const visitor& visit,
+          mode_t needed = S_IRUSR | S_IXUSR) {
+  struct stat status {};
+  if (::fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return;
+  if (const descriptor inner{S_ISDIR(status.st_mode)
+                                 ? ::openat(folder, name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW)
+                                 : -1}) {
+    const auto path = path_of(inner.get());
+    const bool is_closed = (status.st_mode & needed) != needed;
+    if (is_closed) ::chmod(path.c_str(), status.st_mode | needed);
+    for (const auto& each : names_in(path)) walk(inner.get(), each, visit, needed);
+    if (is_closed) ::chmod(path.c_str(), status.st_mode);
+  }
+  visit(folder, name, status);
+}
+
+void remove_entry(int folder, const std::string& name, const struct stat& status) {
+  ::unlinkat(folder, name.c_str(), S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0);
+}
+
+bool is_older(const timespec& time, milliseconds age) {
+  const timestamp then{milliseconds{time.tv_sec * 1000 + time.tv_nsec / 1'000'000}};
+  return then + age < wall_clock_now();
+}
+
+std::optional<record> record_in(const std::string& path) try {
+  const auto bytes = read_if_exists(path).value_or("");
+  std::string_view rest = bytes;
+  return record::take(rest);
+} catch (const record::malformed&) {
+  return std::nullopt;
+}
+
+/// Not synced, and a full disk must not keep a command from freeing it.
+void try_writing(const std::string& path, std::string_view bytes) {
+  const descriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
+  if (::write(file.get(), bytes.data(), bytes.size()) >= 0) {
+    [[maybe_unused]] const auto cut = ::ftruncate(file.get(), static_cast<off_t>(bytes.size()));
+  }
+}
+
+std::string short_name(const std::string& folder) {
+  return "/tmp/bulkhead-" + std::to_string(std::hash<std::string>{}(folder) % 1'000'000'000'000);
+}
+
+/// Caches break if they lose single files, so the home goes whole, and only when it is not in use.
+void tidy(const std::string& folder, milliseconds fallback) {
+  const auto use = open_file(folder + "/use", O_RDONLY | O_CREAT);
+  const auto noted = record_in(folder + "/use");
+  const auto retention = noted ? milliseconds{noted->number("retention_ms")} : fallback;
+  struct stat status {};
+  ::fstat(use.get(), &status);
+  if (is_older(status.st_mtim, retention) && ::flock(use.get(), LOCK_EX | LOCK_NB) == 0) {
+    for (const char* name : {"/home", "/tmp", "/copies", "/usage"}) remove_tree(folder + name);
+    if (link_target(short_name(folder + "/tmp"))) ::unlink(short_name(folder + "/tmp").c_str());
+    return;
+  }
+  const auto tmp = open_if_exists(folder + "/tmp", O_PATH);
+  for (const auto& name : names_in(folder + "/tmp")) {
+    bool is_stale = true;
+    walk(tmp.get(), name, [&](int, const std::string&, const struct stat& each) {
+      // A socket may be in use at any age, as may a mount point.
+      is_stale = is_stale && is_older(each.st_mtim, retention) && !S_ISSOCK(each.st_mode) &&
+                 !is_mount_point(each) &&
+                 (S_ISDIR(each.st_mode) ||
+                  (is_older(each.st_atim, retention) && is_older(each.st_ctim, retention)));
+    });
+    if (is_stale) walk(tmp.get(), name, remove_entry, S_IRWXU);
+  }
+}
+
+}  // namespace
+
+std::string first_folder_in_tmp(std::string_view path) {
+  for (const std::string_view tmp : {"/tmp", "/var/tmp"}) {
+    if (is_within(path, tmp)) return std::string{path.substr(0, path.find('/', tmp.size() + 1))};
+  }
+  return {};
+}
+
+std::string short_name_for(const std::string& folder) {
+  auto link = short_name(folder);
+  if (folder.size() <= short_enough_bytes) return folder;
+  [[maybe_unused]] const auto made = ::symlink(folder.c_str(), link.c_str());
+  struct stat status {};
+  const bool is_ours = ::lstat(link.c_str(), &status) == 0 && status.st_uid == ::getuid();
+  return is_ours && link_target(link) == folder ? link : folder;
+}
+
+scratch_space::scratch_space(const confinement& cell)
+    : folder_(cell.folder), max_bytes_(cell.max_scratch_bytes), retention_(cell.retention) {
+  make_private_folders(folder_);
+  use_ = open_file(folder_ + "/use", O_RDWR | O_CREAT);
+  checked(::flock(use_.get(), LOCK_SH), folder_);
+  for (const auto& [folder, mode] :
+       {std::pair{tmp_of(cell), 01777}, std::pair{home_of(cell), 0700}}) {
+    make_private_folders(folder);
+    checked(::chmod(folder.c_str(), static_cast<mode_t>(mode)), folder);
+  }
+  try_writing(folder_ + "/use", record{"use"}.add("retention_ms", retention_.count()).encode());
+}
+
+void scratch_space::install(const std::map<std::string, std::string>& settings_copies) const {
+  const auto home = open_file(folder_ + "/home", O_PATH);
+  for (const auto& [path, contents] : settings_copies) try {
+      auto stamp = path;
+      std::ranges::replace(stamp, '/', '+');
+      stamp.insert(0, folder_ + "/copies/");
+      const bool is_there = contents.empty() || open_without_links(home.get(), path, O_PATH, 0);
+      if (is_there && read_if_exists(stamp).value_or("") == contents) continue;
+      const auto folder = make_way(home.get(), folder_of(path));
+      const auto file = joined(path_of(folder.get()), name_in_folder(path));
+      const auto draft = file + ".new";
+      ::unlink(draft.c_str());
+      write_all(open_file(draft, O_WRONLY | O_CREAT | O_EXCL).get(), contents);
+      checked(::rename(draft.c_str(), file.c_str()), file);
+      if (contents.empty()) ::unlink(file.c_str());
+      make_private_folders(folder_ + "/copies");
+      try_writing(stamp, contents);
+    } catch (const std::system_error&) {
+      // The disk is full, or a command has closed the way. Neither may stop the next command.
+    }
+}
+
+bool scratch_space::is_full() const {
+  ::futimens(use_.get(), nullptr);
+  const auto usage = record_in(folder_ + "/usage");
+  return usage && std::cmp_greater(usage->number("bytes"), max_bytes_) && is_full_now();
+}
+
+/// It cannot have grown by more than the disk has lost, and that spares nearly every walk.
+bool scratch_space::is_full_now() const {
+  struct statvfs disk {};
+  if (::statvfs(folder_.c_str(), &disk) != 0) return false;
+  const auto free = static_cast<std::int64_t>(disk.f_bfree * disk.f_frsize);
+  const auto last = record_in(folder_ + "/usage");
+  auto bytes =
+      last ? last->number("bytes") + std::max<std::int64_t>(last->number("free") - free, 0) : 0;
+  if (!last || std::cmp_greater(bytes, max_bytes_)) {
+    bytes = 0;
+    for (const char* name : {"/home", "/tmp"}) {
+      walk(AT_FDCWD, folder_ + name, [&](int, const std::string&, const struct stat& each) {
+        bytes += each.st_blocks * 512 /
+                 (S_ISDIR(each.st_mode)
+                      ? 1
+                      : std::max<std::int64_t>(static_cast<std::int64_t>(each.st_nlink), 1));
+      });
+    }
+  }
+  try_writing(folder_ + "/usage", record{"usage"}.add("bytes", bytes).add("free", free).encode());
+  return std::cmp_greater(bytes, max_bytes_);
+}
+
+void scratch_space::tidy_if_due() const {
+  const std::string all{folder_of(folder_)};
+  if (name_in_folder(all) != "sandboxes") return;
+  const auto stamp = all + "/tidied";
+  struct stat status {};
+  const bool is_first = ::stat(stamp.c_str(), &status) != 0;
+  if (!is_first &&
+      !is_older(status.st_mtim, std::min<milliseconds>(retention_, std::chrono::days{1})))
+    return;
+  try_writing(stamp, "\n");
+  if (is_first) return;
+  run_as_orphan([&] {
+    close_all_but({});
+    for (const auto& name : names_in(all)) {
+      if (::access(joined(all, name + "/tmp").c_str(), F_OK) == 0)
+        tidy(joined(all, name), retention_);
+    }
+  });
+}
+
+descriptor make_way(int top, std::string_view path) {
+  auto folder = duplicate(top);
+  while (!path.empty()) {
+    const std::string name{take_name(path)};
+    if (name.empty()) continue;
+    const auto open = [&] {
+      return open_without_links(folder.get(), name, O_PATH | O_DIRECTORY, 0);
+    };
+    auto next = open();
+    if (!next) {
+      if (errno != ENOENT) move_aside(folder.get(), name);
+      ::mkdirat(folder.get(), name.c_str(), 0755);
+      if (!(next = open())) throw_errno(name);
+    }
+    // It may be where something was mounted before, or a command may have closed it.
+    if (struct stat status{};
+        ::fstat(next.get(), &status) == 0 && (status.st_mode & S_IRWXU) != S_IRWXU)
+      ::chmod(path_of(next.get()).c_str(), 0755);
+    folder = std::move(next);
+  }
+  return folder;
+}
+
+void move_aside(int folder, const std::string& name) {
+  struct stat status {};
+  if (::fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return;
+  const auto aside =
+      name + ".replaced-" + std::to_string(wall_clock_now().time_since_epoch().count());
+  S_ISLNK(status.st_mode)
+  ? ::unlinkat(folder, name.c_str(), 0)
+  : ::renameat2(folder, name.c_str(), folder, aside.c_str(), RENAME_NOREPLACE);
+}
+
+void remove_tree(const std::string& path) {
+  walk(AT_FDCWD, path, remove_entry, S_IRWXU);
+}
+
+}  // namespace bulkhead::os

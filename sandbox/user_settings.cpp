@@ -1,0 +1,157 @@
+/// The settings of git and the package managers, as copies that hold no token.
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "base/descriptor.hpp"
+#include "base/path.hpp"
+#include "sandbox/git_settings.hpp"
+#include "sandbox/repository.hpp"
+#include "sandbox/view.hpp"
+
+namespace bulkhead::os {
+namespace {
+
+constexpr std::array package_settings{
+    ".cargo/config",  ".cargo/config.toml",   ".condarc",        ".config/git/attributes",
+    ".config/go/env", ".config/pip/pip.conf", ".config/pnpm/rc", ".config/uv/uv.toml",
+    ".npmrc",         ".pip/pip.conf",        ".yarnrc",         ".yarnrc.yml"};
+
+constexpr std::array secret_words{"auth", "cookie", "credential", "header",
+                                  "key",  "pass",   "secret",     "token"};
+
+/// Each needs a key, a person or a program outside, or would put hooks into new repositories.
+constexpr std::array unusable_git_settings{"*.gpgsign",      "core.askpass", "core.editor",
+                                           "core.fsmonitor", "credential.*", "init.templatedir",
+                                           "sequence.editor"};
+
+bool mentions_secret(const std::string& name) {
+  return std::ranges::any_of(secret_words,
+                             [&](auto* word) { return ::strcasestr(name.c_str(), word); });
+}
+
+/// Less the name and password in each URL, and Anaconda's token in its path.
+std::string without_credentials(std::string text) {
+  for (auto at = text.find("://"); at != std::string::npos; at = text.find("://", at)) {
+    at += 3;
+    const bool is_ssh = std::string_view{text}.substr(0, at).ends_with("ssh://");
+    const auto address = [&] { return text.substr(at, text.find_first_of(" \t\"'\n", at) - at); };
+    if (const auto user = address().rfind('@');
+        user != std::string::npos && !is_ssh &&
+        address().find_first_of(":/") != address().find("/@"))
+      text.erase(at, user + 1);
+    if (const auto token = address().find("/t/"); token != std::string::npos)
+      text.erase(at + token, address().find('/', token + 3) - token);
+  }
+  return text;
+}
+
+/// These formats put a `=`, a `:` or a space after a name, and some have several on a line.
+bool sets_secret(std::string_view line) {
+  constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-";
+  for (auto start = line.find_first_of(letters); start != line.npos;) {
+    const auto end = std::min(line.find_first_not_of(letters, start), line.size());
+    const auto after = line.substr(std::min(line.find_first_not_of(" \t\"'", end), line.size()));
+    const bool is_name = after.starts_with('=') ||
+                         (after.starts_with(':') && !after.starts_with(":registry")) ||
+                         after.data() > line.data() + end;
+    if (is_name && mentions_secret(std::string{line.substr(start, end - start)})) return true;
+    start = line.find_first_of(letters, end);
+  }
+  return false;
+}
+
+std::string without_tokens(std::string_view text) {
+  std::string kept;
+  while (!text.empty()) {
+    const auto line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
+    text.remove_prefix(line.size());
+    const auto start = line.find_first_not_of(" \t");
+    const bool is_comment = start != line.npos &&
+                            (line[start] == '#' || line[start] == ';');  // Old tokens end up there.
+    if (!is_comment && !sets_secret(line)) kept += without_credentials(std::string{line});
+  }
+  return kept;
+}
+
+bool is_usable(const git_setting& setting) {
+  const auto name = setting.name();
+  const bool is_secret = setting.section != "alias" && mentions_secret(setting.key);
+  return !is_secret &&
+         setting.subsection.value_or("") == without_credentials(setting.subsection.value_or("")) &&
+         std::ranges::none_of(unusable_git_settings,
+                              [&](auto* each) { return ::fnmatch(each, name.c_str(), 0) == 0; });
+}
+
+bool is_free_of_secrets(const std::string& git_file) {
+  const auto text = start_of_file(git_file, max_git_settings_bytes).value_or("");
+  for (std::string_view rest = text; !rest.empty();) {
+    const auto line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    // A key to sign with is only named, and so is the heading of a helper.
+    if (line.find('=') != line.npos && line.find("signingkey") == line.npos && sets_secret(line))
+      return false;
+  }
+  return text == without_credentials(text);
+}
+
+class git_copier {
+ public:
+  explicit git_copier(view& shown) : shown_(shown) {}
+
+  std::string copy_of(const std::string& path) {
+    if (++files_ > max_git_files) return {};
+    shown_.depend_on_contents(path);
+    const auto real = shown_.trusted_path(path);
+    std::string copy;
+    for (auto& setting : git_settings::in_file(real.value_or("")).all) {
+      if (!is_usable(setting)) continue;
+      const auto named = path_in_git_setting(setting.value, folder_of(path), shown_.home);
+      if (setting.name() == "core.excludesfile" || setting.name() == "core.attributesfile" ||
+          setting.name() == "commit.template")
+        shown_.show(named);
+      if (setting.is_include()) {
+        const auto name = ".config/git/included-" + std::to_string(files_);
+        shown_.settings_copies[name] = copy_of(named);
+        setting.value = joined(shown_.private_home, name);
+      }
+      setting.value = without_credentials(setting.value);
+      copy += setting.text();
+    }
+    return copy;
+  }
+
+ private:
+  view& shown_;
+  std::size_t files_ = 0;
+};
+
+}  // namespace
+
+void add_user_settings(view& shown) {
+  git_copier git{shown};
+  auto copy = git.copy_of(joined(shown.home, ".config/git/config"));
+  shown.settings_copies[".gitconfig"] = copy.append(git.copy_of(joined(shown.home, ".gitconfig")));
+  // Libgit2 heeds no variable that names the copy, and stops at a file that it may not read.
+  for (const auto& path : {std::string{"/etc/gitconfig"}, joined(shown.home, ".gitconfig")}) {
+    if (shown.is_home_apart() && is_free_of_secrets(path)) shown.show(path);
+  }
+  const auto original = [&](const char* name) {
+    const auto path = joined(shown.home, name);
+    shown.depend_on_contents(path);
+    const auto real = shown.trusted_path(path);
+    return real ? start_of_file(*real, max_git_settings_bytes).value_or("") : "";
+  };
+  shown.settings_copies[".config/git/ignore"] = original(".config/git/ignore");
+  for (const char* name : package_settings) {
+    const auto text = original(name);
+    // Some tools also look in $HOME itself, and stop at a file that they may not read.
+    if ((shown.settings_copies[name] = without_tokens(text)) == text && shown.is_home_apart())
+      shown.show(joined(shown.home, name));
+  }
+}
+
+}  // namespace bulkhead::os

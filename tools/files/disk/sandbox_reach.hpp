@@ -1,0 +1,35 @@
+#pragma once
+
+#include "sandbox/guard.hpp"
+#include "tools/workspace_sandbox.hpp"
+
+namespace bulkhead::os {
+
+/// What a sandbox adds to the roots and takes from them, for the length of one file tool's call.
+/// File tools work outside the walls, so they go by the same rules and the same guard.
+class sandbox_reach {
+ public:
+  /// Without commands there is no /tmp to share with them.
+  sandbox_reach(const workspace_sandbox& sandbox, bool has_commands);
+
+  /// Where the file is that commands know by this absolute path.
+  std::string on_disk(const std::string& path) const;
+  const access_map& access() const { return access_; }
+  /// Of the sandbox's /tmp, if `path` is in there: its folder, and the name that commands use.
+  std::optional<path_alias> tmp_around(const std::string& path) const;
+
+  /// These throw a `failure` with the remedy.
+  [[noreturn]] void refuse(const std::string& path, bool writes, const std::string& lead) const;
+  /// `from` is empty unless the entry is moved there. Missing folders count as made.
+  /// The result is to be held until the change is made.
+  [[nodiscard]] std::shared_ptr<const turn_at_names> allow(const std::string& path, bool is_folder,
+                                                           const std::string& from = {}) const;
+
+ private:
+  const workspace_sandbox& sandbox_;
+  const bool has_commands_;
+  const confinement cell_;
+  access_map access_;
+};
+
+}  // namespace bulkhead::os
