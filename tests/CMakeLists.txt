@@ -13,7 +13,7 @@ endfunction()
 sources_with_features(sources support)
 add_library(test_support STATIC ${sources})
 target_include_directories(test_support PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC bulkhead_cli Catch2::Catch2)
+target_link_libraries(test_support PUBLIC bulkhead_cli Catch2::Catch2 seccomp)
 target_compile_definitions(test_support PUBLIC
   BULKHEAD_PROGRAM="$<TARGET_FILE:bulkhead>"
   FIXTURES="${CMAKE_CURRENT_BINARY_DIR}/fixtures"
@@ -51,7 +51,10 @@ endfunction()
 add_suite(unit unit rapidcheck)
 add_suite(e2e e2e)
 set(sandbox_options PROPERTIES ENVIRONMENT BULKHEAD_TEST_SANDBOX=1)
+set(landlock_options PROPERTIES ENVIRONMENT BULKHEAD_TEST_SANDBOX=landlock)
 add_suite(sandbox sandbox)
+catch_discover_tests(sandbox_tests TEST_PREFIX "landlock: " TEST_SPEC "~[namespaces]"
+  ${landlock_options} ${must_assert})
 foreach(folder IN LISTS parts)
   cmake_path(GET folder FILENAME name)
   if(folder MATCHES "^features/")
@@ -65,13 +68,16 @@ catch_discover_tests(chaos_tests TEST_PREFIX "short chaos: " TEST_SPEC "[short]"
 target_compile_definitions(chaos_tests PRIVATE CRASH_AT="$<TARGET_FILE:crash_at>")
 add_dependencies(chaos_tests crash_at)
 
-# Once more in the sandbox, which ends what a shell leaves behind and has its own test of that.
+# Once more in each kind of sandbox.
 set(about_commands environment interactive jobs keeper limits line_buffering log_search output
   recovery secret_output shell tasks trouble)
-list(TRANSFORM about_commands REPLACE ".+" "[#\\0_test]~[leftovers]~[unconfined]")
+list(TRANSFORM about_commands REPLACE ".+" "[#\\0_test]~[unconfined]")
 list(JOIN about_commands "," about_commands)
 catch_discover_tests(e2e_tests TEST_PREFIX "sandboxed e2e: "
   TEST_SPEC "${about_commands}" ${sandbox_options} ${must_assert})
+string(REPLACE "~[unconfined]" "~[unconfined]~[namespaces]" about_commands "${about_commands}")
+catch_discover_tests(e2e_tests TEST_PREFIX "landlock e2e: "
+  TEST_SPEC "${about_commands}" ${landlock_options} ${must_assert})
 catch_discover_tests(chaos_tests TEST_PREFIX "sandboxed chaos: "
   TEST_SPEC "~[.]" ${sandbox_options} ${must_assert})
 

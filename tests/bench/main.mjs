@@ -12,7 +12,7 @@ import { idle } from "./groups/idle.mjs";
 import { jobs } from "./groups/jobs.mjs";
 import { log } from "./groups/log.mjs";
 import { read } from "./groups/read.mjs";
-import { sandbox } from "./groups/sandbox.mjs";
+import { build, sandbox } from "./groups/sandbox.mjs";
 import { scaling } from "./groups/scaling.mjs";
 import { search } from "./groups/search.mjs";
 import { shell } from "./groups/shell.mjs";
@@ -24,7 +24,7 @@ import { Lab, thisBuild } from "./support/lab.mjs";
 import { formatTable, isMissed } from "./support/report.mjs";
 
 /** @type {Record<string, (lab: Lab) => Promise<import("./support/report.mjs").Row[]>>} */
-const groups = { start, shell, sandbox, idle, flood, read, search, jobs, log, soak, http, neighbour, tenants, scaling, gateway };
+const groups = { start, shell, sandbox, build, idle, flood, read, search, jobs, log, soak, http, neighbour, tenants, scaling, gateway };
 
 const known = Object.keys(groups);
 const { values, positionals } = parseArgs({ options: { against: { type: "string" } }, allowPositionals: true });

@@ -18,7 +18,7 @@ namespace bulkhead::testing {
 namespace {
 
 constexpr int idle_actors = 6;  // The tree down to the session, and the call that asks.
-const std::size_t max_spare_keepers = is_sandboxed() ? 3 : 2;  // One more holds the network.
+const std::size_t max_spare_keepers = is_sandboxed() ? 4 : 2;  // Two more have it standing.
 
 /// A server hides its descriptors from its own user. All servers must share the namespace, or one
 /// could not see into the processes that another has left.
@@ -45,14 +45,16 @@ std::map<pid_t, std::string> processes_of(const scratch& place) {
   return found;
 }
 
-/// By kind. The sockets that spare keepers may account for are left out.
+/// By kind. The sockets that spare keepers may account for are left out, and one audit journal.
 std::multiset<std::string> descriptors_of(pid_t pid) {
   std::multiset<std::string> kinds;
   std::size_t sockets = 0;
+  std::size_t journals = 0;
   for (const auto& fd : fs::directory_iterator{fmt::format("/proc/{}/fd", pid)}) {
     std::error_code closed;
     const std::string target = fs::read_symlink(fd, closed);
     if (target.starts_with("socket") && ++sockets <= max_spare_keepers) continue;
+    if (target.find("/registry/journals/") != std::string::npos && ++journals == 1) continue;
     kinds.insert(target.starts_with("anon")
                      ? target
                      : target.substr(0, target.find_first_of(":0123456789")));
@@ -152,7 +154,16 @@ void audit_leaks(const std::vector<server*>& servers, const scratch& place) {
     for (auto* mcp : servers) strays.erase(mcp->pid());
     if (const auto spares = idle_keepers(place);
         spares.size() <= max_spare_keepers * servers.size()) {
-      for (const auto& spare : spares) strays.erase(spare.pid);
+      for (const auto& spare : spares) {
+        strays.erase(spare.pid);
+        // With the sandbox that it has standing.
+        for (const auto& warden : os::descendants_of(spare.pid)) {
+          std::erase_if(strays, [&](const auto& each) {
+            return each.first == warden.pid ? each.second == "bulkhead-warden\n"
+                                            : each.second == "bulkhead-holder\n";
+          });
+        }
+      }
     }
     return strays.empty();
   });

@@ -77,6 +77,8 @@ TEST_CASE("git runs the editor that a command chooses, however it does") {
       "git -c core.editor=" + reword + " rebase -i @~",
       "EDITOR='sed -i 1s/old/new/' git -c sequence.editor='sed -i 1s/pick/r/' rebase -i @~");
   CAPTURE(command);
+  // The sandbox lets no command store a setting that names a program, but heeds the user's own.
+  if (command.starts_with("git config")) shell(place, command.substr(0, command.rfind(';')));
 
   CHECK(mcp.run(command)["exit_code"] == 0);
 

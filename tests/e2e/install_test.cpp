@@ -75,6 +75,11 @@ TEST_CASE("install writes the unit and the profile, and then has nothing to do")
   CHECK_THAT(host.read("asked"), !has("start") && !has("reload"));
 }
 
+TEST_CASE("the operator is told of the sandbox, until the settings say whether they want it") {
+  CHECK_THAT(machine{}.install().out, has("If it administers this machine"));
+  CHECK_THAT(machine{"sandbox.enabled = false"}.install().out, !has("administers"));
+}
+
 TEST_CASE("the knowledge profile lets the tunnel carry more") {
   const machine host{"profile = 'knowledge'"};
   host.install();

@@ -260,14 +260,14 @@ TEST_CASE("a terminal works below a state folder whose path is too long for a so
   const auto state = (place.base / std::string(200, 's')).string();
   const auto call = [&](const std::string& words) {
     return shell(place, fmt::format("{} call {} --json --state-dir {} {} || true", BULKHEAD_PROGRAM,
-                                    words, state, is_sandboxed() ? "--sandbox" : ""));
+                                    words, state, is_sandboxed() ? "" : "--no-sandbox"));
   };
   const std::string job =
       json::parse(call("job_start interactive=true command='read a; exit $a'"))["job_id"];
   CHECK(json::parse(call("job_input text=$'5\\n' until=never job_id=" + job))["exit_code"] == 5);
 }
 
-TEST_CASE("with no terminal to be had, a job fails and says so") {
+TEST_CASE("with no terminal to be had, a job fails and says so", "[unconfined]") {
   const scratch place;
   server mcp{place, after_mounting("mount -t devpts -o newinstance,max=1,ptmxmode=666 none "
                                    "/dev/pts; mount --bind /dev/pts/ptmx /dev/ptmx")};

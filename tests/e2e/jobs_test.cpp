@@ -134,7 +134,7 @@ TEST_CASE("a repeated key returns its job even after the job's folder has gone")
   CHECK(mcp.call("job_start", start).error == "not_found");
 }
 
-TEST_CASE("a time limit is the shell's, and spares what it leaves running", "[leftovers]") {
+TEST_CASE("a time limit is the shell's, and spares what it leaves running") {
   const scratch place;
   server mcp{place};
   mcp.start("(sleep 1.2; touch survived) &", {{"timeout_ms", 1000}});

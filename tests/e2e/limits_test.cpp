@@ -89,7 +89,7 @@ TEST_CASE("a limit holds while no server runs, and for a job that was queued") {
   CHECK(second.await_end(queued)["limit"] == "memory");
 }
 
-TEST_CASE("a limit holds for what a shell left running", "[leftovers]") {
+TEST_CASE("a limit holds for what a shell left running") {
   const scratch place{memory_limit};
   server mcp{place};
   const auto job = mcp.run('(' + until_exists("go") + ';' + holding(200) + ") &").string("job_id");
@@ -114,7 +114,8 @@ TEST_CASE("commands are the kernel's first choice when memory runs out, and keep
   CHECK(os::read_proc(mcp.pid(), "oom_score_adj") == ours);
 }
 
-TEST_CASE("a KILL is put down to memory only if the kernel killed, and this is what filled it") {
+TEST_CASE("a KILL is put down to memory only if the kernel killed, and this is what filled it",
+          "[namespaces]") {
   const scratch place;
   // The kernel's figures are stood in for. Bubblewrap wants one /proc with nothing mounted on it.
   place.write("vmstat", "nr_free_pages 1\noom_kill 3\n");

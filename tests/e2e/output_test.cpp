@@ -181,10 +181,6 @@ TEST_CASE("ended jobs expire by themselves, and free their keys") {
 
   CHECK(mcp.status(ended).error == "not_found");
   CHECK(mcp.status(live)["state"] == "running");
-  if (is_sandboxed()) {  // It ends what a shell leaves behind.
-    CHECK(eventually([&] { return mcp.status(lingering).error == "not_found"; }));
-  } else {
-    CHECK(mcp.await_end(lingering)["processes_left"] == 1);
-  }
+  CHECK(mcp.await_end(lingering)["processes_left"] == 1);
   CHECK(mcp.start("false", {{"idempotency_key", "once"}}) != ended);
 }

@@ -136,7 +136,8 @@ TEST_CASE("a command whose keeper is killed is reported and swept up") {
 TEST_CASE("a command that has stopped its keeper can still be cancelled") {
   const scratch place;
   server mcp{place};
-  const std::string command = "kill -STOP $PPID; echo $BULKHEAD_JOB_ID $$ $PPID > pids; sleep 600";
+  const std::string command =
+      "exec > pids; kill -STOP $PPID; echo $BULKHEAD_JOB_ID $$ $PPID; sleep 600";
   std::vector<pid_t> pids;
 
   SECTION("as a call") {
@@ -154,7 +155,7 @@ TEST_CASE("a command that has stopped its keeper can still be cancelled") {
   CHECK(eventually([&] { return !any_alive(pids); }));
 }
 
-TEST_CASE("what a command leaves running is reported and can be ended", "[leftovers]") {
+TEST_CASE("what a command leaves running is reported and can be ended") {
   const scratch place;
   server mcp{place};
 
@@ -257,7 +258,6 @@ TEST_CASE("a command that cannot be run says why") {
 
 TEST_CASE("without bash a command fails to spawn and a job records why") {
   const scratch place;
-  write_script(place, "bwrap", R"(exec /usr/bin/bwrap "$@")");
   server mcp{place, {.env = {"PATH=" + (place.base / "bin").string()}}};
   CHECK(mcp.run("true").error == "spawn_failed");
   const auto job = mcp.await_end(mcp.start("true"));
@@ -270,8 +270,7 @@ TEST_CASE("killing the keeper that was started ahead of need costs no command") 
   server mcp{place, {.env = {marked_path(place)}}};
   mcp.run("true");
   std::vector<os::process_entry> spares;
-  // The spare, and the command's own or, with a sandbox, the one that holds the network.
-  constexpr std::size_t expected = 2;
+  constexpr std::size_t expected = 2;  // The spare, and the command's own.
   REQUIRE(eventually([&] { return (spares = idle_keepers(place)).size() == expected; }));
   for (const auto& spare : spares) {
     os::send_signal(spare, SIGKILL);
@@ -281,7 +280,7 @@ TEST_CASE("killing the keeper that was started ahead of need costs no command") 
   CHECK(mcp.run("echo fine")["stdout"] == "fine\n");
 }
 
-TEST_CASE("a keeper serves the next command only if nothing is left of the last", "[leftovers]") {
+TEST_CASE("a keeper serves the next command only if nothing is left of the last", "[unconfined]") {
   const scratch place;
   server mcp{place};
   const auto keeper_of = [&](const std::string& command, json arguments = json::object()) {
@@ -322,7 +321,7 @@ TEST_CASE("a command has nothing of the one that its keeper ran before") {
   CHECK(mcp.await_end(mcp.start("exit 5"))["exit_code"] == 5);
 }
 
-TEST_CASE("a stranger who holds a command's output cannot spoil its keeper", "[leftovers]") {
+TEST_CASE("a stranger who holds a command's output cannot spoil its keeper", "[unconfined]") {
   const scratch place;
   server mcp{place};
   const auto shell =

@@ -29,7 +29,7 @@ TEST_CASE("a server whose state folder was replaced accepts no job") {
   CHECK(mcp.call("runtime_status")["healthy"] == false);
 }
 
-TEST_CASE("jobs start, end and are cancelled with no inotify watch to be had") {
+TEST_CASE("jobs start, end and are cancelled with no inotify watch to be had", "[namespaces]") {
   const scratch place;
   server mcp{place,
              {.program = {"unshare", "-Ur", "sh", "-c",
@@ -73,8 +73,7 @@ TEST_CASE("a job that has started is never refused for want of a place to wait")
   CHECK_THAT(started.text, has("did not wait"));
 }
 
-TEST_CASE("jobs that leave processes have a quota, and one refused leaves no trace",
-          "[leftovers]") {
+TEST_CASE("jobs that leave processes have a quota, and one refused leaves no trace") {
   const scratch place{"[jobs]\nmax_running = 1\nmax_queued = 0"};
   server mcp{place};
   const auto kept = mcp.run("sleep 600 &").string("job_id");
@@ -89,7 +88,7 @@ TEST_CASE("jobs that leave processes have a quota, and one refused leaves no tra
   CHECK(mcp.run("sleep 600 &").error.empty());
 }
 
-TEST_CASE("a job that ends cleanly sets off no sweep", "[leftovers]") {
+TEST_CASE("a job that ends cleanly sets off no sweep") {
   const scratch place;
   server mcp{place};
   const auto job = mcp.run("(" + until_exists("go") + ") &").string("job_id");
@@ -134,7 +133,7 @@ TEST_CASE("a broken link in place of the settings file is an error") {
              has("config.toml") && has("exit 2"));
 }
 
-TEST_CASE("below the free-space floor no job is accepted, and all else goes on") {
+TEST_CASE("below the free-space floor no job is accepted, and all else goes on", "[namespaces]") {
   const scratch place{"jobs.min_free_bytes = 2000000"};
   server mcp{place, after_mounting("mkdir ../state; mount -t tmpfs -o size=4m none ../state")};
   const json key{{"idempotency_key", "first"}};

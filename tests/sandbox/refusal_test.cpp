@@ -36,50 +36,33 @@ program_options with_only(const scratch& place, std::initializer_list<const char
 
 }  // namespace
 
-TEST_CASE("without bubblewrap") {
+TEST_CASE("with neither namespaces nor Landlock", "[namespaces]") {
   const scratch place;
-  check_nothing_runs(place, with_only(place, {"bash"}), "apt install bubblewrap");
+  refuse_landlock();
+  SECTION("as user namespaces are off") {
+    check_nothing_runs(place, without_namespaces(), "user.max_user_namespaces");
+  }
+  SECTION("as in a container") {
+    check_nothing_runs(
+        place, after_mounting("mount -t tmpfs none /proc/fs; exec unshare -Ur \"$0\" \"$@\""),
+        "nothing masked");
+  }
 }
 
-TEST_CASE("with a bubblewrap that is too old, or does nothing") {
+TEST_CASE("under Ubuntu's restriction, Landlock stands in and doctor says why", "[namespaces]") {
   const scratch place;
-  const auto [script, remedy] = GENERATE(table<std::string, std::string>(
-      {{R"([[ $* != *--disable-userns* ]] && exec /usr/bin/bwrap "$@"; echo 'bwrap: Unknown option --disable-userns' >&2; exit 1)",
-        "0.8 or later"},
-       {"exit 0", "it gave no reason"}}));
-  write_script(place, "bwrap", script);
-  check_nothing_runs(place, with_scripts(place), remedy);
-}
-
-TEST_CASE("with a bubblewrap that hangs") {
-  const scratch place;
-  write_script(place, "bwrap", "sleep 600");
-  CHECK_THAT(check_report(place, {"doctor"}, with_scripts(place)).reason("sandbox"),
-             has("it hung"));
-}
-
-TEST_CASE("with user namespaces turned off") {
-  const scratch place;
-  check_nothing_runs(place, after_mounting("echo 0 > /proc/sys/user/max_user_namespaces"),
-                     "user.max_user_namespaces");
-}
-
-TEST_CASE("under Ubuntu's restriction on user namespaces") {
-  const scratch place;
-  // Its sysctl, and what bubblewrap says there.
-  write_script(place, "bwrap", "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1");
-  auto options = after_mounting(
+  const auto options = after_mounting(
       "mkdir -p ../kernel/random; cat /proc/sys/kernel/random/boot_id > ../kernel/random/boot_id;"
       "echo 1 > ../kernel/apparmor_restrict_unprivileged_userns; mount --bind ../kernel "
       "/proc/sys/kernel");
-  options.env = with_scripts(place).env;
-  check_nothing_runs(place, options, "AppArmor");
+  CHECK_THAT(check_report(place, {"doctor"}, options).reason("sandbox"),
+             has("landlock") && has("AppArmor"));
 }
 
-TEST_CASE("with a network asked for that cannot be had") {
+TEST_CASE("with a network asked for that cannot be had", "[namespaces]") {
   const scratch place{"sandbox.network = true"};
   SECTION("no slirp4netns") {
-    check_nothing_runs(place, with_only(place, {"bash", "bwrap"}), "apt install slirp4netns");
+    check_nothing_runs(place, with_only(place, {"bash"}), "apt install slirp4netns");
   }
   SECTION("no device") {
     check_nothing_runs(place, after_mounting("mount -t tmpfs none /dev/net"), "/dev/net/tun");
@@ -97,11 +80,9 @@ TEST_CASE("a root that has gone is named") {
 
 TEST_CASE("settings that would open the sandbox, or that it cannot honour, stop start-up") {
   const auto [text, complaint] = GENERATE(table<std::string, std::string>(
-      {{"roots = ['~']", "server's own"},
-       {"roots = ['/']", "server's own"},
+      {{"roots = ['/']", "--no-sandbox"},
        {"roots = ['state/jobs']", "server's own"},
-       {"shell.secret_env.A = 'file:root/key'", "root/key"},
-       {"sandbox.read_roots = ['~']", "server's own"},
+       {"sandbox.devices = ['/etc/*']", "paths in /dev"},
        {"sandbox.read_roots = ['/proc/self']", "server's own"},
        {"sandbox.read_roots = ['root/key']", "inside a root"},
        {"sandbox.read_roots = ['root/link']", "link that sandboxed commands can change"},
@@ -121,22 +102,35 @@ TEST_CASE("settings that would open the sandbox, or that it cannot honour, stop 
   CHECK_THAT(refused.err, has(complaint));
 }
 
-TEST_CASE("the settings file can turn it on, and the operator's commands work with it") {
-  const scratch place{"\xEF\xBB\xBF[sandbox]\r\n\r\nenabled = true\r\n"};
-  const auto bulkhead = [&](const std::string& words) {
-    return shell(place, fmt::format("{} {} --config ../config.toml --state-dir ../state",
-                                    BULKHEAD_PROGRAM, words));
-  };
-  CHECK_THAT(bulkhead("call shell_run command='echo $HOME'"), has("/home/sandbox"));
-  bulkhead("call job_start command=true name=confined");
-  CHECK_THAT(bulkhead("jobs list"), has("confined"));
-  CHECK_THAT(bulkhead("doctor"), has("pass  sandbox"));
-  CHECK(check_report{place, {"smoke"}}.with_status("fail").empty());
-  CHECK_THAT(run_program(place, {"client-config", "codex"}).out, has("--sandbox"));
+TEST_CASE("it is on unless a flag or the settings turn it off") {
+  const auto [text, flag, is_on] = GENERATE(table<std::string, std::string, bool>(
+      {{"", "", true},
+       {"[sandbox]\nnetwork = false", "", true},
+       {"", "--no-sandbox", false},
+       {"\xEF\xBB\xBF[sandbox]\r\n\r\nenabled = false\r\n", "", false},
+       {"sandbox.enabled = false", "--sandbox", true}}));
+  const scratch place{text};
+  CAPTURE(text, flag);
+  const program_options options{.flags =
+                                    flag.empty() ? std::vector<std::string>{} : std::vector{flag}};
+  CHECK(server{place, options}.run("cat ../config.toml")["exit_code"] == (is_on ? 1 : 0));
+  CHECK(run_program(place, {"call", "runtime_status"}, "", options)
+            .out.find(is_on ? "sandbox: on" : "sandbox: off") != std::string::npos);
+  CHECK_THAT(run_program(place, {"client-config", "codex"}, "", options).out, has(flag));
 }
 
-TEST_CASE("doctor notices a sandbox that is described and not turned on") {
-  const scratch place{"[sandbox]\nnetwork = false"};
-  CHECK_THAT(shell(place, BULKHEAD_PROGRAM " doctor --config ../config.toml --state-dir ../state"),
-             has("lacks `enabled = true`"));
+TEST_CASE("the operator's commands work with it") {
+  const scratch place;
+  run_program(place, {"call", "job_start", "command=true", "name=confined"});
+  CHECK_THAT(run_program(place, {"jobs", "list"}).out, has("confined"));
+  CHECK(check_report{place, {"doctor"}}.with_status("fail").empty());
+  CHECK(check_report{place, {"smoke"}}.with_status("fail").empty());
+}
+
+TEST_CASE("a secret's file inside a root is hidden") {
+  const scratch place{"shell.secret_env.A = 'file:root/keys/a'"};
+  write_private(place.root / "keys/a", "a-secret");
+  server mcp{place};
+  CHECK(mcp.run("base64 keys/a || mv keys moved || ln keys/a b || rm keys/a")["exit_code"] == 1);
+  CHECK(mcp.run("echo fine > keys/b; cat keys/b")["stdout"] == "fine\n");
 }

@@ -22,7 +22,7 @@ std::string check_report::with_status(const std::string& wanted) const {
 
 std::string check_report::reason(const std::string& name) const {
   for (const auto& check : fields.at("checks")) {
-    if (check["name"] == name) return check.value("reason", "");
+    if (check["name"] == name) return check.value("reason", check.value("detail", ""));
   }
   throw std::runtime_error{"there is no check " + name};
 }

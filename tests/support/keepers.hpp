@@ -31,7 +31,9 @@ inline std::vector<os::process_entry> idle_keepers(const scratch& place) {
   auto keepers = keepers_of(place);
   std::erase_if(keepers, [](const os::process_entry& each) {
     const auto keeper = os::identify(each.pid);
-    return !keeper || os::has_open(*keeper, "/jobs/") || !os::descendants_of(each.pid).empty();
+    const std::size_t wardens = is_sandboxed() ? 1 : 0;
+    return !keeper || os::has_open(*keeper, "/jobs/") ||
+           os::descendants_of(each.pid).size() > wardens;
   });
   return keepers;
 }

@@ -11,7 +11,9 @@
 
 int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);  // Tests write to servers that they have killed.
-  if (bulkhead::testing::is_sandboxed()) bulkhead::testing::become_ordinary_user();
+  using namespace bulkhead::testing;
+  if (is_sandboxed()) become_ordinary_user();
+  if (is_sandboxed() && !has_namespaces()) refuse_namespaces();
   Catch::Session session;
   session.configData().filenamesAsTags = true;  // Catch2 3's discovery passes on no such flag.
   return session.run(argc, argv);

@@ -15,6 +15,14 @@ program_options after_mounting(const std::string& script) {
                       BULKHEAD_PROGRAM}};
 }
 
+program_options without_namespaces() {
+  return {
+      .program = {
+          "unshare", "-Uc", "--keep-caps", "sh", "-ec",
+          R"(echo 0 > /proc/sys/user/max_user_namespaces; exec setpriv --ambient-caps=-all "$0" "$@")",
+          BULKHEAD_PROGRAM}};
+}
+
 pid_t start_program(const scratch& place, const std::vector<std::string>& arguments,
                     const program_options& options, std::vector<int> standard_streams) {
   os::spawn_request request{.program = "env",
@@ -30,9 +38,10 @@ pid_t start_program(const scratch& place, const std::vector<std::string>& argume
                             {command, arguments.end()}}) {
     request.argv.insert(request.argv.end(), words.begin(), words.end());
   }
-  const std::set<std::string> with_workspace{"serve", "call", "smoke", "doctor", "client-config"};
-  if (is_sandboxed() && with_workspace.contains(arguments.at(0)))
-    request.argv.emplace_back("--sandbox");
+  const std::set<std::string> with_commands{"serve", "call", "smoke", "doctor"};
+  if (!is_sandboxed() && with_commands.contains(arguments.at(0)) &&
+      std::ranges::count(request.argv, "--sandbox") == 0)
+    request.argv.emplace_back("--no-sandbox");
   return os::spawn(request);
 }
 

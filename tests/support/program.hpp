@@ -17,6 +17,9 @@ struct program_options {
 /// Runs a shell script in new user and mount namespaces, and then the program in them.
 program_options after_mounting(const std::string& script);
 
+/// Has the kernel refuse the program user namespaces.
+program_options without_namespaces();
+
 /// Starts `bulkhead ARGUMENTS` in the scratch's root, on its settings and state.
 pid_t start_program(const scratch& place, const std::vector<std::string>& arguments,
                     const program_options& options, std::vector<int> standard_streams);

@@ -2,6 +2,7 @@
 
 #include <grp.h>
 #include <sched.h>
+#include <seccomp.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -9,8 +10,10 @@
 #include <climits>
 #include <cstdlib>
 #include <filesystem>
+#include <set>
 #include <sstream>
 
+#include "base/path.hpp"
 #include "base/process.hpp"
 
 namespace bulkhead::testing {
@@ -49,31 +52,60 @@ pid_t parent_of(pid_t pid) {
   return entry ? entry->parent : no_process;
 }
 
-pid_t init_of(const std::string& job) {
-  for (const auto& process : os::all_processes()) {
+std::string pid_namespace_of(pid_t pid) {
+  return os::link_target("/proc/" + std::to_string(pid) + "/ns/pid").value_or("");
+}
+
+/// The processes of that job and their ancestors have all the numbers that it can know.
+pid_t find_in(const std::string& job, pid_t inner) {
+  std::set<std::string> spaces;
+  const auto processes = os::all_processes();
+  for (const auto& process : processes) {
     if (os::read_proc(process.pid, "environ").find(job) == std::string::npos) continue;
-    auto pid = process.pid;
-    while (inner_pid(pid) > 1) pid = parent_of(pid);
-    if (inner_pid(pid) == 1) return pid;
+    for (auto pid = process.pid; pid != no_process && pid != 0; pid = parent_of(pid)) {
+      if (inner_pid(pid) == inner) return pid;
+      if (os::read_proc(pid, "comm") == "bulkhead-warden\n") break;
+    }
+    spaces.insert(pid_namespace_of(process.pid));
+  }
+  for (const auto& process : processes) {
+    if (inner_pid(process.pid) == inner && spaces.contains(pid_namespace_of(process.pid)))
+      return process.pid;
   }
   return no_process;
 }
 
 pid_t outer_pid(const std::string& job, pid_t inner) {
-  auto init = init_of(job);
+  auto pid = has_namespaces() ? no_process : inner;
   // An environment reads as empty for a moment of each exec.
-  for (int looks = 0; looks < 5 && init == no_process; ++looks) init = init_of(job);
-  if (inner == 1) return parent_of(parent_of(init));
-  for (const auto& process : os::descendants_of(init)) {
-    if (inner_pid(process.pid) == inner) return process.pid;
-  }
-  return no_process;
+  for (int looks = 0; looks < 5 && pid == no_process; ++looks) pid = find_in(job, inner);
+  return os::read_proc(pid, "comm") == "bulkhead-warden\n" ? parent_of(pid) : pid;
+}
+
+void refuse(int call, int error) {
+  auto* filter = seccomp_init(SCMP_ACT_ALLOW);
+  seccomp_rule_add(filter, SCMP_ACT_ERRNO(error), call, 0);
+  if (seccomp_load(filter) != 0) throw std::runtime_error{"seccomp"};
+  seccomp_release(filter);
 }
 
 }  // namespace
 
 bool is_sandboxed() {
   return std::getenv("BULKHEAD_TEST_SANDBOX") != nullptr;
+}
+
+bool has_namespaces() {
+  const char* kind = std::getenv("BULKHEAD_TEST_SANDBOX");
+  return kind != nullptr && std::string_view{kind} != "landlock";
+}
+
+void refuse_namespaces() {
+  refuse(SCMP_SYS(unshare), EPERM);
+}
+
+void refuse_landlock() {
+  refuse(SCMP_SYS(landlock_create_ruleset), ENOSYS);
 }
 
 void become_ordinary_user() {

@@ -7,6 +7,7 @@
 
 #include "base/process.hpp"
 #include "base/time.hpp"
+#include "sandbox/scratch.hpp"
 
 namespace bulkhead::testing {
 namespace {
@@ -66,8 +67,8 @@ scratch::~scratch() {
   // Keepers are still writing the exits of what was just killed.
   eventually([&] {
     std::error_code error;
-    fs::remove_all(base, error);
-    return !error;
+    os::remove_tree(base);
+    return !fs::exists(base, error);
   });
   os::sweep(marker_of(base), {});  // A standby may have started a queued job meanwhile.
 }

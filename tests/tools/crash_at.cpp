@@ -23,9 +23,9 @@ namespace {
 namespace fs = std::filesystem;
 
 bool is_step(pid_t thread) {
-  static const std::set<std::uint64_t> on_descriptors{SYS_write,     SYS_writev,    SYS_pwrite64,
-                                                      SYS_sendto,    SYS_fsync,     SYS_fdatasync,
-                                                      SYS_ftruncate, SYS_fallocate, SYS_bind};
+  static const std::set<std::uint64_t> on_descriptors{
+      SYS_write, SYS_writev,    SYS_pwrite64,  SYS_sendto,    SYS_sendmsg,
+      SYS_fsync, SYS_fdatasync, SYS_ftruncate, SYS_fallocate, SYS_bind};
   static const std::set<std::uint64_t> others{
 #ifdef SYS_mkdir
       SYS_mkdir,   SYS_link,   SYS_unlink,   SYS_rename,

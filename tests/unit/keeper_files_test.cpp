@@ -84,20 +84,26 @@ TEST_CASE("a log keeps its newest bytes at their absolute offsets, within its ca
 TEST_CASE("a confined launch is read as it was written, and is left to a keeper that knows of it") {
   const launch confined{.command = "true",
                         .limits = {1 << 20, 8, milliseconds{500}},
-                        .sandbox = confinement{"/state/x",
-                                               {"/a", "/b\nc"},
-                                               {"/r"},
-                                               {"/opt/h"},
-                                               {{"/link", "/a"}},
-                                               true,
-                                               "ann",
-                                               "staff"}};
+                        .sandbox = confinement{.folder = "/state/x",
+                                               .roots = {"/a", "/b\nc"},
+                                               .read_roots = {"/r"},
+                                               .hidden = {"/opt/h"},
+                                               .aliases = {{"/link", "/a"}},
+                                               .devices = {"/dev/a*"},
+                                               .has_network = true,
+                                               .max_scratch_bytes = 5,
+                                               .retention = milliseconds{6},
+                                               .user = "ann",
+                                               .group = "staff",
+                                               .home = "/h",
+                                               .toolchains = {"/h/bin"},
+                                               .granted = {{"/g"}, {"/w"}},
+                                               .allow_flags = " -a"}};
 
   const auto read = os::read_launch(os::to_record(confined));
 
   CHECK(os::to_record(read) == os::to_record(confined));
-  CHECK(read.sandbox.value().roots == confined.sandbox->roots);
-  CHECK(read.sandbox->aliases.at(0).target == "/a");
+  CHECK(read.sandbox == confined.sandbox);
   CHECK(read.limits.cpu_time == milliseconds{500});
   const launch direct{.argv = {"/bin/echo", "", "a b"}};
   CHECK(os::read_launch(os::to_record(direct)).argv == direct.argv);

@@ -19,6 +19,7 @@ class tree {
       : settings_(cli::adopt_settings({.config = place.config,
                                        .state_dir = place.state,
                                        .roots = {place.root},
+                                       .sandbox = false,
                                        .runner_kinds = cli::runners_of(cli::all_parts())})) {}
 
   const scratch place;

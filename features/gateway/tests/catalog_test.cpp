@@ -278,5 +278,6 @@ TEST_CASE("doctor warns that an unsandboxed agent can approve for itself") {
   catalog_admin{place}.discover(
       {{"name", "a"}, {"version", "1"}, {"url", "https://example.com/mcp"}});
   CHECK_THAT(check_report(place, {"doctor"}).with_status("pass"), has("catalog governance audit"));
-  CHECK_THAT(shell(place, BULKHEAD_PROGRAM " doctor --state-dir ../state"), has("approval issue"));
+  CHECK_THAT(shell(place, BULKHEAD_PROGRAM " doctor --no-sandbox --state-dir ../state"),
+             has("approval issue"));
 }

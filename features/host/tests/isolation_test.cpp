@@ -40,7 +40,7 @@ TEST_CASE("processes are apart: /proc, signals, and a dev server") {
   pids.push_back(host.pid());
 
   CHECK(host.run("bob", "curl -s localhost:8000")["exit_code"] == 7);
-  CHECK(host.run("bob", "echo /proc/[0-9]*; ss -Hltn")["stdout"] == "/proc/1 /proc/2\n");
+  CHECK(host.run("bob", "pgrep python; ss -Hltn")["stdout"] == "");
   for (const auto pid : pids) {
     REQUIRE(is_alive(pid));
     CHECK(host.run("bob", fmt::format("kill -KILL {}", pid))["exit_code"] == 1);
@@ -131,4 +131,15 @@ TEST_CASE("the host refuses to stay root") {
   CHECK(refused.status == 2);
   CHECK_THAT(refused.err, has("refuses to stay root"));
   CHECK_FALSE(fs::exists(place.state));
+}
+
+TEST_CASE("a tenant cannot ask to leave the sandbox, and makes no namespace of its own") {
+  const two_tenants place;
+  hosted host{place};
+  const auto asked =
+      host.call("bob", "shell_run", {{"command", "touch ran"}, {"unsandboxed", true}});
+  CHECK(asked.error == "denied");
+  CHECK_THAT(asked.text, !has("bulkhead allow"));
+  CHECK(host.run("bob", "unshare -U true")["exit_code"] == 1);
+  CHECK(host.run("bob", "touch .mcp.json")["blocked"].size() == 1);
 }

@@ -120,10 +120,9 @@ TEST_CASE("smoke and doctor cover the host") {
   run_program(place, {"token", "create", "gone"});
   CHECK_THAT(check_report(place, {"doctor"}).reason("tokens"), has("tenants.gone"));
 
-  write_script(place, "bwrap", "exit 1");
-  CHECK(check_report(place, {"smoke"}, with_scripts(place)).with_status("fail") == "host_tenants");
-  CHECK_THAT(check_report(place, {"doctor"}, with_scripts(place)).reason("tenants"),
-             has("bubblewrap failed"));
+  CHECK(check_report(place, {"smoke"}, without_namespaces()).with_status("fail") == "host_tenants");
+  CHECK_THAT(check_report(place, {"doctor"}, without_namespaces()).reason("tenants"),
+             has("only namespaces keep tenants apart") && has("user.max_user_namespaces"));
 }
 
 TEST_CASE("install writes the host's unit and nginx's file, and takes them away again") {

@@ -72,9 +72,9 @@ TEST_CASE("a stale pin or a missing sandbox runs nothing") {
     CHECK_THAT(hub.call("video_probe", clip).text, has("denied") && has("stale"));
   }
   SECTION("no sandbox") {
-    write_script(place, "bwrap", "echo 'no namespaces' >&2; exit 1");
-    auto hub = hub_in(place, with_scripts(place));
-    CHECK_THAT(finished(hub, "video_probe", clip).text, has("denied") && has("no namespaces"));
+    refuse_landlock();
+    auto hub = hub_in(place, without_namespaces());
+    CHECK_THAT(finished(hub, "video_probe", clip).text, has("denied") && has("refused namespaces"));
   }
 }
 

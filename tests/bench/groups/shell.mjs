@@ -1,13 +1,18 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+
 import { startSpawnTimer } from "../support/floor.mjs";
 import { timeEach } from "../support/timing.mjs";
 
 const rounds = 40;
 const callsPerRound = 25;
 
-/** The round trip of the shortest command there is. */
+/** The round trip of the shortest command there is, with no sandbox. */
 export async function shell(lab) {
   const timeSpawns = startSpawnTimer(lab, ["bash", "-c", "true"]);
-  const bulkhead = await lab.bulkhead();
+  const settings = join(lab.folder, "unconfined.toml");
+  writeFileSync(settings, "sandbox.enabled = false"); // 0.2.0 has no flag for it.
+  const bulkhead = await lab.bulkhead("state", ["--config", settings]);
   const commands = await lab.mcpServerCommands();
   const timeCalls = (server, tool) =>
     timeEach(callsPerRound, () => server.call(tool, { command: "true" }));
@@ -17,7 +22,7 @@ export async function shell(lab) {
     { ours: () => timeCalls(bulkhead, "shell_run") },
     { floor: () => timeSpawns(callsPerRound), peer: () => timeCalls(commands, "run_command") },
   );
-  const measured = { name: "`shell_run true`", value: ours, unit: "ms" };
+  const measured = { name: "Unconfined `shell_run true`", value: ours, unit: "ms" };
   return [
     { ...measured, versus: { name: "bare `bash -c true`", value: floor }, maxRatio: 1.25, headline: "Time of shell_run true" },
     { ...measured, versus: { name: "mcp-server-commands", value: peer } },

@@ -1,10 +1,14 @@
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 
 const source = fileURLToPath(new URL("time_spawn.c", import.meta.url));
+
+/** For a peer that may call home: a network namespace with loopback alone. */
+export const offline = ["unshare", "-Urn", "sh", "-ec", 'PATH=$PATH:/usr/sbin ip link set lo up; exec "$0" "$@"'];
 
 /**
  * Starts a timer of bare `posix_spawn` and `waitpid`: the least that running a program can cost.
@@ -12,12 +16,14 @@ const source = fileURLToPath(new URL("time_spawn.c", import.meta.url));
  * and the next contender would pay for that.
  * @param {import("./lab.mjs").Lab} lab
  * @param {string[]} argv
+ * @param {string[]} [wrapper] What the timer itself runs under.
  * @returns {(count: number) => Promise<number[]>} Gives the milliseconds of each run.
  */
-export function startSpawnTimer(lab, argv) {
+export function startSpawnTimer(lab, argv, wrapper = []) {
   const program = join(lab.folder, "time_spawn");
-  execFileSync("cc", ["-O2", "-o", program, source]);
-  const timer = spawn(program, argv, { cwd: lab.root, env: lab.env, stdio: ["pipe", "pipe", "inherit"] });
+  if (!existsSync(program)) execFileSync("cc", ["-O2", "-o", program, source]);
+  const [first, ...rest] = [...wrapper, program, ...argv];
+  const timer = spawn(first, rest, { cwd: lab.root, env: lab.env, stdio: ["pipe", "pipe", "inherit"] });
   lab.closeWithIt({ close: () => timer.kill() });
   const answers = createInterface({ input: timer.stdout })[Symbol.asyncIterator]();
   return async (count) => {

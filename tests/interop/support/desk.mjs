@@ -16,9 +16,9 @@ export class Desk {
 
   /**
    * @param {import("node:test").TestContext} test
-   * @param {string} settings
+   * @param {string} [settings]
    */
-  constructor(test, settings) {
+  constructor(test, settings = "") {
     mkdirSync(this.root);
     writeFileSync(this.flags[1], settings);
     test.after(async () => {

@@ -33,7 +33,7 @@ export class Workspace {
 
   /**
    * @param {import("./clients.mjs").ClientKind} kind
-   * @param {boolean} [isHosted] It is a tenant of a host, and so sandboxed.
+   * @param {boolean} [isHosted] It is a tenant of a host.
    */
   constructor(kind, isHosted = false) {
     this.isHosted = isHosted;
@@ -92,7 +92,7 @@ export class Workspace {
   async recordedPid() {
     await until("the command has recorded a pid", () => this.has("pid"));
     const pid = Number(readFileSync(join(this.root, "pid"), "utf8"));
-    return this.isHosted ? until("its process is found", () => outerPid(pid, this.root)) : pid;
+    return until("its process is found", () => outerPid(pid, this.root));
   }
 
   async remove() {

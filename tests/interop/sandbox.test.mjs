@@ -1,0 +1,127 @@
+// Real toolchains and a browser in the default sandbox, and the official clients asking their user.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { after, describe, it } from "node:test";
+
+import { Client as StatelessClient } from "@modelcontextprotocol/client";
+import { Client as HandshakeClient } from "@modelcontextprotocol/sdk/client/index.js";
+import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+
+import { clientKinds } from "./support/clients.mjs";
+import { Desk } from "./support/desk.mjs";
+import { program } from "./support/host.mjs";
+
+const home = process.env.TOOLCHAIN_HOME;
+const conda = join(home, "miniforge");
+
+/** Each gives a prefix for a command line. None has a network. */
+const machines = {
+  namespaces: ["unshare", "-Urn"],
+  landlock: ["unshare", "-Urn", "sh", "-ec", 'ip link set lo up; echo 0 > /proc/sys/user/max_user_namespaces; exec "$0" "$@"'],
+};
+
+function run(desk, machine, env, command) {
+  const [first, ...rest] = [...machine, program, "call", "shell_run", `command=set -e; ${command}`, "timeout_ms=30000", "--json", ...desk.flags];
+  const result = JSON.parse(execFileSync(first, rest, { cwd: desk.root, env, encoding: "utf8" }));
+  assert.equal(result.exit_code, 0, JSON.stringify(result));
+  assert.equal(result.blocked, undefined, JSON.stringify(result));
+  return result.stdout;
+}
+
+function write(desk, files) {
+  for (const [name, text] of Object.entries(files)) {
+    mkdirSync(dirname(join(desk.root, name)), { recursive: true });
+    writeFileSync(join(desk.root, name), text);
+  }
+}
+
+for (const [kind, machine] of Object.entries(machines)) {
+  describe(`toolchains in the home folder, under ${kind}`, () => {
+    rmSync(join(home, ".local"), { recursive: true, force: true });
+    mkdirSync(join(home, ".local/bin"), { recursive: true });
+    symlinkSync(join(conda, "bin/uv"), join(home, ".local/bin/uv"));
+    const inHome = (desk, folders, command) =>
+      run(desk, machine, { HOME: home, PATH: `${folders.map((each) => join(home, each)).join(":")}:/usr/sbin:/usr/bin:/bin` }, command);
+    after(() => assert.deepEqual(readdirSync(home).sort(), [".local", "done", "miniforge"]));
+
+    it("conda's Python runs", (test) => {
+      const printed = inHome(new Desk(test), ["miniforge/bin"], "python3 -c 'import sys, sqlite3; print(sys.prefix)'; echo $BULKHEAD_SANDBOX ~");
+      assert.equal(printed, `${conda}\n${kind} ${home}\n`);
+    });
+
+    it("Go builds, and its cache lasts", (test) => {
+      const desk = new Desk(test);
+      write(desk, { "go.mod": "module m\n", "m.go": "package main\nfunc main() { println(6 * 7) }\n" });
+      assert.equal(inHome(desk, ["miniforge/bin"], "go build; ./m 2>&1"), "42\n");
+      assert.equal(inHome(desk, ["miniforge/bin"], "go build -v 2>&1"), "");
+    });
+
+    it("cargo builds", (test) => {
+      const desk = new Desk(test);
+      const linker = "--config 'target.\"cfg(unix)\".linker=\"cc\"'";
+      assert.equal(inHome(desk, ["miniforge/bin"], `cargo new -q p; cd p; cargo run -q ${linker}`), "Hello, world!\n");
+    });
+
+    it("uv, linked into ~/.local/bin, makes an environment", (test) => {
+      assert.equal(inHome(new Desk(test), [".local/bin"], "uv venv -q; uv run -q python -c 'print(6 * 7)'"), "42\n");
+    });
+  });
+}
+
+describe("a headless Chromium", () => {
+  const page = { "page.html": "<body><script>document.body.textContent = 6 * 7</script>" };
+  const browse = (flags) => `chromium --headless --disable-gpu ${flags} --dump-dom file://$PWD/page.html 2>/dev/null`;
+  const render = (test, machine, flags) => {
+    const desk = new Desk(test);
+    write(desk, page);
+    return run(desk, machine, { HOME: desk.folder, PATH: "/usr/sbin:/usr/bin:/bin" }, browse(flags));
+  };
+
+  it("renders a page inside its own sandbox", (test) => {
+    assert.match(render(test, ["unshare", "-Un", "--map-user=1000", "--map-group=1000"], ""), />42</);
+  });
+
+  it("renders one under Landlock, where it has no namespaces for its own", (test) => {
+    assert.match(render(test, machines.landlock, "--no-sandbox"), />42</);
+  });
+});
+
+const identity = { name: "bulkhead-interop", version: "1" };
+const capabilities = { elicitation: { form: {} } };
+const askers = [
+  (answer) => {
+    const client = new HandshakeClient(identity, { capabilities });
+    client.setRequestHandler(ElicitRequestSchema, answer);
+    return client;
+  },
+  (answer) => {
+    const client = new StatelessClient(identity, { capabilities, versionNegotiation: { mode: { pin: "2026-07-28" } } });
+    client.setRequestHandler("elicitation/create", answer);
+    return client;
+  },
+];
+
+for (const [index, kind] of clientKinds.entries()) {
+  for (const action of ["accept", "decline"]) {
+    it(`${kind.name}: an unsandboxed command follows the user's "${action}"`, async (test) => {
+      const desk = new Desk(test);
+      const shown = [];
+      const client = askers[index](({ params }) => {
+        shown.push(params.message);
+        return action === "accept" ? { action, content: { allow: true } } : { action };
+      });
+      const env = { HOME: desk.folder, PATH: "/usr/bin:/bin" };
+      await client.connect(kind.newTransport({ command: program, args: ["serve", ...desk.flags], cwd: desk.root, env, stderr: "ignore" }));
+      await client.listTools();
+      const result = await kind.callTool(client, { name: "shell_run", arguments: { command: "touch ~/outside", unsandboxed: true } });
+      await client.close();
+
+      assert.equal(shown.length, 1);
+      assert.match(shown[0], /touch ~\/outside/);
+      assert.equal(result.isError, action !== "accept");
+      assert.equal(existsSync(join(desk.folder, "outside")), action === "accept");
+    });
+  }
+}
