@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "base/utf8.hpp"
 #include "tools/files/file_writing.hpp"
 #include "tools/files/text/diff.hpp"
@@ -112,7 +114,7 @@ tool fs_edit(const workspace& place) {
                          {"dry_run", value_kind::flag, "Only show the diff."},
                          encoding_parameter("As in fs_read."),
                          expect_version_parameter()},
-          .result_fields = std::move(fields),
+          .result_fields = fields,
           .plan = plan_file_work(place, run)};
 }
 

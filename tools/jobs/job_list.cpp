@@ -58,7 +58,7 @@ tool job_list(const workspace& place) {
                           fmt::format("Default {}, at most {}.", default_limit, max_limit),
                       .minimum = 1},
                      {"cursor", value_kind::text, "The next_cursor of the last page."}},
-      .result_fields = std::move(fields),
+      .result_fields = fields,
       .plan = [](const arguments& given) {
         const auto state = given.text("state").value_or("");
         const job_query query{job_state_named(state), given.size("limit", default_limit, max_limit),

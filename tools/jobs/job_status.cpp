@@ -16,7 +16,7 @@ tool job_status(const workspace& place, const logs::shared_bookmarks& shown) {
               "exit code. With wait_ms, returns as soon as the job ends, with its last output.",
           .hints = {.read_only = true, .idempotent = true},
           .parameters = {job_id_parameter(), wait_parameter("for it to end", place)},
-          .result_fields = std::move(fields),
+          .result_fields = fields,
           .plan = [&place, shown](const arguments& given) {
             const auto wait = wait_from(given, place);
             const auto run = [id = *given.text("job_id"), wait, shown, &place](call& self) {
