@@ -16,7 +16,7 @@ async function print(server, bytes) {
 
 /** The memory that a command's output costs. */
 export async function flood(lab) {
-  const server = await lab.bulkhead();
+  const server = await lab.bulkhead("state", lab.unconfined());
   const quiet = await print(server, 1);
   const before = rssMib(statusOf(server.pid));
   const loud = await print(server, gib);

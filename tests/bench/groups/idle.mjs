@@ -9,7 +9,7 @@ const settleMs = 1000;
 const windowSeconds = 11;
 
 async function usedBulkhead(lab, state) {
-  const server = await lab.bulkhead(state);
+  const server = await lab.bulkhead(state, lab.unconfined());
   for (let n = 0; n < warmUpCalls; n++) await server.call("shell_run", { command: "echo hi" });
   const { job_id } = await server.call("job_start", { command: "echo hi", wait_ms: 10_000 });
   await server.call("job_output", { job_id });

@@ -29,9 +29,7 @@ function sleepersOf(lab) {
 }
 
 async function measure(lab) {
-  const config = join(lab.folder, "many.toml");
-  writeFileSync(config, `jobs.max_running = ${running}`);
-  const flags = ["--config", config];
+  const flags = lab.unconfined(`jobs.max_running = ${running}`);
   const small = await fill(lab, "small", flags, { running: page, finished: 100 - page });
   const large = await fill(lab, "large", flags, { running, finished });
   execFileSync("sync", ["--file-system", lab.folder]);

@@ -1,6 +1,3 @@
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
-
 import { startSpawnTimer } from "../support/floor.mjs";
 import { timeEach } from "../support/timing.mjs";
 
@@ -10,9 +7,7 @@ const callsPerRound = 25;
 /** The round trip of the shortest command there is, with no sandbox. */
 export async function shell(lab) {
   const timeSpawns = startSpawnTimer(lab, ["bash", "-c", "true"]);
-  const settings = join(lab.folder, "unconfined.toml");
-  writeFileSync(settings, "sandbox.enabled = false"); // 0.2.0 has no flag for it.
-  const bulkhead = await lab.bulkhead("state", ["--config", settings]);
+  const bulkhead = await lab.bulkhead("state", lab.unconfined());
   const commands = await lab.mcpServerCommands();
   const timeCalls = (server, tool) =>
     timeEach(callsPerRound, () => server.call(tool, { command: "true" }));

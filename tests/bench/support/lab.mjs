@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { closeSync, mkdirSync, mkdtempSync, openSync, rmSync } from "node:fs";
+import { closeSync, mkdirSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -71,6 +71,16 @@ export class Lab {
    */
   bulkhead(state = "state", flags = []) {
     return this.#connect([this.program, "serve", "--state-dir", join(this.folder, state), ...flags]);
+  }
+
+  /**
+   * The flags of a server with no sandbox, whose commands know their keeper's pid. 0.2.0 takes them too.
+   * @param {string} [settings] More of them.
+   */
+  unconfined(settings = "") {
+    const file = join(this.folder, "unconfined.toml");
+    writeFileSync(file, `sandbox.enabled = false\n${settings}`);
+    return ["--config", file];
   }
 
   /**
