@@ -23,6 +23,8 @@ export class Workspace {
   stateDir = join(this.#folder, "state");
   /** For the next server. */
   settings = "";
+  /** False where `settings` turn the sandbox off. */
+  isSandboxed = true;
   /** Keeps the developer's settings, Bulkhead's and git's alike, out of the test. */
   env = {
     PATH: process.env.PATH,
@@ -92,7 +94,7 @@ export class Workspace {
   async recordedPid() {
     await until("the command has recorded a pid", () => this.has("pid"));
     const pid = Number(readFileSync(join(this.root, "pid"), "utf8"));
-    return until("its process is found", () => outerPid(pid, this.root));
+    return this.isSandboxed ? until("its process is found", () => outerPid(pid, this.root)) : pid;
   }
 
   async remove() {

@@ -43,7 +43,8 @@ export class ClusterWorkspace extends Workspace {
     super(onCluster(kind));
     this.stateDir = mkdtempSync(join(serverFolder, "state-"));
     this.runnerFolder = join(this.root, folder);
-    this.settings = `[runners.hpc]\nkind = "slurm"\nfolder = "${this.runnerFolder}"\nslurm_conf = "${slurm.conf}"\nbin_dir = "bin"\npoll_ms = 300\n${more}`;
+    this.isSandboxed = false; // These tests signal keepers by their pids. A tenant's job has its own test.
+    this.settings = `sandbox.enabled = false\n[runners.hpc]\nkind = "slurm"\nfolder = "${this.runnerFolder}"\nslurm_conf = "${slurm.conf}"\nbin_dir = "bin"\npoll_ms = 300\n${more}`;
     mkdirSync(join(this.root, "../bin"));
     test.after(() => this.remove());
   }
