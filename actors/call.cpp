@@ -5,6 +5,7 @@
 #include "actors/actor.hpp"
 #include "actors/spawn.hpp"
 #include "tools/masked_reply.hpp"
+#include "tools/shell/host_question.hpp"
 
 namespace bulkhead {
 namespace {
@@ -99,15 +100,20 @@ class running_call final : actor, call {
   void start() {
     started_ = true;
     ticket_->note_started();
+    started_at_ = steady_clock::now();
+    set_deadline();
+    plan_.run(*this);
+  }
+
+  void set_deadline() {
     const auto limit = plan_.time_limit + stall_margin;
-    deadline_ = after(limit, [this, limit] {
+    deadline_ = after(limit - elapsed_since(started_at_), [this, limit] {
       if (last_turn_) throw too_slow_at_logs();
       throw failure{error_class::tool_timeout,
                     fmt::format("The call did not finish in {} and was stopped; a disk may be "
                                 "stalled. It may have taken effect.",
                                 readable(limit))};
     });
-    plan_.run(*this);
   }
 
   failure too_slow_at_logs() const {
@@ -240,6 +246,17 @@ class running_call final : actor, call {
     send_progress();
   }
 
+  bool can_ask_user() const override { return ticket_->can_ask_user; }
+
+  void ask_user(side_question question) override {
+    if (!can_ask_user() || std::exchange(last_asked_, question.subject) == question.subject) return;
+    plan_.time_limit += question.patience;
+    set_deadline();
+    // If it is dropped, what waits for the answer gives up in time.
+    std::ignore = offer(caf::actor_cast<router_actor>(ticket_->router),
+                        call_asked{ticket_->id, std::move(question)});
+  }
+
   void pause(milliseconds time, step then) override { pause_ = after(time, std::move(then)); }
 
   void list_jobs(job_query query, continuation<job_page> then) override {
@@ -281,6 +298,9 @@ class running_call final : actor, call {
     ask(find_job{place().tenant, watch_->id},
         unless_failed<job_snapshot>([this](job_snapshot found) {
           watch_->is_looking = false;
+          if (const auto& awaited = found.job.seen.awaited_host;
+              !awaited.empty() && !watch_->wait.cancels)
+            ask_user(question_about_host(awaited, place()));
           if (!watch_->is_over && !watch_->wait.until(found.job))
             return watch_->timer ? await_change_from(found.job) : begin_waiting(found.job);
           const auto then = std::move(std::exchange(watch_, {})->then);
@@ -316,7 +336,9 @@ class running_call final : actor, call {
   const shared_ticket ticket_;
   call_plan plan_;
   const steady_clock::time_point created_at_ = steady_clock::now();
+  steady_clock::time_point started_at_;
   std::string step_;
+  std::string last_asked_;
   milliseconds reported_{0};
   bool started_ = false;
   bool skipped_wait_ = false;

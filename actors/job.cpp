@@ -12,6 +12,7 @@ bool has_news(const await_change& waiter, const job& now) {
   const auto& seen = waiter.seen;
   return now.state != seen.state || now.started_at != seen.started_at ||
          now.is_settled() != seen.is_settled() || now.placement != seen.placement ||
+         now.seen.awaited_host != seen.seen.awaited_host ||
          (waiter.follows_output && now.output_bytes != seen.output_bytes);
 }
 

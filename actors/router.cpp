@@ -48,13 +48,13 @@ class routed_session final : public session_link {
       : client(client), owner_(owner), id_(id) {}
   ~routed_session() override { owner_.close_session(id_); }
 
-  void start(std::uint64_t number, std::string name, json arguments, bool wants_progress) override {
-    held_.push_back({ticket_for(number, wants_progress), std::move(name), std::move(arguments)});
+  void start(std::uint64_t number, std::string name, json arguments, call_listener hears) override {
+    held_.push_back({ticket_for(number, hears), std::move(name), std::move(arguments)});
     deliver();
   }
 
   void refuse(std::uint64_t number, failure cause) override {
-    ticket_for(number, false)->answer({.error = std::move(cause)});
+    ticket_for(number, {})->answer({.error = std::move(cause)});
   }
 
   void stop(std::uint64_t number) override {
@@ -77,9 +77,9 @@ class routed_session final : public session_link {
   listener& client;
 
  private:
-  shared_ticket ticket_for(std::uint64_t number, bool wants_progress) const {
+  shared_ticket ticket_for(std::uint64_t number, call_listener hears) const {
     return std::make_shared<call_ticket>(caf::actor_cast<caf::actor>(owner_.address()),
-                                         call_id{id_, number}, wants_progress);
+                                         call_id{id_, number}, hears);
   }
 
   void deliver() {
@@ -118,6 +118,10 @@ class router : actor {
         },
         [this](const call_progressed& news) {
           if (auto* to = find(news.id.session)) to->client.progressed(news.id.number, news.fields);
+        },
+        [this](call_asked& news) {
+          if (auto* to = find(news.id.session))
+            to->client.asked(news.id.number, std::move(news.question));
         },
         [this](call_answered& answer) {
           if (auto* to = find(answer.id.session))

@@ -48,6 +48,7 @@ class session_link {
     virtual void answered(std::uint64_t number, tool_result result,
                           std::optional<steady_clock::time_point> started_at) = 0;
     virtual void progressed(std::uint64_t number, const json& fields) = 0;
+    virtual void asked(std::uint64_t number, side_question question) = 0;
 
    protected:
     ~listener() = default;
@@ -57,7 +58,7 @@ class session_link {
 
   /// The numbers must rise.
   virtual void start(std::uint64_t number, std::string name, json arguments,
-                     bool wants_progress) = 0;
+                     call_listener client) = 0;
   /// Has a call answered without starting it.
   virtual void refuse(std::uint64_t number, failure cause) = 0;
   virtual void stop(std::uint64_t number) = 0;

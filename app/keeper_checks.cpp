@@ -28,7 +28,7 @@ milliseconds run_a_command(const os::keeper_program& keeper, const settings& cho
                   .max_log_bytes = kib,
                   .sandbox = cell},
        .capture_bytes = mib}};
-  const auto exit = command.wait({}).exit.value();
+  const auto exit = std::get<os::attached_report>(command.wait({})).exit.value();
   if (exit.exit_code == 7) return elapsed_since(start);
   throw std::runtime_error{fmt::format(
       "{} could not run `exit 7` with bash: {}", installed_keeper(),
@@ -48,8 +48,8 @@ check_outcome check_sandbox(const settings& chosen) {
   const os::keeper_program keeper{installed_keeper()};
   const auto [kind, why_landlock] = keeper.try_sandbox(cell);
   const auto time = run_a_command(keeper, chosen, cell);
-  auto found = fmt::format("{}; ran a command {} network in {}", name_of(kind),
-                           cell.has_network ? "with" : "without", readable(time));
+  auto found = fmt::format("{}, {}; ran a command in {}", name_of(kind),
+                           summary_of(chosen.sandbox.network), readable(time));
   if (kind == sandbox_kind::landlock)
     found += ". Commands have $TMPDIR in place of /tmp and can list your processes, because " +
              why_landlock;

@@ -1,6 +1,7 @@
 #include "base/process.hpp"
 
 #include <dirent.h>
+#include <sched.h>
 #include <spawn.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
@@ -9,6 +10,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <charconv>
 #include <csignal>
@@ -297,6 +299,26 @@ void run_as_orphan(const std::function<void()>& work) {
   if (parent > 0) ::waitpid(parent, nullptr, 0);
   ::prctl(PR_SET_CHILD_SUBREAPER, is_subreaper);
   checked(parent, "fork");
+}
+
+/// A thread cannot change its user namespace, so a process does, which shares our descriptors.
+descriptor open_in_namespaces(const descriptor& spaces, int kinds,
+                              const std::function<int()>& open) {
+  int result = -ECHILD;
+  auto work = [&] {
+    const bool is_there = ::setns(spaces.get(), kinds) == 0 || errno == EINVAL;
+    result = is_there ? open() : -1;
+    if (result < 0) result = -errno;
+    return 0;
+  };
+  const auto run = [](void* given) { return (*static_cast<decltype(work)*>(given))(); };
+  std::array<std::max_align_t, 2048> stack;
+  const pid_t child =
+      ::clone(run, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | CLONE_FILES, &work);
+  ::waitpid(checked(child, "clone"), nullptr, __WALL);
+  if (result < 0)
+    throw std::system_error{-result, std::generic_category(), "cannot enter the sandbox"};
+  return descriptor{result};
 }
 
 void sweep(const std::string& marker, std::optional<pid_t> session) {

@@ -97,6 +97,11 @@ void signal_descendants(int signal, pid_t spared = 0);
 /// one thread.
 void run_as_orphan(const std::function<void()>& work);
 
+/// Calls `open` in those namespaces of a process or of a namespace's file, or in our own where that
+/// is refused with `EINVAL` because we are in them. It returns as a system call does.
+descriptor open_in_namespaces(const descriptor& spaces, int kinds,
+                              const std::function<int()>& open);
+
 /// Kills what a dead keeper left, as a best effort: processes with `marker` (NAME=value) in their
 /// environment and their groups, the members of `session`, and all below those.
 void sweep(const std::string& marker, std::optional<pid_t> session);

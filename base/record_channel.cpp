@@ -13,6 +13,7 @@ namespace bulkhead::os {
 namespace {
 
 constexpr std::size_t max_descriptors = 4;
+constexpr std::size_t max_packet_bytes = 2048;
 
 /// Some bytes, and room for the descriptors that travel with them.
 struct parcel {
@@ -28,20 +29,38 @@ struct parcel {
                 .msg_controllen = control.size()};
 };
 
+ssize_t send_with(int socket, std::string_view bytes, const std::vector<int>& descriptors,
+                  int flags) {
+  parcel next{bytes.data(), bytes.size()};
+  const auto rights_bytes = std::min(descriptors.size(), max_descriptors) * sizeof(int);
+  if (rights_bytes > 0) {
+    auto* rights = CMSG_FIRSTHDR(&next.header);
+    *rights = {CMSG_LEN(rights_bytes), SOL_SOCKET, SCM_RIGHTS};
+    std::memcpy(CMSG_DATA(rights), descriptors.data(), rights_bytes);
+  }
+  next.header.msg_controllen = rights_bytes > 0 ? CMSG_SPACE(rights_bytes) : 0;
+  return TEMP_FAILURE_RETRY(::sendmsg(socket, &next.header, flags | MSG_NOSIGNAL));
+}
+
+std::vector<descriptor> descriptors_in(const parcel& received) {
+  std::vector<descriptor> found;
+  const auto* rights = CMSG_FIRSTHDR(&received.header);
+  for (std::size_t at = 0; rights != nullptr && CMSG_LEN(at) < rights->cmsg_len;
+       at += sizeof(int)) {
+    int number = -1;
+    std::memcpy(&number, CMSG_DATA(rights) + at, sizeof number);
+    found.emplace_back(number);
+  }
+  return found;
+}
+
 }  // namespace
 
 bool record_channel::send(const record& message, const std::vector<int>& descriptors) const {
   const auto encoded = message.encode();
-  auto rights_bytes = std::min(descriptors.size(), max_descriptors) * sizeof(int);
-  for (std::string_view rest = encoded; !rest.empty(); rights_bytes = 0) {
-    parcel next{rest.data(), rest.size()};
-    if (rights_bytes > 0) {
-      auto* rights = CMSG_FIRSTHDR(&next.header);
-      *rights = {CMSG_LEN(rights_bytes), SOL_SOCKET, SCM_RIGHTS};
-      std::memcpy(CMSG_DATA(rights), descriptors.data(), rights_bytes);
-    }
-    next.header.msg_controllen = rights_bytes > 0 ? CMSG_SPACE(rights_bytes) : 0;
-    const auto sent = TEMP_FAILURE_RETRY(::sendmsg(fd(), &next.header, MSG_NOSIGNAL));
+  for (std::string_view rest = encoded; !rest.empty();) {
+    const bool is_first = rest.size() == encoded.size();
+    const auto sent = send_with(fd(), rest, is_first ? descriptors : std::vector<int>{}, 0);
     if (sent < 0) return false;
     rest.remove_prefix(static_cast<std::size_t>(sent));
   }
@@ -53,15 +72,7 @@ std::vector<descriptor> record_channel::receive_descriptors() {
   parcel next{&first, 1};
   if (TEMP_FAILURE_RETRY(::recvmsg(fd(), &next.header, MSG_CMSG_CLOEXEC)) <= 0) return {};
   buffer_ += first;
-  std::vector<descriptor> received;
-  const auto* rights = CMSG_FIRSTHDR(&next.header);
-  for (std::size_t at = 0; rights != nullptr && CMSG_LEN(at) < rights->cmsg_len;
-       at += sizeof(int)) {
-    int number = -1;
-    std::memcpy(&number, CMSG_DATA(rights) + at, sizeof number);
-    received.emplace_back(number);
-  }
-  return received;
+  return descriptors_in(next);
 }
 
 bool record_channel::fill() {
@@ -88,6 +99,27 @@ std::optional<record> record_channel::receive() {
     if (auto next = take()) return next;
     if (!fill()) return std::nullopt;
   }
+}
+
+std::pair<descriptor, descriptor> make_packet_pair() {
+  std::array<int, 2> ends{};
+  checked(::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
+  return {descriptor{ends[0]}, descriptor{ends[1]}};
+}
+
+bool send_packet(int socket, const record& message, const std::vector<int>& descriptors,
+                 int flags) {
+  return send_with(socket, message.encode(), descriptors, flags) > 0;
+}
+
+std::optional<packet> receive_packet(int socket, int flags) {
+  std::array<char, max_packet_bytes> bytes;
+  parcel next{bytes.data(), bytes.size()};
+  const auto count = ::recvmsg(socket, &next.header, flags | MSG_CMSG_CLOEXEC);
+  if (count <= 0) return std::nullopt;
+  auto descriptors = descriptors_in(next);
+  std::string_view rest{bytes.data(), static_cast<std::size_t>(count)};
+  return packet{record::take(rest).value_or(record{"too_long"}), std::move(descriptors)};
 }
 
 }  // namespace bulkhead::os

@@ -38,4 +38,16 @@ class record_channel {
   std::string buffer_;
 };
 
+/// A record by itself, with its descriptors. Several threads or processes can send on one socket.
+struct packet {
+  record message;
+  std::vector<descriptor> descriptors;
+};
+
+std::pair<descriptor, descriptor> make_packet_pair();
+/// These take the flags of `send` and `recv`. They give nothing if the other side is gone.
+bool send_packet(int socket, const record& message, const std::vector<int>& descriptors = {},
+                 int flags = 0);
+std::optional<packet> receive_packet(int socket, int flags = 0);
+
 }  // namespace bulkhead::os

@@ -14,6 +14,8 @@
 #include "cli/commands.hpp"
 #include "config/folders.hpp"
 #include "governance/grants.hpp"
+#include "governance/host_grants.hpp"
+#include "sandbox/network/host_pattern.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -21,6 +23,7 @@ namespace {
 namespace fs = std::filesystem;
 
 struct allow_options : options {
+  std::vector<std::string> hosts;
   std::vector<std::string> to_read;
   std::vector<std::string> to_write;
   std::optional<std::string> once;
@@ -70,13 +73,30 @@ std::string text_of(const grant& each) {
   return fmt::format("{} {}", each.writes ? "read and write" : "read", printable(each.path));
 }
 
-int allow_paths(const allow_options& given, const operator_context& context) {
+std::string pattern_from(const std::string& written) try {
+  return os::host_pattern{written}.text();
+} catch (const std::invalid_argument& problem) {
+  const bool is_path = written.starts_with('/') || written.starts_with('~') || fs::exists(written);
+  throw usage_error{in_quotes(written) + ' ' +
+                    (is_path ? "is a path, which takes --read or --write" : problem.what())};
+}
+
+json host_fields(const std::string& root, const std::string& pattern, const char* access) {
+  json fields{{"host", pattern}, {"access", access}};
+  if (!root.empty()) fields["root"] = os::shown_name(root);
+  return fields;
+}
+
+int allow_more(const allow_options& given, const operator_context& context) {
   const auto workspace = workspace_of(given, context.chosen);
+  const auto owner = given.is_everywhere ? "" : workspace;
+  const auto where = given.is_everywhere ? "any workspace" : printable(workspace);
+  std::vector<std::string> patterns;
+  std::ranges::transform(given.hosts, std::back_inserter(patterns), pattern_from);
   std::vector<grant> wanted;
   for (const auto* paths : {&given.to_read, &given.to_write}) {
     for (const auto& path : *paths) {
-      wanted.push_back(
-          {given.is_everywhere ? "" : workspace, real_form(path), paths == &given.to_write});
+      wanted.push_back({owner, real_form(path), paths == &given.to_write});
       require_grantable(wanted.back(), workspace, context.chosen);
     }
   }
@@ -85,9 +105,15 @@ int allow_paths(const allow_options& given, const operator_context& context) {
   for (const auto& each : wanted) {
     add_grant(context.store, each, context.who);
     fields.push_back(each.fields());
-    text +=
-        fmt::format("From its next call, an agent in {} may {}.\n",
-                    given.is_everywhere ? "any workspace" : printable(workspace), text_of(each));
+    text += fmt::format("From its next call, an agent in {} may {}.\n", where, text_of(each));
+  }
+  for (const auto& pattern : patterns) {
+    allow_host(context.state, context.store, {owner, pattern, context.who});
+    fields.push_back(host_fields(owner, pattern, "connect"));
+    text += fmt::format("Commands in {} may now {}.\n", where,
+                        pattern == os::ssh_agent_host
+                            ? "log in to allowed hosts with the keys of your ssh agent"
+                            : "connect to " + pattern);
   }
   print_answer(given.json, {{"grants", fields}}, text);
   return exit_done;
@@ -120,11 +146,21 @@ int list(const allow_options& given, const operator_context& context) {
   const auto workspace = workspace_of(given, context.chosen);
   json fields{
       {"root", os::shown_name(workspace)}, {"grants", json::array()}, {"requests", json::array()}};
-  std::vector<table_row> rows{{"ACCESS", "PATH", "FOR"}};
+  std::vector<table_row> rows{{"ACCESS", "TO", "FOR"}};
   for (const auto& each : grants_for(context.store, workspace)) {
     fields["grants"].push_back(each.fields());
     rows.push_back({each.writes ? "write" : "read", printable(each.path),
                     each.root.empty() ? "everywhere" : printable(each.root)});
+  }
+  for (const auto& owner : {workspace, std::string{}}) {
+    const auto answers = os::host_list::in_file(host_list_path(context.state, owner));
+    for (const auto& [patterns, access] :
+         {std::pair{answers.allowed, "connect"}, {answers.refused, "refused"}}) {
+      for (const auto& each : patterns) {
+        fields["grants"].push_back(host_fields(owner, each, access));
+        rows.push_back({access, printable(each), owner.empty() ? "everywhere" : printable(owner)});
+      }
+    }
   }
   auto text = table_or(
       rows, fmt::format("Nothing is allowed beyond the roots in {}.\n", printable(workspace)));
@@ -141,34 +177,44 @@ int list(const allow_options& given, const operator_context& context) {
   return exit_done;
 }
 
+/// A word such as `docs.rs` could be either, so the grants decide.
+bool means_host(const std::string& what, const std::string& owner,
+                const operator_context& context) {
+  if (os::patterns_in({what}).empty()) return false;
+  const auto grants = grants_for(context.store, owner);
+  return std::ranges::count(grants, real_form(what), &grant::path) == 0;
+}
+
 int revoke(const allow_options& given, const operator_context& context) {
   const auto& what = *given.to_revoke;
+  const auto owner = given.is_everywhere ? "" : workspace_of(given, context.chosen);
+  const char* effect = "from the next call on. A job that runs keeps what it has";
   if (what.starts_with("req_") && what.find('/') == std::string::npos) {
     answer_request(context.store, what, false, context.who);
+  } else if (means_host(what, owner, context)) {
+    forget_host(context.state, context.store, {owner, pattern_from(what), context.who});
+    effect = "now, also for jobs that run";
   } else {
-    revoke_grant(context.store,
-                 {given.is_everywhere ? "" : workspace_of(given, context.chosen), real_form(what)},
-                 context.who);
+    revoke_grant(context.store, {owner, real_form(what)}, context.who);
   }
-  print_answer(
-      given.json, {{"revoked", os::shown_name(what)}},
-      printable(what) + " is revoked from the next call on. A job that runs keeps what it has.\n");
+  print_answer(given.json, {{"revoked", os::shown_name(what)}},
+               fmt::format("{} is revoked {}.\n", printable(what), effect));
   return exit_done;
 }
 
 int allow(const allow_options& given) {
-  const bool names_paths = !given.to_read.empty() || !given.to_write.empty();
+  const bool names_more = !given.hosts.empty() || !given.to_read.empty() || !given.to_write.empty();
   if (std::ranges::count(
-          std::array{names_paths, given.once.has_value(), given.lists, given.to_revoke.has_value()},
+          std::array{names_more, given.once.has_value(), given.lists, given.to_revoke.has_value()},
           true) != 1)
-    throw usage_error{"give --read or --write, or else one of --once, --list and --revoke"};
+    throw usage_error{"give a host, --read or --write, or else one of --once, --list and --revoke"};
   // Only a courtesy: it would work on the private home's state, which no server reads.
   if (std::getenv(sandbox_variable) != nullptr)
     throw failure{
         error_class::denied,
         "Only the user can allow more, in a terminal of their own. This is inside the sandbox."};
   const operator_context context{given};
-  if (names_paths) return allow_paths(given, context);
+  if (names_more) return allow_more(given, context);
   if (given.once) return allow_once(given, context);
   return given.lists ? list(given, context) : revoke(given, context);
 }
@@ -179,12 +225,15 @@ void add_allow(const command& top) {
   auto& given = top.new_options<allow_options>();
   top.add("allow", "Let sandboxed commands reach more, or let one run outside", given, allow)
       .with_json()
+      .argument("HOST", &given.hosts,
+                "Where commands may connect: NAME, *.NAME or an address, each with or without "
+                ":PORT, or ssh-agent")
       .option("--read", "PATH", &given.to_read, "A folder or file to read; repeatable")
       .option("--write", "PATH", &given.to_write, "A folder or file to read and write; repeatable")
       .option("--once", "ID", &given.once,
               "Show the command of that request_id, and let it run outside once")
       .flag("--list", &given.lists, "Show what is allowed, and the requests that wait")
-      .option("--revoke", "WHAT", &given.to_revoke, "A path or a request_id")
+      .option("--revoke", "WHAT", &given.to_revoke, "A host, a path or a request_id")
       .option("--root", "DIR", &given.settings.roots,
               "The workspace. Default: that of the current folder")
       .flag("--everywhere", &given.is_everywhere, "For every workspace");

@@ -162,8 +162,8 @@ std::vector<std::string> command_for(const client& target, const settings_flags&
 
 std::vector<std::string> variables_needed(const settings& chosen) {
   std::set<std::string> names;
-  for (const auto& [name, each] : chosen.shell.secret_env) {
-    const auto& [from, source_name] = each.reference;
+  if (chosen.sandbox.enabled) names = network_variables_in_use();
+  for (const auto& [from, source_name] : chosen.commands_secrets()) {
     if (from == secret_reference::source::variable) names.insert(source_name);
     if (from == secret_reference::source::credential) names.insert(credentials_variable);
   }

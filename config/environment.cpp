@@ -182,6 +182,10 @@ command_environment::command_environment(const settings& chosen, const char* con
     insist(name, each.value);
     secrets_.push_back(each.value);
   }
+  if (!chosen.sandbox.enabled) return;
+  // Their values are not masked: what a mask holds back would tell a command how they start.
+  for (const auto& [name, each] : chosen.sandbox.network.credentials)
+    insist(name, stand_in_for(name, each));
 }
 
 std::vector<std::string> command_environment::with(const std::vector<std::string>& additions,

@@ -294,7 +294,7 @@ std::optional<confinement> confinement_for(const settings& resolved, const std::
                    .read_roots = {sandbox.read_roots.begin(), sandbox.read_roots.end()},
                    .aliases = sandbox.aliases,
                    .devices = sandbox.devices,
-                   .has_network = sandbox.network,
+                   .network = network_access_for(sandbox.network, sandbox.is_personal),
                    .needs_namespaces = resolved.is_tenant,
                    .max_scratch_bytes = sandbox.max_scratch_bytes,
                    .retention = resolved.jobs.retention,

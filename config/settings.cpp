@@ -73,7 +73,7 @@ void read_sandbox(settings_table table, sandbox_settings& sandbox, const setting
   sandbox.enabled = flags.sandbox.value_or(sandbox.enabled);
   table.read({"read_roots", "More folders and files that commands and file tools may read."},
              sandbox.read_roots);
-  table.read({"network", "Lets commands connect to other machines."}, sandbox.network);
+  read_network(table, sandbox.network, flags.reads_secrets && sandbox.enabled);
   read_devices_and_scratch(table, sandbox);
   table.refuse_unknown_keys();
 }
@@ -229,8 +229,18 @@ std::map<std::string, secret_reference> settings::secret_references() const {
   auto named = tenant_secrets;
   for (const auto& [name, each] : shell.secret_env)
     named.emplace("shell.secret_env." + name, each.reference);
+  for (const auto& [name, each] : sandbox.network.credentials)
+    named.emplace((is_tenant ? "credentials." : "sandbox.credentials.") + name + ".secret",
+                  each.secret.reference);
   if (tunnel) named.emplace("tunnel.api_key", tunnel->api_key);
   return named;
+}
+
+std::vector<secret_reference> settings::commands_secrets() const {
+  std::vector<secret_reference> all;
+  for (const auto& [name, each] : shell.secret_env) all.push_back(each.reference);
+  for (const auto& [name, each] : sandbox.network.credentials) all.push_back(each.secret.reference);
+  return all;
 }
 
 bool settings::is_same_workspace(const settings& other) const {
@@ -313,6 +323,10 @@ settings read_tenant(settings_table& table, settings top_level, const settings_f
   auto tenant = std::move(top_level);
   tenant.is_tenant = true;
   tenant.roots.clear();
+  for (const auto& reference : tenant.commands_secrets()) {  // It inherits no credential.
+    if (reference.from == secret_reference::source::file)
+      tenant.private_files.emplace_back(reference.name);
+  }
   tenant.sandbox = {.enabled = true, .max_scratch_bytes = tenant.sandbox.max_scratch_bytes};
   table.read({"roots",
               "Its folders, which are required. They may not overlap another tenant's, or lie in "
@@ -320,7 +334,7 @@ settings read_tenant(settings_table& table, settings top_level, const settings_f
              tenant.roots);
   table.read({"read_roots", "As in `[sandbox]`, which tenants do not inherit."},
              tenant.sandbox.read_roots);
-  table.read({"network", "As in `[sandbox]`."}, tenant.sandbox.network);
+  read_network(table, tenant.sandbox.network, flags.reads_tenant_secrets);
   read_devices_and_scratch(table, tenant.sandbox);
   read_profile(table, tenant);
   read_workspace_tables(table, tenant, flags.reads_tenant_secrets);

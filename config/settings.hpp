@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "config/network_settings.hpp"
 #include "config/part_settings.hpp"
 #include "config/profile.hpp"
 #include "config/runner_settings.hpp"
@@ -52,7 +53,7 @@ struct sandbox_settings {
   bool is_personal =
       false;  // It is the user's own, with their toolchains, and they can allow more.
   std::vector<std::filesystem::path> read_roots;
-  bool network = false;
+  network_settings network;
   std::vector<std::string> devices;
   std::size_t max_scratch_bytes = default_scratch_bytes;
   std::vector<path_alias> aliases;  // How the roots were written, once they are resolved.
@@ -133,6 +134,8 @@ struct settings {
 
   /// Every secret that is named, by the key that names it.
   std::map<std::string, secret_reference> secret_references() const;
+  /// Those that are read for commands to use.
+  std::vector<secret_reference> commands_secrets() const;
 };
 
 /// What the command line says. It beats the file.

@@ -19,5 +19,5 @@ target_compile_options(line-buffering PRIVATE -fno-sanitize=all)
 target_link_options(line-buffering PRIVATE -fno-sanitize=all -nostartfiles LINKER:-z,noseparate-code)
 set_target_properties(line-buffering PROPERTIES PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${BULKHEAD_KEEPER_DIR}")
-add_dependencies(bulkhead-keeper line-buffering)
+add_dependencies(bulkhead-keeper bulkhead-gate line-buffering)
 install(TARGETS line-buffering DESTINATION "${BULKHEAD_KEEPER_DIR}")

@@ -12,6 +12,7 @@
 #include "base/path.hpp"
 #include "base/random_id.hpp"
 #include "keeper/line_buffering.hpp"
+#include "sandbox/network/gate_protocol.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -115,8 +116,12 @@ std::string keeper_program::contents() const {
   return read_to_end(open_file(fmt::format("/proc/self/fd/{}", executable_.get()), O_RDONLY).get());
 }
 
-std::optional<std::string> keeper_program::line_buffering_contents() const {
-  return read_if_exists(joined(folder_, line_buffering_file));
+std::map<std::string, std::string> keeper_program::companions() const {
+  std::map<std::string, std::string> found;
+  for (const char* name : {gate_file, line_buffering_file}) {
+    if (auto bytes = read_if_exists(joined(folder_, name))) found[name] = std::move(*bytes);
+  }
+  return found;
 }
 
 std::optional<input_receipt> type_into(const job_folder& folder, const terminal_input& input,
@@ -138,8 +143,10 @@ attached_command::attached_command(const keeper_program& program, const attached
       keeper_(program.start(to_record(request),
                             request.launch.sandbox ? request.launch.sandbox->folder : "")) {}
 
-attached_report attached_command::wait(const std::stop_token& stop) {
-  auto report = read_attached_report(receive(stop));
+std::variant<attached_report, std::string> attached_command::wait(const std::stop_token& stop) {
+  const auto news = receive(stop);
+  if (news.kind() == "question") return news.text("host");
+  auto report = read_attached_report(news);
   keeper_is_free_ = report.keeper_is_free;
   return report;
 }

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <stop_token>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "keeper/job_folder.hpp"
@@ -40,8 +41,8 @@ class keeper_program {
 
   /// The executable's bytes.
   std::string contents() const;
-  /// Those of the library that is installed beside it, unless that is missing.
-  std::optional<std::string> line_buffering_contents() const;
+  /// Those of the gate and the library that are installed beside it, by name.
+  std::map<std::string, std::string> companions() const;
 
  private:
   friend class piped_command;
@@ -66,8 +67,9 @@ class attached_command {
  public:
   attached_command(const keeper_program& program, const attached_request& request);
 
-  /// Until the command ends, times out or is due to detach.
-  attached_report wait(const std::stop_token& stop);
+  /// Until the command ends, times out or is due to detach. One that `may_ask` also stops the wait
+  /// with a host to ask the user about.
+  std::variant<attached_report, std::string> wait(const std::stop_token& stop);
 
   /// After `wait`, if it is not to be kept: its keeper may serve another command.
   void finish();

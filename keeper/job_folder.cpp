@@ -22,7 +22,8 @@ constexpr std::string_view terminal_file = "terminal";
 constexpr std::string_view marker_file = "started";
 constexpr std::string_view marker_draft = "started.new";
 constexpr std::string_view shell_file = "shell";
-constexpr std::string_view blocked_file = "blocked";
+constexpr std::string_view seen_file = "seen";
+constexpr std::string_view seen_draft = "seen.new";
 constexpr std::string_view exit_file = "exit";
 constexpr std::string_view exit_draft = "exit.new";
 
@@ -30,11 +31,15 @@ bool exists(const std::string& path) {
   return static_cast<bool>(open_if_exists(path, O_PATH));
 }
 
+std::optional<record> record_in(std::string_view bytes) {
+  return record::take(bytes);
+}
+
 /// Neither synced nor worth failing for.
-void leave_hint(const std::string& path, const record& hint) {
+bool leave_hint(const std::string& path, const record& hint) {
   const descriptor note{::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
   const auto bytes = hint.encode();
-  [[maybe_unused]] const auto written = ::write(note.get(), bytes.data(), bytes.size());
+  return std::cmp_equal(::write(note.get(), bytes.data(), bytes.size()), bytes.size());
 }
 
 /// It does not block.
@@ -89,18 +94,27 @@ void job_folder::prepare(const launch& command) const {
 job_evidence job_folder::inspect() const {
   // A keeper locks, claims, records the exit and unlocks. Reading the claim before the lock and
   // the exit after it means that no moment of a healthy keeper's life looks like a lost job.
-  job_evidence evidence{.claimed = exists(file(marker_file)) || !exists(path_)};
+  const auto claim = read_if_exists(file(marker_file));
+  job_evidence evidence{.claimed = claim || !exists(path_)};
   const auto lock = open_if_exists(file(lock_file), O_RDONLY);
   evidence.keeper_alive = lock && is_locked(lock);
   try {
     if (auto exit = read_record(exit_file)) evidence.exit = read_exit(*exit);
-    if (const auto marker = read_record(marker_file); marker && marker->kind() == "exit") {
+    const auto marker = claim ? record_in(*claim) : read_record(marker_file);
+    if (marker && marker->kind() == "exit") {
       evidence.exit = read_exit(*marker);
     } else if (marker) {
       evidence.marker = read_start_marker(*marker);
     }
-    if (const auto blocked = evidence.exit ? std::nullopt : read_record(blocked_file))
-      evidence.blocked = read_blocked(*blocked);
+    const bool is_over =
+        evidence.exit && (evidence.exit->processes_left == 0 || !evidence.keeper_alive);
+    if (is_over) {
+      evidence.seen = evidence.exit->seen;
+    } else if (const auto seen = read_record(seen_file)) {
+      evidence.seen = read_notes(*seen);
+    }
+    if (is_over || !evidence.keeper_alive)
+      evidence.seen = {evidence.seen.blocked, evidence.seen.hosts};
   } catch (const record::malformed&) {
     // A damaged record is no evidence, and must not hide the other jobs of a list.
   }
@@ -182,8 +196,9 @@ void job_folder::note_shell(pid_t shell) const {
   leave_hint(file(shell_file), to_record(identify(shell).value_or(process_identity{})));
 }
 
-void job_folder::note_blocked(const std::vector<blocked_access>& blocked) const {
-  leave_hint(file(blocked_file), to_record(blocked));
+void job_folder::note_seen(const sandbox_notes& seen) const {
+  if (leave_hint(file(seen_draft), to_record(seen)))
+    ::rename(file(seen_draft).c_str(), file(seen_file).c_str());
 }
 
 void job_folder::record_exit(const command_exit& exit) const {
@@ -197,9 +212,7 @@ std::string job_folder::file(std::string_view name) const {
 }
 
 std::optional<record> job_folder::read_record(std::string_view name) const {
-  const auto bytes = read_if_exists(file(name)).value_or("");
-  std::string_view rest = bytes;
-  return record::take(rest);
+  return record_in(read_if_exists(file(name)).value_or(""));
 }
 
 descriptor job_folder::lock_if_unclaimed() const {

@@ -64,7 +64,7 @@ class job_folder {
   std::optional<claim> try_claim(const start_marker& marker, bool has_terminal = false) const;
 
   void note_shell(pid_t shell) const;
-  void note_blocked(const std::vector<blocked_access>& blocked) const;
+  void note_seen(const sandbox_notes& seen) const;
   void record_exit(const command_exit& exit) const;
 
  private:

@@ -5,6 +5,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "sandbox/network/gate_protocol.hpp"
+
 namespace bulkhead::os {
 namespace {
 
@@ -34,7 +36,7 @@ record& add(record& fields, const confinement& value) {
   for (const auto& path : value.toolchains) fields.add("toolchain", path);
   for (const auto& path : value.granted.to_read) fields.add("granted_read", path);
   for (const auto& path : value.granted.to_write) fields.add("granted_write", path);
-  return fields.add("network", value.has_network)
+  return add_network(fields, value.network)
       .add("needs_namespaces", value.needs_namespaces)
       .add("max_scratch_bytes", value.max_scratch_bytes)
       .add("retention_ms", value.retention.count())
@@ -44,8 +46,11 @@ record& add(record& fields, const confinement& value) {
       .add("allow_flags", value.allow_flags);
 }
 
-record& add(record& fields, const std::vector<blocked_access>& value) {
-  for (const auto& [kind, target, remedy] : value)
+record& add(record& fields, const sandbox_notes& value) {
+  for (const auto& each : value.hosts) fields.add("contacted", each);
+  for (const auto& [port, url] : value.ports) fields.add("port", port).add("port_url", url);
+  if (!value.awaited_host.empty()) fields.add("awaited_host", value.awaited_host);
+  for (const auto& [kind, target, remedy] : value.blocked)
     fields.add("blocked_kind", kind).add("blocked_target", target).add("blocked_remedy", remedy);
   return fields;
 }
@@ -59,6 +64,7 @@ record& add(record& fields, const launch& value) {
   if (!value.owner.empty()) fields.add("owner", value.owner);
   if (value.timeout) fields.add("timeout_ms", value.timeout->count());
   if (value.has_terminal) fields.add("terminal", 1);
+  if (value.may_ask) fields.add("may_ask", 1);
   if (value.sandbox) add(fields, *value.sandbox);
   if (value.limits.cpu_time) fields.add("max_cpu_ms", value.limits.cpu_time->count());
   return fields.add("max_memory_bytes", value.limits.memory_bytes)
@@ -70,7 +76,7 @@ record& add(record& fields, const command_exit& value) {
   if (value.limit) fields.add("limit", *value.limit);
   if (value.peak_memory_bytes > 0) fields.add("peak_memory_bytes", value.peak_memory_bytes);
   if (value.processes_ended > 0) fields.add("processes_ended", value.processes_ended);
-  return add(fields, value.blocked)
+  return add(fields, value.seen)
       .add("ending", ending_names.at(static_cast<std::size_t>(value.ending)))
       .add("exit_code", value.exit_code)
       .add("signal", value.signal)
@@ -126,8 +132,8 @@ record to_record(const sandbox_report& value) {
   return record{"sandbox"}.add("kind", name_of(value.kind)).add("why_landlock", value.why_landlock);
 }
 
-record to_record(const std::vector<blocked_access>& value) {
-  return record_of("blocked", value);
+record to_record(const sandbox_notes& value) {
+  return record_of("seen", value);
 }
 
 record to_record(const command_exit& value) {
@@ -193,7 +199,8 @@ launch read_launch(const record& fields) {
           .shell = fields.optional_text("shell").value_or(launch{}.shell),
           .argv = fields.every("argv"),
           .owner = fields.optional_text("owner").value_or(""),
-          .secrets = fields.every("secret")};
+          .secrets = fields.every("secret"),
+          .may_ask = fields.optional_number("may_ask") == 1};
 }
 
 confinement read_confinement(const record& fields) {
@@ -202,7 +209,7 @@ confinement read_confinement(const record& fields) {
                    .read_roots = fields.every("read_root"),
                    .hidden = fields.every("hidden"),
                    .devices = fields.every("device"),
-                   .has_network = fields.number("network") != 0,
+                   .network = read_network(fields),
                    .needs_namespaces = fields.optional_number("needs_namespaces") != 0,
                    .user = fields.text("user"),
                    .group = fields.text("group"),
@@ -228,14 +235,19 @@ sandbox_report read_sandbox_report(const record& fields) {
           fields.text("why_landlock")};
 }
 
-std::vector<blocked_access> read_blocked(const record& fields) {
-  std::vector<blocked_access> blocked;
+sandbox_notes read_notes(const record& fields) {
+  sandbox_notes seen{.hosts = fields.every("contacted"),
+                     .awaited_host = fields.optional_text("awaited_host").value_or("")};
+  auto& blocked = seen.blocked;
   for (const auto& [name, value] : fields.all()) {
     if (name == "blocked_kind") blocked.push_back({value});
     if (name == "blocked_target" && !blocked.empty()) blocked.back().target = value;
     if (name == "blocked_remedy" && !blocked.empty()) blocked.back().remedy = value;
+    if (name == "port")
+      seen.ports.push_back({static_cast<std::uint16_t>(number_after("", value).value_or(0))});
+    if (name == "port_url" && !seen.ports.empty()) seen.ports.back().url = value;
   }
-  return blocked;
+  return seen;
 }
 
 command_exit read_exit(const record& fields) {
@@ -249,7 +261,7 @@ command_exit read_exit(const record& fields) {
           .processes_left = read_size(fields, "processes_left"),
           .processes_ended =
               static_cast<std::uint64_t>(fields.optional_number("processes_ended").value_or(0)),
-          .blocked = read_blocked(fields),
+          .seen = read_notes(fields),
           .limit = fields.optional_text("limit"),
           .peak_memory_bytes =
               static_cast<std::uint64_t>(fields.optional_number("peak_memory_bytes").value_or(0))};

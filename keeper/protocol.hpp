@@ -9,6 +9,7 @@
 ///
 ///     server                 keeper
 ///     run_attached    ->
+///                     <-     question               for each host that waits for the user
 ///                     <-     report (or refused)    most end here
 ///     keep            ->                            the keeper writes a job's folder
 ///                     <-     kept (or refused)      the server commits the job's record
@@ -104,7 +105,7 @@ struct sandbox_report {
 
 record to_record(const launch& value);
 record to_record(const sandbox_report& value);
-record to_record(const std::vector<blocked_access>& value);
+record to_record(const sandbox_notes& value);
 record to_record(const command_exit& value);
 record to_record(const attached_request& value);
 record to_record(const attached_report& value);
@@ -121,7 +122,7 @@ record refusal(const std::exception& error);
 launch read_launch(const record& fields);
 confinement read_confinement(const record& fields);
 sandbox_report read_sandbox_report(const record& fields);
-std::vector<blocked_access> read_blocked(const record& fields);
+sandbox_notes read_notes(const record& fields);
 command_exit read_exit(const record& fields);
 attached_request read_attached_request(const record& fields);
 attached_report read_attached_report(const record& fields);

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/time.hpp"
+#include "messages/side_question.hpp"
 #include "messages/tool_result.hpp"
 
 namespace bulkhead {
@@ -31,8 +32,11 @@ struct call_answered {
 /// `actor_crashed` itself. So exactly one `call_answered` is sent. Thread-safe.
 class call_ticket {
  public:
-  call_ticket(caf::actor router, call_id id, bool wants_progress)
-      : router(std::move(router)), id(id), wants_progress(wants_progress) {}
+  call_ticket(caf::actor router, call_id id, call_listener client)
+      : router(std::move(router)),
+        id(id),
+        wants_progress(client.wants_progress),
+        can_ask_user(client.can_ask_user) {}
   call_ticket(const call_ticket&) = delete;
   call_ticket& operator=(const call_ticket&) = delete;
   ~call_ticket();
@@ -49,6 +53,7 @@ class call_ticket {
   const caf::actor router;
   const call_id id;
   const bool wants_progress;
+  const bool can_ask_user;
 
  private:
   std::mutex mutex_;

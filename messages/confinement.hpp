@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "messages/network_access.hpp"
+#include "messages/sandbox_notes.hpp"
 
 namespace bulkhead {
 
@@ -50,7 +52,7 @@ struct confinement {
   std::vector<std::string> hidden;  // Out of reach, even inside one of those.
   std::vector<path_alias> aliases;
   std::vector<std::string> devices;  // Patterns.
-  bool has_network = false;
+  network_access network;
   bool needs_namespaces = false;  // It has neighbours under the same user id.
   std::uint64_t max_scratch_bytes = default_scratch_bytes;
   milliseconds retention = std::chrono::days{7};
@@ -65,15 +67,6 @@ struct confinement {
 
   bool is_personal() const { return !home.empty(); }
   bool operator==(const confinement&) const = default;
-};
-
-/// Something that the sandbox refused a command.
-struct blocked_access {
-  std::string kind;  // "host", "read" or "write"
-  std::string target;
-  std::string remedy;
-
-  bool operator==(const blocked_access&) const = default;
 };
 
 /// Each is for all the processes of one command together.

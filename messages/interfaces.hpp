@@ -17,6 +17,7 @@
 #include "messages/job_snapshot.hpp"
 #include "messages/permit.hpp"
 #include "messages/runtime_report.hpp"
+#include "messages/side_question.hpp"
 
 namespace bulkhead {
 
@@ -255,9 +256,14 @@ struct call_progressed {
   json fields;
 };
 
+struct call_asked {
+  call_id id;
+  side_question question;
+};
+
 /// The address of one tenant's connections. It stands outside the tree, and outlasts its restarts.
-using router_actor =
-    accepts<budget_started, session_started, session_ended, call_progressed, call_answered>;
+using router_actor = accepts<budget_started, session_started, session_ended, call_progressed,
+                             call_asked, call_answered>;
 
 // The supervisor.
 
@@ -335,6 +341,7 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::budget_started)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::session_started)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::session_ended)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::call_progressed)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::call_asked)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::start_tenant)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::stop_tenant)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::share_slots)

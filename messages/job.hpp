@@ -76,7 +76,7 @@ struct job {
   std::uint64_t stored_bytes = 0;
   std::uint64_t processes_left = 0;
   std::uint64_t processes_ended = 0;  // Left by the shell on a node, which ends them.
-  std::vector<blocked_access> blocked;
+  sandbox_notes seen;
 
   bool has_ended() const { return state != job_state::queued && state != job_state::running; }
 

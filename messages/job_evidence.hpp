@@ -33,7 +33,7 @@ struct command_exit {
   std::uint64_t output_bytes = 0;
   std::uint64_t processes_left = 0;
   std::uint64_t processes_ended = 0;
-  std::vector<blocked_access> blocked;
+  sandbox_notes seen;
   std::optional<std::string> limit;     // "memory", "processes", "cpu_time" or "scratch_space"
   std::uint64_t peak_memory_bytes = 0;  // Of the shell, or the largest process that it waited for.
 };
@@ -52,7 +52,7 @@ struct job_evidence {
   bool keeper_alive = false;           // Someone holds the lock.
   std::optional<start_marker> marker;  // Missing for a moment after the claim, or if it never ran.
   std::optional<command_exit> exit;
-  std::vector<blocked_access> blocked;  // So far, while there is no exit.
+  sandbox_notes seen;  // By now.
 
   bool awaits_keeper() const { return !claimed && !keeper_alive; }
   bool is_lost() const { return claimed && !keeper_alive && !exit; }

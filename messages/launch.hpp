@@ -24,6 +24,7 @@ struct launch {
   std::vector<std::string> argv;  // If given, it runs with no shell, and `command` only names it.
   std::string owner;  // A `process` record, if any. A job is cancelled when that process ends.
   std::vector<std::string> secrets;  // Values to be kept out of its output.
+  bool may_ask = false;              // A connection to a new host can wait for the user.
   bool ends_leftovers = false;       // Not stored: a keeper on a node sets it.
 };
 

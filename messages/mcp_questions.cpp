@@ -6,11 +6,11 @@ namespace {
 constexpr const char* answer_key = "allow";
 
 /// A form with no field is one that some clients accept without showing it.
-json elicitation_of(const question& asked) {
-  const json field{{"type", "boolean"}, {"title", "Allow it once"}, {"default", true}};
+json elicitation_of(const std::string& text) {
+  const json field{{"type", "boolean"}, {"title", "Allow it"}, {"default", true}};
   return {{"method", "elicitation/create"},
           {"params",
-           {{"message", asked.text},
+           {{"message", text},
             {"requestedSchema", {{"type", "object"}, {"properties", {{answer_key, field}}}}}}}};
 }
 
@@ -21,8 +21,8 @@ bool can_ask_user(const json& capabilities) {
   return modes.is_object() && (modes.contains("form") || !modes.contains("url"));
 }
 
-std::string encode_question(const std::string& id, const question& asked) {
-  auto request = elicitation_of(asked);
+std::string encode_question(const std::string& id, const std::string& text) {
+  auto request = elicitation_of(text);
   request.update({{"jsonrpc", "2.0"}, {"id", id}});
   return to_line(request);
 }
@@ -32,11 +32,11 @@ std::string encode_withdrawal(const std::string& id) {
       {{"jsonrpc", "2.0"}, {"method", "notifications/cancelled"}, {"params", {{"requestId", id}}}});
 }
 
-std::string encode_input_required(const json& call_id, const question& asked,
+std::string encode_input_required(const json& call_id, const std::string& text,
                                   const std::string& state) {
   return encode_result(call_id, era::stateless,
                        {{"resultType", "input_required"},
-                        {"inputRequests", {{answer_key, elicitation_of(asked)}}},
+                        {"inputRequests", {{answer_key, elicitation_of(text)}}},
                         {"requestState", state}});
 }
 
@@ -47,6 +47,11 @@ const json& answer_in(const json& params) {
 bool is_yes(const json& answer) {
   const auto& field = member(member(answer, "content"), answer_key);
   return member(answer, "action") == "accept" && (field.is_null() || field == true);
+}
+
+bool is_no(const json& answer) {
+  const auto& action = member(answer, "action");
+  return action == "decline" || (action == "accept" && !is_yes(answer));
 }
 
 }  // namespace bulkhead::mcp

@@ -10,16 +10,18 @@ namespace bulkhead::mcp {
 bool can_ask_user(const json& capabilities);
 
 /// In the handshake era: a request of our own, while the call waits.
-std::string encode_question(const std::string& id, const question& asked);
+std::string encode_question(const std::string& id, const std::string& text);
 std::string encode_withdrawal(const std::string& id);
 
 /// In the stateless era: the call's result. The client repeats the call, with `state` and the
 /// answer.
-std::string encode_input_required(const json& call_id, const question& asked,
+std::string encode_input_required(const json& call_id, const std::string& text,
                                   const std::string& state);
 /// From the parameters of such a repeat.
 const json& answer_in(const json& params);
 
 bool is_yes(const json& answer);
+/// As opposed to a question that was dismissed, or never shown.
+bool is_no(const json& answer);
 
 }  // namespace bulkhead::mcp

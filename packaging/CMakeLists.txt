@@ -23,6 +23,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)  # bash is essential, and so needs no mention.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcjose0, libcurl4")  # Loaded at their first use.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "slirp4netns")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, ffmpeg, lmdb-utils, tesseract-ocr")
 include(CPack)

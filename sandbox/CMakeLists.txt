@@ -1,1 +1,7 @@
 add_folder_library(sandbox bulkhead_messages)
+
+# Only a command that uses the network pays for Asio and OpenSSL.
+file(GLOB sources CONFIGURE_DEPENDS network/program/*.cpp)
+add_helper_program(bulkhead-gate ${sources})
+target_link_libraries(bulkhead-gate PRIVATE bulkhead_sandbox Boost::url OpenSSL::SSL resolv)
+target_precompile_headers(bulkhead-gate PRIVATE network/program/async.hpp)

@@ -2,12 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "base/path.hpp"
-#include "base/process.hpp"
 #include "sandbox/explanation.hpp"
-#include "sandbox/listening.hpp"
 #include "sandbox/scratch.hpp"
 
 namespace bulkhead::os {
@@ -16,16 +13,12 @@ namespace {
 using cause = refused_change::cause;
 
 constexpr std::size_t max_words_tried = 200;
+constexpr std::size_t max_hosts_named = 4;  // More share one entry.
+constexpr std::size_t max_hosts_counted = 1000;
 
 constexpr std::array file_complaints{
     "No such file", "Permission denied",    "ENOENT",     "EACCES", "not found",
     "not exist",    "not a git repository", "Cannot find"};
-
-/// As curl, git, ssh, Node, Python and Go put it, each before the name.
-constexpr std::array lookup_complaints{
-    "resolve host: ", "resolve hostname ", "resolve host address ",
-    "EAI_AGAIN ",     "ENOTFOUND ",        "(host='",
-    "lookup "};
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 3> quotes{
     {{"'", "'"}, {"\"", "\""}, {"\u2018", "\u2019"}}};
@@ -48,51 +41,63 @@ std::vector<std::string_view> words_of(std::string_view text) {
   return words;
 }
 
-std::string host_after(std::string_view text, std::string_view lead) {
-  const auto at = text.find(lead);
-  if (at == std::string_view::npos) return {};
-  const auto words =
-      words_of(text.substr(at + lead.size(), 256)
-                   .substr(0, text.substr(at + lead.size(), 256).find_first_of("/'\"")));
-  if (words.empty()) return {};
-  const auto name = words.front();
-  const bool is_name = std::ranges::all_of(name, [](unsigned char each) {
-    return std::isalnum(each) != 0 || each == '.' || each == '-';
-  });
-  return is_name && name != "localhost" && !name.starts_with("127.") ? std::string{name} : "";
+bool is_about_host(cause why) {
+  return why == cause::unnamed_host || why == cause::private_address ||
+         why == cause::outside_service || why == cause::host_failed;
 }
 
 }  // namespace
 
-bool blocked_list::add(const refused_change& refusal) {
-  if (refusal.why == cause::own_loopback) {
-    if (cell_.is_personal()) loopback_tried_.push_back(refusal.path);
-    return false;
+void blocked_list::add(const refused_change& refusal) {
+  if (refusal.why == cause::own_service) return forget_host(refusal.path);
+  if (is_about_host(refusal.why)) {
+    const auto known = std::ranges::find(hosts_, refusal.path, &blocked_access::target);
+    if (known != hosts_.end()) {
+      *known = explain(refusal, cell_);
+    } else if (hosts_.size() < max_hosts_counted) {
+      hosts_.push_back(explain(refusal, cell_));
+    }
+    return;
   }
-  // Programs try the machine's own caches first, and do without them.
-  if (is_within(refusal.path, "/var/cache") ||
-      (refusal.why == cause::read_only && is_system_folder(refusal.path))) {
-    if (refusal.path.find("/__pycache__") == std::string::npos) doubtful_.push_back(refusal);
-    return false;
+  if (refusal.path.find("/__pycache__") != std::string::npos) return;  // Python does without it.
+  // Programs probe for a route, and try the machine's own caches first, and neither is a failure.
+  const bool is_doubtful = refusal.why == cause::datagram ||
+                           is_within(refusal.path, "/var/cache") ||
+                           (refusal.why == cause::read_only && is_system_folder(refusal.path));
+  is_doubtful ? doubtful_.push_back(refusal) : add(explain(refusal, cell_));
+}
+
+void blocked_list::forget_host(const std::string& target) {
+  std::erase_if(hosts_, [&](const blocked_access& each) { return each.target == target; });
+}
+
+std::vector<blocked_access> blocked_list::entries() const {
+  std::vector<blocked_access> all;
+  if (hosts_.size() <= max_hosts_named) {
+    all = hosts_;
+  } else {
+    std::string some;
+    for (std::size_t index = 0; index < max_hosts_named; ++index)
+      some += (index > 0 ? ", " : "") + hosts_[index].target;
+    some += (hosts_.size() == max_hosts_counted ? " and at least " : " and ") +
+            std::to_string(hosts_.size() - max_hosts_named) + " more";
+    all.push_back(explain_many_hosts(some, cell_));
   }
-  // Programs probe for a route, and Python tries to cache what it imports, and neither is a
-  // failure.
-  if (refusal.why == cause::network) {
-    if (address_tried_.value_or("").empty()) address_tried_ = refusal.path;
-    return false;
-  }
-  return refusal.path.find("/__pycache__") == std::string::npos && add(explain(refusal, cell_));
+  all.insert(all.end(), entries_.begin(), entries_.end());
+  all.resize(std::min(all.size(), max_entries));
+  return all;
 }
 
 void blocked_list::add_from(std::string_view output, std::string_view command,
                             const std::string& cwd, bool has_failed) {
-  add_hosts(output, command, has_failed);
+  const auto says = [&](std::string_view words) { return output.find(words) != output.npos; };
   for (const auto& refusal : doubtful_) {
-    if (has_failed || output.find(name_in_folder(refusal.path)) != output.npos)
-      add(explain(refusal, cell_));
+    const bool is_minded = refusal.why == cause::datagram
+                               ? has_failed && hosts_.empty() && says("unreachable")
+                               : has_failed || says(name_in_folder(refusal.path));
+    if (is_minded) add(explain(refusal, cell_));
   }
-  if (shown_.kind == sandbox_kind::landlock &&
-      output.find(") - Operation not permitted") != output.npos)
+  if (shown_.kind == sandbox_kind::landlock && says(") - Operation not permitted"))
     add({"write", "another command's process",
          "Without namespaces, a command can signal only its own. job_cancel ends a job."});
   std::vector<std::string_view> words;
@@ -107,28 +112,6 @@ void blocked_list::add_from(std::string_view output, std::string_view command,
   if (has_failed && cell_.is_personal())
     std::ranges::copy(words_of(command), std::back_inserter(words));
   for (const auto word : words) add_if_out_of_sight(word, cwd);
-}
-
-void blocked_list::add_hosts(std::string_view output, std::string_view command, bool has_failed) {
-  const auto says = [&](std::string_view words) { return output.find(words) != output.npos; };
-  if (says("refused") || says("REFUSED") || says("Failed to connect")) {
-    for (const auto& address : loopback_tried_) {
-      const auto port = number_after("", address.substr(address.rfind(':') + 1)).value_or(0);
-      if (!sockets_listening_on(static_cast<std::uint16_t>(port)).empty())
-        add(explain({address, cause::outside_service}, cell_));
-    }
-  }
-  if (!address_tried_) return;
-  std::string host;
-  for (const char* lead : lookup_complaints) {
-    if (host.empty()) host = host_after(output, lead);
-  }
-  if (!has_failed && host.empty() && !says("unreachable") && !says("name resolution")) return;
-  if (host.empty()) host = *address_tried_;
-  for (const auto text : {output, command}) {
-    if (host.empty()) host = host_after(text, "://");
-  }
-  add(explain({host, cause::network}, cell_));
 }
 
 void blocked_list::add_if_out_of_sight(std::string_view word, const std::string& cwd) {
@@ -164,15 +147,14 @@ void blocked_list::add_if_out_of_sight(std::string_view word, const std::string&
     add(explain_read(*real, cell_));
 }
 
-bool blocked_list::add(blocked_access entry) {
+void blocked_list::add(blocked_access entry) {
   const auto is_alike = [&](const blocked_access& each) {
     const bool is_near =
         entries_.size() >= max_entries / 2 && folder_of(each.target) == folder_of(entry.target);
     return each.remedy == entry.remedy && (each.target == entry.target || is_near);
   };
-  if (entries_.size() >= max_entries || std::ranges::any_of(entries_, is_alike)) return false;
-  entries_.push_back(std::move(entry));
-  return true;
+  if (entries_.size() < max_entries && std::ranges::none_of(entries_, is_alike))
+    entries_.push_back(std::move(entry));
 }
 
 }  // namespace bulkhead::os

@@ -32,11 +32,11 @@ std::string grant(const confinement& cell, std::string_view kind, const std::str
          " --root " + shell_word(cell.roots.front()) + cell.allow_flags;
 }
 
-std::string open_network(const confinement& cell) {
-  return cell.is_personal()
-             ? "The sandbox has no network. " + run_outside(cell) +
-                   " For every command, the user can set `network = true` under [sandbox]."
-             : "The sandbox has no network. The operator can set `network = true`.";
+std::string grant_host(const confinement& cell, const std::string& target) {
+  if (!cell.is_personal()) return "The operator can add it to `hosts`.";
+  return "The user can run: bulkhead allow " +
+         (target.starts_with('[') ? shell_word(target) : target) + " --root " +
+         shell_word(cell.roots.front()) + cell.allow_flags;
 }
 
 std::string remedy_for_write(const std::string& path, const confinement& cell) {
@@ -65,6 +65,10 @@ std::string remedy_for_write(const std::string& path, const confinement& cell) {
 }
 
 }  // namespace
+
+blocked_access explain_many_hosts(const std::string& some, const confinement& cell) {
+  return {"host", some, grant_host(cell, "HOST")};
+}
 
 blocked_access explain_read(const std::string& path, const confinement& cell) {
   if (is_within(path, "/dev") && cell.is_personal())
@@ -116,11 +120,19 @@ blocked_access explain(const refused_change& refusal, const confinement& cell) {
       return write(
           "/tmp and the private home hold more than sandbox.max_scratch_bytes. Delete files there, "
           "such as ~/.cache.");
-    case cause::network:
-      return {"host", path.empty() ? "any host" : path, open_network(cell)};
+    case cause::datagram:
+      return {"host", path, "Only TCP leaves the sandbox, and this was UDP. " + run_outside(cell)};
+    case cause::unnamed_host:
+      return {"host", path, grant_host(cell, path)};
+    case cause::private_address:
+      return {"host", path,
+              "That is where " + detail + " leads, and it is no public address. " +
+                  grant_host(cell, path)};
     case cause::outside_service:
       return {"host", path,
-              "It is a service of the machine, outside the sandbox. " + run_outside(cell)};
+              "It is a service of the machine, outside the sandbox. " + grant_host(cell, path)};
+    case cause::host_failed:
+      return {"host", path, detail};
     case cause::outside_socket:
       return write("It is the socket of a program outside the sandbox. " + run_outside(cell));
     case cause::sockets_unavailable:

@@ -1,6 +1,5 @@
 #include "sandbox/namespaces.hpp"
 
-#include <poll.h>
 #include <sched.h>
 #include <sys/file.h>
 #include <sys/mount.h>
@@ -8,9 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "base/path.hpp"
+#include "base/process.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -24,22 +22,15 @@ descriptor make_socket() {
 shared_namespaces::shared_namespaces(const confinement& cell, bool has_reads_checked) {
   const auto turn = open_file(cell.folder, O_RDONLY);
   checked(::flock(turn.get(), LOCK_EX), cell.folder);
-  // Servers on one workspace may differ in their settings.
-  const auto name =
-      std::string{cell.has_network ? "online" : "offline"} + (has_reads_checked ? "-checked" : "");
-  const auto fifo = joined(cell.folder, name + ".uplink");
-  if (!join(cell.folder, name)) {
-    ::unlink(joined(cell.folder, name).c_str());
-    ::unlink(fifo.c_str());  // The last network's slirp4netns may still be reading it.
-    {
-      const auto socket = make_socket();
-      checked(bind_in(socket, cell.folder, name), joined(cell.folder, name));
-      start_holder(socket, cell.is_personal());
-    }
-    if (!join(cell.folder, name))
-      throw std::runtime_error{"The sandbox was killed as it was made."};
+  const std::string name = has_reads_checked ? "holder-checked" : "holder";
+  if (join(cell.folder, name)) return;
+  ::unlink(joined(cell.folder, name).c_str());
+  {
+    const auto socket = make_socket();
+    checked(bind_in(socket, cell.folder, name), joined(cell.folder, name));
+    start_holder(socket, cell.is_personal());
   }
-  if (cell.has_network) lifeline_ = connect_uplink(cell, holder_pid_, fifo);
+  if (!join(cell.folder, name)) throw std::runtime_error{"The sandbox was killed as it was made."};
 }
 
 bool shared_namespaces::join(const std::string& folder, const std::string& name) {
@@ -56,8 +47,12 @@ bool shared_namespaces::join(const std::string& folder, const std::string& name)
 }
 
 bool shared_namespaces::is_standing() const {
-  std::array ends{pollfd{holder_.get(), POLLIN, 0}, pollfd{lifeline_.get(), 0, 0}};
-  return ::poll(ends.data(), ends.size(), 0) == 0;
+  return !is_readable(holder_.get());
+}
+
+descriptor shared_namespaces::open_inside(const std::function<int()>& open) const {
+  if (!is_standing()) throw std::runtime_error{"The sandbox has been killed."};
+  return open_in_namespaces(holder_, CLONE_NEWUSER | CLONE_NEWNET, open);
 }
 
 void shared_namespaces::enter() const {

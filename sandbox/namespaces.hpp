@@ -5,6 +5,7 @@
 /// Their first process, the holder, does nothing but keep them standing. It belongs to no server
 /// and to no keeper. Each member is connected to its socket, and it ends with the last of them.
 
+#include <functional>
 #include <stdexcept>
 #include <string>
 
@@ -24,7 +25,7 @@ class shared_namespaces {
   /// Commands whose reads are checked have their own, since others could look through their /proc.
   shared_namespaces(const confinement& cell, bool has_reads_checked);
 
-  /// False once the holder or the way out to the network has been killed.
+  /// False once the holder has been killed.
   bool is_standing() const;
 
   /// For a process that has forked. Only its children are in the PID namespace.
@@ -37,13 +38,15 @@ class shared_namespaces {
   /// Detached copies of those mounts. Call it after `enter`, in a mount namespace of its own.
   descriptor copy_of_mount(const std::string& path) const;
 
-  /// What a forked process must keep open for the last three.
+  /// Calls `open` in their network, for a socket.
+  descriptor open_inside(const std::function<int()>& open) const;
+
+  /// What a forked process must keep open.
   std::vector<int> descriptors() const { return {membership_.fd(), holder_.get()}; }
 
  private:
   bool join(const std::string& folder, const std::string& name);
 
-  descriptor lifeline_;
   record_channel membership_;
   pid_t holder_pid_ = 0;
   descriptor holder_;
@@ -51,9 +54,5 @@ class shared_namespaces {
 
 /// Makes the namespaces and their holder, which takes members on this bound socket.
 void start_holder(const descriptor& socket, bool allows_nesting);
-
-/// Makes sure that slirp4netns serves that process's network. It runs for as long as anyone has the
-/// result open.
-descriptor connect_uplink(const confinement& cell, pid_t holder, const std::string& fifo);
 
 }  // namespace bulkhead::os

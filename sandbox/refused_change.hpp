@@ -19,10 +19,13 @@ struct refused_change {
     set_user_id,
     scratch_is_full,
     only_by_copying,  // Each file of the folder must be judged, which `mv` brings about by itself.
-    network,
     outside_socket,
-    outside_service,
-    own_loopback,  // Not refused, but what was meant may be a service of the machine.
+    datagram,
+    unnamed_host,
+    private_address,  // The detail is the name that led there.
+    outside_service,  // Of the machine's own loopback.
+    host_failed,      // It is allowed, and the detail says what the gate could not do.
+    own_service,      // No refusal: what was taken for an outside service is now inside.
     sockets_unavailable,
     foreign_program,
   };

@@ -66,19 +66,17 @@ std::vector<std::string> paths_matching(const std::string& pattern) {
 }
 
 /// They stand in for files that would list the machine's users and hosts.
-std::map<std::string, std::string> name_files(const confinement& cell, const std::string& home) {
+std::map<std::string, std::string> name_files(const confinement& cell, const view& shown) {
   const auto uid = std::to_string(::getuid());
   const auto gid = std::to_string(::getgid());
   std::array<char, HOST_NAME_MAX + 1> host{};
   ::gethostname(host.data(), host.size() - 1);
-  return {
-      {"/etc/passwd", cell.user + ":x:" + uid + ':' + gid + ':' + cell.user + ':' + home +
-                          ":/bin/bash\nnobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n"},
-      {"/etc/group", cell.group + ":x:" + gid + ":\nnogroup:x:65534:\n"},
-      {"/etc/hosts", "127.0.0.1 localhost " + std::string{host.data()} + "\n::1 localhost\n"},
-      {"/etc/nsswitch.conf", "hosts: files dns\n"},
-      // Slirp4netns passes it on to the machine's. With no network, the attempt is what we report.
-      {"/etc/resolv.conf", "nameserver 10.0.2.3\n"}};
+  return {{"/etc/passwd", cell.user + ":x:" + uid + ':' + gid + ':' + cell.user + ':' + shown.home +
+                              ":/bin/bash\nnobody:x:65534:65534::/nonexistent:/usr/sbin/nologin\n"},
+          {"/etc/group", cell.group + ":x:" + gid + ":\nnogroup:x:65534:\n"},
+          {"/etc/hosts", "127.0.0.1 localhost " + std::string{host.data()} + "\n::1 localhost\n"},
+          {"/etc/nsswitch.conf", "hosts: files dns\n"},
+          {"/etc/resolv.conf", "nameserver " + shown.resolver.text() + '\n'}};
 }
 
 void add_devices(view& shown, const confinement& cell) {
@@ -114,7 +112,7 @@ void add_system_files(view& shown, const confinement& cell) {
   }
   add_devices(shown, cell);
   shown.access.add("/proc", access_level::read);
-  auto names = name_files(cell, shown.home);
+  auto names = name_files(cell, shown);
   if (shown.kind == sandbox_kind::landlock) {
     for (const auto& [path, contents] : names) shown.show(path);
     shown.access.add("/dev/ptmx", access_level::device);

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <cstring>
 
 #include "base/descriptor.hpp"
@@ -27,6 +29,15 @@ constexpr std::array secret_words{"auth", "cookie", "credential", "header",
 constexpr std::array unusable_git_settings{"*.gpgsign",      "core.askpass", "core.editor",
                                            "core.fsmonitor", "credential.*", "init.templatedir",
                                            "sequence.editor"};
+
+constexpr std::array authority_settings{"cafile",          "cainfo",     "cert",
+                                        "httpsCaFilePath", "ssl_verify", "sslcainfo"};
+constexpr std::array proxy_settings_names{"http-proxy", "httpProxy", "https-proxy", "httpsProxy",
+                                          "proxy"};
+
+bool is_among(std::string_view name, const auto& names) {
+  return std::ranges::count(names, name) > 0;
+}
 
 bool mentions_secret(const std::string& name) {
   return std::ranges::any_of(secret_words,
@@ -64,7 +75,30 @@ bool sets_secret(std::string_view line) {
   return false;
 }
 
-std::string without_tokens(std::string_view text) {
+/// The gate takes over a proxy and an authority, since a command could reach neither.
+bool hand_to_gate(view& shown, std::string_view name, const std::string& value) {
+  auto& network = shown.network;
+  if (is_among(name, authority_settings) && (value.starts_with('/') || value.starts_with("~/"))) {
+    network.authorities.push_back(path_in_git_setting(value, "/", shown.home));
+    return true;
+  }
+  if (!is_among(name, proxy_settings_names)) return false;
+  if (network.proxy.for_https.empty() && value.find(':') != value.npos)
+    network.proxy.for_https = value;
+  return true;
+}
+
+bool hand_to_gate(view& shown, std::string_view line) {
+  const auto trimmed = [](std::string_view text) {
+    return boost::trim_copy_if(std::string{text}, boost::is_any_of(" \t\r\n\"'"));
+  };
+  const auto end = line.find_first_of("=:");
+  return end != line.npos &&
+         hand_to_gate(shown, trimmed(line.substr(0, end)), trimmed(line.substr(end + 1)));
+}
+
+std::string without_tokens(view& shown, std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::string kept;
   while (!text.empty()) {
     const auto line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
@@ -72,7 +106,8 @@ std::string without_tokens(std::string_view text) {
     const auto start = line.find_first_not_of(" \t");
     const bool is_comment = start != line.npos &&
                             (line[start] == '#' || line[start] == ';');  // Old tokens end up there.
-    if (!is_comment && !sets_secret(line)) kept += without_credentials(std::string{line});
+    if (!is_comment && !hand_to_gate(shown, line) && !sets_secret(line))
+      kept += without_credentials(std::string{line});
   }
   return kept;
 }
@@ -108,7 +143,9 @@ class git_copier {
     const auto real = shown_.trusted_path(path);
     std::string copy;
     for (auto& setting : git_settings::in_file(real.value_or("")).all) {
-      if (!is_usable(setting)) continue;
+      if (!is_usable(setting) || (setting.section == "http" && !setting.subsection &&
+                                  hand_to_gate(shown_, setting.key, setting.value)))
+        continue;
       const auto named = path_in_git_setting(setting.value, folder_of(path), shown_.home);
       if (setting.name() == "core.excludesfile" || setting.name() == "core.attributesfile" ||
           setting.name() == "commit.template")
@@ -149,7 +186,8 @@ void add_user_settings(view& shown) {
   for (const char* name : package_settings) {
     const auto text = original(name);
     // Some tools also look in $HOME itself, and stop at a file that they may not read.
-    if ((shown.settings_copies[name] = without_tokens(text)) == text && shown.is_home_apart())
+    if ((shown.settings_copies[name] = without_tokens(shown, text)) == text &&
+        shown.is_home_apart())
       shown.show(joined(shown.home, name));
   }
 }

@@ -10,18 +10,20 @@
 
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
+#include "sandbox/network/host_list.hpp"
 #include "sandbox/scratch.hpp"
 
 namespace bulkhead::os {
 namespace {
 
-constexpr int max_links = 40;  // As in the kernel.
+constexpr int max_links = 40;                          // As in the kernel.
+constexpr std::uint32_t first_resolver = 0x7F40'0000;  // 127.64.0.0, with room for every pid.
 
 /// A change to the private copy would look like one to the user's own.
 constexpr std::array start_up_files{".bash_login", ".bash_profile", ".bashrc", ".profile",
                                     ".zprofile",   ".zshenv",       ".zshrc"};
 
-/// Without these, each waits and retries for a minute, and then blames a proxy.
+/// Without these, each retries a refused host for a minute, and then blames a proxy.
 constexpr std::array retry_counts{"CARGO_NET_RETRY", "CONDA_REMOTE_MAX_RETRIES", "PIP_RETRIES",
                                   "UV_HTTP_RETRIES", "npm_config_fetch_retries"};
 
@@ -67,14 +69,18 @@ void refuse_folders_around_roots(view& shown) {
 void add_variables(view& shown, const confinement& cell) {
   auto& variables = shown.variables;
   variables[sandbox_variable] = name_of(shown.kind);
-  if (!cell.has_network) {
+  if (!reaches_every_public_host(cell.network)) {
     for (const char* name : retry_counts) variables[name] = "0";
   }
   if (::getuid() == 0) variables["TAR_OPTIONS"] = "--no-same-owner";  // Root can give nothing away.
   if (shown.tmp != "/tmp")
     variables["TMPDIR"] = variables["TMUX_TMPDIR"] =
         cell.is_personal() ? short_name_for(shown.tmp) : shown.tmp;
-  if (shown.kind == sandbox_kind::landlock) variables["GIT_CONFIG_NOSYSTEM"] = "1";
+  if (shown.kind == sandbox_kind::landlock) {
+    variables["GIT_CONFIG_NOSYSTEM"] = "1";
+    // There is no UDP, and the resolver would know a name with any of the machine's search domains.
+    variables["RES_OPTIONS"] = "use-vc ndots:0";
+  }
   if (!shown.is_home_apart()) return;
   for (const auto& [name, place] : places_in_home)
     variables[name] = joined(shown.private_home, place);
@@ -86,7 +92,9 @@ view::view(const confinement& cell, sandbox_kind kind)
     : kind(kind),
       access(cell),
       links(cell.aliases),
-      home(cell.is_personal() ? cell.home : sandbox_home) {
+      home(cell.is_personal() ? cell.home : sandbox_home),
+      resolver(ip_address::v4(first_resolver + static_cast<std::uint32_t>(::getpid()))),
+      network(cell.network) {
   for (const auto* roots : {&cell.roots, &cell.read_roots}) {
     for (const auto& path : *roots) {
       if (!access.is_writable(folder_of(path))) require_root(path);
@@ -102,6 +110,7 @@ view::view(const confinement& cell, sandbox_kind kind)
     protect_users_files(access, cell);
     add_toolchains(*this, cell);
     add_user_settings(*this);
+    add_network_settings(*this);
     for (const auto& root : cell.roots) add_own_repository(*this, cell, root);
     for (const char* name : start_up_files) {
       if (!is_home_apart()) access.add(joined(home, name), access_level::hidden);

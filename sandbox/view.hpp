@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sandbox/access.hpp"
+#include "sandbox/network/address.hpp"
 
 namespace bulkhead::os {
 
@@ -45,6 +46,8 @@ class view {
   const std::string home;
   std::string private_home;  // As commands name these two.
   std::string tmp;
+  const ip_address resolver;  // Its gate's own, on the loopback that the workspace shares.
+  network_access network;     // With the proxy and the authorities that the user's files name.
 
  private:
   using entry_state = std::vector<std::int64_t>;
@@ -72,6 +75,9 @@ std::string installation_with(const std::string& folder, const std::string& home
 void add_system_files(view& shown, const confinement& cell);
 void add_toolchains(view& shown, const confinement& cell);
 void add_user_settings(view& shown);
+void add_network_settings(view& shown);
+/// Once the gate has made its authority, if it needs one.
+void add_authorities(view& shown, const confinement& cell);
 void add_own_repository(view& shown, const confinement& cell, const std::string& root);
 
 }  // namespace bulkhead::os

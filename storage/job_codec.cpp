@@ -51,14 +51,16 @@ std::string encode_job(const job& record, std::string_view earlier) {
   if (record.processes_ended > 0) fields["processes_ended"] = record.processes_ended;
   if (record.is_interactive) fields["interactive"] = true;
   if (record.is_sandboxed) fields["sandboxed"] = true;
-  for (const auto& [kind, target, remedy] : record.blocked)
+  for (const auto& [kind, target, remedy] : record.seen.blocked)
     fields["blocked"].push_back({{"kind", kind}, {"target", target}, {"remedy", remedy}});
+  if (!record.seen.hosts.empty()) fields["hosts"] = record.seen.hosts;
   if (record.placement) fields["placement"] = fields_of(*record.placement);
   if (record.timeout) fields["timeout_ms"] = record.timeout->count();
   set_time(fields, "created_at_ms", record.created_at);
   set_time(fields, "started_at_ms", record.started_at);
   set_time(fields, "ended_at_ms", record.ended_at);
   auto merged = json::parse(earlier);
+  merged.erase("blocked");  // A host may have been allowed since.
   merged.update(fields, true);
   // 0.2.0, which may share the store, needs this key. Above 5, it shows the job and does not start
   // it.
@@ -92,7 +94,7 @@ std::optional<job> decode_job(std::string_view bytes) try {
              .stored_bytes = fields.at("stored_bytes"),
              .processes_left = fields.at("processes_left"),
              .processes_ended = fields.value("processes_ended", std::uint64_t{0}),
-             .blocked = blocked_in(fields)};
+             .seen = {blocked_in(fields), fields.value("hosts", std::vector<std::string>{})}};
 } catch (const std::exception&) {
   return std::nullopt;
 }

@@ -36,7 +36,7 @@ job_snapshot take_snapshot(job stored, const os::job_folder& folder, const runne
     record.started_at = evidence.marker->started_at;
     if (record.state == job_state::queued) record.state = job_state::running;
   }
-  record.blocked = evidence.exit ? evidence.exit->blocked : evidence.blocked;
+  record.seen = evidence.seen;
   if (const auto& exit = evidence.exit) {
     record.state = state_after(*exit);
     record.exit_code = exit->exit_code;

@@ -81,6 +81,14 @@ catch_discover_tests(e2e_tests TEST_PREFIX "landlock e2e: "
 catch_discover_tests(chaos_tests TEST_PREFIX "sandboxed chaos: "
   TEST_SPEC "~[.]" ${sandbox_options} ${must_assert})
 
+foreach(name hosts asking credentials ports)
+  foreach(kind namespaces landlock)
+    add_test(NAME "network: ${name}, under ${kind}"
+      COMMAND "${CMAKE_COMMAND}" -E env "BULKHEAD=$<TARGET_FILE:bulkhead>" WALLS=${kind}
+        "${CMAKE_CURRENT_SOURCE_DIR}/network/run" "${CMAKE_CURRENT_SOURCE_DIR}/network/${name}.test.mjs")
+  endforeach()
+endforeach()
+
 add_test(NAME "upgrade: a state folder that 0.2.0 wrote opens whole"
   COMMAND "${CMAKE_COMMAND}" -E env "BULKHEAD=$<TARGET_FILE:bulkhead>"
     "${CMAKE_CURRENT_SOURCE_DIR}/upgrade/run" fixture.test.mjs)

@@ -10,6 +10,7 @@
 
 #include "messages/job.hpp"
 #include "messages/runtime_report.hpp"
+#include "messages/side_question.hpp"
 #include "messages/tool_result.hpp"
 
 namespace bulkhead {
@@ -71,6 +72,10 @@ class call {
 
   /// Tells a client that asked for progress which step the call is at.
   virtual void describe_progress(std::string step) = 0;
+
+  virtual bool can_ask_user() const = 0;
+  /// The call goes on at once. Asking the same twice, or where it cannot, does nothing.
+  virtual void ask_user(side_question question) = 0;
 
   virtual void pause(milliseconds time, std::function<void()> then) = 0;
 

@@ -98,9 +98,7 @@ tool_result present(const runtime_report& report, const settings& chosen,
                                               : "off";
   tool_result result{text_of(report, chosen, healthy, walls), std::move(fields)};
   if (sandbox && kind == nullptr) result.add_note(std::get<failure>(*sandbox).message);
-  if (chosen.sandbox.enabled)
-    result.add_note(chosen.sandbox.network ? "sandboxed with network"
-                                           : "sandboxed without network");
+  if (chosen.sandbox.enabled) result.add_note("sandboxed, " + summary_of(chosen.sandbox.network));
   if (!healthy)
     result.add_note(report.store ? "its job store is failing" : "its job store does not answer");
   if (report.store && report.store->free_bytes < chosen.jobs.min_free_bytes)

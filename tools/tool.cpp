@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "config/folders.hpp"
+#include "governance/host_grants.hpp"
 
 namespace bulkhead {
 namespace {
@@ -16,6 +17,16 @@ std::vector<std::string> folders_among(const std::vector<std::filesystem::path>&
   return folders;
 }
 
+/// A tenant's jobs follow that list, so they lose a host when the operator takes it away.
+void publish_hosts(network_access& network, const std::string& path) try {
+  if (os::host_list::in_file(path).allowed != network.hosts)
+    os::host_list{network.hosts}.save(path);
+  network.hosts.clear();
+  network.lists = {path};
+} catch (const std::system_error&) {
+  // A full disk must not stop the start. Its commands get the hosts as they are now.
+}
+
 std::shared_ptr<const workspace_sandbox> sandbox_for(const std::string& tenant,
                                                      const settings& resolved,
                                                      const state_folder& state,
@@ -25,7 +36,11 @@ std::shared_ptr<const workspace_sandbox> sandbox_for(const std::string& tenant,
   const bool is_personal = resolved.sandbox.is_personal;
   if (is_personal) remember_roots(resolved);
   const auto folder = state.sandbox(is_personal ? sandbox_id(resolved.roots.front()) : tenant);
-  return std::make_shared<workspace_sandbox>(confinement_for(resolved, folder).value(), keeper,
+  auto cell = confinement_for(resolved, folder).value();
+  if (is_personal)
+    cell.network.lists = {host_list_path(state, cell.roots.front()), host_list_path(state, {})};
+  if (resolved.is_tenant) publish_hosts(cell.network, state.host_list(tenant));
+  return std::make_shared<workspace_sandbox>(std::move(cell), keeper,
                                              is_personal ? grants : nullptr);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/utf8.hpp"
 #include "tools/jobs/tasks.hpp"
+#include "tools/shell/host_question.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
@@ -24,11 +25,14 @@ std::string instructions_for(const settings& chosen) {
   }
   if (chosen.profile.runs_commands && chosen.sandbox.enabled) {
     text += fmt::format(
-        " Commands run in a sandbox {} network access. They can write in the roots, and in a "
-        "$TMPDIR or /tmp and caches of their own, which last between calls. They share one "
-        "localhost. A "
-        "result's `blocked` says what the sandbox refused and what would allow it.",
-        chosen.sandbox.network ? "with" : "without");
+        " Commands run in a sandbox, {}. They can write in the roots, and in a $TMPDIR or /tmp and "
+        "caches of their own, which last between calls. They share one localhost. A result's "
+        "`blocked` says what the sandbox refused and what would allow it.",
+        summary_of(chosen.sandbox.network));
+    for (const auto& [name, each] : chosen.sandbox.network.credentials) {
+      text += fmt::format(" ${} works as a token in HTTP headers to {}.", name,
+                          fmt::join(each.hosts, ", "));
+    }
   }
   if (chosen.profile.runs_commands) {
     text += fmt::format(
@@ -61,6 +65,7 @@ std::unique_ptr<tool_provider> built_in_tools(const workspace& place) {
         each.name = after_yes(each.name);
         methods.push_back(std::move(each));
       }
+      methods.push_back(host_answer(place));
     }
     for (auto* make : log_tools) tools.push_back(make(place, shown));
     offer(job_tools);

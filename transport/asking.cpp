@@ -23,12 +23,12 @@ bool connection::ask_user(std::uint64_t number, const failure& refusal) {
   if (!token) return false;
   if (waits) {
     call.has_waited_for_user = true;
-    call.route.notify(mcp::encode_question(*token, *refusal.asks));
+    call.route.notify(mcp::encode_question(*token, refusal.asks->text));
     return true;
   }
   const auto ended = pending_.extract(number);
   pending_bytes_ -= call.request_bytes;
-  auto reply = mcp::encode_input_required(call.id, *refusal.asks, *token);
+  auto reply = mcp::encode_input_required(call.id, refusal.asks->text, *token);
   call.logged.end(refusal.kind, reply.size(), {});
   call.route.finish(std::move(reply));
   return true;
@@ -46,7 +46,7 @@ bool connection::take_repeat(std::uint64_t number, const mcp::call& call, const 
 void connection::take_answer(const mcp::response& answer) {
   auto asked = questions_.take_if(
       [&](const open_questions::entry& each) { return each.waiting && answer.id == each.token; });
-  if (!asked) return;
+  if (!asked) return take_side_answer(answer);
   // A session takes each number once.
   auto call = pending_.extract(*asked->waiting);
   call.key() = ++calls_started_;
@@ -60,7 +60,7 @@ void connection::follow_answer(std::uint64_t number, open_questions::entry asked
   call.repeatable.reset();
   if (mcp::is_yes(answer))
     return session_->start(number, after_yes(asked.call.name), std::move(asked.call.arguments),
-                           !call.progress_token.is_null());
+                           {!call.progress_token.is_null()});
   asked.refusal.message.insert(
       0, "The client asked the user and got no yes, so go on only if they tell you to. ");
   session_->refuse(number, std::move(asked.refusal));

@@ -175,24 +175,25 @@ std::optional<std::uint64_t> connection::start_call(mcp::request request, std::s
   }
   auto& call = std::get<mcp::call>(known);
   const auto number = ++calls_started_;
-  pending_.emplace(
-      number, pending_call{request.id,
-                           request.progress_token,
-                           request.era,
-                           call.form,
-                           route,
-                           bytes,
-                           {log_, options_.metrics, tenant_->place.tenant, call.name, request.id,
-                            call_id_prefix_ + '-' + std::to_string(number)}});
+  pending_.emplace(number, pending_call{request.id, request.progress_token, request.era, call.form,
+                                        route, bytes, log_of(call.name, request.id, number)});
   pending_bytes_ += bytes;
   if (auto refusal = refusal_of(call.name, bytes)) {
     session_->refuse(number, std::move(*refusal));
-  } else if (!take_repeat(number, call, request.params)) {
-    if (may_ask_about(request, call, bytes)) pending_.at(number).repeatable = call;
+  } else if (!take_repeat(number, call, request.params) &&
+             !take_side_repeat(number, call, request.params)) {
+    const bool may_ask = may_ask_about(request, call, bytes);
+    if (may_ask) pending_.at(number).repeatable = call;
     session_->start(number, std::move(call.name), std::move(call.arguments),
-                    !request.progress_token.is_null());
+                    {!request.progress_token.is_null(), may_ask});
   }
   return number;
+}
+
+call_log connection::log_of(const std::string& name, const json& request_id,
+                            std::uint64_t number) const {
+  return {log_, options_.metrics, tenant_->place.tenant,
+          name, request_id,       call_id_prefix_ + '-' + std::to_string(number)};
 }
 
 std::optional<failure> connection::refusal_of(const std::string& name, std::size_t bytes) {
@@ -235,6 +236,7 @@ void connection::progressed(std::uint64_t number, const json& fields) {
 
 void connection::answered(std::uint64_t number, tool_result result,
                           std::optional<steady_clock::time_point> started_at) {
+  if (!pending_.contains(number)) return keep_for_repeat(number, std::move(result));
   if (result.error && ask_user(number, *result.error)) return;
   const auto ended = pending_.extract(number);
   auto& call = ended.mapped();

@@ -106,6 +106,16 @@ class connection final : session_link::listener {
   /// Ends a pending call, whether it runs or waits for the user.
   void stop(std::uint64_t number);
 
+  // These are in side_questions.cpp.
+  void asked(std::uint64_t number, side_question question) override;
+  void keep_for_repeat(std::uint64_t number, tool_result result);
+  void take_side_answer(const mcp::response& answer);
+  /// Whether it has dealt with the call, which repeats one that is under way.
+  bool take_side_repeat(std::uint64_t number, const mcp::call& call, const json& params);
+  void pass_on_answer(const side_question& question, const json& answer,
+                      std::function<void()> then);
+
+  call_log log_of(const std::string& name, const json& request_id, std::uint64_t number) const;
   void answered(std::uint64_t number, tool_result result,
                 std::optional<steady_clock::time_point> started_at) override;
   void progressed(std::uint64_t number, const json& fields) override;
@@ -122,6 +132,7 @@ class connection final : session_link::listener {
   std::map<std::uint64_t, pending_call> pending_;  // By our own number: clients reuse their ids.
   std::size_t pending_bytes_ = 0;
   open_questions questions_;
+  std::vector<open_side_question> side_questions_;
   bool can_ask_in_handshake_ = false;
   bool peer_gone_ = false;
 };

@@ -6,6 +6,7 @@
 
 #include "base/random_id.hpp"
 #include "messages/mcp_call.hpp"
+#include "messages/side_question.hpp"
 
 namespace bulkhead {
 
@@ -42,6 +43,20 @@ class open_questions {
 
  private:
   std::vector<entry> entries_;
+};
+
+struct open_side_question {
+  open_side_question(std::string token, side_question question)
+      : token(std::move(token)), question(std::move(question)) {}
+
+  std::string token;
+  side_question question;
+  steady_clock::time_point asked_at = steady_clock::now();
+
+  // In the stateless era: the call that asked, and its result if it has ended meanwhile.
+  std::uint64_t number = 0;
+  std::optional<mcp::call> call;
+  std::optional<tool_result> result;
 };
 
 }  // namespace bulkhead

@@ -23,9 +23,8 @@ bool others_may(const fs::path& path, fs::perms access) {
 /// The service starts as its user, where `sudo bulkhead serve` reads these as root first.
 void require_readable_by_service(const settings& chosen) {
   std::vector<fs::path> files{chosen.file};
-  for (const auto& [name, each] : chosen.shell.secret_env) {
-    if (each.reference.from == secret_reference::source::file)
-      files.emplace_back(each.reference.name);
+  for (const auto& each : chosen.commands_secrets()) {
+    if (each.from == secret_reference::source::file) files.emplace_back(each.name);
   }
   for (const auto& file : files) {
     if (::access(file.c_str(), R_OK) == 0) continue;

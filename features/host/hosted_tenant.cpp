@@ -297,6 +297,7 @@ void hosted_tenant::end_streams() {
 }
 
 void hosted_tenant::retire() {
+  ::unlink(host_.state.host_list(identity_.name).c_str());  // Its jobs go on, with no network.
   group_->stop_driving_jobs();
   stop_calls();
   sessions_.end_all();

@@ -26,6 +26,11 @@ class command {
   /// TERM to the whole tree, or on a terminal a hang-up too. KILL to what remains after the grace.
   void stop(ending reason, std::string explanation = {});
 
+  /// That time did not count against its limit.
+  void postpone(steady_clock::duration time) {
+    if (time_limit_) *time_limit_ += time;
+  }
+
   void advance();
   std::optional<steady_clock::time_point> next_deadline() const;
 

@@ -91,6 +91,7 @@ void keeper::run_job(launch spec) {
   }
   folder_.note_shell(command_->shell());
   server_ = {};
+  if (sandbox_ && !batch_notes_) sandbox_->ports().open();
   supervise();
 }
 
@@ -145,12 +146,16 @@ spawn_request keeper::open_terminal() {
 
 void keeper::supervise() {
   for (;;) {
+    stop_clock_for_user();
     command_->advance();
+    if (sandbox_) publish_notes();
     const bool must_detach = detach_at_ && *detach_at_ <= steady_clock::now();
     if (role_ == role::attached && (command_->exit() || must_detach)) report();
-    if (claim_ && command_->exit() && !exit_recorded_) record_exit();
+    if (claim_ && command_->exit() && !exit_recorded_) {
+      record_exit();
+      command_->advance();  // The sandbox's news is read with the output.
+    }
     if (is_finished()) break;
-    if (claim_ && sandbox_) publish_blocked();
     if (release_at_ && *release_at_ <= steady_clock::now()) release_trifles();
     if (flush_at_ && *flush_at_ <= steady_clock::now()) {
       log_->sync();
@@ -183,17 +188,20 @@ void keeper::wait_and_read() {
                               {claim_ ? claim_->control.fd() : -1, POLLIN, 0},
                               {terminal_ ? terminal_->fd_to_feed() : -1, POLLOUT, 0},
                               {takes_typists ? claim_->terminal_listener.get() : -1, POLLIN, 0},
-                              {sandbox_ ? sandbox_->news_fd() : -1, POLLIN, 0},
                               {owner_.get(), POLLIN, 0}};
+  if (sandbox_) std::ranges::copy(sandbox_->sources(), std::back_inserter(sources));
   const auto first_typist = sources.size();
   for (const auto& typist : typists_) sources.push_back({typist.fd(), POLLIN, 0});
   std::optional<steady_clock::time_point> retry_at;
   if (claim_ && command_->exit() && !exit_recorded_) {
     retry_at = steady_clock::now() + exit_record_retry;
   }
+  if (sandbox_ && sandbox_->waits_for_user()) waiting_for_user_since_ = steady_clock::now();
   const int timeout =
-      poll_timeout({command_->next_deadline(), detach_at_, retry_at, flush_at_, release_at_});
+      poll_timeout({command_->next_deadline(), detach_at_, retry_at, flush_at_, release_at_,
+                    sandbox_ ? sandbox_->ports().next_review() : std::nullopt});
   if (::poll(sources.data(), sources.size(), timeout) <= 0) return;
+  if (sandbox_) sandbox_->ports().review_soon();
   if (sources[0].revents != 0) {
     const bool is_dribble = read_output(streams_[0]) < block_bytes && !terminal_;
     if (is_dribble && log_ && log_->total_bytes() > long_log_bytes) ::usleep(gathering_us);
@@ -204,7 +212,7 @@ void keeper::wait_and_read() {
   if (sources[4].revents != 0) read_control();
   if (sources[5].revents != 0) terminal_->feed();
   if (sources[6].revents != 0) accept_typist();
-  if (sources[8].revents != 0) {
+  if (sources[7].revents != 0) {
     owner_ = {};
     command_->stop(ending::cancelled);
   }
@@ -224,6 +232,10 @@ std::size_t keeper::read_output(stream& source) {
     return 0;
   }
   const std::string_view bytes{buffer.data(), static_cast<std::size_t>(count)};
+  if (sandbox_ && claim_) {  // Whoever reads that a server is ready must find its port.
+    sandbox_->read_news();
+    publish_notes();
+  }
   keep_output(source, source.mask.pass(bytes));
   if (source.mask.holds_trifle()) release_at_ = steady_clock::now() + release_delay;
   return bytes.size();
@@ -344,14 +356,26 @@ const command_exit& keeper::concluded_exit() {
                            : recent_.head);
   }
   concluded_ = command_->exit();
-  if (sandbox_) concluded_->blocked = sandbox_->blocked();
+  if (sandbox_) concluded_->seen = sandbox_->notes();
   return *concluded_;
 }
 
-void keeper::publish_blocked() {
-  const auto& blocked = sandbox_->blocked();
-  if (std::exchange(blocked_published_, blocked.size()) != blocked.size())
-    folder_.note_blocked(blocked);
+/// A job's are in its folder. Of a short command's, the server needs only the question at once.
+void keeper::publish_notes() {
+  sandbox_->ports().review_if_due();
+  if (!claim_ && !sandbox_->waits_for_user()) return;
+  auto seen = sandbox_->notes();
+  if (role_ == role::attached && !seen.awaited_host.empty() && seen.awaited_host != asked_host_)
+    server_.send(record{"question"}.add("host", asked_host_ = seen.awaited_host));
+  if (claim_ && seen != published_) folder_.note_seen(published_ = std::move(seen));
+}
+
+void keeper::stop_clock_for_user() {
+  const auto since = std::exchange(waiting_for_user_since_, std::nullopt);
+  if (!since) return;
+  const auto waited = steady_clock::now() - *since;
+  command_->postpone(waited);
+  if (detach_at_) *detach_at_ += waited;
 }
 
 void keeper::report() {
@@ -373,6 +397,10 @@ void keeper::keep() {
     sync_path(folder_.path() + "/..");
     claim_ = folder_.try_claim({identify(::getpid()).value(), started_at_});
     folder_.note_shell(command_->shell());
+    if (sandbox_) {
+      sandbox_->ports().open();
+      publish_notes();
+    }
     if (command_->exit()) record_exit();
     role_ = role::kept;
     server_.send(record{"kept"});
@@ -386,6 +414,7 @@ void keeper::record_exit() {
   log_->sync();
   if (batch_notes_) ::fdatasync(STDERR_FILENO);  // What the runner wrote is read with the exit.
   auto exit = concluded_exit();
+  if (sandbox_) publish_notes();
   exit.output_bytes = log_->total_bytes();
   if (command_->is_gone()) exit.processes_left = 0;
   try {

@@ -63,7 +63,8 @@ class keeper {
   void accept_typist();
   void read_typist(record_channel& typist);
   const command_exit& concluded_exit();
-  void publish_blocked();
+  void publish_notes();
+  void stop_clock_for_user();
   void report();
   void keep();
   void record_exit();
@@ -87,7 +88,9 @@ class keeper {
   std::optional<log_writer> log_;
   captured_stream recent_;  // In a sandbox, where it tells what the command lacked.
   std::optional<command_exit> concluded_;
-  std::size_t blocked_published_ = 0;
+  sandbox_notes published_;
+  std::string asked_host_;
+  std::optional<steady_clock::time_point> waiting_for_user_since_;
   std::optional<steady_clock::time_point> detach_at_;
   std::optional<steady_clock::time_point> flush_at_;
   std::optional<steady_clock::time_point> release_at_;

@@ -17,6 +17,7 @@ namespace {
 
 constexpr milliseconds between_scratch_checks{1000};
 constexpr int rest_per_check = 10;
+constexpr int max_news_in_a_row = 16;
 constexpr milliseconds idle_patience{1000};  // A command may have stopped the warden.
 constexpr std::size_t max_command_searched = 8192;
 
@@ -31,6 +32,7 @@ sandbox::sandbox(confinement cell) : cell_(std::move(cell)), scratch_(cell_) {
   if (library && kind() == sandbox_kind::namespaces)
     view_->access.add({line_buffering_in_sandbox, access_level::read, false, *library});
   scratch_.tidy_if_due();
+  ports_.emplace(shared(), gate_.emplace(cell_, *view_, shared()));
   scratch_.install(view_->settings_copies);
   start_warden();
   blocked_.emplace(cell_, *view_);
@@ -69,7 +71,7 @@ void sandbox::start_warden() {
       if (namespaces_) namespaces_->enter();
       const pid_t warden = checked(::fork(), "fork");
       if (warden == 0)
-        run_warden(std::move(to_keeper), cell_, *view_, namespaces_ ? &*namespaces_ : nullptr);
+        run_warden(std::move(to_keeper), cell_, *view_, shared(), gate_->brokers_end());
       to_keeper.send(record{"forked"}.add("pid", warden));
     } catch (const std::exception& error) {
       to_keeper.send(record{"failed"}.add("error", error.what()));
@@ -105,6 +107,8 @@ std::string sandbox::terminal_source() const {
 void sandbox::start(launch spec, const spawn_request& surroundings, const std::string& terminal) {
   run_ = {spec.command.substr(0, max_command_searched), spec.cwd};
   blocked_.emplace(cell_, *view_);
+  ports_.emplace(shared(), *gate_);
+  gate_->begin_command(spec.may_ask && cell_.is_personal());
   for (const auto& [name, value] : view_->variables) {
     const auto assignment = name + '=';
     if (std::ranges::none_of(spec.env,
@@ -119,25 +123,51 @@ void sandbox::start(launch spec, const spawn_request& surroundings, const std::s
       surroundings.descriptors);
 }
 
+std::vector<pollfd> sandbox::sources() const {
+  std::vector<pollfd> all{{channel_.fd(), POLLIN, 0}};
+  std::ranges::copy(gate_->sources(), std::back_inserter(all));
+  ports_->add_sources(all);
+  return all;
+}
+
 void sandbox::read_news() {
-  while (channel_ && is_readable(channel_.fd())) {
-    const bool is_open = channel_.fill();
-    while (const auto news = channel_.take()) {
-      const auto& kind = news->kind();
-      if (kind == "exit") run_.shell_exit = read_exit(*news);
-      if (kind == "empty" || (kind == "exit" && news->optional_number("others_run") != 1))
-        run_.is_empty = true;
-      if (kind == "idle") is_idle_ = true;
-      if (kind == "refused")
-        blocked_->add({news->text("path"), static_cast<refused_change::cause>(news->number("why")),
-                       news->text("detail")});
-      if (kind != "scratch") continue;
-      run_.has_written_scratch = true;
-      if (!run_.scratch_check_at)
-        run_.scratch_check_at = steady_clock::now() + between_scratch_checks;
-    }
-    if (!is_open) channel_ = {};
+  auto all = sources();
+  // A flood of news must not keep the keeper from its other duties.
+  for (int turns = 0; turns<max_news_in_a_row&& ::poll(all.data(), all.size(), 0)> 0; ++turns) {
+    const std::span polled{all};
+    gate_->read_news(polled.subspan<1, gate_link::source_count>(), *blocked_);
+    ports_->let_in(polled.subspan(1 + gate_link::source_count));
+    if (polled.front().revents != 0) read_warden();
+    all = sources();
   }
+}
+
+void sandbox::read_warden() {
+  const bool is_open = channel_.fill();
+  while (const auto news = channel_.take()) {
+    const auto& kind = news->kind();
+    if (kind == "exit") run_.shell_exit = read_exit(*news);
+    if (kind == "empty" || (kind == "exit" && news->optional_number("others_run") != 1))
+      run_.is_empty = true;
+    if (kind == "idle") is_idle_ = true;
+    if (kind == "refused")
+      blocked_->add({news->text("path"), static_cast<refused_change::cause>(news->number("why")),
+                     news->text("detail")});
+    if (kind == "listening" && cell_.is_personal())
+      ports_->note_listening(endpoint::in(news->text("address")).value(),
+                             static_cast<ino_t>(news->number("socket")));
+    if (kind != "scratch") continue;
+    run_.has_written_scratch = true;
+    if (!run_.scratch_check_at)
+      run_.scratch_check_at = steady_clock::now() + between_scratch_checks;
+  }
+  if (!is_open) channel_ = {};
+  if (run_.is_empty) ports_.emplace(shared(), *gate_);
+}
+
+sandbox_notes sandbox::notes() const {
+  return {blocked_->entries(), gate_->hosts(), ports_->list(),
+          run_.is_empty ? "" : gate_->awaited_host()};
 }
 
 void sandbox::note_reaped(pid_t child) {

@@ -2,12 +2,13 @@
 
 /// A keeper's side of a confinement. docs/security.md says what that stops.
 ///
-///     keeper ── warden ── shell
+///     gate ┄┄ keeper ── warden ── shell
 ///
 /// It stays standing from one command to the next, for as long as its view is current.
 
 #include <optional>
 
+#include "keeper/program/ports.hpp"
 #include "keeper/protocol.hpp"
 #include "sandbox/blocked_list.hpp"
 #include "sandbox/namespaces.hpp"
@@ -37,8 +38,8 @@ class sandbox {
 
   void start(launch spec, const spawn_request& surroundings, const std::string& terminal);
 
-  /// Readable when `read_news` has work.
-  int news_fd() const { return channel_.fd(); }
+  /// One of them is readable when `read_news` has work.
+  std::vector<pollfd> sources() const;
   void read_news();
   void note_reaped(pid_t child);
 
@@ -54,7 +55,10 @@ class sandbox {
   /// Whether that is past its bound, and the command is among those that write there.
   bool overfills_scratch();
 
-  const std::vector<blocked_access>& blocked() const { return blocked_->entries(); }
+  sandbox_notes notes() const;
+  bool waits_for_user() const { return !gate_->awaited_host().empty(); }
+  job_ports& ports() { return *ports_; }
+
   /// For a job on a terminal, whose user waits for each answer.
   void note_output(std::string_view bytes) { blocked_->add_from(bytes, {}, run_.cwd, false); }
   /// Once the shell has exited. `output` is the end of what it printed.
@@ -73,6 +77,8 @@ class sandbox {
 
   void choose_walls();
   void start_warden();
+  void read_warden();
+  const shared_namespaces* shared() const { return namespaces_ ? &*namespaces_ : nullptr; }
 
   const confinement cell_;
   scratch_space scratch_;
@@ -84,6 +90,8 @@ class sandbox {
   bool is_idle_ = false;
   command_run run_;
   std::optional<blocked_list> blocked_;
+  std::optional<gate_link> gate_;
+  std::optional<job_ports> ports_;
 };
 
 }  // namespace bulkhead::os

@@ -45,9 +45,8 @@ descriptor heed_only_children() {
 
 class warden final : broker_listener {
  public:
-  warden(record_channel& keeper, const confinement& cell, const view& shown,
-         const broker_files& files)
-      : keeper_(keeper), broker_(shown, cell, files, *this) {
+  warden(record_channel& keeper, const view& shown, const broker_files& files)
+      : keeper_(keeper), broker_(shown, files, *this) {
     if (shown.kind == sandbox_kind::landlock) restrict_to_reading(shown);
     broker_.watch_this_thread();
   }
@@ -130,6 +129,10 @@ class warden final : broker_listener {
     tell(record{"scratch"});
   }
 
+  void listened(const endpoint& address, ino_t socket) override {
+    tell(record{"listening"}.add("address", address.for_family(AF_INET6)).add("socket", socket));
+  }
+
   record_channel& keeper_;
   std::mutex telling_;
   descriptor child_signals_ = heed_only_children();
@@ -142,23 +145,23 @@ class warden final : broker_listener {
 }  // namespace
 
 void run_warden(record_channel keeper, const confinement& cell, const view& shown,
-                const shared_namespaces* shared) {
+                const shared_namespaces* shared, int gate) {
   try {
     auto kept = shared != nullptr ? shared->descriptors() : std::vector<int>{};
-    kept.push_back(keeper.fd());
+    kept.insert(kept.end(), {keeper.fd(), gate});
     close_all_but(kept);
     ::setsid();
     ::prctl(PR_SET_NAME, "bulkhead-warden");
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     ::setenv("PATH", trusted_search_path(cell).c_str(), 1);  // In which the shell is found.
-    const broker_files files{cell};
+    const broker_files files{cell, gate};
     if (shared != nullptr) {
       shared->register_this_process();
       mount_view(shown, *shared);
     }
     drop_privileges();
     if (shared == nullptr) restrict_to_view(shown);
-    warden{keeper, cell, shown, files}.serve();
+    warden{keeper, shown, files}.serve();
   } catch (const std::exception& error) {
     keeper.send(record{"failed"}.add("error", error.what()));
   }

@@ -8,6 +8,7 @@
 ///     launch          ->                with the shell's three streams
 ///                     <-     refused    for each refusal
 ///                     <-     scratch    the command has written in /tmp or the private home
+///                     <-     listening  the command has opened a TCP port
 ///                     <-     exit       with `others_run`
 ///                     <-     empty      only after `others_run`
 ///                     <-     idle       unless the command has changed what the next would inherit
@@ -21,6 +22,6 @@ namespace bulkhead::os {
 
 /// For a process that has just forked. `shared` is null for walls of Landlock.
 [[noreturn]] void run_warden(record_channel keeper, const confinement& cell, const view& shown,
-                             const shared_namespaces* shared);
+                             const shared_namespaces* shared, int gate);
 
 }  // namespace bulkhead::os

@@ -139,7 +139,7 @@ std::string client::run(std::vector<std::string> argv, milliseconds patience) co
                                {.folder = "/dev/null/" + os::new_job_id(),
                                 .launch = spec,
                                 .capture_bytes = max_output_bytes}};
-  auto report = running.wait(stop_);
+  auto report = std::get<os::attached_report>(running.wait(stop_));
   if (report.exit.value().exit_code != 0) {
     throw client_error{complaint_of(program, report),
                        report.exit->signal || report.exit->ending == os::ending::timed_out ||

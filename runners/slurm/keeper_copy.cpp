@@ -8,7 +8,6 @@
 
 #include "base/digest.hpp"
 #include "base/random_id.hpp"
-#include "keeper/line_buffering.hpp"
 
 namespace bulkhead::slurm {
 namespace {
@@ -38,11 +37,14 @@ void install(const std::string& folder, const std::string& name, std::string_vie
 
 std::string copy_keeper(const os::keeper_program& keeper, const std::string& shared_folder) {
   const auto program = keeper.contents();
-  const auto library = keeper.line_buffering_contents();
+  const auto companions = keeper.companions();
+  sha256_stream all;
+  all.add(program);
+  for (const auto& [name, contents] : companions) all.add(contents);
   // No copy is ever replaced: on NFS, that would crash the programs that have it loaded.
-  const auto copy = "keepers/" + sha256(program + library.value_or(""));
+  const auto copy = "keepers/" + all.finish();
   const auto folder = shared_folder + '/' + copy;
-  if (library) install(folder, os::line_buffering_file, *library);
+  for (const auto& [name, contents] : companions) install(folder, name, contents);
   install(folder, keeper_file, program);
   return "../../" + copy + '/' + keeper_file;
 }

@@ -24,13 +24,12 @@ constexpr int interruption = SIGUSR2;
 constexpr unsigned long set_flags_request = _IOW(SECCOMP_IOC_MAGIC, 4, std::uint64_t);
 constexpr unsigned long wakes_in_step = 1;
 
-watched_calls watched_in(const view& shown, const confinement& cell) {
+watched_calls watched_in(const view& shown) {
   const bool stands_in_for_walls =
       shown.kind == sandbox_kind::landlock || shown.has_reads_checked();
   return {.reads = shown.has_reads_checked(),
           .times_and_owners = stands_in_for_walls,
           .new_sockets = stands_in_for_walls,
-          .connections = stands_in_for_walls || !cell.has_network,
           .refuses_system_v = shown.kind == sandbox_kind::landlock};
 }
 
@@ -38,7 +37,7 @@ int error_for(cause why) {
   if (why == cause::scratch_is_full) return ENOSPC;
   if (why == cause::only_by_copying) return EXDEV;
   if (why == cause::read_only) return EROFS;
-  return why == cause::network ? ENETUNREACH : EACCES;
+  return why == cause::datagram ? ENETUNREACH : EACCES;
 }
 
 /// The others may wait for a lease or a peer, which must not hold up the whole workspace.
@@ -47,22 +46,23 @@ bool needs_turn(const seccomp_data& call) {
   if (call.nr == SYS_open) return (call.args[1] & O_CREAT) != 0;
 #endif
   if (call.nr == SYS_openat) return (call.args[2] & O_CREAT) != 0;
-  return call.nr != SYS_connect && call.nr != SYS_socket && call.nr != SYS_truncate;
+  return call.nr != SYS_connect && call.nr != SYS_socket && call.nr != SYS_listen &&
+         call.nr != SYS_truncate;
 }
 
 }  // namespace
 
-broker_files::broker_files(const confinement& cell)
+broker_files::broker_files(const confinement& cell, int gate)
     : turn(turn_at_names::open_for(cell)),
-      ports(open_file(cell.folder + "/ports", O_RDWR | O_CREAT)) {}
+      ports(open_file(cell.folder + "/ports", O_RDWR | O_CREAT)),
+      gate(gate) {}
 
-broker::broker(const view& shown, const confinement& cell, const broker_files& files,
-               broker_listener& listener)
-    : watched_(watched_in(shown, cell)),
+broker::broker(const view& shown, const broker_files& files, broker_listener& listener)
+    : watched_(watched_in(shown)),
       turn_(files.turn.get()),
       listener_(listener),
       files_(shown, listener),
-      sockets_(shown, cell.has_network, files.ports.get(), files_, listener) {
+      sockets_(shown, files.gate, files.ports.get(), files_, listener) {
   struct sigaction interrupts {};
   interrupts.sa_handler = [](int) {};
   ::sigaction(interruption, &interrupts, nullptr);
@@ -135,10 +135,14 @@ void broker::answer(std::uint64_t id, const std::function<call_outcome()>& work)
     // Our own copy is closed before the caller goes on, since a file that is open for writing
     // cannot be run.
     if (outcome.file) {
-      seccomp_notif_addfd gift{.id = id,
-                               .srcfd = static_cast<std::uint32_t>(outcome.file.get()),
-                               .newfd_flags = outcome.closes_on_exec ? O_CLOEXEC : 0U};
-      response.val = checked(::ioctl(calls_, SECCOMP_IOCTL_NOTIF_ADDFD, &gift), "open");
+      seccomp_notif_addfd gift{
+          .id = id,
+          .flags = outcome.in_place_of ? unsigned{SECCOMP_ADDFD_FLAG_SETFD} : 0,
+          .srcfd = static_cast<std::uint32_t>(outcome.file.get()),
+          .newfd = static_cast<std::uint32_t>(outcome.in_place_of.value_or(0)),
+          .newfd_flags = outcome.closes_on_exec ? O_CLOEXEC : 0U};
+      const int number = checked(::ioctl(calls_, SECCOMP_IOCTL_NOTIF_ADDFD, &gift), "open");
+      if (!outcome.in_place_of) response.val = number;
     }
   } catch (const std::system_error& error) {
     response.error = -error.code().value();

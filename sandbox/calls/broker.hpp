@@ -16,19 +16,19 @@
 
 namespace bulkhead::os {
 
-/// Files of the workspace's folder, which no command can reach.
+/// What lies outside the walls, where no command can reach it.
 struct broker_files {
-  explicit broker_files(const confinement& cell);
+  broker_files(const confinement& cell, int gate);
 
   descriptor turn;
   descriptor ports;
+  int gate;
 };
 
 class broker {
  public:
   /// Starts its thread, which is under no restriction that this one takes on later.
-  broker(const view& shown, const confinement& cell, const broker_files& files,
-         broker_listener& listener);
+  broker(const view& shown, const broker_files& files, broker_listener& listener);
   broker(const broker&) = delete;
   broker& operator=(const broker&) = delete;
 

@@ -5,7 +5,6 @@
 #include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <climits>
@@ -157,29 +156,11 @@ descriptor caller::share(int fd) const {
   return descriptor{static_cast<int>(checked(shared, "pidfd_getfd"))};
 }
 
-/// A thread cannot change its namespace, so a process does, which shares our descriptors.
 descriptor caller::open_in_own_user_namespace(const located_path& file, int flags) const {
-  struct errand {
-    descriptor space;
-    int folder;
-    const char* name;
-    int flags;
-    long result = -ECHILD;
-  } job{open_file("/proc/" + std::to_string(thread()) + "/ns/user", O_RDONLY), file.folder.get(),
-        file.name.c_str(), flags | O_NOFOLLOW | O_CLOEXEC};
-  const auto run = [](void* given) {
-    auto& [space, folder, name, how, result] = *static_cast<errand*>(given);
-    ::syscall(SYS_setns, space.get(), CLONE_NEWUSER);  // It fails if we are in it already.
-    result = ::syscall(SYS_openat, folder, name, how);
-    if (result < 0) result = -errno;
-    return 0;
-  };
-  std::vector<std::max_align_t> stack(4096);
-  const pid_t child =
-      ::clone(run, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | CLONE_FILES, &job);
-  ::waitpid(checked(child, "clone"), nullptr, __WALL);
-  if (job.result < 0) fail_call(static_cast<int>(-job.result));
-  return descriptor{static_cast<int>(job.result)};
+  const auto space = open_file("/proc/" + std::to_string(thread()) + "/ns/user", O_RDONLY);
+  return open_in_namespaces(space, CLONE_NEWUSER, [&] {
+    return ::openat(file.folder.get(), file.name.c_str(), flags | O_NOFOLLOW | O_CLOEXEC);
+  });
 }
 
 bool caller::is_git() const {

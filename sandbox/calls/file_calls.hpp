@@ -16,6 +16,7 @@ namespace bulkhead::os {
 struct broker_listener {
   virtual void refused(const refused_change& refusal) = 0;
   virtual void wrote_scratch() = 0;
+  virtual void listened(const endpoint& address, ino_t socket) = 0;
 
  protected:
   ~broker_listener() = default;

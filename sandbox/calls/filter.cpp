@@ -114,9 +114,9 @@ void watch_files(program& filter, const watched_calls& watched) {
 
 void watch_sockets(program& filter, const watched_calls& watched) {
   filter.on(SYS_socket, 0, BPF_JEQ, AF_VSOCK, fail_with(EAFNOSUPPORT));  // No namespace holds it.
-  if (watched.connections) filter.on({SYS_connect}, ask);
+  filter.on({SYS_connect, SYS_listen}, ask);
   if (!watched.new_sockets) return;
-  filter.on({SYS_socket, SYS_socketpair, SYS_listen}, ask);
+  filter.on({SYS_socket, SYS_socketpair}, ask);
   // With this flag, sending connects.
   filter.on(SYS_sendto, 3, BPF_JSET, MSG_FASTOPEN, fail_with(EOPNOTSUPP));
   filter.on(SYS_sendmsg, 2, BPF_JSET, MSG_FASTOPEN, fail_with(EOPNOTSUPP));

@@ -4,12 +4,11 @@
 
 namespace bulkhead::os {
 
-/// Calls that change a file always go to the broker. These say which others do.
+/// Calls that change a file, connect or listen always go to the broker. These say which others do.
 struct watched_calls {
   bool reads = false;
   bool times_and_owners = false;
   bool new_sockets = false;
-  bool connections = false;
   bool refuses_system_v = false;  // Its objects are the whole machine's, and are not files.
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "base/descriptor.hpp"
 
@@ -10,6 +11,7 @@ namespace bulkhead::os {
 struct call_outcome {
   descriptor file;  // The caller gets it, and its number is the result. Without one, that is 0.
   bool closes_on_exec = false;
+  std::optional<int> in_place_of;  // If given, `file` takes that number, and the result is 0.
   /// The kernel is to make the call. Only for one whose memory cannot change what it may do.
   bool is_left_to_kernel = false;
   /// In place of all that: the rest of the work, which may block.

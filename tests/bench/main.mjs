@@ -11,6 +11,7 @@ import { http, neighbour, tenants } from "./groups/host.mjs";
 import { idle } from "./groups/idle.mjs";
 import { jobs } from "./groups/jobs.mjs";
 import { log } from "./groups/log.mjs";
+import { network } from "./groups/network.mjs";
 import { read } from "./groups/read.mjs";
 import { build, sandbox } from "./groups/sandbox.mjs";
 import { scaling } from "./groups/scaling.mjs";
@@ -24,7 +25,7 @@ import { Lab, thisBuild } from "./support/lab.mjs";
 import { formatTable, isMissed } from "./support/report.mjs";
 
 /** @type {Record<string, (lab: Lab) => Promise<import("./support/report.mjs").Row[]>>} */
-const groups = { start, shell, sandbox, build, idle, flood, read, search, jobs, log, soak, http, neighbour, tenants, scaling, gateway };
+const groups = { start, shell, sandbox, build, network, idle, flood, read, search, jobs, log, soak, http, neighbour, tenants, scaling, gateway };
 
 const known = Object.keys(groups);
 const { values, positionals } = parseArgs({ options: { against: { type: "string" } }, allowPositionals: true });

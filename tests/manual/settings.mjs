@@ -16,6 +16,7 @@ import { code, inEmptyHome } from "./support.mjs";
 /** The keys of an optional table are asked for only if it is there. Some tables exclude each other. */
 const samples = [
   `shell.secret_env.NAME = "env:NAME"
+   sandbox.credentials.NAME = { secret = "env:NAME", hosts = ["example.org"] }
    runners.NAME.kind = "slurm"
    tunnel = { tunnel_id = "tunnel_${"0".repeat(32)}", api_key = "credential:key" }
    host.oauth = { issuer = "https://example.com", jwks = "keys" }

@@ -90,7 +90,7 @@ TEST_CASE("without a network, the host is named at once") {
        {"npm i left-pad --registry https://registry.example", "curl -sS https://registry.example/a",
         "git clone https://registry.example/a"})
     CHECK_THAT(first_blocked(mcp.run(command)),
-               has("host registry.example") && has("network = true"));
+               has("host registry.example") && has("bulkhead allow registry.example"));
 }
 
 TEST_CASE("a grant is for one workspace unless it is for all, and never the agent's to make") {
@@ -117,8 +117,11 @@ TEST_CASE("a grant is for one workspace unless it is for all, and never the agen
 TEST_CASE("allow refuses what it cannot mean") {
   const scratch place;
   const auto [words, complaint] = GENERATE(table<std::vector<std::string>, std::string>(
-      {{{"--json"}, "give --read"},
-       {{"--list", "--read", "."}, "give --read"},
+      {{{"--json"}, "give a host"},
+       {{"--list", "--read", "."}, "give a host"},
+       {{"/usr"}, "takes --read"},
+       {{"example.org:0"}, "port from 1"},
+       {{"--revoke", "example.org"}, "no grant"},
        {{"--read", "/"}, "whole machine"},
        {{"--read", "~/missing"}, "does not exist"},
        {{"--write", "~/config.toml"}, "Bulkhead itself"},

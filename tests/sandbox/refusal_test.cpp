@@ -59,16 +59,6 @@ TEST_CASE("under Ubuntu's restriction, Landlock stands in and doctor says why", 
              has("landlock") && has("AppArmor"));
 }
 
-TEST_CASE("with a network asked for that cannot be had", "[namespaces]") {
-  const scratch place{"sandbox.network = true"};
-  SECTION("no slirp4netns") {
-    check_nothing_runs(place, with_only(place, {"bash"}), "apt install slirp4netns");
-  }
-  SECTION("no device") {
-    check_nothing_runs(place, after_mounting("mount -t tmpfs none /dev/net"), "/dev/net/tun");
-  }
-}
-
 TEST_CASE("a root that has gone is named") {
   const scratch place{"roots = ['root', 'brief']"};
   fs::create_directory(place.base / "brief");
@@ -90,6 +80,11 @@ TEST_CASE("settings that would open the sandbox, or that it cannot honour, stop 
        {"sandbox.read_roots = '/usr'", "must be a list"},
        {"sandbox.network = 'true'", "true or false"},
        {"sandbox.Network = true", "letter case"},
+       {"sandbox.hosts = ['https://example.org/a']", "is a URL"},
+       {"sandbox.hosts = ['localhost']", "needs the port"},
+       {"sandbox.credentials.T = { secret = 'file:root/key' }", "must name the hosts"},
+       {"sandbox.credentials.T = { hosts = ['example.org'] }", "is required"},
+       {"sandbox.credentials.T = { secret = 'file:missing', hosts = ['a.example'] }", "missing"},
        {"sandbox = true", "must be a table"},
        {"limits.max_memory_bytes = '2G'", "whole number"}}));
   const scratch place{text};

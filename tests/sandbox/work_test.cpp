@@ -99,7 +99,7 @@ TEST_CASE("a command knows who and where it is") {
   CHECK(mcp.call("runtime_status")["sandbox_kind"] == kind);
   CHECK(check_report(place, {"doctor"}).reason("sandbox").starts_with(kind));
   CHECK_THAT(mcp.ask("initialize", {{"protocolVersion", "2025-11-25"}}).dump(),
-             has("sandbox without network"));
+             has("with allowed hosts only"));
 }
 
 TEST_CASE("a server that is put in the background lives on as a job, also under the next server") {

@@ -82,23 +82,30 @@ TEST_CASE("a log keeps its newest bytes at their absolute offsets, within its ca
 }
 
 TEST_CASE("a confined launch is read as it was written, and is left to a keeper that knows of it") {
-  const launch confined{.command = "true",
-                        .limits = {1 << 20, 8, milliseconds{500}},
-                        .sandbox = confinement{.folder = "/state/x",
-                                               .roots = {"/a", "/b\nc"},
-                                               .read_roots = {"/r"},
-                                               .hidden = {"/opt/h"},
-                                               .aliases = {{"/link", "/a"}},
-                                               .devices = {"/dev/a*"},
-                                               .has_network = true,
-                                               .max_scratch_bytes = 5,
-                                               .retention = milliseconds{6},
-                                               .user = "ann",
-                                               .group = "staff",
-                                               .home = "/h",
-                                               .toolchains = {"/h/bin"},
-                                               .granted = {{"/g"}, {"/w"}},
-                                               .allow_flags = " -a"}};
+  const launch confined{
+      .command = "true",
+      .limits = {1 << 20, 8, milliseconds{500}},
+      .sandbox =
+          confinement{.folder = "/state/x",
+                      .roots = {"/a", "/b\nc"},
+                      .read_roots = {"/r"},
+                      .hidden = {"/opt/h"},
+                      .aliases = {{"/link", "/a"}},
+                      .devices = {"/dev/a*"},
+                      .network = {.hosts = {"a.example", "*"},
+                                  .lists = {"/list"},
+                                  .credentials = {{"A", "b", "c", {"d", "e"}}, {"F", "g", "h"}},
+                                  .proxy = {"p", "q", "r"},
+                                  .authorities = {"/ca"},
+                                  .ssh_agent = "/agent"},
+                      .max_scratch_bytes = 5,
+                      .retention = milliseconds{6},
+                      .user = "ann",
+                      .group = "staff",
+                      .home = "/h",
+                      .toolchains = {"/h/bin"},
+                      .granted = {{"/g"}, {"/w"}},
+                      .allow_flags = " -a"}};
 
   const auto read = os::read_launch(os::to_record(confined));
 

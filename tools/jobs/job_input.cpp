@@ -68,7 +68,7 @@ void await_answer(call& self, const request& asked, const os::input_receipt& rec
                    asked.shown->advance(target, unseen, answer.structured["next_offset"]);
                    if (member(answer.structured, "matched") == false)
                      asked.written_until.explain_miss(answer);
-                   self.finish(std::move(answer));
+                   finish_with_seen(self, target, std::move(answer));
                  });
   });
 }
@@ -116,7 +116,7 @@ void run(call& self, const request& asked, const workspace& place) {
 }
 
 json result_fields() {
-  auto fields = logs::page_schema_fields();
+  auto fields = with_seen(logs::page_schema_fields());
   fields.update(schema::fields({{"earlier_output", "string"}}));
   return fields;
 }

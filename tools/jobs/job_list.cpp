@@ -19,6 +19,8 @@ std::string line_for(const job& shown) {
   if (shown.processes_ended > 0)
     line += fmt::format(", processes ended: {}", shown.processes_ended);
   for (const auto& fact : particulars_of(shown)) line += ", " + fact;
+  for (const auto& each : shown.seen.ports)
+    line += fmt::format(", port {}: {}", each.port, each.url);
   if (shown.name) line += ", " + in_quotes(*shown.name);
   return line + ": " + printable(abbreviated(shown.command, listed_command_bytes));
 }

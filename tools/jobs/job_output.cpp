@@ -1,4 +1,5 @@
 #include "tools/jobs/job_request.hpp"
+#include "tools/jobs/job_view.hpp"
 #include "tools/jobs/logs/watches.hpp"
 #include "tools/tool_list.hpp"
 
@@ -30,11 +31,11 @@ request read_request(const arguments& given, const workspace& place,
           shown};
 }
 
-void answer(call& self, const request& asked, tool_result result) {
+void answer(call& self, const request& asked, const job& owner, tool_result result) {
   const auto& lines = member(result.structured, "line_offsets");
   if (lines.is_array() && lines.empty()) asked.written_grep.explain_miss(result);
   if (member(result.structured, "matched") == false) asked.written_until.explain_miss(result);
-  self.finish(std::move(result));
+  finish_with_seen(self, owner, std::move(result));
 }
 
 /// Once the wait for `until` is over, however it went.
@@ -43,9 +44,9 @@ void grep_afterwards(call& self, const request& asked, std::uint64_t from, bool 
   self.await_job(asked.job_id, {}, [=, &self, &place](const job& owner) {
     logs::follow(self, place, owner, logs::matching_lines(from, asked.format, asked.grep),
                  {.search = place.settings.files.default_timeout},
-                 [&self, asked, matched](tool_result lines) {
+                 [&self, asked, owner, matched](tool_result lines) {
                    logs::note_match(lines, matched);
-                   answer(self, asked, std::move(lines));
+                   answer(self, asked, owner, std::move(lines));
                  });
   });
 }
@@ -57,7 +58,8 @@ void run(call& self, const request& asked, const job& owner, const workspace& pl
                  [=, &self, &place](tool_result result) {
                    if (!asked.grep)
                      asked.shown->advance(owner, from, result.structured["next_offset"]);
-                   if (!asked.until || !asked.grep) return answer(self, asked, std::move(result));
+                   if (!asked.until || !asked.grep)
+                     return answer(self, asked, owner, std::move(result));
                    grep_afterwards(self, asked, from, result.structured["matched"], place);
                  });
   };
@@ -91,7 +93,7 @@ call_plan plan(const std::shared_ptr<request>& asked, const workspace& place) {
 }
 
 json result_fields() {
-  auto fields = logs::page_schema_fields();
+  auto fields = with_seen(logs::page_schema_fields());
   fields.update(schema::fields({{"truncated", "boolean"}, {"budget_hit", "string"}}));
   fields["line_offsets"] = schema::list_of({{"type", "integer"}});
   return fields;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/names.hpp"
+#include "sandbox/network/host_list.hpp"
 #include "tools/jobs/job_request.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/jobs/logs/tail.hpp"
@@ -69,8 +70,16 @@ or_failure<launch> if_cwd_exists(const launch& command, const workspace& place) 
 }
 
 /// A failure is a value, since a key that is a repeat gets its job all the same.
-or_failure<launch> prepared(const request& asked, const workspace& place) try {
-  return asked.where.cleared(value_or_throw(if_cwd_exists(asked.command, place)));
+or_failure<launch> prepared(const request& asked, const workspace& place, bool may_ask) try {
+  auto command = asked.where.cleared(value_or_throw(if_cwd_exists(asked.command, place)));
+  command.may_ask = may_ask && !asked.record.placement;
+  if (command.sandbox && asked.record.placement) {  // The lists are not on that machine.
+    auto& network = command.sandbox->network;
+    network.hosts = os::hosts_allowed_by(network);
+    network.lists.clear();
+    network.ssh_agent.clear();
+  }
+  return command;
 } catch (const failure& refused) {
   return refused;
 }
@@ -116,7 +125,8 @@ void await_start(call& self, const shared_request& asked, const job& stored,
 }
 
 void submit(call& self, const shared_request& asked, const workspace& place) {
-  self.offload([asked, &place](const auto&) { return prepared(*asked, place); },
+  self.offload([asked, may_ask = self.can_ask_user(),
+                &place](const auto&) { return prepared(*asked, place, may_ask); },
                [asked, &self, &place](or_failure<launch> command) {
                  self.submit_job(asked->record, std::move(command),
                                  [asked, &self, &place](const job& stored) {

@@ -17,6 +17,13 @@ std::string relative_cwd(const job& shown) {
   return shown.cwd.starts_with(prefix) ? shown.cwd.substr(prefix.size()) : shown.cwd;
 }
 
+void set_reach(json& fields, const sandbox_notes& seen) {
+  if (!seen.hosts.empty()) fields["hosts"] = seen.hosts;
+  if (seen.ports.empty()) return;
+  auto& ports = fields["ports"] = json::array();
+  for (const auto& [port, url] : seen.ports) ports.push_back({{"port", port}, {"url", url}});
+}
+
 }  // namespace
 
 std::string ending_text(std::optional<int> exit_code, std::optional<int> signal) {
@@ -47,16 +54,36 @@ std::string leftovers_text(std::uint64_t processes) {
                            processes);
 }
 
-void add_blocked(tool_result& result, const std::vector<blocked_access>& blocked) {
-  for (const auto& [kind, target, remedy] : blocked) {
+void add_seen(tool_result& result, const sandbox_notes& seen) {
+  set_reach(result.structured, seen);
+  if (!seen.hosts.empty())
+    result.text +=
+        fmt::format("\n[hosts: {}]", printable(fmt::to_string(fmt::join(seen.hosts, ", "))));
+  for (const auto& [port, url] : seen.ports)
+    result.text += fmt::format("\n[port {}: the user can open {}]", port, url);
+  for (const auto& [kind, target, remedy] : seen.blocked) {
     result.structured["blocked"].push_back(
         {{"kind", kind}, {"target", os::shown_name(target)}, {"remedy", os::shown_name(remedy)}});
     result.text +=
         fmt::format("\n[blocked: {} {}. {}]", kind, printable(target), printable(remedy));
   }
+  if (!seen.awaited_host.empty())
+    result.add_note("a connection to " + printable(seen.awaited_host) +
+                    " waits for the user's answer");
 }
 
-json with_blocked(json fields) {
+void finish_with_seen(call& self, const job& owner, tool_result page) {
+  if (!owner.is_sandboxed) return self.finish(std::move(page));
+  self.await_job(owner.id, {}, [&self, page = std::move(page)](const job& now) mutable {
+    add_seen(page, {.blocked = now.seen.blocked, .ports = now.seen.ports});
+    self.finish(std::move(page));
+  });
+}
+
+json with_seen(json fields) {
+  fields["hosts"] = schema::list_of({{"type", "string"}});
+  fields["ports"] =
+      schema::list_of(schema::object(schema::fields({{"port", "integer"}, {"url", "string"}})));
   fields["blocked"] = schema::list_of(schema::object(
       schema::fields({{"kind", "string"}, {"target", "string"}, {"remedy", "string"}})));
   return fields;
@@ -84,7 +111,7 @@ json job_schema_fields(const workspace& place) {
     fields.update(schema::fields({{"runner", "string"}}));
     fields.update(each.kind->result_fields());
   }
-  return with_blocked(std::move(fields));
+  return with_seen(std::move(fields));
 }
 
 json job_fields(const job& shown, std::size_t max_command_bytes) {
@@ -106,6 +133,7 @@ json job_fields(const job& shown, std::size_t max_command_bytes) {
   set_if_present(fields, "limit", shown.limit);
   if (shown.processes_ended > 0) fields["processes_ended"] = shown.processes_ended;
   set_ending(fields, shown.exit_code, shown.signal);
+  set_reach(fields, shown.seen);
   if (shown.started_at) fields["started_at"] = iso8601(*shown.started_at);
   if (shown.ended_at) fields["ended_at"] = iso8601(*shown.ended_at);
   if (const auto duration = duration_of(shown)) fields["duration_ms"] = duration->count();
@@ -149,7 +177,7 @@ tool_result job_result(const job& shown, job_detail detail) {
                                                : fmt::format("{} processes", shown.processes_ended),
                     shown.processes_ended == 1 ? "was" : "were"));
   }
-  add_blocked(result, shown.blocked);
+  add_seen(result, shown.seen);
   return result;
 }
 

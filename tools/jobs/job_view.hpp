@@ -22,8 +22,10 @@ std::optional<milliseconds> duration_of(const job& shown);
 std::string leftovers_text(std::uint64_t processes);
 
 /// To the result's text and its fields, and to a tool's `result_fields`.
-void add_blocked(tool_result& result, const std::vector<blocked_access>& blocked);
-json with_blocked(json fields);
+void add_seen(tool_result& result, const sandbox_notes& seen);
+/// For a page of output, which may speak of what was refused, or of a port.
+void finish_with_seen(call& self, const job& owner, tool_result page);
+json with_seen(json fields);
 
 json job_schema_fields(const workspace& place);
 json job_fields(const job& shown, std::size_t max_command_bytes);

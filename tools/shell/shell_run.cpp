@@ -3,6 +3,7 @@
 #include "base/output_view.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/shell/command_request.hpp"
+#include "tools/shell/host_question.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
@@ -48,15 +49,32 @@ request read_request(const arguments& given, const workspace& place, leave from_
           given.flag("raw") ? view_style::raw : view_style::terminal, std::move(where)};
 }
 
-outcome run_command(const request& asked, const workspace& place, const std::stop_token& stop) {
+struct running_command {
+  std::shared_ptr<os::attached_command> command;
+  steady_clock::time_point started_at;
+};
+
+/// The command, and a host that the user is to be asked about.
+using interruption = std::pair<running_command, std::string>;
+
+running_command start_command(const request& asked, const workspace& place, bool may_ask) {
   auto order = asked.command;
   order.launch = asked.where.cleared(std::move(order.launch));
-  const auto start = steady_clock::now();
-  auto command = std::make_shared<os::attached_command>(place.keeper, order);
-  const auto report = command->wait(stop);
+  order.launch.may_ask = may_ask;
+  const auto now = steady_clock::now();
+  return {std::make_shared<os::attached_command>(place.keeper, order), now};
+}
+
+std::variant<outcome, interruption> await_command(const request& asked, running_command running,
+                                                  const std::stop_token& stop) {
+  auto& [command, start] = running;
+  const auto news = command->wait(stop);
+  if (const auto* label = std::get_if<std::string>(&news))
+    return interruption{std::move(running), *label};
+  const auto& report = std::get<os::attached_report>(news);
   if (const auto& exit = report.exit) {
     if (exit->ending == os::ending::no_such_cwd)
-      throw bad_cwd(exit->error, order.launch.sandbox.has_value());
+      throw bad_cwd(exit->error, asked.command.launch.sandbox.has_value());
     if (exit->ending == os::ending::spawn_failed)
       throw failure{error_class::spawn_failed, exit->error};
   }
@@ -144,7 +162,7 @@ tool_result present(const outcome& ran) {
   if (const auto& exit = ran.exit) {
     set_ending(result.structured, exit->exit_code, exit->signal);
     if (exit->processes_left > 0) result.structured["processes_left"] = exit->processes_left;
-    add_blocked(result, exit->blocked);
+
     if (exit->limit) {
       result.structured["limit"] = *exit->limit;
       result.error =
@@ -159,24 +177,41 @@ tool_result present(const outcome& ran) {
     }
   }
   if (ran.as_job) add_job(result, ran);
+  const auto* record = ran.as_job ? std::get_if<job>(&*ran.as_job) : nullptr;
+  if (record != nullptr || ran.exit)
+    add_seen(result, record != nullptr ? record->seen : ran.exit->seen);
   return result;
 }
 
-void run(call& self, const std::shared_ptr<const request>& asked, const workspace& place) {
-  self.offload([asked, &place](const auto& stop) { return run_command(*asked, place, stop); },
-               [asked, &self](outcome ran) {
-                 if (!ran.kept) return self.finish(present(ran));
-                 self.adopt_job(asked->record, [&self, ran](or_failure<job> adopted) mutable {
-                   const auto* refused = std::get_if<failure>(&adopted);
-                   if (refused == nullptr) {
-                     ran.kept->release();
-                   } else if (refused->kind != error_class::actor_crashed) {
-                     ran.kept->discard();
-                   }
-                   ran.as_job = std::move(adopted);
-                   self.finish(present(ran));
-                 });
-               });
+using shared_request = std::shared_ptr<const request>;
+
+void conclude(call& self, const shared_request& asked, outcome ran) {
+  if (!ran.kept) return self.finish(present(ran));
+  self.adopt_job(asked->record, [&self, ran](or_failure<job> adopted) mutable {
+    const auto* refused = std::get_if<failure>(&adopted);
+    if (refused == nullptr) {
+      ran.kept->release();
+    } else if (refused->kind != error_class::actor_crashed) {
+      ran.kept->discard();
+    }
+    ran.as_job = std::move(adopted);
+    self.finish(present(ran));
+  });
+}
+
+void run(call& self, const shared_request& asked, const workspace& place,
+         const std::optional<running_command>& running = {}) {
+  self.offload(
+      [asked, running, may_ask = self.can_ask_user(), &place](const auto& stop) {
+        return await_command(*asked, running ? *running : start_command(*asked, place, may_ask),
+                             stop);
+      },
+      [asked, &self, &place](std::variant<outcome, interruption> news) {
+        if (auto* ran = std::get_if<outcome>(&news)) return conclude(self, asked, std::move(*ran));
+        const auto& [going_on, label] = std::get<interruption>(news);
+        self.ask_user(question_about_host(label, place));
+        run(self, asked, place, going_on);
+      });
 }
 
 }  // namespace
@@ -210,19 +245,19 @@ tool shell_run(const workspace& place, leave from_client) {
                                        shell.max_output_bytes),
             .minimum = 1},
            {"raw", value_kind::flag, "Keep colour codes and redrawn lines."}}),
-      .result_fields = with_blocked(schema::fields({{"exit_code", "integer"},
-                                                    {"signal", "string"},
-                                                    {"stdout", "string"},
-                                                    {"stderr", "string"},
-                                                    {"stdout_bytes", "integer"},
-                                                    {"stderr_bytes", "integer"},
-                                                    {"truncated", "boolean"},
-                                                    {"overwritten_bytes", "integer"},
-                                                    {"duration_ms", "integer"},
-                                                    {"job_id", "string"},
-                                                    {"state", "string"},
-                                                    {"limit", "string"},
-                                                    {"processes_left", "integer"}})),
+      .result_fields = with_seen(schema::fields({{"exit_code", "integer"},
+                                                 {"signal", "string"},
+                                                 {"stdout", "string"},
+                                                 {"stderr", "string"},
+                                                 {"stdout_bytes", "integer"},
+                                                 {"stderr_bytes", "integer"},
+                                                 {"truncated", "boolean"},
+                                                 {"overwritten_bytes", "integer"},
+                                                 {"duration_ms", "integer"},
+                                                 {"job_id", "string"},
+                                                 {"state", "string"},
+                                                 {"limit", "string"},
+                                                 {"processes_left", "integer"}})),
       .may_ask = true,
       .plan = [&place, from_client](const arguments& given) {
         const auto asked = std::make_shared<const request>(read_request(given, place, from_client));

@@ -75,8 +75,8 @@ bool upstream_policy::enables_something() const {
 }
 
 bool upstream_policy::opens_something() const {
-  return enables_something() || network || !read_roots.empty() || !write_roots.empty() ||
-         !secrets.empty();
+  return enables_something() || network != network_settings{} || !read_roots.empty() ||
+         !write_roots.empty() || !secrets.empty();
 }
 
 upstream_policy read_policy(const std::filesystem::path& file, const settings& resolved) {
@@ -88,7 +88,7 @@ upstream_policy read_policy(const std::filesystem::path& file, const settings& r
     top.refuse("prefix", "may have only letters, digits, _ and -");
   top.read("read_roots", policy.read_roots);
   top.read("write_roots", policy.write_roots);
-  top.read("network", policy.network);
+  read_hosts(top, policy.network);
   for (const char* name : {"tools", "prompts", "resources"}) {
     if (const auto table = top.table(name); table.exists())
       read_permissions(table, policy.permissions[name]);
@@ -108,26 +108,28 @@ json encode(const upstream_policy& policy) {
               {"permissions", policy.permissions},
               {"read_roots", policy.read_roots},
               {"write_roots", policy.write_roots},
-              {"network", policy.network},
+              {"network", policy.network.reaches_all_public},
               {"secrets", json::object()},
               {"timeout_ms", policy.timeout.count()},
               {"max_input_bytes", policy.max_input_bytes},
               {"max_output_bytes", policy.max_output_bytes}};
   set_if_present(fields, "prefix", policy.prefix);
+  if (!policy.network.hosts.empty()) fields["hosts"] = policy.network.hosts;
   for (const auto& [name, reference] : policy.secrets) fields["secrets"][name] = reference.text();
   return fields;
 }
 
 upstream_policy decode_policy(const json& fields) {
-  upstream_policy policy{.tenants = fields.at("tenants"),
-                         .prefix = get_if_present<std::string>(fields, "prefix"),
-                         .permissions = fields.at("permissions"),
-                         .read_roots = fields.at("read_roots"),
-                         .write_roots = fields.at("write_roots"),
-                         .network = fields.at("network"),
-                         .timeout = milliseconds{fields.at("timeout_ms").get<std::int64_t>()},
-                         .max_input_bytes = fields.at("max_input_bytes"),
-                         .max_output_bytes = fields.at("max_output_bytes")};
+  upstream_policy policy{
+      .tenants = fields.at("tenants"),
+      .prefix = get_if_present<std::string>(fields, "prefix"),
+      .permissions = fields.at("permissions"),
+      .read_roots = fields.at("read_roots"),
+      .write_roots = fields.at("write_roots"),
+      .network = {fields.at("network"), fields.value("hosts", std::vector<std::string>{})},
+      .timeout = milliseconds{fields.at("timeout_ms").get<std::int64_t>()},
+      .max_input_bytes = fields.at("max_input_bytes"),
+      .max_output_bytes = fields.at("max_output_bytes")};
   for (const auto& each : fields.at("secrets").items()) {
     policy.secrets.emplace(each.key(),
                            secret_reference::parse(each.value(), [](auto& path) { return path; }));
@@ -137,10 +139,10 @@ upstream_policy decode_policy(const json& fields) {
 
 settings sandbox_settings_for(const upstream_policy& policy, settings resolved) {
   resolved.roots = policy.write_roots;
-  resolved.sandbox = {.enabled = true, .read_roots = policy.read_roots, .network = policy.network};
   resolved.shell.pass_env.clear();
   // The tenant's secrets go from its environment, and stay among what no root may show.
   auto kept = resolved.secret_references();
+  resolved.sandbox = {.enabled = true, .read_roots = policy.read_roots, .network = policy.network};
   resolved.shell.secret_env.clear();
   kept.insert(policy.secrets.begin(), policy.secrets.end());
   for (const auto& [name, reference] : kept) resolved.shell.secret_env[name] = {reference};

@@ -17,7 +17,7 @@ struct upstream_policy {
   std::map<std::string, std::map<std::string, std::string>> permissions;
   std::vector<std::filesystem::path> read_roots;
   std::vector<std::filesystem::path> write_roots;
-  bool network = false;
+  network_settings network;                         // It has no credentials.
   std::map<std::string, secret_reference> secrets;  // By variable, or for a URL by header.
   milliseconds timeout{10'000};
   std::size_t max_input_bytes = 64 * kib;

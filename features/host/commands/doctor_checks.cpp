@@ -19,20 +19,19 @@ constexpr std::chrono::days expiry_notice{7};
 
 check_outcome check_tenants(const settings& chosen) {
   if (::geteuid() == 0) throw std::runtime_error{host_as_root};
-  std::set<bool> tried;  // With a network, and without.
+  bool has_tried = false;
   for (const auto& each : tenants_of(chosen)) {
     try {
       if (const auto trouble = trouble_of(each)) throw std::runtime_error{trouble->cause};
       for (const auto& root : each.roots)
         os::checked(::access(root.c_str(), each.profile.writes_files ? W_OK : R_OK), root.native());
-      if (each.profile.runs_commands && tried.insert(each.sandbox.network).second)
-        check_sandbox(each);
+      if (each.profile.runs_commands && !std::exchange(has_tried, true)) check_sandbox(each);
     } catch (const std::exception& error) {
       throw std::runtime_error{fmt::format("tenants.{}: {}", each.tenant.name, error.what())};
     }
   }
   return passed(counted(tenants_of(chosen).size(), "tenant") + " with roots apart" +
-                (tried.empty() ? "" : ", and the sandbox works"));
+                (has_tried ? ", and the sandbox works" : ""));
 }
 
 check_outcome check_tokens(const settings& chosen) {

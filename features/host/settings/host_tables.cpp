@@ -31,6 +31,11 @@ void list_own_secrets(const tenant_settings& own, settings& chosen) {
     chosen.tenant_secrets.emplace(
         fmt::format("tenants.{}.shell.secret_env.{}", own.tenant.name, name), each.reference);
   }
+  for (const auto& [name, each] : own.sandbox.network.credentials) {
+    chosen.tenant_secrets.emplace(
+        fmt::format("tenants.{}.credentials.{}.secret", own.tenant.name, name),
+        each.secret.reference);
+  }
 }
 
 }  // namespace

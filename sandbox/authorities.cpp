@@ -1,0 +1,91 @@
+/// The certificates that commands trust: the machine's, the user's own, and the gate's.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "base/descriptor.hpp"
+#include "base/path.hpp"
+#include "sandbox/network/gate_protocol.hpp"
+#include "sandbox/view.hpp"
+
+namespace bulkhead::os {
+namespace {
+
+constexpr std::size_t max_bundle_bytes = std::size_t{4} << 20;
+
+constexpr std::array machines_bundles{"/etc/ssl/certs/ca-certificates.crt",
+                                      "/etc/pki/tls/certs/ca-bundle.crt"};
+
+/// Each replaces what its program would trust. Node's adds to that.
+constexpr std::array bundle_variables{"AWS_CA_BUNDLE",  "CARGO_HTTP_CAINFO", "CURL_CA_BUNDLE",
+                                      "GIT_SSL_CAINFO", "PIP_CERT",          "REQUESTS_CA_BUNDLE",
+                                      "SSL_CERT_FILE",  "npm_config_cafile"};
+
+/// Such a file may hold a key as well.
+std::string certificates_in(const std::string& path) {
+  constexpr std::string_view first = "-----BEGIN CERTIFICATE-----";
+  constexpr std::string_view last = "-----END CERTIFICATE-----";
+  const auto text = start_of_file(path, max_bundle_bytes).value_or("");
+  std::string found;
+  for (auto start = text.find(first); start != text.npos; start = text.find(first, start + 1)) {
+    const auto end = text.find("-----", start + first.size());
+    if (end != text.npos && text.compare(end, last.size(), last) == 0)
+      found += text.substr(start, end + last.size() - start) + '\n';
+  }
+  return found;
+}
+
+/// It is named by its contents, so it never changes under another sandbox of the workspace.
+std::string show_bundle(view& shown, const confinement& cell, const std::string& contents) {
+  const auto name = "trusted-" + std::to_string(std::hash<std::string>{}(contents)) + ".pem";
+  const auto path = joined(cell.folder, name);
+  if (::access(path.c_str(), F_OK) != 0) {
+    const auto draft = path + '.' + std::to_string(::getpid());
+    write_synced(draft, contents);
+    checked(::rename(draft.c_str(), path.c_str()), path);
+  }
+  auto inside = shown.kind == sandbox_kind::landlock ? path : "/." + name;
+  shown.access.add({inside, access_level::read, false, path});
+  return inside;
+}
+
+}  // namespace
+
+void add_authorities(view& shown, const confinement& cell) {
+  auto& paths = shown.network.authorities;
+  const auto is_machines = [](const std::string& path) {
+    return std::ranges::count(machines_bundles, path) > 0;
+  };
+  // Node has a list of its own, so the machine's is news to it.
+  if (const auto named = std::ranges::find_if(paths, is_machines); named != paths.end())
+    shown.variables["NODE_EXTRA_CA_CERTS"] = *named;
+  const bool names_machines = std::erase_if(paths, is_machines) > 0;
+  std::string added;
+  for (const auto& path : paths) {
+    shown.depend_on_contents(path);
+    added += certificates_in(path);
+  }
+  // What a command can change must not vouch for a server that gets a secret.
+  std::erase_if(paths, [&](const std::string& path) {
+    const auto real = shown.trusted_path(path);
+    return !real || shown.access.at(*real) == access_level::write;
+  });
+  if (!shown.network.credentials.empty()) {
+    shown.depend_on_contents(joined(cell.folder, authority_file));
+    added += certificates_in(joined(cell.folder, authority_file));
+  }
+  if (added.empty()) return;
+  std::string all;
+  for (const char* path : machines_bundles) {
+    if (all.empty()) all = certificates_in(path);
+  }
+  const auto bundle = show_bundle(shown, cell, all + added);
+  for (const char* name : bundle_variables) shown.variables[name] = bundle;
+  shown.variables["NODE_EXTRA_CA_CERTS"] =
+      names_machines ? bundle : show_bundle(shown, cell, added);
+}
+
+}  // namespace bulkhead::os

@@ -1,0 +1,48 @@
+#include "sandbox/network/host_list.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "base/descriptor.hpp"
+#include "base/path.hpp"
+#include "base/record.hpp"
+#include "sandbox/network/host_pattern.hpp"
+
+namespace bulkhead::os {
+
+host_list host_list::in_file(const std::string& path) try {
+  const auto bytes = read_if_exists(path).value_or("");
+  std::string_view rest = bytes;
+  const auto fields = record::take(rest);
+  if (!fields) return {};
+  return {fields->every("allowed"), fields->every("refused"), fields->text("unanswered")};
+} catch (const std::runtime_error&) {
+  return {};
+}
+
+void host_list::save(const std::string& path) const {
+  record fields{"hosts"};
+  for (const auto& each : allowed) fields.add("allowed", each);
+  for (const auto& each : refused) fields.add("refused", each);
+  const std::string folder{folder_of(path)};
+  const auto draft = path + ".new." + std::to_string(::getpid());
+  make_private_folders(folder);
+  write_synced(draft, fields.add("unanswered", unanswered).encode());
+  checked(::rename(draft.c_str(), path.c_str()), path);
+  sync_path(folder);
+}
+
+std::vector<std::string> hosts_allowed_by(const network_access& network) {
+  auto hosts = network.hosts;
+  for (const auto& path : network.lists)
+    std::ranges::copy(host_list::in_file(path).allowed, std::back_inserter(hosts));
+  return hosts;
+}
+
+bool reaches_every_public_host(const network_access& network) {
+  return std::ranges::count(hosts_allowed_by(network), every_public_host) > 0;
+}
+
+}  // namespace bulkhead::os

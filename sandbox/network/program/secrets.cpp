@@ -1,0 +1,89 @@
+#include "sandbox/network/program/secrets.hpp"
+
+#include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/url/encode.hpp>
+#include <boost/url/rfc/unreserved_chars.hpp>
+#include <utility>
+
+#include "base/base64.hpp"
+
+namespace bulkhead::gate {
+namespace {
+
+constexpr std::size_t max_forms = 256;
+
+/// The letters of base64 that this value alone decides, when that many bytes come before it.
+std::string within_base64(const std::string& value, std::size_t offset) {
+  const auto first = (offset * 8 + 5) / 6;
+  const auto end = (offset + value.size()) * 8 / 6;
+  return to_base64(std::string(offset, '\0') + value).substr(first, end - first);
+}
+
+}  // namespace
+
+secret_swap::secret_swap(std::vector<credential> credentials)
+    : credentials_(std::move(credentials)) {
+  for (const auto& each : credentials_) {
+    learn(each.value, each.stand_in);
+    learn(boost::urls::encode(each.value, boost::urls::unreserved_chars), "");
+    learn(boost::replace_all_copy(each.value, "/", "\\/"), "");
+    for (std::size_t offset = 0; offset < 3; ++offset)
+      learn(within_base64(each.value, offset), within_base64(each.stand_in, offset));
+  }
+}
+
+void secret_swap::learn(const std::string& real, const std::string& stand_in) {
+  if (stand_ins_.size() >= max_forms || !stand_ins_.emplace(real, stand_in).second) return;
+  std::vector<std::string> all;
+  all.reserve(stand_ins_.size());
+  for (const auto& each : stand_ins_) all.push_back(each.first);
+  forms_ = os::secret_mask{all};
+}
+
+std::string secret_swap::replaced(std::string text) const {
+  for (const auto& each : credentials_) boost::replace_all(text, each.stand_in, each.value);
+  return text;
+}
+
+std::string secret_swap::with_secrets(std::string header_value) {
+  constexpr std::string_view scheme = "Basic ";
+  if (!boost::istarts_with(header_value, scheme)) return replaced(std::move(header_value));
+  const auto given = from_base64(std::string_view{header_value}.substr(scheme.size()));
+  const auto real = replaced(given);
+  if (real == given) return replaced(std::move(header_value));
+  learn(to_base64(real), to_base64(given));
+  return std::string{scheme} + to_base64(real);
+}
+
+void secret_swap::hide_before(std::size_t end) {
+  for (const auto& span : forms_.find(recent_)) {
+    if (span.offset >= end) break;
+    const auto known = stand_ins_.find(std::string_view{recent_}.substr(span.offset, span.size));
+    auto instead = known != stand_ins_.end() ? known->second : "";
+    instead.resize(span.size, '*');
+    recent_.replace(span.offset, span.size, instead);
+  }
+}
+
+std::string secret_swap::without_secrets(std::string_view bytes, std::size_t trifle) {
+  if (empty()) return std::string{bytes};
+  recent_ += bytes;
+  // One form can lie within another that has yet to end, and must not spoil the search for that.
+  auto unfinished = forms_.unfinished_bytes(recent_);
+  for (auto before = SIZE_MAX; unfinished < before; unfinished = forms_.unfinished_bytes(recent_))
+    hide_before(recent_.size() - (before = unfinished));
+  const auto end = std::max(sent_, recent_.size() - (unfinished > trifle ? unfinished : 0));
+  auto ready = recent_.substr(sent_, end - sent_);
+  const auto done = recent_.size() - unfinished;
+  recent_.erase(0, done);
+  sent_ = end - done;
+  return ready;
+}
+
+std::string secret_swap::end_of_stream() {
+  hide_before(recent_.size());
+  return std::exchange(recent_, {}).substr(std::exchange(sent_, 0));
+}
+
+}  // namespace bulkhead::gate
