@@ -23,6 +23,12 @@ void drop_everything(const os::descriptor& socket, int family) {
   os::checked(::setsockopt(socket.get(), level, name, &hops, sizeof hops), "setsockopt");
 }
 
+/// The machine's default may pace what is sent, which on the loopback only costs time.
+void send_unpaced(const os::descriptor& socket) {
+  constexpr std::string_view always_there = "reno";
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, always_there.data(), always_there.size());
+}
+
 tcp protocol_of(const os::descriptor& socket) {
   return os::socket_option(socket.get(), SO_DOMAIN) == AF_INET ? tcp::v4() : tcp::v6();
 }
@@ -64,6 +70,7 @@ int coupling::call_listener(bool is_answered) try {
   const os::endpoint any_port{os::loopback_of(family)};
   os::checked(os::bind_to(listener_.get(), any_port.for_family(family)), "bind");
   const auto meeting = os::endpoint::of_socket(listener_.get());
+  send_unpaced(is_answered ? listener_ : spare_);
   if (!is_answered) {
     share_port(listener_);
     share_port(spare_);
