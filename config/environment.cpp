@@ -131,7 +131,10 @@ const char* ruling_locale_variable(const variable_map& variables) {
   return nullptr;
 }
 
+constexpr const char* plain_locale = "C.UTF-8";
+
 bool is_installed(const std::string& locale) {
+  if (locale == plain_locale) return true;  // There is no other to fall back on.
   auto* const loaded = ::newlocale(LC_ALL_MASK, locale.c_str(), nullptr);
   if (loaded != nullptr) ::freelocale(loaded);
   return loaded != nullptr;
@@ -146,7 +149,7 @@ void settle_locale(variable_map& variables) {
   if (ruling != nullptr && variables.contains(ruling)) return;
   // LANG where that will do, since it yields to whatever a command sets.
   const bool has_rival = ruling != nullptr && ruling_locale_variable(variables) != nullptr;
-  variables[has_rival ? ruling : "LANG"] = "C.UTF-8";
+  variables[has_rival ? ruling : "LANG"] = plain_locale;
 }
 
 }  // namespace

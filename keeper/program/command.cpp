@@ -42,6 +42,7 @@ command::command(launch spec, const std::string& marker, const spawn_request& su
         .ending = ending::spawn_failed, .error = error.what(), .ended_at = wall_clock_now()};
   }
   gone_ = exit_.has_value();
+  meter_.note_start();
 }
 
 void command::start(const launch& spec, const spawn_request& surroundings) {

@@ -68,11 +68,12 @@ milliseconds cpu_time_of(const std::vector<process_entry>& tree, std::int64_t ea
 
 }  // namespace
 
+void meter::note_start() {
+  earlier_oom_kills_ = oom_kills();
+}
+
 meter::meter(const resource_limits& limits, pid_t warden)
-    : limits_(limits),
-      own_processes_(warden != 0 ? 1 : 0),
-      earlier_oom_kills_(oom_kills()),
-      earlier_ticks_(ticks_of_reaped()) {
+    : limits_(limits), own_processes_(warden != 0 ? 1 : 0), earlier_ticks_(ticks_of_reaped()) {
   if (limits.cpu_time && warden != 0)
     earlier_ticks_ += read_entry(warden).value_or(process_entry{}).cpu_ticks;
   if (limits.any()) next_sample_ = steady_clock::now() + shortest_interval;

@@ -21,6 +21,9 @@ class meter {
   /// `warden`, unless it is 0, is in the tree without being the command's.
   meter(const resource_limits& limits, pid_t warden);
 
+  /// It is slow to learn how things stand, so that is done while the shell starts.
+  void note_start();
+
   /// Empty if there is no limit to watch.
   std::optional<steady_clock::time_point> next_sample() const { return next_sample_; }
   std::optional<breach> sample();
@@ -34,7 +37,7 @@ class meter {
 
   resource_limits limits_;
   std::size_t own_processes_;
-  std::uint64_t earlier_oom_kills_;
+  std::uint64_t earlier_oom_kills_ = 0;
   std::int64_t earlier_ticks_;  // Of the commands that this keeper and warden ran before.
   std::optional<steady_clock::time_point> next_sample_;
   std::vector<std::pair<pid_t, ino_t>> strangers_;  // Sorted. None of them can enter the tree.
