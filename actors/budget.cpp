@@ -172,7 +172,8 @@ class budget : actor {
 
   watched_job& watch(const std::string& id, job_state state) {
     auto [entry, is_new] = jobs_.try_emplace(id, watched_job{{}, state});
-    if (is_new) entry->second.running = supervise(spawn_job(shared(), tenant(), id, drives_jobs_));
+    if (is_new)
+      entry->second.running = supervise(spawn_job(shared(), tenant(), router_, id, drives_jobs_));
     return entry->second;
   }
 

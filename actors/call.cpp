@@ -254,7 +254,7 @@ class running_call final : actor, call {
     set_deadline();
     // If it is dropped, what waits for the answer gives up in time.
     std::ignore = offer(caf::actor_cast<router_actor>(ticket_->router),
-                        call_asked{ticket_->id, std::move(question)});
+                        user_asked{ticket_->id, std::move(question)});
   }
 
   void pause(milliseconds time, step then) override { pause_ = after(time, std::move(then)); }

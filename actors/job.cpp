@@ -1,6 +1,7 @@
 #include "actors/actor.hpp"
 #include "actors/spawn.hpp"
 #include "config/runner.hpp"
+#include "tools/shell/host_question.hpp"
 
 namespace bulkhead {
 namespace {
@@ -22,8 +23,11 @@ class job_watcher : actor {
  public:
   using handle = job_actor;
 
-  job_watcher(actor_context context, const std::string& id, bool may_start)
-      : actor(std::move(context), kinds::job.name, id), id_(id), may_start_(may_start) {}
+  job_watcher(actor_context context, router_actor router, const std::string& id, bool may_start)
+      : actor(std::move(context), kinds::job.name, id),
+        router_(std::move(router)),
+        id_(id),
+        may_start_(may_start) {}
 
   handle::behavior_type make_behavior() {
     look();
@@ -77,6 +81,7 @@ class job_watcher : actor {
       return true;
     });
     log_changes(record);
+    ask_about(record.seen.awaited_host);
     if (!now.is_recorded) look_later();
     if (record.is_settled()) {
       if (now.is_recorded) quit();
@@ -134,6 +139,12 @@ class job_watcher : actor {
             });
   }
 
+  /// Whether or not a call waits for the job.
+  void ask_about(const std::string& awaited) {
+    if (std::exchange(asked_host_, awaited) == awaited || awaited.empty()) return;
+    std::ignore = offer(router_, user_asked{{}, question_about_host(awaited, tenant()->place)});
+  }
+
   void log_changes(const job& record) {
     if (std::exchange(logged_state_, record.state) == record.state) return;
     json fields{{"tenant", record.tenant}, {"job_id", id_}, {"state", name_of(record.state)}};
@@ -142,6 +153,7 @@ class job_watcher : actor {
     shared().log.write("job_state", fields);
   }
 
+  const router_actor router_;
   const std::string id_;
   const bool may_start_;
   std::map<caf::actor_addr, await_change> waiters_;
@@ -155,12 +167,14 @@ class job_watcher : actor {
   os::subscription retry_;
   milliseconds retry_delay_ = first_retry;
   std::optional<job_state> logged_state_;
+  std::string asked_host_;
 };
 
 }  // namespace
 
-job_actor spawn_job(services& shared, const tenant_ptr& tenant, std::string id, bool may_start) {
-  return spawn<job_watcher>(shared, tenant, std::move(id), may_start);
+job_actor spawn_job(services& shared, const tenant_ptr& tenant, router_actor router, std::string id,
+                    bool may_start) {
+  return spawn<job_watcher>(shared, tenant, std::move(router), std::move(id), may_start);
 }
 
 }  // namespace bulkhead

@@ -29,6 +29,7 @@ class routed_group final : public tenant_group {
     const auto found = links_.find(session);
     return found == links_.end() ? nullptr : found->second;
   }
+  void ask_anyone(const side_question& question) const;
   const router_actor& address() const { return address_.handle(); }
 
  private:
@@ -119,9 +120,11 @@ class router : actor {
         [this](const call_progressed& news) {
           if (auto* to = find(news.id.session)) to->client.progressed(news.id.number, news.fields);
         },
-        [this](call_asked& news) {
-          if (auto* to = find(news.id.session))
-            to->client.asked(news.id.number, std::move(news.question));
+        [this](user_asked& news) {
+          if (auto* to = news.id ? find(news.id->session) : nullptr)
+            to->client.asked(news.id->number, std::move(news.question));
+          if (const auto owner = news.id ? nullptr : owner_.lock())
+            owner->ask_anyone(news.question);
         },
         [this](call_answered& answer) {
           if (auto* to = find(answer.id.session))
@@ -170,6 +173,10 @@ std::unique_ptr<session_link> routed_group::open_session(session_link::listener&
   links_[sessions_opened_] = made.get();
   if (budget_) notify(budget_, set_session{sessions_opened_, true});
   return made;
+}
+
+void routed_group::ask_anyone(const side_question& question) const {
+  for (const auto& [id, open] : links_) open->client.asked(std::nullopt, question);
 }
 
 void routed_group::close_session(std::uint64_t id) {

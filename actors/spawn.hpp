@@ -34,7 +34,8 @@ struct call_parts {
 /// If the plan needs a slot, the call waits for the budget's answer to a `request_slot`.
 call_actor spawn_call(services& shared, const tenant_ptr& tenant, call_parts parts);
 
-job_actor spawn_job(services& shared, const tenant_ptr& tenant, std::string id, bool may_start);
+job_actor spawn_job(services& shared, const tenant_ptr& tenant, router_actor router, std::string id,
+                    bool may_start);
 
 /// Starts a tenant's group, and its router.
 std::shared_ptr<tenant_group> start_group(services& shared, tenant_ptr tenant, bool drives_jobs,

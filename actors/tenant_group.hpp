@@ -48,7 +48,8 @@ class session_link {
     virtual void answered(std::uint64_t number, tool_result result,
                           std::optional<steady_clock::time_point> started_at) = 0;
     virtual void progressed(std::uint64_t number, const json& fields) = 0;
-    virtual void asked(std::uint64_t number, side_question question) = 0;
+    /// With no number, it is no call that asks.
+    virtual void asked(std::optional<std::uint64_t> number, side_question question) = 0;
 
    protected:
     ~listener() = default;

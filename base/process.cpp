@@ -306,7 +306,8 @@ descriptor open_in_namespaces(const descriptor& spaces, int kinds,
                               const std::function<int()>& open) {
   int result = -ECHILD;
   auto work = [&] {
-    const bool is_there = ::setns(spaces.get(), kinds) == 0 || errno == EINVAL;
+    const bool is_there =
+        ::setns(spaces.get(), kinds) == 0 || (kinds == CLONE_NEWUSER && errno == EINVAL);
     result = is_there ? open() : -1;
     if (result < 0) result = -errno;
     return 0;

@@ -142,6 +142,49 @@ int allow_once(const allow_options& given, const operator_context& context) {
   return is_allowed ? exit_done : exit_failed;
 }
 
+struct host_entry {
+  std::string root;
+  std::string pattern;
+  const char* access;
+  bool is_setting = false;
+
+  std::string scope() const {
+    return is_setting     ? "everywhere, by the settings"
+           : root.empty() ? "everywhere"
+                          : printable(root);
+  }
+};
+
+std::vector<host_entry> host_entries(const std::string& workspace,
+                                     const operator_context& context) {
+  std::vector<host_entry> all;
+  for (const auto& owner : {workspace, std::string{}}) {
+    const auto answers = os::host_list::in_file(host_list_path(context.state, owner));
+    for (const auto& each : answers.allowed) all.push_back({owner, each, "connect"});
+    for (const auto& each : answers.refused) all.push_back({owner, each, "refused"});
+  }
+  for (const auto& each : network_access_for(context.chosen.sandbox.network, true).hosts)
+    all.push_back({"", each, "connect", true});
+  return all;
+}
+
+/// A line for each entry by which that host can be reached.
+std::string still_allowing(const std::string& pattern, const std::string& workspace,
+                           const operator_context& context) {
+  std::string lines;
+  for (const auto& each : host_entries(workspace, context)) {
+    const auto other = os::patterns_in({each.pattern});
+    const bool covers = other.empty()
+                            ? !pattern.starts_with(os::localhost) && pattern != os::ssh_agent_host
+                            : other.front().covers_part_of(os::host_pattern{pattern});
+    if (!covers || each.access != std::string_view{"connect"}) continue;
+    lines += fmt::format(
+        "\nIt is still allowed by {}, for {}{}.", other.empty() ? "`network = true`" : each.pattern,
+        each.scope(), each.root.empty() && !each.is_setting ? ", which --everywhere revokes" : "");
+  }
+  return lines;
+}
+
 int list(const allow_options& given, const operator_context& context) {
   const auto workspace = workspace_of(given, context.chosen);
   json fields{
@@ -152,15 +195,10 @@ int list(const allow_options& given, const operator_context& context) {
     rows.push_back({each.writes ? "write" : "read", printable(each.path),
                     each.root.empty() ? "everywhere" : printable(each.root)});
   }
-  for (const auto& owner : {workspace, std::string{}}) {
-    const auto answers = os::host_list::in_file(host_list_path(context.state, owner));
-    for (const auto& [patterns, access] :
-         {std::pair{answers.allowed, "connect"}, {answers.refused, "refused"}}) {
-      for (const auto& each : patterns) {
-        fields["grants"].push_back(host_fields(owner, each, access));
-        rows.push_back({access, printable(each), owner.empty() ? "everywhere" : printable(owner)});
-      }
-    }
+  for (const auto& each : host_entries(workspace, context)) {
+    fields["grants"].push_back(host_fields(each.root, each.pattern, each.access));
+    if (each.is_setting) fields["grants"].back()["from"] = "settings";
+    rows.push_back({each.access, printable(each.pattern), each.scope()});
   }
   auto text = table_or(
       rows, fmt::format("Nothing is allowed beyond the roots in {}.\n", printable(workspace)));
@@ -185,20 +223,30 @@ bool means_host(const std::string& what, const std::string& owner,
   return std::ranges::count(grants, real_form(what), &grant::path) == 0;
 }
 
+/// Gives the words for its effect.
+std::string revoke_host(const std::string& owner, const std::string& pattern,
+                        const std::string& workspace, const operator_context& context) try {
+  forget_host(context.state, context.store, {owner, pattern, context.who});
+  return "now, also for jobs that run." + still_allowing(pattern, workspace, context);
+} catch (failure& refused) {
+  refused.message += still_allowing(pattern, workspace, context);
+  throw;
+}
+
 int revoke(const allow_options& given, const operator_context& context) {
   const auto& what = *given.to_revoke;
-  const auto owner = given.is_everywhere ? "" : workspace_of(given, context.chosen);
-  const char* effect = "from the next call on. A job that runs keeps what it has";
+  const auto workspace = workspace_of(given, context.chosen);
+  const auto owner = given.is_everywhere ? "" : workspace;
+  std::string effect = "from the next call on. A job that runs keeps what it has.";
   if (what.starts_with("req_") && what.find('/') == std::string::npos) {
     answer_request(context.store, what, false, context.who);
   } else if (means_host(what, owner, context)) {
-    forget_host(context.state, context.store, {owner, pattern_from(what), context.who});
-    effect = "now, also for jobs that run";
+    effect = revoke_host(owner, pattern_from(what), workspace, context);
   } else {
     revoke_grant(context.store, {owner, real_form(what)}, context.who);
   }
   print_answer(given.json, {{"revoked", os::shown_name(what)}},
-               fmt::format("{} is revoked {}.\n", printable(what), effect));
+               fmt::format("{} is revoked {}\n", printable(what), effect));
   return exit_done;
 }
 

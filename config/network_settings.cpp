@@ -79,7 +79,10 @@ void read_network(settings_table& table, network_settings& network, bool reads_s
                           "Each is a [secret that commands use and never "
                           "hold](../network.md#let-commands-use-a-token)."});
   for (const auto& name : all.keys()) {
-    if (!is_variable_name(name)) all.refuse(name, "is not a valid name for a variable");
+    if (!std::ranges::all_of(
+            name, [](unsigned char each) { return std::isalnum(each) != 0 || each == '_'; }) ||
+        !is_variable_name(name))
+      all.refuse(name, "is not a valid name for a variable");
     network.credentials.insert_or_assign(name, read_credential(all.table(name), reads_secrets));
   }
 }
@@ -99,9 +102,11 @@ network_access network_access_for(const network_settings& network, bool is_perso
                 first_variable({"https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"}),
                 first_variable({"no_proxy", "NO_PROXY"})},
       .ssh_agent = is_personal ? first_variable({"SSH_AUTH_SOCK"}) : ""};
-  if (network.reaches_all_public) access.hosts.emplace_back(os::every_public_host);
-  for (const auto& [name, each] : network.credentials)
+  for (const auto& [name, each] : network.credentials) {
     access.credentials.push_back({name, stand_in_for(name, each), each.secret.value, each.hosts});
+    access.hosts.insert(access.hosts.end(), each.hosts.begin(), each.hosts.end());
+  }
+  if (network.reaches_all_public) access.hosts.emplace_back(os::every_public_host);
   for (const char* name : authority_variables) {
     const auto path = first_variable({name});
     if (path.starts_with('/') && std::ranges::count(access.authorities, path) == 0)

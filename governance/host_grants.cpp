@@ -57,9 +57,11 @@ void refuse_host(const state_folder& state, const registry& store, const host_an
 void forget_host(const state_folder& state, const registry& store, const host_answer_given& given) {
   change_audited(state, store, given, "grant_revoke", [&](os::host_list& list) {
     if (take_out(list, given.pattern)) return;
-    throw failure{error_class::not_found,
-                  fmt::format("{} has no grant. `bulkhead allow --list` shows those there are.",
-                              in_quotes(given.pattern))};
+    throw failure{
+        error_class::not_found,
+        fmt::format("{} has no grant for {}. `bulkhead allow --list` shows those there are.",
+                    in_quotes(given.pattern),
+                    given.root.empty() ? "every workspace" : "this workspace alone")};
   });
 }
 

@@ -256,14 +256,14 @@ struct call_progressed {
   json fields;
 };
 
-struct call_asked {
-  call_id id;
+struct user_asked {
+  std::optional<call_id> id;  // Without one, it is for any client that can be asked outside a call.
   side_question question;
 };
 
 /// The address of one tenant's connections. It stands outside the tree, and outlasts its restarts.
 using router_actor = accepts<budget_started, session_started, session_ended, call_progressed,
-                             call_asked, call_answered>;
+                             user_asked, call_answered>;
 
 // The supervisor.
 
@@ -341,7 +341,7 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::budget_started)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::session_started)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::session_ended)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::call_progressed)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::call_asked)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::user_asked)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::start_tenant)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::stop_tenant)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::share_slots)

@@ -16,6 +16,8 @@ namespace {
 
 constexpr std::size_t max_bundle_bytes = std::size_t{4} << 20;
 
+constexpr const char* wget_settings = ".config/bulkhead/wgetrc";
+
 constexpr std::array machines_bundles{"/etc/ssl/certs/ca-certificates.crt",
                                       "/etc/pki/tls/certs/ca-bundle.crt"};
 
@@ -79,11 +81,20 @@ void add_authorities(view& shown, const confinement& cell) {
   }
   if (added.empty()) return;
   std::string all;
+  const char* machines = nullptr;
   for (const char* path : machines_bundles) {
-    if (all.empty()) all = certificates_in(path);
+    if (all.empty()) all = certificates_in(machines = path);
   }
   const auto bundle = show_bundle(shown, cell, all + added);
   for (const char* name : bundle_variables) shown.variables[name] = bundle;
+  // Programs that use GnuTLS heed no variable. Without mounts, only wget can be told otherwise.
+  if (shown.kind == sandbox_kind::namespaces && !all.empty())
+    shown.access.add({real_path(machines).value_or(machines), access_level::read, false,
+                      shown.access.rule_for(bundle).source});
+  if (shown.kind == sandbox_kind::landlock) {
+    shown.settings_copies[wget_settings] = "ca_certificate = " + bundle + '\n';
+    shown.variables["SYSTEM_WGETRC"] = joined(shown.private_home, wget_settings);
+  }
   shown.variables["NODE_EXTRA_CA_CERTS"] =
       names_machines ? bundle : show_bundle(shown, cell, added);
 }

@@ -76,12 +76,7 @@ std::vector<blocked_access> blocked_list::entries() const {
   if (hosts_.size() <= max_hosts_named) {
     all = hosts_;
   } else {
-    std::string some;
-    for (std::size_t index = 0; index < max_hosts_named; ++index)
-      some += (index > 0 ? ", " : "") + hosts_[index].target;
-    some += (hosts_.size() == max_hosts_counted ? " and at least " : " and ") +
-            std::to_string(hosts_.size() - max_hosts_named) + " more";
-    all.push_back(explain_many_hosts(some, cell_));
+    all.push_back(explain_many_hosts(hosts_, hosts_.size() == max_hosts_counted, cell_));
   }
   all.insert(all.end(), entries_.begin(), entries_.end());
   all.resize(std::min(all.size(), max_entries));

@@ -32,11 +32,14 @@ std::string grant(const confinement& cell, std::string_view kind, const std::str
          " --root " + shell_word(cell.roots.front()) + cell.allow_flags;
 }
 
-std::string grant_host(const confinement& cell, const std::string& target) {
+std::string as_word(const std::string& label) {
+  return label.starts_with('[') ? shell_word(label) : label;
+}
+
+std::string grant_hosts(const confinement& cell, const std::string& words) {
   if (!cell.is_personal()) return "The operator can add it to `hosts`.";
-  return "The user can run: bulkhead allow " +
-         (target.starts_with('[') ? shell_word(target) : target) + " --root " +
-         shell_word(cell.roots.front()) + cell.allow_flags;
+  return "The user can run: bulkhead allow " + words + " --root " + shell_word(cell.roots.front()) +
+         cell.allow_flags;
 }
 
 std::string remedy_for_write(const std::string& path, const confinement& cell) {
@@ -66,8 +69,20 @@ std::string remedy_for_write(const std::string& path, const confinement& cell) {
 
 }  // namespace
 
-blocked_access explain_many_hosts(const std::string& some, const confinement& cell) {
-  return {"host", some, grant_host(cell, "HOST")};
+blocked_access explain_many_hosts(const std::vector<blocked_access>& each, bool are_there_more,
+                                  const confinement& cell) {
+  constexpr std::size_t most_in_target = 4;
+  constexpr std::size_t most_in_remedy = 16;
+  std::string some;
+  std::string words;
+  for (std::size_t index = 0; index < std::min(each.size(), most_in_remedy); ++index) {
+    const auto& target = each[index].target;
+    if (index < most_in_target) some += (index > 0 ? ", " : "") + target;
+    if (target.find(' ') == target.npos) words += (words.empty() ? "" : " ") + as_word(target);
+  }
+  some += (are_there_more ? " and at least " : " and ") +
+          std::to_string(each.size() - most_in_target) + " more";
+  return {"host", some, grant_hosts(cell, words)};
 }
 
 blocked_access explain_read(const std::string& path, const confinement& cell) {
@@ -90,7 +105,7 @@ blocked_access explain(const refused_change& refusal, const confinement& cell) {
       return write("Editors and clients start programs from there. " + unless_granted());
     case cause::left_out_of_checkout:
       return write(
-          "It was left out, since editors and clients start programs from there. `git commit -a` "
+          "It was left out, since git, editors or clients start programs from there. `git commit -a` "
           "would record it as deleted, unless `git update-index --skip-worktree` is run on it. " +
           unless_granted());
     case cause::git_hook:
@@ -123,14 +138,19 @@ blocked_access explain(const refused_change& refusal, const confinement& cell) {
     case cause::datagram:
       return {"host", path, "Only TCP leaves the sandbox, and this was UDP. " + run_outside(cell)};
     case cause::unnamed_host:
-      return {"host", path, grant_host(cell, path)};
+      return {"host", path,
+              (detail.empty()
+                   ? ""
+                   : "The user has said no to it, so do not ask again unless they bring it up. ") +
+                  grant_hosts(cell, as_word(path))};
     case cause::private_address:
       return {"host", path,
               "That is where " + detail + " leads, and it is no public address. " +
-                  grant_host(cell, path)};
+                  grant_hosts(cell, as_word(path))};
     case cause::outside_service:
       return {"host", path,
-              "It is a service of the machine, outside the sandbox. " + grant_host(cell, path)};
+              "It is a service of the machine, outside the sandbox. " +
+                  grant_hosts(cell, as_word(path))};
     case cause::host_failed:
       return {"host", path, detail};
     case cause::outside_socket:

@@ -12,6 +12,7 @@ namespace bulkhead::os {
 /// For use outside the walls, since it looks at the machine's own files.
 blocked_access explain(const refused_change& refusal, const confinement& cell);
 blocked_access explain_read(const std::string& path, const confinement& cell);
-blocked_access explain_many_hosts(const std::string& some, const confinement& cell);
+blocked_access explain_many_hosts(const std::vector<blocked_access>& each, bool are_there_more,
+                                  const confinement& cell);
 
 }  // namespace bulkhead::os

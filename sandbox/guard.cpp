@@ -27,6 +27,9 @@ constexpr std::array project_settings{".claude",       ".codex",        ".cursor
 /// Packages ship such files by accident, and nobody opens these folders as a project.
 constexpr std::array package_folders{"node_modules", "site-packages"};
 
+/// Those that git runs in a work tree.
+constexpr std::array hook_names{"applypatch-msg", "commit-msg", "fsmonitor-watchman", "post-applypatch", "post-checkout", "post-commit", "post-index-change", "post-merge", "post-rewrite", "pre-applypatch", "pre-auto-gc", "pre-commit", "pre-merge-commit", "pre-push", "pre-rebase", "prepare-commit-msg", "reference-transaction", "sendemail-validate"};
+
 constexpr std::size_t max_remembered_folders = 10'000;
 
 /// Some file systems ignore case.
@@ -111,6 +114,20 @@ void require_harmless(const std::string& folder, const access_map& access) {
     copy_git_settings(settings, settings, git_settings{""}, access);
 }
 
+/// Whether `path` would be a hook of some work tree, in which hooks lie at `hooks`. If it is a link
+/// or a folder, `source` is what it will have in it, or empty where that cannot be known.
+bool would_bring_hook(const std::string& path, const std::string& hooks, const std::optional<std::string>& source) {
+  if (is_among(name_in_folder(path), hook_names) && folder_of(path).ends_with('/' + hooks)) return true;
+  for (std::string_view start = hooks; source && !start.empty(); start = folder_of(start)) {
+    if (!path.ends_with('/' + std::string{start})) continue;
+    if (source->empty()) return true;
+    const auto inside = *source + hooks.substr(start.size());
+    const auto is_hook = [](const std::string& name) { return is_among(name, hook_names); };
+    if (std::ranges::any_of(names_in(inside), is_hook)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 turn_at_names::turn_at_names(descriptor file) : file_(std::move(file)) {
@@ -154,6 +171,7 @@ void guard::allow_making_folder(const std::string& path) {
 
 void guard::allow_making_link(const std::string& path) {
   allow(path, change::name);
+  check_other_work_trees(path, "");
   if (is_named(name_in_folder(path), ".git")) throw refused_change{path, cause::git_setting};
 }
 
@@ -162,6 +180,7 @@ void guard::allow_moving(const std::string& from, const std::string& to) {
   const auto mode = mode_of(from);
   S_ISLNK(mode) ? allow_making_link(to) : allow(to, change::name);
   if (!S_ISDIR(mode)) return;
+  check_other_work_trees(to, from);
   const auto may_hold_anything = [&](const std::string& path) {
     const auto& rule = access_.rule_for(path);
     return rule.level == access_level::scratch || is_among_packages(below(path, rule.path));
@@ -203,6 +222,7 @@ void guard::allow(const std::string& path, change wanted) {
   if (rule.level == access_level::write) {
     check_project_settings(path, rule, wanted);
     check_borrowed(path, rule, wanted);
+    if (wanted != change::removal) check_other_work_trees(path, std::nullopt);
   }
   // In scratch space too, since a `.git` file in a root could name a folder there.
   if (wanted != change::removal) check_git_folder(path, rule, wanted);
@@ -251,6 +271,19 @@ void guard::check_borrowed(const std::string& path, const access_rule& rule, cha
       if (rule.is_granted && is_within(rule.path, kept)) continue;
       if (is_within(path, kept) || (wanted == change::name && is_within(kept, path)))
         throw refused_change{path, cause::git_hook, kept};
+    }
+  }
+}
+
+/// A repository that keeps its hooks in the work tree takes them from any folder whose `.git` file
+/// names it, and such a file can be written last.
+void guard::check_other_work_trees(const std::string& path, const std::optional<std::string>& source) {
+  if (access_.at(path) != access_level::write || access_.rule_for(path).is_granted) return;
+  if (!source && !is_among(name_in_folder(path), hook_names)) return;
+  for (auto folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
+    for (const auto& kept : borrowed_by(std::string{folder})) {
+      if (is_within(kept, folder) && would_bring_hook(path, below(kept, folder), source))
+        throw refused_change{path, cause::git_hook, path};
     }
   }
 }

@@ -5,6 +5,7 @@
 /// it holds for files that do not exist yet.
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -63,6 +64,7 @@ class guard {
                               change wanted) const;
   void check_git_folder(const std::string& path, const access_rule& rule, change wanted) const;
   void check_borrowed(const std::string& path, const access_rule& rule, change wanted);
+  void check_other_work_trees(const std::string& path, const std::optional<std::string>& source);
   const std::vector<std::string>& borrowed_by(const std::string& folder);
 
   const access_map& access_;

@@ -1,3 +1,7 @@
+// clang-format off
+#include <netinet/in.h>  // The next would define its types otherwise.
+#include <linux/ipv6.h>
+// clang-format on
 #include <net/if.h>
 #include <poll.h>
 #include <sched.h>
@@ -6,8 +10,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstring>
 #include <list>
 
 #include "base/process.hpp"
@@ -48,6 +54,22 @@ void write_to(const char* file, const std::string& text) {
   write_all(open_file(file, O_WRONLY).get(), text, file);
 }
 
+/// It gets a second address of each family. With only the usual ones, `getaddrinfo` takes the
+/// machine for one that has no network.
+void start_loopback() {
+  const descriptor socket{checked(::socket(AF_INET, SOCK_DGRAM, 0), "socket")};
+  ifreq loopback{{"lo"}};
+  loopback.ifr_flags = IFF_UP;
+  checked(::ioctl(socket.get(), SIOCSIFFLAGS, &loopback), "lo");
+  ifreq second{{"lo:1"}};
+  const auto address = endpoint{ip_address::v4(INADDR_LOOPBACK + 1)}.for_family(AF_INET);
+  std::memcpy(&second.ifr_addr, address.data(), address.size());
+  checked(::ioctl(socket.get(), SIOCSIFADDR, &second), "lo");
+  in6_ifreq second_v6{.ifr6_prefixlen = 64, .ifr6_ifindex = 1};
+  std::ranges::copy(ip_address::parse("fe80::1")->bytes, second_v6.ifr6_addr.s6_addr);
+  ::ioctl(descriptor{::socket(AF_INET6, SOCK_DGRAM, 0)}.get(), SIOCSIFADDR, &second_v6);
+}
+
 void make_namespaces(bool allows_nesting) {
   const auto uid = std::to_string(::geteuid());
   const auto gid = std::to_string(::getegid());
@@ -58,10 +80,7 @@ void make_namespaces(bool allows_nesting) {
   write_to("/proc/self/gid_map", gid + ' ' + gid + " 1");
   // A browser builds its own sandbox from them, but they open much of the kernel to a stranger.
   if (!allows_nesting) write_to("/proc/sys/user/max_user_namespaces", "0");
-  const descriptor socket{checked(::socket(AF_INET, SOCK_DGRAM, 0), "socket")};
-  ifreq loopback{{"lo"}};
-  loopback.ifr_flags = IFF_UP;
-  checked(::ioctl(socket.get(), SIOCSIFFLAGS, &loopback), "lo");
+  start_loopback();
 }
 
 /// It keeps none of the machine's disks busy.

@@ -110,7 +110,7 @@ void mount_view(const view& shown, const shared_namespaces& shared) {
     // Inside a root a mount would only be in the way, and the guard keeps the difference.
     const auto outer = mount_around(rule.path);
     if (rule.level == access_level::hidden || outer == access_level::write ||
-        (outer == rule.level && outer != access_level::scratch))
+        (outer == rule.level && outer != access_level::scratch && rule.source.empty()))
       continue;
     const bool is_holders =
         rule.path == "/proc" || rule.path == "/dev/pts" || rule.path == "/dev/shm";

@@ -10,28 +10,28 @@
 #include "base/shell_word.hpp"
 #include "sandbox/git_settings.hpp"
 #include "sandbox/network/gate_protocol.hpp"
+#include "sandbox/repository.hpp"
 #include "sandbox/view.hpp"
 
 namespace bulkhead::os {
 namespace {
 
+constexpr int max_include_depth = 2;
 constexpr std::size_t max_ssh_file_bytes = std::size_t{4} << 20;
 
 /// The others name keys, programs or sockets outside.
 constexpr std::array kept_ssh_settings{"host", "hostkeyalias", "hostname",
                                        "port", "proxyjump",    "user"};
 
-void add_stand_in(view& shown, const credential& given, std::string where) {
+void add_stand_in(std::string& git, std::string& npm, const credential& given, std::string where) {
   if (where.ends_with(":443")) where.resize(where.size() - 4);
   const auto set = [&](const char* key, const std::string& value) {
-    shown.settings_copies[".gitconfig"] +=
-        git_setting{"credential", "https://" + where, key, value}.text();
+    git += git_setting{"credential", "https://" + where, key, value}.text();
   };
   set("username", "x-access-token");
   set("helper", "!f() { echo password=" + given.stand_in + "; }; f");
   if (where.starts_with('*')) return;
   // Npm wants a token for the very path of its registry.
-  auto& npm = shown.settings_copies[".npmrc"];
   const auto site = "//" + where + '/';
   std::set registries{site};
   for (auto at = npm.find(':' + site); at != npm.npos; at = npm.find(':' + site, at + 1)) {
@@ -41,29 +41,44 @@ void add_stand_in(view& shown, const credential& given, std::string where) {
   for (const auto& each : registries) npm += '\n' + each + ":_authToken=" + given.stand_in + '\n';
 }
 
-std::string harmless_ssh_settings(const std::string& text) {
+std::string users_file(view& shown, const std::string& path) {
+  shown.depend_on_contents(path);
+  return start_of_file(shown.trusted_path(path).value_or(""), max_ssh_file_bytes).value_or("");
+}
+
+std::string harmless_ssh_settings(view& shown, const std::string& path, int depth = 0) {
+  // What a command can write could include any file of the user's.
+  if (depth > max_include_depth ||
+      shown.access.at(real_path(path).value_or(path)) == access_level::write)
+    return {};
+  const auto text = users_file(shown, path);
   std::vector<std::string> lines;
   std::string kept;
   for (auto& line : boost::split(lines, text, boost::is_any_of("\n"))) {
     boost::trim(line);
-    const auto name = boost::to_lower_copy(line.substr(0, line.find_first_of(" \t=")));
+    std::vector<std::string> words;
+    boost::split(words, line, boost::is_any_of(" \t=\""), boost::token_compress_on);
+    const auto name = boost::to_lower_copy(words.front());
     if (name == "match") kept += "Host !*\n";  // It may run a program, so its part is never used.
     if (std::ranges::count(kept_ssh_settings, name) > 0) kept += line + '\n';
+    for (std::size_t at = 1; name == "include" && at < words.size(); ++at) {
+      for (const auto& each :
+           paths_matching(path_in_git_setting(words[at], joined(shown.home, ".ssh"), shown.home)))
+        kept += harmless_ssh_settings(shown, each, depth + 1);
+    }
   }
   return kept;
 }
 
 void add_ssh(view& shown) {
-  const auto original = [&](const char* name) {
-    const auto path = joined(shown.home, name);
-    shown.depend_on_contents(path);
-    return start_of_file(shown.trusted_path(path).value_or(""), max_ssh_file_bytes).value_or("");
-  };
+  const auto known = users_file(shown, joined(shown.home, ".ssh/known_hosts"));
+  if (known.empty() && shown.network.ssh_agent.empty()) return;
   const auto known_hosts = joined(shown.private_home, ".ssh/known_hosts");
   shown.variables["SSH_AUTH_SOCK"] = ssh_agent_in_sandbox;
-  shown.settings_copies[".ssh/known_hosts"] = original(".ssh/known_hosts");
-  shown.settings_copies[".ssh/config"] = "UserKnownHostsFile \"" + known_hosts + "\"\n" +
-                                         harmless_ssh_settings(original(".ssh/config"));
+  shown.settings_copies[".ssh/known_hosts"] = known;
+  shown.settings_copies[".ssh/config"] =
+      "UserKnownHostsFile \"" + known_hosts + "\"\n" +
+      harmless_ssh_settings(shown, joined(shown.home, ".ssh/config"));
   if (!shown.is_home_apart()) return;
   shown.show(joined(shown.home, ".ssh/known_hosts"));
   shown.variables["GIT_SSH_COMMAND"] =
@@ -72,11 +87,18 @@ void add_ssh(view& shown) {
 
 }  // namespace
 
-void add_network_settings(view& shown) {
+void add_network_settings(view& shown, const confinement& cell) {
+  // In a tenant's home the usual files are its own, and not copies of ours.
+  const std::string git = cell.is_personal() ? ".gitconfig" : ".config/bulkhead/gitconfig";
+  const std::string npm = cell.is_personal() ? ".npmrc" : ".config/bulkhead/npmrc";
   for (const auto& each : shown.network.credentials) {
-    for (const auto& where : each.hosts) add_stand_in(shown, each, where);
+    for (const auto& where : each.hosts)
+      add_stand_in(shown.settings_copies[git], shown.settings_copies[npm], each, where);
+    if (cell.is_personal()) continue;
+    shown.variables["GIT_CONFIG_SYSTEM"] = joined(shown.private_home, git);
+    shown.variables["npm_config_globalconfig"] = joined(shown.private_home, npm);
   }
-  if (!shown.network.ssh_agent.empty()) add_ssh(shown);
+  if (cell.is_personal()) add_ssh(shown);
 }
 
 }  // namespace bulkhead::os

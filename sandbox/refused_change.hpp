@@ -21,7 +21,7 @@ struct refused_change {
     only_by_copying,  // Each file of the folder must be judged, which `mv` brings about by itself.
     outside_socket,
     datagram,
-    unnamed_host,
+    unnamed_host,     // The detail is not empty if the user has said no.
     private_address,  // The detail is the name that led there.
     outside_service,  // Of the machine's own loopback.
     host_failed,      // It is allowed, and the detail says what the gate could not do.

@@ -46,7 +46,8 @@ std::vector<std::string> repository::borrowed_files(const std::string& home) con
   }
   for (const auto& folder : hook_folders) {
     // Husky's hooks run those of the same name one folder up.
-    files.emplace_back(name_in_folder(folder) == "_" ? folder_of(folder) : folder);
+    if (name_in_folder(folder) == "_") files.emplace_back(folder_of(folder));
+    files.push_back(folder);
     for (const auto& hook : names_in(folder)) files.push_back(joined(folder, hook));
   }
   for (std::size_t index = 0, named = files.size(); index < named; ++index) {

@@ -57,14 +57,6 @@ constexpr std::array shown_of_etc{"R",
 constexpr std::array common_devices{"/dev/full", "/dev/null",    "/dev/random",
                                     "/dev/tty",  "/dev/urandom", "/dev/zero"};
 
-std::vector<std::string> paths_matching(const std::string& pattern) {
-  glob_t found{};
-  ::glob(pattern.c_str(), GLOB_NOMAGIC, nullptr, &found);
-  std::vector<std::string> paths{found.gl_pathv, found.gl_pathv + found.gl_pathc};
-  ::globfree(&found);
-  return paths;
-}
-
 /// They stand in for files that would list the machine's users and hosts.
 std::map<std::string, std::string> name_files(const confinement& cell, const view& shown) {
   const auto uid = std::to_string(::getuid());
@@ -94,6 +86,14 @@ void add_devices(view& shown, const confinement& cell) {
 }
 
 }  // namespace
+
+std::vector<std::string> paths_matching(const std::string& pattern) {
+  glob_t found{};
+  ::glob(pattern.c_str(), GLOB_NOMAGIC, nullptr, &found);
+  std::vector<std::string> paths{found.gl_pathv, found.gl_pathv + found.gl_pathc};
+  ::globfree(&found);
+  return paths;
+}
 
 bool is_below_system_folder(std::string_view path) {
   return std::ranges::any_of(system_folders, [&](std::string_view folder) {

@@ -75,29 +75,34 @@ bool sets_secret(std::string_view line) {
   return false;
 }
 
-/// The gate takes over a proxy and an authority, since a command could reach neither.
-bool hand_to_gate(view& shown, std::string_view name, const std::string& value) {
-  auto& network = shown.network;
+/// The gate takes over a proxy and an authority, since a command could reach neither. It heeds no
+/// `file` that a command can write. Gives whether the setting is one of those.
+bool hand_to_gate(view& shown, const std::string& file, std::string_view name,
+                  const std::string& value) {
+  network_access unheeded;
+  auto& network = shown.access.at(file) == access_level::write ? unheeded : shown.network;
+  auto& proxy = network.proxy;
   if (is_among(name, authority_settings) && (value.starts_with('/') || value.starts_with("~/"))) {
     network.authorities.push_back(path_in_git_setting(value, "/", shown.home));
     return true;
   }
+  if (name == "noproxy") proxy.exceptions += ',' + value;
   if (!is_among(name, proxy_settings_names)) return false;
-  if (network.proxy.for_https.empty() && value.find(':') != value.npos)
-    network.proxy.for_https = value;
+  if (proxy.for_https.empty() && proxy.for_http.empty() && value.find(':') != value.npos)
+    proxy.for_http = proxy.for_https = value;
   return true;
 }
 
-bool hand_to_gate(view& shown, std::string_view line) {
+bool hand_to_gate(view& shown, const std::string& file, std::string_view line) {
   const auto trimmed = [](std::string_view text) {
     return boost::trim_copy_if(std::string{text}, boost::is_any_of(" \t\r\n\"'"));
   };
   const auto end = line.find_first_of("=:");
   return end != line.npos &&
-         hand_to_gate(shown, trimmed(line.substr(0, end)), trimmed(line.substr(end + 1)));
+         hand_to_gate(shown, file, trimmed(line.substr(0, end)), trimmed(line.substr(end + 1)));
 }
 
-std::string without_tokens(view& shown, std::string_view text) {
+std::string without_tokens(view& shown, const std::string& file, std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::string kept;
   while (!text.empty()) {
@@ -106,7 +111,7 @@ std::string without_tokens(view& shown, std::string_view text) {
     const auto start = line.find_first_not_of(" \t");
     const bool is_comment = start != line.npos &&
                             (line[start] == '#' || line[start] == ';');  // Old tokens end up there.
-    if (!is_comment && !hand_to_gate(shown, line) && !sets_secret(line))
+    if (!is_comment && !hand_to_gate(shown, file, line) && !sets_secret(line))
       kept += without_credentials(std::string{line});
   }
   return kept;
@@ -144,7 +149,7 @@ class git_copier {
     std::string copy;
     for (auto& setting : git_settings::in_file(real.value_or("")).all) {
       if (!is_usable(setting) || (setting.section == "http" && !setting.subsection &&
-                                  hand_to_gate(shown_, setting.key, setting.value)))
+                                  hand_to_gate(shown_, *real, setting.key, setting.value)))
         continue;
       const auto named = path_in_git_setting(setting.value, folder_of(path), shown_.home);
       if (setting.name() == "core.excludesfile" || setting.name() == "core.attributesfile" ||
@@ -185,8 +190,9 @@ void add_user_settings(view& shown) {
   shown.settings_copies[".config/git/ignore"] = original(".config/git/ignore");
   for (const char* name : package_settings) {
     const auto text = original(name);
+    const auto real = text.empty() ? "" : real_path(joined(shown.home, name)).value_or("");
     // Some tools also look in $HOME itself, and stop at a file that they may not read.
-    if ((shown.settings_copies[name] = without_tokens(shown, text)) == text &&
+    if ((shown.settings_copies[name] = without_tokens(shown, real, text)) == text &&
         shown.is_home_apart())
       shown.show(joined(shown.home, name));
   }

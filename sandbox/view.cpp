@@ -110,7 +110,6 @@ view::view(const confinement& cell, sandbox_kind kind)
     protect_users_files(access, cell);
     add_toolchains(*this, cell);
     add_user_settings(*this);
-    add_network_settings(*this);
     for (const auto& root : cell.roots) add_own_repository(*this, cell, root);
     for (const char* name : start_up_files) {
       if (!is_home_apart()) access.add(joined(home, name), access_level::hidden);
@@ -118,6 +117,7 @@ view::view(const confinement& cell, sandbox_kind kind)
     if (is_system_folder(access.rule_for(home).path)) access.add(home, access_level::hidden);
   }
   if (kind == sandbox_kind::namespaces) refuse_folders_around_roots(*this);
+  add_network_settings(*this, cell);
   add_variables(*this, cell);
 }
 

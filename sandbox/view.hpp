@@ -63,6 +63,9 @@ class view {
   std::vector<source> sources_;
 };
 
+/// As a shell would expand it.
+std::vector<std::string> paths_matching(const std::string& pattern);
+
 /// Whether every sandbox would show this path, as part of a system folder.
 bool is_below_system_folder(std::string_view path);
 /// The same, or it is such a folder.
@@ -75,7 +78,7 @@ std::string installation_with(const std::string& folder, const std::string& home
 void add_system_files(view& shown, const confinement& cell);
 void add_toolchains(view& shown, const confinement& cell);
 void add_user_settings(view& shown);
-void add_network_settings(view& shown);
+void add_network_settings(view& shown, const confinement& cell);
 /// Once the gate has made its authority, if it needs one.
 void add_authorities(view& shown, const confinement& cell);
 void add_own_repository(view& shown, const confinement& cell, const std::string& root);

@@ -81,6 +81,9 @@ std::optional<std::uint64_t> connection::handle(mcp::message message, std::size_
     return start_listening(*request, route);
   if (request != nullptr) {
     auto answer = answer_directly(*request);
+    // Only one person's own server asks, and on stdio the route outlasts the request.
+    if (request->method == "initialize" && tenant_->place.settings.sandbox.is_personal)
+      send_request_ = can_ask_in_handshake_ ? route.notify : nullptr;
     if (const auto* error = std::get_if<mcp::rpc_error>(&answer)) {
       reject(*error, route);
     } else {

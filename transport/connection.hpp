@@ -107,7 +107,9 @@ class connection final : session_link::listener {
   void stop(std::uint64_t number);
 
   // These are in side_questions.cpp.
-  void asked(std::uint64_t number, side_question question) override;
+  void asked(std::optional<std::uint64_t> number, side_question question) override;
+  /// Null if it is open already, or too many are.
+  open_side_question* open_question(side_question question);
   void keep_for_repeat(std::uint64_t number, tool_result result);
   void take_side_answer(const mcp::response& answer);
   /// Whether it has dealt with the call, which repeats one that is under way.
@@ -134,6 +136,7 @@ class connection final : session_link::listener {
   open_questions questions_;
   std::vector<open_side_question> side_questions_;
   bool can_ask_in_handshake_ = false;
+  std::function<void(std::string)> send_request_;  // Where such a client hears us outside a call.
   bool peer_gone_ = false;
 };
 

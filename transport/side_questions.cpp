@@ -8,22 +8,43 @@
 
 namespace bulkhead {
 
-void connection::asked(std::uint64_t number, side_question question) {
-  const auto found = pending_.find(number);
-  if (found == pending_.end() || found->second.stopped_as || !found->second.repeatable) return;
-  const auto is_open = [&](const open_side_question& each) {
-    return each.question.subject == question.subject &&
-           elapsed_since(each.asked_at) < each.question.patience;
+namespace {
+
+constexpr const char* token_start = "under-way-";
+
+}  // namespace
+
+open_side_question* connection::open_question(side_question question) {
+  const auto is_fresh = [](const open_side_question& each) {
+    return elapsed_since(each.asked_at) < each.question.patience;
   };
-  if (std::ranges::any_of(side_questions_, is_open)) return;
-  if (side_questions_.size() == open_questions::max_open)
+  const auto is_the_same = [&](const open_side_question& each) {
+    return each.question.subject == question.subject && is_fresh(each);
+  };
+  if (std::ranges::any_of(side_questions_, is_the_same)) return nullptr;
+  if (side_questions_.size() >= open_questions::max_open) {
+    if (is_fresh(side_questions_.front())) return nullptr;
     side_questions_.erase(side_questions_.begin());
-  auto& open = side_questions_.emplace_back(os::random_token(26), std::move(question));
+  }
+  return &side_questions_.emplace_back(token_start + os::random_token(26), std::move(question));
+}
+
+void connection::asked(std::optional<std::uint64_t> number, side_question question) {
+  if (!number) {
+    if (const auto* open = send_request_ ? open_question(std::move(question)) : nullptr)
+      send_request_(mcp::encode_question(open->token, open->question.text));
+    return;
+  }
+  const auto found = pending_.find(*number);
+  if (found == pending_.end() || found->second.stopped_as || !found->second.repeatable) return;
+  auto* const added = open_question(std::move(question));
+  if (added == nullptr) return;
+  auto& open = *added;
   auto& call = found->second;
   call.has_waited_for_user = true;
   if (call.era == mcp::era::handshake)
     return call.route.notify(mcp::encode_question(open.token, open.question.text));
-  open.number = number;
+  open.number = *number;
   open.call = call.repeatable;
   const auto parted = pending_.extract(found);
   pending_bytes_ -= call.request_bytes;
@@ -42,16 +63,25 @@ void connection::take_side_answer(const mcp::response& answer) {
     return !each.call && answer.id == each.token;
   });
   if (open == side_questions_.end()) return;
-  pass_on_answer(open->question, answer.result, [] {});
+  const auto question = std::move(open->question);
   side_questions_.erase(open);
+  pass_on_answer(question, answer.result, [] {});
 }
 
 bool connection::take_side_repeat(std::uint64_t number, const mcp::call& call, const json& params) {
+  const auto& token = member(params, "requestState");
+  if (!token.is_string() || !token.get_ref<const std::string&>().starts_with(token_start))
+    return false;
   const auto found = std::ranges::find_if(side_questions_, [&](const open_side_question& each) {
-    return each.call && member(params, "requestState") == each.token &&
-           each.call->name == call.name && each.call->arguments == call.arguments;
+    return each.call && token == each.token && each.call->name == call.name &&
+           each.call->arguments == call.arguments;
   });
-  if (found == side_questions_.end()) return false;
+  if (found == side_questions_.end()) {
+    session_->refuse(number, {error_class::conflict,
+                              "This repeats a call whose result is no longer kept. That call has "
+                              "run, and was not run again."});
+    return true;
+  }
   auto open = std::move(*found);
   side_questions_.erase(found);
   auto repeat = pending_.extract(number);
@@ -69,12 +99,19 @@ bool connection::take_side_repeat(std::uint64_t number, const mcp::call& call, c
 void connection::pass_on_answer(const side_question& question, const json& answer,
                                 std::function<void()> then) {
   const auto number = ++calls_started_;
-  reply_route unheard{[](const std::string&) {}, [then = std::move(then)](const auto&) { then(); }};
+  const std::string word = mcp::is_yes(answer) ? "yes" : mcp::is_no(answer) ? "no" : "none";
+  // Until it is in force, a look at the job would bring the same question again.
+  const auto placeholder = os::random_token(26);
+  if (word != "none") side_questions_.emplace_back(placeholder, question);
+  const auto finish = [this, placeholder, then = std::move(then)](const auto&) {
+    std::erase_if(side_questions_, [&](const auto& each) { return each.token == placeholder; });
+    then();
+  };
+  reply_route unheard{[](const std::string&) {}, finish};
   pending_.emplace(number, pending_call{.era = mcp::era::handshake,
                                         .form = mcp::reply_form::tool_result,
                                         .route = std::move(unheard),
                                         .logged = log_of(question.method, {}, number)});
-  const char* word = mcp::is_yes(answer) ? "yes" : mcp::is_no(answer) ? "no" : "none";
   session_->start(number, question.method, {{"subject", question.subject}, {"answer", word}}, {});
 }
 

@@ -129,8 +129,8 @@ void gate_link::take(const record& news, blocked_list& blocked) {
   if (news.kind() == "refused")
     blocked.add(
         {target, static_cast<refused_change::cause>(news.number("why")), news.text("detail")});
-  if (news.kind() != "contacted") return;
   for (const auto& each : news.every("refused_as")) blocked.forget_host(each);
+  if (news.kind() != "contacted") return;
   if (hosts_.size() < max_hosts && std::ranges::count(hosts_, target) == 0)
     hosts_.push_back(target);
 }

@@ -22,6 +22,8 @@ class gate_link {
 
   int brokers_end() const { return ours_.get(); }
 
+  const network_access& network() const { return cell_.network; }
+
   void begin_command(bool may_ask);
   void pass_on_visit(const descriptor& visitor, const descriptor& inside, const endpoint& server);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sandbox/network/host_list.hpp"
 #include "sandbox/network/host_pattern.hpp"
 
 namespace bulkhead::os {
@@ -54,9 +55,14 @@ void job_ports::open() {
 void job_ports::open_doors(std::uint16_t port, entry& opened) {
   if (shared_ == nullptr) opened.outer_port = port;
   if (opened.outer_port != 0) return;
-  opened.doors = listen_on_loopback(moved_.contains(port) ? moved_[port] : port);
-  for (int left = attempts_at_any_port; opened.doors.empty() && left > 0; --left)
-    opened.doors = listen_on_loopback(0);
+  auto wanted = moved_.contains(port) ? moved_[port] : port;
+  for (int left = attempts_at_any_port; opened.doors.empty() && left > 0; --left, wanted = 0) {
+    opened.doors = listen_on_loopback(wanted);
+    if (!opened.doors.empty() &&
+        is_port_of_credential(gate_.network(),
+                              endpoint::of_socket(opened.doors.front().get()).port))
+      opened.doors.clear();
+  }
   if (opened.doors.empty()) return;
   opened.outer_port = endpoint::of_socket(opened.doors.front().get()).port;
   if (opened.outer_port != port) moved_[port] = opened.outer_port;

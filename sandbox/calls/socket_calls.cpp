@@ -12,6 +12,7 @@
 #include "sandbox/calls/gate_calls.hpp"
 #include "sandbox/landlock.hpp"
 #include "sandbox/network/gate_protocol.hpp"
+#include "sandbox/network/host_list.hpp"
 #include "sandbox/network/host_pattern.hpp"
 
 namespace bulkhead::os {
@@ -59,6 +60,26 @@ call_outcome connect_for_caller(descriptor socket, const std::string& address,
     return call_outcome{};
   };
   return may_block ? call_outcome{.slow_part = finish} : finish();
+}
+
+/// One that has no port is given it first, so that it cannot come by a forbidden one as it listens.
+void keep_off_credentials_ports(const descriptor& socket, const network_access& network) {
+  const auto own = endpoint::of_socket(socket.get());
+  if (own.port == 0)
+    checked(bind_to(socket.get(), own.for_family(socket_option(socket.get(), SO_DOMAIN))), "bind");
+  if (is_port_of_credential(network, endpoint::of_socket(socket.get()).port)) fail_call(EADDRINUSE);
+}
+
+/// A command's own network namespace leads nowhere, and is no business of ours.
+bool is_in_nested_network(const descriptor& socket) {
+  const auto network_of = [](const descriptor& given) {
+    std::uint64_t cookie = 0;
+    socklen_t size = sizeof cookie;
+    checked(::getsockopt(given.get(), SOL_SOCKET, SO_NETNS_COOKIE, &cookie, &size), "getsockopt");
+    return cookie;
+  };
+  static const auto ours = network_of(descriptor{::socket(AF_UNIX, SOCK_STREAM, 0)});
+  return network_of(socket) != ours;
 }
 
 /// The inodes of the last sockets that listened on one port. A server's workers may each have one.
@@ -128,7 +149,9 @@ void socket_calls::bind(const caller& from) {
 call_outcome socket_calls::listen(const caller& from) const {
   const auto socket = from.share(from.number(0));
   const bool is_tcp = socket_option(socket.get(), SO_PROTOCOL) == IPPROTO_TCP;
-  if (!is_tcp && !is_on_machine_) return {.is_left_to_kernel = true};
+  if (!is_on_machine_ && (!is_tcp || is_in_nested_network(socket)))
+    return {.is_left_to_kernel = true};
+  if (is_tcp && is_on_machine_) keep_off_credentials_ports(socket, shown_.network);
   // Whatever its address, no other machine reaches it. Undoing this takes a capability.
   if (is_tcp && is_on_machine_ && socket_option(socket.get(), SO_BINDTOIFINDEX) != 1)
     checked(::setsockopt(socket.get(), SOL_SOCKET, SO_BINDTODEVICE, "lo", 3), "SO_BINDTODEVICE");
@@ -176,6 +199,7 @@ call_outcome socket_calls::connect_to_endpoint(const caller& from, const endpoin
                                                const std::string& address) {
   if (is_served_inside(wanted)) return connect_inside(from, address);
   auto socket = from.share(from.number(0));
+  if (!is_on_machine_ && is_in_nested_network(socket)) return connect_inside(from, address);
   if (socket_option(socket.get(), SO_PROTOCOL) == IPPROTO_TCP) {
     if (wanted.address.is_loopback()) sought_outside_.insert(wanted.port);
     return connect_through_gate(gate_, std::move(socket), wanted);

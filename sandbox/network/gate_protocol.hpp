@@ -13,7 +13,8 @@
 ///     visit              with a visitor's connection to an opened port, and a socket inside
 ///
 ///     to the keeper
-///     contacted          a `host`
+///     contacted          a `host`, which may have been `refused_as` some labels before
+///     allowed            the same, for one that has yet to be reached
 ///     refused            a `host`, `why`, and a `detail`
 ///     awaiting           the `host` that the user is to be asked about, or none
 

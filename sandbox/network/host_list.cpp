@@ -45,4 +45,10 @@ bool reaches_every_public_host(const network_access& network) {
   return std::ranges::count(hosts_allowed_by(network), every_public_host) > 0;
 }
 
+bool is_port_of_credential(const network_access& network, std::uint16_t port) {
+  return std::ranges::any_of(network.credentials, [&](const credential& each) {
+    return std::ranges::count(patterns_in(each.hosts), port, &host_pattern::port) > 0;
+  });
+}
+
 }  // namespace bulkhead::os

@@ -2,6 +2,7 @@
 
 /// The user's answers about hosts. They are in plain files, which a gate follows with no server.
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -26,5 +27,8 @@ struct host_list {
 /// Its hosts and those of its lists, as they are now.
 std::vector<std::string> hosts_allowed_by(const network_access& network);
 bool reaches_every_public_host(const network_access& network);
+
+/// A credential may go there in the clear, so no command may stand in for the machine's service.
+bool is_port_of_credential(const network_access& network, std::uint16_t port);
 
 }  // namespace bulkhead::os

@@ -99,6 +99,10 @@ bool host_pattern::covers(const destination& wanted) const {
          wanted.address.is_within(network_, prefix_bits_);
 }
 
+bool host_pattern::covers_part_of(const host_pattern& other) const {
+  return covers({other.name_, other.network_, other.port_.value_or(port_.value_or(0))});
+}
+
 bool host_pattern::covers_name(std::string_view name) const {
   return name_.starts_with('.') ? name.ends_with(name_) : name == name_;
 }

@@ -15,6 +15,9 @@ inline constexpr std::string_view ssh_agent_host = "ssh-agent";
 /// The pattern for which `network = true` stands.
 inline constexpr const char* every_public_host = "*";
 
+inline constexpr std::uint16_t http_port = 80;
+inline constexpr std::uint16_t https_port = 443;
+
 /// Whether it is in lower case, and has only what a host's name may have.
 bool is_host_name(std::string_view name);
 
@@ -45,9 +48,11 @@ class host_pattern {
   std::string text() const;
 
   bool covers(const destination& wanted) const;
+  /// Whether it covers some of what the other does, short of a wider pattern or range.
+  bool covers_part_of(const host_pattern& other) const;
   /// On some port.
   bool covers_name(std::string_view name) const;
-  bool has_port() const { return port_.has_value(); }
+  std::optional<std::uint16_t> port() const { return port_; }
 
  private:
   void read_host(const std::string& written);

@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { it } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
@@ -33,13 +35,29 @@ it("a no is remembered, and a question that was dismissed is asked again", async
     server.answer = () => ({ action });
     const result = await server.run(`${fetchPage}; ${fetchPage}`);
     assert.deepEqual([result.stdout, targetsOf(result), server.questions.length], ["", ["far.example"], count]);
+    assert.equal(/has said no/.test(result.shown), count === 3);
   }
   assert.match(place.bulkhead("allow", "--list"), /refused +far\.example/);
   place.bulkhead("allow", "far.example");
   assert.equal(await server.output(fetchPage), "far\n");
 });
 
-it("a job's question is put by a call that waits for the job", async (test) => {
+it("a job asks while the agent does other things", async (test) => {
+  const place = new Workspace(test);
+  const server = await place.serve(asks);
+  server.answer = () => yes;
+  await server.start(`${untilExists("go")}; ${fetchPage} -o page`);
+  place.write("root/go", "");
+  await eventually(() => existsSync(join(place.root, "page")));
+});
+
+it("a yes to a name that leads to a private address leaves only that address blocked", async (test) => {
+  const server = await new Workspace(test).serve(asks);
+  server.answer = () => yes;
+  assert.deepEqual(targetsOf(await server.run("curl -s lan.example")), ["10.0.0.5:80"]);
+});
+
+it("a job that a call waits for asks once, and goes on", async (test) => {
   const place = new Workspace(test);
   const server = await place.serve(asks);
   server.answer = () => yes;
@@ -47,6 +65,7 @@ it("a job's question is put by a call that waits for the job", async (test) => {
   const ended = server.status(job, 30_000);
   place.write("root/go", "");
   assert.deepEqual([(await ended).output_tail, (await ended).blocked], ["far\n", undefined]);
+  assert.equal(server.questions.length, 1);
 });
 
 it("the user can answer at a terminal instead", async (test) => {
@@ -84,6 +103,7 @@ for (const hasEnded of [false, true]) {
     const second = await server.request("tools/call", { ...params, requestState: first.requestState, inputResponses: { allow: yes } });
 
     assert.equal(second.structuredContent.stdout, hasEnded ? "" : "far\n");
+    assert.equal((await server.request("tools/call", { ...params, requestState: first.requestState })).structuredContent.error.class, "conflict");
     assert.equal(await server.output(`cat marks; ${fetchPage}`), "ran\nfar\n");
   });
 }

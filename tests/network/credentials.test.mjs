@@ -67,15 +67,35 @@ it("a response that could hide it is held back", async (test) => {
   assert.match(stdout, /compressed its response/);
 });
 
+it("it goes into no header that servers store", async (test) => {
+  const server = await new Workspace(test, settingsFor("far.example")).serve();
+  const seen = watchFarSide();
+  await server.output('curl -sS https://far.example -H "X-Api-Key: $TOKEN" -H "Content-Type: $TOKEN" -H "X-Amz-Meta-A: $TOKEN" -A $TOKEN');
+  const { headers } = seen().find((each) => each.headers);
+  assert.deepEqual(Object.keys(headers).filter((name) => headers[name] === secret), ["x-api-key"]);
+});
+
+it("a right guess at its start looks like a wrong one", async (test) => {
+  const server = await new Workspace(test, settingsFor("far.example")).serve();
+  const chunksFor = async (guess) => (await server.output(`curl -sS --raw 'https://far.example/say?text=${"x".repeat(200)}${guess}' | tr -d '\\r'`)).split("\n").map(({ length }) => length);
+  assert.deepEqual(await chunksFor(secret.slice(0, 5)), await chunksFor("wrong"));
+});
+
+it("no command can stand in for the machine's service that gets it", async (test) => {
+  const server = await new Workspace(test, settingsFor("localhost:4873")).serve();
+  const job = await server.start("python3 -m http.server -b 127.0.0.2 4873", "Serving|already in use");
+  assert.throws(() => sh("curl -s 127.0.0.1:4873 || curl -s 127.0.0.2:4873"), { status: 7 }, job.shown);
+});
+
 it("HTTP works as before: uploads, HEAD, kept connections and WebSockets", async (test) => {
   const server = await new Workspace(test, settingsFor("far.example")).serve();
   const upload = "head -c 3000000 /dev/zero | curl -sS https://far.example/count -X POST";
   assert.equal(await server.output(`${upload} --data-binary @-; ${upload} -T -`), "30000003000000");
   assert.equal(await server.output("curl -sSI -o /dev/null -o /dev/null -w '%{num_connects}' https://far.example/echo https://far.example/echo"), "10");
-  assert.equal(await server.output("curl -sS -0 https://far.example"), "far\n");
+  assert.equal(await server.output("curl -sS -0 https://far.example; wget -qO- https://far.example"), "far\nfar\n");
   const socket = `https.get("https://far.example", { headers: { Connection: "Upgrade", Upgrade: "websocket", Authorization: process.env.TOKEN } })
-    .on("upgrade", (response, socket, first) => { let all = first; socket.write("back"); socket.on("data", (part) => {
-      if ((all += part).endsWith("back")) process.exit(all === process.env.TOKEN + "\\nback" ? 0 : 1); }); })`;
+    .on("upgrade", (response, socket, first) => { let all = first.toString("latin1"); socket.write("go on"); socket.on("data", (part) => {
+      if ((all += part.toString("latin1")).length >= process.env.TOKEN.length + 2) process.exit(all.slice(2) === process.env.TOKEN ? 0 : 1); }); })`;
   await server.output(`node -e '${socket}'`);
 });
 

@@ -1,12 +1,12 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { cpSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { it } from "node:test";
 
 import { asUser, gates, program, targetsOf, untilExists, walls, Workspace } from "./support/workspace.mjs";
-import { eventually, onFarSide, sh, watchFarSide } from "./support/world.mjs";
+import { eventually, folder, onFarSide, sh, watchFarSide } from "./support/world.mjs";
 
 const curl = "curl -gsS --max-time 20";
 const python = (code) => `python3 -c '${code}'`;
@@ -46,6 +46,9 @@ it("a grant is for one workspace, unless it is for all", async (test) => {
   assert.equal((await server.run(`${curl} far.example`)).exit_code, 7);
   place.bulkhead("allow", "far.example", "--everywhere");
   assert.equal(await server.output(`${curl} far.example`), "far\n");
+  place.bulkhead("allow", "far.example:80");
+  assert.match(place.bulkhead("allow", "--revoke", "far.example:80"), /still allowed by far\.example, for everywhere/);
+  assert.throws(() => place.bulkhead("allow", "--revoke", "far.example"), /which --everywhere revokes/);
 });
 
 it("settings take patterns, ports and ranges", async (test) => {
@@ -141,6 +144,7 @@ it("a hundred refused hosts make one line", async (test) => {
   const refused = await (await new Workspace(test).serve()).run("curl -s 'h[1-100].example'");
   assert.deepEqual(targetsOf(refused), ["h1.example, h2.example, h3.example, h4.example and 96 more"]);
   assert.equal(refused.shown.match(/\[blocked/g).length, 1);
+  assert.match(refused.shown, /allow h1\.example .* h16\.example --root/);
 });
 
 it("a job keeps its network when the server dies, and loses a host that is revoked", async (test) => {
@@ -201,6 +205,19 @@ it("a proxy and an authority that the user's files name are used too", async (te
   assert.equal(await (await place.serve()).output(`${curl} https://behind-proxy.example`), "far\n");
 });
 
+it("a proxy in a file that commands can write is not used", async (test) => {
+  const place = new Workspace(test, 'hosts = ["far.example"]');
+  place.write("root/npmrc", "proxy=http://10.0.0.5:3128\n");
+  symlinkSync(join(place.root, "npmrc"), join(place.home, ".npmrc"));
+  assert.equal(await (await place.serve()).output(`${curl} far.example`), "far\n");
+});
+
+it("a command's own network namespace is left alone", { skip: walls !== "namespaces" && "it can make none" }, async (test) => {
+  const server = await new Workspace(test).serve();
+  const talk = python('import socket; s = socket.create_server(("127.0.0.1", 0)); socket.create_connection(s.getsockname())');
+  await server.output(`unshare -Ucn --keep-caps sh -ec 'ip link set lo up; exec "$@"' sh ${talk}; getent ahostsv4 far.example`);
+});
+
 it("a tenant has its own hosts, and its job loses one that a reload takes away", { skip: walls !== "namespaces" && "a host needs namespaces" }, async (test) => {
   const place = new Workspace(test);
   place.write("other/file", "");
@@ -208,7 +225,7 @@ it("a tenant has its own hosts, and its job loses one that a reload takes away",
     place.write(".config/bulkhead/config.toml",
       `host.listen = "127.0.0.1:8765"
        tenants.a = { roots = ["${place.root}"], anonymous = true, hosts = ${JSON.stringify(hosts)} }
-       tenants.b = { roots = ["${place.home}/other"], anonymous = true }`);
+       tenants.b = { roots = ["${place.home}/other"], anonymous = true, credentials.TOKEN = { secret = "file:${folder}/secret", hosts = ["other.example"] } }`);
   settle(["far.example"]);
   const host = place.spawn(...asUser, program, "host");
   const call = async (tenant, name, given) => {
@@ -218,6 +235,9 @@ it("a tenant has its own hosts, and its job loses one that a reload takes away",
   };
   await eventually(() => call("a", "job_list", {}).catch(() => false));
   assert.match((await call("b", "shell_run", { command: `${curl} far.example` })).blocked[0].remedy, /operator can add it to `hosts`/);
+  sh("git init -q --bare www/tenants.git");
+  const push = "git init -q; git -c user.name=T -c user.email=t@example.com commit -q --allow-empty -m a; git push -q https://other.example/tenants.git HEAD";
+  assert.equal((await call("b", "shell_run", { command: push })).exit_code, 0);
   const job = await call("a", "job_start", { command: "python3 -m http.server 8123 & curl -sN far.example/endless; kill %1", until: "(?s)open" });
   assert.deepEqual([job.hosts, job.ports], [["far.example"], undefined]);
 

@@ -27,13 +27,6 @@ void check_nothing_runs(const scratch& place, const program_options& options,
   CHECK(mcp.call("fs_tree").error.empty());
 }
 
-program_options with_only(const scratch& place, std::initializer_list<const char*> programs) {
-  fs::create_directory(place.base / "bin");
-  for (const auto* name : programs)
-    fs::create_symlink(fs::path{"/usr/bin"} / name, place.base / "bin" / name);
-  return {.env = {"PATH=" + (place.base / "bin").string()}};
-}
-
 }  // namespace
 
 TEST_CASE("with neither namespaces nor Landlock", "[namespaces]") {

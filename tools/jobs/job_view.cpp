@@ -75,7 +75,9 @@ void add_seen(tool_result& result, const sandbox_notes& seen) {
 void finish_with_seen(call& self, const job& owner, tool_result page) {
   if (!owner.is_sandboxed) return self.finish(std::move(page));
   self.await_job(owner.id, {}, [&self, page = std::move(page)](const job& now) mutable {
-    add_seen(page, {.blocked = now.seen.blocked, .ports = now.seen.ports});
+    add_seen(page, {.blocked = now.seen.blocked,
+                    .ports = now.seen.ports,
+                    .awaited_host = now.seen.awaited_host});
     self.finish(std::move(page));
   });
 }

@@ -8,7 +8,9 @@
 #include <deque>
 #include <sstream>
 
+#include "base/time.hpp"
 #include "sandbox/network/program/secrets.hpp"
+#include "sandbox/network/program/websocket_frames.hpp"
 #include "sandbox/network/program/wire.hpp"
 
 namespace bulkhead::gate {
@@ -20,8 +22,7 @@ namespace ssl = asio::ssl;
 constexpr std::uint32_t max_header_bytes = 64 << 10;
 constexpr std::size_t block_bytes = 64 << 10;
 constexpr std::size_t max_open_requests = 64;
-/// The end of a WebSocket's frame cannot wait for the next, and this much gives nothing away.
-constexpr std::size_t trifle_bytes = 3;
+constexpr milliseconds handshake_patience{30'000};
 
 template <bool IsRequest>
 struct message_reader : http::parser<IsRequest, http::buffer_body> {
@@ -32,7 +33,9 @@ struct message_reader : http::parser<IsRequest, http::buffer_body> {
 };
 
 struct side {
-  explicit side(tcp::socket& socket) : stream(socket) { unread.reserve(block_bytes); }
+  explicit side(tcp::socket& socket) : stream(socket), unread(4 * block_bytes) {
+    unread.reserve(block_bytes);
+  }
 
   task<> write(std::string bytes) {
     co_await asio::async_write(stream, asio::buffer(bytes), or_throw);
@@ -74,6 +77,13 @@ bool has_other_coding(const http::fields& fields, http::field name, std::string_
                      [&](const auto& each) { return !boost::iequals(each.value(), plain); });
 }
 
+/// A server may store the others, such as `Content-Type`, and show them in ways that we do not see.
+bool may_carry_token(const http::fields::value_type& header) {
+  if (header.name() == http::field::unknown)
+    return !boost::icontains(header.name_string(), "-meta");
+  return header.name() == http::field::authorization || header.name() == http::field::cookie;
+}
+
 template <bool IsRequest>
 task<> copy_body(side& from, message_reader<IsRequest>& reader, side& to, secret_swap& swap) {
   const bool is_chunked = reader.chunked() && !reader.is_done();
@@ -93,11 +103,13 @@ task<> copy_body(side& from, message_reader<IsRequest>& reader, side& to, secret
   co_await to.write(std::move(rest));
 }
 
-task<> copy_rest(side& from, side& to, secret_swap& swap) {
+task<> copy_frames(side& from, side& to, secret_swap& swap) {
+  websocket_frames frames;
   while (co_await from.await_bytes()) {
     const std::string_view part{static_cast<const char*>(from.unread.data().data()),
                                 from.unread.size()};
-    auto ready = swap.without_secrets(part, trifle_bytes);
+    auto ready = swap.without_secrets(part);
+    if (frames.end_with(part)) ready += swap.end_of_stream();  // The next may be long in coming.
     from.unread.clear();
     co_await to.write(std::move(ready));
   }
@@ -126,6 +138,8 @@ class conversation {
 
  private:
   task<> open_tls() {
+    const alarm patience{server_.stream.get_executor(), handshake_patience,
+                         [this] { server_.stream.interrupt(); }};
     auto name = terms_.server.without_port();
     auto toward_command = terms_.tls->toward_command(name);
     auto& near = command_.stream.add_tls(toward_command);
@@ -154,6 +168,7 @@ class conversation {
   /// Servers that share an address choose by this header, and would hand the secret to a stranger.
   bool is_for_server(const http::request_header<>& request) const {
     if (request.count(http::field::host) != 1 || request.method() == http::verb::connect ||
+        request.method() == http::verb::trace ||
         !(request.target().starts_with('/') || request.target() == "*"))
       return false;
     std::string named{request[http::field::host]};
@@ -165,8 +180,11 @@ class conversation {
 
   std::string header_for_server(const http::request_header<>& request) {
     http::fields fields;
-    for (const auto& each : request)
-      fields.insert(each.name_string(), secrets_.with_secrets(std::string{each.value()}));
+    for (const auto& each : request) {
+      const std::string value{each.value()};
+      fields.insert(each.name_string(),
+                    may_carry_token(each) ? secrets_.with_secrets(value) : value);
+    }
     if (!boost::iequals(fields[http::field::upgrade], "websocket"))
       fields.erase(http::field::upgrade);
     if (!secrets_.empty()) {  // What is compressed cannot be searched.
@@ -199,7 +217,7 @@ class conversation {
         while (!is_over_ && open_requests_.size() >= (is_upgrading_ ? 1 : max_open_requests))
           co_await changed_.wait();
       }
-      if (is_upgraded_) co_await copy_rest(command_, server_, nothing);
+      if (is_upgraded_) co_await copy_frames(command_, server_, nothing);
     } catch (const boost::system::system_error& error) {
       // After a whole request a client may close its half, and after a part the server may answer.
       const bool is_answer_due = error.code() == http::error::end_of_stream ||
@@ -249,7 +267,7 @@ class conversation {
     co_await copy_body(server_, reader, command_, secrets_);
     if (!open_requests_.empty()) open_requests_.pop_front();
     changed_.notify();
-    if (is_upgraded_) co_await copy_rest(server_, command_, secrets_);
+    if (is_upgraded_) co_await copy_frames(server_, command_, secrets_);
     co_return !is_upgraded_ && !reader.need_eof() && !(has_last_request_ && open_requests_.empty());
   }
 

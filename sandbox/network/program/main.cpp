@@ -132,12 +132,16 @@ class network_gate {
   task<> lend_agent(os::descriptor socket) {
     stream command{executor_, socket.release()};
     const os::destination agent{std::string{os::ssh_agent_host}};
-    if (network_.ssh_agent.empty()) co_return;
+    if (network_.ssh_agent.empty())
+      co_return permits_.tell_refused(
+          agent.label(), cause::host_failed,
+          "The server has no SSH_AUTH_SOCK. The user can start an agent, run `bulkhead "
+          "client-config` again and restart the client.");
     if (!co_await permits_.obtain(agent)) co_return;
     permits_.tell_contacted(agent);
-    const std::function<bool()> may_sign = [&] {
-      return rules_.allows(agent) && std::ranges::any_of(passages_, [](const auto& each) {
-               return each.first->leads_outside();
+    const session_check may_sign = [&](std::string_view signature) {
+      return rules_.allows(agent) && std::ranges::any_of(passages_, [&](const auto& each) {
+               return each.first->has_been_sent(signature);
              });
     };
     try {

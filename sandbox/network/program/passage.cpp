@@ -10,8 +10,6 @@ namespace {
 
 using cause = os::refused_change::cause;
 
-constexpr std::uint16_t http_port = 80;
-constexpr std::uint16_t https_port = 443;
 constexpr char tls_handshake = 0x16;
 constexpr milliseconds patience_with_more_to_try{2000};
 constexpr milliseconds patience_at_last{60'000};
@@ -49,21 +47,23 @@ task<> passage::run() try {
   coupling_.fail(is_errno ? error.code().value() : ECONNRESET);
 }
 
-/// They are checked once and then used, so a name cannot change in between.
+/// They are checked once and then used, so a name cannot change in between. A proxy looks it up
+/// again and may choose any, so for that all must pass.
 task<bool> passage::find_addresses() {
   if (!wanted_.is_named()) {
     addresses_ = {wanted_.address};
     co_return true;
   }
   const auto found = co_await with_.names.look_up(wanted_.name);
-  std::ranges::copy_if(found.addresses, std::back_inserter(addresses_), [&](const auto& each) {
-    return with_.rules.allows_address({each, wanted_.port});
-  });
-  if (found.addresses.empty() && !proxy_for(with_.network.proxy, wanted_))
+  std::vector<os::ip_address> closed;
+  for (const auto& each : found.addresses)
+    (with_.rules.allows_address({each, wanted_.port}) ? addresses_ : closed).push_back(each);
+  const bool has_proxy = proxy_for(with_.network.proxy, wanted_).has_value();
+  if (has_proxy ? closed.empty() : !addresses_.empty()) co_return true;
+  if (closed.empty())
     throw gate_failure{
         "It is allowed, but was not found: " + std::string{::gai_strerror(found.error)} + '.'};
-  if (found.addresses.empty() || !addresses_.empty()) co_return true;
-  with_.permits.tell_refused(os::destination::at({found.addresses.front(), wanted_.port}).label(),
+  with_.permits.tell_refused(os::destination::at({closed.front(), wanted_.port}).label(),
                              cause::private_address, wanted_.name);
   co_return false;
 }
@@ -75,13 +75,13 @@ task<> passage::connect() {
     try {
       co_await dial(found.addresses, by->place.port);
       if (wanted_.port == http_port) proxy_ = by;
+      const alarm patience{outside_.get_executor(), patience_at_last, [this] { reset(outside_); }};
       if (!proxy_) refusal = co_await open_tunnel(outside_, *by, wanted_);
     } catch (const boost::system::system_error& error) {
       refusal = error.code().message();
     }
     if (!refusal) co_return;
-    // Only programs of the web heed a proxy, and it seldom lets the others through.
-    if (wanted_.port == http_port || wanted_.port == https_port || addresses_.empty())
+    if (is_of_the_web(wanted_.port) || addresses_.empty())
       throw gate_failure{"It is allowed, but the user's proxy did not connect: " + *refusal + '.'};
   }
   co_await dial(addresses_, wanted_.port);
@@ -116,7 +116,8 @@ task<> passage::carry() {
                          with_.permits.tell_refused(wanted_.label(), cause::host_failed, trouble);
                        },
                        proxy_};
-  if (terms.credentials.empty() && !proxy_) co_return co_await relay(inside_, outside_);
+  if (terms.credentials.empty() && !proxy_)
+    co_return co_await relay(inside_, outside_, &ssh_greeting_);
   // Whoever speaks first tells what this is. In HTTP and TLS it is the client.
   co_await (inside_.async_wait(tcp::socket::wait_read, or_throw) ||
             outside_.async_wait(tcp::socket::wait_read, or_throw));
@@ -128,7 +129,7 @@ task<> passage::carry() {
     terms.credentials = with_.rules.credentials_for(wanted_, false);
     const bool may_be_http = start[0] >= 'A' && start[0] <= 'Z' && start[3] != '-';  // Not `SSH-`.
     if (!proxy_ && (terms.credentials.empty() || !may_be_http))
-      co_return co_await relay(inside_, outside_);
+      co_return co_await relay(inside_, outside_, &ssh_greeting_);
   }
   co_await exchange(inside_, outside_, std::move(terms));
 }

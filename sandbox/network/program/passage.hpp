@@ -26,7 +26,10 @@ class passage {
   /// Ends it if its host is no longer allowed.
   void review();
   void cut();
-  bool leads_outside() const { return is_open_; }
+  /// Whether it leads to a server of ssh that has sent this.
+  bool has_been_sent(std::string_view bytes) const {
+    return is_open_ && ssh_greeting_.find(bytes) != std::string::npos;
+  }
 
  private:
   task<bool> find_addresses();
@@ -42,6 +45,7 @@ class passage {
   std::optional<proxy> proxy_;             // Only one that takes each request, with no tunnel.
   tcp::socket inside_;
   tcp::socket outside_;
+  std::string ssh_greeting_;
   bool is_open_ = false;
 };
 

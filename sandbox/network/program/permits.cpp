@@ -30,6 +30,8 @@ void permits::begin_command(bool may_ask) {
   given_up_.clear();
   told_.clear();
   told_awaited_.clear();
+  patience_.reset();
+  silent_until_ = {};
   changed_.notify();
 }
 
@@ -40,13 +42,21 @@ task<bool> permits::obtain(os::destination wanted) {
   const bool may_ask = may_ask_about(wanted);
   tell_unnamed(wanted);  // At once, for a user who looks at the job and not at a question.
   if (may_ask) co_await await_answer(wanted, label);
-  co_return command == command_&& rules_.allows(wanted);
+  if (command != command_) co_return false;
+  if (!rules_.allows(wanted)) {
+    tell_unnamed(wanted);
+    co_return false;
+  }
+  told_.erase(label);
+  tell_keeper(os::record{"allowed"}.add("refused_as", label));
+  co_return true;
 }
 
 /// A yes is too easily given for it to open the LAN or the machine's own services.
 bool permits::may_ask_about(const os::destination& wanted) {
   const auto label = label_to_allow(wanted);
-  return may_ask_ && (wanted.is_named() || rules_.is_public(wanted.address)) &&
+  return may_ask_ && steady_clock::now() >= silent_until_ &&
+         (wanted.is_named() || rules_.is_public(wanted.address)) &&
          !rules_.was_refused_by_user(wanted) && !given_up_.contains(label) &&
          (asked_.contains(label) || asked_.size() < max_questions);
 }
@@ -56,10 +66,6 @@ task<> permits::await_answer(const os::destination& wanted, const std::string& l
   const auto unanswered = rules_.last_unanswered(label);
   asked_.insert(label);
   const auto place = awaited_.insert(awaited_.end(), label);
-  const alarm patience{co_await asio::this_coro::executor, os::answer_patience, [this] {
-                         may_ask_ = false;  // Nobody is there.
-                         changed_.notify();
-                       }};
   tell_awaited();
   while (command == command_ && !rules_.allows(wanted) && may_ask_about(wanted)) {
     co_await changed_.wait();
@@ -77,8 +83,14 @@ std::string permits::label_to_allow(const os::destination& wanted) const {
 
 void permits::tell_awaited() {
   const auto first = awaited_.empty() ? "" : awaited_.front();
-  if (std::exchange(told_awaited_, first) != first)
-    tell_keeper(os::record{"awaiting"}.add("host", first));
+  if (std::exchange(told_awaited_, first) == first) return;
+  tell_keeper(os::record{"awaiting"}.add("host", first));
+  patience_.reset();
+  if (first.empty()) return;
+  patience_.emplace(executor_, os::answer_patience, [this] {
+    silent_until_ = steady_clock::now() + os::answer_patience;  // Nobody is there just now.
+    changed_.notify();
+  });
 }
 
 void permits::tell_contacted(const os::destination& reached,
@@ -97,7 +109,8 @@ void permits::tell_contacted(const os::destination& reached,
 
 void permits::tell_unnamed(const os::destination& wanted) {
   if (wanted.name != os::localhost)
-    return tell_refused(label_to_allow(wanted), cause::unnamed_host);
+    return tell_refused(label_to_allow(wanted), cause::unnamed_host,
+                        rules_.was_refused_by_user(wanted) ? "no" : "");
   // Otherwise it was looking for a server of its own. A tenant must not learn what runs outside.
   if (is_personal_ && !os::listening_sockets{}.on(wanted.port).empty())
     tell_refused(wanted.label(), cause::outside_service);

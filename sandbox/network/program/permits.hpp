@@ -16,7 +16,7 @@ namespace bulkhead::gate {
 class permits {
  public:
   permits(const executor& on, rules& allowed, bool is_personal)
-      : rules_(allowed), is_personal_(is_personal), changed_(on) {}
+      : executor_(on), rules_(allowed), is_personal_(is_personal), changed_(on) {}
 
   void begin_command(bool may_ask);
   /// After the rules were read again.
@@ -37,6 +37,7 @@ class permits {
   std::string label_to_allow(const os::destination& wanted) const;
   void tell_awaited();
 
+  const executor executor_;
   rules& rules_;
   const bool is_personal_;
   change_signal changed_;
@@ -46,6 +47,8 @@ class permits {
   std::set<std::string> given_up_;
   std::list<std::string> awaited_;  // Once for each connection. The user is asked about the first.
   std::string told_awaited_;
+  std::optional<alarm> patience_;
+  steady_clock::time_point silent_until_;
   std::map<std::string, std::string> told_;  // The last news of each host.
 };
 

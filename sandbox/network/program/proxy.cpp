@@ -10,7 +10,6 @@ namespace bulkhead::gate {
 namespace {
 
 constexpr std::uint16_t ssh_port = 22;
-constexpr std::uint16_t http_port = 80;
 constexpr std::size_t max_answer_bytes = 16'384;
 
 /// In `no_proxy`, a name stands for those below it too.
@@ -35,8 +34,12 @@ std::optional<proxy> proxy_for(const proxy_settings& settings, const os::destina
     return std::nullopt;
   if (written.find("://") == std::string::npos) written.insert(0, "http://");
   const auto url = boost::urls::parse_uri(written);
-  if (!url || url->scheme_id() != boost::urls::scheme::http)
-    throw gate_failure{"The user's proxy must be named as http://HOST:PORT, and is not."};
+  if (!url || url->scheme_id() != boost::urls::scheme::http) {
+    if (!is_of_the_web(wanted.port)) return std::nullopt;
+    throw gate_failure{
+        "The user's proxy, as in https_proxy or git's settings, is not of the form "
+        "http://HOST:PORT. No other kind works."};
+  }
   proxy found{
       {.name = url->host_address(), .port = url->has_port() ? url->port_number() : http_port}};
   if (url->has_userinfo())

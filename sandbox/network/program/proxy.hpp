@@ -8,6 +8,14 @@
 
 namespace bulkhead::gate {
 
+using os::http_port;
+using os::https_port;
+
+/// Only programs of the web heed a proxy, so any other port may be reached without it.
+inline bool is_of_the_web(std::uint16_t port) {
+  return port == http_port || port == https_port;
+}
+
 struct proxy {
   os::destination place;
   std::string authorization;  // The header's value, or empty.

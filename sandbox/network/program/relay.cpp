@@ -6,70 +6,55 @@
 namespace bulkhead::gate {
 namespace {
 
-/// All of a user's pipes share one allowance. So only one is large, and a connection holds one only
-/// while bytes are on their way.
 constexpr int large_pipe_bytes = 1 << 20;
+constexpr std::size_t max_greeting_bytes = 16 << 10;
 
-class borrowed_pipe {
- public:
-  borrowed_pipe() : ends_(std::exchange(large(), {})), is_large_(ends_.read) {
-    if (!is_large_) ends_ = os::make_pipe();
-  }
-  borrowed_pipe(const borrowed_pipe&) = delete;
-  borrowed_pipe& operator=(const borrowed_pipe&) = delete;
-  ~borrowed_pipe() {
-    if (is_large_) large() = held_ == 0 ? std::move(ends_) : make_large();
-  }
+/// All of a user's pipes share one allowance. So a connection holds one only while bytes are on
+/// their way, and long flows take turns at a single large one.
+std::shared_ptr<os::pipe_ends> large_pipe() {
+  static std::weak_ptr<os::pipe_ends> known;
+  if (auto shared = known.lock()) return shared;
+  auto made = std::make_shared<os::pipe_ends>(os::make_pipe());
+  ::fcntl(made->write.get(), F_SETPIPE_SZ, large_pipe_bytes);
+  return (known = made).lock();
+}
 
-  /// These return as `splice` does.
-  ssize_t fill(int from) {
-    const auto count = move(from, ends_.write.get());
-    held_ = std::max<ssize_t>(count, 0);
-    return count;
-  }
-  ssize_t drain(int to) {
-    const auto count = move(ends_.read.get(), to);
-    held_ -= std::max<ssize_t>(count, 0);
-    return count;
-  }
-  bool is_empty() const { return held_ == 0; }
+/// Gives how much may be passed on without its being missed.
+std::size_t note_greeting(tcp::socket& from, std::string* greeting) {
+  constexpr std::string_view sign = "SSH-";
+  if (greeting == nullptr || greeting->size() >= max_greeting_bytes ||
+      !sign.starts_with(greeting->substr(0, sign.size())))
+    return large_pipe_bytes;
+  std::string part(greeting->empty() ? sign.size() : max_greeting_bytes, '\0');
+  error_code nothing;
+  part.resize(from.receive(asio::buffer(part), tcp::socket::message_peek, nothing));
+  *greeting += part;
+  return std::max<std::size_t>(part.size(), 1);
+}
 
- private:
-  static ssize_t move(int from, int to) {
-    return ::splice(from, nullptr, to, nullptr, large_pipe_bytes, SPLICE_F_NONBLOCK);
-  }
-  static os::pipe_ends make_large() try {
-    auto made = os::make_pipe();
-    ::fcntl(made.write.get(), F_SETPIPE_SZ, large_pipe_bytes);
-    return made;
-  } catch (const std::system_error&) {
-    return {};
-  }
-  static os::pipe_ends& large() {
-    static auto ends = make_large();
-    return ends;
-  }
+ssize_t move_bytes(int from, int to, std::size_t most) {
+  return ::splice(from, nullptr, to, nullptr, most, SPLICE_F_NONBLOCK);
+}
 
-  os::pipe_ends ends_;
-  bool is_large_;
-  ssize_t held_ = 0;
-};
-
-task<> pour(tcp::socket& from, tcp::socket& to) {
-  for (;;) {
+task<> pour(tcp::socket& from, tcp::socket& to, std::string* greeting) {
+  std::shared_ptr<os::pipe_ends> large;
+  for (ssize_t total = 0;;) {
     co_await from.async_wait(tcp::socket::wait_read, or_throw);
-    borrowed_pipe pipe;
-    const auto count = pipe.fill(from.native_handle());
-    if (count == 0) break;
-    if (count < 0 && errno != EAGAIN) {
-      reset(to);
-      co_return;
+    if (!large && total > large_pipe_bytes) large = large_pipe();
+    const bool has_large = large && large->read;
+    auto pipe = has_large ? std::exchange(*large, {}) : os::make_pipe();
+    auto held = move_bytes(from.native_handle(), pipe.write.get(), note_greeting(from, greeting));
+    if (held == 0 && has_large) *large = std::move(pipe);
+    if (held == 0) break;
+    if (held < 0 && errno != EAGAIN) co_return reset(to);
+    while (held > 0) {
+      const auto count = move_bytes(pipe.read.get(), to.native_handle(), large_pipe_bytes);
+      if (count < 0 && errno != EAGAIN) co_return;  // What that side has sent is still passed on.
+      if (count < 0) co_await to.async_wait(tcp::socket::wait_write, or_throw);
+      held -= std::max<ssize_t>(count, 0);
+      total += std::max<ssize_t>(count, 0);
     }
-    while (!pipe.is_empty()) {
-      if (pipe.drain(to.native_handle()) >= 0) continue;
-      if (errno != EAGAIN) co_return;  // What that side has sent is still passed on.
-      co_await to.async_wait(tcp::socket::wait_write, or_throw);
-    }
+    if (has_large) *large = std::move(pipe);
   }
   error_code gone;
   to.shutdown(tcp::socket::shutdown_send, gone);
@@ -77,10 +62,10 @@ task<> pour(tcp::socket& from, tcp::socket& to) {
 
 }  // namespace
 
-task<> relay(tcp::socket& one, tcp::socket& other) {
+task<> relay(tcp::socket& one, tcp::socket& other, std::string* ssh_greeting) {
   one.non_blocking(true);
   other.non_blocking(true);
-  co_await (pour(one, other) && pour(other, one));
+  co_await (pour(one, other, nullptr) && pour(other, one, ssh_greeting));
 }
 
 }  // namespace bulkhead::gate

@@ -14,8 +14,6 @@ namespace bulkhead::gate {
 namespace {
 
 constexpr milliseconds own_addresses_life{1000};
-constexpr std::uint16_t https_port = 443;
-
 std::optional<os::ip_address> address_in(const sockaddr* given) {
   if (given == nullptr) return std::nullopt;
   const auto size = given->sa_family == AF_INET6 ? sizeof(sockaddr_in6) : sizeof(sockaddr_in);
@@ -33,8 +31,6 @@ unsigned prefix_bits_of(const os::ip_address& mask) {
 
 void rules::reload() {
   auto written = given_.hosts;
-  for (const auto& each : given_.credentials)
-    written.insert(written.end(), each.hosts.begin(), each.hosts.end());
   lists_.clear();
   for (const auto& path : given_.lists) {
     const auto& list = lists_.emplace_back(os::host_list::in_file(path));
@@ -104,7 +100,7 @@ std::string rules::last_unanswered(const std::string& label) const {
 
 std::vector<credential> rules::credentials_for(const os::destination& wanted, bool has_tls) const {
   const auto is_meant = [&](const os::host_pattern& pattern) {
-    return pattern.covers(wanted) && (has_tls || (pattern.has_port() && wanted.port != https_port));
+    return pattern.covers(wanted) && (has_tls || (pattern.port() && wanted.port != os::https_port));
   };
   std::vector<credential> found;
   for (const auto& each : given_.credentials) {

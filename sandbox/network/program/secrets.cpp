@@ -57,33 +57,29 @@ std::string secret_swap::with_secrets(std::string header_value) {
 }
 
 void secret_swap::hide_before(std::size_t end) {
-  for (const auto& span : forms_.find(recent_)) {
+  for (const auto& span : forms_.find(held_)) {
     if (span.offset >= end) break;
-    const auto known = stand_ins_.find(std::string_view{recent_}.substr(span.offset, span.size));
+    const auto known = stand_ins_.find(std::string_view{held_}.substr(span.offset, span.size));
     auto instead = known != stand_ins_.end() ? known->second : "";
     instead.resize(span.size, '*');
-    recent_.replace(span.offset, span.size, instead);
+    held_.replace(span.offset, span.size, instead);
   }
 }
 
-std::string secret_swap::without_secrets(std::string_view bytes, std::size_t trifle) {
+std::string secret_swap::without_secrets(std::string_view bytes) {
   if (empty()) return std::string{bytes};
-  recent_ += bytes;
-  // One form can lie within another that has yet to end, and must not spoil the search for that.
-  auto unfinished = forms_.unfinished_bytes(recent_);
-  for (auto before = SIZE_MAX; unfinished < before; unfinished = forms_.unfinished_bytes(recent_))
-    hide_before(recent_.size() - (before = unfinished));
-  const auto end = std::max(sent_, recent_.size() - (unfinished > trifle ? unfinished : 0));
-  auto ready = recent_.substr(sent_, end - sent_);
-  const auto done = recent_.size() - unfinished;
-  recent_.erase(0, done);
-  sent_ = end - done;
-  return ready;
+  held_ += bytes;
+  const auto last_line = held_.size() - (held_.rfind('\n') + 1);
+  const auto ready = held_.size() - std::min(last_line, forms_.longest());
+  hide_before(ready);
+  auto passed = held_.substr(0, ready);
+  held_.erase(0, ready);
+  return passed;
 }
 
 std::string secret_swap::end_of_stream() {
-  hide_before(recent_.size());
-  return std::exchange(recent_, {}).substr(std::exchange(sent_, 0));
+  hide_before(held_.size());
+  return std::exchange(held_, {});
 }
 
 }  // namespace bulkhead::gate

@@ -18,9 +18,9 @@ class secret_swap {
 
   std::string with_secrets(std::string header_value);
 
-  /// For the next part of a stream. It holds back an end that may be the start of a secret, unless
-  /// that is no longer than `trifle`.
-  std::string without_secrets(std::string_view bytes, std::size_t trifle = 0);
+  /// For the next part of a stream. It holds back the end of an unfinished line, which may be the
+  /// start of a secret. How much must never depend on whether it is, or a command could guess.
+  std::string without_secrets(std::string_view bytes);
   /// What was held back.
   std::string end_of_stream();
 
@@ -32,8 +32,7 @@ class secret_swap {
   std::vector<credential> credentials_;
   std::map<std::string, std::string, std::less<>> stand_ins_;  // By each form of a secret.
   os::secret_mask forms_;
-  std::string recent_;    // From where a secret may have started.
-  std::size_t sent_ = 0;  // How much of that has gone out.
+  std::string held_;
 };
 
 }  // namespace bulkhead::gate

@@ -8,6 +8,7 @@ namespace {
 
 /// The agent's protocol, and RFC 4252 for what a login signs.
 constexpr char failure = 5;
+constexpr char success = 6;
 constexpr char list_keys = 11;
 constexpr char sign = 13;
 constexpr char extension = 27;
@@ -24,11 +25,24 @@ std::string_view take_string(std::string_view& rest) {
   return field;
 }
 
-bool is_login(std::string_view request) {
-  take_string(request);  // The key.
+/// What OpenSSH tells an agent of the server. The agent verifies the signature.
+struct session {
+  std::string id;
+  std::string signature;
+};
+
+std::optional<session> binding_in(std::string_view request) {
+  if (take_string(request) != "session-bind@openssh.com") return std::nullopt;
+  take_string(request);  // The server's key.
+  return session{std::string{take_string(request)}, std::string{take_string(request)}};
+}
+
+/// Empty unless it is a login that is to be signed.
+std::string_view session_to_log_in_to(std::string_view request) {
+  take_string(request);  // The user's key.
   auto to_sign = take_string(request);
-  take_string(to_sign);  // The session.
-  return to_sign.starts_with(login_request);
+  const auto id = take_string(to_sign);
+  return to_sign.starts_with(login_request) ? id : "";
 }
 
 template <class Stream>
@@ -50,23 +64,27 @@ task<> write_message(Stream& to, std::string message) {
 
 }  // namespace
 
-task<> relay_to_agent(stream& command, std::string agents_socket, std::function<bool()> may_sign) {
+task<> relay_to_agent(stream& command, std::string agents_socket, session_check is_allowed) {
   asio::local::stream_protocol::socket agent{command.get_executor()};
   const asio::local::stream_protocol::endpoint place{agents_socket};
   if (const auto [error] = co_await agent.async_connect(place, or_error); error)
     throw gate_failure{"The user's ssh agent does not answer: " + error.message() + '.'};
-  for (;;) {
+  for (session bound;;) {
     const auto request = co_await read_message(command);
-    auto rest = std::string_view{request}.substr(1);
-    const bool is_binding =
-        request[0] == extension && take_string(rest) == "session-bind@openssh.com";
-    if (is_binding && request.back() != 0) co_return;  // It is being forwarded.
+    const auto rest = std::string_view{request}.substr(1);
+    const auto binding = request[0] == extension ? binding_in(rest) : std::nullopt;
+    if (request[0] == sign && (bound.id.empty() || session_to_log_in_to(rest) != bound.id ||
+                               !is_allowed(bound.signature))) {
+      throw gate_failure{
+          "The agent signs only a login to an allowed host, with no jump host in between. Ssh and "
+          "the agent must be of OpenSSH 8.9 or later."};
+    }
     std::string reply(1, failure);
-    if (request[0] == list_keys || is_binding ||
-        (request[0] == sign && is_login(rest) && may_sign())) {
+    if (request[0] == list_keys || request[0] == sign || binding) {
       co_await write_message(agent, request);
       reply = co_await read_message(agent);
     }
+    if (binding) bound = reply[0] == success && !binding->signature.empty() ? *binding : session{};
     co_await write_message(command, std::move(reply));
   }
 }

@@ -92,7 +92,8 @@ it("psql reaches the user's own database once it is named", async (test) => {
 
 it("git pushes over ssh through the user's agent, which does nothing else for it", async (test) => {
   const place = new Workspace(test, 'hosts = ["far.example"]', { SSH_AUTH_SOCK: join(folder, "agent") });
-  place.write(".ssh/config", "Host work\r\n  HostName far.example\r\n  User nobody\r\n  Port 2222\r\n  IdentityFile ~/.ssh/id\r\n  IdentitiesOnly yes\r\n");
+  place.write(".ssh/config", "Include conf.d/*\n");
+  place.write(".ssh/conf.d/work", "Host work\r\n  HostName far.example\r\n  User nobody\r\n  Port 2222\r\n  IdentityFile ~/.ssh/id\r\n  IdentitiesOnly yes\r\n");
   sh(`for key in server ${place.home}/.ssh/id; do ssh-keygen -qt ed25519 -N '' -f $key; done
       echo "[far.example]:2222 $(cat server.pub)" > ${place.home}/.ssh/known_hosts
       printf 'root:x:0:0::${place.home}:/bin/sh\\nnobody:x:65534:65534::${folder}:/bin/sh\\n' > passwd; mount --bind passwd /etc/passwd; git init -q --bare -b main by-ssh.git`);
@@ -114,6 +115,8 @@ it("git pushes over ssh through the user's agent, which does nothing else for it
   for (const command of ["cat ~/.ssh/id", "ssh-add -D", "exec 3</dev/tcp/far.example/7000; ssh-keygen -Y sign -n git -f key.pub key.pub"]) {
     assert.notEqual((await server.run(command)).exit_code, 0, command);
   }
+  const beyond = await server.run('ssh=${GIT_SSH_COMMAND:-ssh}; $ssh -o "ProxyCommand $ssh -W localhost:2222 work" work true');
+  assert.match(beyond.blocked[0].remedy, /no jump host/, beyond.shown);
   await server.output(`git commit -q --allow-empty -m again; ${push}`);
 });
 

@@ -79,6 +79,7 @@ async function serve(request, response) {
   if (pathname === "/echo") return response.writeHead(200, { "X-Echo": echo, "Content-Length": echo.length }).end(echo);
   if (pathname === "/gzip") return response.writeHead(200, { "Content-Encoding": "gzip" }).end(gzipSync(echo));
   if (pathname === "/count") return response.end(`${(await buffer(request)).length}`);
+  if (pathname === "/say") return response.write(url.searchParams.get("text"), () => response.end());
   if (pathname === "/endless") return response.write("open\n");
   if (pathname === "/dribble") {
     for (const letter of echo) await setImmediate(response.write(letter));
@@ -96,8 +97,10 @@ async function serve(request, response) {
 
 function upgrade(request, socket) {
   socket.on("error", () => {});
-  socket.write(`HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n${secretOf(request)}\n`);
-  socket.pipe(socket);
+  socket.write(`HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\n\r\n`);
+  const frame = Buffer.from(`\x81${String.fromCharCode(secretOf(request).length)}${secretOf(request)}`, "latin1");
+  socket.write(frame.subarray(0, 20));
+  socket.once("data", () => socket.write(frame.subarray(20)));
 }
 
 const proxy = http.createServer((request, response) => {
