@@ -227,8 +227,8 @@ TEST_CASE("with execution off nothing starts, whatever was approved") {
   CHECK(listed["mode"] == "catalog_only");
   CHECK(listed["health"] ==
         json{{"state", "disabled"}, {"code", "external_mcp_execution_disabled"}});
-  for (const auto* policy : {"tools.echo = 'enabled'", "network = true", "read_roots = ['shared']",
-                             "secrets.A = 'env:B'"}) {
+  for (const auto* policy : {"tools.echo = 'enabled'", "network = true", "hosts = ['a.example']",
+                             "read_roots = ['shared']", "secrets.A = 'env:B'"}) {
     write_file(admin.policy_file, policy);
     CHECK_THAT(admin.ask({"mcp", "policy", id, admin.policy_file}).dump(),
                has("external_mcp_execution_enabled"));

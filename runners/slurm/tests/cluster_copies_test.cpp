@@ -25,7 +25,7 @@ TEST_CASE("an upgrade's library is copied, and jobs from before it keep theirs")
   CHECK(read_file(after) == "new");
 }
 
-TEST_CASE("a job that a standby submits has the library beside its keeper") {
+TEST_CASE("a job that a standby submits has the gate and the library beside its keeper") {
   const scratch place{"[runners.far]\nkind = 'slurm'\nbin_dir = 'bin'\npoll_ms = 100"};
   const auto folder = place.state / "runners/far";
   write_script(
@@ -41,5 +41,5 @@ TEST_CASE("a job that a standby submits has the library beside its keeper") {
   fs::remove(folder / "keepers");
 
   REQUIRE(eventually([&] { return !place.read("copied").empty(); }));
-  CHECK(place.read("copied") == "bulkhead-keeper\nline-buffering.so\n");
+  CHECK(place.read("copied") == "bulkhead-gate\nbulkhead-keeper\nline-buffering.so\n");
 }

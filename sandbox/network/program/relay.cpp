@@ -25,10 +25,12 @@ std::size_t note_greeting(tcp::socket& from, std::string* greeting) {
   if (greeting == nullptr || greeting->size() >= max_greeting_bytes ||
       !sign.starts_with(greeting->substr(0, sign.size())))
     return large_pipe_bytes;
-  std::string part(greeting->empty() ? sign.size() : max_greeting_bytes, '\0');
+  std::string part(max_greeting_bytes, '\0');
   error_code nothing;
   part.resize(from.receive(asio::buffer(part), tcp::socket::message_peek, nothing));
   *greeting += part;
+  if (!sign.starts_with(greeting->substr(0, sign.size())))
+    *greeting = greeting->substr(0, sign.size());
   return std::max<std::size_t>(part.size(), 1);
 }
 
