@@ -60,7 +60,8 @@ class wire {
   auto begin(Buffer buffer, Token&& token) {
     const auto initiate = [this, buffer](auto handler) {
       const auto held = std::make_shared<decltype(handler)>(std::move(handler));
-      start(buffer, [held](error_code error, std::size_t size) { std::move (*held)(error, size); });
+      this->start(buffer,
+                  [held](error_code error, std::size_t size) { std::move (*held)(error, size); });
     };
     return asio::async_initiate<Token, outcome>(initiate, token);
   }
