@@ -81,7 +81,7 @@ void add_authorities(view& shown, const confinement& cell) {
   }
   if (added.empty()) return;
   std::string all;
-  const char* machines = nullptr;
+  std::string machines;
   for (const char* path : machines_bundles) {
     if (all.empty()) all = certificates_in(machines = path);
   }

@@ -105,7 +105,8 @@ blocked_access explain(const refused_change& refusal, const confinement& cell) {
       return write("Editors and clients start programs from there. " + unless_granted());
     case cause::left_out_of_checkout:
       return write(
-          "It was left out, since git, editors or clients start programs from there. `git commit -a` "
+          "It was left out, since git, editors or clients start programs from there. `git commit "
+          "-a` "
           "would record it as deleted, unless `git update-index --skip-worktree` is run on it. " +
           unless_granted());
     case cause::git_hook:

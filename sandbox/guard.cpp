@@ -28,7 +28,12 @@ constexpr std::array project_settings{".claude",       ".codex",        ".cursor
 constexpr std::array package_folders{"node_modules", "site-packages"};
 
 /// Those that git runs in a work tree.
-constexpr std::array hook_names{"applypatch-msg", "commit-msg", "fsmonitor-watchman", "post-applypatch", "post-checkout", "post-commit", "post-index-change", "post-merge", "post-rewrite", "pre-applypatch", "pre-auto-gc", "pre-commit", "pre-merge-commit", "pre-push", "pre-rebase", "prepare-commit-msg", "reference-transaction", "sendemail-validate"};
+constexpr std::array hook_names{
+    "applypatch-msg",        "commit-msg",        "fsmonitor-watchman", "post-applypatch",
+    "post-checkout",         "post-commit",       "post-index-change",  "post-merge",
+    "post-rewrite",          "pre-applypatch",    "pre-auto-gc",        "pre-commit",
+    "pre-merge-commit",      "pre-push",          "pre-rebase",         "prepare-commit-msg",
+    "reference-transaction", "sendemail-validate"};
 
 constexpr std::size_t max_remembered_folders = 10'000;
 
@@ -116,8 +121,10 @@ void require_harmless(const std::string& folder, const access_map& access) {
 
 /// Whether `path` would be a hook of some work tree, in which hooks lie at `hooks`. If it is a link
 /// or a folder, `source` is what it will have in it, or empty where that cannot be known.
-bool would_bring_hook(const std::string& path, const std::string& hooks, const std::optional<std::string>& source) {
-  if (is_among(name_in_folder(path), hook_names) && folder_of(path).ends_with('/' + hooks)) return true;
+bool would_bring_hook(const std::string& path, const std::string& hooks,
+                      const std::optional<std::string>& source) {
+  if (is_among(name_in_folder(path), hook_names) && folder_of(path).ends_with('/' + hooks))
+    return true;
   for (std::string_view start = hooks; source && !start.empty(); start = folder_of(start)) {
     if (!path.ends_with('/' + std::string{start})) continue;
     if (source->empty()) return true;
@@ -277,7 +284,8 @@ void guard::check_borrowed(const std::string& path, const access_rule& rule, cha
 
 /// A repository that keeps its hooks in the work tree takes them from any folder whose `.git` file
 /// names it, and such a file can be written last.
-void guard::check_other_work_trees(const std::string& path, const std::optional<std::string>& source) {
+void guard::check_other_work_trees(const std::string& path,
+                                   const std::optional<std::string>& source) {
   if (access_.at(path) != access_level::write || access_.rule_for(path).is_granted) return;
   if (!source && !is_among(name_in_folder(path), hook_names)) return;
   for (auto folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {

@@ -134,7 +134,8 @@ descriptor file_calls::create(const caller& from, const located_path& file, int 
 /// A failure would end git's whole checkout, so such a file is dropped instead. Git still has it
 /// then, which is not so after `stash pop` or `apply`.
 bool file_calls::is_checkout(const caller& from, const refused_change& refusal) {
-  const bool is_hook_in_tree = refusal.why == cause::git_hook && refusal.path.find("/.git/") == std::string::npos;
+  const bool is_hook_in_tree =
+      refusal.why == cause::git_hook && refusal.path.find("/.git/") == std::string::npos;
   if ((refusal.why != cause::project_settings && !is_hook_in_tree) || !from.is_git()) return false;
   const auto words = command_line_of(from.thread());
   return std::ranges::any_of(

@@ -25,7 +25,8 @@ struct ip_address {
   /// By its range alone. It may still be one of this machine's own.
   bool is_public() const;
 
-  auto operator<=>(const ip_address&) const = default;
+  bool operator==(const ip_address&) const = default;
+  bool operator<(const ip_address& other) const { return bytes < other.bytes; }
 
   std::array<unsigned char, 16> bytes{};
 };

@@ -111,13 +111,18 @@ TEST_CASE("hooks that the user keeps in the work tree stay as they are") {
 TEST_CASE("a new work tree cannot be given hooks of its own") {
   const scratch place;
   give_git_name(place);
-  shell(place,
-        "git init -q; mkdir -p tools/hooks; touch tools/hooks/pre-push; git add .; git commit -qm a;"
-        "git config core.hooksPath tools/hooks");
+  shell(
+      place,
+      "git init -q; mkdir -p tools/hooks; touch tools/hooks/pre-push; git add .; git commit -qm a;"
+      "git config core.hooksPath tools/hooks");
   server mcp{place};
-  output_of(mcp, "mkdir -p new/tools/hooks other made/hooks; touch new/tools/hooks/useState.js made/pre-commit");
+  output_of(mcp,
+            "mkdir -p new/tools/hooks other made/hooks; touch new/tools/hooks/useState.js "
+            "made/pre-commit");
   output_of(mcp, "cp made/pre-commit made/hooks");
-  for (const auto* command : {"touch new/tools/hooks/pre-commit", "mv made/pre-commit new/tools/hooks", "mv made other/tools", "ln -s ../made other/tools"})
+  for (const auto* command :
+       {"touch new/tools/hooks/pre-commit", "mv made/pre-commit new/tools/hooks",
+        "mv made other/tools", "ln -s ../made other/tools"})
     CHECK_THAT(first_blocked(mcp.run(command)), has("git would run"));
   const auto added = mcp.run("git worktree add -q second");
   CHECK(added["exit_code"] == 0);

@@ -31,7 +31,7 @@ class network_gate {
         lists_folder_(watch_lists()),
         rules_(network_),
         permits_(on, rules_, settings.number("is_personal") != 0),
-        names_(rules_, !network_.proxy.for_http.empty() || !network_.proxy.for_https.empty()),
+        names_(on, rules_, !network_.proxy.for_http.empty() || !network_.proxy.for_https.empty()),
         ended_(on) {
     if (!network_.credentials.empty()) tls_.emplace(settings.text("folder"), network_.authorities);
     permits_.begin_command(settings.number("may_ask") != 0);

@@ -154,8 +154,8 @@ task<std::string> names::answer(std::string query, std::size_t max_bytes) {
 
 task<> names::serve_datagrams(os::descriptor socket) {
   using asio::ip::udp;
-  udp::socket all{co_await asio::this_coro::executor, udp::v4(), socket.release()};
-  const auto reply_later = [&](std::string query, udp::endpoint sender) {
+  udp::socket all{executor_, udp::v4(), socket.release()};
+  const auto reply_later = [&](std::string query, const udp::endpoint& sender) {
     ++open_questions_;
     asio::co_spawn(all.get_executor(), answer(std::move(query), NS_PACKETSZ),
                    [&, sender](const std::exception_ptr&, const std::string& reply) {
@@ -172,7 +172,7 @@ task<> names::serve_datagrams(os::descriptor socket) {
 }
 
 task<> names::serve_packets(os::descriptor socket) {
-  stream client{co_await asio::this_coro::executor, socket.release()};
+  stream client{executor_, socket.release()};
   for (std::array<char, NS_PACKETSZ> query{};;) {
     const auto size = co_await client.async_read_some(asio::buffer(query), or_throw);
     const auto reply = co_await answer(std::string(query.data(), size), NS_PACKETSZ);

@@ -21,7 +21,8 @@ class names {
   };
 
   /// A proxy may know names that the machine does not.
-  names(const rules& allowed, bool has_proxy) : rules_(allowed), has_proxy_(has_proxy) {}
+  names(executor on, const rules& allowed, bool has_proxy)
+      : executor_(std::move(on)), rules_(allowed), has_proxy_(has_proxy) {}
 
   os::destination destination_at(const os::endpoint& given) const;
   task<lookup> look_up(std::string name);
@@ -37,6 +38,7 @@ class names {
   os::ip_address stand_in_for(const std::string& name);
   executor workers();
 
+  const executor executor_;
   const rules& rules_;
   const bool has_proxy_;
   std::map<os::ip_address, std::string> stand_ins_;

@@ -40,14 +40,14 @@ ssize_t move_bytes(int from, int to, std::size_t most) {
 
 task<> pour(tcp::socket& from, tcp::socket& to, std::string* greeting) {
   std::shared_ptr<os::pipe_ends> large;
-  for (ssize_t total = 0;;) {
+  ssize_t total = 0;
+  for (bool has_ended = false; !has_ended;) {
     co_await from.async_wait(tcp::socket::wait_read, or_throw);
     if (!large && total > large_pipe_bytes) large = large_pipe();
     const bool has_large = large && large->read;
     auto pipe = has_large ? std::exchange(*large, {}) : os::make_pipe();
     auto held = move_bytes(from.native_handle(), pipe.write.get(), note_greeting(from, greeting));
-    if (held == 0 && has_large) *large = std::move(pipe);
-    if (held == 0) break;
+    has_ended = held == 0;
     if (held < 0 && errno != EAGAIN) co_return reset(to);
     while (held > 0) {
       const auto count = move_bytes(pipe.read.get(), to.native_handle(), large_pipe_bytes);
