@@ -22,11 +22,11 @@ const machines = {
   landlock: ["unshare", "-Urn", "sh", "-ec", 'ip link set lo up; echo 0 > /proc/sys/user/max_user_namespaces; exec "$0" "$@"'],
 };
 
-function run(desk, machine, env, command) {
+function run(desk, machine, env, command, callsHome = false) {
   const [first, ...rest] = [...machine, program, "call", "shell_run", `command=set -e; ${command}`, "timeout_ms=30000", "--json", ...desk.flags];
   const result = JSON.parse(execFileSync(first, rest, { cwd: desk.root, env, encoding: "utf8" }));
   assert.equal(result.exit_code, 0, JSON.stringify(result));
-  assert.equal(result.blocked, undefined, JSON.stringify(result));
+  assert.deepEqual((result.blocked ?? []).filter(({ kind }) => !(callsHome && kind === "host")), []);
   return result.stdout;
 }
 
@@ -76,7 +76,7 @@ describe("a headless Chromium", () => {
   const render = (test, machine, flags) => {
     const desk = new Desk(test);
     write(desk, page);
-    return run(desk, machine, { HOME: desk.folder, PATH: "/usr/sbin:/usr/bin:/bin" }, browse(flags));
+    return run(desk, machine, { HOME: desk.folder, PATH: "/usr/sbin:/usr/bin:/bin" }, browse(flags), true);
   };
 
   it("renders a page inside its own sandbox", (test) => {
