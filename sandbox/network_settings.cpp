@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/string.hpp>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <set>
 
+#include "base/ascii.hpp"
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
 #include "base/shell_word.hpp"
@@ -55,10 +57,10 @@ std::string harmless_ssh_settings(view& shown, const std::string& path, int dept
   std::vector<std::string> lines;
   std::string kept;
   for (auto& line : boost::split(lines, text, boost::is_any_of("\n"))) {
-    boost::trim(line);
+    line = ascii::trimmed(line);
     std::vector<std::string> words;
     boost::split(words, line, boost::is_any_of(" \t=\""), boost::token_compress_on);
-    const auto name = boost::to_lower_copy(words.front());
+    const auto name = ascii::lowered(words.front());
     if (name == "match") kept += "Host !*\n";  // It may run a program, so its part is never used.
     if (std::ranges::count(kept_ssh_settings, name) > 0) kept += line + '\n';
     for (std::size_t at = 1; name == "include" && at < words.size(); ++at) {

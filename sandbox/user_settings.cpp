@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/algorithm/string/classification.hpp>
-#include <boost/algorithm/string/trim.hpp>
 #include <cstring>
 
+#include "base/ascii.hpp"
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
 #include "sandbox/git_settings.hpp"
@@ -94,9 +93,7 @@ bool hand_to_gate(view& shown, const std::string& file, std::string_view name,
 }
 
 bool hand_to_gate(view& shown, const std::string& file, std::string_view line) {
-  const auto trimmed = [](std::string_view text) {
-    return boost::trim_copy_if(std::string{text}, boost::is_any_of(" \t\r\n\"'"));
-  };
+  const auto trimmed = [](std::string_view text) { return ascii::trimmed(text, " \t\r\n\"'"); };
   const auto end = line.find_first_of("=:");
   return end != line.npos &&
          hand_to_gate(shown, file, trimmed(line.substr(0, end)), trimmed(line.substr(end + 1)));

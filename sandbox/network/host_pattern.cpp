@@ -1,10 +1,10 @@
 #include "sandbox/network/host_pattern.hpp"
 
 #include <algorithm>
-#include <boost/algorithm/string/case_conv.hpp>
-#include <boost/algorithm/string/trim.hpp>
 #include <charconv>
 #include <stdexcept>
+
+#include "base/ascii.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -45,7 +45,7 @@ std::string destination::with_port() const {
 }
 
 host_pattern::host_pattern(std::string_view written) {
-  auto text = boost::to_lower_copy(boost::trim_copy(std::string{written}));
+  auto text = ascii::lowered(ascii::trimmed(written));
   if (text.find("://") != npos) refuse("is a URL. Give only its host, as in example.org");
   const auto colon = text.rfind(':');
   const bool is_bracketed = text.starts_with('[');
