@@ -1,5 +1,6 @@
 /// The certificates that commands trust: the machine's, the user's own, and the gate's.
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,6 +15,8 @@
 namespace bulkhead::os {
 namespace {
 
+constexpr const char* bundle_start = "trusted-";
+constexpr std::size_t max_bundles = 16;
 constexpr std::size_t max_bundle_bytes = std::size_t{4} << 20;
 
 constexpr const char* wget_settings = ".config/bulkhead/wgetrc";
@@ -40,15 +43,30 @@ std::string certificates_in(const std::string& path) {
   return found;
 }
 
+/// A command that can write one of the user's files of certificates could have us keep any number.
+void drop_oldest_bundles(const std::string& folder) {
+  std::multimap<std::pair<time_t, long>, std::string> by_age;
+  for (const auto& name : names_in(folder)) {
+    struct stat status {};
+    const auto path = joined(folder, name);
+    if (name.starts_with(bundle_start) && ::stat(path.c_str(), &status) == 0)
+      by_age.emplace(std::pair{status.st_mtim.tv_sec, status.st_mtim.tv_nsec}, path);
+  }
+  for (; by_age.size() >= max_bundles; by_age.erase(by_age.begin()))
+    ::unlink(by_age.begin()->second.c_str());
+}
+
 /// It is named by its contents, so it never changes under another sandbox of the workspace.
 std::string show_bundle(view& shown, const confinement& cell, const std::string& contents) {
-  const auto name = "trusted-" + std::to_string(std::hash<std::string>{}(contents)) + ".pem";
+  const auto name = bundle_start + std::to_string(std::hash<std::string>{}(contents)) + ".pem";
   const auto path = joined(cell.folder, name);
-  if (::access(path.c_str(), F_OK) != 0) {
+  if (::utimensat(AT_FDCWD, path.c_str(), nullptr, 0) != 0) {
+    drop_oldest_bundles(cell.folder);
     const auto draft = path + '.' + std::to_string(::getpid());
     write_synced(draft, contents);
     checked(::rename(draft.c_str(), path.c_str()), path);
   }
+  shown.depend_on(path);
   auto inside = shown.kind == sandbox_kind::landlock ? path : "/." + name;
   shown.access.add({inside, access_level::read, false, path});
   return inside;

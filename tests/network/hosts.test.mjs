@@ -140,6 +140,28 @@ s.connect(("203.0.113.2", 123))`;
   assert.deepEqual(seen(), []);
 });
 
+it("connections are bounded, and the next command has them all again", async (test) => {
+  const server = await new Workspace(test, 'hosts = ["far.example"]').serve();
+  const hoard = `import resource, socket
+resource.setrlimit(resource.RLIMIT_NOFILE, (2048, 2048)); held = []
+try:
+  while len(held) < 1100: held.append(socket.create_connection(("far.example", 7000), 20))
+except OSError: print(len(held))`;
+  const { stdout, blocked } = await server.run(python(hoard));
+  assert.ok(Number(stdout) > 1000 && Number(stdout) <= 1024, stdout);
+  assert.match(blocked[0].remedy, /1024 connections/);
+  await eventually(async () => (await server.run(`${curl} far.example`)).stdout === "far\n");
+});
+
+it("an authority that commands keep changing does not fill the state folder", async (test) => {
+  const place = new Workspace(test, 'hosts = ["far.example"]');
+  place.write("root/ours.pem", readFileSync(place.env.SSL_CERT_FILE));
+  place.env.SSL_CERT_FILE = join(place.root, "ours.pem");
+  const server = await place.serve();
+  for (let round = 0; round < 12; round++) await server.output(`${curl} https://far.example; sed '/END/q' ours.pem > first; cat first >> ours.pem`);
+  assert.equal(sh(`ls ${place.state}/sandboxes/*/trusted-* | wc -l`), "16\n");
+});
+
 it("a hundred refused hosts make one line", async (test) => {
   const refused = await (await new Workspace(test).serve()).run("curl -s 'h[1-100].example'");
   assert.deepEqual(targetsOf(refused), ["h1.example, h2.example, h3.example, h4.example and 96 more"]);
