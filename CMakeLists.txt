@@ -20,7 +20,7 @@ include(cmake/options.cmake)
 include(cmake/library.cmake)
 
 # A folder includes only those before it. Runners and features come last, and not each other.
-set(core base messages sandbox keeper config storage governance tools actors transport app)
+set(core base messages changes sandbox keeper config storage governance tools actors transport app)
 file(GLOB parts RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS
      runners/*/CMakeLists.txt features/*/CMakeLists.txt)
 list(TRANSFORM parts REPLACE "/CMakeLists.txt" "")

@@ -60,6 +60,12 @@ descriptor open_without_links(int from, const std::string& path, int flags, std:
   return descriptor{static_cast<int>(::syscall(SYS_openat2, from, path.c_str(), &how, sizeof how))};
 }
 
+struct stat status_of(int fd) {
+  struct stat status {};
+  checked(::fstat(fd, &status), "stat");
+  return status;
+}
+
 std::string path_of(int fd) {
   return "/proc/self/fd/" + std::to_string(fd);
 }

@@ -3,6 +3,7 @@
 /// File descriptors and whole-file operations. Failures throw `std::system_error`.
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include <chrono>
@@ -56,6 +57,8 @@ descriptor duplicate(int fd);
 
 /// `openat2`, with these `RESOLVE_` flags. Empty if it fails, with the cause in `errno`.
 descriptor open_without_links(int from, const std::string& path, int flags, std::uint64_t resolve);
+
+struct stat status_of(int fd);
 
 /// A name by which the kernel reaches an open file, even one that has no other.
 std::string path_of(int fd);

@@ -10,6 +10,7 @@ void add_serve(const command& top);
 void add_token(const command& top);
 void add_call(const command& top);
 void add_jobs(const command& top);
+void add_changes(const command& top);
 void add_allow(const command& top);
 void add_approval(const command& top);
 void add_audit(const command& top);

@@ -27,6 +27,7 @@ constexpr std::array parts{
     &core<add_token>,
     &core<add_call>,
     &core<add_jobs>,
+    &core<add_changes>,
     &core<add_allow>,
     &gateway_part,
     &core<add_approval>,

@@ -13,9 +13,12 @@ pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_path(DTL_INCLUDE_DIR dtl/dtl.hpp REQUIRED)
 find_path(ICU_INCLUDE_DIR unicode/utf8.h REQUIRED)
-# These two are loaded at their first use, so a build needs only their headers.
+# These three are loaded at their first use, so a build needs only their headers.
 find_path(CURL_INCLUDE_DIR curl/curl.h REQUIRED)
 find_path(CJOSE_INCLUDE_DIR cjose/jws.h REQUIRED)
+find_path(GIT2_INCLUDE_DIR git2.h REQUIRED)
+# The keeper is static, and takes SHA-256 alone from this.
+find_library(STATIC_CRYPTO_LIBRARY libcrypto.a REQUIRED)
 # Only a miss needs its tables. Linked statically, they cost nothing until then.
 find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
 

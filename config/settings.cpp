@@ -170,6 +170,17 @@ void read_files(settings_table table, file_settings& files, milliseconds max_tim
   table.refuse_unknown_keys();
 }
 
+void read_changes(settings_table table, change_settings& changes) {
+  table.read({"enabled", "With `false`, no change is reported, and none can be undone."},
+             changes.enabled);
+  table.read({"max_bytes", "What a workspace's changes may take on the disk together."},
+             changes.limits.max_bytes, mib, huge_bytes);
+  table.read_days({"retention_days",
+                   "How long a change is kept. It may be a fraction, above 0 and up to 36500."},
+                  changes.limits.retention);
+  table.refuse_unknown_keys();
+}
+
 void read_log(settings_table table, log_settings& log) {
   table.read({"max_file_bytes", "The size at which a file of the event log is rotated."},
              log.max_file_bytes, 4 * kib, huge_bytes);
@@ -199,6 +210,9 @@ void read_workspace_tables(settings_table& table, settings& chosen, bool reads_s
                           "A call gets the `default_` value unless it names its own, and never "
                           "more than the `max_` value."}),
              chosen.files, chosen.shell.max_timeout);
+  read_changes(table.table({"changes", "These bound what is kept for [undo](../changes.md)."}),
+               chosen.changes);
+  chosen.changes.limits.jobs_free_bytes = chosen.jobs.min_free_bytes;
 }
 
 /// To `sudo bulkhead` it would be root's home, and to the service its user's.
@@ -246,7 +260,7 @@ std::vector<secret_reference> settings::commands_secrets() const {
 bool settings::is_same_workspace(const settings& other) const {
   const auto what_tools_use = [](const settings& of) {
     return std::tie(of.profile.name, of.roots, of.private_paths, of.limits, of.sandbox, of.shell,
-                    of.jobs, of.runners, of.files, of.parts);
+                    of.jobs, of.runners, of.files, of.changes, of.parts);
   };
   return what_tools_use(*this) == what_tools_use(other);
 }

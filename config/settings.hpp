@@ -93,6 +93,13 @@ struct file_settings {
   bool operator==(const file_settings&) const = default;
 };
 
+struct change_settings {
+  bool enabled = true;
+  change_limits limits;
+
+  bool operator==(const change_settings&) const = default;
+};
+
 struct log_settings {
   std::uint64_t max_file_bytes = 8 * mib;
 };
@@ -113,6 +120,7 @@ struct settings {
   runner_set runner_kinds;
   runner_list runners;
   file_settings files;
+  change_settings changes;
   log_settings log;
   std::optional<tunnel_settings> tunnel;
   service_settings service;

@@ -114,7 +114,7 @@ job_evidence job_folder::inspect() const {
       evidence.seen = read_notes(*seen);
     }
     if (is_over || !evidence.keeper_alive)
-      evidence.seen = {evidence.seen.blocked, evidence.seen.hosts};
+      evidence.seen = {evidence.seen.blocked, evidence.seen.hosts, evidence.seen.unrecorded};
   } catch (const record::malformed&) {
     // A damaged record is no evidence, and must not hide the other jobs of a list.
   }

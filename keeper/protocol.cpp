@@ -26,7 +26,27 @@ std::uint64_t read_size(const record& fields, std::string_view name) {
   return static_cast<std::uint64_t>(fields.number(name));
 }
 
+void add(record& fields, const change_keeping& value) {
+  for (const auto& path : value.left_out) fields.add("changes_left_out", path);
+  for (const auto& name : value.heavy_folders) fields.add("heavy_folder", name);
+  fields.add("changes", value.folder)
+      .add("changes_max_bytes", value.limits.max_bytes)
+      .add("changes_retention_ms", value.limits.retention.count())
+      .add("jobs_free_bytes", value.limits.jobs_free_bytes);
+}
+
+change_keeping read_keeping(const record& fields) {
+  return {
+      fields.text("changes"),
+      fields.every("root"),
+      fields.every("changes_left_out"),
+      fields.every("heavy_folder"),
+      {read_size(fields, "changes_max_bytes"), milliseconds{fields.number("changes_retention_ms")},
+       read_size(fields, "jobs_free_bytes")}};
+}
+
 record& add(record& fields, const confinement& value) {
+  if (value.changes) add(fields, *value.changes);
   fields.add("sandbox", value.folder);
   for (const auto& path : value.roots) fields.add("root", path);
   for (const auto& path : value.read_roots) fields.add("read_root", path);
@@ -48,6 +68,7 @@ record& add(record& fields, const confinement& value) {
 
 record& add(record& fields, const sandbox_notes& value) {
   for (const auto& each : value.hosts) fields.add("contacted", each);
+  for (const auto& each : value.unrecorded) fields.add("unrecorded", each);
   for (const auto& [port, url] : value.ports) fields.add("port", port).add("port_url", url);
   if (!value.awaited_host.empty()) fields.add("awaited_host", value.awaited_host);
   for (const auto& [kind, target, remedy] : value.blocked)
@@ -217,6 +238,7 @@ confinement read_confinement(const record& fields) {
                    .toolchains = fields.every("toolchain"),
                    .granted = {fields.every("granted_read"), fields.every("granted_write")},
                    .allow_flags = fields.optional_text("allow_flags").value_or("")};
+  if (fields.optional_text("changes")) cell.changes = read_keeping(fields);
   if (fields.optional_number("retention_ms")) {
     cell.max_scratch_bytes = read_size(fields, "max_scratch_bytes");
     cell.retention = milliseconds{fields.number("retention_ms")};
@@ -237,6 +259,7 @@ sandbox_report read_sandbox_report(const record& fields) {
 
 sandbox_notes read_notes(const record& fields) {
   sandbox_notes seen{.hosts = fields.every("contacted"),
+                     .unrecorded = fields.every("unrecorded"),
                      .awaited_host = fields.optional_text("awaited_host").value_or("")};
   auto& blocked = seen.blocked;
   for (const auto& [name, value] : fields.all()) {

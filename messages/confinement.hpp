@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/time.hpp"
+#include "messages/change_keeping.hpp"
 #include "messages/network_access.hpp"
 #include "messages/sandbox_notes.hpp"
 
@@ -53,6 +54,7 @@ struct confinement {
   std::vector<path_alias> aliases;
   std::vector<std::string> devices;  // Patterns.
   network_access network;
+  std::optional<change_keeping> changes;
   bool needs_namespaces = false;  // It has neighbours under the same user id.
   std::uint64_t max_scratch_bytes = default_scratch_bytes;
   milliseconds retention = std::chrono::days{7};

@@ -26,7 +26,8 @@ struct opened_port {
 /// What the sandbox has seen of one command.
 struct sandbox_notes {
   std::vector<blocked_access> blocked;
-  std::vector<std::string> hosts;  // That it has contacted.
+  std::vector<std::string> hosts;       // That it has contacted.
+  std::vector<std::string> unrecorded;  // The first paths that it changed with no journal to tell.
 
   // These two hold only while it runs.
   std::vector<opened_port> ports;

@@ -22,6 +22,9 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)  # bash is essential, and so needs no mention.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcjose0, libcurl4")  # Loaded at their first use.
+file(STRINGS "${GIT2_INCLUDE_DIR}/git2/version.h" git2_version REGEX "define LIBGIT2_SOVERSION")
+string(REGEX MATCH "[0-9]+\\.[0-9]+" git2_version "${git2_version}")
+# These are loaded at their first use.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcjose0, libcurl4, libgit2-${git2_version}")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, ffmpeg, lmdb-utils, tesseract-ocr")
 include(CPack)

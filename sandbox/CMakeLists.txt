@@ -1,4 +1,4 @@
-add_folder_library(sandbox bulkhead_messages)
+add_folder_library(sandbox bulkhead_changes)
 
 # Only a command that uses the network pays for Asio and OpenSSL.
 file(GLOB sources CONFIGURE_DEPENDS network/program/*.cpp)

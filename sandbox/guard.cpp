@@ -77,11 +77,10 @@ bool is_among_packages(std::string_view path) {
   return false;
 }
 
-/// The copy is a new file, which no command has open or has another name for.
-void copy_git_settings(const std::string& from, const std::string& to, const git_settings& allowed,
-                       const access_map& access) {
-  const auto mode = mode_of(from);
-  const auto text = S_ISREG(mode) ? start_of_file(from, max_git_settings_bytes) : std::nullopt;
+/// Gives the text that it has checked.
+std::string harmless_git_settings(const std::string& from, const std::string& to,
+                                  const git_settings& allowed, const access_map& access) {
+  auto text = S_ISREG(mode_of(from)) ? start_of_file(from, max_git_settings_bytes) : std::nullopt;
   const git_settings wanted{text.value_or("")};
   if (!text || !wanted.is_whole || text->size() == max_git_settings_bytes)
     throw refused_change{to, cause::git_setting};
@@ -92,11 +91,19 @@ void copy_git_settings(const std::string& from, const std::string& to, const git
     if ((leads_out || each.may_run_something()) && std::ranges::count(allowed.all, each) == 0)
       throw refused_change{to, cause::git_setting, each.name()};
   }
+  return std::move(*text);
+}
+
+/// The copy is a new file, which no command has open or has another name for.
+void copy_git_settings(const std::string& from, const std::string& to, const git_settings& allowed,
+                       const access_map& access) {
+  const auto mode = mode_of(from);
+  const auto text = harmless_git_settings(from, to, allowed, access);
   const auto copy = to + ".checked";
   ::unlink(copy.c_str());
   try {
     const auto file = open_file(copy, O_WRONLY | O_CREAT | O_EXCL);
-    write_all(file.get(), *text);
+    write_all(file.get(), text);
     ::fchmod(file.get(), mode & ACCESSPERMS);
     checked(::rename(copy.c_str(), to.c_str()), to);
   } catch (...) {
@@ -204,6 +211,11 @@ bool guard::is_git_settings(const std::string& path) const {
   const auto& rule = access_.rule_for(path);
   return !(rule.is_granted && rule.path == path) &&
          (!is_named(name, "config") || is_git_folder(folder_of(path)));
+}
+
+void guard::allow_git_settings(const std::string& source, const std::string& path) {
+  allow(path, change::marks);
+  harmless_git_settings(source, path, git_settings::in_file(path), access_);
 }
 
 void guard::replace_git_settings(const std::string& draft, const std::string& path) {

@@ -53,6 +53,9 @@ class guard {
   /// Moves a copy of `draft` there, unless it adds a setting that may run something.
   void replace_git_settings(const std::string& draft, const std::string& path);
 
+  /// The same check, for a caller that makes the copy itself, from a file out of commands' reach.
+  void allow_git_settings(const std::string& source, const std::string& path);
+
   /// What repositories borrow is remembered until this is called.
   void forget() { borrowed_.clear(); }
 

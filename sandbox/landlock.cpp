@@ -31,11 +31,12 @@ long version() {
   return ::syscall(SYS_landlock_create_ruleset, nullptr, 0, LANDLOCK_CREATE_RULESET_VERSION);
 }
 
-void restrict(const view& shown, std::uint64_t (*rights_of)(const access_rule&)) {
+void restrict(const std::vector<access_rule>& rules,
+              std::uint64_t (*rights_of)(const access_rule&)) {
   const ruleset_attributes attributes{everything, 0, version() >= scopes_version ? both_scopes : 0};
   const descriptor ruleset{static_cast<int>(checked(
       ::syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0), "landlock"))};
-  for (const auto& rule : shown.access.rules()) {
+  for (const auto& rule : rules) {
     auto rights = rights_of(rule);
     const auto entry =
         rights == 0 ? descriptor{} : open_without_links(AT_FDCWD, rule.path, O_PATH, 0);
@@ -60,8 +61,10 @@ bool has_landlock_scopes() {
   return version() >= scopes_version;
 }
 
-void restrict_to_view(const view& shown) {
-  restrict(shown, [](const access_rule& rule) -> std::uint64_t {
+void restrict_to_view(const view& shown, const confinement& cell) {
+  auto rules = shown.access.rules();
+  if (cell.changes) rules.push_back({cell.changes->folder, access_level::write});
+  restrict(rules, [](const access_rule& rule) -> std::uint64_t {
     if (rule.path == "/proc") return of_files | reading;  // A debugger writes to its child there.
     return rule.level > access_level::read    ? everything
            : rule.level == access_level::read ? reading
@@ -70,7 +73,7 @@ void restrict_to_view(const view& shown) {
 }
 
 void restrict_to_reading(const view& shown) {
-  restrict(shown, [](const access_rule& rule) -> std::uint64_t {
+  restrict(shown.access.rules(), [](const access_rule& rule) -> std::uint64_t {
     return rule.level >= access_level::read && rule.path != "/dev/pts" ? reading : 0;
   });
 }

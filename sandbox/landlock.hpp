@@ -12,8 +12,9 @@ bool has_landlock();
 bool has_landlock_scopes();
 
 /// Each of these narrows this thread, and what it starts, for good. After the second, a file can be
-/// changed only through a descriptor from a thread that has had no more than the first.
-void restrict_to_view(const view& shown);
+/// changed only through a descriptor from a thread that has had no more than the first. That
+/// thread also reaches the store of changes.
+void restrict_to_view(const view& shown, const confinement& cell);
 void restrict_to_reading(const view& shown);
 
 }  // namespace bulkhead::os

@@ -103,6 +103,7 @@ view::view(const confinement& cell, sandbox_kind kind)
   for (const auto& rule : access.rules()) {
     if (rule.level != access_level::hidden) depend_on(rule.path);
   }
+  if (cell.changes) depend_on(cell.changes->folder + "/pool");
   add_scratch(cell);
   add_system_files(*this, cell);
   if (cell.is_personal()) {

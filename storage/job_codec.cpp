@@ -54,6 +54,7 @@ std::string encode_job(const job& record, std::string_view earlier) {
   for (const auto& [kind, target, remedy] : record.seen.blocked)
     fields["blocked"].push_back({{"kind", kind}, {"target", target}, {"remedy", remedy}});
   if (!record.seen.hosts.empty()) fields["hosts"] = record.seen.hosts;
+  if (!record.seen.unrecorded.empty()) fields["unrecorded"] = record.seen.unrecorded;
   if (record.placement) fields["placement"] = fields_of(*record.placement);
   if (record.timeout) fields["timeout_ms"] = record.timeout->count();
   set_time(fields, "created_at_ms", record.created_at);
@@ -94,7 +95,8 @@ std::optional<job> decode_job(std::string_view bytes) try {
              .stored_bytes = fields.at("stored_bytes"),
              .processes_left = fields.at("processes_left"),
              .processes_ended = fields.value("processes_ended", std::uint64_t{0}),
-             .seen = {blocked_in(fields), fields.value("hosts", std::vector<std::string>{})}};
+             .seen = {blocked_in(fields), fields.value("hosts", std::vector<std::string>{}),
+                      fields.value("unrecorded", std::vector<std::string>{})}};
 } catch (const std::exception&) {
   return std::nullopt;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "changes/undo/rollback.hpp"
 #include "config/folders.hpp"
 #include "governance/host_grants.hpp"
 
@@ -27,16 +28,31 @@ void publish_hosts(network_access& network, const std::string& path) try {
   // A full disk must not stop the start. Its commands get the hosts as they are now.
 }
 
+std::optional<change_keeping> keeping_for(const std::string& tenant, const settings& resolved,
+                                          const state_folder& state) {
+  if (!resolved.changes.enabled || !resolved.profile.writes_files) return std::nullopt;
+  change_keeping keeping{.folder = state.changes(tenant),
+                         .roots = {resolved.roots.begin(), resolved.roots.end()},
+                         .heavy_folders = resolved.files.heavy_folders,
+                         .limits = resolved.changes.limits};
+  for (const auto& path : resolved.private_paths) {
+    if (os::is_within_any(path.native(), keeping.roots)) keeping.left_out.push_back(path);
+  }
+  return keeping;
+}
+
 std::shared_ptr<const workspace_sandbox> sandbox_for(const std::string& tenant,
                                                      const settings& resolved,
                                                      const state_folder& state,
                                                      const os::keeper_program& keeper,
-                                                     const registry* grants) {
+                                                     const registry* grants,
+                                                     const std::optional<change_keeping>& changes) {
   if (!resolved.sandbox.enabled) return nullptr;
   const bool is_personal = resolved.sandbox.is_personal;
   if (is_personal) remember_roots(resolved);
   const auto folder = state.sandbox(is_personal ? sandbox_id(resolved.roots.front()) : tenant);
   auto cell = confinement_for(resolved, folder).value();
+  cell.changes = changes;
   if (is_personal)
     cell.network.lists = {host_list_path(state, cell.roots.front()), host_list_path(state, {})};
   if (resolved.is_tenant) publish_hosts(cell.network, state.host_list(tenant));
@@ -52,13 +68,16 @@ workspace::workspace(std::string tenant, const bulkhead::settings& resolved,
     : tenant(std::move(tenant)),
       settings(resolved),
       environment(resolved, environ),
-      sandbox(sandbox_for(this->tenant, resolved, state, keeper, grants)),
+      changes(keeping_for(this->tenant, resolved, state)),
+      sandbox(sandbox_for(this->tenant, resolved, state, keeper, grants, changes)),
       roots({resolved.roots.begin(), resolved.roots.end()},
             folders_among(resolved.sandbox.read_roots),
             {resolved.private_paths.begin(), resolved.private_paths.end()}, sandbox,
             resolved.profile.runs_commands),
       state(state),
-      keeper(keeper) {}
+      keeper(keeper) {
+  if (changes) changes::recover(*changes);
+}
 
 json definition_of(const tool& described) {
   // Nothing is required, because a failed call has only `error` and what it got before failing.

@@ -29,6 +29,7 @@ struct workspace {
   bulkhead::settings settings;
   command_environment environment;
   os::secret_mask secrets{environment.secrets()};
+  std::optional<change_keeping> changes;             // Empty if none are kept.
   std::shared_ptr<const workspace_sandbox> sandbox;  // Null if it is off.
   os::roots roots;
   const state_folder& state;

@@ -45,6 +45,11 @@ std::string instructions_for(const settings& chosen) {
         "gets a fresh shell, so cd and export do not carry over: use cwd and env.",
         readable(chosen.shell.max_timeout));
   }
+  if (chosen.changes.enabled && chosen.profile.writes_files) {
+    text += fmt::format(
+        " A result's `changes` says what {} changed in the roots, and fs_undo takes that back.",
+        chosen.sandbox.enabled ? "a command or file tool" : "a file tool");
+  }
   return text + " Replies are bounded: one that was cut says how to get the rest.";
 }
 
@@ -72,6 +77,7 @@ std::unique_ptr<tool_provider> built_in_tools(const workspace& place) {
   }
   offer(reading_tools);
   if (profile.writes_files) offer(writing_tools);
+  if (place.changes) offer(change_tools);
   offer(status_tools);
   return provider_of(std::move(tools), std::move(methods));
 }

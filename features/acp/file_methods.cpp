@@ -3,6 +3,8 @@
 #include "base/utf8.hpp"
 #include "features/acp/codec.hpp"
 #include "features/acp/methods.hpp"
+#include "tools/changes/file_change.hpp"
+#include "tools/files/disk/recording.hpp"
 #include "tools/files/file_writing.hpp"
 #include "tools/files/text/text_file.hpp"
 
@@ -34,8 +36,8 @@ tool_result read_text(const arguments& given, const files::allowance& left,
 }
 
 tool_result write_whole(const arguments& given, const files::allowance& left,
-                        const workspace& place, const acp_judge& judge) {
-  const auto file = place.roots.locate_writable(*given.text("path"));
+                        const workspace& place, const acp_judge& judge, changes::recorder* kept) {
+  const auto file = os::recorded_by(kept, place.roots.locate_writable(*given.text("path")));
   judge.authorise({file_change, *given.text("payloadHash")});
   write_text(file, begin_update(file, os::parents::create, left, place), {*given.text("content")},
              place);
@@ -55,9 +57,10 @@ std::vector<tool> file_methods(const workspace& place, const acp_judge& judge) {
   methods.push_back(
       {.name = method::write,
        .parameters = {path_parameter(), required_text("content"), required_text("payloadHash")},
-       .plan = plan_file_work(place, [&judge](const auto& given, auto& left, const auto& own) {
-         return write_whole(given, left, own, judge);
-       })});
+       .plan = plan_file_change(
+           place, "fs_write", [&judge](const auto& given, auto& left, const auto& own, auto* kept) {
+             return write_whole(given, left, own, judge, kept);
+           })});
   return methods;
 }
 

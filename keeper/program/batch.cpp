@@ -64,7 +64,10 @@ int run_batch(const std::string& passed_prefixes, std::span<char*> notes) try {
   auto spec = folder.read_launch();
   pass_on(passed_prefixes, spec.env);
   std::optional<scratch_folder> scratch;
-  if (spec.sandbox) spec.sandbox->folder = scratch.emplace().path;
+  if (spec.sandbox) {
+    spec.sandbox->folder = scratch.emplace().path;
+    spec.sandbox->changes.reset();  // Their store is on the server's machine.
+  }
   spec.ends_leftovers = true;  // They would hold the node's resources with no job to show for it.
 
   record_channel no_server;

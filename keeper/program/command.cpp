@@ -35,7 +35,8 @@ command::command(launch spec, const std::string& marker, const spawn_request& su
   spec.env.push_back(marker);
   if (spec.timeout) time_limit_ = steady_clock::now() + *spec.timeout;
   try {
-    sandbox_ != nullptr ? sandbox_->start(std::move(spec), surroundings, terminal)
+    sandbox_ != nullptr ? sandbox_->start(std::move(spec), surroundings, terminal,
+                                          marker.substr(marker.find('=') + 1))
                         : start(spec, surroundings);
   } catch (const std::runtime_error& error) {
     exit_ = command_exit{

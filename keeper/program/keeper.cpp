@@ -356,7 +356,10 @@ const command_exit& keeper::concluded_exit() {
                            : recent_.head);
   }
   concluded_ = command_->exit();
-  if (sandbox_) concluded_->seen = sandbox_->notes();
+  if (sandbox_) {
+    concluded_->seen = sandbox_->notes();
+    sandbox_->file_with_change(*concluded_, recent_);
+  }
   return *concluded_;
 }
 

@@ -7,6 +7,8 @@
 #include <csignal>
 #include <system_error>
 
+#include "base/path.hpp"
+#include "changes/history.hpp"
 #include "keeper/line_buffering.hpp"
 #include "keeper/program/meter.hpp"
 #include "keeper/program/warden.hpp"
@@ -23,9 +25,12 @@ constexpr std::size_t max_command_searched = 8192;
 
 const std::string nothing_runs = "The sandbox is on, so nothing runs without it: ";
 
+constexpr std::size_t filed_output_bytes = 4096;  // At each end.
+
 }  // namespace
 
 sandbox::sandbox(confinement cell) : cell_(std::move(cell)), scratch_(cell_) {
+  if (cell_.changes) changes::provide_store(cell_.changes->folder);  // The view depends on it.
   choose_walls();
   const auto library = find_line_buffering();
   if (library && kind() == sandbox_kind::landlock) view_->show(*library);
@@ -93,6 +98,7 @@ void sandbox::start_warden() {
 
 bool sandbox::can_serve(const confinement& cell) {
   if (cell != cell_) return false;
+  if (cell_.changes) changes::provide_store(cell_.changes->folder);
   do {
     read_news();
   } while (channel_ && !is_idle_ && is_readable(channel_.fd(), idle_patience));
@@ -104,8 +110,9 @@ std::string sandbox::terminal_source() const {
   return namespaces_ ? namespaces_->holders_path("/dev/pts/ptmx") : "/dev/ptmx";
 }
 
-void sandbox::start(launch spec, const spawn_request& surroundings, const std::string& terminal) {
-  run_ = {spec.command.substr(0, max_command_searched), spec.cwd};
+void sandbox::start(launch spec, const spawn_request& surroundings, const std::string& terminal,
+                    const std::string& job_id) {
+  run_ = {spec.command.substr(0, max_command_searched), spec.cwd, changes::change_id_for(job_id)};
   blocked_.emplace(cell_, *view_);
   ports_.emplace(shared(), *gate_);
   gate_->begin_command(spec.may_ask && cell_.is_personal());
@@ -118,9 +125,11 @@ void sandbox::start(launch spec, const spawn_request& surroundings, const std::s
   spec.sandbox.reset();
   is_idle_ = false;
   ::kill(warden_, SIGCONT);  // Another command of the workspace may have stopped it.
-  channel_.send(
-      to_record(spec).add("terminal_name", terminal).add("scratch_is_full", scratch_.is_full()),
-      surroundings.descriptors);
+  channel_.send(to_record(spec)
+                    .add("terminal_name", terminal)
+                    .add("change_id", run_.change_id)
+                    .add("scratch_is_full", scratch_.is_full()),
+                surroundings.descriptors);
 }
 
 std::vector<pollfd> sandbox::sources() const {
@@ -149,6 +158,7 @@ void sandbox::read_warden() {
     if (kind == "exit") run_.shell_exit = read_exit(*news);
     if (kind == "empty" || (kind == "exit" && news->optional_number("others_run") != 1))
       run_.is_empty = true;
+    if (kind == "unrecorded") run_.unrecorded = news->every("path");
     if (kind == "idle") is_idle_ = true;
     if (kind == "refused")
       blocked_->add({news->text("path"), static_cast<refused_change::cause>(news->number("why")),
@@ -166,7 +176,7 @@ void sandbox::read_warden() {
 }
 
 sandbox_notes sandbox::notes() const {
-  return {blocked_->entries(), gate_->hosts(), ports_->list(),
+  return {blocked_->entries(), gate_->hosts(), run_.unrecorded, ports_->list(),
           run_.is_empty ? "" : gate_->awaited_host()};
 }
 
@@ -199,6 +209,20 @@ void sandbox::conclude(std::string_view output) {
   if (run_.scratch_check_at) scratch_.is_full_now();  // For the next command to know.
   const bool has_failed = !run_.shell_exit || run_.shell_exit->exit_code != 0;
   blocked_->add_from(output, run_.command, run_.cwd, has_failed);
+}
+
+void sandbox::file_with_change(const command_exit& exit, const captured_stream& output) const try {
+  if (!cell_.changes || !changes::is_stored(*cell_.changes, run_.change_id)) return;
+  // If the warden was killed, this seals the change before anyone else can touch its files.
+  if (warden_ == 0 && !changes::view_of(changes::store{*cell_.changes}, run_.change_id)) return;
+  auto ends = output;
+  ends.head.resize(std::min(ends.head.size(), filed_output_bytes));
+  ends.tail.erase(0, ends.tail.size() - std::min(ends.tail.size(), filed_output_bytes));
+  const auto path = joined(joined(cell_.changes->folder, run_.change_id), changes::command_file);
+  write_all(open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get(),
+            to_record(attached_report{exit, ends}).encode());
+} catch (const std::runtime_error&) {
+  // The change is whole without it.
 }
 
 }  // namespace bulkhead::os

@@ -36,7 +36,8 @@ class sandbox {
   /// What to open for a terminal that commands can name.
   std::string terminal_source() const;
 
-  void start(launch spec, const spawn_request& surroundings, const std::string& terminal);
+  void start(launch spec, const spawn_request& surroundings, const std::string& terminal,
+             const std::string& job_id);
 
   /// One of them is readable when `read_news` has work.
   std::vector<pollfd> sources() const;
@@ -63,12 +64,16 @@ class sandbox {
   void note_output(std::string_view bytes) { blocked_->add_from(bytes, {}, run_.cwd, false); }
   /// Once the shell has exited. `output` is the end of what it printed.
   void conclude(std::string_view output);
+  /// If the command has changed anything, so that one record has all that it did.
+  void file_with_change(const command_exit& exit, const captured_stream& output) const;
 
  private:
   struct command_run {
     std::string command;
     std::string cwd;
+    std::string change_id;
     std::optional<command_exit> shell_exit;
+    std::vector<std::string> unrecorded;
     bool is_empty = false;
     bool has_written_scratch = false;  // Since the last check.
     bool was_scratch_full = false;     // At that check.

@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstdlib>
 
+#include "base/secret_mask.hpp"
 #include "keeper/program/inherited_state.hpp"
 #include "keeper/program/shell.hpp"
 #include "sandbox/calls/broker.hpp"
@@ -23,6 +24,7 @@ namespace bulkhead::os {
 namespace {
 
 constexpr std::size_t max_refusals = 256;  // Of one command, which may try for ever.
+constexpr std::size_t max_subject_bytes = 1000;
 constexpr milliseconds between_scratch_notes{500};
 
 void drop_privileges() {
@@ -41,6 +43,10 @@ descriptor heed_only_children() {
   sigfillset(&all);
   ::sigprocmask(SIG_BLOCK, &all, nullptr);
   return take_over_signals({SIGCHLD});
+}
+
+std::string subject_of(const launch& spec) {
+  return secret_mask{spec.secrets}.apply(spec.command).substr(0, max_subject_bytes);
 }
 
 class warden final : broker_listener {
@@ -62,6 +68,7 @@ class warden final : broker_listener {
     do {
       signal_descendants(SIGKILL);
     } while (::waitpid(-1, nullptr, __WALL) > 0);
+    broker_.catch_up(true);
     ::_exit(0);
   }
 
@@ -78,7 +85,9 @@ class warden final : broker_listener {
   std::variant<pid_t, command_exit> start(const record& request, std::vector<descriptor> streams) {
     const auto spec = read_launch(request);
     const auto terminal = spec.has_terminal ? request.text("terminal_name") : "";
-    const auto pause = broker_.begin_command(terminal, request.number("scratch_is_full") != 0);
+    const auto pause = broker_.begin_command(
+        terminal, request.number("scratch_is_full") != 0,
+        {request.text("change_id"), std::string{changes::command_source}, subject_of(spec)});
     refusals_.clear();
     scratch_noted_at_ = {};
     return start_shell(spec, {.descriptors = {streams[0].get(), streams[1].get(), streams[2].get()},
@@ -100,7 +109,7 @@ class warden final : broker_listener {
       for (int status = 0; (child = ::wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
         if (child == shell) exit = exit_of(status, usage);
       }
-      if (exit || child < 0) broker_.catch_up();
+      if (exit || child < 0) broker_.catch_up(child < 0);
       if (exit) {
         shell = 0;
         tell(to_record(*exit).add("others_run", child == 0));
@@ -133,6 +142,12 @@ class warden final : broker_listener {
     tell(record{"listening"}.add("address", address.for_family(AF_INET6)).add("socket", socket));
   }
 
+  void left_unrecorded(const std::vector<std::string>& paths) override {
+    record news{"unrecorded"};
+    for (const auto& each : paths) news.add("path", each);
+    tell(news);
+  }
+
   record_channel& keeper_;
   std::mutex telling_;
   descriptor child_signals_ = heed_only_children();
@@ -160,7 +175,7 @@ void run_warden(record_channel keeper, const confinement& cell, const view& show
       mount_view(shown, *shared);
     }
     drop_privileges();
-    if (shared == nullptr) restrict_to_view(shown);
+    if (shared == nullptr) restrict_to_view(shown, cell);
     warden{keeper, shown, files}.serve();
   } catch (const std::exception& error) {
     keeper.send(record{"failed"}.add("error", error.what()));

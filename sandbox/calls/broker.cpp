@@ -5,7 +5,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <climits>
 #include <csignal>
 #include <system_error>
 
@@ -24,12 +26,13 @@ constexpr int interruption = SIGUSR2;
 constexpr unsigned long set_flags_request = _IOW(SECCOMP_IOC_MAGIC, 4, std::uint64_t);
 constexpr unsigned long wakes_in_step = 1;
 
-watched_calls watched_in(const view& shown) {
+watched_calls watched_in(const view& shown, const broker_files& files) {
   const bool stands_in_for_walls =
       shown.kind == sandbox_kind::landlock || shown.has_reads_checked();
   return {.reads = shown.has_reads_checked(),
           .times_and_owners = stands_in_for_walls,
           .new_sockets = stands_in_for_walls,
+          .cuts = files.changes.has_value(),
           .refuses_system_v = shown.kind == sandbox_kind::landlock};
 }
 
@@ -47,7 +50,7 @@ bool needs_turn(const seccomp_data& call) {
 #endif
   if (call.nr == SYS_openat) return (call.args[2] & O_CREAT) != 0;
   return call.nr != SYS_connect && call.nr != SYS_socket && call.nr != SYS_listen &&
-         call.nr != SYS_truncate;
+         call.nr != SYS_truncate && call.nr != SYS_ftruncate && call.nr != SYS_fallocate;
 }
 
 }  // namespace
@@ -55,13 +58,16 @@ bool needs_turn(const seccomp_data& call) {
 broker_files::broker_files(const confinement& cell, int gate)
     : turn(turn_at_names::open_for(cell)),
       ports(open_file(cell.folder + "/ports", O_RDWR | O_CREAT)),
-      gate(gate) {}
+      gate(gate) {
+  if (cell.changes) changes.emplace(*cell.changes);
+}
 
 broker::broker(const view& shown, const broker_files& files, broker_listener& listener)
-    : watched_(watched_in(shown)),
+    : watched_(watched_in(shown, files)),
       turn_(files.turn.get()),
       listener_(listener),
-      files_(shown, listener),
+      record_(files.changes ? &*files.changes : nullptr, listener),
+      files_(shown, record_, listener),
       sockets_(shown, files.gate, files.ports.get(), files_, listener) {
   struct sigaction interrupts {};
   interrupts.sa_handler = [](int) {};
@@ -77,39 +83,60 @@ void broker::watch_this_thread() {
 }
 
 std::unique_lock<std::mutex> broker::begin_command(const std::string& terminal,
-                                                   bool is_scratch_full) {
+                                                   bool is_scratch_full, changes::heading change) {
   std::unique_lock lock{mutex_};
   files_.begin_command(terminal, is_scratch_full);
+  record_.begin_command(std::move(change));
   return lock;
 }
 
-void broker::catch_up() {
+void broker::catch_up(bool is_over) {
   std::unique_lock lock{mutex_};
-  if (files_.drafts_fd() < 0) return;
+  is_over_ = is_over && record_.has_begun();
+  if (files_.drafts_fd() < 0 && !is_over_) return;
   lock.unlock();
   ::unlink("");  // Only the other thread may change files, and it does that before any call.
 }
 
 void broker::serve() {
   calls_.wait(-1);
-  for (int drafts = -1;;) {
-    std::array sources{pollfd{calls_, POLLIN, 0}, pollfd{drafts, POLLIN, 0}};
-    ::poll(sources.data(), sources.size(), slow_calls_.empty() ? -1 : slow_call_review_ms);
+  for (std::array sources{pollfd{calls_, POLLIN, 0}, pollfd{-1, POLLIN, 0}, pollfd{-1, POLLIN, 0}};
+       ;) {
+    ::poll(sources.data(), sources.size(), patience_ms());
     review_slow_calls();
     seccomp_notif call{};
     const bool has_call =
         sources[0].revents != 0 && ::ioctl(calls_, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0;
     const bool is_own = has_call && std::cmp_equal(call.pid, ::getpid());
-    if (drafts >= 0 || (has_call && !is_own)) {
+    {
       const std::lock_guard lock{mutex_};
-      std::optional<turn_at_names> turn;
-      if (drafts >= 0 || needs_turn(call.data)) turn.emplace(duplicate(turn_));
-      files_.finish_drafts();
-      if (has_call && !is_own) answer(call.id, [&] { return perform(call); });
-      drafts = files_.drafts_fd();
+      attend(has_call && !is_own ? &call : nullptr, sources[2].revents != 0);
+      sources[1].fd = files_.drafts_fd();
+      sources[2].fd = record_.closings_fd();
     }
     if (is_own) answer(call.id, [] { return call_outcome{.is_left_to_kernel = true}; });
   }
+}
+
+void broker::attend(const seccomp_notif* call, bool has_closings) {
+  record_.catch_up(has_closings);
+  {
+    std::optional<turn_at_names> turn;
+    if (files_.drafts_fd() >= 0 || (call != nullptr && needs_turn(call->data)))
+      turn.emplace(duplicate(turn_));
+    files_.finish_drafts();
+    if (call != nullptr) answer(call->id, [&] { return perform(*call); });
+  }
+  if (std::exchange(is_over_, false)) record_.end_command();
+  next_duty_ = record_.next_duty();
+}
+
+int broker::patience_ms() const {
+  const auto until_review = slow_calls_.empty() ? -1 : slow_call_review_ms;
+  if (!next_duty_) return until_review;
+  const auto left = std::chrono::ceil<milliseconds>(*next_duty_ - steady_clock::now()).count();
+  return static_cast<int>(
+      std::clamp<std::int64_t>(left, 0, until_review < 0 ? INT_MAX : until_review));
 }
 
 call_outcome broker::perform(const seccomp_notif& call) try {

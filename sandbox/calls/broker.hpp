@@ -3,8 +3,8 @@
 /// Takes the system calls that the filter has stopped, and makes them itself.
 ///
 /// To look at a call and let it go on would be no wall, since another thread could change its path
-/// in between. The broker works on its own copy. It is inside the same walls as the command, so a
-/// fault here reaches no further than the roots.
+/// in between. The broker works on its own copy. It is inside the same walls as the command,
+/// and follows a command's paths only there.
 
 #include <atomic>
 #include <list>
@@ -23,6 +23,7 @@ struct broker_files {
   descriptor turn;
   descriptor ports;
   int gate;
+  std::optional<changes::store> changes;
 };
 
 class broker {
@@ -37,9 +38,10 @@ class broker {
 
   /// No call is served while the result is held, so the umask and the folder are this thread's.
   [[nodiscard]] std::unique_lock<std::mutex> begin_command(const std::string& terminal,
-                                                           bool is_scratch_full);
-  /// Finishes what the command has left to be done.
-  void catch_up();
+                                                           bool is_scratch_full,
+                                                           changes::heading change);
+  /// Finishes what the command has left to be done. Once it is over, that includes its change.
+  void catch_up(bool is_over);
 
  private:
   struct slow_call {
@@ -49,6 +51,9 @@ class broker {
   };
 
   void serve();
+  /// `call` is null if something else has woken us.
+  void attend(const seccomp_notif* call, bool has_closings);
+  int patience_ms() const;
   call_outcome perform(const seccomp_notif& call);
   void answer(std::uint64_t id, const std::function<call_outcome()>& work);
   void begin_slow(std::uint64_t id, std::function<call_outcome()> work);
@@ -57,10 +62,13 @@ class broker {
   const watched_calls watched_;
   const int turn_;
   broker_listener& listener_;
-  std::mutex mutex_;  // For the next two.
+  std::mutex mutex_;  // For the next four.
+  bool is_over_ = false;
+  command_record record_;
   file_calls files_;
   socket_calls sockets_;
   std::list<slow_call> slow_calls_;
+  std::optional<steady_clock::time_point> next_duty_;
   std::atomic<int> calls_ = -1;
 };
 

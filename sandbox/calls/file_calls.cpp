@@ -14,6 +14,17 @@
 #include "sandbox/calls/filter.hpp"
 
 namespace bulkhead::os {
+namespace {
+
+using changes::intent;
+
+std::uint64_t mount_of(const descriptor& folder) {
+  struct statx status {};
+  ::statx(folder.get(), "", AT_EMPTY_PATH, STATX_MNT_ID, &status);
+  return status.stx_mnt_id;
+}
+
+}  // namespace
 
 call_outcome file_calls::perform(const caller& from, int call) {
   const auto in = [&](std::size_t index) { return path_argument{from.number(index), index + 1}; };
@@ -33,6 +44,9 @@ call_outcome file_calls::perform(const caller& from, int call) {
     case SYS_renameat2: rename(from, in(0), in(2), static_cast<unsigned>(from.number(4))); break;
     case SYS_unlinkat: remove(from, in(0), from.number(2)); break;
     case SYS_truncate: truncate(from); break;
+    // The descriptor was allowed when it was opened, so these are only recorded.
+    case SYS_ftruncate:
+    case SYS_fallocate: record_.about_to_cut(from); return {.is_left_to_kernel = true};
     case SYS_fchmod: change_mode(from.locate(from.number(0)), mode(1)); break;
     case SYS_fchmodat: change_mode(locate(from, in(0), 0), mode(2)); break;
     case fchmodat2_call: change_mode(locate(from, in(0), from.number(3)), mode(2)); break;
@@ -86,6 +100,7 @@ void file_calls::make_node(const caller& from, path_argument at, mode_t mode) {
   } catch (const refused_change& refusal) {
     if (!S_ISDIR(mode) || !is_checkout(from, refusal)) throw;
   }
+  const auto watch = record_.about_to(S_ISDIR(mode) ? intent::make_folder : intent::make, node);
   const callers_umask theirs{from};
   checked(S_ISDIR(mode) ? ::mkdirat(node.folder.get(), node.name.c_str(), mode & ALLPERMS)
                         : ::mknodat(node.folder.get(), node.name.c_str(), without_set_id(mode), 0),
@@ -103,6 +118,7 @@ void file_calls::make_symlink(const caller& from, const std::string& target, pat
   const auto made = locate_new(from, at);
   if (made.ends_in_slash) fail_call(ENOENT);
   guard_.allow_making_link(made.path);
+  const auto watch = record_.about_to(intent::make, made);
   checked(::symlinkat(target.c_str(), made.folder.get(), made.name.c_str()), "symlink");
 }
 
@@ -110,7 +126,7 @@ void file_calls::link(const caller& from, path_argument source, path_argument ta
   const auto file = locate(
       from, source,
       (flags & AT_EMPTY_PATH) | ((flags & AT_SYMLINK_FOLLOW) != 0 ? 0 : AT_SYMLINK_NOFOLLOW));
-  file.existing();
+  require_own_name(file.existing());
   const auto made = locate_new(from, target);
   // The new name could be written. Across file systems, callers make a copy instead.
   if (!file.has_no_name() && !is_own_shared(file, false)) {
@@ -120,6 +136,8 @@ void file_calls::link(const caller& from, path_argument source, path_argument ta
   if (!is_own_shared(made, true))
     S_ISLNK(file.status.st_mode) ? guard_.allow_making_link(made.path)
                                  : guard_.allow_writing(made.path);
+  const auto old_name = record_.about_to(intent::mark, file);
+  const auto new_name = record_.about_to(intent::make, made);
   checked(::linkat(AT_FDCWD, path_of(file.entry.get()).c_str(), made.folder.get(),
                    made.name.c_str(), AT_SYMLINK_FOLLOW),
           "link");
@@ -136,13 +154,25 @@ void file_calls::rename(const caller& from, path_argument source, path_argument 
   if ((flags & RENAME_EXCHANGE) != 0) {
     guard_.allow_moving(next.existing().path, old.path);
   } else if (guard_.is_git_settings(next.path)) {
-    return guard_.replace_git_settings(old.path, next.path);
+    return replace_git_settings(old.path, next.path);
   }
   if (!is_own_shared(old, false) || !is_own_shared(next, !next.entry))
     guard_.allow_moving(old.path, next.path);
+  // The kernel would say the same, but only after all of it had been kept.
+  if (mount_of(old.folder) != mount_of(next.folder)) fail_call(EXDEV);
+  const bool exchanges = (flags & RENAME_EXCHANGE) != 0;
+  const auto watch =
+      exchanges ? command_record::watch{} : record_.about_to_move(old.path, next.path);
   checked(
       ::renameat2(old.folder.get(), old.name.c_str(), next.folder.get(), next.name.c_str(), flags),
       "rename");
+  if (exchanges) record_.note_exchange(old.path, next.path);
+}
+
+void file_calls::replace_git_settings(const std::string& draft, const std::string& path) {
+  const auto old_settings = record_.about_to(intent::remove, path);
+  const auto its_draft = record_.about_to(intent::remove, draft);
+  guard_.replace_git_settings(draft, path);
 }
 
 void file_calls::remove(const caller& from, path_argument at, int flags) {
@@ -162,14 +192,16 @@ void file_calls::remove(const caller& from, path_argument at, int flags) {
       if (from.is_git()) throw;  // It removes a file in order to write it anew, which it could not.
     }
   }
+  const auto watch = record_.about_to(intent::remove, entry);
   checked(::unlinkat(entry.folder.get(), entry.name.c_str(), flags), "unlink");
   own_shared_.erase(entry.path);
 }
 
 void file_calls::truncate(const caller& from) {
   const auto file = locate(from, {AT_FDCWD, 0}, final_link::follow);
-  if (!file.existing().has_no_name() && !is_own_shared(file, false))
-    guard_.allow_writing(file.path);
+  require_own_name(file.existing());
+  if (!file.has_no_name() && !is_own_shared(file, false)) guard_.allow_writing(file.path);
+  const auto watch = record_.about_to(intent::rewrite, file);
   checked(::truncate(path_of(file.entry.get()).c_str(), static_cast<off_t>(from.argument(1))),
           "truncate");
 }
@@ -178,6 +210,7 @@ void file_calls::change_mode(const located_path& file, mode_t mode) {
   const auto path = markable(file);
   if (S_ISLNK(file.status.st_mode)) fail_call(EOPNOTSUPP);
   const auto allowed = S_ISDIR(file.status.st_mode) ? mode : without_set_id(mode);
+  const auto watch = record_.about_to(intent::mark, file);
   checked(::chmod(path.c_str(), allowed), "chmod");
   if (allowed != mode) listener_.refused({file.path, refused_change::cause::set_user_id});
 }
@@ -185,6 +218,7 @@ void file_calls::change_mode(const located_path& file, mode_t mode) {
 void file_calls::change_attribute(const caller& from, const located_path& file, bool removes) {
   const auto path = markable(file);
   const auto name = from.text(1);
+  const auto watch = record_.about_to(intent::mark, file);  // An access list sets the mode.
   if (removes) return void(checked(::removexattr(path.c_str(), name.c_str()), "removexattr"));
   if (from.argument(3) > XATTR_SIZE_MAX) fail_call(E2BIG);
   const auto value = from.bytes(2, from.argument(3));
@@ -224,7 +258,15 @@ located_path file_calls::locate_new(const caller& from, path_argument at) const 
   return entry;
 }
 
+void file_calls::require_own_name(const located_path& file) {
+  if (file.has_no_name() || !file.path.ends_with(" (deleted)")) return;
+  struct stat named {};
+  if (::lstat(file.path.c_str(), &named) != 0 || named.st_ino != file.status.st_ino)
+    fail_call(EACCES);
+}
+
 std::string file_calls::markable(const located_path& file) {
+  require_own_name(file.existing());
   const bool is_terminal =
       shown_.kind == sandbox_kind::namespaces && is_within(file.path, "/dev/pts");
   if (!file.existing().has_no_name() && !is_terminal && !is_own_shared(file, false))

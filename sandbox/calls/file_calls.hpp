@@ -6,26 +6,17 @@
 #include <set>
 
 #include "sandbox/calls/caller.hpp"
+#include "sandbox/calls/command_record.hpp"
 #include "sandbox/calls/outcome.hpp"
 #include "sandbox/guard.hpp"
 #include "sandbox/view.hpp"
 
 namespace bulkhead::os {
 
-/// What the keeper is told.
-struct broker_listener {
-  virtual void refused(const refused_change& refusal) = 0;
-  virtual void wrote_scratch() = 0;
-  virtual void listened(const endpoint& address, ino_t socket) = 0;
-
- protected:
-  ~broker_listener() = default;
-};
-
 class file_calls {
  public:
-  file_calls(const view& shown, broker_listener& listener)
-      : shown_(shown), guard_(shown.access, shown.home), listener_(listener) {}
+  file_calls(const view& shown, command_record& record, broker_listener& listener)
+      : shown_(shown), guard_(shown.access, shown.home), record_(record), listener_(listener) {}
 
   /// `terminal` is the command's own, or empty.
   void begin_command(const std::string& terminal, bool is_scratch_full);
@@ -50,6 +41,7 @@ class file_calls {
   call_outcome open_existing(const caller& from, located_path file, int flags);
   descriptor create(const caller& from, const located_path& file, int flags, mode_t mode);
   descriptor begin_draft(const located_path& file, int flags, mode_t mode);
+  void replace_git_settings(const std::string& draft, const std::string& path);
   void make_node(const caller& from, path_argument at, mode_t mode);
   void make_symlink(const caller& from, const std::string& target, path_argument at);
   void link(const caller& from, path_argument source, path_argument target, int flags);
@@ -67,12 +59,15 @@ class file_calls {
   /// By the `AT_` flags.
   located_path locate(const caller& from, path_argument at, int flags) const;
   located_path locate_new(const caller& from, path_argument at) const;
+  /// A deleted file may now be a kept copy, which a descriptor of the command's still leads to.
+  static void require_own_name(const located_path& file);
   std::string markable(const located_path& file);
   bool is_own_shared(const located_path& file, bool is_new);
   void note_growth(const std::string& path);
 
   const view& shown_;
   guard guard_;
+  command_record& record_;
   broker_listener& listener_;
   bool is_scratch_full_ = false;
   std::set<std::string> own_shared_;

@@ -1,6 +1,7 @@
 #include "sandbox/calls/filter.hpp"
 
 #include <linux/audit.h>
+#include <linux/falloc.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/ioctl.h>
@@ -97,6 +98,10 @@ void watch_files(program& filter, const watched_calls& watched) {
              SYS_fsetxattr, SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr, SYS_bind},
             ask);
   if (watched.times_and_owners) filter.on({SYS_utimensat, SYS_fchown, SYS_fchownat}, ask);
+  if (watched.cuts) {
+    filter.on({SYS_ftruncate}, ask);
+    filter.on(SYS_fallocate, 1, BPF_JSET, ~std::uint32_t{FALLOC_FL_KEEP_SIZE}, ask);
+  }
 #ifdef SYS_renameat
   filter.on({SYS_renameat}, ask);
 #endif

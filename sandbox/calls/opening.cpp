@@ -19,6 +19,7 @@ namespace bulkhead::os {
 namespace {
 
 using cause = refused_change::cause;
+using changes::intent;
 
 /// Only about the way to a file, which has been found by the time that it is opened.
 constexpr int finding_flags = O_CREAT | O_EXCL | O_NOFOLLOW;
@@ -98,8 +99,16 @@ call_outcome file_calls::open_existing(const caller& from, located_path file, in
     if (file.name.ends_with("id_map") || file.name == "setgroups")
       return {from.open_in_own_user_namespace(file, flags)};
   } else {
+    require_own_name(file);
     guard_.allow_writing(file.path);
     note_growth(file.path);
+    if (S_ISREG(mode)) {
+      const bool appends = (flags & (O_APPEND | O_TRUNC)) == O_APPEND;
+      auto watch = record_.about_to(appends ? intent::append : intent::rewrite, file);
+      auto opened = reopen(file.entry.get(), flags);
+      watch.until_closed();
+      return {std::move(opened)};
+    }
   }
   if (S_ISFIFO(mode) && (flags & O_NONBLOCK) == 0 && file.path.starts_with('/')) {
     return {.slow_part = [entry = std::make_shared<descriptor>(std::move(file.entry)), flags] {
@@ -126,9 +135,12 @@ descriptor file_calls::create(const caller& from, const located_path& file, int 
     listener_.refused({refusal.path, cause::left_out_of_checkout, refusal.detail});
     return memory_file();
   }
-  return descriptor{
+  auto watch = record_.about_to(intent::rewrite, file);
+  descriptor made{
       checked(::openat(file.folder.get(), file.name.c_str(), flags | O_NOFOLLOW | O_CLOEXEC, mode),
               "open")};
+  if ((flags & O_ACCMODE) != O_RDONLY) watch.until_closed();
+  return made;
 }
 
 /// A failure would end git's whole checkout, so such a file is dropped instead. Git still has it
@@ -157,6 +169,7 @@ descriptor file_calls::begin_draft(const located_path& file, int flags, mode_t m
   drafts_[checked(::inotify_add_watch(closings_.get(), path_of(draft.get()).c_str(),
                                       IN_CLOSE_WRITE | IN_ONESHOT),
                   "inotify")] = file.path;
+  const auto watch = record_.about_to(intent::make, file);
   // It is empty until then. A program that has closed it may look for it before we are done.
   const descriptor empty{
       ::openat(file.folder.get(), file.name.c_str(), O_CREAT | O_EXCL | O_CLOEXEC, mode)};
@@ -172,6 +185,7 @@ void file_calls::finish_drafts() {
     const std::string folder{folder_of(path)};
     if (real_path(folder) != folder) continue;  // The command has moved it since.
     try {
+      const auto watch = record_.about_to(intent::remove, path);
       guard_.replace_git_settings(path + draft_suffix, path);
     } catch (const refused_change& refusal) {
       ::unlink((path + draft_suffix).c_str());

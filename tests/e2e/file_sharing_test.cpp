@@ -9,10 +9,10 @@
 #include <csignal>
 #include <thread>
 
+#include "base/draft.hpp"
+#include "base/lease.hpp"
 #include "support/catch.hpp"
 #include "support/pages.hpp"
-#include "tools/files/disk/draft.hpp"
-#include "tools/files/disk/lease.hpp"
 #include "tools/files/disk/roots.hpp"
 
 using namespace bulkhead;

@@ -3,7 +3,7 @@
 
 #include "base/failure.hpp"
 #include "tests/fuzz/input.hpp"
-#include "tools/files/walk/path_pattern.hpp"
+#include "tools/files/walk/file_glob.hpp"
 
 using namespace bulkhead;
 

@@ -1,8 +1,8 @@
 #include "tools/jobs/logs/log_scan.hpp"
 
+#include "base/lines.hpp"
 #include "support/property.hpp"
 #include "support/scratch.hpp"
-#include "tools/files/text/lines.hpp"
 #include "tools/jobs/logs/echo.hpp"
 
 using namespace bulkhead;

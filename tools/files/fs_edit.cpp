@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
 #include "base/utf8.hpp"
+#include "tools/changes/change_view.hpp"
+#include "tools/changes/file_change.hpp"
+#include "tools/files/disk/recording.hpp"
 #include "tools/files/file_writing.hpp"
 #include "tools/files/text/diff.hpp"
 #include "tools/files/text/redacted_text.hpp"
@@ -48,9 +51,10 @@ files::edited_text edited(const files::redacted_text& before, const std::vector<
   throw failure{failed.kind, std::move(message)};
 }
 
-tool_result run(const arguments& given, const files::allowance& left, const workspace& place) {
+tool_result run(const arguments& given, const files::allowance& left, const workspace& place,
+                changes::recorder* recorder) {
   const auto edits = edits_from(given);
-  const auto file = place.roots.locate_writable(*given.text("path"));
+  const auto file = os::recorded_by(recorder, place.roots.locate_writable(*given.text("path")));
   const auto update = begin_update(file, os::parents::must_exist, left, place);
   require_version(given, file, update.before());
   file.status();  // Throws if there is no such file.
@@ -114,8 +118,8 @@ tool fs_edit(const workspace& place) {
                          {"dry_run", value_kind::flag, "Only show the diff."},
                          encoding_parameter("As in fs_read."),
                          expect_version_parameter()},
-          .result_fields = fields,
-          .plan = plan_file_work(place, run)};
+          .result_fields = with_changes(fields),
+          .plan = plan_file_change(place, "fs_edit", run)};
 }
 
 }  // namespace bulkhead

@@ -1,4 +1,7 @@
 #include "base/utf8.hpp"
+#include "tools/changes/change_view.hpp"
+#include "tools/changes/file_change.hpp"
+#include "tools/files/disk/recording.hpp"
 #include "tools/files/file_request.hpp"
 #include "tools/files/file_view.hpp"
 #include "tools/tool_list.hpp"
@@ -6,8 +9,10 @@
 namespace bulkhead {
 namespace {
 
-tool_result run(const arguments& given, const files::allowance& /*left*/, const workspace& place) {
-  const auto folder = place.roots.locate_writable(*given.text("path"), os::entry_kind::folder);
+tool_result run(const arguments& given, const files::allowance& /*left*/, const workspace& place,
+                changes::recorder* recorder) {
+  const auto folder = os::recorded_by(
+      recorder, place.roots.locate_writable(*given.text("path"), os::entry_kind::folder));
   if (const auto status = folder.root.status(folder.path); status && !S_ISDIR(status->st_mode)) {
     throw failure{error_class::conflict,
                   in_quotes(folder.shown()) + " exists, and is not a folder."};
@@ -24,8 +29,8 @@ tool fs_mkdir(const workspace& place) {
           .description = "Make a folder and any missing above it. One that exists is no error.",
           .hints = {.idempotent = true},
           .parameters = {path_parameter()},
-          .result_fields = entry_schema_fields(),
-          .plan = plan_file_work(place, run)};
+          .result_fields = with_changes(entry_schema_fields()),
+          .plan = plan_file_change(place, "fs_mkdir", run)};
 }
 
 }  // namespace bulkhead

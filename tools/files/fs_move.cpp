@@ -1,5 +1,8 @@
 #include "base/utf8.hpp"
+#include "tools/changes/change_view.hpp"
+#include "tools/changes/file_change.hpp"
 #include "tools/files/disk/move.hpp"
+#include "tools/files/disk/recording.hpp"
 #include "tools/files/file_request.hpp"
 #include "tools/files/file_view.hpp"
 #include "tools/tool_list.hpp"
@@ -7,9 +10,11 @@
 namespace bulkhead {
 namespace {
 
-tool_result run(const arguments& given, const files::allowance& left, const workspace& place) {
+tool_result run(const arguments& given, const files::allowance& left, const workspace& place,
+                changes::recorder* recorder) {
   const auto written_to = *given.text("to");
-  const auto [from, to] = place.roots.locate_move(*given.text("path"), written_to);
+  auto [from, to] = place.roots.locate_move(*given.text("path"), written_to);
+  to.root.recorder = recorder;
   const bool is_folder = S_ISDIR(from.status().st_mode);
   if (written_to.ends_with('/') && !is_folder) {
     throw failure{error_class::invalid_argument,
@@ -45,8 +50,8 @@ tool fs_move(const workspace& place) {
               "Move or rename a file, folder or link. Never overwrites. Creates missing folders.",
           .hints = {.destructive = true},
           .parameters = {path_parameter(), path_parameter("The whole new path.", true, "to")},
-          .result_fields = entry_schema_fields(),
-          .plan = plan_file_work(place, run)};
+          .result_fields = with_changes(entry_schema_fields()),
+          .plan = plan_file_change(place, "fs_move", run)};
 }
 
 }  // namespace bulkhead

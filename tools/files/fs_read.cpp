@@ -1,8 +1,8 @@
+#include "base/lines.hpp"
 #include "base/utf8.hpp"
 #include "tools/files/file_request.hpp"
 #include "tools/files/file_view.hpp"
 #include "tools/files/picture/picture.hpp"
-#include "tools/files/text/lines.hpp"
 #include "tools/files/text/text_file.hpp"
 #include "tools/tool_list.hpp"
 

@@ -1,19 +1,23 @@
 #include <fmt/core.h>
 
 #include "base/utf8.hpp"
+#include "tools/changes/change_view.hpp"
+#include "tools/changes/file_change.hpp"
+#include "tools/files/disk/recording.hpp"
 #include "tools/files/file_writing.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
 namespace {
 
-tool_result run(const arguments& given, const files::allowance& left, const workspace& place) {
+tool_result run(const arguments& given, const files::allowance& left, const workspace& place,
+                changes::recorder* recorder) {
   const auto written = *given.text("path");
   if (written.ends_with('/')) {
     throw failure{error_class::invalid_argument,
                   "`path` ends in a slash, so it names a folder. fs_mkdir makes one."};
   }
-  const auto file = place.roots.locate_writable(written);
+  const auto file = os::recorded_by(recorder, place.roots.locate_writable(written));
   const auto mode = given.text("mode").value_or("overwrite");
   const auto update = begin_update(file, os::parents::create, left, place);
   require_version(given, file, update.before());
@@ -48,8 +52,8 @@ tool fs_write(const workspace& place) {
                           .choices = {"overwrite", "create", "append"}},
                          encoding_parameter("As in fs_read."),
                          expect_version_parameter()},
-          .result_fields = written_schema_fields(),
-          .plan = plan_file_work(place, run)};
+          .result_fields = with_changes(written_schema_fields()),
+          .plan = plan_file_change(place, "fs_write", run)};
 }
 
 }  // namespace bulkhead

@@ -1,3 +1,4 @@
+#include "tools/changes/change_view.hpp"
 #include "tools/jobs/job_request.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/tool_list.hpp"
@@ -21,11 +22,12 @@ tool job_cancel(const workspace& place) {
               "they are gone. Its output stays readable.",
           .hints = {.destructive = true, .idempotent = true},
           .parameters = {job_id_parameter()},
-          .result_fields = job_schema_fields(place),
-          .plan = [](const arguments& given) {
-            const auto run = [id = *given.text("job_id")](call& self) {
-              self.await_job(id, cancelling(),
-                             [&self](const job& now) { self.finish(present(now)); });
+          .result_fields = with_changes(job_schema_fields(place)),
+          .plan = [&place](const arguments& given) {
+            const auto run = [id = *given.text("job_id"), &place](call& self) {
+              self.await_job(id, cancelling(), [&self, &place](const job& now) {
+                finish_with_changes(self, now, place, present(now));
+              });
             };
             return call_plan{.needs_slot = false, .time_limit = cancelling().patience, .run = run};
           }};

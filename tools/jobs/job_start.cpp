@@ -2,6 +2,7 @@
 
 #include "base/names.hpp"
 #include "sandbox/network/host_list.hpp"
+#include "tools/changes/change_view.hpp"
 #include "tools/jobs/job_request.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/jobs/logs/tail.hpp"
@@ -101,7 +102,7 @@ void await_line(call& self, const shared_request& asked, const job& started,
       logs::add_output(result, page);
       if (page.structured["matched"] == false) asked->written_until.explain_miss(result);
       asked->shown->advance(now, 0, page.structured["next_offset"]);
-      self.finish(std::move(result));
+      finish_with_changes(self, now, place, std::move(result));
     });
   };
   logs::follow(self, place, started, logs::a_match(0, {logs::long_tail_bytes}, asked->until),
@@ -115,7 +116,11 @@ void await_start(call& self, const shared_request& asked, const job& stored,
   if (stored.placement) under_way.is_open_ended = under_way.follows_effect = true;
   self.await_job(stored.id, under_way, [asked, &self, &place](const job& started) {
     if (asked->until) return await_line(self, asked, started, place);
-    if (asked->wait.count() == 0) return self.finish(present(started, *asked, place));
+    if (asked->wait.count() == 0) {
+      auto result = present(started, *asked, place);
+      if (!started.has_ended()) return self.finish(std::move(result));
+      return finish_with_changes(self, started, place, std::move(result));
+    }
     self.await_job(
         started.id, {.until = &job::has_ended, .patience = asked->wait, .follows_effect = true},
         [asked, &self, &place](const job& now) {
@@ -166,7 +171,7 @@ std::vector<parameter> parameters_for(const workspace& place) {
 }
 
 json result_fields(const workspace& place) {
-  auto fields = job_schema_fields(place);
+  auto fields = with_changes(job_schema_fields(place));
   fields.update(logs::output_schema_fields());
   return fields;
 }

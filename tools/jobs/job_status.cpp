@@ -1,3 +1,4 @@
+#include "tools/changes/change_view.hpp"
 #include "tools/jobs/job_request.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/jobs/logs/log_page.hpp"
@@ -7,7 +8,7 @@
 namespace bulkhead {
 
 tool job_status(const workspace& place, const logs::shared_bookmarks& shown) {
-  auto fields = job_schema_fields(place);
+  auto fields = with_changes(job_schema_fields(place));
   fields.update(logs::output_schema_fields());
   return {.name = "job_status",
           .title = "Check or await a job",
@@ -22,7 +23,8 @@ tool job_status(const workspace& place, const logs::shared_bookmarks& shown) {
             const auto run = [id = *given.text("job_id"), wait, shown, &place](call& self) {
               self.await_job(id, {.until = &job::has_ended, .patience = wait},
                              [wait, shown, &self, &place](const job& now) {
-                               if (wait.count() == 0) return self.finish(job_result(now));
+                               if (wait.count() == 0)
+                                 return finish_with_changes(self, now, place, job_result(now));
                                logs::finish_with_tail(self, job_result(now), now, place, shown);
                              });
             };

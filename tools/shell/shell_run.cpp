@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/output_view.hpp"
+#include "tools/changes/change_view.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/shell/command_request.hpp"
 #include "tools/shell/host_question.hpp"
@@ -26,6 +27,7 @@ struct outcome {
   std::uint64_t refused_bytes = 0;             // Of its log, by the disk.
   std::shared_ptr<os::attached_command> kept;  // Set if it is ready to become a job.
   std::optional<or_failure<job>> as_job;       // Set if it had to become one.
+  std::optional<changes::change_view> change;
 
   bool truncated() const { return out.omitted_bytes + err.omitted_bytes > 0; }
   bool must_become_job() const { return !exit || exit->processes_left > 0 || truncated(); }
@@ -66,6 +68,7 @@ running_command start_command(const request& asked, const workspace& place, bool
 }
 
 std::variant<outcome, interruption> await_command(const request& asked, running_command running,
+                                                  const workspace& place,
                                                   const std::stop_token& stop) {
   auto& [command, start] = running;
   const auto news = command->wait(stop);
@@ -85,6 +88,8 @@ std::variant<outcome, interruption> await_command(const request& asked, running_
               .stdout_bytes = report.out.total_bytes,
               .stderr_bytes = report.err.total_bytes,
               .duration = elapsed_since(start)};
+  if (asked.record.is_sandboxed)
+    ran.change = change_of(asked.record.id, ran.exit ? ran.exit->seen : sandbox_notes{}, place);
   if (!ran.must_become_job()) {
     command->finish();
     return ran;
@@ -142,7 +147,7 @@ void add_job(tool_result& result, const outcome& ran) {
   result.error = std::move(cause);
 }
 
-tool_result present(const outcome& ran) {
+tool_result present(const outcome& ran, const workspace& place) {
   tool_result result{.text = ending_in_newline(ran.out.text),
                      .structured = {{"stdout", ran.out.text},
                                     {"stderr", ran.err.text},
@@ -180,14 +185,15 @@ tool_result present(const outcome& ran) {
   const auto* record = ran.as_job ? std::get_if<job>(&*ran.as_job) : nullptr;
   if (record != nullptr || ran.exit)
     add_seen(result, record != nullptr ? record->seen : ran.exit->seen);
+  add_changes(result, ran.change, place);
   return result;
 }
 
 using shared_request = std::shared_ptr<const request>;
 
-void conclude(call& self, const shared_request& asked, outcome ran) {
-  if (!ran.kept) return self.finish(present(ran));
-  self.adopt_job(asked->record, [&self, ran](or_failure<job> adopted) mutable {
+void conclude(call& self, const shared_request& asked, outcome ran, const workspace& place) {
+  if (!ran.kept) return self.finish(present(ran, place));
+  self.adopt_job(asked->record, [&self, ran, &place](or_failure<job> adopted) mutable {
     const auto* refused = std::get_if<failure>(&adopted);
     if (refused == nullptr) {
       ran.kept->release();
@@ -195,7 +201,7 @@ void conclude(call& self, const shared_request& asked, outcome ran) {
       ran.kept->discard();
     }
     ran.as_job = std::move(adopted);
-    self.finish(present(ran));
+    self.finish(present(ran, place));
   });
 }
 
@@ -204,10 +210,11 @@ void run(call& self, const shared_request& asked, const workspace& place,
   self.offload(
       [asked, running, may_ask = self.can_ask_user(), &place](const auto& stop) {
         return await_command(*asked, running ? *running : start_command(*asked, place, may_ask),
-                             stop);
+                             place, stop);
       },
       [asked, &self, &place](std::variant<outcome, interruption> news) {
-        if (auto* ran = std::get_if<outcome>(&news)) return conclude(self, asked, std::move(*ran));
+        if (auto* ran = std::get_if<outcome>(&news))
+          return conclude(self, asked, std::move(*ran), place);
         const auto& [going_on, label] = std::get<interruption>(news);
         self.ask_user(question_about_host(label, place));
         run(self, asked, place, going_on);
@@ -245,19 +252,19 @@ tool shell_run(const workspace& place, leave from_client) {
                                        shell.max_output_bytes),
             .minimum = 1},
            {"raw", value_kind::flag, "Keep colour codes and redrawn lines."}}),
-      .result_fields = with_seen(schema::fields({{"exit_code", "integer"},
-                                                 {"signal", "string"},
-                                                 {"stdout", "string"},
-                                                 {"stderr", "string"},
-                                                 {"stdout_bytes", "integer"},
-                                                 {"stderr_bytes", "integer"},
-                                                 {"truncated", "boolean"},
-                                                 {"overwritten_bytes", "integer"},
-                                                 {"duration_ms", "integer"},
-                                                 {"job_id", "string"},
-                                                 {"state", "string"},
-                                                 {"limit", "string"},
-                                                 {"processes_left", "integer"}})),
+      .result_fields = with_changes(with_seen(schema::fields({{"exit_code", "integer"},
+                                                              {"signal", "string"},
+                                                              {"stdout", "string"},
+                                                              {"stderr", "string"},
+                                                              {"stdout_bytes", "integer"},
+                                                              {"stderr_bytes", "integer"},
+                                                              {"truncated", "boolean"},
+                                                              {"overwritten_bytes", "integer"},
+                                                              {"duration_ms", "integer"},
+                                                              {"job_id", "string"},
+                                                              {"state", "string"},
+                                                              {"limit", "string"},
+                                                              {"processes_left", "integer"}}))),
       .may_ask = true,
       .plan = [&place, from_client](const arguments& given) {
         const auto asked = std::make_shared<const request>(read_request(given, place, from_client));

@@ -6,10 +6,10 @@
 #include <filesystem>
 
 #include "base/descriptor.hpp"
+#include "base/lines.hpp"
 #include "base/path.hpp"
 #include "base/utf8.hpp"
 #include "features/video/program/steps.hpp"
-#include "tools/files/text/lines.hpp"
 
 namespace bulkhead::video {
 namespace {

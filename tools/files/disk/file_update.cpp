@@ -6,10 +6,11 @@
 
 #include <array>
 
+#include "base/draft.hpp"
 #include "base/failure.hpp"
+#include "base/lease.hpp"
 #include "base/utf8.hpp"
-#include "tools/files/disk/draft.hpp"
-#include "tools/files/disk/lease.hpp"
+#include "tools/files/disk/recording.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -102,14 +103,17 @@ file_update::file_update(const rooted_path& file, parents missing, patience call
 }
 
 struct stat file_update::replace(std::string_view bytes) const {
+  const auto watch = about_to(changes::intent::rewrite, file_.root, file_.path);
   return before_ ? change(std::nullopt, bytes) : create(bytes);
 }
 
 struct stat file_update::revise(std::string_view old, std::string_view bytes) const {
+  const auto watch = about_to(changes::intent::rewrite, file_.root, file_.path);
   return before_ ? change(old, bytes) : create(bytes);
 }
 
 struct stat file_update::append(std::string_view bytes) const {
+  const auto watch = about_to(changes::intent::append, file_.root, file_.path);
   if (!before_) return create(bytes);
   const auto file = file_.root.open(file_.path, O_WRONLY | O_APPEND | never_waiting);
   const auto start = status_of(file.get());

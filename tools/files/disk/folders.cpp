@@ -8,6 +8,7 @@
 
 #include "base/failure.hpp"
 #include "base/utf8.hpp"
+#include "tools/files/disk/recording.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -49,6 +50,7 @@ descriptor working_folder::open(const std::string& path) {
   if (errno != ENOENT || path.empty() || missing_ == parents::must_exist)
     throw_errno(within.shown(path));
   const auto parent = open(std::string{folder_of(path)});
+  const auto watch = about_to(changes::intent::make_folder, within, path);
   if (::mkdirat(parent.get(), std::string{name_in_folder(path)}.c_str(), 0777) == 0) {
     made_.paths.push_back(path);
   } else if (errno != EEXIST) {
@@ -65,6 +67,7 @@ working_folder::made_folders::~made_folders() {
     const auto folder = within.try_open(path, folder_flags);
     // Whoever has the lock is about to put something there.
     if (folder && ::flock(folder.get(), LOCK_EX | LOCK_NB) != 0) return;
+    const auto watch = about_to(changes::intent::remove, within, path);
     if (::unlinkat(parent.get(), std::string{name_in_folder(path)}.c_str(), AT_REMOVEDIR) != 0)
       return;
   }

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/openat2.h>
-#include <sys/sendfile.h>
 #include <unistd.h>
 
 #include <array>
@@ -12,11 +11,13 @@
 #include <filesystem>
 #include <map>
 
+#include "base/draft.hpp"
 #include "base/failure.hpp"
+#include "base/file_copy.hpp"
+#include "base/lease.hpp"
 #include "base/utf8.hpp"
-#include "tools/files/disk/draft.hpp"
 #include "tools/files/disk/file_update.hpp"
-#include "tools/files/disk/lease.hpp"
+#include "tools/files/disk/recording.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -173,25 +174,12 @@ class transfer {
     if (S_ISREG(status.st_mode)) {
       if (lease{original.get(), lease::against::writers, milliseconds{100}}.was_refused())
         throw in_use(path);
-      copy_contents(original.get(), made, status.st_size, shown);
+      append_copy(original.get(), 0, static_cast<std::uint64_t>(status.st_size), made, shown,
+                  [this] { require_time(); });
     }
     copy_metadata(original.get(), status, made, shown);
     const std::array times{status.st_atim, status.st_mtim};
     ::futimens(made, times.data());
-  }
-
-  /// Holes stay holes.
-  void copy_contents(int from, int to, off_t size, const std::string& shown) const {
-    constexpr off_t step = off_t{8} << 20;
-    for (off_t at = 0; at < size;) {
-      require_time();
-      at = ::lseek(from, at, SEEK_DATA);
-      if (at < 0 && errno == ENXIO) break;
-      checked(::lseek(to, checked(at, shown), SEEK_SET), shown);
-      const auto run = std::min(checked(::lseek(from, at, SEEK_HOLE), shown) - at, step);
-      if (checked(::sendfile(to, from, &at, static_cast<std::size_t>(run)), shown) == 0) break;
-    }
-    checked(::ftruncate(to, size), shown);
   }
 
   void require_unchanged() const {
@@ -262,6 +250,7 @@ void move_entry(const rooted_path& from, const rooted_path& to, const patience& 
 
   const tree old_place{source.get(), std::string{name_in_folder(from.path)}, from};
   const tree new_place{target.get(), std::string{name_in_folder(to.path)}, to};
+  const auto watch = about_to_move(from, to);
   if (::renameat2(old_place.folder, old_place.name.c_str(), new_place.folder,
                   new_place.name.c_str(), RENAME_NOREPLACE) == 0) {
     checked(::fsync(target.get()), to.shown());

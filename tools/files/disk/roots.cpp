@@ -9,9 +9,9 @@
 #include <filesystem>
 
 #include "base/failure.hpp"
+#include "base/lease.hpp"
 #include "base/names.hpp"
 #include "base/utf8.hpp"
-#include "tools/files/disk/lease.hpp"
 #include "tools/files/disk/sandbox_reach.hpp"
 
 namespace bulkhead::os {
@@ -92,12 +92,6 @@ std::string root::shown(std::string_view path) const {
 
 struct stat rooted_path::status() const {
   return status_of(root.open(path, O_PATH | O_NOFOLLOW).get());
-}
-
-struct stat status_of(int fd) {
-  struct stat status {};
-  checked(::fstat(fd, &status), "stat");
-  return status;
 }
 
 void require_regular(const struct stat& status, const std::string& shown_path) {

@@ -20,7 +20,10 @@
 
 namespace bulkhead {
 class workspace_sandbox;
+namespace changes {
+class recorder;
 }
+}  // namespace bulkhead
 
 namespace bulkhead::os {
 
@@ -41,6 +44,9 @@ class root {
 
   /// Keeps that for as long as the call has this.
   void hold(std::shared_ptr<const void> lock) { lock_ = std::move(lock); }
+
+  /// It is told of each change that is made through this root. Null where none is to be kept.
+  changes::recorder* recorder = nullptr;
 
   bool is_private(std::string_view path) const;
   std::string absolute(std::string_view path) const;
@@ -74,7 +80,6 @@ struct regular_file {
   std::uint64_t size() const { return static_cast<std::uint64_t>(status.st_size); }
 };
 
-struct stat status_of(int fd);
 /// Refuses a folder, a FIFO or a device.
 void require_regular(const struct stat& status, const std::string& shown_path);
 /// For reading. Anything but a regular file is refused without being opened.

@@ -6,7 +6,7 @@
 #include <iterator>
 #include <unordered_map>
 
-#include "tools/files/text/lines.hpp"
+#include "base/lines.hpp"
 
 namespace bulkhead::files {
 namespace {

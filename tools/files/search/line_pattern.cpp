@@ -8,10 +8,10 @@
 #include <map>
 
 #include "base/failure.hpp"
+#include "base/lines.hpp"
 #include "base/regex.hpp"
 #include "base/utf8.hpp"
 #include "tools/files/search/unicode_classes.hpp"
-#include "tools/files/text/lines.hpp"
 
 namespace bulkhead::files {
 namespace {

@@ -1,8 +1,8 @@
 #include "tools/files/search/line_search.hpp"
 
+#include "base/lines.hpp"
 #include "base/output_view.hpp"
 #include "base/utf8.hpp"
-#include "tools/files/text/lines.hpp"
 
 namespace bulkhead::files {
 namespace {

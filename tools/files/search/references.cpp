@@ -6,10 +6,10 @@
 #include <filesystem>
 #include <map>
 
+#include "base/lines.hpp"
 #include "base/path.hpp"
 #include "base/regex.hpp"
 #include "base/utf8.hpp"
-#include "tools/files/text/lines.hpp"
 
 namespace bulkhead::files {
 namespace {

@@ -6,10 +6,10 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <map>
 
+#include "base/lines.hpp"
 #include "base/regex.hpp"
 #include "base/utf8.hpp"
 #include "tools/files/search/references.hpp"
-#include "tools/files/text/lines.hpp"
 
 namespace bulkhead::files {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <dtl/dtl.hpp>
 
+#include "base/lines.hpp"
 #include "base/output_view.hpp"
 #include "base/utf8.hpp"
 #include "tools/files/search/line_pattern.hpp"
-#include "tools/files/text/lines.hpp"
 
 namespace bulkhead::files {
 namespace {

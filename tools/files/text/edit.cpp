@@ -6,8 +6,8 @@
 #include <cstring>
 
 #include "base/failure.hpp"
+#include "base/lines.hpp"
 #include "tools/files/search/line_pattern.hpp"
-#include "tools/files/text/lines.hpp"
 #include "tools/files/text/nearest_match.hpp"
 
 namespace bulkhead::files {

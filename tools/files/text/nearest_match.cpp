@@ -6,9 +6,9 @@
 #include <cctype>
 #include <vector>
 
+#include "base/lines.hpp"
 #include "base/output_view.hpp"
 #include "base/utf8.hpp"
-#include "tools/files/text/lines.hpp"
 #include "tools/files/walk/lookalike.hpp"
 
 namespace bulkhead::files {

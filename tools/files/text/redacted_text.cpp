@@ -7,8 +7,8 @@
 #include <map>
 
 #include "base/failure.hpp"
+#include "base/lines.hpp"
 #include "tools/files/search/landmarks.hpp"
-#include "tools/files/text/lines.hpp"
 
 namespace bulkhead::files {
 namespace {

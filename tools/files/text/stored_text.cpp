@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/failure.hpp"
+#include "base/lines.hpp"
 #include "base/utf8.hpp"
-#include "tools/files/text/lines.hpp"
 
 namespace bulkhead::files {
 namespace {

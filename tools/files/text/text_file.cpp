@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/failure.hpp"
+#include "base/lines.hpp"
 #include "base/utf8.hpp"
-#include "tools/files/text/lines.hpp"
 #include "tools/files/text/secret_window.hpp"
 
 namespace bulkhead::files {

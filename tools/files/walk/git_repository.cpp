@@ -7,9 +7,9 @@
 #include <cstdlib>
 
 #include "base/failure.hpp"
+#include "base/lines.hpp"
 #include "base/names.hpp"
 #include "base/utf8.hpp"
-#include "tools/files/text/lines.hpp"
 
 namespace bulkhead::files {
 namespace {

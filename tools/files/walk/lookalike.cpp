@@ -11,8 +11,8 @@
 #include <filesystem>
 #include <vector>
 
+#include "base/draft.hpp"
 #include "base/utf8.hpp"
-#include "tools/files/disk/draft.hpp"
 
 namespace bulkhead::files {
 namespace {

@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
+#include "tools/files/walk/file_glob.hpp"
 #include "tools/files/walk/git_repository.hpp"
-#include "tools/files/walk/path_pattern.hpp"
 
 namespace bulkhead::files {
 

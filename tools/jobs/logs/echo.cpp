@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tools/files/text/lines.hpp"
+#include "base/lines.hpp"
 
 namespace bulkhead::logs {
 namespace {

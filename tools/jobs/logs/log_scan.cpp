@@ -1,7 +1,7 @@
 #include "tools/jobs/logs/log_scan.hpp"
 
+#include "base/lines.hpp"
 #include "tools/files/search/line_search.hpp"
-#include "tools/files/text/lines.hpp"
 
 namespace bulkhead::logs {
 namespace {

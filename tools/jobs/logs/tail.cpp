@@ -1,5 +1,6 @@
 #include "tools/jobs/logs/tail.hpp"
 
+#include "tools/changes/change_view.hpp"
 #include "tools/jobs/logs/follow.hpp"
 #include "tools/jobs/logs/log_page.hpp"
 
@@ -19,14 +20,15 @@ std::optional<page> tail_of(const job& owner, const workspace& place) try {
 
 void finish_with_tail(call& self, tool_result result, const job& owner, const workspace& place,
                       const shared_bookmarks& shown) {
-  if (owner.output_bytes == 0) return self.finish(std::move(result));
-  const auto finish = [result = std::move(result), shown, &self](const std::optional<page>& tail) {
+  if (owner.output_bytes == 0) return finish_with_changes(self, owner, place, std::move(result));
+  const auto finish = [result = std::move(result), shown, owner, &self,
+                       &place](const std::optional<page>& tail) {
     auto whole = result;
     if (tail) {
       add_output(whole, page_result(*tail));
       shown->advance(tail->owner, 0, tail->next_offset);
     }
-    self.finish(std::move(whole));
+    finish_with_changes(self, owner, place, std::move(whole));
   };
   before_reading(self, owner, [finish, owner, &self, &place] {
     self.offload([owner, &place](const auto&) { return tail_of(owner, place); }, finish);

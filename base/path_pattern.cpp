@@ -1,78 +1,25 @@
-#include "tools/files/walk/path_pattern.hpp"
+#include "base/path_pattern.hpp"
 
-#include <fmt/core.h>
 #include <fnmatch.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 #include <clocale>
-#include <functional>
 #include <tuple>
 
-#include "base/failure.hpp"
+#include "base/lines.hpp"
 #include "base/path.hpp"
 #include "base/utf8.hpp"
-#include "tools/files/text/lines.hpp"
 
 namespace bulkhead::files {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
-constexpr std::size_t max_brace_choices = 256;
 
 std::string_view take_name(std::string_view& path) {
   const auto name = path.substr(0, path.find('/'));
   path.remove_prefix(std::min(name.size() + 1, path.size()));
   return name;
-}
-
-std::string_view without_trailing_spaces(std::string_view line) {
-  std::size_t end = 0;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    if (line[at] == ' ') continue;
-    if (line[at] == '\\') ++at;
-    end = at + 1;
-  }
-  return line.substr(0, end);
-}
-
-/// Where the first braces to close have their `{`, their commas and their `}`. Empty if none do.
-std::vector<std::size_t> innermost_braces(std::string_view glob) {
-  std::vector<std::size_t> marks;
-  for (std::size_t at = 0; at < glob.size(); ++at) {
-    if (glob[at] == '\\') {
-      ++at;
-    } else if (const auto end = glob[at] == '[' ? glob.find(']', at + 2) : npos; end != npos) {
-      at = end;
-    } else if (glob[at] == '{') {
-      marks = {at};
-    } else if (!marks.empty() && (glob[at] == ',' || glob[at] == '}')) {
-      marks.push_back(at);
-      if (glob[at] == '}') return marks;
-    }
-  }
-  return {};
-}
-
-std::vector<std::string> expand_braces(std::string_view glob) {
-  std::vector<std::string> expanded;
-  for (std::vector<std::string> pending{std::string{glob}}; !pending.empty();) {
-    const auto text = std::move(pending.back());
-    pending.pop_back();
-    const auto marks = innermost_braces(text);
-    if (marks.empty()) expanded.push_back(text);
-    for (std::size_t next = 1; next < marks.size(); ++next) {
-      const auto start = marks[next - 1] + 1;
-      pending.push_back(text.substr(0, marks.front()) + text.substr(start, marks[next] - start) +
-                        text.substr(marks.back() + 1));
-    }
-    if (expanded.size() + pending.size() > max_brace_choices) {
-      throw failure{
-          error_class::invalid_argument,
-          fmt::format("The braces in `glob` make more than {} patterns.", max_brace_choices)};
-    }
-  }
-  return expanded;
 }
 
 bool matches_bytes(const std::string& pattern, std::string_view name) {
@@ -90,6 +37,16 @@ bool matches_bytes_or_characters(const std::string& pattern, std::string_view na
 }
 
 }  // namespace
+
+std::string_view without_trailing_spaces(std::string_view line) {
+  std::size_t end = 0;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    if (line[at] == ' ') continue;
+    if (line[at] == '\\') ++at;
+    end = at + 1;
+  }
+  return line.substr(0, end);
+}
 
 bool path_pattern::part::matches(std::string_view name) const {
   if (form == literal) return name == text;
@@ -179,50 +136,6 @@ std::optional<bool> ignore_rules::ignores(std::string_view path, bool is_folder)
     if (pattern.matches(path, is_folder)) return decision;
   }
   return std::nullopt;
-}
-
-file_glob::file_glob(std::string_view text, std::string_view below_root)
-    : excludes_(text.empty() || text.starts_with('!')) {
-  add_choices(text.substr(text.starts_with('!') ? 1 : 0), false);
-  add_choices(below_root, true);
-}
-
-void file_glob::add_choices(std::string_view text, bool is_absolute) {
-  text = without_trailing_spaces(text);
-  if (text.empty()) return;
-  const bool is_anchored = text.find('/') < text.size() - 1;
-  auto choices = expand_braces(text);
-  if (choices.front() != text) choices.emplace_back(text);  // Names such as {{project}} exist.
-  for (auto& each : choices) {
-    if (each.starts_with("./")) each.erase(0, 1);
-    if (is_anchored && !each.starts_with('/')) each.insert(0, "/");
-    if (each.ends_with('/') && !excludes_)
-      each = fmt::format("{}{}**", is_anchored ? "" : "**/", each);
-    choices_.push_back({path_pattern{each, path_pattern::typed}, is_absolute});
-  }
-}
-
-template <class Test>
-bool file_glob::any_choice(path entry, Test test) const {
-  return std::any_of(choices_.begin(), choices_.end(), [&](const choice& each) {
-    return test(each.pattern, entry.from_root) ||
-           (!each.is_absolute && entry.from_start.size() != entry.from_root.size() &&
-            test(each.pattern, entry.from_start));
-  });
-}
-
-bool file_glob::matches(path entry, bool is_folder) const {
-  return any_choice(
-      entry, [&](const auto& pattern, auto text) { return pattern.matches(text, is_folder); });
-}
-
-bool file_glob::may_take_below(path folder) const {
-  if (excludes_) return !matches(folder, true);
-  return any_choice(folder, std::mem_fn(&path_pattern::may_match_below));
-}
-
-bool file_glob::names(path folder) const {
-  return !excludes_ && any_choice(folder, std::mem_fn(&path_pattern::names));
 }
 
 }  // namespace bulkhead::files

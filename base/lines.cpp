@@ -1,4 +1,4 @@
-#include "tools/files/text/lines.hpp"
+#include "base/lines.hpp"
 
 #include <algorithm>
 

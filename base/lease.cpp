@@ -1,4 +1,4 @@
-#include "tools/files/disk/lease.hpp"
+#include "base/lease.hpp"
 
 #include <fcntl.h>
 #include <linux/magic.h>

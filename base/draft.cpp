@@ -1,4 +1,4 @@
-#include "tools/files/disk/draft.hpp"
+#include "base/draft.hpp"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -11,7 +11,6 @@
 #include <filesystem>
 
 #include "base/path.hpp"
-#include "tools/files/disk/roots.hpp"
 
 namespace bulkhead::os {
 namespace {

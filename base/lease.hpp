@@ -22,6 +22,7 @@ class lease {
   /// Whether they kept it open. Where there are no leases, as on a network file system or for
   /// another user's file, none is held and none is refused.
   bool was_refused() const { return was_refused_; }
+  bool is_held() const { return is_held_; }
   /// Whether a program is waiting to open the file.
   bool is_awaited() const;
   void release();

@@ -1,6 +1,6 @@
 #pragma once
 
-/// New files that appear whole or not at all. The caller has its turn in the folder.
+/// New files that appear whole or not at all. The caller holds the folder's `flock`.
 
 #include <sys/stat.h>
 

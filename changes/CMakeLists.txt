@@ -1,0 +1,2 @@
+add_folder_library(changes bulkhead_messages PRIVATE OpenSSL::Crypto)
+target_include_directories(bulkhead_changes SYSTEM PRIVATE "${GIT2_INCLUDE_DIR}")

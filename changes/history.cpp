@@ -1,0 +1,56 @@
+#include "changes/history.hpp"
+
+#include <unistd.h>
+
+#include <system_error>
+
+#include "base/path.hpp"
+#include "changes/store/open_change.hpp"
+
+namespace bulkhead::changes {
+namespace {
+
+void seal_if_cut_short(const store& kept, const std::string& id) try {
+  if (os::read_if_exists(kept.path(undo_note)) == id) return;  // That is rolled back instead.
+  const auto change = open_change::take_over(kept, id);
+  if (!change || summary::in_file(kept.path(id, summary_file))) return;
+  change->seal();
+  store::usage{kept}.count_again();
+} catch (const std::system_error&) {
+  // A full disk leaves it as it is, and it can still be read.
+}
+
+}  // namespace
+
+std::optional<journal> journal_of(const store& kept, const std::string& id) {
+  auto steps = journal::in_file(kept.path(id, journal_file));
+  if (steps) steps->complete_from(kept.files);
+  return steps;
+}
+
+std::optional<change_view> view_of(const store& kept, const std::string& id) {
+  const auto path = kept.path(id, summary_file);
+  auto told = summary::in_file(path);
+  if (!told && !kept.is_open(id)) {
+    seal_if_cut_short(kept, id);
+    told = summary::in_file(path);
+  }
+  if (told) {
+    const auto head = heading_in(kept.path(id, journal_file));
+    return head ? std::optional{change_view{*head, std::move(*told)}} : std::nullopt;
+  }
+  const auto steps = journal_of(kept, id);
+  if (!steps) return std::nullopt;
+  const auto effects = effects_of(steps->steps);
+  if (effects.empty() && steps->gaps.empty()) return std::nullopt;
+  const auto reliance_of = [&](const effect& each) { return kept.reliance_of(each); };
+  return change_view{steps->head,
+                     summary::of(list_effects(effects, steps->ignored, reliance_of), steps->gaps),
+                     kept.is_open(id)};
+}
+
+bool is_stored(const change_keeping& keeping, const std::string& id) {
+  return ::access(os::joined(keeping.folder, id).c_str(), F_OK) == 0;
+}
+
+}  // namespace bulkhead::changes

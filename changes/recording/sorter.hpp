@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "base/path_pattern.hpp"
+#include "changes/tree.hpp"
+
+namespace bulkhead::changes {
+
+/// Tells the user's own files from those that are only summed up, and from build output. It reads a
+/// folder's rules before the first step there, since the step may be to delete them.
+class sorter {
+ public:
+  enum class output { no, if_binary, yes };
+
+  struct verdict {
+    std::string ignored;  // The path itself or a folder above it. Empty if none is.
+    output is_output = output::no;
+  };
+
+  sorter(const tree& files, const std::vector<std::string>& heavy_folders)
+      : files_(files), heavy_folders_(heavy_folders) {}
+
+  verdict judge(const std::string& path, bool is_folder);
+  /// If that is a file of rules, they are read again.
+  void note_written(const std::string& path);
+
+ private:
+  const files::ignore_rules* rules_in(std::string_view folder);
+  std::string text_of(const std::string& path) const;
+
+  const tree& files_;
+  const std::vector<std::string>& heavy_folders_;
+  std::map<std::string, std::unique_ptr<files::ignore_rules>, std::less<>> rules_;
+};
+
+}  // namespace bulkhead::changes

@@ -1,0 +1,99 @@
+#pragma once
+
+/// One workspace's changes on the disk. Any number of processes use it at once. Errors throw
+/// `std::system_error`.
+///
+/// Each change has a folder, with a hard link to each copy that it needs. The pool has one more
+/// link to each, by which equal contents are found. So the file system counts the references, and
+/// no crash or race can take a copy from a change that has it.
+
+#include <string>
+#include <vector>
+
+#include "changes/report.hpp"
+
+namespace bulkhead::changes {
+
+inline constexpr std::string_view journal_file = "journal";
+inline constexpr std::string_view summary_file = "summary";
+inline constexpr std::string_view command_file = "command";
+/// Beside the changes. It has the id of an undo that has begun to take effect and not ended.
+inline constexpr std::string_view undo_note = "undoing";
+/// Starts the name of a copy of build output.
+inline constexpr std::string_view output_prefix = "o-";
+
+/// A folder, a summary and a command's record, and the journal's last block.
+inline constexpr std::uint64_t bytes_per_change = 24 * kib;
+/// Its blocks, and its names.
+std::uint64_t bytes_of_copy(std::uint64_t length);
+
+/// Makes a store's folder if it can. Without one, all that a store does fails.
+void provide_store(const std::string& folder);
+
+/// Holds a `flock` on a file of its own opening, so threads take turns as processes do.
+os::descriptor take_lock(const std::string& path);
+
+struct listed_change {
+  heading head;
+  std::int64_t last_step_ns = 0;
+};
+
+class store {
+ public:
+  /// It works on from inside a sandbox's walls.
+  explicit store(change_keeping keeping);
+
+  const change_keeping keeping;
+  const tree files;
+
+  std::string path(std::string_view name, std::string_view inside = {}) const;
+  std::string pooled(std::string_view content) const { return path("pool", content); }
+
+  /// The oldest first.
+  std::vector<listed_change> list() const;
+  /// Whether someone is still writing it.
+  bool is_open(const std::string& id) const;
+
+  /// The path of a copy of those contents. Empty if there is none.
+  std::string copy_of(const file_state& state) const;
+  reliance reliance_of(const effect& made) const;
+
+  /// What the store takes. Nobody else adds or removes anything while one of these lives.
+  class usage {
+   public:
+    explicit usage(const store& counted);
+    usage(const usage&) = delete;
+    usage& operator=(const usage&) = delete;
+    ~usage();
+
+    std::uint64_t bytes() const { return bytes_; }
+    void add(std::uint64_t more) { bytes_ += more; }
+    void subtract(std::uint64_t less) { bytes_ -= std::min(less, bytes_); }
+
+    /// Those of a change's copies for whose names this is true.
+    void remove_copies(const std::string& id, const std::function<bool(std::string_view)>& goes);
+    void remove_change(const std::string& id);
+    /// After a crash. It also removes what that left behind.
+    void count_again();
+
+   private:
+    const store& store_;
+    os::descriptor file_;
+    std::uint64_t bytes_ = 0;
+  };
+
+  /// How far the free space is above what we leave to others, or below it.
+  std::int64_t spare_disk_bytes() const;
+
+ private:
+  os::descriptor folder_;
+  std::string path_;
+};
+
+/// Never in place, and not synced: it can be made again from the journal.
+void write_summary(const store& kept, const std::string& id, const summary& told);
+
+/// The name of a copy without its prefix.
+std::string_view content_in(std::string_view name);
+
+}  // namespace bulkhead::changes

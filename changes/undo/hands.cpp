@@ -1,0 +1,147 @@
+#include "changes/undo/hands.hpp"
+
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <system_error>
+
+#include "base/draft.hpp"
+#include "base/file_copy.hpp"
+#include "base/path.hpp"
+#include "changes/store/copies.hpp"
+#include "changes/undo/plan.hpp"
+
+namespace bulkhead::changes {
+namespace {
+
+constexpr mode_t changing_names = S_IWUSR | S_IXUSR;
+
+void set_mode(int entry, const std::string& path, mode_t mode) {
+  if ((os::status_of(entry).st_mode & ALLPERMS) != (mode & ALLPERMS))
+    os::checked(::chmod(os::path_of(entry).c_str(), mode & ALLPERMS), path);
+}
+
+timespec time_of(std::int64_t ns) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(std::chrono::nanoseconds{ns});
+  return {seconds.count(), (std::chrono::nanoseconds{ns} - seconds).count()};
+}
+
+void make_without_contents(int folder, const std::string& path, const file_state& to) {
+  const std::string name{os::name_in_folder(path)};
+  if (to.is_link())
+    return void(os::checked(::symlinkat(to.content.c_str(), folder, name.c_str()), path));
+  os::checked(to.is_folder() ? ::mkdirat(folder, name.c_str(), to.mode & ACCESSPERMS)
+                             : ::mkfifoat(folder, name.c_str(), to.mode & ACCESSPERMS),
+              path);
+  const auto made = os::open_without_links(folder, name, O_PATH, 0);
+  set_mode(os::checked(made.get(), path), path, to.mode);
+}
+
+}  // namespace
+
+hands::hands(const store& kept, std::size_t steps)
+    : store_(kept), syncs_each_(steps <= max_single_syncs) {}
+
+void hands::mark(const std::string& path, mode_t mode) {
+  const auto found = store_.files.find(path);
+  if (!found.state.is_file() && !found.state.is_folder() && !S_ISFIFO(found.state.mode))
+    throw std::system_error{ENOENT, std::generic_category(), path};
+  set_mode(found.handle.get(), path, mode);
+  if (syncs_each_ && !S_ISFIFO(found.state.mode))
+    os::checked(::fsync(found.open(O_RDONLY).get()), path);
+}
+
+void hands::put(const std::string& path, const file_state& from, const file_state& to) {
+  if (is_in_place(from, to)) return write_in_place(path, to);
+  const auto folder = folder_for(path);
+  const opened_up rights{folder.handle.get(), changing_names};
+  const std::string name{os::name_in_folder(path)};
+  if (from.exists() && !(from.is_file() && to.is_file()))
+    os::checked(::unlinkat(folder.handle.get(), name.c_str(), from.is_folder() ? AT_REMOVEDIR : 0),
+                path);
+  if (to.is_file()) return write_anew(folder.handle.get(), path, to);
+  if (to.exists()) make_without_contents(folder.handle.get(), path, to);
+}
+
+void hands::write_in_place(const std::string& path, const file_state& to) const {
+  const auto file = store_.files.find(path).open(O_WRONLY);
+  os::checked(::ftruncate(file.get(), static_cast<off_t>(to.start)), path);
+  fill(file.get(), path, to);
+}
+
+void hands::write_anew(int folder, const std::string& path, const file_state& to) {
+  const std::string name{os::name_in_folder(path)};
+  const auto old = store_.files.find(path);
+  if (to.names > 1 && !old.handle) {
+    const auto [first, is_first] =
+        first_names_.try_emplace({to.inode, to.modified_ns, to.content, to.mode}, path);
+    const auto other = store_.files.find(first->second);
+    if (!is_first && ::linkat(AT_FDCWD, os::path_of(other.handle.get()).c_str(), folder,
+                              name.c_str(), AT_SYMLINK_FOLLOW) == 0)
+      return;
+  }
+  os::draft next{folder, 0600, path};
+  if (old.state.is_file()) {
+    os::copy_metadata(old.open(O_RDONLY).get(), os::status_of(old.handle.get()), next.get(), path);
+  }
+  fill(next.get(), path, to);
+  old.handle ? next.publish_over(name, store_.keeping.folder) : next.publish(name);
+}
+
+void hands::fill(int file, const std::string& path, const file_state& to) const {
+  if (to.length() > 0)
+    os::append_copy(os::open_file(store_.copy_of(to), O_RDONLY).get(), 0, to.length(), file, path);
+  set_mode(file, path, to.mode);
+  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, time_of(to.modified_ns)}};
+  ::futimens(file, times.data());  // Only its owner may.
+  if (syncs_each_) os::checked(::fsync(file), path);
+}
+
+void hands::move(const std::string& from, const std::string& to) {
+  const auto source = folder_for(from);
+  const auto target = folder_for(to);
+  const auto moved = store_.files.find(from);
+  if (!moved.handle) throw std::system_error{ENOENT, std::generic_category(), from};
+  const opened_up to_take{source.handle.get(), changing_names};
+  const opened_up to_put{target.handle.get(), changing_names};
+  const opened_up to_change_dots{moved.handle.get(), moved.state.is_folder() ? mode_t{S_IWUSR} : 0};
+  const std::string old_name{os::name_in_folder(from)};
+  const std::string new_name{os::name_in_folder(to)};
+  // The plan has found the name free, which must do where the file system cannot promise it.
+  const auto rename = [&](unsigned flags) {
+    return ::renameat2(source.handle.get(), old_name.c_str(), target.handle.get(), new_name.c_str(),
+                       flags);
+  };
+  if (rename(RENAME_NOREPLACE) != 0 && (errno != EINVAL || rename(0) != 0)) os::throw_errno(to);
+}
+
+void hands::touch(const std::string& path) const {
+  const auto found = store_.files.find(path);
+  const auto entry = os::path_of(found.handle.get());
+  const std::array times{time_of(now_ns()), time_of(now_ns())};
+  // A large file is known by its time.
+  if (found.state.is_file() && found.state.is_small() && !is_compiled(path))
+    ::utimensat(AT_FDCWD, entry.c_str(), times.data(), 0);
+  if (!found.state.is_folder()) return;
+  for (const auto& name : os::names_in(entry)) touch(os::joined(path, name));
+}
+
+found_entry hands::folder_for(const std::string& path) {
+  const std::string name{parent_of(path)};
+  auto folder = store_.files.find(name);
+  if (!folder.state.is_folder()) throw std::system_error{ENOENT, std::generic_category(), name};
+  if (syncs_each_) unsynced_folders_.insert(name);
+  return folder;
+}
+
+void hands::sync() {
+  if (!syncs_each_) return store_.files.sync();
+  for (const auto& path : std::exchange(unsynced_folders_, {})) {
+    const auto folder = store_.files.find(path);
+    if (folder.state.is_folder()) os::checked(::fsync(folder.open(O_RDONLY).get()), path);
+  }
+}
+
+}  // namespace bulkhead::changes

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "changes/store/store.hpp"
+
+namespace bulkhead::changes {
+
+/// Changes the user's files, for an undo or its rollback. Errors throw `std::system_error`.
+class hands {
+ public:
+  /// It need not sync each of many steps, but then syncs whole file systems.
+  hands(const store& kept, std::size_t steps);
+
+  /// `from` is there now. The contents of `to` are among the store's copies.
+  void put(const std::string& path, const file_state& from, const file_state& to);
+  void mark(const std::string& path, mode_t mode);
+  /// It never replaces anything.
+  void move(const std::string& from, const std::string& to);
+  /// Gives the small files there the present time.
+  void touch(const std::string& path) const;
+
+  /// Makes all so far survive a power cut.
+  void sync();
+
+ private:
+  void write_in_place(const std::string& path, const file_state& to) const;
+  void write_anew(int folder, const std::string& path, const file_state& to);
+  void fill(int file, const std::string& path, const file_state& to) const;
+  found_entry folder_for(const std::string& path);
+
+  const store& store_;
+  const bool syncs_each_;
+  std::set<std::string> unsynced_folders_;
+  std::map<std::tuple<std::uint64_t, std::int64_t, std::string, mode_t>, std::string> first_names_;
+};
+
+}  // namespace bulkhead::changes

@@ -1,0 +1,271 @@
+#include "changes/undo/plan.hpp"
+
+#include <algorithm>
+#include <boost/range/adaptor/reversed.hpp>
+#include <map>
+
+#include "base/path.hpp"
+#include "changes/undo/git_objects.hpp"
+
+namespace bulkhead::changes {
+namespace {
+
+constexpr std::string_view aside_prefix = ".bulkhead-undo-";
+constexpr mode_t usual_folder = S_IFDIR | 0755;
+
+class planner {
+ public:
+  planner(const store& kept, const undo_subject& subject, std::string id)
+      : store_(kept), files_(kept.files), subject_(subject), id_(std::move(id)) {}
+
+  undo_plan run() {
+    survey();
+    for (auto& [path, each] : boost::adaptors::reverse(present_)) detach(each);
+    std::multimap<std::string, item*> by_destination;
+    for (auto& [path, each] : present_) {
+      if (!each.made->origin.empty()) by_destination.emplace(destination_of(*each.made), &each);
+    }
+    for (auto& each : removed_) by_destination.emplace(each.made->origin, &each);
+    for (const auto& [path, each] : by_destination) attach(path, *each);
+    set_times();
+    keep_hard_links();
+    return std::move(plan_);
+  }
+
+ private:
+  struct item {
+    const effect* made;
+    version found;
+    version wanted;
+    std::string set_aside_at;
+  };
+
+  void survey() {
+    git_objects objects{files_, subject_.effects, subject_.ended_ns, subject_.earlier};
+    for (const auto& made : subject_.effects) {
+      if (made.path.empty() && made.first().is_folder())
+        folder_modes_[made.origin] = made.first().mode;
+      if (!subject_.includes(made)) continue;
+      if (made.path.empty()) {
+        removed_.push_back({&made});
+        continue;
+      }
+      if (made.origin.empty() && objects.may_be_needed(made.path)) continue;
+      item next{&made, version::on_disk(made.path, files_.find(made.path).state)};
+      const auto& found = next.found.state;
+      if (made.is_moved && (!found.exists() || found.is_folder() != made.is_folder())) {
+        // Unless it has been moved back already.
+        if (!files_.find(made.origin).handle) plan_.conflicts.push_back(made.path);
+      } else if (work_out(next, made.path)) {
+        present_.emplace(made.path, std::move(next));
+      }
+    }
+  }
+
+  /// False if something is in the way.
+  bool work_out(item& next, const std::string& shown) {
+    next.wanted = next.found;
+    bool is_merged = false;
+    for (const auto& each : boost::adaptors::reverse(next.made->edits)) {
+      auto outcome = without(each, std::move(next.wanted), store_, subject_.earlier);
+      if (const auto* met = std::get_if<obstacle>(&outcome)) {
+        (*met == obstacle::conflict ? plan_.conflicts : plan_.not_kept).push_back(shown);
+        return false;
+      }
+      next.wanted = std::get<version>(std::move(outcome));
+      is_merged = is_merged || next.wanted.is_merged;
+    }
+    // What it writes next would go to a file that is no longer there.
+    if (!next.wanted.is_as_found && next.found.state.is_file() &&
+        is_being_written(next.found.pieces.front().open(files_))) {
+      plan_.conflicts.push_back(shown);
+      return false;
+    }
+    if (is_merged) plan_.merged.push_back(shown);
+    return true;
+  }
+
+  void detach(item& each) {
+    const auto& path = each.made->path;
+    const auto& found = each.found.state;
+    if (each.made->is_moved) {
+      each.set_aside_at = os::joined(steady_folder_above(path),
+                                     std::string{aside_prefix} + id_.substr(id_.find('_') + 1) +
+                                         '-' + std::to_string(leaving_.size()));
+      add_move(path, each.set_aside_at, each, false);
+    } else if (found.exists() && !each.wanted.state.exists() && is_emptied(path, found)) {
+      plan_.steps.push_back({{path, found, file_state{}, {}, {}, 0, each.made->is_output}, path});
+    } else {
+      return;
+    }
+    leaving_.insert(path);
+  }
+
+  /// A new folder in which others have put files stays, with those.
+  bool is_emptied(const std::string& path, const file_state& found) const {
+    if (!found.is_folder()) return true;
+    const auto folder = files_.find(path);
+    const opened_up rights{folder.handle.get(), S_IRUSR};
+    return std::ranges::all_of(os::names_in(os::path_of(folder.handle.get())), [&](auto& name) {
+      return leaving_.contains(os::joined(path, name));
+    });
+  }
+
+  std::string_view steady_folder_above(std::string_view path) const {
+    auto steady = parent_of(path);
+    for (auto folder = os::folder_of(path); !folder.empty(); folder = os::folder_of(folder)) {
+      const auto other = present_.find(folder);
+      if (other != present_.end() &&
+          (other->second.made->is_moved || other->second.made->origin.empty()))
+        steady = parent_of(folder);
+    }
+    return steady;
+  }
+
+  std::string destination_of(const effect& made) const {
+    for (std::string_view path = made.path; !path.empty(); path = os::folder_of(path)) {
+      const auto other = present_.find(path);
+      if (other != present_.end() && other->second.made->is_moved)
+        return moved_with(made.path, path, other->second.made->origin);
+    }
+    return made.path;
+  }
+
+  void attach(const std::string& path, item& each) {
+    const bool comes_back = each.made->is_moved;
+    if (each.made->path.empty()) {
+      each.found = occupant_of(path);
+      if (!work_out(each, path)) return;
+    }
+    const bool is_new = comes_back || (!each.found.state.exists() && each.wanted.state.exists());
+    if (is_new && (occupant_of(path).state.exists() || !provide_folder(parent_of(path))))
+      return plan_.conflicts.push_back(path);
+    if (comes_back) {
+      add_move(each.set_aside_at, path, each, true);
+      if (files_.find(path).handle) plan_.returning.push_back(path);
+    }
+    if (is_new) placed_[path] = {comes_back ? each.made->path : "", each.wanted.state};
+    add_edit(path, each);
+  }
+
+  void add_move(const std::string& from, const std::string& to, const item& each, bool attaches) {
+    const auto& moved = each.found.state;
+    plan_.steps.push_back(
+        {{to, {}, moved, from, moved, 0, each.made->is_output}, {}, {}, attaches});
+  }
+
+  void add_edit(const std::string& path, item& each) {
+    auto before = each.found.state;
+    auto after = each.wanted.state;
+    auto pieces = std::move(each.wanted.pieces);
+    if (each.wanted.is_as_found) {
+      if (before.mode == after.mode) return;
+      pieces.clear();
+    } else if (after.is_file()) {
+      const bool keeps_start = !pieces.empty() && pieces.front().place == piece::users_file;
+      const auto start = keeps_start ? pieces.front().size : 0;
+      if (keeps_start) pieces.erase(pieces.begin());
+      if (start != after.start) after.content.clear();
+      before.start = after.start = start;
+    }
+    const auto& own = each.found.pieces;
+    plan_.steps.push_back({{path, before, after, {}, {}, 0, each.made->is_output},
+                           own.empty() ? each.made->path : own.front().path_or_bytes,
+                           std::move(pieces),
+                           true,
+                           !each.wanted.is_as_found && after.is_file()});
+    if (plan_.steps.back().writes_file) restored_.push_back(plan_.steps.size() - 1);
+  }
+
+  /// What will be there once the steps so far have been taken.
+  version occupant_of(std::string_view path) const {
+    std::string now{path};
+    std::size_t settled = 0;
+    for (auto folder = path; !folder.empty(); folder = os::folder_of(folder)) {
+      const auto placed = placed_.find(folder);
+      if (placed == placed_.end()) continue;
+      const auto& [source, state] = placed->second;
+      if (folder == path) return {state};
+      if (source.empty()) return version::on_disk({}, {});
+      now = moved_with(path, folder, source);
+      settled = source.size();
+      break;
+    }
+    for (std::string_view folder = now; folder.size() > settled; folder = os::folder_of(folder)) {
+      if (leaving_.contains(folder)) return version::on_disk({}, {});
+    }
+    return version::on_disk(now, files_.find(now).state);
+  }
+
+  bool provide_folder(std::string_view folder) {
+    const auto there = occupant_of(folder).state;
+    if (there.exists()) return there.is_folder();
+    if (!provide_folder(parent_of(folder))) return false;
+    const std::string path{folder};
+    const file_state made{folder_modes_.try_emplace(path, usual_folder).first->second};
+    plan_.steps.push_back({{path, {}, made}, {}, {}, true});
+    placed_[path] = {{}, made};
+    return true;
+  }
+
+  /// `make` must take a restored source for new, and a restored object file for as old as it is.
+  /// Among themselves, the new ones keep their order.
+  void set_times() {
+    std::map<std::int64_t, std::int64_t> times;
+    for (const auto number : restored_) times[plan_.steps[number].taken.after->modified_ns];
+    auto next = now_ns();
+    for (auto& [old, time] : times) time = next++;
+    for (const auto number : restored_) {
+      auto& each = plan_.steps[number];
+      auto& after = *each.taken.after;
+      const version restored{.pieces = each.pieces};
+      if (after.start == 0 && is_compiled(each.taken.path, restored.bytes(files_)(0, 4))) continue;
+      after.same_as_ns = std::exchange(after.modified_ns, times[after.modified_ns]);
+    }
+  }
+
+  /// The last name of a file to be removed no longer showed that there had been others.
+  void keep_hard_links() {
+    std::map<std::uint64_t, std::uint64_t> names;
+    for (const auto number : restored_) {
+      const auto& after = *plan_.steps[number].taken.after;
+      if (after.names > 1) names[after.inode] = after.names;
+    }
+    for (const auto number : restored_) {
+      auto& after = *plan_.steps[number].taken.after;
+      if (names.contains(after.inode)) after.names = names[after.inode];
+    }
+  }
+
+  const store& store_;
+  const tree& files_;
+  const undo_subject& subject_;
+  const std::string id_;
+  std::map<std::string, item, std::less<>> present_;  // By where they are.
+  std::vector<item> removed_;
+  std::map<std::string, mode_t> folder_modes_;
+  std::set<std::string, std::less<>> leaving_;
+  // What the second half puts there, and where that is now if it is moved.
+  std::map<std::string, std::pair<std::string, file_state>, std::less<>> placed_;
+  std::vector<std::size_t> restored_;  // The steps that write a file.
+  undo_plan plan_;
+};
+
+}  // namespace
+
+bool undo_subject::includes(const effect& made) const {
+  const auto is_named = [&](const std::string& path) {
+    return !path.empty() && os::is_within_any(path, paths);
+  };
+  return paths.empty() || is_named(made.origin) || is_named(made.path);
+}
+
+bool is_set_aside(std::string_view path) {
+  return os::name_in_folder(path).starts_with(aside_prefix);
+}
+
+undo_plan plan_undo(const store& kept, const undo_subject& subject, const std::string& id) {
+  return planner{kept, subject, id}.run();
+}
+
+}  // namespace bulkhead::changes

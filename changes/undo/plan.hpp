@@ -1,0 +1,50 @@
+#pragma once
+
+/// The steps that would take some effects back, from the tree as it is now.
+///
+/// They come in two halves. The first *detaches*: it removes what was made, and sets aside what was
+/// moved. The second *attaches* all that is to be there. So no step waits for a name that a later
+/// one frees, however the names were swapped.
+
+#include "changes/undo/version.hpp"
+
+namespace bulkhead::changes {
+
+struct planned_step {
+  step taken;
+  std::string found_at;       // Where its `before` is now.
+  std::vector<piece> pieces;  // Its `after`, from that one's `start` on.
+  bool is_attaching = false;
+  bool writes_file = false;
+};
+
+struct undo_plan {
+  std::vector<planned_step> steps;
+  std::vector<std::string> merged;
+  std::vector<std::string> returning;  // Moved back to where something else has been.
+  std::vector<std::string> conflicts;
+  std::vector<std::string> not_kept;
+};
+
+struct undo_subject {
+  std::vector<effect> effects;
+  std::vector<std::string> paths;  // If any, only the effects within these.
+  std::int64_t ended_ns = 0;
+  earlier_times earlier;
+
+  bool includes(const effect& made) const;
+};
+
+/// It only reads. `id` is that of the undo.
+undo_plan plan_undo(const store& kept, const undo_subject& subject, const std::string& id);
+
+/// Whether this is where an undo has put something for the while.
+bool is_set_aside(std::string_view path);
+
+/// As opposed to replacing the file, which would part it from its other names or copy all of it.
+inline bool is_in_place(const file_state& from, const file_state& to) {
+  return from.is_file() && to.is_file() &&
+         (to.start > 0 || (from.names > 1 && from.inode == to.inode));
+}
+
+}  // namespace bulkhead::changes

@@ -1,0 +1,105 @@
+#include "changes/undo/rollback.hpp"
+
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <boost/range/adaptor/reversed.hpp>
+#include <system_error>
+
+#include "base/draft.hpp"
+#include "base/path.hpp"
+#include "changes/undo/hands.hpp"
+#include "changes/undo/plan.hpp"
+
+namespace bulkhead::changes {
+namespace {
+
+/// As a write that was cut short, or not synced, leaves it.
+bool is_start_of(const version& now, const file_state& whole, const store& kept) {
+  if (!now.state.is_file() || !whole.is_file() || now.state.size < whole.start ||
+      now.state.size >= whole.size)
+    return false;
+  const auto bytes = now.bytes(kept.files);
+  const auto copy = os::open_if_exists(kept.copy_of(whole), O_RDONLY);
+  return copy &&
+         have_same_bytes([&](auto offset, auto size) { return bytes(whole.start + offset, size); },
+                         bytes_of(copy.get()), now.state.size - whole.start);
+}
+
+void take_back(const step& taken, const store& kept, hands& own) {
+  const auto& files = kept.files;
+  if (taken.is_move()) {
+    if (files.find(taken.path).handle && !files.find(taken.from).handle)
+      own.move(taken.path, taken.from);
+    return;
+  }
+  const edit made{taken.before, *taken.after};
+  if (const auto folder = files.find(parent_of(taken.path)); made.after.is_file() && folder.handle)
+    os::remove_draft(folder.handle.get());
+  const auto now = version::on_disk(taken.path, files.find(taken.path).state);
+  if (made.leaves_content() || holds(now, made.before, files)) {
+    if (now.state.type() == made.before.type() && now.state.mode != made.before.mode)
+      own.mark(taken.path, made.before.mode);
+    return;
+  }
+  // Anything else is what someone has made of it since.
+  const bool is_ours = holds(now, made.after, files) || !now.state.exists() ||
+                       is_start_of(now, made.after, kept) || is_start_of(now, made.before, kept);
+  if (is_ours) own.put(taken.path, now.state, made.before);
+}
+
+bool is_detaching(const step& taken) {
+  return taken.is_move() ? is_set_aside(taken.path) : !taken.after->exists();
+}
+
+}  // namespace
+
+bool roll_back(const store& kept, open_change& undo) {
+  const auto steps = undo.read();
+  hands own{kept, steps.steps.size()};
+  bool is_whole = true;
+  const auto take_back_half = [&](bool detaching) {
+    for (const auto& each : boost::adaptors::reverse(steps.steps)) {
+      try {
+        if (is_detaching(each) == detaching) take_back(each, kept, own);
+      } catch (const std::system_error& error) {
+        is_whole = is_whole && error.code() == std::errc::directory_not_empty;
+      }
+    }
+    own.sync();
+  };
+  if (steps.is_attaching) {
+    take_back_half(false);
+    undo.write(half_record(false));
+    undo.sync();
+  }
+  take_back_half(true);
+  ::unlink(kept.path(undo.id, summary_file).c_str());
+  is_whole ? undo.discard() : undo.seal();
+  ::unlink(kept.path(undo_note).c_str());
+  return is_whole;
+}
+
+void roll_back_if_cut_short(const store& kept) {
+  const auto id = os::read_if_exists(kept.path(undo_note));
+  if (!id) return;
+  const auto undo = is_change_id(*id) ? open_change::take_over(kept, *id) : nullptr;
+  if (undo) roll_back(kept, *undo);
+  ::unlink(kept.path(undo_note).c_str());
+  store::usage{kept}.count_again();
+}
+
+os::descriptor take_turn_to_undo(const store& kept) {
+  return take_lock(kept.path("turn"));
+}
+
+void recover(const change_keeping& keeping) try {
+  if (::access(os::joined(keeping.folder, undo_note).c_str(), F_OK) != 0) return;
+  const store kept{keeping};
+  const auto turn = os::open_file(kept.path("turn"), O_RDWR | O_CREAT);
+  if (::flock(turn.get(), LOCK_EX | LOCK_NB) == 0) roll_back_if_cut_short(kept);
+} catch (const std::runtime_error&) {
+  // It must not stop the start. The next undo tries again, and says what is wrong.
+}
+
+}  // namespace bulkhead::changes

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "changes/store/open_change.hpp"
+
+namespace bulkhead::changes {
+
+/// Takes back as much of an undo as has taken effect, and ends that change. It can itself be cut
+/// short and begun again. False if not all could be taken back: then the change is kept.
+bool roll_back(const store& kept, open_change& undo);
+
+/// The same for one that a crash has left, if there is one. The caller has the turn to undo.
+void roll_back_if_cut_short(const store& kept);
+
+/// Waits for it. There is one undo at a time in a workspace.
+os::descriptor take_turn_to_undo(const store& kept);
+
+/// For a start. Where there is nothing to do, it takes one system call.
+void recover(const change_keeping& keeping);
+
+}  // namespace bulkhead::changes

@@ -1,0 +1,140 @@
+#include "changes/undo/version.hpp"
+
+#include <algorithm>
+#include <system_error>
+
+#include "base/lines.hpp"
+#include "changes/text.hpp"
+
+namespace bulkhead::changes {
+namespace {
+
+/// Only the bits that the edit changed go back.
+mode_t mode_without(const edit& made, mode_t now) {
+  const auto changed = (made.before.mode ^ made.after.mode) & ALLPERMS;
+  return (now & ~changed) | (made.before.mode & changed);
+}
+
+std::vector<piece> first_bytes(std::vector<piece> pieces, std::uint64_t size) {
+  for (auto& each : pieces) {
+    each.size = std::min(each.size, size);
+    size -= each.size;
+  }
+  std::erase_if(pieces, [](const piece& each) { return each.size == 0; });
+  return pieces;
+}
+
+std::variant<version, obstacle> restored(const edit& made, const version& now, const store& kept) {
+  const auto& before = made.before;
+  version old{before};
+  if (now.state.type() == before.type()) old.state.mode = mode_without(made, now.state.mode);
+  if (!before.is_file()) return old;
+  if (before.start > 0 && before.start != made.after.start) return obstacle::not_kept;
+  old.pieces = first_bytes(now.pieces, before.start);
+  if (before.length() == 0) return old;
+  const auto copy = kept.copy_of(before);
+  if (copy.empty() || (before.is_small() && !kept_bytes(kept, before))) return obstacle::not_kept;
+  old.pieces.push_back({piece::kept_copy, copy, before.length()});
+  return old;
+}
+
+std::variant<version, obstacle> merged_with(const edit& made, const version& now,
+                                            const store& kept) {
+  const auto is_whole_and_small = [](const file_state& each) {
+    return each.is_file() && each.size <= max_small_bytes;
+  };
+  if (!is_whole_and_small(now.state) || !is_whole_and_small(made.before) ||
+      !is_whole_and_small(made.after) || made.before.start > 0)
+    return obstacle::conflict;
+  const auto before = kept_bytes(kept, made.before);
+  const auto base = kept_bytes(kept, made.after);
+  const auto current = now.bytes(kept.files)(0, now.state.size);
+  if (!before) return obstacle::not_kept;
+  if (!base || files::is_binary(*before) || files::is_binary(*base) || files::is_binary(current))
+    return obstacle::conflict;
+  auto text = merged(*base, current, *before);
+  if (!text) return obstacle::conflict;
+  if (*text == current) return now;
+  const auto size = text->size();
+  version both{.state = {.mode = mode_without(made, now.state.mode),
+                         .size = size,
+                         .modified_ns = now_ns(),
+                         .inode = now.state.inode,
+                         .names = now.state.names},
+               .pieces = {{piece::in_memory, std::move(*text), size}},
+               .is_merged = true};
+  describe(both.state, both.bytes(kept.files));
+  return both;
+}
+
+}  // namespace
+
+os::descriptor piece::open(const tree& files) const {
+  if (place == in_memory) return os::memory_file(path_or_bytes);
+  if (place == kept_copy) return os::open_file(path_or_bytes, O_RDONLY);
+  const auto found = files.find(path_or_bytes);
+  if (!found.state.is_file())
+    throw std::system_error{ENOENT, std::generic_category(), path_or_bytes};
+  return found.open(O_RDONLY);
+}
+
+version version::on_disk(const std::string& path, const file_state& found) {
+  version now{.state = found, .is_as_found = true};
+  if (found.is_file()) now.pieces = {{piece::users_file, path, found.size}};
+  return now;
+}
+
+byte_source version::bytes(const tree& files) const {
+  return [this, &files](std::uint64_t offset, std::size_t size) {
+    std::string read;
+    for (const auto& each : pieces) {
+      if (offset < each.size && read.size() < size) {
+        const auto count = std::min(size - read.size(), each.size - offset);
+        read += each.place == piece::in_memory ? each.path_or_bytes.substr(offset, count)
+                                               : os::read_at(each.open(files).get(), offset, count);
+      }
+      offset -= std::min(offset, each.size);
+    }
+    return read;
+  };
+}
+
+bool holds(const version& now, const file_state& state, const tree& files,
+           const earlier_times& earlier) {
+  if (!state.is_file() || !now.state.is_file()) return have_same_content(now.state, state);
+  if (now.state.size != state.size && state.staged.empty()) return false;
+  auto seen = now.state;
+  seen.start = state.start;
+  describe(seen, now.bytes(files));
+  if (!state.staged.empty() && seen.staged == state.staged) return true;
+  if (!state.anchor.empty() && seen.anchor != state.anchor) return false;
+  if (have_same_content(seen, state)) return true;
+  if (state.has_digest()) return false;
+  // What is left may differ only in its time.
+  auto times = earlier ? earlier(seen.modified_ns) : std::vector<std::int64_t>{};
+  if (now.is_as_found && seen.is_untouched_since(state)) times.push_back(state.modified_ns);
+  return std::ranges::any_of(times, [&](std::int64_t time) {
+    seen.modified_ns = time;
+    return have_same_content(seen, state);
+  });
+}
+
+std::variant<version, obstacle> without(const edit& made, version now, const store& kept,
+                                        const earlier_times& earlier) {
+  if (made.leaves_content()) {
+    if (now.state.type() == made.after.type()) now.state.mode = mode_without(made, now.state.mode);
+    return now;
+  }
+  if (holds(now, made.after, kept.files, earlier)) return restored(made, now, kept);
+  if (holds(now, made.before, kept.files, earlier)) return now;
+  return merged_with(made, now, kept);
+}
+
+std::optional<std::string> kept_bytes(const store& kept, const file_state& state) {
+  if (state.length() == 0) return "";
+  const auto copy = state.has_digest() ? kept.copy_of(state) : "";
+  auto bytes = copy.empty() ? std::nullopt : os::start_of_file(copy, max_small_bytes);
+  return bytes && digest_of(*bytes) == state.content ? bytes : std::nullopt;
+}
+
+}  // namespace bulkhead::changes

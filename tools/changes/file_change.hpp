@@ -1,0 +1,17 @@
+#pragma once
+
+#include "changes/recording/recorder.hpp"
+#include "tools/files/file_request.hpp"
+
+namespace bulkhead {
+
+/// The recorder is null where changes are not kept. It is for the roots that are written in.
+using file_change_work = std::function<tool_result(const arguments&, files::allowance&,
+                                                   const workspace&, changes::recorder*)>;
+
+/// As `plan_file_work`, for a tool that changes files. Its result gets `changes`.
+std::function<call_plan(const arguments&)> plan_file_change(const workspace& place,
+                                                            std::string name,
+                                                            file_change_work work);
+
+}  // namespace bulkhead
