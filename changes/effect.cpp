@@ -57,25 +57,36 @@ class replay {
   using node_ptr = std::shared_ptr<effect>;
   using node_map = std::map<std::string, node_ptr, std::less<>>;
 
+  /// It has several names, of which we may learn some only later.
+  struct shared_file {
+    std::set<node_ptr> names;
+    std::vector<edit> edits;
+  };
+
   void change(const std::string& path, const edit& made, bool is_output) {
     if (!made.before.exists() && !made.after.exists()) return;
     const auto node = at(path, made.before);
     node->is_output = is_output;
     append(node->edits, made);
     if (made.before.names > 1 && made.before.inode == made.after.inode) tell_others(node, made);
-    if (made.after.names > 1) by_inode_[made.after.inode].insert(node);
+    if (made.after.names > 1) shared_[made.after.inode].names.insert(node);
+    if (made.before.names == 1 && made.before.inode != made.after.inode)
+      shared_.erase(made.before.inode);
     if (!made.after.exists()) remove(path, *node);
   }
 
   /// What is written through one name of a file shows under the others.
   void tell_others(const node_ptr& written, const edit& made) {
-    for (const auto& other : by_inode_[made.before.inode]) {
+    auto& file = shared_[made.before.inode];
+    append(file.edits, made);
+    for (const auto& other : file.names) {
       if (other != written && !other->edits.empty() && other->last().inode == made.before.inode)
         append(other->edits, made);
     }
   }
 
   void remove(const std::string& path, effect& node) {
+    if (const auto place = place_of(path); node.origin.empty() && place) succeed(node, *place);
     take_out(path);
     auto edits = std::exchange(node.edits, {});
     // What we made does not come back. What someone else made of it does.
@@ -104,7 +115,10 @@ class replay {
     if (node) return node;
     node = std::make_shared<effect>();
     if (state.exists()) node->origin = place_of(path).value_or(path);
-    node->edits = {{state, state}};
+    const auto shared = state.is_file() ? shared_.find(state.inode) : shared_.end();
+    if (shared != shared_.end()) node->edits = shared->second.edits;
+    if (shared != shared_.end()) shared->second.names.insert(node);
+    if (node->edits.empty()) node->edits = {{state, state}};
     return node;
   }
 
@@ -130,9 +144,9 @@ class replay {
     return taken;
   }
 
-  node_map live_;                          // By where they are.
-  std::map<std::string, effect> removed_;  // By where they were at first.
-  std::map<std::uint64_t, std::set<node_ptr>> by_inode_;
+  node_map live_;                                // By where they are.
+  std::map<std::string, effect> removed_;        // By where they were at first.
+  std::map<std::uint64_t, shared_file> shared_;  // By inode.
 };
 
 }  // namespace

@@ -47,7 +47,10 @@ void written_files::add(writing begun, const found_entry& found, bool is_open) {
   if (open_.contains(found.state.inode))  // This is another name for it.
     return change_.write(outcome_record(begun.step, outcome_of(begun, found, {})));
   appends_ += begun.before.start > 0 ? 1 : 0;
-  open_.emplace(found.state.inode, open_file{std::move(begun)});
+  auto& file = open_[found.state.inode] = {std::move(begun)};
+  if (const auto own = own_.find(found.state.inode);
+      own != own_.end() && own->second.steps >= steps_before_busy)
+    file.rests_until = steady_clock::now() + rest_of_busy_file;
   watch_again(found, is_open);
 }
 
@@ -111,19 +114,18 @@ void written_files::catch_up(const std::vector<int>& closed) {
 
 void written_files::look(place file, bool has_just_closed) {
   auto& known = file->second;
+  const auto now = steady_clock::now();
   const auto found = store_.files.find(known.path);
-  if (known.closed_as || found.state.inode != file->first) return conclude(file, found);
-  auto contents = open_if_readable(found);
+  if (found.state.inode != file->first) return conclude(file, found);
+  auto contents = known.closed_as ? os::descriptor{} : open_if_readable(found);
   if (contents && is_being_written(contents)) {
     if (!has_just_closed) return;
     watch(file, found);
-    return void(looks_.emplace(steady_clock::now() + second_look, file->first));
+    return void(looks_.emplace(now + second_look, file->first));
   }
-  const auto own = own_.find(file->first);
-  if (!has_just_closed || own == own_.end() || own->second.steps < steps_before_busy)
-    return conclude(file, found, std::move(contents));
-  known.closed_as = found.state;
-  looks_.emplace(steady_clock::now() + rest_of_busy_file, file->first);
+  if (now >= known.rests_until) return conclude(file, found, std::move(contents));
+  if (!known.closed_as) known.closed_as = found.state;
+  looks_.emplace(known.rests_until, file->first);
 }
 
 void written_files::conclude_all() {

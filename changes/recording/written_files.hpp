@@ -48,6 +48,7 @@ class written_files {
 
  private:
   struct open_file : writing {
+    steady_clock::time_point rests_until;  // Before this it is not read, even if it is closed.
     std::optional<file_state> closed_as;
     int watch = -1;
   };

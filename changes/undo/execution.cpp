@@ -116,12 +116,16 @@ class execution {
   void take(const planned_step& each, undo_guard* guard) {
     const auto& next = each.taken;
     if (guard != nullptr) guard->allow(next, each.writes_file ? store_.copy_of(*next.after) : "");
+    if (guard != nullptr && !each.other_name.empty())
+      guard->allow({each.other_name, {}, next.after}, {});
     if (next.is_move()) return hands_.move(next.from, next.path);
     const auto now = store_.files.find(next.path).state;
     const bool is_mark =
         now.exists() && now.type() == next.after->type() && !now.is_link() && !each.writes_file;
     if (is_mark) return hands_.mark(next.path, next.after->mode);
-    if (is_as_planned(now, next.before)) return hands_.put(next.path, next.before, *next.after);
+    if (is_as_planned(now, next.before) && each.other_name.empty())
+      return hands_.put(next.path, next.before, *next.after);
+    if (is_as_planned(now, next.before)) return hands_.link(each.other_name, next.path);
     // It may have been restored under another of its names.
     if (now.names < 2 || !is_as_planned(now, *next.after))
       throw undo_refused{undo_refused::cause::conflict, {next.path}};

@@ -71,23 +71,26 @@ void hands::write_in_place(const std::string& path, const file_state& to) const 
   fill(file.get(), path, to);
 }
 
-void hands::write_anew(int folder, const std::string& path, const file_state& to) {
+void hands::write_anew(int folder, const std::string& path, const file_state& to) const {
   const std::string name{os::name_in_folder(path)};
   const auto old = store_.files.find(path);
-  if (to.names > 1 && !old.handle) {
-    const auto [first, is_first] =
-        first_names_.try_emplace({to.inode, to.modified_ns, to.content, to.mode}, path);
-    const auto other = store_.files.find(first->second);
-    if (!is_first && ::linkat(AT_FDCWD, os::path_of(other.handle.get()).c_str(), folder,
-                              name.c_str(), AT_SYMLINK_FOLLOW) == 0)
-      return;
-  }
   os::draft next{folder, 0600, path};
   if (old.state.is_file()) {
     os::copy_metadata(old.open(O_RDONLY).get(), os::status_of(old.handle.get()), next.get(), path);
   }
   fill(next.get(), path, to);
   old.handle ? next.publish_over(name, store_.keeping.folder) : next.publish(name);
+}
+
+void hands::link(const std::string& from, const std::string& path) {
+  const auto folder = folder_for(path);
+  const opened_up rights{folder.handle.get(), changing_names};
+  const std::string name{os::name_in_folder(path)};
+  const auto other = store_.files.find(from);
+  ::unlinkat(folder.handle.get(), name.c_str(), 0);
+  os::checked(::linkat(AT_FDCWD, os::path_of(other.handle.get()).c_str(), folder.handle.get(),
+                       name.c_str(), AT_SYMLINK_FOLLOW),
+              path);
 }
 
 void hands::fill(int file, const std::string& path, const file_state& to) const {

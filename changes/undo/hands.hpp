@@ -1,8 +1,6 @@
 #pragma once
 
-#include <map>
 #include <set>
-#include <tuple>
 
 #include "changes/store/store.hpp"
 
@@ -17,6 +15,8 @@ class hands {
   /// `from` is there now. The contents of `to` are among the store's copies.
   void put(const std::string& path, const file_state& from, const file_state& to);
   void mark(const std::string& path, mode_t mode);
+  /// A hard link, in place of any file there.
+  void link(const std::string& from, const std::string& path);
   /// It never replaces anything.
   void move(const std::string& from, const std::string& to);
   /// Gives the small files there the present time.
@@ -27,14 +27,13 @@ class hands {
 
  private:
   void write_in_place(const std::string& path, const file_state& to) const;
-  void write_anew(int folder, const std::string& path, const file_state& to);
+  void write_anew(int folder, const std::string& path, const file_state& to) const;
   void fill(int file, const std::string& path, const file_state& to) const;
   found_entry folder_for(const std::string& path);
 
   const store& store_;
   const bool syncs_each_;
   std::set<std::string> unsynced_folders_;
-  std::map<std::tuple<std::uint64_t, std::int64_t, std::string, mode_t>, std::string> first_names_;
 };
 
 }  // namespace bulkhead::changes

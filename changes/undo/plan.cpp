@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <boost/range/adaptor/reversed.hpp>
 #include <map>
+#include <ranges>
 
 #include "base/path.hpp"
 #include "changes/undo/git_objects.hpp"
@@ -23,7 +24,7 @@ class planner {
     for (auto& [path, each] : boost::adaptors::reverse(present_)) detach(each);
     std::multimap<std::string, item*> by_destination;
     for (auto& [path, each] : present_) {
-      if (!each.made->origin.empty()) by_destination.emplace(destination_of(*each.made), &each);
+      if (!each.made->origin.empty()) by_destination.emplace(destination_of(path), &each);
     }
     for (auto& each : removed_) by_destination.emplace(each.made->origin, &each);
     for (const auto& [path, each] : by_destination) attach(path, *each);
@@ -122,13 +123,13 @@ class planner {
     return steady;
   }
 
-  std::string destination_of(const effect& made) const {
-    for (std::string_view path = made.path; !path.empty(); path = os::folder_of(path)) {
-      const auto other = present_.find(path);
+  std::string destination_of(const std::string& path) const {
+    for (std::string_view folder = path; !folder.empty(); folder = os::folder_of(folder)) {
+      const auto other = present_.find(folder);
       if (other != present_.end() && other->second.made->is_moved)
-        return moved_with(made.path, path, other->second.made->origin);
+        return moved_with(path, folder, other->second.made->origin);
     }
-    return made.path;
+    return path;
   }
 
   void attach(const std::string& path, item& each) {
@@ -157,7 +158,7 @@ class planner {
   void add_edit(const std::string& path, item& each) {
     auto before = each.found.state;
     auto after = each.wanted.state;
-    auto pieces = std::move(each.wanted.pieces);
+    auto pieces = each.wanted.pieces;
     if (each.wanted.is_as_found) {
       if (before.mode == after.mode) return;
       pieces.clear();
@@ -165,7 +166,7 @@ class planner {
       const bool keeps_start = !pieces.empty() && pieces.front().place == piece::users_file;
       const auto start = keeps_start ? pieces.front().size : 0;
       if (keeps_start) pieces.erase(pieces.begin());
-      if (start != after.start) after.content.clear();
+      if (start != after.start) after.content = after.anchor = "";
       before.start = after.start = start;
     }
     const auto& own = each.found.pieces;
@@ -224,17 +225,47 @@ class planner {
     }
   }
 
-  /// The last name of a file to be removed no longer showed that there had been others.
+  /// Names that shared a file do so again.
   void keep_hard_links() {
-    std::map<std::uint64_t, std::uint64_t> names;
+    std::multimap<std::uint64_t, const planned_step*> by_inode;
+    std::set<std::uint64_t> shared;  // The last name to go no longer showed that there were others.
     for (const auto number : restored_) {
-      const auto& after = *plan_.steps[number].taken.after;
-      if (after.names > 1) names[after.inode] = after.names;
+      if (const auto& after = *plan_.steps[number].taken.after; after.names > 1)
+        shared.insert(after.inode);
     }
     for (const auto number : restored_) {
-      auto& after = *plan_.steps[number].taken.after;
-      if (names.contains(after.inode)) after.names = names[after.inode];
+      auto& each = plan_.steps[number];
+      const auto& after = *each.taken.after;
+      if (!shared.contains(after.inode)) continue;
+      if (!is_in_place(each.taken.before, after)) each.other_name = name_that_stays(after);
+      const auto [first, last] = by_inode.equal_range(after.inode);
+      const auto alike = std::find_if(first, last, [&](const auto& other) {
+        const auto& state = *other.second->taken.after;
+        return state.mode == after.mode && have_same_content(state, after);
+      });
+      if (alike == last) by_inode.emplace(after.inode, &each);
+      if (alike != last && each.other_name.empty() && !is_in_place(each.taken.before, after))
+        each.other_name = alike->second->taken.path;
     }
+    std::ranges::stable_partition(plan_.steps, [](auto& each) { return each.other_name.empty(); });
+  }
+
+  /// Where that file will be, if it has kept a name and will be like that.
+  std::string name_that_stays(const file_state& wanted) const {
+    const auto [first, last] = subject_.other_names.equal_range(wanted.inode);
+    for (const auto& [inode, path] : std::ranges::subrange{first, last}) {
+      const auto known = present_.find(path);
+      const auto will_be = known != present_.end()
+                               ? known->second.wanted
+                               : version::on_disk(path, files_.find(path).state);
+      const bool is_same_file =
+          will_be.is_as_found || is_in_place(known->second.found.state, will_be.state);
+      const bool is_alike = will_be.is_as_found ? holds(will_be, wanted, files_)
+                                                : have_same_content(will_be.state, wanted);
+      if (is_same_file && is_alike && will_be.state.mode == wanted.mode)
+        return destination_of(path);
+    }
+    return {};
   }
 
   const store& store_;

@@ -6,6 +6,8 @@
 /// moved. The second *attaches* all that is to be there. So no step waits for a name that a later
 /// one frees, however the names were swapped.
 
+#include <map>
+
 #include "changes/undo/version.hpp"
 
 namespace bulkhead::changes {
@@ -16,6 +18,7 @@ struct planned_step {
   std::vector<piece> pieces;  // Its `after`, from that one's `start` on.
   bool is_attaching = false;
   bool writes_file = false;
+  std::string other_name;  // If given, the file is there by then, and only needs this name too.
 };
 
 struct undo_plan {
@@ -28,7 +31,8 @@ struct undo_plan {
 
 struct undo_subject {
   std::vector<effect> effects;
-  std::vector<std::string> paths;  // If any, only the effects within these.
+  std::vector<std::string> paths;                         // If any, only the effects within these.
+  std::multimap<std::uint64_t, std::string> other_names;  // By inode.
   std::int64_t ended_ns = 0;
   earlier_times earlier;
 

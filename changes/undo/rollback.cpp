@@ -58,10 +58,17 @@ bool roll_back(const store& kept, open_change& undo) {
   const auto steps = undo.read();
   hands own{kept, steps.steps.size()};
   bool is_whole = true;
+  std::vector<std::string> not_attached;  // No step there has been taken.
+  for (const auto& each : steps.steps) {
+    if (each.is_move() && !is_detaching(each) && kept.files.find(each.from).handle)
+      not_attached.push_back(each.path);
+  }
   const auto take_back_half = [&](bool detaching) {
     for (const auto& each : boost::adaptors::reverse(steps.steps)) {
       try {
-        if (is_detaching(each) == detaching) take_back(each, kept, own);
+        if (is_detaching(each) == detaching &&
+            (detaching || !os::is_within_any(each.path, not_attached)))
+          take_back(each, kept, own);
       } catch (const std::system_error& error) {
         is_whole = is_whole && error.code() == std::errc::directory_not_empty;
       }

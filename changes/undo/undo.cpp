@@ -7,6 +7,7 @@
 #include "base/path.hpp"
 #include "changes/history.hpp"
 #include "changes/undo/execution.hpp"
+#include "changes/undo/other_names.hpp"
 #include "changes/undo/rollback.hpp"
 
 namespace bulkhead::changes {
@@ -59,8 +60,10 @@ earlier_times times_before(const store& kept, const std::vector<heading>& others
       auto& times = known->emplace();
       for (const auto& head : others) {
         const auto steps = head.source == undo_source ? journal_of(kept, head.id) : std::nullopt;
-        for (const auto& each : steps ? steps->steps : std::vector<step>{})
-          times[each.after->modified_ns] = each.after->same_as_ns;
+        if (!steps) continue;
+        for (const auto& each : steps->steps) {
+          if (each.after->same_as_ns != 0) times[each.after->modified_ns] = each.after->same_as_ns;
+        }
       }
     }
     std::vector<std::int64_t> earlier;
@@ -116,7 +119,13 @@ undo_outcome undo(const store& kept, const undo_request& asked, undo_guard& guar
   roll_back_if_cut_short(kept);
   const auto turn = asked.is_dry_run ? nullptr : guard.take_turn();
   auto chosen = select(kept, asked);
-  const undo_subject subject{effects_of(std::exchange(chosen.steps.steps, {})), asked.paths,
+  auto& steps = chosen.steps.steps;
+  auto names = other_names(steps, kept.files, kept.keeping.roots);
+  for (const auto& [inode, path] : names) {
+    const auto now = kept.files.find(path).state;
+    steps.push_back({path, now, now});
+  }
+  const undo_subject subject{effects_of(std::exchange(steps, {})), asked.paths, std::move(names),
                              chosen.ended_ns, times_before(kept, chosen.others)};
   require_reach(subject, kept, guard);
   const auto id = new_change_id();

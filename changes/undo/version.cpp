@@ -29,6 +29,8 @@ std::variant<version, obstacle> restored(const edit& made, const version& now, c
   version old{before};
   if (now.state.type() == before.type()) old.state.mode = mode_without(made, now.state.mode);
   if (!before.is_file()) return old;
+  // What was written under several names is taken back under all, and under no name given since.
+  if (before.inode == made.after.inode) old.state.inode = before.names > 1 ? now.state.inode : 0;
   if (before.start > 0 && before.start != made.after.start) return obstacle::not_kept;
   old.pieces = first_bytes(now.pieces, before.start);
   if (before.length() == 0) return old;
@@ -110,13 +112,13 @@ bool holds(const version& now, const file_state& state, const tree& files,
   if (!state.anchor.empty() && seen.anchor != state.anchor) return false;
   if (have_same_content(seen, state)) return true;
   if (state.has_digest()) return false;
-  // What is left may differ only in its time.
-  auto times = earlier ? earlier(seen.modified_ns) : std::vector<std::int64_t>{};
-  if (now.is_as_found && seen.is_untouched_since(state)) times.push_back(state.modified_ns);
-  return std::ranges::any_of(times, [&](std::int64_t time) {
-    seen.modified_ns = time;
-    return have_same_content(seen, state);
-  });
+  // It may differ only in its time, which its maker has set back or an undo has renewed.
+  const auto is_no_later = [&](std::int64_t time) { return time <= state.modified_ns; };
+  const bool is_that_version =
+      (now.is_as_found && seen.is_untouched_since(state)) ||
+      (earlier && std::ranges::any_of(earlier(seen.modified_ns), is_no_later));
+  seen.modified_ns = state.modified_ns;
+  return is_that_version && have_same_content(seen, state);
 }
 
 std::variant<version, obstacle> without(const edit& made, version now, const store& kept,

@@ -2,7 +2,7 @@
  * @typedef {object} Row
  * @property {string} name
  * @property {number} value
- * @property {"ms" | "MiB"} [unit] Without one, the value is a count.
+ * @property {"ms" | "KiB" | "MiB"} [unit] Without one, the value is a count.
  * @property {{name: string, value: number}} [versus] A peer or a floor, in the same unit.
  * @property {number} [maxRatio] A target for `value / versus.value`.
  * @property {number} [minRatio] The same, where more is better.

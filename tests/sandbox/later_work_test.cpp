@@ -1,0 +1,97 @@
+// A change holds only its own command's work, and an undo spares everyone else's.
+#include "changes.hpp"
+
+using namespace bulkhead;
+using namespace bulkhead::testing;
+
+TEST_CASE("a change has nothing of what others did meanwhile") {
+  const scratch place;
+  place.write("shared", numbered_lines(1, 30));
+  server mcp{place};
+  const auto job = mcp.start(GENERATE(std::string{"sed -i 1s/.*/job/ shared"},
+                                      "t=$(sed 1s/.*/job/ shared); echo \"$t\" > shared") +
+                             "; echo ready; " + until_exists("go") + "; sed -i 15s/.*/job/ shared");
+  mcp.await_output(job, "ready");
+  CHECK(paths_of(changes_of(mcp, "echo 1 > other")) == "+other");
+  shell(place, "sed -i 30s/.*/person/ shared; echo 2 > persons; touch go");
+  const auto change = mcp.await_end(job)["changes"];
+  CHECK(paths_of(change) == "~shared");
+  CHECK_THAT(mcp.call("fs_changes", {{"change_id", change["change_id"]}, {"diff", true}}).text,
+             has("+job") && !has("+person"));
+
+  undo(mcp, change);
+  CHECK(place.read("shared") == numbered_lines(1, 29) + "person\n");
+  CHECK(shell(place, "cat other persons") == "1\n2");
+}
+
+TEST_CASE("a later edit is merged if that is clean, and otherwise nothing at all is changed") {
+  const scratch place;
+  shell(place, "seq 30 | tee a b > c; printf 'x\\0y' > binary");
+  server mcp{place};
+  const auto change =
+      changes_of(mcp, "sed -i 1s/.*/agent/ a b; rm c; echo new > d; printf 'z\\0' >> binary");
+  shell(place, "sed -i 30s/.*/person/ a; chmod 600 a");
+  const auto [edit, path] =
+      GENERATE(table<std::string, std::string>({{"sed -i 1s/.*/mine/ b", "b"},
+                                                {"rm b", "b"},
+                                                {"echo mine > c", "c"},
+                                                {"mkdir c", "c"},
+                                                {"echo more >> d", "d"},
+                                                {"echo >> binary", "binary"}}));
+  shell(place, edit);
+  const auto now = tree_at(place.root);
+  const auto refused = try_undo(mcp, change);
+  CHECK(refused.error == "conflict");
+  CHECK(refused["conflicts"] == json::array({path}));
+  CHECK(tree_at(place.root) == now);
+
+  CHECK(try_undo(mcp, change, {{"paths", {"a"}}})["merged"] == json{"a"});
+  CHECK(place.read("a") == numbered_lines(1, 29) + "person\n");
+  CHECK(shell(place, "stat -c %a a") == "600");
+}
+
+TEST_CASE("later work goes back with a moved folder, and keeps a new one standing") {
+  const scratch place;
+  shell(place, "mkdir a; echo 1 > a/f");
+  server mcp{place};
+  const auto change = changes_of(mcp, "mv a b; mkdir n; echo 2 > n/g");
+  shell(place, "echo edit > b/f; echo 3 > b/mine; echo 4 > n/mine");
+  undo(mcp, change);
+  CHECK(shell(place, "grep -r . | sort") == "a/f:edit\na/mine:3\nn/mine:4");
+}
+
+TEST_CASE("git status is no later work, and a later branch keeps the objects that it rests on") {
+  const scratch place;
+  give_git_name(place);
+  shell(
+      place,
+      fmt::format(
+          "git init -q; git config index.version {}; echo 1 > f; mkdir d; echo 1 > d/g; git add .; "
+          "git commit -qm first; echo 2 > f; git commit -qam second",
+          GENERATE(2, 4)));
+  server mcp{place};
+  const auto reset = changes_of(mcp, "git reset -q --hard HEAD~");
+  const auto index = place.read(".git/index");
+  shell(place, "touch -d 2001-01-01 f; git status");
+  REQUIRE(place.read(".git/index") != index);
+  undo(mcp, reset);
+  CHECK(shell(place, "git status -s; git log -1 --format=%s") == "second");
+
+  const auto commit = changes_of(mcp, "echo 3 > f; git commit -qam third");
+  shell(place, "git branch keep");
+  undo(mcp, commit);
+  CHECK(shell(place, "git fsck; git show keep:f; git log -1 --format=%s; cat f") == "3\nsecond\n2");
+}
+
+TEST_CASE("a large file is known again after later changes to it have been undone") {
+  const scratch place;
+  server mcp{place};
+  const auto made = changes_of(
+      mcp, "head -c 6000000 /dev/urandom > big; " + python("import os; os.utime('big', (1, 1))"));
+  const auto appended = changes_of(mcp, "echo x >> big");
+  CHECK(try_undo(mcp, made).error == "conflict");
+  undo(mcp, changes_of(mcp, "rm big"));
+  undo(mcp, appended);
+  undo(mcp, made);
+  CHECK(fs::is_empty(place.root));
+}
