@@ -43,7 +43,7 @@ class replay {
     for (const auto& [path, node] : live_) {  // A folder comes before what it holds.
       node->path = path;
       const auto place = place_of(path);
-      if (node->origin.empty() && place) succeed(*node, *place);
+      if (node->origin.empty()) succeed(*node, path);
       node->is_moved = !node->origin.empty() && node->origin != place;
       if (node->is_moved || node->is_edited()) all.push_back(*node);
     }
@@ -86,13 +86,19 @@ class replay {
   }
 
   void remove(const std::string& path, effect& node) {
-    if (const auto place = place_of(path); node.origin.empty() && place) succeed(node, *place);
+    if (node.origin.empty()) succeed(node, path);
     take_out(path);
     auto edits = std::exchange(node.edits, {});
     // What we made does not come back. What someone else made of it does.
-    if (node.origin.empty()) edits.erase(edits.begin());
+    const auto last_own = std::ranges::adjacent_find(edits, [](const edit& one, const edit& next) {
+      return !have_same_content(one.after, next.before);
+    });
+    if (node.origin.empty())
+      edits.erase(edits.begin(), last_own == edits.end() ? last_own : last_own + 1);
     if (edits.empty()) return;
     const auto origin = node.origin.empty() ? place_of(path).value_or(path) : node.origin;
+    if (const auto place = place_of(path).value_or(path); place != origin)
+      last_seen_at_[place] = origin;
     auto& gone = removed_[origin];
     gone.origin = origin;
     gone.is_output = node.is_output;
@@ -100,13 +106,17 @@ class replay {
   }
 
   /// What was made in the place of something removed is a new version of that.
-  void succeed(effect& made, const std::string& place) {
-    const auto gone = removed_.find(place);
+  void succeed(effect& made, const std::string& path) {
+    const auto place = place_of(path);
+    const auto moved = last_seen_at_.find(place.value_or(path));
+    auto gone = moved == last_seen_at_.end() || made.is_folder() ? removed_.end()
+                                                                 : removed_.find(moved->second);
+    if (gone == removed_.end() && place) gone = removed_.find(*place);
     if (gone == removed_.end() || gone->second.is_folder() != made.is_folder()) return;
     auto edits = std::move(gone->second.edits);
     for (const auto& each : made.edits) append(edits, each);
     made.edits = std::move(edits);
-    made.origin = place;
+    made.origin = gone->first;
     removed_.erase(gone);
   }
 
@@ -144,9 +154,10 @@ class replay {
     return taken;
   }
 
-  node_map live_;                                // By where they are.
-  std::map<std::string, effect> removed_;        // By where they were at first.
-  std::map<std::uint64_t, shared_file> shared_;  // By inode.
+  node_map live_;                                    // By where they are.
+  std::map<std::string, effect> removed_;            // By where they were at first.
+  std::map<std::string, std::string> last_seen_at_;  // Gives the origin of one that had been moved.
+  std::map<std::uint64_t, shared_file> shared_;      // By inode.
 };
 
 }  // namespace

@@ -61,7 +61,10 @@ struct edit {
   file_state before;
   file_state after;
 
-  bool leaves_content() const { return have_same_content(before, after); }
+  /// A name that has become a hard link to an equal file has not.
+  bool leaves_content() const {
+    return have_same_content(before, after) && (after.names <= 1 || before.inode == after.inode);
+  }
   bool is_nothing() const { return leaves_content() && before.mode == after.mode; }
   /// Whether undoing it takes a copy of what was there.
   bool needs_copy() const { return before.is_file() && before.length() > 0 && !leaves_content(); }

@@ -143,6 +143,8 @@ void written_files::conclude(place file, const found_entry& found, os::descripto
     after = outcome_of(known, found, std::move(contents));
     auto& own = own_[inode];
     own = {after, own.steps + 1};
+    if (have_same_content(known.before, after))
+      own.state.content = known.before.content;  // It names the copy.
   }
   change_.write(outcome_record(known.step, after));
 }

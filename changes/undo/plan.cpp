@@ -247,7 +247,12 @@ class planner {
       if (alike != last && each.other_name.empty() && !is_in_place(each.taken.before, after))
         each.other_name = alike->second->taken.path;
     }
-    std::ranges::stable_partition(plan_.steps, [](auto& each) { return each.other_name.empty(); });
+    // A write in place shows under every name, so those that are to part from the file go first.
+    std::ranges::stable_sort(plan_.steps, {}, [](const planned_step& each) {
+      return !each.other_name.empty()                                                ? 2
+             : each.writes_file && is_in_place(each.taken.before, *each.taken.after) ? 1
+                                                                                     : 0;
+    });
   }
 
   /// Where that file will be, if it has kept a name and will be like that.

@@ -58,6 +58,17 @@ for (const [kind, machine] of Object.entries(machines)) {
       assert.equal(inHome(desk, ["miniforge/bin"], "go build -v 2>&1"), "");
     });
 
+    it("what a static Go program changes is reported and undone", (test) => {
+      const desk = new Desk(test);
+      const source = 'package main\nimport "os"\nfunc main() { os.RemoveAll("d"); os.WriteFile("f", nil, 0o644) }\n';
+      write(desk, { "go.mod": "module m\n", "m.go": source, "d/e": "1", f: "2" });
+      assert.match(inHome(desk, ["miniforge/bin"], "CGO_ENABLED=0 go build; ldd m 2>&1 || true"), /not a dynamic/);
+      inHome(desk, [], "./m");
+      const undone = execFileSync(program, ["undo", ...desk.flags], { cwd: desk.root, env: { HOME: home }, encoding: "utf8" });
+      assert.match(undone, /1 created, 1 modified: d\/e, f]/);
+      assert.equal(inHome(desk, [], "cat d/e f"), "12");
+    });
+
     it("cargo builds", (test) => {
       const desk = new Desk(test);
       const linker = "--config 'target.\"cfg(unix)\".linker=\"cc\"'";
