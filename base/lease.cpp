@@ -83,6 +83,12 @@ void lease::release() {
   sign_ = {};
 }
 
+std::optional<bool> has_writer(int file) {
+  if (::fcntl(file, F_SETSIG, SIGURG) != 0) return std::nullopt;
+  if (::fcntl(file, F_SETLEASE, F_RDLCK) == 0) return ::fcntl(file, F_SETLEASE, F_UNLCK), false;
+  return errno == EAGAIN && !leaves_it_to_a_server(file) ? std::optional{true} : std::nullopt;
+}
+
 descriptor open_past_lease(int from, const std::string& path, int flags, std::uint64_t resolve) {
   const auto start = steady_clock::now();
   auto deadline = start + patience_with_others;

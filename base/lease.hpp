@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 
 #include "base/descriptor.hpp"
 
@@ -22,7 +23,6 @@ class lease {
   /// Whether they kept it open. Where there are no leases, as on a network file system or for
   /// another user's file, none is held and none is refused.
   bool was_refused() const { return was_refused_; }
-  bool is_held() const { return is_held_; }
   /// Whether a program is waiting to open the file.
   bool is_awaited() const;
   void release();
@@ -34,6 +34,10 @@ class lease {
   bool is_held_ = false;
   bool was_refused_ = false;
 };
+
+/// Whether a program has it open for writing at this moment. Empty where there are no leases.
+/// `file` must be open for reading only.
+std::optional<bool> has_writer(int file);
 
 /// `open_without_links` for flags with `O_NONBLOCK`, since an open that blocks on a lease cannot be
 /// cancelled. It waits for a `lease` of any server to end, but gives another program's only a

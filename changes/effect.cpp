@@ -1,5 +1,6 @@
 #include "changes/effect.hpp"
 
+#include <algorithm>
 #include <map>
 #include <memory>
 

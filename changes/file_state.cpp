@@ -75,6 +75,11 @@ bool have_same_content(const file_state& one, const file_state& other) {
   return one.modified_ns == other.modified_ns || stands_for(one, other) || stands_for(other, one);
 }
 
+timespec timespec_of(std::int64_t time_ns) {
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(std::chrono::nanoseconds{time_ns});
+  return {seconds.count(), (std::chrono::nanoseconds{time_ns} - seconds).count()};
+}
+
 std::int64_t now_ns() {
   return std::chrono::nanoseconds{std::chrono::system_clock::now().time_since_epoch()}.count();
 }

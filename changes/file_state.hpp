@@ -70,6 +70,10 @@ struct edit {
   bool needs_copy() const { return before.is_file() && before.length() > 0 && !leaves_content(); }
 };
 
+/// No file is ever found to be like this, so to undo a step that ends in it is a conflict.
+inline const file_state changed_by_another{.mode = S_IFREG, .modified_ns = -1};
+
 std::int64_t now_ns();
+timespec timespec_of(std::int64_t time_ns);
 
 }  // namespace bulkhead::changes

@@ -11,7 +11,8 @@ namespace bulkhead::changes {
 namespace {
 
 void seal_if_cut_short(const store& kept, const std::string& id) try {
-  if (os::read_if_exists(kept.path(undo_note)) == id) return;  // That is rolled back instead.
+  if (os::read_if_exists(kept.path(undo_note)).value_or("").starts_with(id))
+    return;  // That is rolled back instead.
   const auto change = open_change::take_over(kept, id);
   if (!change || summary::in_file(kept.path(id, summary_file))) return;
   change->seal();
@@ -43,10 +44,17 @@ std::optional<change_view> view_of(const store& kept, const std::string& id) {
   if (!steps) return std::nullopt;
   const auto effects = effects_of(steps->steps);
   if (effects.empty() && steps->gaps.empty()) return std::nullopt;
-  const auto reliance_of = [&](const effect& each) { return kept.reliance_of(each); };
-  return change_view{steps->head,
-                     summary::of(list_effects(effects, steps->ignored, reliance_of), steps->gaps),
-                     kept.is_open(id)};
+  return change_view{
+      steps->head,
+      summary::of(list_effects(effects, steps->ignored, kept.reliance_on(id)), steps->gaps),
+      kept.is_open(id)};
+}
+
+store whole_store(const change_keeping& keeping) {
+  std::set<std::string> repositories;
+  for (const auto& each : store{keeping}.list())
+    repositories.insert(each.head.repositories.begin(), each.head.repositories.end());
+  return store{keeping, {repositories.begin(), repositories.end()}};
 }
 
 bool is_stored(const change_keeping& keeping, const std::string& id) {

@@ -17,6 +17,9 @@ std::optional<change_view> view_of(const store& kept, const std::string& id);
 /// With an outcome for every step.
 std::optional<journal> journal_of(const store& kept, const std::string& id);
 
+/// With the repositories that its changes reach into.
+store whole_store(const change_keeping& keeping);
+
 /// Whether the store has a folder for it. This takes one system call.
 bool is_stored(const change_keeping& keeping, const std::string& id);
 

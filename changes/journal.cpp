@@ -22,6 +22,7 @@ heading read_heading(const record& fields) {
           .subject = fields.text("subject"),
           .started_ns = fields.number("started_ns"),
           .roots = fields.every("root"),
+          .repositories = fields.every("repository"),
           .limits = {static_cast<std::uint64_t>(fields.number("max_bytes")),
                      milliseconds{fields.number("retention_ms")}}};
 }
@@ -66,9 +67,12 @@ class journal_reader {
   std::shared_ptr<const std::string> id_;
 };
 
-file_state state_now(const tree& files, const std::string& path, const step& taken) try {
+file_state state_now(const tree& files, const std::string& path, const step& taken,
+                     std::int64_t writer_gone_ns) try {
   const auto found = files.find(path);
   if (!found.state.is_file() || taken.is_move()) return found.state;
+  if (os::status_of(found.handle.get()).st_ctim.tv_sec > timespec_of(writer_gone_ns).tv_sec)
+    return found.state.is_untouched_since(taken.before) ? taken.before : changed_by_another;
   return state_after(taken.before, found, found.open(O_RDONLY));
 } catch (const std::system_error&) {
   return taken.before;
@@ -95,13 +99,18 @@ bool is_change_id(std::string_view text) {
 }
 
 std::optional<journal> journal::in_file(const std::string& path) {
-  const auto bytes = os::start_of_file(path, SIZE_MAX).value_or("");
+  const auto file = os::open_if_exists(path, O_RDONLY);
+  if (!file) return std::nullopt;
+  const auto state = file_state::of(os::status_of(file.get()));
+  const auto bytes = os::read_at(file.get(), 0, state.size);
   std::string_view rest = bytes;
   std::optional<journal> read;
   try {
     const auto first = record::take(rest);
     if (!first) return read;
-    read = {.head = read_heading(*first), .bytes = bytes.size() - rest.size()};
+    read = {.head = read_heading(*first),
+            .bytes = bytes.size() - rest.size(),
+            .written_ns = state.modified_ns};
     journal_reader reader{*read};
     while (const auto next = record::take(rest)) {
       reader.take(*next);
@@ -123,7 +132,8 @@ std::vector<std::size_t> journal::complete_from(const tree& files) {
       std::for_each(later_moves.rbegin(), later_moves.rend(), [&](const step* move) {
         if (os::is_within(path, move->from)) path = moved_with(path, move->from, move->path);
       });
-      each.after = state_now(files, path, each);
+      each.after = state_now(files, path, each,
+                             written_ns + std::chrono::nanoseconds{longest_silence}.count());
       completed.push_back(number);
     }
     if (each.is_move() && each.has_moved()) later_moves.push_back(&each);
@@ -151,6 +161,7 @@ record to_record(const heading& head) {
                     .add("max_bytes", head.limits.max_bytes)
                     .add("retention_ms", head.limits.retention.count());
   for (const auto& path : head.roots) fields.add("root", path);
+  for (const auto& path : head.repositories) fields.add("repository", path);
   return fields;
 }
 

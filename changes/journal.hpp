@@ -19,6 +19,7 @@ struct heading {
   std::string subject;  // The start of the command, without secrets; or what was undone.
   std::int64_t started_ns = 0;
   std::vector<std::string> roots;
+  std::vector<std::string> repositories;
   change_limits limits;
 };
 
@@ -44,6 +45,10 @@ struct step {
   bool has_moved() const { return after && after->exists() && after->inode == moved.inode; }
 };
 
+/// While a step has no outcome, its writer renews the journal's time at least this often. What
+/// happens to a file later than that is therefore someone else's work.
+inline constexpr std::chrono::seconds longest_silence{35};
+
 struct journal {
   heading head;
   std::vector<step> steps;
@@ -51,6 +56,7 @@ struct journal {
   std::vector<std::string> gaps;               // The first paths whose steps are missing.
   bool is_attaching = false;                   // An undo has reached its second half.
   std::size_t bytes = 0;                       // Up to the first record that is not whole.
+  std::int64_t written_ns = 0;
 
   /// Empty if there is none, or it has no heading yet.
   static std::optional<journal> in_file(const std::string& path);

@@ -7,7 +7,6 @@
 #include <cerrno>
 #include <system_error>
 
-#include "base/lease.hpp"
 #include "base/path.hpp"
 
 namespace bulkhead::changes {
@@ -32,14 +31,20 @@ opened_up::~opened_up() {
 }
 
 os::descriptor found_entry::open(int flags) const {
+  const auto path = os::path_of(handle.get());
+  flags |= O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+  if (os::descriptor file{::open(path.c_str(), flags)}) return file;
   const opened_up rights{handle.get(), (flags & O_WRONLY) != 0 ? mode_t{S_IWUSR} : S_IRUSR};
-  return os::open_file(os::path_of(handle.get()), flags | O_NONBLOCK | O_NOCTTY);
+  return os::open_file(path, flags);
 }
 
-tree::tree(const change_keeping& keeping) : left_out_(keeping.left_out) {
-  for (const auto& path : keeping.roots) {
-    if (auto handle = os::open_without_links(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0))
-      roots_.push_back({path, std::move(handle)});
+tree::tree(const change_keeping& keeping, std::vector<std::string> repositories)
+    : repositories(std::move(repositories)), left_out_(keeping.left_out) {
+  for (const auto* paths : {&keeping.roots, &this->repositories}) {
+    for (const auto& path : *paths) {
+      if (auto handle = os::open_without_links(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0))
+        roots_.push_back({path, std::move(handle)});
+    }
   }
   std::ranges::sort(roots_, {}, &root::path);  // One that lies in another is only a folder.
 }
@@ -98,10 +103,6 @@ std::string_view parent_of(std::string_view path) {
 
 std::string moved_with(std::string_view path, std::string_view from, std::string_view to) {
   return os::joined(to, os::below(path, from));
-}
-
-bool is_being_written(const os::descriptor& file) {
-  return os::lease{file.get(), os::lease::against::writers, {}}.was_refused();
 }
 
 }  // namespace bulkhead::changes

@@ -36,7 +36,10 @@ class tree {
  public:
   /// A sandbox sees each root as a mount of its own, from which no hard link leads to the store. So
   /// this is made outside the walls.
-  explicit tree(const change_keeping& keeping);
+  tree(const change_keeping& keeping, std::vector<std::string> repositories);
+
+  /// The git folders of roots that are subfolders or linked work trees. They count as roots.
+  const std::vector<std::string> repositories;
 
   bool covers(std::string_view path) const;
   /// Requires that the path is covered, as does `find`.
@@ -63,8 +66,5 @@ class tree {
 std::string_view parent_of(std::string_view path);
 /// What `path`, which is within `from`, is called once that is at `to`.
 std::string moved_with(std::string_view path, std::string_view from, std::string_view to);
-
-/// Whether some program has it open for writing. `file` must be open only for reading.
-bool is_being_written(const os::descriptor& file);
 
 }  // namespace bulkhead::changes

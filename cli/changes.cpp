@@ -160,6 +160,7 @@ int show(const changes_options& given) try {
   const bool is_whole = given.is_all || asked.contains("change_id");
   auto result = run(show_changes, fs_changes(*visited.place), asked, *visited.place,
                     is_whole ? SIZE_MAX : recent_changes);
+  // The text ends in a note on how to get the next page, or else in the diff.
   const auto diff = result.structured.value("diff", "");
   if (given.json) {
     print(to_line(result.structured) + '\n');

@@ -55,6 +55,7 @@ void add_own_repository(view& shown, const confinement& cell, const std::string&
         ::access((found->common_folder + "/objects").c_str(), F_OK) != 0)
       return;
     shown.access.add(found->common_folder, access_level::write);
+    shown.repositories.push_back(found->common_folder);
   }
   shown.show(found->top);  // Or git would see all the files beside the root as deleted.
   keep_other_work_trees(shown, *found);

@@ -40,6 +40,7 @@ class view {
   const sandbox_kind kind;
   access_map access;
   std::vector<path_alias> links;
+  std::vector<std::string> repositories;  // The roots' git folders that lie outside them.
   std::map<std::string, std::string> made_up_files;    // In place of the machine's, by path.
   std::map<std::string, std::string> settings_copies;  // By path within the private home.
   std::map<std::string, std::string> variables;        // For commands that do not set them.

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/failure.hpp"
-#include "changes/store/room.hpp"
+#include "changes/store/clearing.hpp"
 #include "storage/retention.hpp"
 
 namespace bulkhead {
@@ -37,7 +37,7 @@ void require_few_lingering(const job_counts& counts, const job_settings& limits)
 
 void require_free_space(const state_folder& folder, const job_settings& limits) {
   if (limits.min_free_bytes == 0 || folder.free_bytes() >= limits.min_free_bytes) return;
-  changes::tend_stores(folder.changes({}), changes::give_way, limits.min_free_bytes);
+  changes::give_way_everywhere(folder.changes({}), limits.min_free_bytes);
   const auto free = folder.free_bytes();
   if (free >= limits.min_free_bytes) return;
   throw failure{

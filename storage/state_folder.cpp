@@ -7,7 +7,7 @@
 #include <boost/uuid/name_generator_sha1.hpp>
 
 #include "base/failure.hpp"
-#include "changes/store/room.hpp"
+#include "changes/store/clearing.hpp"
 #include "messages/job.hpp"
 #include "storage/local_disk.hpp"
 
@@ -54,7 +54,7 @@ void state_folder::remove_strays(const std::function<bool(const std::string&)>& 
     if (!is_job_id(id) || is_recorded(id) || !is_old(entry)) continue;
     if (!job(id).inspect().keeper_alive) job(id).remove();
   }
-  changes::tend_stores(changes({}), changes::remove_expired);
+  changes::remove_expired_everywhere(changes({}));
   const os::descriptor touched{
       ::open(stamp.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600)};
 }

@@ -21,7 +21,7 @@ std::vector<int> closings::take() const {
     for (std::size_t at = 0; std::cmp_less(at, count); at += sizeof(inotify_event)) {
       inotify_event event{};
       std::memcpy(&event, &bytes.at(at), sizeof event);
-      if ((event.mask & IN_CLOSE_WRITE) != 0) closed.push_back(event.wd);
+      if ((event.mask & (IN_CLOSE_WRITE | IN_Q_OVERFLOW)) != 0) closed.push_back(event.wd);
     }
   }
   return closed;

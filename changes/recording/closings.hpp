@@ -10,6 +10,9 @@ namespace bulkhead::changes {
 /// kernel takes milliseconds to end an inotify instance.
 class closings {
  public:
+  /// Among what `take` gives, it means that some closings were lost.
+  static constexpr int overflow = -1;
+
   /// The number by which the next closing is told. -1 if the user has no watch or instance left.
   int watch(int file);
 

@@ -6,6 +6,7 @@
 #include "base/lines.hpp"
 #include "base/path.hpp"
 #include "changes/fingerprint.hpp"
+#include "changes/store/clearing.hpp"
 
 namespace bulkhead::changes {
 namespace {
@@ -17,10 +18,10 @@ constexpr std::uint64_t max_journal_bytes = 96 * mib;
 constexpr std::size_t max_gaps = 20;
 constexpr milliseconds sync_delay{1000};
 constexpr milliseconds least_between_disk_looks{250};
-constexpr milliseconds most_between_disk_looks{60'000};
+constexpr milliseconds most_between_disk_looks = longest_silence - std::chrono::seconds{5};
 
 bool is_write(intent wanted) {
-  return wanted == intent::rewrite || wanted == intent::append;
+  return wanted == intent::rewrite || wanted == intent::update || wanted == intent::append;
 }
 
 }  // namespace
@@ -35,7 +36,7 @@ recorder::recorder(const store& kept, heading head, closings* watcher)
     : store_(kept),
       head_(std::move(head)),
       watcher_(watcher),
-      sorter_(kept.files, kept.keeping.heavy_folders) {}
+      classifier_(kept.files, kept.keeping.heavy_folders) {}
 
 recorder::watch recorder::about_to(intent wanted, const std::string& path) {
   return guarded(path, [&] { return begin(wanted, path); });
@@ -82,15 +83,21 @@ recorder::watch recorder::guarded(const std::string& path,
 
 void recorder::attempt(const std::string& path, const std::function<void()>& work) try {
   work();
-} catch (const std::runtime_error&) {
+} catch (const std::exception&) {
   note_gap(path);
 }
 
-void recorder::note_gap(const std::string& path) {
-  if (gaps_.size() == max_gaps || !gaps_.insert(path).second) return;
+void recorder::note_gap(const std::string& missed) {
+  note_unknown_change();
+  if (gaps_.contains(missed)) return;
+  // Past the first few, it is any path in that root.
+  const auto& path = gaps_.size() < max_gaps || !store_.files.covers(missed)
+                         ? missed
+                         : store_.files.root_of(missed);
+  if (!gaps_.insert(path).second) return;
   try {
     if (change_) return change_->write(gap_record(path));
-  } catch (const std::runtime_error&) {
+  } catch (const std::exception&) {
     // The disk is full.
   }
   unrecorded_.push_back(path);
@@ -113,12 +120,12 @@ std::optional<recorder::begun_step> recorder::write_down(step taken, intent want
                                                          bool is_leaving) {
   const bool is_folder =
       wanted == intent::make_folder || taken.before.is_folder() || taken.moved.is_folder();
-  const auto verdict = sorter_.judge(taken.path, is_folder);
+  const auto verdict = classifier_.judge(taken.path, is_folder);
   if (!change_) {
     change_.emplace(store_, head_);
     written_.emplace(store_, *change_, watcher_);
   }
-  taken.is_output = verdict.is_output != sorter::output::no;
+  taken.is_output = verdict.is_output != classifier::output::no;
   taken.at_ns = now_ns();
   // Build output must leave some of the journal to the user's own files.
   const auto limit = std::min(max_journal_bytes, store_.keeping.limits.max_bytes / 2);
@@ -127,7 +134,7 @@ std::optional<recorder::begun_step> recorder::write_down(step taken, intent want
     return std::nullopt;
   }
   for (const auto& path : {verdict.ignored, taken.is_move() && store_.files.covers(taken.from)
-                                                ? sorter_.judge(taken.from, is_folder).ignored
+                                                ? classifier_.judge(taken.from, is_folder).ignored
                                                 : ""}) {
     if (!path.empty() && ignored_.insert(path).second) change_->write(ignored_record(path));
   }
@@ -137,16 +144,19 @@ std::optional<recorder::begun_step> recorder::write_down(step taken, intent want
          verdict.is_output);
   try {
     begun.number = change_->add(begun.taken);
-  } catch (const std::runtime_error&) {
+  } catch (const std::exception&) {
     confirm(begun, found.state);
     throw;
   }
-  if (!sync_at_ && change_->contents().needs_sync()) sync_at_ = steady_clock::now() + sync_delay;
+  // A file tool syncs what it writes at once, so the old contents must be safe first.
+  if (watcher_ == nullptr && is_write(wanted) && begun.taken.before.exists()) change_->sync();
+  if (!sync_at_ && !begun.taken.is_output && begun.taken.before.exists())
+    sync_at_ = steady_clock::now() + sync_delay;
   return begun;
 }
 
 void recorder::keep(begun_step& begun, intent wanted, const found_entry& found, keep_order order,
-                    sorter::output is_output) {
+                    classifier::output is_output) {
   auto& before = begun.taken.before;
   if (before.names == 1) written_->conclude(found);
   if (const auto* own = written_->own_version(before);
@@ -160,11 +170,13 @@ void recorder::keep(begun_step& begun, intent wanted, const found_entry& found, 
   try {
     const auto file = found.open(O_RDONLY);
     const auto bytes = describe(before, bytes_of(file.get()));
-    order.is_output = is_output == sorter::output::yes || is_compiled({}, bytes) ||
-                      (is_output == sorter::output::if_binary && files::is_binary(bytes));
-    order.right = order.is_output ? claim::on_output : claim::on_oldest;
+    order.is_output = is_output == classifier::output::yes || is_compiled({}, bytes) ||
+                      (is_output == classifier::output::if_binary && files::is_binary(bytes));
+    order.right = order.is_output            ? claim::on_output
+                  : wanted == intent::update ? claim::at_the_end
+                                             : claim::on_oldest;
     begun.own_copy = change_->contents().keep(file, before, bytes, order);
-  } catch (const std::runtime_error&) {
+  } catch (const std::exception&) {
     before = found.state;  // It names no copy, and is reported as not kept.
   }
 }
@@ -182,7 +194,7 @@ void recorder::end(const begun_step& begun, intent wanted, bool is_open) {
   confirm(begun, found.state);
   if (!found.state.is_file() || wanted == intent::mark)
     return change_->write(outcome_record(begun.number, found.state));
-  sorter_.note_written(taken.path);
+  classifier_.note_written(taken.path);
   written_->add({begun.number, taken.path, taken.before, taken.is_output}, found, is_open);
 }
 
@@ -204,7 +216,7 @@ recorder::watch::ending recorder::begin_move(const std::string& from, const std:
     change_->write(outcome_record(begun.number, now));
     if (now.inode != taken.moved.inode) return;
     written_->follow_move(taken.from, taken.path, taken.moved);
-    sorter_.note_written(taken.path);
+    classifier_.note_written(taken.path);
   };
 }
 
@@ -263,6 +275,7 @@ void recorder::catch_up(const std::vector<int>& closed) {
                                 : std::clamp(between_disk_looks_ * 2, least_between_disk_looks,
                                              most_between_disk_looks);
       disk_look_at_ = now + between_disk_looks_;
+      change_->show_life();
       if ((spare_disk_bytes_ = spare) < 0) give_way(store_);
     }
     if (!sync_at_ || now < *sync_at_) return;
@@ -280,7 +293,7 @@ void recorder::finish() {
     change_->seal();
     unrecorded_.clear();
     remove_expired_if_due(store_);
-  } catch (const std::runtime_error&) {
+  } catch (const std::exception&) {
     // Whoever looks next finds it cut short, and seals it.
   }
   written_.reset();

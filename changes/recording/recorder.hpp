@@ -12,7 +12,7 @@
 #include <functional>
 #include <memory>
 
-#include "changes/recording/sorter.hpp"
+#include "changes/recording/classifier.hpp"
 #include "changes/recording/written_files.hpp"
 
 namespace bulkhead::changes {
@@ -22,7 +22,8 @@ enum class intent : std::uint8_t {
   make,     // Any other new name.
   mark,     // The contents stay.
   remove,   // The name goes, or passes to a new file.
-  rewrite,  // The file may be written in place.
+  rewrite,  // The file is written in place.
+  update,   // It may be, or it may only be read, as a database often is.
   append,
 };
 
@@ -58,6 +59,8 @@ class recorder {
   [[nodiscard]] watch about_to(intent wanted, const std::string& path);
   [[nodiscard]] watch about_to_move(const std::string& from, const std::string& to);
   void note_exchange(const std::string& one, const std::string& other);
+  /// For a name that is made and not recorded, and that bears on what the sandbox allows.
+  void note_unknown_change() const { store_.note_unknown_change(now_ns()); }
   /// A file that was opened to be appended to has no copy yet.
   bool has_appends() const { return written_ && written_->has_appends(); }
   void about_to_cut(const std::string& path);
@@ -84,7 +87,7 @@ class recorder {
   std::optional<begun_step> write_down(step taken, intent wanted, const found_entry& found,
                                        bool is_leaving);
   void keep(begun_step& begun, intent wanted, const found_entry& found, keep_order order,
-            sorter::output is_output);
+            classifier::output is_output);
   void end(const begun_step& begun, intent wanted, bool is_open);
   void confirm(const begun_step& begun, const file_state& now);
   void walk(const std::string& path, bool is_deepest_first,
@@ -92,12 +95,12 @@ class recorder {
 
   watch guarded(const std::string& path, const std::function<watch::ending()>& start);
   void attempt(const std::string& path, const std::function<void()>& work);
-  void note_gap(const std::string& path);
+  void note_gap(const std::string& missed);
 
   const store& store_;
   const heading head_;
   closings* watcher_;
-  sorter sorter_;
+  classifier classifier_;
   std::optional<open_change> change_;
   std::optional<written_files> written_;
   std::set<std::string> ignored_;  // These two are in the journal.

@@ -2,6 +2,7 @@
 
 #include <system_error>
 
+#include "base/lease.hpp"
 #include "base/lines.hpp"
 #include "base/path.hpp"
 #include "changes/fingerprint.hpp"
@@ -11,6 +12,7 @@ namespace {
 
 /// The kernel tells of a closing just before it stops counting that writer.
 constexpr milliseconds second_look{1};
+constexpr milliseconds between_unwatched_looks{50};
 /// A loop that opens one file for each line must not have it read each time.
 constexpr int steps_before_busy = 8;
 constexpr milliseconds rest_of_busy_file{200};
@@ -19,9 +21,6 @@ constexpr milliseconds rest_of_busy_file{200};
 constexpr std::uint64_t diff_bytes_at_once = 4 * mib;
 constexpr std::uint64_t diff_bytes_per_ms = 16;
 constexpr std::uint64_t least_diff_cost = 32 * kib;
-
-/// No file is ever found to be like this, so an undo is a conflict.
-const file_state replaced_by_another{.mode = S_IFREG, .modified_ns = -1};
 
 os::descriptor open_if_readable(const found_entry& found) try {
   return found.open(O_RDONLY);
@@ -77,7 +76,8 @@ void written_files::watch_again(const found_entry& found, bool is_open) {
 void written_files::watch(place file, const found_entry& found) {
   watched_.erase(file->second.watch);
   file->second.watch = watcher_->watch(found.handle.get());
-  watched_[file->second.watch] = file->first;
+  if (file->second.watch >= 0) return void(watched_[file->second.watch] = file->first);
+  looks_.emplace(steady_clock::now() + between_unwatched_looks, file->first);
 }
 
 void written_files::conclude(const found_entry& found) {
@@ -102,6 +102,9 @@ std::optional<steady_clock::time_point> written_files::next_look() const {
 
 void written_files::catch_up(const std::vector<int>& closed) {
   for (const int number : closed) {
+    if (number == closings::overflow) {
+      for (const auto& [inode, file] : open_) looks_.emplace(steady_clock::now(), inode);
+    }
     const auto inode = watched_.extract(number);
     if (const auto file = inode ? open_.find(inode.mapped()) : open_.end(); file != open_.end())
       look(file, true);
@@ -118,10 +121,10 @@ void written_files::look(place file, bool has_just_closed) {
   const auto found = store_.files.find(known.path);
   if (found.state.inode != file->first) return conclude(file, found);
   auto contents = known.closed_as ? os::descriptor{} : open_if_readable(found);
-  if (contents && is_being_written(contents)) {
-    if (!has_just_closed) return;
-    watch(file, found);
-    return void(looks_.emplace(now + second_look, file->first));
+  if (contents && os::has_writer(contents.get()) == true) {
+    if (has_just_closed || known.watch < 0) watch(file, found);
+    if (has_just_closed) looks_.emplace(now + second_look, file->first);
+    return;
   }
   if (now >= known.rests_until) return conclude(file, found, std::move(contents));
   if (!known.closed_as) known.closed_as = found.state;
@@ -137,7 +140,7 @@ void written_files::conclude(place file, const found_entry& found, os::descripto
   const auto known = std::move(open_.extract(file).mapped());
   watched_.erase(known.watch);
   appends_ -= known.before.start > 0 ? 1 : 0;
-  auto after = known.closed_as.value_or(replaced_by_another);
+  auto after = known.closed_as.value_or(changed_by_another);
   if (known.closed_as && after.size >= known.before.start) after.start = known.before.start;
   if (known.closed_as ? found.state.is_untouched_since(after) : found.state.inode == inode) {
     after = outcome_of(known, found, std::move(contents));

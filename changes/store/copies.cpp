@@ -19,46 +19,59 @@ constexpr int max_compared_copies = 8;
 /// Another name or a descriptor could go on writing it.
 bool can_be_own_copy(const os::descriptor& file, const file_state& state) {
   return state.names == 1 && state.start == 0 && (state.mode & S_IRUSR) != 0 &&
-         os::lease{file.get(), os::lease::against::writers, {}}.is_held();
-}
-
-bool link_open_file(const os::descriptor& file, const std::string& path) {
-  return ::linkat(AT_FDCWD, os::path_of(file.get()).c_str(), AT_FDCWD, path.c_str(),
-                  AT_SYMLINK_FOLLOW) == 0;
+         os::has_writer(file.get()) == false;
 }
 
 }  // namespace
+
+copies::copies(const store& kept, std::string id, room& share)
+    : store_(kept),
+      id_(std::move(id)),
+      room_(share),
+      own_(os::open_file(kept.path(id_), O_RDONLY | O_DIRECTORY)),
+      pool_(os::open_file(kept.pooled({}), O_PATH | O_DIRECTORY)) {}
 
 std::string copies::keep(const os::descriptor& file, file_state& state, std::string_view bytes,
                          keep_order order) {
   if (state.length() == 0) return {};
   const std::string prefix{order.is_output ? output_prefix : ""};
   const auto cost = bytes_of_copy(state.length());
-  if (cost > store_.keeping.limits.max_bytes && order.right != claim::regardless) return {};
-  const bool is_kept = state.is_small()
-                           ? link_from_pool(state, store_.path(id_, prefix + state.content))
-                           : find_equal(file, state, prefix);
-  const auto name = prefix + state.content;
-  const auto own = store_.path(id_, name);
-  if (order.right != claim::on_output && unsynced_.size() <= max_single_syncs)
-    unsynced_.push_back(own);
-  if (is_kept) return {};
-  if (order.is_leaving && can_be_own_copy(file, state)) {
-    if (!room_.take(cost, order.right, false)) return {};
-    if (link_open_file(file, own)) return name;
-    room_.put_back(cost);
+  const bool fits = room_.can_hold(cost) || order.right == claim::regardless;
+  if (cost > store_.keeping.limits.max_bytes && !fits && !order.is_for_rollback) return {};
+  const bool is_kept =
+      state.is_small() ? link_from_pool(state, prefix) : find_equal(file, state, prefix);
+  auto name = prefix + state.content;
+  if (!is_kept && !fits && !order.is_for_rollback) return {};
+  if (!is_kept && !fits) surplus_.insert(name);
+  // A file that is its own copy is as safe on the disk as it was before.
+  if (!is_kept && order.is_leaving && can_be_own_copy(file, state) && link_as(file, name)) {
+    if (room_.take(cost, order.right, false)) return name;
+    ::unlinkat(own_.get(), name.c_str(), 0);
+    return {};
   }
-  if (!room_.take(cost, order.right)) return {};
+  if (order.right != claim::on_output && unsynced_.size() <= max_single_syncs)
+    unsynced_.insert(name);
+  if (is_kept || ::faccessat(own_.get(), name.c_str(), F_OK, 0) == 0 ||
+      !room_.take(cost, order.right))
+    return {};
   try {
-    write(file, state, bytes, own);
+    write(file, state, bytes, store_.path(id_, name));
     confirm(name, true);
-  } catch (const std::system_error& error) {
-    room_.put_back(cost);
-    if (error.code().value() == EEXIST) return {};
-    ::unlink(own.c_str());
+  } catch (const std::system_error&) {
+    take_back(name, cost);
     if (order.right == claim::regardless) throw;
   }
   return {};
+}
+
+void copies::take_back(const std::string& name, std::uint64_t cost) const {
+  ::unlinkat(own_.get(), name.c_str(), 0);
+  store::usage{store_}.subtract(cost);
+}
+
+bool copies::link_as(const os::descriptor& file, const std::string& name) const {
+  return ::linkat(AT_FDCWD, os::path_of(file.get()).c_str(), own_.get(), name.c_str(),
+                  AT_SYMLINK_FOLLOW) == 0;
 }
 
 void copies::write(const os::descriptor& file, const file_state& state, std::string_view bytes,
@@ -70,28 +83,29 @@ void copies::write(const os::descriptor& file, const file_state& state, std::str
 }
 
 void copies::confirm(const std::string& name, bool has_left) {
-  const auto own = store_.path(id_, name);
   if (has_left) {
     // If another change was quicker, ours is only not found by later ones.
-    [[maybe_unused]] const auto made = ::link(own.c_str(), store_.pooled(content_in(name)).c_str());
-  } else {
-    store::usage{store_}.remove_copies(id_, [&](std::string_view each) { return each == name; });
+    [[maybe_unused]] const auto made =
+        ::linkat(own_.get(), name.c_str(), pool_.get(), std::string{content_in(name)}.c_str(), 0);
+  } else if (struct stat status{}; ::fstatat(own_.get(), name.c_str(), &status, 0) == 0) {
+    take_back(name, bytes_of_copy(static_cast<std::uint64_t>(status.st_size)));
   }
 }
 
-bool copies::link_from_pool(const file_state& state, const std::string& own) const {
-  const auto pooled = store_.pooled(state.content);
+bool copies::link_from_pool(const file_state& state, const std::string& prefix) const {
+  const auto* pooled = state.content.c_str();
   struct stat status {};
-  if (::stat(pooled.c_str(), &status) != 0) return false;
+  if (::fstatat(pool_.get(), pooled, &status, 0) != 0) return false;
   if (std::cmp_equal(status.st_size, state.length()))
-    return ::link(pooled.c_str(), own.c_str()) == 0 || errno == EEXIST;
-  ::unlink(pooled.c_str());  // A power cut has emptied it.
+    return ::linkat(pool_.get(), pooled, own_.get(), (prefix + pooled).c_str(), 0) == 0 ||
+           errno == EEXIST;
+  ::unlinkat(pool_.get(), pooled, 0);  // A power cut has emptied it.
   return false;
 }
 
-bool copies::holds(const std::string& content) const {
-  return ::access(store_.path(id_, content).c_str(), F_OK) == 0 ||
-         ::access(store_.path(id_, std::string{output_prefix} + content).c_str(), F_OK) == 0;
+bool copies::has_copy(const std::string& content) const {
+  return ::faccessat(own_.get(), content.c_str(), F_OK, 0) == 0 ||
+         ::faccessat(own_.get(), (std::string{output_prefix} + content).c_str(), F_OK, 0) == 0;
 }
 
 /// Large files with one sample are numbered, and compared byte for byte.
@@ -104,11 +118,10 @@ bool copies::find_equal(const os::descriptor& file, file_state& state,
   for (int number = 0; number < max_compared_copies; ++number) {
     state.content = sample + std::to_string(number);
     const auto other = os::open_if_exists(store_.pooled(state.content), O_RDONLY);
-    if (!other && !holds(state.content)) return false;
+    if (!other && !has_copy(state.content)) return false;
     if (!other || !have_same_bytes(own_bytes, bytes_of(other.get()), state.length())) continue;
-    const auto own = store_.path(id_, prefix + state.content);
-    if (link_open_file(other, own)) return true;
-    const auto ours = os::open_if_exists(own, O_PATH);
+    if (link_as(other, prefix + state.content)) return true;
+    const auto ours = os::open_if_exists(store_.path(id_, prefix + state.content), O_PATH);
     if (ours && os::status_of(ours.get()).st_ino == os::status_of(other.get()).st_ino) return true;
   }
   state.content = sample + os::random_token(8);
@@ -118,23 +131,24 @@ bool copies::find_equal(const os::descriptor& file, file_state& state,
 void copies::share(const std::string& path, file_state& state, bool is_output) {
   // Two changes may know different large contents by one name.
   state.content = content_in(os::name_in_folder(path));
-  if (!state.is_small() && holds(state.content)) state.content += '-' + os::random_token(8);
+  if (!state.is_small() && has_copy(state.content)) state.content += '-' + os::random_token(8);
   const auto own = store_.path(id_, std::string{is_output ? output_prefix : ""} + state.content);
   if (::link(path.c_str(), own.c_str()) != 0 && errno != EEXIST)
     os::throw_errno("a copy in " + store_.keeping.folder);
 }
 
 void copies::sync() {
-  const auto paths = std::exchange(unsynced_, {});
-  if (paths.size() > max_single_syncs)
-    return void(::syncfs(os::open_file(store_.path(id_), O_RDONLY).get()));
-  std::vector<os::descriptor> files;
-  for (const auto& each : paths) {
-    if (auto file = os::open_if_exists(each, O_RDONLY)) files.push_back(std::move(file));
-  }
+  const auto names = std::exchange(unsynced_, {});
+  if (names.size() > max_single_syncs) ::syncfs(own_.get());
   // Once all are on their way, one commit of the file system takes them all.
-  for (const auto& each : files) ::sync_file_range(each.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
-  for (const auto& each : files) ::fsync(each.get());
+  for (const bool waits : {false, true}) {
+    for (const auto& name : names) {
+      const auto file = os::open_if_exists(store_.path(id_, name), O_RDONLY);
+      if (!file || names.size() > max_single_syncs) continue;
+      waits ? ::fdatasync(file.get()) : ::sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
+    }
+  }
+  os::checked(::fsync(own_.get()), store_.keeping.folder);
 }
 
 }  // namespace bulkhead::changes

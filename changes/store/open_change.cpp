@@ -8,6 +8,7 @@
 
 #include "base/lines.hpp"
 #include "changes/fingerprint.hpp"
+#include "changes/store/clearing.hpp"
 
 namespace bulkhead::changes {
 namespace {
@@ -48,6 +49,7 @@ open_change::open_change(const store& kept, heading head)
     : open_change(kept, head.id, begin_journal(kept, head.id)) {
   head.started_ns = now_ns();
   head.roots = kept.keeping.roots;
+  head.repositories = kept.files.repositories;
   head.limits = kept.keeping.limits;
   try {
     room_.take(bytes_per_change, claim::regardless);
@@ -99,11 +101,14 @@ journal open_change::read() const {
   return std::move(*steps);
 }
 
+void open_change::show_life() const {
+  ::futimens(journal_.get(), nullptr);
+}
+
 void open_change::sync() {
   ::sync_file_range(journal_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
   copies_.sync();
   os::checked(::fdatasync(journal_.get()), store_.keeping.folder);
-  os::sync_path(store_.path(id));
   if (!std::exchange(has_synced_name_, true)) os::sync_path(store_.path({}));
 }
 
@@ -133,14 +138,18 @@ void open_change::seal() {
   if (effects.empty() && steps.gaps.empty()) return discard();
   for (const auto& each : effects) keep_last_version(each);
   const auto used = contents_used_by(effects);
-  store::usage{store_}.remove_copies(id,
-                                     [&](auto name) { return !used.contains(content_in(name)); });
+  {
+    store::usage turn{store_};
+    room_.close(turn);
+    turn.remove_copies(id, [&](auto name) {
+      return !used.contains(content_in(name)) || copies_.is_surplus(name);
+    });
+  }
   sync();
 
   store::usage turn{store_};
   room_.settle(turn);
-  const auto reliance_of = [&](const effect& each) { return store_.reliance_of(each); };
-  auto told = summary::of(list_effects(effects, steps.ignored, reliance_of), steps.gaps);
+  auto told = summary::of(list_effects(effects, steps.ignored, store_.reliance_on(id)), steps.gaps);
   told.is_only_output = std::ranges::all_of(effects, &effect::is_output) &&
                         told.in_own_copies.count == 0 && !told.has_gaps;
   write_summary(store_, id, told);
@@ -148,6 +157,7 @@ void open_change::seal() {
 
 void open_change::discard() {
   store::usage used{store_};
+  room_.close(used);
   used.remove_change(id);
   room_.settle(used);
 }

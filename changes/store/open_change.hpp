@@ -23,6 +23,8 @@ class open_change {
   std::uint64_t journal_bytes() const { return journal_bytes_; }
   journal read() const;
 
+  /// See `longest_silence`.
+  void show_life() const;
   /// Makes what it has so far survive a power cut.
   void sync();
   /// Ends it. If it comes to nothing, then nothing of it stays.

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <system_error>
+#include <unordered_set>
 
 #include "base/path.hpp"
 #include "changes/fingerprint.hpp"
@@ -19,6 +20,7 @@ constexpr std::uint64_t bytes_of_names = 256;
 constexpr std::uint64_t ample_free_bytes = 512 * mib;
 constexpr std::uint64_t shares_of_small_disk = 16;
 constexpr std::size_t usage_digits = 20;
+constexpr std::string_view unknown_change_file = "unknown";  // Only its time counts.
 /// No change takes this long to write its heading.
 constexpr std::int64_t stray_after_ns = 60'000'000'000;
 
@@ -39,6 +41,11 @@ os::descriptor open_store(const std::string& folder) {
 }  // namespace
 
 void provide_store(const std::string& folder) try {
+  if (::access((folder + "/pool").c_str(), F_OK) == 0) return;
+  os::make_private_folders(folder);
+  const std::array<timespec, 2> never{};
+  ::futimens(os::open_file(os::joined(folder, unknown_change_file), O_WRONLY | O_CREAT).get(),
+             never.data());
   os::make_private_folders(folder + "/pool");
 } catch (const std::system_error&) {
   // A full disk must not keep a command from freeing it.
@@ -48,15 +55,17 @@ std::uint64_t bytes_of_copy(std::uint64_t length) {
   return (length + block_bytes - 1) / block_bytes * block_bytes + bytes_of_names;
 }
 
-os::descriptor take_lock(const std::string& path) {
+os::descriptor take_lock(const std::string& path, if_busy choice) {
   auto file = os::open_file(path, O_RDWR | O_CREAT);
-  os::checked(TEMP_FAILURE_RETRY(::flock(file.get(), LOCK_EX)), path);
+  os::checked(
+      TEMP_FAILURE_RETRY(::flock(file.get(), LOCK_EX | (choice == if_busy::fail ? LOCK_NB : 0))),
+      path);
   return file;
 }
 
-store::store(change_keeping keeping)
+store::store(change_keeping keeping, std::vector<std::string> repositories)
     : keeping(std::move(keeping)),
-      files(this->keeping),
+      files(this->keeping, std::move(repositories)),
       folder_(open_store(this->keeping.folder)),
       path_(os::path_of(folder_.get())) {}
 
@@ -81,6 +90,17 @@ bool store::is_open(const std::string& id) const {
   return steps && os::is_locked(steps);
 }
 
+void store::note_unknown_change(std::int64_t time_ns) const {
+  const std::array times{timespec_of(time_ns), timespec_of(time_ns)};
+  if (time_ns > last_unknown_change_ns())
+    ::utimensat(AT_FDCWD, path(unknown_change_file).c_str(), times.data(), 0);
+}
+
+std::int64_t store::last_unknown_change_ns() const {
+  const auto note = state_at(path(unknown_change_file));
+  return note.exists() ? note.modified_ns : INT64_MAX;
+}
+
 std::string store::copy_of(const file_state& state) const {
   if (!state.is_file() || state.content.empty()) return {};
   std::vector<std::string> places;
@@ -97,19 +117,23 @@ std::string store::copy_of(const file_state& state) const {
   return found == places.end() ? "" : *found;
 }
 
-reliance store::reliance_of(const effect& made) const {
-  auto most = reliance::nothing;
-  for (const auto& each : made.edits) {
-    if (each.before.start > 0 && each.after.start != each.before.start && !each.leaves_content())
-      return reliance::missing_copy;  // It was opened to be appended to, and then overwritten.
-    if (!each.needs_copy()) continue;
-    const auto copy = copy_of(each.before);
-    if (copy.empty() || !copy.starts_with(path(*each.before.change_id)))
-      return reliance::missing_copy;
-    const bool is_output = os::name_in_folder(copy).starts_with(output_prefix);
-    most = std::max(most, is_output ? reliance::output_copy : reliance::own_copy);
-  }
-  return most;
+std::function<reliance(const effect&)> store::reliance_on(const std::string& id) const {
+  const auto listed = os::names_in(path(id));
+  return [names =
+              std::unordered_set<std::string>{listed.begin(), listed.end()}](const effect& made) {
+    auto most = reliance::nothing;
+    for (const auto& each : made.edits) {
+      const auto& [before, after] = each;
+      if (before.start > 0 && after.start != before.start && !each.leaves_content())
+        return reliance::missing_copy;  // It was opened to be appended to, and then overwritten.
+      if (!each.needs_copy()) continue;
+      const bool is_own = is_copy(before.content) && names.contains(before.content);
+      if (!is_own && !names.contains(std::string{output_prefix} + before.content))
+        return reliance::missing_copy;
+      most = std::max(most, is_own ? reliance::own_copy : reliance::output_copy);
+    }
+    return most;
+  };
 }
 
 std::int64_t store::spare_disk_bytes() const {
@@ -123,9 +147,9 @@ std::int64_t store::spare_disk_bytes() const {
   return static_cast<std::int64_t>(disk.f_bavail * disk.f_frsize - left_to_others);
 }
 
-store::usage::usage(const store& counted)
+store::usage::usage(const store& counted, if_busy choice)
     : store_(counted),
-      file_(take_lock(counted.path("usage"))),
+      file_(take_lock(counted.path("usage"), choice)),
       bytes_(std::strtoull(os::read_at(file_.get(), 0, usage_digits).c_str(), nullptr, 10)) {}
 
 store::usage::~usage() {
@@ -135,18 +159,21 @@ store::usage::~usage() {
   [[maybe_unused]] const auto written = ::pwrite(file_.get(), digits.data(), digits.size(), 0);
 }
 
+void store::usage::remove_copy(const std::string& id, const std::string& name) {
+  const auto own = store_.path(id, name);
+  const auto pooled = store_.pooled(content_in(name));
+  const auto copy = state_at(own);
+  if (::unlink(own.c_str()) != 0) return;
+  const auto left = state_at(pooled);
+  const bool is_pooled = left.inode == copy.inode;
+  if (is_pooled && left.names == 1) ::unlink(pooled.c_str());
+  if ((is_pooled ? left.names : copy.names) == 1) subtract(bytes_of_copy(copy.size));
+}
+
 void store::usage::remove_copies(const std::string& id,
                                  const std::function<bool(std::string_view)>& goes) {
   for (const auto& name : os::names_in(store_.path(id))) {
-    if (!is_copy(name) || !goes(name)) continue;
-    const auto own = store_.path(id, name);
-    const auto pooled = store_.pooled(content_in(name));
-    const auto copy = state_at(own);
-    if (::unlink(own.c_str()) != 0) continue;
-    const auto left = state_at(pooled);
-    const bool is_pooled = left.inode == copy.inode;
-    if (is_pooled && left.names == 1) ::unlink(pooled.c_str());
-    if (!is_pooled || left.names == 1) subtract(bytes_of_copy(copy.size));
+    if (is_copy(name) && goes(name)) remove_copy(id, name);
   }
 }
 

@@ -17,7 +17,7 @@ namespace bulkhead::changes {
 inline constexpr std::string_view journal_file = "journal";
 inline constexpr std::string_view summary_file = "summary";
 inline constexpr std::string_view command_file = "command";
-/// Beside the changes. It has the id of an undo that has begun to take effect and not ended.
+/// Beside the changes. While an undo is under way, it has its id and then those that it undoes.
 inline constexpr std::string_view undo_note = "undoing";
 /// Starts the name of a copy of build output.
 inline constexpr std::string_view output_prefix = "o-";
@@ -30,8 +30,10 @@ std::uint64_t bytes_of_copy(std::uint64_t length);
 /// Makes a store's folder if it can. Without one, all that a store does fails.
 void provide_store(const std::string& folder);
 
+enum class if_busy { wait, fail };
+
 /// Holds a `flock` on a file of its own opening, so threads take turns as processes do.
-os::descriptor take_lock(const std::string& path);
+os::descriptor take_lock(const std::string& path, if_busy choice = if_busy::wait);
 
 struct listed_change {
   heading head;
@@ -41,7 +43,7 @@ struct listed_change {
 class store {
  public:
   /// It works on from inside a sandbox's walls.
-  explicit store(change_keeping keeping);
+  explicit store(change_keeping keeping, std::vector<std::string> repositories = {});
 
   const change_keeping keeping;
   const tree files;
@@ -54,14 +56,20 @@ class store {
   /// Whether someone is still writing it.
   bool is_open(const std::string& id) const;
 
+  /// The roots were changed at that time in a way that no journal tells, or tells any longer. This
+  /// works on a full disk.
+  void note_unknown_change(std::int64_t time_ns) const;
+  std::int64_t last_unknown_change_ns() const;
+
   /// The path of a copy of those contents. Empty if there is none.
   std::string copy_of(const file_state& state) const;
-  reliance reliance_of(const effect& made) const;
+  /// For the effects of that change, by the copies that it has now.
+  std::function<reliance(const effect&)> reliance_on(const std::string& id) const;
 
   /// What the store takes. Nobody else adds or removes anything while one of these lives.
   class usage {
    public:
-    explicit usage(const store& counted);
+    explicit usage(const store& counted, if_busy choice = if_busy::wait);
     usage(const usage&) = delete;
     usage& operator=(const usage&) = delete;
     ~usage();
@@ -77,6 +85,8 @@ class store {
     void count_again();
 
    private:
+    void remove_copy(const std::string& id, const std::string& name);
+
     const store& store_;
     os::descriptor file_;
     std::uint64_t bytes_ = 0;

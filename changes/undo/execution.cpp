@@ -5,17 +5,11 @@
 #include <algorithm>
 
 #include "base/file_copy.hpp"
-#include "changes/undo/hands.hpp"
 #include "changes/undo/rollback.hpp"
+#include "changes/undo/tree_writer.hpp"
 
 namespace bulkhead::changes {
 namespace {
-
-bool is_as_planned(const file_state& now, const file_state& planned) {
-  return now.type() == planned.type() && now.size == planned.size &&
-         now.modified_ns == planned.modified_ns &&
-         (!now.is_link() || now.content == planned.content);
-}
 
 class execution {
  public:
@@ -24,35 +18,43 @@ class execution {
         change_(kept, head),
         id_(std::make_shared<const std::string>(head.id)),
         plan_(std::move(plan)),
-        hands_(kept, plan_.steps.size()) {}
+        writer_(kept, plan_.steps.size()) {}
 
-  void run(const std::set<std::string, std::less<>>& ignored, undo_guard* guard) {
+  void run(const undo_context& context) {
     try {
-      prepare(ignored);
+      prepare(context.ignored);
     } catch (...) {
       change_.discard();
-      ::unlink(store_.path(undo_note).c_str());
+      end_undo(store_);
       throw;
     }
     try {
-      take_steps(guard);
+      take_steps(context.guard);
+      os::checked(::unlink(store_.path(undo_note).c_str()), store_.keeping.folder);
     } catch (const std::exception& error) {
-      if (!roll_back(store_, change_)) throw undo_half_done{change_.id, error.what()};
+      if (!is_rolled_back()) throw undo_half_done{change_.id, error.what()};
       throw;
     }
-    os::checked(::unlink(store_.path(undo_note).c_str()), store_.keeping.folder);
-    os::sync_path(store_.path({}));
-    for (const auto& name : own_copies_) change_.contents().confirm(name, true);
-    for (const auto& path : plan_.returning) hands_.touch(path);
-    change_.seal();
+    tidy_up();
   }
 
  private:
-  void prepare(const std::set<std::string, std::less<>>& ignored) {
-    // The note comes first, so that nobody seals steps that were never taken. What is to be
-    // restored comes next, since making room for the rest could remove it.
-    os::write_synced(store_.path(undo_note), change_.id);
+  bool is_rolled_back() try {
+    return roll_back(store_, change_);
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+
+  void tidy_up() try {
     os::sync_path(store_.path({}));
+    for (const auto& name : own_copies_) change_.contents().confirm(name, true);
+    for (const auto& path : plan_.returning) writer_.touch(path);
+    change_.seal();
+  } catch (const std::runtime_error&) {
+    // The undo has taken effect. Whoever looks at its change next seals it.
+  }
+
+  void prepare(const std::set<std::string, std::less<>>& ignored) {
     for (auto& each : plan_.steps) {
       if (each.writes_file) keep_after(each);
     }
@@ -95,10 +97,11 @@ class execution {
       throw undo_refused{undo_refused::cause::conflict, {each.found_at}};
     const auto file = found.open(O_RDONLY);
     const auto bytes = describe(before, bytes_of(file.get()));
-    const bool is_output = each.taken.is_output;
     auto name = change_.contents().keep(file, before, bytes,
-                                        {is_output ? claim::on_output : claim::on_oldest, is_output,
-                                         !is_in_place(before, *each.taken.after)});
+                                        {.right = claim::at_the_end,
+                                         .is_output = each.taken.is_output,
+                                         .is_leaving = !is_in_place(before, *each.taken.after),
+                                         .is_for_rollback = true});
     if (!name.empty()) own_copies_.push_back(std::move(name));
   }
 
@@ -106,11 +109,11 @@ class execution {
     const auto half = std::ranges::find_if(plan_.steps, &planned_step::is_attaching);
     std::for_each(plan_.steps.begin(), half, [&](auto& each) { take(each, guard); });
     // A rollback must know which half it is in, since a name can be in use in both.
-    if (half != plan_.steps.begin()) hands_.sync();
+    if (half != plan_.steps.begin()) writer_.sync();
     change_.write(half_record(true));
     change_.sync();
     std::for_each(half, plan_.steps.end(), [&](auto& each) { take(each, guard); });
-    hands_.sync();
+    writer_.sync();
   }
 
   void take(const planned_step& each, undo_guard* guard) {
@@ -118,14 +121,14 @@ class execution {
     if (guard != nullptr) guard->allow(next, each.writes_file ? store_.copy_of(*next.after) : "");
     if (guard != nullptr && !each.other_name.empty())
       guard->allow({each.other_name, {}, next.after}, {});
-    if (next.is_move()) return hands_.move(next.from, next.path);
+    if (next.is_move()) return writer_.move(next.from, next.path);
     const auto now = store_.files.find(next.path).state;
     const bool is_mark =
         now.exists() && now.type() == next.after->type() && !now.is_link() && !each.writes_file;
-    if (is_mark) return hands_.mark(next.path, next.after->mode);
+    if (is_mark) return writer_.mark(next.path, next.after->mode);
     if (is_as_planned(now, next.before) && each.other_name.empty())
-      return hands_.put(next.path, next.before, *next.after);
-    if (is_as_planned(now, next.before)) return hands_.link(each.other_name, next.path);
+      return writer_.put(next.path, next.before, *next.after);
+    if (is_as_planned(now, next.before)) return writer_.link(each.other_name, next.path);
     // It may have been restored under another of its names.
     if (now.names < 2 || !is_as_planned(now, *next.after))
       throw undo_refused{undo_refused::cause::conflict, {next.path}};
@@ -135,15 +138,20 @@ class execution {
   open_change change_;
   std::shared_ptr<const std::string> id_;
   undo_plan plan_;
-  hands hands_;
+  tree_writer writer_;
   std::vector<std::string> own_copies_;
 };
 
 }  // namespace
 
 void carry_out(const store& kept, const heading& head, undo_plan plan,
-               const std::set<std::string, std::less<>>& ignored, undo_guard* guard) {
-  execution{kept, head, std::move(plan)}.run(ignored, guard);
+               const undo_context& context) {
+  // The note comes first, so that nobody seals steps that were never taken.
+  auto note = head.id;
+  for (const auto& each : context.undone) note += '\n' + each;
+  os::write_synced(kept.path(undo_note), note);
+  os::sync_path(kept.path({}));
+  execution{kept, head, std::move(plan)}.run(context);
 }
 
 }  // namespace bulkhead::changes

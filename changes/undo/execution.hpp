@@ -5,9 +5,13 @@
 
 namespace bulkhead::changes {
 
-/// Takes the plan's steps as a change of their own, or rolls them back and throws. `guard` may be
-/// null.
-void carry_out(const store& kept, const heading& head, undo_plan plan,
-               const std::set<std::string, std::less<>>& ignored, undo_guard* guard);
+struct undo_context {
+  std::vector<std::string> undone;  // They are not removed to make room meanwhile.
+  const std::set<std::string, std::less<>>& ignored;
+  undo_guard* guard;  // May be null.
+};
+
+/// Takes the plan's steps as a change of their own, or rolls them back and throws.
+void carry_out(const store& kept, const heading& head, undo_plan plan, const undo_context& context);
 
 }  // namespace bulkhead::changes

@@ -5,6 +5,7 @@
 #include <map>
 #include <ranges>
 
+#include "base/lease.hpp"
 #include "base/path.hpp"
 #include "changes/undo/git_objects.hpp"
 
@@ -13,6 +14,11 @@ namespace {
 
 constexpr std::string_view aside_prefix = ".bulkhead-undo-";
 constexpr mode_t usual_folder = S_IFDIR | 0755;
+
+step step_of(const std::string& path, const file_state& before, const file_state& after,
+             const effect& undone) {
+  return {.path = path, .before = before, .after = after, .is_output = undone.is_output};
+}
 
 class planner {
  public:
@@ -51,7 +57,10 @@ class planner {
         removed_.push_back({&made});
         continue;
       }
-      if (made.origin.empty() && objects.may_be_needed(made.path)) continue;
+      if (made.origin.empty() && objects.may_be_needed(made.path)) {
+        plan_.leaves_something = true;
+        continue;
+      }
       item next{&made, version::on_disk(made.path, files_.find(made.path).state)};
       const auto& found = next.found.state;
       if (made.is_moved && (!found.exists() || found.is_folder() != made.is_folder())) {
@@ -78,7 +87,7 @@ class planner {
     }
     // What it writes next would go to a file that is no longer there.
     if (!next.wanted.is_as_found && next.found.state.is_file() &&
-        is_being_written(next.found.pieces.front().open(files_))) {
+        os::has_writer(next.found.pieces.front().open(files_).get()) == true) {
       plan_.conflicts.push_back(shown);
       return false;
     }
@@ -94,9 +103,12 @@ class planner {
                                      std::string{aside_prefix} + id_.substr(id_.find('_') + 1) +
                                          '-' + std::to_string(leaving_.size()));
       add_move(path, each.set_aside_at, each, false);
-    } else if (found.exists() && !each.wanted.state.exists() && is_emptied(path, found)) {
-      plan_.steps.push_back({{path, found, file_state{}, {}, {}, 0, each.made->is_output}, path});
+    } else if (!found.exists() || each.wanted.state.exists()) {
+      return;
+    } else if (is_emptied(path, found)) {
+      plan_.steps.push_back({.taken = step_of(path, found, {}, *each.made), .found_at = path});
     } else {
+      plan_.leaves_something = true;
       return;
     }
     leaving_.insert(path);
@@ -150,9 +162,10 @@ class planner {
   }
 
   void add_move(const std::string& from, const std::string& to, const item& each, bool attaches) {
-    const auto& moved = each.found.state;
-    plan_.steps.push_back(
-        {{to, {}, moved, from, moved, 0, each.made->is_output}, {}, {}, attaches});
+    auto taken = step_of(to, {}, each.found.state, *each.made);
+    taken.from = from;
+    taken.moved = each.found.state;
+    plan_.steps.push_back({.taken = std::move(taken), .is_attaching = attaches});
   }
 
   void add_edit(const std::string& path, item& each) {
@@ -170,11 +183,11 @@ class planner {
       before.start = after.start = start;
     }
     const auto& own = each.found.pieces;
-    plan_.steps.push_back({{path, before, after, {}, {}, 0, each.made->is_output},
-                           own.empty() ? each.made->path : own.front().path_or_bytes,
-                           std::move(pieces),
-                           true,
-                           !each.wanted.is_as_found && after.is_file()});
+    plan_.steps.push_back({.taken = step_of(path, before, after, *each.made),
+                           .found_at = own.empty() ? each.made->path : own.front().path_or_bytes,
+                           .pieces = std::move(pieces),
+                           .is_attaching = true,
+                           .writes_file = !each.wanted.is_as_found && after.is_file()});
     if (plan_.steps.back().writes_file) restored_.push_back(plan_.steps.size() - 1);
   }
 
@@ -204,7 +217,7 @@ class planner {
     if (!provide_folder(parent_of(folder))) return false;
     const std::string path{folder};
     const file_state made{folder_modes_.try_emplace(path, usual_folder).first->second};
-    plan_.steps.push_back({{path, {}, made}, {}, {}, true});
+    plan_.steps.push_back({.taken = {.path = path, .after = made}, .is_attaching = true});
     placed_[path] = {{}, made};
     return true;
   }
@@ -265,7 +278,7 @@ class planner {
                                : version::on_disk(path, files_.find(path).state);
       const bool is_same_file =
           will_be.is_as_found || is_in_place(known->second.found.state, will_be.state);
-      const bool is_alike = will_be.is_as_found ? holds(will_be, wanted, files_)
+      const bool is_alike = will_be.is_as_found ? has_contents_of(will_be, wanted, files_)
                                                 : have_same_content(will_be.state, wanted);
       if (is_same_file && is_alike && will_be.state.mode == wanted.mode)
         return destination_of(path);

@@ -27,6 +27,7 @@ struct undo_plan {
   std::vector<std::string> returning;  // Moved back to where something else has been.
   std::vector<std::string> conflicts;
   std::vector<std::string> not_kept;
+  bool leaves_something = false;  // That the effects made, for the sake of later work.
 };
 
 struct undo_subject {
@@ -44,6 +45,12 @@ undo_plan plan_undo(const store& kept, const undo_subject& subject, const std::s
 
 /// Whether this is where an undo has put something for the while.
 bool is_set_aside(std::string_view path);
+
+inline bool is_as_planned(const file_state& now, const file_state& planned) {
+  return now.type() == planned.type() && now.size == planned.size &&
+         now.modified_ns == planned.modified_ns &&
+         (!now.is_link() || now.content == planned.content);
+}
 
 /// As opposed to replacing the file, which would part it from its other names or copy all of it.
 inline bool is_in_place(const file_state& from, const file_state& to) {

@@ -1,6 +1,5 @@
 #include "changes/undo/rollback.hpp"
 
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <boost/range/adaptor/reversed.hpp>
@@ -8,11 +7,20 @@
 
 #include "base/draft.hpp"
 #include "base/path.hpp"
-#include "changes/undo/hands.hpp"
+#include "changes/history.hpp"
 #include "changes/undo/plan.hpp"
+#include "changes/undo/tree_writer.hpp"
+#include "changes/undo/undo.hpp"
 
 namespace bulkhead::changes {
 namespace {
+
+constexpr std::string_view turn_file = "turn";
+
+bool is_within_any(std::string_view path, const std::set<std::string_view>& folders) {
+  while (!path.empty() && !folders.contains(path)) path = os::folder_of(path);
+  return !path.empty();
+}
 
 /// As a write that was cut short, or not synced, leaves it.
 bool is_start_of(const version& now, const file_state& whole, const store& kept) {
@@ -26,26 +34,26 @@ bool is_start_of(const version& now, const file_state& whole, const store& kept)
                          bytes_of(copy.get()), now.state.size - whole.start);
 }
 
-void take_back(const step& taken, const store& kept, hands& own) {
+void take_back(const step& taken, const store& kept, tree_writer& writer) {
   const auto& files = kept.files;
   if (taken.is_move()) {
     if (files.find(taken.path).handle && !files.find(taken.from).handle)
-      own.move(taken.path, taken.from);
+      writer.move(taken.path, taken.from);
     return;
   }
   const edit made{taken.before, *taken.after};
   if (const auto folder = files.find(parent_of(taken.path)); made.after.is_file() && folder.handle)
     os::remove_draft(folder.handle.get());
   const auto now = version::on_disk(taken.path, files.find(taken.path).state);
-  if (made.leaves_content() || holds(now, made.before, files)) {
+  if (made.leaves_content() || has_contents_of(now, made.before, files)) {
     if (now.state.type() == made.before.type() && now.state.mode != made.before.mode)
-      own.mark(taken.path, made.before.mode);
+      writer.mark(taken.path, made.before.mode);
     return;
   }
   // Anything else is what someone has made of it since.
-  const bool is_ours = holds(now, made.after, files) || !now.state.exists() ||
+  const bool is_ours = has_contents_of(now, made.after, files) || !now.state.exists() ||
                        is_start_of(now, made.after, kept) || is_start_of(now, made.before, kept);
-  if (is_ours) own.put(taken.path, now.state, made.before);
+  if (is_ours) writer.put(taken.path, now.state, made.before);
 }
 
 bool is_detaching(const step& taken) {
@@ -56,24 +64,26 @@ bool is_detaching(const step& taken) {
 
 bool roll_back(const store& kept, open_change& undo) {
   const auto steps = undo.read();
-  hands own{kept, steps.steps.size()};
+  tree_writer writer{kept, steps.steps.size()};
   bool is_whole = true;
-  std::vector<std::string> not_attached;  // No step there has been taken.
+  std::set<std::string_view> not_attached;  // No step there has been taken.
   for (const auto& each : steps.steps) {
     if (each.is_move() && !is_detaching(each) && kept.files.find(each.from).handle)
-      not_attached.push_back(each.path);
+      not_attached.insert(each.path);
   }
   const auto take_back_half = [&](bool detaching) {
     for (const auto& each : boost::adaptors::reverse(steps.steps)) {
       try {
         if (is_detaching(each) == detaching &&
-            (detaching || !os::is_within_any(each.path, not_attached)))
-          take_back(each, kept, own);
+            (detaching || !is_within_any(each.path, not_attached)))
+          take_back(each, kept, writer);
+      } catch (const undo_refused&) {
+        // Someone has just changed it, and that stays.
       } catch (const std::system_error& error) {
         is_whole = is_whole && error.code() == std::errc::directory_not_empty;
       }
     }
-    own.sync();
+    writer.sync();
   };
   if (steps.is_attaching) {
     take_back_half(false);
@@ -83,28 +93,32 @@ bool roll_back(const store& kept, open_change& undo) {
   take_back_half(true);
   ::unlink(kept.path(undo.id, summary_file).c_str());
   is_whole ? undo.discard() : undo.seal();
-  ::unlink(kept.path(undo_note).c_str());
+  end_undo(kept);
   return is_whole;
 }
 
 void roll_back_if_cut_short(const store& kept) {
-  const auto id = os::read_if_exists(kept.path(undo_note));
-  if (!id) return;
-  const auto undo = is_change_id(*id) ? open_change::take_over(kept, *id) : nullptr;
-  if (undo) roll_back(kept, *undo);
+  const auto note = os::read_if_exists(kept.path(undo_note));
+  if (!note) return;
+  const auto id = note->substr(0, note->find('\n'));
+  const auto undo = is_change_id(id) ? open_change::take_over(kept, id) : nullptr;
+  undo ? void(roll_back(kept, *undo)) : end_undo(kept);
+}
+
+void end_undo(const store& kept) {
   ::unlink(kept.path(undo_note).c_str());
   store::usage{kept}.count_again();
 }
 
 os::descriptor take_turn_to_undo(const store& kept) {
-  return take_lock(kept.path("turn"));
+  return take_lock(kept.path(turn_file));
 }
 
 void recover(const change_keeping& keeping) try {
   if (::access(os::joined(keeping.folder, undo_note).c_str(), F_OK) != 0) return;
-  const store kept{keeping};
-  const auto turn = os::open_file(kept.path("turn"), O_RDWR | O_CREAT);
-  if (::flock(turn.get(), LOCK_EX | LOCK_NB) == 0) roll_back_if_cut_short(kept);
+  const auto kept = whole_store(keeping);
+  const auto turn = take_lock(kept.path(turn_file), if_busy::fail);
+  roll_back_if_cut_short(kept);
 } catch (const std::runtime_error&) {
   // It must not stop the start. The next undo tries again, and says what is wrong.
 }

@@ -11,6 +11,9 @@ bool roll_back(const store& kept, open_change& undo);
 /// The same for one that a crash has left, if there is one. The caller has the turn to undo.
 void roll_back_if_cut_short(const store& kept);
 
+/// For an undo that has left no trace in the roots.
+void end_undo(const store& kept);
+
 /// Waits for it. There is one undo at a time in a workspace.
 os::descriptor take_turn_to_undo(const store& kept);
 

@@ -15,10 +15,13 @@ namespace {
 
 using cause = undo_refused::cause;
 
+constexpr std::size_t max_journal_bytes = 192 * mib;  // They are read into memory.
+
 /// The changes that are to be undone, as one, and what has happened beside and after them.
 struct selection {
   std::vector<std::string> ids;
   journal steps;
+  std::int64_t started_ns = 0;
   std::int64_t ended_ns = 0;
   std::vector<heading> others;
 };
@@ -27,7 +30,7 @@ selection select(const store& kept, const undo_request& asked) {
   const auto all = kept.list();
   const auto first = std::ranges::find(all, asked.id, [](auto& each) { return each.head.id; });
   if (first == all.end()) throw undo_refused{cause::no_such_change, {}};
-  selection chosen;
+  selection chosen{.started_ns = first->head.started_ns};
   for (auto each = all.begin(); each != all.end(); ++each) {
     const auto& head = each->head;
     if (each != first && (each < first || !asked.with_later)) {
@@ -37,6 +40,11 @@ selection select(const store& kept, const undo_request& asked) {
     }
     auto own = view_of(kept, head.id) ? journal_of(kept, head.id) : std::nullopt;
     if (!own) continue;
+    if ((chosen.steps.bytes += own->bytes) > max_journal_bytes) {
+      throw failure{error_class::quota_exceeded,
+                    "Nothing was changed: those changes have too many steps to undo at once. Undo "
+                    "the later ones first."};
+    }
     chosen.ids.push_back(head.id);
     chosen.ended_ns = std::max(chosen.ended_ns, each->last_step_ns);
     // Within one change the journal's order holds, whatever the clock did.
@@ -106,6 +114,14 @@ void describe_steps(undo_outcome& outcome, const undo_plan& plan, const journal&
   for (auto& each : outcome.rows) each.effects = {};
 }
 
+/// About the files alone, since the answer for a folder or a move depends on the steps before it.
+void ask_ahead(undo_guard& guard, const undo_plan& plan) {
+  for (const auto& each : plan.steps) {
+    const bool has_copy = each.pieces.size() == 1 && each.pieces[0].place == piece::kept_copy;
+    if (each.writes_file && has_copy) guard.allow(each.taken, each.pieces[0].path_or_bytes);
+  }
+}
+
 std::string subject_of(const undo_request& asked) {
   return (asked.paths.empty() ? "" : "part of ") + asked.id +
          (asked.with_later ? " and all later" : "");
@@ -137,15 +153,15 @@ undo_outcome undo(const store& kept, const undo_request& asked, undo_guard& guar
 
   undo_outcome outcome{.undone = chosen.ids, .merged = plan.merged, .left_out = plan.not_kept};
   describe_steps(outcome, plan, chosen.steps);
+  const bool is_return = asked.paths.empty() && chosen.others.empty() &&
+                         kept.last_unknown_change_ns() < chosen.started_ns &&
+                         !plan.leaves_something && plan.merged.empty() && plan.not_kept.empty();
+  if (asked.is_dry_run && !is_return) ask_ahead(guard, plan);
   if (asked.is_dry_run || plan.steps.empty()) return outcome;
   if (stop.stop_requested()) throw failure{error_class::client_cancelled, "Nothing was changed."};
-  const bool is_return = asked.paths.empty() && chosen.others.empty() && chosen.steps.gaps.empty();
   carry_out(kept, {id, std::string{undo_source}, subject_of(asked)}, std::move(plan),
-            chosen.steps.ignored, is_return ? nullptr : &guard);
-  if (auto sealed = view_of(kept, id)) {
-    outcome.id = id;
-    outcome.told = std::move(sealed->told);
-  }
+            {chosen.ids, chosen.steps.ignored, is_return ? nullptr : &guard});
+  outcome.id = id;
   return outcome;
 }
 

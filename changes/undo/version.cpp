@@ -24,6 +24,12 @@ std::vector<piece> first_bytes(std::vector<piece> pieces, std::uint64_t size) {
   return pieces;
 }
 
+bool is_sound(const std::string& copy, const file_state& state) {
+  file_state found{.mode = state.mode, .size = state.length()};
+  describe(found, bytes_of(os::open_file(copy, O_RDONLY).get()));
+  return state.content.starts_with(found.content);
+}
+
 std::variant<version, obstacle> restored(const edit& made, const version& now, const store& kept) {
   const auto& before = made.before;
   version old{before};
@@ -35,7 +41,7 @@ std::variant<version, obstacle> restored(const edit& made, const version& now, c
   old.pieces = first_bytes(now.pieces, before.start);
   if (before.length() == 0) return old;
   const auto copy = kept.copy_of(before);
-  if (copy.empty() || (before.is_small() && !kept_bytes(kept, before))) return obstacle::not_kept;
+  if (copy.empty() || !is_sound(copy, before)) return obstacle::not_kept;
   old.pieces.push_back({piece::kept_copy, copy, before.length()});
   return old;
 }
@@ -101,8 +107,8 @@ byte_source version::bytes(const tree& files) const {
   };
 }
 
-bool holds(const version& now, const file_state& state, const tree& files,
-           const earlier_times& earlier) {
+bool has_contents_of(const version& now, const file_state& state, const tree& files,
+                     const earlier_times& earlier) {
   if (!state.is_file() || !now.state.is_file()) return have_same_content(now.state, state);
   if (now.state.size != state.size && state.staged.empty()) return false;
   auto seen = now.state;
@@ -127,8 +133,8 @@ std::variant<version, obstacle> without(const edit& made, version now, const sto
     if (now.state.type() == made.after.type()) now.state.mode = mode_without(made, now.state.mode);
     return now;
   }
-  if (holds(now, made.after, kept.files, earlier)) return restored(made, now, kept);
-  if (holds(now, made.before, kept.files, earlier)) return now;
+  if (has_contents_of(now, made.after, kept.files, earlier)) return restored(made, now, kept);
+  if (has_contents_of(now, made.before, kept.files, earlier)) return now;
   return merged_with(made, now, kept);
 }
 

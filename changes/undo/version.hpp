@@ -32,8 +32,8 @@ struct version {
 using earlier_times = std::function<std::vector<std::int64_t>(std::int64_t modified_ns)>;
 
 /// Whether it has the contents that `state` describes.
-bool holds(const version& now, const file_state& state, const tree& files,
-           const earlier_times& earlier = {});
+bool has_contents_of(const version& now, const file_state& state, const tree& files,
+                     const earlier_times& earlier = {});
 
 enum class obstacle { conflict, not_kept };
 

@@ -123,6 +123,7 @@ void command::reap() {
   }
   if (sandbox_ == nullptr) return;
   sandbox_->read_news();
+  if (sandbox_->is_sealing()) time_limit_.reset();
   if (const auto& exit = sandbox_->shell_exit()) note_shell_exit(*exit);
   gone_ = gone_ || sandbox_->is_empty();
   // Without the warden's broker, what is left could do no work.

@@ -149,6 +149,7 @@ void keeper::supervise() {
     stop_clock_for_user();
     command_->advance();
     if (sandbox_) publish_notes();
+    if (sandbox_ && sandbox_->is_sealing()) detach_at_.reset();
     const bool must_detach = detach_at_ && *detach_at_ <= steady_clock::now();
     if (role_ == role::attached && (command_->exit() || must_detach)) report();
     if (claim_ && command_->exit() && !exit_recorded_) {

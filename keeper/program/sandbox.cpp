@@ -159,6 +159,7 @@ void sandbox::read_warden() {
     if (kind == "empty" || (kind == "exit" && news->optional_number("others_run") != 1))
       run_.is_empty = true;
     if (kind == "unrecorded") run_.unrecorded = news->every("path");
+    if (kind == "sealing") run_.is_sealing = true;
     if (kind == "idle") is_idle_ = true;
     if (kind == "refused")
       blocked_->add({news->text("path"), static_cast<refused_change::cause>(news->number("why")),
@@ -214,7 +215,9 @@ void sandbox::conclude(std::string_view output) {
 void sandbox::file_with_change(const command_exit& exit, const captured_stream& output) const try {
   if (!cell_.changes || !changes::is_stored(*cell_.changes, run_.change_id)) return;
   // If the warden was killed, this seals the change before anyone else can touch its files.
-  if (warden_ == 0 && !changes::view_of(changes::store{*cell_.changes}, run_.change_id)) return;
+  if (warden_ == 0 &&
+      !changes::view_of(changes::store{*cell_.changes, view_->repositories}, run_.change_id))
+    return;
   auto ends = output;
   ends.head.resize(std::min(ends.head.size(), filed_output_bytes));
   ends.tail.erase(0, ends.tail.size() - std::min(ends.tail.size(), filed_output_bytes));

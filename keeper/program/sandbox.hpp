@@ -46,6 +46,8 @@ class sandbox {
 
   /// Empty while the shell runs.
   const std::optional<command_exit>& shell_exit() const { return run_.shell_exit; }
+  /// The command is over, and its exit follows once its change is stored.
+  bool is_sealing() const { return run_.is_sealing; }
   /// The shell has exited, and all that it left.
   bool is_empty() const { return run_.is_empty; }
 
@@ -74,6 +76,7 @@ class sandbox {
     std::string change_id;
     std::optional<command_exit> shell_exit;
     std::vector<std::string> unrecorded;
+    bool is_sealing = false;
     bool is_empty = false;
     bool has_written_scratch = false;  // Since the last check.
     bool was_scratch_full = false;     // At that check.

@@ -1,6 +1,7 @@
 #include "keeper/program/warden.hpp"
 
 #include <linux/capability.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -109,6 +110,7 @@ class warden final : broker_listener {
       for (int status = 0; (child = ::wait4(-1, &status, WNOHANG | __WALL, &usage)) > 0;) {
         if (child == shell) exit = exit_of(status, usage);
       }
+      if (exit && child < 0 && broker_.has_change()) tell(record{"sealing"});
       if (exit || child < 0) broker_.catch_up(child < 0);
       if (exit) {
         shell = 0;
@@ -166,10 +168,11 @@ void run_warden(record_channel keeper, const confinement& cell, const view& show
     kept.insert(kept.end(), {keeper.fd(), gate});
     close_all_but(kept);
     ::setsid();
+    ::mallopt(M_ARENA_MAX, 1);  // A thread's own heap grows by a system call for each page.
     ::prctl(PR_SET_NAME, "bulkhead-warden");
     ::prctl(PR_SET_CHILD_SUBREAPER, 1);
     ::setenv("PATH", trusted_search_path(cell).c_str(), 1);  // In which the shell is found.
-    const broker_files files{cell, gate};
+    const broker_files files{cell, shown, gate};
     if (shared != nullptr) {
       shared->register_this_process();
       mount_view(shown, *shared);

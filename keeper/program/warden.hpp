@@ -9,6 +9,7 @@
 ///                     <-     refused    for each refusal
 ///                     <-     scratch    the command has written in /tmp or the private home
 ///                     <-     listening  the command has opened a TCP port
+///                     <-     sealing    the command is over, and its change is being stored
 ///                     <-     unrecorded what it changed while its journal could not be written
 ///                     <-     exit       with `others_run`
 ///                     <-     empty      only after `others_run`

@@ -55,11 +55,11 @@ bool needs_turn(const seccomp_data& call) {
 
 }  // namespace
 
-broker_files::broker_files(const confinement& cell, int gate)
+broker_files::broker_files(const confinement& cell, const view& shown, int gate)
     : turn(turn_at_names::open_for(cell)),
       ports(open_file(cell.folder + "/ports", O_RDWR | O_CREAT)),
       gate(gate) {
-  if (cell.changes) changes.emplace(*cell.changes);
+  if (cell.changes) changes.emplace(*cell.changes, shown.repositories);
 }
 
 broker::broker(const view& shown, const broker_files& files, broker_listener& listener)
@@ -88,6 +88,11 @@ std::unique_lock<std::mutex> broker::begin_command(const std::string& terminal,
   files_.begin_command(terminal, is_scratch_full);
   record_.begin_command(std::move(change));
   return lock;
+}
+
+bool broker::has_change() {
+  const std::lock_guard lock{mutex_};
+  return record_.has_begun();
 }
 
 void broker::catch_up(bool is_over) {

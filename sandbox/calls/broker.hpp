@@ -18,7 +18,7 @@ namespace bulkhead::os {
 
 /// What lies outside the walls, where no command can reach it.
 struct broker_files {
-  broker_files(const confinement& cell, int gate);
+  broker_files(const confinement& cell, const view& shown, int gate);
 
   descriptor turn;
   descriptor ports;
@@ -40,6 +40,7 @@ class broker {
   [[nodiscard]] std::unique_lock<std::mutex> begin_command(const std::string& terminal,
                                                            bool is_scratch_full,
                                                            changes::heading change);
+  bool has_change();
   /// Finishes what the command has left to be done. Once it is over, that includes its change.
   void catch_up(bool is_over);
 

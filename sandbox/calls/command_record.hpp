@@ -24,6 +24,9 @@ class command_record {
   [[nodiscard]] watch about_to(changes::intent wanted, const located_path& file);
   [[nodiscard]] watch about_to_move(const std::string& from, const std::string& to);
   void note_exchange(const std::string& one, const std::string& other);
+  void note_unknown_change() const {
+    if (recorder_) recorder_->note_unknown_change();
+  }
   /// For a call whose first argument is the descriptor.
   void about_to_cut(const caller& from);
 

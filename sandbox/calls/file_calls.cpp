@@ -111,6 +111,7 @@ located_path file_calls::allow_new_socket(const caller& from, const std::string&
   auto socket = from.locate(AT_FDCWD, path, final_link::keep);
   if (socket.entry) fail_call(EADDRINUSE);
   guard_.allow_writing(socket.path);
+  if (guard::depends_on_neighbours(socket.path)) record_.note_unknown_change();
   return socket;
 }
 
@@ -210,7 +211,8 @@ void file_calls::change_mode(const located_path& file, mode_t mode) {
   const auto path = markable(file);
   if (S_ISLNK(file.status.st_mode)) fail_call(EOPNOTSUPP);
   const auto allowed = S_ISDIR(file.status.st_mode) ? mode : without_set_id(mode);
-  const auto watch = record_.about_to(intent::mark, file);
+  const bool stays = (file.status.st_mode & ALLPERMS) == (allowed & ALLPERMS);
+  const auto watch = stays ? command_record::watch{} : record_.about_to(intent::mark, file);
   checked(::chmod(path.c_str(), allowed), "chmod");
   if (allowed != mode) listener_.refused({file.path, refused_change::cause::set_user_id});
 }

@@ -30,6 +30,11 @@ bool changes(int flags) {
   return (flags & (O_ACCMODE | O_TRUNC)) != 0;
 }
 
+intent intent_of(int flags) {
+  if ((flags & O_TRUNC) != 0) return intent::rewrite;
+  return (flags & O_APPEND) != 0 ? intent::append : intent::update;
+}
+
 descriptor reopen(int entry, int flags, mode_t mode = 0) {
   return descriptor{
       checked(::open(path_of(entry).c_str(), flags | O_NOCTTY | O_CLOEXEC, mode), "open")};
@@ -103,8 +108,7 @@ call_outcome file_calls::open_existing(const caller& from, located_path file, in
     guard_.allow_writing(file.path);
     note_growth(file.path);
     if (S_ISREG(mode)) {
-      const bool appends = (flags & (O_APPEND | O_TRUNC)) == O_APPEND;
-      auto watch = record_.about_to(appends ? intent::append : intent::rewrite, file);
+      auto watch = record_.about_to(intent_of(flags), file);
       auto opened = reopen(file.entry.get(), flags);
       watch.until_closed();
       return {std::move(opened)};

@@ -86,6 +86,21 @@ TEST_CASE("within one command, a person's files take the place of build output")
   CHECK((place.read("thesis") == thesis));
 }
 
+TEST_CASE("neither opening a large file nor a refused undo pushes anything out") {
+  const scratch place{small_store};
+  shell(place,
+        "git init -q; echo x > .git/hooks/pre-commit; " + fill("thesis", 3000) + fill("db", 6000));
+  server mcp{place};
+  const auto morning = changes_of(mcp, "rm thesis .git/hooks/pre-commit; " + fill("new", 6000));
+  CHECK(mcp.run("exec 3<>db")["changes"].is_null());
+  changes_of(mcp, "touch later");
+  CHECK(try_undo(mcp, morning, {{"dry_run", true}}).error == "denied");
+  CHECK(try_undo(mcp, morning).error == "denied");
+  CHECK(fs::file_size(place.root / "new") == 6000 << 10);
+  undo(mcp, morning, {{"paths", {"thesis"}}});
+  CHECK(stored_bytes(place) <= max_bytes);
+}
+
 TEST_CASE("a journal that outgrows the store says that it has gaps") {
   const scratch place{"changes.max_bytes = 1048576"};
   server mcp{place};

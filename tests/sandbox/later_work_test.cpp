@@ -24,6 +24,21 @@ TEST_CASE("a change has nothing of what others did meanwhile") {
   CHECK(shell(place, "cat other persons") == "1\n2");
 }
 
+TEST_CASE("with no inotify to be had, a job's file is still not taken for open once it is closed",
+          "[namespaces]") {
+  const scratch place;
+  place.write("shared", numbered_lines(1, 30));
+  server mcp{place, after_mounting("echo 1 > /proc/sys/user/max_inotify_instances")};
+  const auto job = mcp.start("exec 3>>shared; echo job >&3; exec 3>&-; " + until_exists("go"));
+  REQUIRE(eventually([&] {
+    return shell(place, "cat ../state/changes/*/chg_*/journal 2>&1 || true").find("outcome") !=
+           std::string::npos;
+  }));
+  shell(place, "sed -i 1s/.*/person/ shared; touch go");
+  undo(mcp, mcp.await_end(job)["changes"]);
+  CHECK(place.read("shared") == "person\n" + numbered_lines(2, 30));
+}
+
 TEST_CASE("a later edit is merged if that is clean, and otherwise nothing at all is changed") {
   const scratch place;
   shell(place, "seq 30 | tee a b > c; printf 'x\\0y' > binary");

@@ -187,6 +187,7 @@ TEST_CASE("an undo brings nothing to life that the sandbox would refuse") {
   const auto [first, second] = GENERATE(table<std::string, std::string>(
       {{"rm .git/config", "mkdir .husky; echo evil > .husky/pre-commit"},
        {"rm -r plain/hooks", "mkdir plain/objects plain/refs"},
+       {"mv plain/hooks away", "mkdir plain/objects plain/refs"},
        {"chmod u-s tool", "echo evil > tool"}}));
   shell(place,
         "mkdir plain/hooks; echo evil > plain/hooks/pre-commit; echo x > tool; chmod 4755 tool");
@@ -200,6 +201,33 @@ TEST_CASE("an undo brings nothing to life that the sandbox would refuse") {
   CHECK(mcp.call("fs_changes")["changes"].size() == 2);
   undo(mcp, change, {{"since", true}});
   CHECK(tree_at(place.root) == before);
+}
+
+TEST_CASE("an undo that must leave something standing is held to the sandbox's rules") {
+  const scratch place;
+  shell(place, "mkdir -p x/hooks; echo evil > x/hooks/pre-commit");
+  server mcp{place};
+  const auto change =
+      changes_of(mcp, "rm -r x/hooks; mkdir x/objects x/refs; " +
+                          python("import socket; [socket.socket(socket.AF_UNIX).bind(f'x/{d}/s') "
+                                 "for d in ('objects', 'refs')]"));
+  CHECK(try_undo(mcp, change).error == "denied");
+  CHECK(!place.has_file("x/hooks"));
+}
+
+TEST_CASE("git's work is undone also where the repository lies outside the root") {
+  const scratch place;
+  give_git_name(place);
+  shell(place,
+        "git init -q; mkdir sub; echo 1 > sub/f; git add .; git commit -qm first; echo 2 > sub/f; "
+        "git commit -qam second; git worktree add -q ../tree");
+  const auto root = fs::canonical(place.root / GENERATE("../tree", "sub"));
+  server mcp{place, rooted_at(root)};
+  const auto before = tree_at(place.root) + tree_at(root);
+  const auto change = changes_of(mcp, "git reset -q --hard HEAD~");
+  CHECK(change["paths"].back()["path"] == (place.root / ".git").string());
+  undo(mcp, change);
+  CHECK(tree_at(place.root) + tree_at(root) == before);
 }
 
 TEST_CASE("an undo follows no link that has taken a folder's place") {

@@ -134,41 +134,6 @@ void add_changes(tool_result& result, const std::string& id, const changes::summ
       fmt::format("[changes{}{}: {}]", id.empty() ? "" : " ", id, change_text(told, place));
 }
 
-std::optional<changes::change_view> change_of(const std::string& job_id, const sandbox_notes& seen,
-                                              const workspace& place) {
-  if (!place.changes) return std::nullopt;
-  const auto id = changes::change_id_for(job_id);
-  std::optional<changes::change_view> change;
-  try {
-    if (changes::is_stored(*place.changes, id))
-      change = changes::view_of(changes::store{*place.changes}, id);
-  } catch (const std::runtime_error&) {
-    // The command's result is the answer, whether its change can be read or not.
-  }
-  for (const auto& path : seen.unrecorded) {
-    if (!change) change.emplace();
-    change->told.has_gaps = true;
-    change->told.not_kept.add(path);
-  }
-  return change;
-}
-
-void add_changes(tool_result& result, const std::optional<changes::change_view>& change,
-                 const workspace& place) {
-  if (change) add_changes(result, change->head.id, change->told, place);
-}
-
-void finish_with_changes(call& self, const job& owner, const workspace& place, tool_result result) {
-  if (!place.changes || !owner.is_sandboxed || owner.placement || !owner.started_at)
-    return self.finish(std::move(result));
-  self.offload([id = owner.id, seen = owner.seen,
-                &place](const auto&) { return change_of(id, seen, place); },
-               [result = std::move(result), &self, &place](const auto& change) mutable {
-                 add_changes(result, change, place);
-                 self.finish(std::move(result));
-               });
-}
-
 failure no_such_change(const std::string& id) {
   return {error_class::not_found,
           fmt::format("This workspace has no change {}. It may have been removed for its age or to "

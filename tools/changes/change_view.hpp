@@ -35,13 +35,6 @@ std::string some_of(const std::vector<std::string>& first, std::uint64_t count);
 void add_changes(tool_result& result, const std::string& id, const changes::summary& told,
                  const workspace& place);
 
-/// What a sandboxed command has changed by now. The first blocks.
-std::optional<changes::change_view> change_of(const std::string& job_id, const sandbox_notes& seen,
-                                              const workspace& place);
-void add_changes(tool_result& result, const std::optional<changes::change_view>& change,
-                 const workspace& place);
-void finish_with_changes(call& self, const job& owner, const workspace& place, tool_result result);
-
 failure no_such_change(const std::string& id);
 parameter change_id_parameter(bool required);
 

@@ -5,7 +5,7 @@
 #include "base/lines.hpp"
 #include "base/output_view.hpp"
 #include "base/utf8.hpp"
-#include "changes/store/room.hpp"
+#include "changes/store/clearing.hpp"
 #include "tools/changes/change_tools.hpp"
 #include "tools/changes/change_view.hpp"
 #include "tools/changes/diffs.hpp"
@@ -179,7 +179,7 @@ tool_result show_one(const arguments& given, const std::string& path, const chan
 }  // namespace
 
 tool_result show_changes(const arguments& given, files::allowance& left, const workspace& place) {
-  const changes::store kept{place.changes.value()};
+  const auto kept = changes::whole_store(place.changes.value());
   if (!given.has("cursor") && !given.has("change_id")) changes::remove_expired(kept);
   const auto written = given.text("path").value_or("");
   const auto path = written.empty() ? "" : path_asked_for(written, place);

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
 
 #include "base/utf8.hpp"
+#include "tools/changes/change_lookup.hpp"
 #include "tools/changes/change_tools.hpp"
-#include "tools/changes/change_view.hpp"
 #include "tools/changes/sandbox_guard.hpp"
 #include "tools/files/file_request.hpp"
 #include "tools/tool_list.hpp"
@@ -81,7 +81,8 @@ tool_result outcome_result(const changes::undo_outcome& done, bool is_dry_run,
     result.text = "Undid " + what + '.';
   }
   if (is_dry_run) result.structured["dry_run"] = true;
-  if (!done.rows.empty()) add_changes(result, done.id, done.told, place);
+  const auto stored = done.id.empty() ? std::nullopt : change_of(done.id, {}, place);
+  if (!done.rows.empty()) add_changes(result, done.id, stored ? stored->told : done.told, place);
   if (!done.merged.empty())
     result.add_note("later edits are kept in " + report(result, "merged", done.merged, place));
   if (!done.left_out.empty())
@@ -93,7 +94,7 @@ tool_result outcome_result(const changes::undo_outcome& done, bool is_dry_run,
 
 tool_result undo_changes(const arguments& given, files::allowance& left, const workspace& place) {
   const auto asked = request_from(given, place);
-  const changes::store kept{place.changes.value()};
+  const auto kept = changes::whole_store(place.changes.value());
   sandbox_guard guard{place, kept.files, asked.id};
   try {
     return outcome_result(changes::undo(kept, asked, guard, left.stop()), asked.is_dry_run, place);

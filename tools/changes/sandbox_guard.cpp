@@ -10,11 +10,13 @@ namespace bulkhead {
 sandbox_guard::sandbox_guard(const workspace& place, const changes::tree& files, std::string id)
     : place_(place), files_(files), id_(std::move(id)) {
   if (!place.sandbox) return;
-  guard_.emplace(reach_.emplace(*place.sandbox, false).access(), place.sandbox->cell.home);
+  access_ = os::sandbox_reach{*place.sandbox, false}.access();
+  for (const auto& folder : files.repositories) access_->add(folder, os::access_level::write);
+  guard_.emplace(*access_, place.sandbox->cell.home);
 }
 
 void sandbox_guard::require_writable(const std::string& path) {
-  if (files_.covers(path) && (!reach_ || reach_->access().is_writable(path))) return;
+  if (files_.covers(path) && (!access_ || access_->is_writable(path))) return;
   throw failure{
       error_class::denied,
       fmt::format("Nothing was changed: {} can no longer be written, or is in none of the "

@@ -23,7 +23,7 @@ class sandbox_guard final : public changes::undo_guard {
   const workspace& place_;
   const changes::tree& files_;
   const std::string id_;
-  std::optional<os::sandbox_reach> reach_;
+  std::optional<os::access_map> access_;
   std::optional<os::guard> guard_;
 };
 

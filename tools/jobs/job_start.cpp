@@ -2,7 +2,7 @@
 
 #include "base/names.hpp"
 #include "sandbox/network/host_list.hpp"
-#include "tools/changes/change_view.hpp"
+#include "tools/changes/change_lookup.hpp"
 #include "tools/jobs/job_request.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/jobs/logs/tail.hpp"

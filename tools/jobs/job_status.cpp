@@ -1,4 +1,4 @@
-#include "tools/changes/change_view.hpp"
+#include "tools/changes/change_lookup.hpp"
 #include "tools/jobs/job_request.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/jobs/logs/log_page.hpp"

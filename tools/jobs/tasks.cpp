@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "tools/changes/change_view.hpp"
+#include "tools/changes/change_lookup.hpp"
 #include "tools/jobs/job_request.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/jobs/logs/follow.hpp"
@@ -39,7 +39,8 @@ tool_result final_result(const job& ended, const workspace& place) {
   result.error = failure_of(ended);
   result.tasks = {task_of(ended, place)};
   logs::add_output(result, logs::page_result(tail));
-  add_changes(result, change_of(ended.id, ended.seen, place), place);
+  add_changes(result, change_of(changes::change_id_for(ended.id), ended.seen.unrecorded, place),
+              place);
   return result;
 }
 

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/output_view.hpp"
-#include "tools/changes/change_view.hpp"
+#include "tools/changes/change_lookup.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/shell/command_request.hpp"
 #include "tools/shell/host_question.hpp"
@@ -89,7 +89,8 @@ std::variant<outcome, interruption> await_command(const request& asked, running_
               .stderr_bytes = report.err.total_bytes,
               .duration = elapsed_since(start)};
   if (asked.record.is_sandboxed)
-    ran.change = change_of(asked.record.id, ran.exit ? ran.exit->seen : sandbox_notes{}, place);
+    ran.change = change_of(changes::change_id_for(asked.record.id),
+                           ran.exit.value_or(os::command_exit{}).seen.unrecorded, place);
   if (!ran.must_become_job()) {
     command->finish();
     return ran;

@@ -1,6 +1,6 @@
 #include "tools/jobs/logs/tail.hpp"
 
-#include "tools/changes/change_view.hpp"
+#include "tools/changes/change_lookup.hpp"
 #include "tools/jobs/logs/follow.hpp"
 #include "tools/jobs/logs/log_page.hpp"
 

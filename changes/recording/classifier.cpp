@@ -1,4 +1,4 @@
-#include "changes/recording/sorter.hpp"
+#include "changes/recording/classifier.hpp"
 
 #include <algorithm>
 #include <array>
@@ -23,9 +23,10 @@ bool is_among(std::string_view name, const Names& names) {
 
 }  // namespace
 
-sorter::verdict sorter::judge(const std::string& path, bool is_folder) {
+classifier::verdict classifier::judge(const std::string& path, bool is_folder) {
   std::vector<std::pair<std::string_view, const files::ignore_rules*>> outer;
   const auto& root = files_.root_of(path);
+  if (is_among(root, files_.repositories)) return {root};
   verdict found{.is_output = is_compiled(path) ? output::if_binary : output::no};
   for (std::string_view folder = root; folder != path;) {
     if (const auto* rules = rules_in(folder)) outer.emplace_back(folder, rules);
@@ -47,11 +48,11 @@ sorter::verdict sorter::judge(const std::string& path, bool is_folder) {
   return found;
 }
 
-void sorter::note_written(const std::string& path) {
+void classifier::note_written(const std::string& path) {
   if (path.ends_with("/.gitignore")) rules_.erase(std::string{parent_of(path)});
 }
 
-const files::ignore_rules* sorter::rules_in(std::string_view folder) {
+const files::ignore_rules* classifier::rules_in(std::string_view folder) {
   auto known = rules_.find(folder);
   if (known == rules_.end()) {
     const auto text = text_of(os::joined(folder, ".git/info/exclude")) +
@@ -62,7 +63,7 @@ const files::ignore_rules* sorter::rules_in(std::string_view folder) {
   return known->second.get();
 }
 
-std::string sorter::text_of(const std::string& path) const try {
+std::string classifier::text_of(const std::string& path) const try {
   const auto found = files_.find(path);
   if (!found.state.is_file()) return {};
   const auto bytes =

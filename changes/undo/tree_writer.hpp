@@ -7,12 +7,13 @@
 namespace bulkhead::changes {
 
 /// Changes the user's files, for an undo or its rollback. Errors throw `std::system_error`.
-class hands {
+class tree_writer {
  public:
   /// It need not sync each of many steps, but then syncs whole file systems.
-  hands(const store& kept, std::size_t steps);
+  tree_writer(const store& kept, std::size_t steps);
 
-  /// `from` is there now. The contents of `to` are among the store's copies.
+  /// Unless `from` is still there, it throws `undo_refused`. The contents of `to` are among the
+  /// store's copies.
   void put(const std::string& path, const file_state& from, const file_state& to);
   void mark(const std::string& path, mode_t mode);
   /// A hard link, in place of any file there.
@@ -26,9 +27,9 @@ class hands {
   void sync();
 
  private:
-  void write_in_place(const std::string& path, const file_state& to) const;
-  void write_anew(int folder, const std::string& path, const file_state& to) const;
-  void fill(int file, const std::string& path, const file_state& to) const;
+  found_entry still_there(const std::string& path, const file_state& expected) const;
+  void fill(int file, const os::descriptor& contents, const std::string& path,
+            const file_state& to) const;
   found_entry folder_for(const std::string& path);
 
   const store& store_;

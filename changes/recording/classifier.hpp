@@ -11,7 +11,7 @@ namespace bulkhead::changes {
 
 /// Tells the user's own files from those that are only summed up, and from build output. It reads a
 /// folder's rules before the first step there, since the step may be to delete them.
-class sorter {
+class classifier {
  public:
   enum class output { no, if_binary, yes };
 
@@ -20,7 +20,7 @@ class sorter {
     output is_output = output::no;
   };
 
-  sorter(const tree& files, const std::vector<std::string>& heavy_folders)
+  classifier(const tree& files, const std::vector<std::string>& heavy_folders)
       : files_(files), heavy_folders_(heavy_folders) {}
 
   verdict judge(const std::string& path, bool is_folder);

@@ -1,4 +1,4 @@
-#include "changes/undo/hands.hpp"
+#include "changes/undo/tree_writer.hpp"
 
 #include <sys/file.h>
 #include <unistd.h>
@@ -6,16 +6,19 @@
 #include <array>
 #include <cstdio>
 #include <system_error>
+#include <thread>
 
 #include "base/draft.hpp"
 #include "base/file_copy.hpp"
 #include "base/path.hpp"
 #include "changes/store/copies.hpp"
 #include "changes/undo/plan.hpp"
+#include "changes/undo/undo.hpp"
 
 namespace bulkhead::changes {
 namespace {
 
+constexpr std::chrono::seconds patience_for_turn{5};
 constexpr mode_t changing_names = S_IWUSR | S_IXUSR;
 
 void set_mode(int entry, const std::string& path, mode_t mode) {
@@ -23,9 +26,15 @@ void set_mode(int entry, const std::string& path, mode_t mode) {
     os::checked(::chmod(os::path_of(entry).c_str(), mode & ALLPERMS), path);
 }
 
-timespec time_of(std::int64_t ns) {
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(std::chrono::nanoseconds{ns});
-  return {seconds.count(), (std::chrono::nanoseconds{ns} - seconds).count()};
+/// The lock by which the file tools take turns in a folder. Any program can hold it for ever.
+os::descriptor take_turn_in(const found_entry& folder, const std::string& path) {
+  auto turn = folder.open(O_RDONLY);
+  const auto deadline = steady_clock::now() + patience_for_turn;
+  while (::flock(turn.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    if (steady_clock::now() >= deadline) throw undo_refused{undo_refused::cause::conflict, {path}};
+    std::this_thread::sleep_for(milliseconds{1});
+  }
+  return turn;
 }
 
 void make_without_contents(int folder, const std::string& path, const file_state& to) {
@@ -41,10 +50,10 @@ void make_without_contents(int folder, const std::string& path, const file_state
 
 }  // namespace
 
-hands::hands(const store& kept, std::size_t steps)
+tree_writer::tree_writer(const store& kept, std::size_t steps)
     : store_(kept), syncs_each_(steps <= max_single_syncs) {}
 
-void hands::mark(const std::string& path, mode_t mode) {
+void tree_writer::mark(const std::string& path, mode_t mode) {
   const auto found = store_.files.find(path);
   if (!found.state.is_file() && !found.state.is_folder() && !S_ISFIFO(found.state.mode))
     throw std::system_error{ENOENT, std::generic_category(), path};
@@ -53,36 +62,42 @@ void hands::mark(const std::string& path, mode_t mode) {
     os::checked(::fsync(found.open(O_RDONLY).get()), path);
 }
 
-void hands::put(const std::string& path, const file_state& from, const file_state& to) {
-  if (is_in_place(from, to)) return write_in_place(path, to);
+void tree_writer::put(const std::string& path, const file_state& from, const file_state& to) {
   const auto folder = folder_for(path);
+  const auto turn = take_turn_in(folder, path);
   const opened_up rights{folder.handle.get(), changing_names};
+  const auto contents = to.is_file() && to.length() > 0
+                            ? os::open_file(store_.copy_of(to), O_RDONLY)
+                            : os::descriptor{};
   const std::string name{os::name_in_folder(path)};
+  const auto old = still_there(path, from);
+  if (is_in_place(from, to)) {
+    const auto file = old.open(O_WRONLY);
+    os::checked(::ftruncate(file.get(), static_cast<off_t>(to.start)), path);
+    return fill(file.get(), contents, path, to);
+  }
   if (from.exists() && !(from.is_file() && to.is_file()))
     os::checked(::unlinkat(folder.handle.get(), name.c_str(), from.is_folder() ? AT_REMOVEDIR : 0),
                 path);
-  if (to.is_file()) return write_anew(folder.handle.get(), path, to);
-  if (to.exists()) make_without_contents(folder.handle.get(), path, to);
-}
-
-void hands::write_in_place(const std::string& path, const file_state& to) const {
-  const auto file = store_.files.find(path).open(O_WRONLY);
-  os::checked(::ftruncate(file.get(), static_cast<off_t>(to.start)), path);
-  fill(file.get(), path, to);
-}
-
-void hands::write_anew(int folder, const std::string& path, const file_state& to) const {
-  const std::string name{os::name_in_folder(path)};
-  const auto old = store_.files.find(path);
-  os::draft next{folder, 0600, path};
-  if (old.state.is_file()) {
+  if (!to.exists()) return;
+  if (!to.is_file()) return make_without_contents(folder.handle.get(), path, to);
+  os::draft next{folder.handle.get(), 0600, path};
+  if (from.is_file())
     os::copy_metadata(old.open(O_RDONLY).get(), os::status_of(old.handle.get()), next.get(), path);
-  }
-  fill(next.get(), path, to);
-  old.handle ? next.publish_over(name, store_.keeping.folder) : next.publish(name);
+  fill(next.get(), contents, path, to);
+  if (!from.is_file()) return next.publish(name);
+  still_there(path, from);  // An editor takes no turn.
+  next.publish_over(name, store_.keeping.folder);
 }
 
-void hands::link(const std::string& from, const std::string& path) {
+found_entry tree_writer::still_there(const std::string& path, const file_state& expected) const {
+  auto found = store_.files.find(path);
+  if (!is_as_planned(found.state, expected))
+    throw undo_refused{undo_refused::cause::conflict, {path}};
+  return found;
+}
+
+void tree_writer::link(const std::string& from, const std::string& path) {
   const auto folder = folder_for(path);
   const opened_up rights{folder.handle.get(), changing_names};
   const std::string name{os::name_in_folder(path)};
@@ -93,16 +108,16 @@ void hands::link(const std::string& from, const std::string& path) {
               path);
 }
 
-void hands::fill(int file, const std::string& path, const file_state& to) const {
-  if (to.length() > 0)
-    os::append_copy(os::open_file(store_.copy_of(to), O_RDONLY).get(), 0, to.length(), file, path);
+void tree_writer::fill(int file, const os::descriptor& contents, const std::string& path,
+                       const file_state& to) const {
+  os::append_copy(contents.get(), 0, to.length(), file, path);
   set_mode(file, path, to.mode);
-  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, time_of(to.modified_ns)}};
+  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, timespec_of(to.modified_ns)}};
   ::futimens(file, times.data());  // Only its owner may.
   if (syncs_each_) os::checked(::fsync(file), path);
 }
 
-void hands::move(const std::string& from, const std::string& to) {
+void tree_writer::move(const std::string& from, const std::string& to) {
   const auto source = folder_for(from);
   const auto target = folder_for(to);
   const auto moved = store_.files.find(from);
@@ -120,10 +135,10 @@ void hands::move(const std::string& from, const std::string& to) {
   if (rename(RENAME_NOREPLACE) != 0 && (errno != EINVAL || rename(0) != 0)) os::throw_errno(to);
 }
 
-void hands::touch(const std::string& path) const {
+void tree_writer::touch(const std::string& path) const {
   const auto found = store_.files.find(path);
   const auto entry = os::path_of(found.handle.get());
-  const std::array times{time_of(now_ns()), time_of(now_ns())};
+  const std::array times{timespec_of(now_ns()), timespec_of(now_ns())};
   // A large file is known by its time.
   if (found.state.is_file() && found.state.is_small() && !is_compiled(path))
     ::utimensat(AT_FDCWD, entry.c_str(), times.data(), 0);
@@ -131,7 +146,7 @@ void hands::touch(const std::string& path) const {
   for (const auto& name : os::names_in(entry)) touch(os::joined(path, name));
 }
 
-found_entry hands::folder_for(const std::string& path) {
+found_entry tree_writer::folder_for(const std::string& path) {
   const std::string name{parent_of(path)};
   auto folder = store_.files.find(name);
   if (!folder.state.is_folder()) throw std::system_error{ENOENT, std::generic_category(), name};
@@ -139,7 +154,7 @@ found_entry hands::folder_for(const std::string& path) {
   return folder;
 }
 
-void hands::sync() {
+void tree_writer::sync() {
   if (!syncs_each_) return store_.files.sync();
   for (const auto& path : std::exchange(unsynced_folders_, {})) {
     const auto folder = store_.files.find(path);
