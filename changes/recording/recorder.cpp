@@ -32,9 +32,10 @@ recorder::watch::~watch() {
   errno = error;
 }
 
-recorder::recorder(const store& kept, heading head, closings* watcher)
+recorder::recorder(const store& kept, heading head, os::secret_mask secrets, closings* watcher)
     : store_(kept),
       head_(std::move(head)),
+      secrets_(std::move(secrets)),
       watcher_(watcher),
       classifier_(kept.files, kept.keeping.heavy_folders) {}
 
@@ -122,7 +123,7 @@ std::optional<recorder::begun_step> recorder::write_down(step taken, intent want
       wanted == intent::make_folder || taken.before.is_folder() || taken.moved.is_folder();
   const auto verdict = classifier_.judge(taken.path, is_folder);
   if (!change_) {
-    change_.emplace(store_, head_);
+    change_.emplace(store_, head_, secrets_);
     written_.emplace(store_, *change_, watcher_);
   }
   taken.is_output = verdict.is_output != classifier::output::no;

@@ -49,7 +49,7 @@ class recorder {
   };
 
   /// `watcher` is needed for `until_closed`.
-  recorder(const store& kept, heading head, closings* watcher = nullptr);
+  recorder(const store& kept, heading head, os::secret_mask secrets, closings* watcher = nullptr);
   recorder(const recorder&) = delete;
   recorder& operator=(const recorder&) = delete;
   ~recorder() { finish(); }
@@ -99,6 +99,7 @@ class recorder {
 
   const store& store_;
   const heading head_;
+  const os::secret_mask secrets_;
   closings* watcher_;
   classifier classifier_;
   std::optional<open_change> change_;

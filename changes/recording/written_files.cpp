@@ -164,7 +164,7 @@ file_state written_files::outcome_of(const writing& begun, const found_entry& fo
     const bool changes_users_file =
         before.is_file() && !begun.is_output && !own_.contains(after.inode);
     if (!files::is_binary(bytes) && (changes_users_file || may_keep_for_diff(after.length())))
-      change_.contents().keep(contents, after, bytes, {claim::on_output, begun.is_output});
+      change_.keep_for_diff(contents, after, bytes, begun.is_output);
   } else if (const auto copy = before.size == after.size ? store_.copy_of(before) : "";
              !copy.empty() && after.start == 0) {
     const auto old = os::open_file(copy, O_RDONLY);

@@ -45,8 +45,9 @@ open_change::open_change(const store& kept, std::string id, os::descriptor steps
       copies_(kept, this->id, room_),
       journal_(std::move(steps)) {}
 
-open_change::open_change(const store& kept, heading head)
+open_change::open_change(const store& kept, heading head, os::secret_mask secrets)
     : open_change(kept, head.id, begin_journal(kept, head.id)) {
+  secrets_ = std::move(secrets);
   head.started_ns = now_ns();
   head.roots = kept.keeping.roots;
   head.repositories = kept.files.repositories;
@@ -112,6 +113,12 @@ void open_change::sync() {
   if (!std::exchange(has_synced_name_, true)) os::sync_path(store_.path({}));
 }
 
+void open_change::keep_for_diff(const os::descriptor& file, file_state& state,
+                                std::string_view bytes, bool is_output) {
+  if (!files::is_binary(bytes) && secrets_ && secrets_->find(bytes).empty())
+    copies_.keep(file, state, bytes, {claim::on_output, is_output});
+}
+
 /// A later edit can be merged only against what the change left.
 void open_change::keep_last_version(const effect& made) try {
   const auto& last = made.last();
@@ -124,8 +131,7 @@ void open_change::keep_last_version(const effect& made) try {
   const auto file = found.open(O_RDONLY);
   std::string bytes;
   auto now = state_after(last, found, file, &bytes);
-  if (now.content == last.content && !files::is_binary(bytes))
-    copies_.keep(file, now, bytes, {claim::on_output});
+  if (now.content == last.content) keep_for_diff(file, now, bytes, false);
 } catch (const std::system_error&) {
   // Then a later edit is a conflict.
 }

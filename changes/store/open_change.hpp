@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/secret_mask.hpp"
 #include "changes/store/copies.hpp"
 
 namespace bulkhead::changes {
@@ -10,12 +11,17 @@ namespace bulkhead::changes {
 /// lock nor a summary was cut short. Errors throw `std::system_error`.
 class open_change {
  public:
-  open_change(const store& kept, heading head);
+  open_change(const store& kept, heading head, os::secret_mask secrets = {});
   /// One that was cut short. Null if someone else has it.
   static std::unique_ptr<open_change> take_over(const store& kept, const std::string& id);
 
   const std::string id;
   copies& contents() { return copies_; }
+
+  /// What the change has left in a text file, for diffs and merges. Unlike what was there before,
+  /// it is not worth storing a secret for.
+  void keep_for_diff(const os::descriptor& file, file_state& state, std::string_view bytes,
+                     bool is_output);
 
   /// Gives its number.
   std::size_t add(const step& taken);
@@ -36,6 +42,7 @@ class open_change {
   void keep_last_version(const effect& made);
 
   const store& store_;
+  std::optional<os::secret_mask> secrets_;  // Unknown for one that was taken over.
   room room_;
   copies copies_;
   os::descriptor journal_;

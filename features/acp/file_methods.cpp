@@ -57,10 +57,14 @@ std::vector<tool> file_methods(const workspace& place, const acp_judge& judge) {
   methods.push_back(
       {.name = method::write,
        .parameters = {path_parameter(), required_text("content"), required_text("payloadHash")},
-       .plan = plan_file_change(
-           place, "fs_write", [&judge](const auto& given, auto& left, const auto& own, auto* kept) {
-             return write_whole(given, left, own, judge, kept);
-           })});
+       .plan = plan_file_work(place,
+                              [work = recorded("fs_write", [&judge](const auto& given, auto& left,
+                                                                    const auto& own, auto* kept) {
+                                 return write_whole(given, left, own, judge, kept);
+                               })](const auto& given, auto& left, const auto& own) {
+                                work(given, left, own);
+                                return tool_result{};  // ACP has no field for changes.
+                              })});
   return methods;
 }
 

@@ -46,10 +46,6 @@ descriptor heed_only_children() {
   return take_over_signals({SIGCHLD});
 }
 
-std::string subject_of(const launch& spec) {
-  return secret_mask{spec.secrets}.apply(spec.command).substr(0, max_subject_bytes);
-}
-
 class warden final : broker_listener {
  public:
   warden(record_channel& keeper, const view& shown, const broker_files& files)
@@ -86,9 +82,12 @@ class warden final : broker_listener {
   std::variant<pid_t, command_exit> start(const record& request, std::vector<descriptor> streams) {
     const auto spec = read_launch(request);
     const auto terminal = spec.has_terminal ? request.text("terminal_name") : "";
-    const auto pause = broker_.begin_command(
-        terminal, request.number("scratch_is_full") != 0,
-        {request.text("change_id"), std::string{changes::command_source}, subject_of(spec)});
+    const secret_mask secrets{spec.secrets};
+    const auto pause =
+        broker_.begin_command(terminal, request.number("scratch_is_full") != 0,
+                              {request.text("change_id"), std::string{changes::command_source},
+                               secrets.apply(spec.command).substr(0, max_subject_bytes)},
+                              secrets);
     refusals_.clear();
     scratch_noted_at_ = {};
     return start_shell(spec, {.descriptors = {streams[0].get(), streams[1].get(), streams[2].get()},

@@ -83,10 +83,11 @@ void broker::watch_this_thread() {
 }
 
 std::unique_lock<std::mutex> broker::begin_command(const std::string& terminal,
-                                                   bool is_scratch_full, changes::heading change) {
+                                                   bool is_scratch_full, changes::heading change,
+                                                   const secret_mask& secrets) {
   std::unique_lock lock{mutex_};
   files_.begin_command(terminal, is_scratch_full);
-  record_.begin_command(std::move(change));
+  record_.begin_command(std::move(change), secrets);
   return lock;
 }
 

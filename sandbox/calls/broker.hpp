@@ -39,7 +39,8 @@ class broker {
   /// No call is served while the result is held, so the umask and the folder are this thread's.
   [[nodiscard]] std::unique_lock<std::mutex> begin_command(const std::string& terminal,
                                                            bool is_scratch_full,
-                                                           changes::heading change);
+                                                           changes::heading change,
+                                                           const secret_mask& secrets);
   bool has_change();
   /// Finishes what the command has left to be done. Once it is over, that includes its change.
   void catch_up(bool is_over);

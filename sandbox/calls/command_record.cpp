@@ -6,8 +6,8 @@ namespace bulkhead::os {
 
 using watch = command_record::watch;
 
-void command_record::begin_command(changes::heading change) {
-  if (store_ != nullptr) recorder_.emplace(*store_, std::move(change), &closings_);
+void command_record::begin_command(changes::heading change, const secret_mask& secrets) {
+  if (store_ != nullptr) recorder_.emplace(*store_, std::move(change), secrets, &closings_);
 }
 
 void command_record::end_command() {

@@ -14,7 +14,7 @@ class command_record {
   command_record(const changes::store* kept, broker_listener& listener)
       : store_(kept), listener_(listener) {}
 
-  void begin_command(changes::heading change);
+  void begin_command(changes::heading change, const secret_mask& secrets);
   /// Whether `end_command` has work.
   bool has_begun() const { return recorder_ && recorder_->has_begun(); }
   void end_command();

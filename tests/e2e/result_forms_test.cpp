@@ -104,6 +104,9 @@ TEST_CASE("every tool says every fact in both forms, and keeps to its output sch
   REQUIRE(eventually([&] { return place.has_file("up"); }));
   const json wait{{"job_id", failed}, {"wait_ms", 30'000}};
 
+  const auto change =
+      mcp.call("fs_write", {{"path", "undone"}, {"text", "x\n"}})["changes"]["change_id"];
+
   std::set<std::string> called;
   for (const auto& [name, arguments] : std::vector<std::pair<std::string, json>>{
            {"shell_run", {{"command", "seq 99999; echo oops >&2; sleep 600 &"}}},
@@ -141,6 +144,9 @@ TEST_CASE("every tool says every fact in both forms, and keeps to its output sch
            {"fs_search", {{"glob", "*.zebra"}}},
            {"fs_tree", json::object()},
            {"fs_tree", {{"max_results", 1}}},
+           {"fs_changes", json::object()},
+           {"fs_changes", {{"change_id", change}, {"diff", true}}},
+           {"fs_undo", {{"change_id", change}}},
            {"fs_related", {{"path", "a.md"}}},
        }) {
     called.insert(name);

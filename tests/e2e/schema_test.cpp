@@ -70,7 +70,7 @@ TEST_CASE("exactly the tools that change nothing say so") {
     if (!tool.at("annotations").at("readOnlyHint")) changing.insert(name);
   }
   CHECK(changing == std::set<std::string>{"shell_run", "job_start", "job_input", "job_cancel",
-                                          "fs_write", "fs_edit", "fs_move", "fs_mkdir"});
+                                          "fs_write", "fs_edit", "fs_move", "fs_mkdir", "fs_undo"});
 }
 
 TEST_CASE("what a client adds to every tool is taken, and is not listed") {

@@ -9,9 +9,7 @@ namespace bulkhead {
 using file_change_work = std::function<tool_result(const arguments&, files::allowance&,
                                                    const workspace&, changes::recorder*)>;
 
-/// As `plan_file_work`, for a tool that changes files. Its result gets `changes`.
-std::function<call_plan(const arguments&)> plan_file_change(const workspace& place,
-                                                            std::string name,
-                                                            file_change_work work);
+/// For a tool that changes files. Its result gets `changes`.
+file_work<tool_result> recorded(std::string name, file_change_work work);
 
 }  // namespace bulkhead

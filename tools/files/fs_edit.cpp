@@ -119,7 +119,7 @@ tool fs_edit(const workspace& place) {
                          encoding_parameter("As in fs_read."),
                          expect_version_parameter()},
           .result_fields = with_changes(fields),
-          .plan = plan_file_change(place, "fs_edit", run)};
+          .plan = plan_file_work(place, recorded("fs_edit", run))};
 }
 
 }  // namespace bulkhead

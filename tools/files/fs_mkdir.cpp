@@ -30,7 +30,7 @@ tool fs_mkdir(const workspace& place) {
           .hints = {.idempotent = true},
           .parameters = {path_parameter()},
           .result_fields = with_changes(entry_schema_fields()),
-          .plan = plan_file_change(place, "fs_mkdir", run)};
+          .plan = plan_file_work(place, recorded("fs_mkdir", run))};
 }
 
 }  // namespace bulkhead

@@ -51,7 +51,7 @@ tool fs_move(const workspace& place) {
           .hints = {.destructive = true},
           .parameters = {path_parameter(), path_parameter("The whole new path.", true, "to")},
           .result_fields = with_changes(entry_schema_fields()),
-          .plan = plan_file_change(place, "fs_move", run)};
+          .plan = plan_file_work(place, recorded("fs_move", run))};
 }
 
 }  // namespace bulkhead

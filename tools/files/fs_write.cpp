@@ -53,7 +53,7 @@ tool fs_write(const workspace& place) {
                          encoding_parameter("As in fs_read."),
                          expect_version_parameter()},
           .result_fields = with_changes(written_schema_fields()),
-          .plan = plan_file_change(place, "fs_write", run)};
+          .plan = plan_file_work(place, recorded("fs_write", run))};
 }
 
 }  // namespace bulkhead
