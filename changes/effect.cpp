@@ -21,7 +21,9 @@ void append(std::vector<edit>& edits, const edit& next) {
     last = next;
     last.before.mode = mode;
   } else if (last.after.start == next.before.start && have_same_content(last.after, next.before)) {
+    const auto had_other_writer = last.after.has_other_writer;
     last.after = next.after;
+    last.after.has_other_writer |= had_other_writer;
   } else {
     edits.push_back(next);
   }

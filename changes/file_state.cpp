@@ -46,7 +46,7 @@ std::string file_state::encode() const {
   if (!exists()) return {};
   std::string text;
   const auto add = [&](auto... numbers) { ((text += std::to_string(numbers), text += ' '), ...); };
-  add(mode, size, modified_ns, same_as_ns, inode, names, start);
+  add(mode, size, modified_ns, same_as_ns, inode, names, has_other_writer, start);
   return text.append(anchor).append(" ").append(staged).append(" ").append(content);
 }
 
@@ -55,7 +55,7 @@ file_state file_state::decode(std::string_view text) {
   if (text.empty()) return state;
   const auto take = [&](auto&... numbers) { (take_number(text, numbers), ...); };
   take(state.mode, state.size, state.modified_ns, state.same_as_ns, state.inode, state.names,
-       state.start);
+       state.has_other_writer, state.start);
   if (state.start > state.size) throw os::record::malformed{"a file's state starts past its end"};
   state.anchor = take_word(text);
   state.staged = take_word(text);

@@ -22,6 +22,8 @@ struct file_state {
   std::int64_t same_as_ns = 0;  // It has the bytes of the version that was modified then.
   std::uint64_t inode = 0;
   std::uint64_t names = 0;
+  std::uint8_t has_other_writer =
+      0;  // Someone else had it open too, so nobody knows whose work it is.
 
   // A large file that is only appended to is described from `start` on. `anchor` is a sample of
   // what comes before.

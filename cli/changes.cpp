@@ -51,6 +51,13 @@ std::string tenant_meant(const changes_options& given, const state_folder& state
        folder = os::folder_of(folder)) {
     if (auto tenant = workspace_tenant(folder); fs::exists(state.changes(tenant))) return tenant;
   }
+  for (const auto& tenant :
+       named.empty() ? os::names_in(state.changes({})) : std::vector<std::string>{}) {
+    const auto all = changes::store{{.folder = state.changes(tenant)}}.list();
+    if (tenant.starts_with("ws-") && !all.empty() &&
+        os::is_within_any(here.native(), all.back().head.roots))
+      return tenant;
+  }
   return workspace_tenant(here);
 }
 
@@ -60,9 +67,9 @@ struct visited_workspace {
       : state(own_state_folder(given)), tenant(tenant_meant(given, state)) {
     auto flags = given.settings;
     flags.reads_secrets = false;
-    const auto all = fs::exists(state.changes(tenant))
-                         ? changes::store{{.folder = state.changes(tenant)}}.list()
-                         : std::vector<changes::listed_change>{};
+    all = fs::exists(state.changes(tenant))
+              ? changes::store{{.folder = state.changes(tenant)}}.list()
+              : std::vector<changes::listed_change>{};
     if (!all.empty()) {
       newest = all.back().head;
       flags.roots.clear();
@@ -71,7 +78,8 @@ struct visited_workspace {
       }
     }
     auto chosen = adopt_settings(flags);
-    chosen.changes.enabled = true;
+    if (!std::exchange(chosen.changes.enabled, true))
+      print_error("changes.enabled is false, so no new change is kept.\n");
     if (given.tenant && newest) {
       chosen.changes.limits.max_bytes = newest->limits.max_bytes;
       chosen.changes.limits.retention = newest->limits.retention;
@@ -92,6 +100,7 @@ struct visited_workspace {
   const state_folder state;
   const std::string tenant;
   const os::keeper_program keeper{installed_keeper()};
+  std::vector<changes::listed_change> all;
   std::optional<changes::heading> newest;
   std::optional<workspace> place;  // Empty if it has no change.
 };
@@ -139,9 +148,25 @@ void print_diff(std::string_view diff) {
   print_exactly(coloured);
 }
 
-/// A person's paths start at the folder that they are in.
-std::string absolute(const std::string& path) {
-  return os::shown_name(os::normal_path(fs::current_path().native(), path));
+/// A person's paths start at the folder that they are in, and a tenant's at its root.
+std::string path_meant(const std::string& path, const changes_options& given) {
+  return os::shown_name(given.tenant ? path : os::normal_path(fs::current_path().native(), path));
+}
+
+/// The start of an id will do. Without one, it is the newest that touched the first path, if any.
+std::string id_meant(const changes_options& given, const visited_workspace& visited) {
+  const auto& place = *visited.place;
+  if (given.id.empty() && given.paths.empty()) return visited.newest->id;
+  if (given.id.empty()) {
+    const auto found = run(show_changes, fs_changes(place),
+                           {{"path", path_meant(given.paths.front(), given)}}, place, 1);
+    if (found.structured["changes"].empty()) throw failure{error_class::not_found, found.text};
+    return found.structured["changes"][0]["change_id"];
+  }
+  const auto fits = [&](const auto& each) { return each.head.id.starts_with(given.id); };
+  return std::ranges::count_if(visited.all, fits) == 1
+             ? std::ranges::find_if(visited.all, fits)->head.id
+             : given.id;
 }
 
 int show(const changes_options& given) try {
@@ -149,14 +174,13 @@ int show(const changes_options& given) try {
   const visited_workspace visited{given};
   if (!visited.place && given.id.empty()) {
     print_answer(given.json, {{"changes", json::array()}},
-                 "No changes are kept for this folder.\n");
+                 "No changes are kept for this workspace.\n");
     return exit_done;
   }
   if (!visited.place) throw no_such_change(given.id);
   json asked{{"diff", given.has_diff}};
-  if (!given.id.empty() || given.has_diff)
-    asked["change_id"] = given.id.empty() ? visited.newest->id : given.id;
-  if (!given.paths.empty()) asked["path"] = absolute(given.paths.front());
+  if (!given.id.empty() || given.has_diff) asked["change_id"] = id_meant(given, visited);
+  if (!given.paths.empty()) asked["path"] = path_meant(given.paths.front(), given);
   const bool is_whole = given.is_all || asked.contains("change_id");
   auto result = run(show_changes, fs_changes(*visited.place), asked, *visited.place,
                     is_whole ? SIZE_MAX : recent_changes);
@@ -180,15 +204,16 @@ int show(const changes_options& given) try {
 
 int undo(const changes_options& given) try {
   const visited_workspace visited{given};
-  if (!visited.place) throw failure{error_class::not_found, "No changes are kept for this folder."};
-  json asked{{"change_id", given.id.empty() ? visited.newest->id : given.id},
+  if (!visited.place)
+    throw failure{error_class::not_found, "No changes are kept for this workspace."};
+  json asked{{"change_id", id_meant(given, visited)},
              {"since", given.with_later},
              {"partial", given.is_partial},
              {"dry_run", given.is_dry_run}};
-  for (const auto& each : given.paths) asked["paths"].push_back(absolute(each));
+  for (const auto& each : given.paths) asked["paths"].push_back(path_meant(each, given));
   auto result = run(undo_changes, fs_undo(*visited.place), asked, *visited.place);
   if (const auto& error = result.error) {
-    result.text = error->message;
+    result.text = fmt::format("{}: {}", name_of(error->kind), error->message);
     result.structured["error"] = {{"class", name_of(error->kind)}, {"message", error->message}};
   }
   return print_reply({for_people(result.text), result.structured, result.error.has_value()},

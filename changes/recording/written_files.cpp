@@ -63,6 +63,7 @@ bool written_files::reopen(const found_entry& found, bool appends) {
     return false;
   }
   known.closed_as.reset();
+  ++known.closings_due;
   return true;
 }
 
@@ -106,8 +107,10 @@ void written_files::catch_up(const std::vector<int>& closed) {
       for (const auto& [inode, file] : open_) looks_.emplace(steady_clock::now(), inode);
     }
     const auto inode = watched_.extract(number);
-    if (const auto file = inode ? open_.find(inode.mapped()) : open_.end(); file != open_.end())
-      look(file, true);
+    const auto file = inode ? open_.find(inode.mapped()) : open_.end();
+    if (file == open_.end()) continue;
+    --file->second.closings_due;
+    look(file, true);
   }
   while (!looks_.empty() && looks_.begin()->first <= steady_clock::now()) {
     const auto file = open_.find(looks_.extract(looks_.begin()).value().second);
@@ -132,7 +135,12 @@ void written_files::look(place file, bool has_just_closed) {
 }
 
 void written_files::conclude_all() {
-  while (!open_.empty()) conclude(open_.begin(), store_.files.find(open_.begin()->second.path));
+  while (!open_.empty()) {
+    const auto found = store_.files.find(open_.begin()->second.path);
+    auto contents = found.state.is_file() ? open_if_readable(found) : os::descriptor{};
+    if (os::has_writer(contents.get()) == true) open_.begin()->second.closings_due = -1;
+    conclude(open_.begin(), found, std::move(contents));
+  }
 }
 
 void written_files::conclude(place file, const found_entry& found, os::descriptor contents) {
@@ -149,6 +157,8 @@ void written_files::conclude(place file, const found_entry& found, os::descripto
     if (have_same_content(known.before, after))
       own.state.content = known.before.content;  // It names the copy.
   }
+  after.has_other_writer =
+      known.closings_due < 0 && !have_same_content(known.before, after) ? 1 : 0;
   change_.write(outcome_record(known.step, after));
 }
 

@@ -51,6 +51,7 @@ class written_files {
     steady_clock::time_point rests_until;  // Before this it is not read, even if it is closed.
     std::optional<file_state> closed_as;
     int watch = -1;
+    int closings_due = 1;  // One more than we have opened it is someone else's.
   };
   struct own_file {
     file_state state;

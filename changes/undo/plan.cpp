@@ -6,8 +6,9 @@
 #include <ranges>
 
 #include "base/lease.hpp"
+#include "base/lines.hpp"
 #include "base/path.hpp"
-#include "changes/undo/git_objects.hpp"
+#include "changes/undo/git_history.hpp"
 
 namespace bulkhead::changes {
 namespace {
@@ -48,7 +49,7 @@ class planner {
   };
 
   void survey() {
-    git_objects objects{files_, subject_.effects, subject_.ended_ns, subject_.earlier};
+    git_history history{files_, subject_.effects, subject_.ended_ns, subject_.earlier};
     for (const auto& made : subject_.effects) {
       if (made.path.empty() && made.first().is_folder())
         folder_modes_[made.origin] = made.first().mode;
@@ -57,7 +58,8 @@ class planner {
         removed_.push_back({&made});
         continue;
       }
-      if (made.origin.empty() && objects.may_be_needed(made.path)) {
+      if (history.would_be_broken_by_undoing(made)) plan_.conflicts.push_back(made.path);
+      if (made.origin.empty() && history.may_be_needed(made.path)) {
         plan_.leaves_something = true;
         continue;
       }
@@ -79,20 +81,35 @@ class planner {
     for (const auto& each : boost::adaptors::reverse(next.made->edits)) {
       auto outcome = without(each, std::move(next.wanted), store_, subject_.earlier);
       if (const auto* met = std::get_if<obstacle>(&outcome)) {
-        (*met == obstacle::conflict ? plan_.conflicts : plan_.not_kept).push_back(shown);
+        (*met == obstacle::not_kept ? plan_.not_kept
+         : is_rebuilt(next)         ? plan_.rebuilt
+                                    : plan_.conflicts)
+            .push_back(shown);
         return false;
       }
+      if (each.after.has_other_writer != 0 && !std::get<version>(outcome).is_as_found &&
+          std::ranges::count(subject_.paths, shown) == 0)
+        plan_.shared.push_back(shown);
       next.wanted = std::get<version>(std::move(outcome));
       is_merged = is_merged || next.wanted.is_merged;
     }
     // What it writes next would go to a file that is no longer there.
     if (!next.wanted.is_as_found && next.found.state.is_file() &&
         os::has_writer(next.found.pieces.front().open(files_).get()) == true) {
-      plan_.conflicts.push_back(shown);
+      plan_.in_use.push_back(shown);
       return false;
     }
     if (is_merged) plan_.merged.push_back(shown);
     return true;
+  }
+
+  /// A later build has replaced it or cleaned it away. The next one will see to it.
+  bool is_rebuilt(const item& each) const {
+    const auto& found = each.found;
+    return each.made->is_output && !each.made->is_moved &&
+           (is_compiled(each.made->name()) ||
+            (found.state.is_file() &&
+             files::is_binary(found.bytes(files_)(0, files::sniffed_bytes))));
   }
 
   void detach(item& each) {

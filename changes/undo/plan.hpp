@@ -26,8 +26,11 @@ struct undo_plan {
   std::vector<std::string> merged;
   std::vector<std::string> returning;  // Moved back to where something else has been.
   std::vector<std::string> conflicts;
+  std::vector<std::string> in_use;
+  std::vector<std::string> shared;  // With another writer, and not named in `paths`.
   std::vector<std::string> not_kept;
-  bool leaves_something = false;  // That the effects made, for the sake of later work.
+  std::vector<std::string> rebuilt;  // These are left as they are.
+  bool leaves_something = false;     // That the effects made, for the sake of later work.
 };
 
 struct undo_subject {

@@ -104,6 +104,18 @@ void add_gaps(undo_plan& plan, const journal& steps, const std::vector<std::stri
   }
 }
 
+/// What the undo would remove or replace for good.
+std::vector<std::string> too_large_to_keep(const undo_plan& plan, const store& kept) {
+  std::vector<std::string> paths;
+  for (const auto& each : plan.steps) {
+    const auto& taken = each.taken;
+    if (!taken.is_output && (each.writes_file || !taken.after->exists()) &&
+        bytes_of_copy(taken.before.length()) > kept.keeping.limits.max_bytes)
+      paths.push_back(taken.path);
+  }
+  return paths;
+}
+
 void describe_steps(undo_outcome& outcome, const undo_plan& plan, const journal& undone) {
   std::vector<step> steps;
   for (const auto& each : plan.steps) steps.push_back(each.taken);
@@ -136,6 +148,8 @@ undo_outcome undo(const store& kept, const undo_request& asked, undo_guard& guar
   const auto turn = asked.is_dry_run ? nullptr : guard.take_turn();
   auto chosen = select(kept, asked);
   auto& steps = chosen.steps.steps;
+  if (std::ranges::any_of(steps, [](const step& each) { return each.moved.is_folder(); }))
+    guard.note_moved_folder();
   auto names = other_names(steps, kept.files, kept.keeping.roots);
   for (const auto& [inode, path] : names) {
     const auto now = kept.files.find(path).state;
@@ -147,15 +161,26 @@ undo_outcome undo(const store& kept, const undo_request& asked, undo_guard& guar
   const auto id = new_change_id();
   auto plan = plan_undo(kept, subject, id);
   add_gaps(plan, chosen.steps, asked.paths);
-  if (!plan.conflicts.empty()) throw undo_refused{cause::conflict, plan.conflicts};
-  if (!plan.not_kept.empty() && !asked.is_partial)
+  const auto lost = too_large_to_keep(plan, kept);
+  for (const auto& [why, paths] : {std::pair{cause::in_use, plan.in_use},
+                                   {cause::conflict, plan.conflicts},
+                                   {cause::shared, plan.shared}}) {
+    if (!paths.empty()) throw undo_refused{why, paths};
+  }
+  if (!asked.is_partial && !plan.not_kept.empty())
     throw undo_refused{cause::not_kept, plan.not_kept};
+  if (!asked.is_partial && !lost.empty()) throw undo_refused{cause::too_large, lost};
 
-  undo_outcome outcome{.undone = chosen.ids, .merged = plan.merged, .left_out = plan.not_kept};
+  undo_outcome outcome{.undone = chosen.ids,
+                       .merged = plan.merged,
+                       .left_out = plan.not_kept,
+                       .rebuilt = plan.rebuilt};
   describe_steps(outcome, plan, chosen.steps);
+  for (const auto& path : lost) outcome.told.not_kept.add(path);
   const bool is_return = asked.paths.empty() && chosen.others.empty() &&
                          kept.last_unknown_change_ns() < chosen.started_ns &&
-                         !plan.leaves_something && plan.merged.empty() && plan.not_kept.empty();
+                         !plan.leaves_something && plan.merged.empty() && plan.not_kept.empty() &&
+                         plan.rebuilt.empty();
   if (asked.is_dry_run && !is_return) ask_ahead(guard, plan);
   if (asked.is_dry_run || plan.steps.empty()) return outcome;
   if (stop.stop_requested()) throw failure{error_class::client_cancelled, "Nothing was changed."};

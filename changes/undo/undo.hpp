@@ -26,6 +26,8 @@ class undo_guard {
   virtual void require_writable(const std::string& path) = 0;
   /// No command makes or moves a name while the result is held.
   virtual std::shared_ptr<const void> take_turn() = 0;
+  /// A folder was moved, so a file may be restored to a path at which it never was.
+  virtual void note_moved_folder() = 0;
   /// Just before that step. `copy` has the contents of a file that it writes. It is not asked if
   /// the tree goes back to just what it once was.
   virtual void allow(const step& next, const std::string& copy) = 0;
@@ -36,7 +38,7 @@ class undo_guard {
 
 /// Nothing was changed.
 struct undo_refused : std::exception {
-  enum class cause { no_such_change, no_such_path, conflict, not_kept };
+  enum class cause { no_such_change, no_such_path, conflict, in_use, shared, not_kept, too_large };
 
   undo_refused(cause why, std::vector<std::string> paths) : why(why), paths(std::move(paths)) {}
 
@@ -58,6 +60,7 @@ struct undo_outcome {
   summary told;
   std::vector<std::string> merged;
   std::vector<std::string> left_out;
+  std::vector<std::string> rebuilt;
 };
 
 /// Once it has begun to change files, `stop` has no effect.

@@ -135,6 +135,7 @@ std::variant<version, obstacle> without(const edit& made, version now, const sto
   }
   if (has_contents_of(now, made.after, kept.files, earlier)) return restored(made, now, kept);
   if (has_contents_of(now, made.before, kept.files, earlier)) return now;
+  if (!made.before.staged.empty() && made.before.staged == made.after.staged) return now;
   return merged_with(made, now, kept);
 }
 

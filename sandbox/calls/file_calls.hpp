@@ -40,7 +40,7 @@ class file_calls {
   call_outcome open(const caller& from, path_argument at, int flags, mode_t mode);
   call_outcome open_existing(const caller& from, located_path file, int flags);
   descriptor create(const caller& from, const located_path& file, int flags, mode_t mode);
-  descriptor begin_draft(const located_path& file, int flags, mode_t mode);
+  descriptor begin_draft(const caller& from, const located_path& file, int flags, mode_t mode);
   void replace_git_settings(const std::string& draft, const std::string& path);
   void make_node(const caller& from, path_argument at, mode_t mode);
   void make_symlink(const caller& from, const std::string& target, path_argument at);
@@ -75,7 +75,7 @@ class file_calls {
   std::map<int, std::string> drafts_;  // By their watches.
 };
 
-/// Has files be made with the caller's umask, while it lives.
+/// Has files be made with the caller's umask, while it lives. No watch may begin or end meanwhile.
 class callers_umask {
  public:
   explicit callers_umask(const caller& from) : own_(::umask(from.umask())) {}

@@ -130,8 +130,7 @@ call_outcome file_calls::open_existing(const caller& from, located_path file, in
 descriptor file_calls::create(const caller& from, const located_path& file, int flags,
                               mode_t mode) {
   note_growth(file.path);
-  const callers_umask theirs{from};
-  if (guard_.is_git_settings(file.path)) return begin_draft(file, flags, mode);
+  if (guard_.is_git_settings(file.path)) return begin_draft(from, file, flags, mode);
   try {
     if (!is_own_shared(file, true)) guard_.allow_writing(file.path);
   } catch (const refused_change& refusal) {
@@ -140,6 +139,7 @@ descriptor file_calls::create(const caller& from, const located_path& file, int 
     return memory_file();
   }
   auto watch = record_.about_to(intent::rewrite, file);
+  const callers_umask theirs{from};
   descriptor made{
       checked(::openat(file.folder.get(), file.name.c_str(), flags | O_NOFOLLOW | O_CLOEXEC, mode),
               "open")};
@@ -162,18 +162,20 @@ bool file_calls::is_checkout(const caller& from, const refused_change& refusal) 
 }
 
 /// Git itself renames a finished file into place, but `cp` and `tar` write there directly.
-descriptor file_calls::begin_draft(const located_path& file, int flags, mode_t mode) {
+descriptor file_calls::begin_draft(const caller& from, const located_path& file, int flags,
+                                   mode_t mode) {
   const auto name = file.name + draft_suffix;
   guard_.allow_writing(file.path + draft_suffix);
   if (!closings_)
     closings_ = descriptor{checked(::inotify_init1(IN_NONBLOCK | IN_CLOEXEC), "inotify")};
+  const auto watch = record_.about_to(intent::make, file);
+  const callers_umask theirs{from};
   descriptor draft{
       checked(::openat(file.folder.get(), name.c_str(), flags | O_EXCL | O_CLOEXEC, mode | S_IRUSR),
               "open")};
   drafts_[checked(::inotify_add_watch(closings_.get(), path_of(draft.get()).c_str(),
                                       IN_CLOSE_WRITE | IN_ONESHOT),
                   "inotify")] = file.path;
-  const auto watch = record_.about_to(intent::make, file);
   // It is empty until then. A program that has closed it may look for it before we are done.
   const descriptor empty{
       ::openat(file.folder.get(), file.name.c_str(), O_CREAT | O_EXCL | O_CLOEXEC, mode)};

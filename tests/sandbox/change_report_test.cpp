@@ -121,7 +121,7 @@ TEST_CASE("a person sees and undoes changes with no server, from any folder of t
   const scratch place;
   shell(place, "mkdir sub ../second; echo 1 > sub/a; echo 2 > ../second/b");
   const auto before = tree_at(place.root);
-  CHECK(run_program(place, {"changes"}).out == "No changes are kept for this folder.\n");
+  CHECK(run_program(place, {"changes"}).out == "No changes are kept for this workspace.\n");
   std::string id;
   {
     server mcp{place, {.flags = {"--root", place.root, "--root", place.base / "second"}}};

@@ -88,16 +88,26 @@ TEST_CASE("within one command, a person's files take the place of build output")
 
 TEST_CASE("neither opening a large file nor a refused undo pushes anything out") {
   const scratch place{small_store};
-  shell(place,
-        "git init -q; echo x > .git/hooks/pre-commit; " + fill("thesis", 3000) + fill("db", 6000));
+  shell(place, "git init -q; ln -s ../../x .git/hooks/pre-commit; " + fill("thesis", 3000) +
+                   fill("db", 6000));
   server mcp{place};
   const auto morning = changes_of(mcp, "rm thesis .git/hooks/pre-commit; " + fill("new", 6000));
   CHECK(mcp.run("exec 3<>db")["changes"].is_null());
   changes_of(mcp, "touch later");
-  CHECK(try_undo(mcp, morning, {{"dry_run", true}}).error == "denied");
   CHECK(try_undo(mcp, morning).error == "denied");
   CHECK(fs::file_size(place.root / "new") == 6000 << 10);
   undo(mcp, morning, {{"paths", {"thesis"}}});
+  CHECK(stored_bytes(place) <= max_bytes);
+}
+
+TEST_CASE("an undo that could not be undone goes ahead only when it is told to") {
+  const scratch place{small_store};
+  server mcp{place};
+  const auto change = changes_of(mcp, fill("made", 9000));
+  CHECK(try_undo(mcp, change)["not_kept"] == json{"made"});
+  CHECK(undo(mcp, change, {{"partial", true}, {"dry_run", true}})["undoable"] == false);
+  CHECK(undo(mcp, change, {{"partial", true}})["undoable"] == false);
+  CHECK(fs::is_empty(place.root));
   CHECK(stored_bytes(place) <= max_bytes);
 }
 

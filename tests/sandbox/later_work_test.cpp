@@ -1,4 +1,6 @@
 // A change holds only its own command's work, and an undo spares everyone else's.
+#include <unistd.h>
+
 #include "changes.hpp"
 
 using namespace bulkhead;
@@ -96,6 +98,65 @@ TEST_CASE("git status is no later work, and a later branch keeps the objects tha
   shell(place, "git branch keep");
   undo(mcp, commit);
   CHECK(shell(place, "git fsck; git show keep:f; git log -1 --format=%s; cat f") == "3\nsecond\n2");
+}
+
+TEST_CASE("an undo does not pull a repository from under later commits") {
+  const scratch place;
+  give_git_name(place);
+  server mcp{place};
+  const auto made = changes_of(mcp, "echo 1 > f; git init -q; git add f; git commit -qm first");
+  shell(place, "git branch mine");
+  CHECK(try_undo(mcp, made).error == "conflict");
+  const auto staged = changes_of(mcp, "echo 2 > g; git add g");
+  shell(place, "git commit -qm mine");
+  CHECK(try_undo(mcp, staged)["conflicts"] == json{".git/index"});
+
+  shell(place, "echo precious >> f");
+  const auto checkout = changes_of(mcp, "git checkout -q -- .");
+  changes_of(mcp, "echo 3 > h; git add h");
+  undo(mcp, checkout);
+  CHECK(shell(place, "git status -s") == "M f\nA  h");
+}
+
+TEST_CASE("a repository comes back with the user's hooks and settings, beside later changes") {
+  const scratch place;
+  shell(place,
+        "git init -q; git config core.editor vim; echo x > .git/hooks/pre-commit; mkdir -p "
+        "a/.vscode; echo {} > a/.vscode/tasks.json; touch later");
+  server mcp{place};
+  const auto before = tree_at(place.root);
+  const auto change = changes_of(mcp, "rm -rf .git a later");
+  changes_of(mcp, "touch later");
+  undo(mcp, change);
+  CHECK(tree_at(place.root) == before);
+}
+
+TEST_CASE("output that was built again is left alone, and stops no undo") {
+  const scratch place;
+  shell(place, "seq 30 > a.c; printf '1\\0' > a.o");
+  server mcp{place};
+  const auto change = changes_of(mcp, "sed -i 1s/.*/agent/ a.c; printf '2\\0' > a.o");
+  shell(place, "echo 31 >> a.c; printf '3\\0' > a.o");
+  CHECK(try_undo(mcp, change)["rebuilt"] == json{"a.o"});
+  CHECK(place.read("a.c") == numbered_lines(1, 31));
+  CHECK(place.read("a.o").front() == '3');
+}
+
+TEST_CASE("what the user writes to a file that a command only holds open is not undone") {
+  const scratch place;
+  place.write("db", "1\n");
+  server mcp{place};
+  const auto job = mcp.start("exec 3<>db; echo ready; " + until_exists("go"));
+  mcp.await_output(job, "ready");
+  const auto file = os::open_file(place.root / "db", O_WRONLY | O_APPEND);
+  os::write_all(file.get(), "2\n");
+  place.touch("go");
+  const auto change = mcp.await_end(job)["changes"];
+  ::dup2(os::open_file("/dev/null", O_RDONLY).get(), file.get());
+  CHECK(try_undo(mcp, change)["conflicts"] == json{"db"});
+  CHECK(place.read("db") == "1\n2\n");
+  undo(mcp, change, {{"paths", {"db"}}});
+  CHECK(place.read("db") == "1\n");
 }
 
 TEST_CASE("a large file is known again after later changes to it have been undone") {

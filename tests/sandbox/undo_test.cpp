@@ -39,6 +39,8 @@ TEST_CASE("what the shell's tools do to files is undone") {
   server mcp{place};
   for (const auto* script : {"find . -mindepth 1 -maxdepth 1 -exec rm -rf {} +",
                              "sed -i s/1/one/ src/a.c src/deep/b.c",
+                             "perl -pi -e s/1/one/ src/a.c",
+                             "umask 277; echo x > private; mkdir closed",
                              "echo new > src/a.c; echo more >> src/deep/b.c; echo > made",
                              "mv src/a.c run.sh",
                              "mv src lib; mkdir src; echo other > src/a.c; rm lib/deep/b.c",

@@ -38,10 +38,18 @@ std::optional<std::string> text_of(const file_state& state, const std::string& p
   return std::nullopt;
 }
 
+std::string name_of(const std::string& path, const workspace& place) {
+  const auto shown = printable(shown_path(path, place));
+  return shown.substr(shown.starts_with('/') ? 1 : 0);
+}
+
 std::string mode_lines(const changes::edit& made) {
   const auto& [before, after] = made;
-  if (!before.exists()) return fmt::format("new file mode {:06o}\n", after.mode);
-  if (!after.exists()) return fmt::format("deleted file mode {:06o}\n", before.mode);
+  const auto for_git = [](const file_state& state) {
+    return state.is_link() ? state.type() : state.mode;
+  };
+  if (!before.exists()) return fmt::format("new file mode {:06o}\n", for_git(after));
+  if (!after.exists()) return fmt::format("deleted file mode {:06o}\n", for_git(before));
   if (before.mode == after.mode) return {};
   return fmt::format("old mode {:06o}\nnew mode {:06o}\n", before.mode, after.mode);
 }
@@ -75,8 +83,8 @@ std::string content_lines(const changes::edit& made, const changes::effect& whol
 std::string diff_of(const changes::row& shown, const changes::store& kept, const workspace& place) {
   std::string diff;
   for (const auto* whole : shown.effects) {
-    const auto new_name = printable(shown_path(whole->name(), place));
-    const auto old_name = whole->is_moved ? printable(shown_path(whole->origin, place)) : new_name;
+    const auto new_name = name_of(whole->name(), place);
+    const auto old_name = whole->is_moved ? name_of(whole->origin, place) : new_name;
     auto moves = old_name == new_name
                      ? ""
                      : fmt::format("rename from {}\nrename to {}\n", old_name, new_name);

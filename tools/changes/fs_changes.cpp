@@ -84,7 +84,9 @@ tool_result list(const arguments& given, const std::string& path, const changes:
     if (hit) cut = {*hit, {{time}}};
     if (hit) break;
   }
-  if (result.text.empty() && !cut) result.text = "No changes are kept.";
+  if (result.text.empty() && !cut)
+    result.text =
+        path.empty() ? "No changes are kept." : "No change that is kept touched that path.";
   pages.report(result, cut);
   return result;
 }

@@ -39,40 +39,56 @@ std::string report(tool_result& result, const char* field, std::vector<std::stri
   return some_of(shown, count);
 }
 
-tool_result refusal_result(const changes::undo_refused& refused, const std::string& id,
+/// What stands in the way, and what to do about it.
+std::pair<const char*, const char*> words_for(cause why, const changes::undo_request& asked) {
+  switch (why) {
+    case cause::in_use:
+      return {"these are still open for writing",
+              "Cancel the job that has them, or undo the rest with `paths`."};
+    case cause::shared:
+      return {"another program had these open too, and what it wrote would be lost",
+              "To restore one all the same, name it in `paths`."};
+    case cause::not_kept:
+      return {"no copy is kept of these", "With `partial`, the rest is undone."};
+    case cause::too_large:
+      return {"these are larger than changes.max_bytes, so the undo could not be undone",
+              "With `partial`, it goes ahead."};
+    default:
+      return {"later work on these would be lost",
+              asked.with_later ? "Undo the rest with `paths`."
+                               : "Undo the rest with `paths` or, if that work is in later changes, "
+                                 "those too with `since`."};
+  }
+}
+
+tool_result refusal_result(const changes::undo_refused& refused, const changes::undo_request& asked,
                            const workspace& place) {
-  if (refused.why == cause::no_such_change) throw no_such_change(id);
+  if (refused.why == cause::no_such_change) throw no_such_change(asked.id);
   if (refused.why == cause::no_such_path) {
     throw failure{
         error_class::not_found,
-        fmt::format("Nothing was changed: that change has nothing at {}. fs_changes lists "
-                    "its paths.",
-                    in_quotes(shown_path(refused.paths.front(), place)))};
+        fmt::format("Nothing was changed: {} has nothing at {}. fs_changes lists its paths.",
+                    asked.id, in_quotes(shown_path(refused.paths.front(), place)))};
   }
   tool_result result;
-  const auto message =
-      refused.why == cause::conflict
-          ? fmt::format(
-                "Nothing was changed, since later work would be lost. These have been "
-                "changed since in a way that does not merge, or are still being written: "
-                "{}. Undo the later changes too with `since`, or name the other `paths`.",
-                report(result, "conflicts", refused.paths, place))
-          : fmt::format(
-                "Nothing was changed, since no copy is kept of: {}. With `partial`, the "
-                "rest is undone.",
-                report(result, "not_kept", refused.paths, place));
-  result.error = failure{error_class::conflict, message};
+  const auto [obstacle, remedy] = words_for(refused.why, asked);
+  const bool lacks_copy = refused.why == cause::not_kept || refused.why == cause::too_large;
+  const auto paths = report(result, lacks_copy ? "not_kept" : "conflicts", refused.paths, place);
+  result.error = failure{error_class::conflict, fmt::format("Nothing was changed, since {}: {}. {}",
+                                                            obstacle, paths, remedy)};
   return result;
 }
 
-tool_result outcome_result(const changes::undo_outcome& done, bool is_dry_run,
+tool_result outcome_result(const changes::undo_outcome& done, const changes::undo_request& asked,
                            const workspace& place) {
   tool_result result{.structured = {{"undone", done.undone}}};
-  const auto what = some_of(done.undone, done.undone.size());
+  const bool is_dry_run = asked.is_dry_run;
+  const auto what =
+      (asked.paths.empty() ? "" : "part of ") + some_of(done.undone, done.undone.size());
   if (done.rows.empty()) {
     result.text = "There is nothing to undo: the files are as they were before " + what + '.';
   } else if (is_dry_run) {
-    result.text = "Dry run. To undo " + what + ", these would be:";
+    result.text = "Dry run. An undo of " + what + " would do this:";
     for (std::size_t index = 0; index < std::min(done.rows.size(), max_listed); ++index) {
       result.structured["paths"].push_back(row_fields(done.rows[index], place));
       result.text += '\n' + row_line(done.rows[index], place);
@@ -85,6 +101,9 @@ tool_result outcome_result(const changes::undo_outcome& done, bool is_dry_run,
   if (!done.rows.empty()) add_changes(result, done.id, stored ? stored->told : done.told, place);
   if (!done.merged.empty())
     result.add_note("later edits are kept in " + report(result, "merged", done.merged, place));
+  if (!done.rebuilt.empty())
+    result.add_note("left as a later build made them: " +
+                    report(result, "rebuilt", done.rebuilt, place));
   if (!done.left_out.empty())
     result.add_note("left out, with no copy: " + report(result, "not_kept", done.left_out, place));
   return result;
@@ -95,11 +114,11 @@ tool_result outcome_result(const changes::undo_outcome& done, bool is_dry_run,
 tool_result undo_changes(const arguments& given, files::allowance& left, const workspace& place) {
   const auto asked = request_from(given, place);
   const auto kept = changes::whole_store(place.changes.value());
-  sandbox_guard guard{place, kept.files, asked.id};
+  sandbox_guard guard{place, kept.files};
   try {
-    return outcome_result(changes::undo(kept, asked, guard, left.stop()), asked.is_dry_run, place);
+    return outcome_result(changes::undo(kept, asked, guard, left.stop()), asked, place);
   } catch (const changes::undo_refused& refused) {
-    return refusal_result(refused, asked.id, place);
+    return refusal_result(refused, asked, place);
   } catch (const changes::undo_half_done& failed) {
     throw failure{error_class::io_failed,
                   fmt::format("The undo failed ({}), and not all of it could be taken back. Once "
@@ -113,7 +132,7 @@ tool_result undo_changes(const arguments& given, files::allowance& left, const w
 tool fs_undo(const workspace& place) {
   auto fields = with_changes(schema::fields({{"dry_run", "boolean"}}));
   fields["paths"] = rows_schema();
-  for (const char* name : {"undone", "merged", "conflicts", "not_kept"})
+  for (const char* name : {"undone", "merged", "rebuilt", "conflicts", "not_kept"})
     fields[name] = schema::list_of({{"type", "string"}});
   return {.name = "fs_undo",
           .title = "Undo a change",

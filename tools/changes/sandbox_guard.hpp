@@ -10,11 +10,11 @@ namespace bulkhead {
 /// a command could write a hook where it is harmless, and have an undo bring it to life.
 class sandbox_guard final : public changes::undo_guard {
  public:
-  /// `id` is for the remedy.
-  sandbox_guard(const workspace& place, const changes::tree& files, std::string id);
+  sandbox_guard(const workspace& place, const changes::tree& files);
 
   void require_writable(const std::string& path) override;
   std::shared_ptr<const void> take_turn() override;
+  void note_moved_folder() override { has_moved_folder_ = true; }
   void allow(const changes::step& next, const std::string& copy) override;
 
  private:
@@ -22,9 +22,9 @@ class sandbox_guard final : public changes::undo_guard {
 
   const workspace& place_;
   const changes::tree& files_;
-  const std::string id_;
   std::optional<os::access_map> access_;
   std::optional<os::guard> guard_;
+  bool has_moved_folder_ = false;
 };
 
 }  // namespace bulkhead

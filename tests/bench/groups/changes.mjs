@@ -55,8 +55,8 @@ async function appending(lab, [on]) {
   const stored = () => parseInt(execFileSync("du", ["-sk", join(lab.folder, "append-on/changes")], { encoding: "utf8" }));
   await run(on, "true");
   const before = stored();
-  const { changes } = await run(on, "echo line >> log");
-  if (!changes.undoable) throw new Error("the append cannot be undone");
+  const appended = await run(on, "echo line >> log");
+  if (!appended.changes.undoable) throw new Error("the append cannot be undone");
   rmSync(join(lab.root, "log"));
   return { name: "Stored for a line appended to 1 GiB", value: stored() - before, unit: "KiB", max: 64 };
 }

@@ -1,4 +1,4 @@
-#include "changes/undo/git_objects.hpp"
+#include "changes/undo/git_history.hpp"
 
 #include <algorithm>
 #include <array>
@@ -14,15 +14,28 @@ constexpr std::array holders_of_objects{"index",    "HEAD",      "packed-refs", 
 
 }  // namespace
 
-git_objects::git_objects(const tree& files, const std::vector<effect>& effects,
+git_history::git_history(const tree& files, const std::vector<effect>& effects,
                          std::int64_t ended_ns, const earlier_times& earlier)
     : files_(files), ended_ns_(ended_ns), earlier_(earlier) {
   for (const auto& each : effects) own_.insert(each.name());
 }
 
-bool git_objects::may_be_needed(const std::string& path) {
+bool git_history::may_be_needed(const std::string& path) {
   const auto folder = path.substr(0, path.rfind("/objects/"));
-  if (folder == path || !files_.covers(folder)) return false;
+  return folder != path && has_moved_on(folder);
+}
+
+bool git_history::would_be_broken_by_undoing(const effect& made) {
+  const std::string folder{parent_of(made.name())};
+  if (made.origin.empty() && made.path.ends_with("/HEAD"))
+    return files_.covers(folder + "/objects") && files_.find(folder + "/objects").handle &&
+           has_moved_on(folder);
+  const bool stages = !made.last().staged.empty() && made.first().staged != made.last().staged;
+  return stages && has_news(folder + "/logs/HEAD", 0);
+}
+
+bool git_history::has_moved_on(const std::string& folder) {
+  if (!files_.covers(folder)) return false;
   const auto [known, is_new] = has_moved_on_.try_emplace(folder);
   if (is_new && files_.find(folder + "/HEAD").handle) {
     known->second = std::ranges::any_of(holders_of_objects, [&](const char* name) {
@@ -32,7 +45,7 @@ bool git_objects::may_be_needed(const std::string& path) {
   return known->second;
 }
 
-bool git_objects::has_news(const std::string& path, int depth) const {
+bool git_history::has_news(const std::string& path, int depth) const {
   const auto found = files_.find(path);
   if (found.state.is_folder()) {
     return depth > 0 && std::ranges::any_of(os::names_in(os::path_of(found.handle.get())),
