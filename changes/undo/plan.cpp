@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <boost/range/adaptor/reversed.hpp>
+#include <boost/range/iterator_range.hpp>
 #include <map>
-#include <ranges>
 
 #include "base/lease.hpp"
 #include "base/lines.hpp"
@@ -287,8 +287,8 @@ class planner {
 
   /// Where that file will be, if it has kept a name and will be like that.
   std::string name_that_stays(const file_state& wanted) const {
-    const auto [first, last] = subject_.other_names.equal_range(wanted.inode);
-    for (const auto& [inode, path] : std::ranges::subrange{first, last}) {
+    for (const auto& [inode, path] :
+         boost::make_iterator_range(subject_.other_names.equal_range(wanted.inode))) {
       const auto known = present_.find(path);
       const auto will_be = known != present_.end()
                                ? known->second.wanted

@@ -83,9 +83,10 @@ TEST_CASE("writes that no system call shows are undone") {
                           "t(x)'); d.execute('insert into t values(1)'); d.commit()"));
   server mcp{place};
   const std::string database = "import sqlite3; d = sqlite3.connect('a.db'); ";
+  const std::string mapped =
+      "import mmap; f = open('mapped', 'r+b'); m = mmap.mmap(f.fileno(), 0); f.close(); ";
   for (const auto& code : std::vector<std::string>{
-           "import mmap; f = open('mapped', 'r+b'); m = mmap.mmap(f.fileno(), 0); f.close(); "
-           "m[0:3] = b'new'",
+           mapped + "m[0:3] = b'new'",
            database + "d.execute('delete from t'); d.commit(); d.execute('vacuum')",
            database + "d.execute('pragma journal_mode=wal'); d.execute('drop table t'); d.commit()",
            "f = open('log', 'ab'); f.write(b'x'); f.flush(); f.truncate(5)",
