@@ -6,15 +6,17 @@ export class Client {
   #child;
   #decoder = new StringDecoder();
   #ended;
+  #endingSignal;
   #pending = new Map();
   #nextId = 0;
 
   /**
    * Starts the server.
    * @param {string[]} argv
-   * @param {{cwd: string, env: object, stderr: number}} options
+   * @param {{cwd: string, env: object, stderr: number, endingSignal?: NodeJS.Signals}} options
    */
-  constructor([program, ...args], { cwd, env, stderr }) {
+  constructor([program, ...args], { cwd, env, stderr, endingSignal }) {
+    this.#endingSignal = endingSignal;
     this.#child = spawn(program, args, { cwd, env, stdio: ["pipe", "pipe", stderr] });
     this.#ended = new Promise((resolve) => {
       this.#child.on("error", (error) => resolve(error.message));
@@ -41,7 +43,7 @@ export class Client {
       clientInfo: { name: "bulkhead-bench", version: "1" },
     });
     this.#send({ method: "notifications/initialized" });
-    await this.#request("tools/list", {});
+    this.tools = (await this.#request("tools/list", {})).tools;
     return this;
   }
 
@@ -59,8 +61,21 @@ export class Client {
     return result.structuredContent;
   }
 
+  /**
+   * The text that a model is shown. A command's failure is a result here.
+   * @param {string} name
+   * @param {object} args
+   * @returns {Promise<string>}
+   */
+  async textOf(name, args) {
+    const { content, isError } = await this.#request("tools/call", { name, arguments: args });
+    const text = content.map((part) => part.text).join("");
+    if (isError) throw new Error(`${name} failed: ${text}`);
+    return text;
+  }
+
   /** @param {NodeJS.Signals} [signal] */
-  async close(signal) {
+  async close(signal = this.#endingSignal) {
     this.#child.kill(signal);
     await this.#ended;
   }

@@ -12,6 +12,7 @@ export const thisBuild = resolve(process.env.BULKHEAD ?? inTests("../build/bin/b
 const seeder = inTests("../build/tests/tools/seed_jobs");
 const filesPeer = inTests("node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
 const commandsPeer = inTests("node_modules/mcp-server-commands/build/index.js");
+const desktopPeer = inTests("bench/desktop-commander/node_modules/@wonderwhy-er/desktop-commander/dist/index.js");
 
 /** The temporary folder, environment and servers of one benchmark group. */
 export class Lab {
@@ -115,6 +116,12 @@ export class Lab {
     return this.#connect([process.execPath, commandsPeer]);
   }
 
+  /** It calls home, so it gets no network. What it starts ends with it. */
+  desktopCommander() {
+    const apart = ["unshare", "--map-current-user", "--net", "--pid", "--kill-child"];
+    return this.#connect([...apart, process.execPath, desktopPeer, "--no-onboarding"], "SIGKILL"); // `unshare` ignores SIGTERM.
+  }
+
   /** @param {{close: () => unknown}} client */
   closeWithIt(client) {
     this.#clients.push(client);
@@ -126,8 +133,8 @@ export class Lab {
     rmSync(this.folder, { recursive: true, maxRetries: 5 });
   }
 
-  #connect(argv) {
-    const client = new Client(argv, { cwd: this.root, env: this.env, stderr: this.#stderr });
+  #connect(argv, endingSignal) {
+    const client = new Client(argv, { cwd: this.root, env: this.env, stderr: this.#stderr, endingSignal });
     this.closeWithIt(client);
     return client.connect();
   }
