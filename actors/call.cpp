@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <map>
+#include <set>
 #include <system_error>
 
 #include "actors/actor.hpp"
@@ -86,12 +88,14 @@ class running_call final : actor, call {
 
  private:
   struct job_watch {
-    std::string id;
+    std::vector<std::string> ids;
     job_wait wait;
-    continuation<job> then;
+    continuation<std::vector<job>> then;
     bool is_over = false;
     bool is_looking = false;
     os::subscription timer;
+    std::vector<job> seen;          // In the look that is under way.
+    std::set<std::string> awaited;  // Their actors have yet to wake us.
   };
 
   const workspace& place() const { return tenant()->place; }
@@ -284,52 +288,72 @@ class running_call final : actor, call {
     });
   }
 
-  void await_job(std::string id, job_wait wait, continuation<job> then) override {
+  void await_any_job(std::vector<std::string> ids, job_wait wait,
+                     continuation<std::vector<job>> then) override {
     const bool is_over = wait.patience.count() <= 0;
     watch_ = std::make_shared<job_watch>(
-        job_watch{std::move(id), std::move(wait), std::move(then), is_over});
-    look_at_job();
+        job_watch{std::move(ids), std::move(wait), std::move(then), is_over});
+    look_at_jobs();
   }
 
-  // Waiting for a job: look, and if it is not yet as wanted, have its actor say when to look again.
+  // Waiting for jobs: look, and if none is yet as wanted, have their actors say when to look again.
 
-  void look_at_job() {
+  void look_at_jobs() {
     if (std::exchange(watch_->is_looking, true)) return;
-    ask(find_job{place().tenant, watch_->id},
-        unless_failed<job_snapshot>([this](job_snapshot found) {
-          watch_->is_looking = false;
+    watch_->seen.clear();
+    look_at_next_job();
+  }
+
+  void look_at_next_job() {
+    const auto& written = watch_->ids[watch_->seen.size()];
+    // A name may pass to a newer job during the call.
+    const auto& id = job_ids_.try_emplace(written, written).first->second;
+    ask(find_job{place().tenant, id},
+        unless_failed<job_snapshot>([this, written](job_snapshot found) {
+          job_ids_[written] = found.job.id;
           if (const auto& awaited = found.job.seen.awaited_host;
               !awaited.empty() && !watch_->wait.cancels)
             ask_user(question_about_host(awaited, place()));
-          if (!watch_->is_over && !watch_->wait.until(found.job))
-            return watch_->timer ? await_change_from(found.job) : begin_waiting(found.job);
-          const auto then = std::move(std::exchange(watch_, {})->then);
-          then(std::move(found.job));
+          watch_->seen.push_back(std::move(found.job));
+          watch_->seen.size() < watch_->ids.size() ? look_at_next_job() : judge_jobs();
         }));
   }
 
-  void begin_waiting(const job& seen) {
+  void judge_jobs() {
+    watch_->is_looking = false;
+    if (!watch_->is_over && std::ranges::none_of(watch_->seen, watch_->wait.until))
+      return watch_->timer ? await_changes(watch_->seen) : begin_waiting(watch_->seen);
+    const auto done = std::move(*std::exchange(watch_, {}));
+    done.then(done.seen);
+  }
+
+  void begin_waiting(const std::vector<job>& seen) {
     const auto wait = [this, seen] {
       const bool may_wait = waiter_ || !watch_->wait.is_open_ended;
       skipped_wait_ |= !may_wait;
       watch_->timer = after(may_wait ? watch_->wait.patience : milliseconds{}, [this] {
         watch_->is_over = true;
-        look_at_job();
+        look_at_jobs();
       });
-      await_change_from(seen);
+      await_changes(seen);
     };
     if (!watch_->wait.is_open_ended) return wait();
     slot_ = {};
     become_waiter(watch_->wait.follows_effect, too_many_waiters, wait);
   }
 
-  void await_change_from(const job& seen) {
-    auto wake_up = when_returned([this, watch = std::weak_ptr{watch_}] {
-      if (!watch.expired()) look_at_job();
-    });
-    // If it is dropped, the permit has us look, and ask, again.
-    std::ignore = offer(budget_, await_change{address(), seen, watch_->wait.follows_output,
-                                              watch_->wait.cancels, std::move(wake_up)});
+  void await_changes(const std::vector<job>& seen) {
+    for (const auto& each : seen) {
+      if (!watch_->awaited.insert(each.id).second) continue;
+      auto wake_up = when_returned([this, id = each.id, watch = std::weak_ptr{watch_}] {
+        if (watch.expired()) return;
+        watch_->awaited.erase(id);
+        look_at_jobs();
+      });
+      // If it is dropped, the permit has us look, and ask, again.
+      std::ignore = offer(budget_, await_change{address(), each, watch_->wait.follows_output,
+                                                watch_->wait.cancels, std::move(wake_up)});
+    }
   }
 
   const budget_actor budget_;
@@ -339,6 +363,7 @@ class running_call final : actor, call {
   steady_clock::time_point started_at_;
   std::string step_;
   std::string last_asked_;
+  std::map<std::string, std::string> job_ids_;  // By what the client wrote.
   milliseconds reported_{0};
   bool started_ = false;
   bool skipped_wait_ = false;

@@ -97,7 +97,7 @@ class store : actor {
   }
 
   job_snapshot answer(const find_job& asked, const pending_reads& reads) {
-    auto found = jobs_.find(asked.id, reads);
+    auto found = jobs_.find(jobs_.id_meant_by(asked.tenant, asked.id), reads);
     if (found && found->job.tenant == asked.tenant) return std::move(*found);
     throw failure{
         error_class::not_found,

@@ -33,17 +33,19 @@ struct job_session {
   explicit job_session(const jobs_options& given)
       : chosen(settings_for_state(given.settings)),
         state(chosen),
+        id(state.jobs.id_meant_by({}, given.job_id)),
         server(given.parts, chosen, state,
-               {.tenant = tenant_of(state.jobs, given.job_id), .drives_jobs = false}) {}
+               {.tenant = tenant_of(state.jobs, id), .drives_jobs = false}) {}
 
   settings chosen;
   opened_state state;
+  std::string id;
   workspace_server server;
 };
 
 int call_on_job(const jobs_options& given, const std::string& tool) {
   job_session session{given};
-  return print_reply(call_tool(session.server, tool, {{"job_id", given.job_id}}), given.json);
+  return print_reply(call_tool(session.server, tool, {{"job_id", session.id}}), given.json);
 }
 
 struct listing {
@@ -117,7 +119,7 @@ int jobs_output(const jobs_options& given) {
   std::optional<std::uint64_t> end;  // Without --follow: where the log ended when we began.
   for (std::uint64_t position = 0;;) {
     const auto reply = call_tool(session.server, "job_output",
-                                 {{"job_id", given.job_id},
+                                 {{"job_id", session.id},
                                   {"offset", position},
                                   {"limit", max_text_bytes},
                                   {"raw", given.raw},
@@ -130,7 +132,7 @@ int jobs_output(const jobs_options& given) {
     if (given.json) {
       print_reply(reply, true);
     } else if (given.raw) {
-      const os::log_reader log{session.state.folder.job(given.job_id).path()};
+      const os::log_reader log{session.state.folder.job(session.id).path()};
       print_exactly(log.read(offset, next - offset).bytes);
     } else {
       print(page["text"].get<std::string>());
@@ -149,7 +151,7 @@ void add_jobs(const command& top) {
   const auto on_job = [&](const char* name, const char* description, auto run) {
     return jobs.add(name, description, given, run)
         .with_json()
-        .argument("id", &given.job_id, "The job's id")
+        .argument("id", &given.job_id, "The job's id, the start of that, or its name")
         .required();
   };
   jobs.add("list", "List live and recent jobs", given, jobs_list)

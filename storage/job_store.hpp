@@ -38,6 +38,12 @@ class job_store {
   std::optional<job_snapshot> find(const std::string& id,
                                    const pending_reads& reads = pending_reads{});
 
+  /// The id of the job that has this name, or whose id starts so. Of several with one name, it is
+  /// the one that is live, or else the newest. It looks among the newest jobs, and throws a
+  /// `failure` if it cannot tell.
+  std::string id_meant_by(const std::optional<std::string>& tenant,
+                          const std::string& written) const;
+
   /// Of one tenant, or of all.
   job_page list(const std::optional<std::string>& tenant, const job_query& query,
                 const pending_reads& reads = pending_reads{});

@@ -7,6 +7,7 @@
 #include <stop_token>
 #include <string>
 #include <type_traits>
+#include <vector>
 
 #include "messages/job.hpp"
 #include "messages/runtime_report.hpp"
@@ -63,8 +64,14 @@ class call {
   /// Commits a job that is running or has run. Failure is the tool's to handle: it has output.
   virtual void adopt_job(job record, continuation<or_failure<job>> then) = 0;
 
-  /// Goes on with the job as it is when the wait is over, for whichever reason.
-  virtual void await_job(std::string id, job_wait wait, continuation<job> then) = 0;
+  /// Goes on with the jobs as they are when the wait is over, for whichever reason, as it is once
+  /// one of them is as wanted. A job's name will do for its id, as will the start of that.
+  virtual void await_any_job(std::vector<std::string> ids, job_wait wait,
+                             continuation<std::vector<job>> then) = 0;
+  void await_job(std::string id, job_wait wait, continuation<job> then) {
+    await_any_job({std::move(id)}, std::move(wait),
+                  [then = std::move(then)](std::vector<job> one) { then(std::move(one.front())); });
+  }
 
   /// Hands the call to the tenant's actor of that kind and key, whose answer ends it. The kind is
   /// one that the runtime was given by `add_delegate`.

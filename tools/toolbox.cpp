@@ -36,14 +36,14 @@ std::string instructions_for(const settings& chosen) {
   }
   if (chosen.profile.runs_commands) {
     text += fmt::format(
-        " Prefer the fs_ tools to cat, grep, find and sed. Use shell_run for commands that end "
-        "within {}, and job_start for builds, test suites "
-        "and servers. Jobs outlive this conversation and the server; job_list finds them. Do not "
+        " Prefer the fs_ tools to cat, grep, find and sed. Use shell_run for commands: one that "
+        "takes over {} goes on as a job. Use job_start for long builds and servers. Jobs outlive "
+        "this conversation and the server; job_list finds them. Do not "
         "poll or sleep: job_status with wait_ms waits for the end, and job_output with until waits "
         "for a line. job_start takes both. For a REPL or a "
         "prompt, start an interactive job and use job_input. Every command "
         "gets a fresh shell, so cd and export do not carry over: use cwd and env.",
-        readable(chosen.shell.max_timeout));
+        readable(chosen.shell.default_timeout));
   }
   if (chosen.changes.enabled && chosen.profile.writes_files) {
     text += fmt::format(

@@ -34,12 +34,13 @@ TEST_CASE("an overflow keeps head and tail, and a job has the rest") {
 
   const auto out = reply.string("stdout");
   const auto everything = numbers_up_to(50'000) + "error: at the end\n";
-  CHECK(out.size() <= 16384);
+  CHECK(out.size() <= 4096);
   CHECK(out.starts_with("1\n2\n"));
   CHECK(out.ends_with("50000\nerror: at the end\n"));
   const auto marker = out.find("[... ");
   const auto shown = out.size() - (out.find('\n', marker) + 1 - marker);
-  CHECK_THAT(out, has("[... " + std::to_string(everything.size() - shown) + " bytes omitted ...]"));
+  CHECK_THAT(out, has(fmt::format("[... {} bytes omitted, from offset {} ...]",
+                                  everything.size() - shown, marker)));
   CHECK(reply["truncated"] == true);
   CHECK(reply["stdout_bytes"] == everything.size());
   CHECK_THAT(reply.text, has(reply.string("job_id")) && has("job_output"));

@@ -6,6 +6,8 @@
 namespace bulkhead {
 namespace {
 
+constexpr std::size_t max_context = 20;
+
 struct request {
   std::string job_id;
   std::int64_t offset;
@@ -14,6 +16,7 @@ struct request {
   logs::written_pattern written_grep;
   milliseconds wait;
   logs::shared_bookmarks shown;
+  std::size_t context;
   logs::shared_pattern until;
   logs::shared_pattern grep;
 };
@@ -28,7 +31,8 @@ request read_request(const arguments& given, const workspace& place,
           until,
           {given, "grep"},
           wait_from(given, place, until.is_given() ? logs::default_wait : milliseconds{0}),
-          shown};
+          shown,
+          given.size("context", 0, max_context)};
 }
 
 void answer(call& self, const request& asked, const job& owner, tool_result result) {
@@ -42,7 +46,8 @@ void answer(call& self, const request& asked, const job& owner, tool_result resu
 void grep_afterwards(call& self, const request& asked, std::uint64_t from, bool matched,
                      const workspace& place) {
   self.await_job(asked.job_id, {}, [=, &self, &place](const job& owner) {
-    logs::follow(self, place, owner, logs::matching_lines(from, asked.format, asked.grep),
+    logs::follow(self, place, owner,
+                 logs::matching_lines(from, asked.format, asked.grep, asked.context),
                  {.search = place.settings.files.default_timeout},
                  [&self, asked, owner, matched](tool_result lines) {
                    logs::note_match(lines, matched);
@@ -66,7 +71,7 @@ void run(call& self, const request& asked, const job& owner, const workspace& pl
   if (asked.until)
     return follow(logs::a_match(from, asked.format, asked.until), logs::least_search);
   if (!asked.grep) return follow(logs::any_text(from, asked.format), {});
-  follow(logs::matching_lines(from, asked.format, asked.grep),
+  follow(logs::matching_lines(from, asked.format, asked.grep, asked.context),
          place.settings.files.default_timeout);
 }
 
@@ -119,6 +124,10 @@ tool job_output(const workspace& place, const logs::shared_bookmarks& shown) {
                "Wait for a line from offset on to match this RE2 regex, such as \"listening\"."),
            logs::pattern_parameter(
                "grep", "Give only the lines that match this RE2 regex, with byte offsets."),
+           {.name = "context",
+            .kind = value_kind::integer,
+            .description = "Lines around each of those.",
+            .minimum = 0},
            {"raw", value_kind::flag, "Keep colour codes and redrawn lines."}},
       .result_fields = result_fields(),
       .plan = [&place, shown](const arguments& given) {

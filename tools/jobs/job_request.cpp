@@ -12,7 +12,8 @@ constexpr std::string_view cursor_prefix = "before-";
 }  // namespace
 
 parameter job_id_parameter() {
-  return {.name = "job_id", .kind = value_kind::text, .required = true};
+  return {
+      .name = "job_id", .kind = value_kind::text, .description = "Or its name.", .required = true};
 }
 
 parameter wait_parameter(std::string_view for_what, const workspace& place) {

@@ -151,7 +151,7 @@ std::vector<parameter> parameters_for(const workspace& place) {
   auto parameters = command_parameters(
       {{.name = "name",
         .kind = value_kind::text,
-        .description = "A label for job_list.",
+        .description = "It then works as its job_id.",
         .max_bytes = 200},
        {.name = "timeout_ms",
         .kind = value_kind::integer,
@@ -170,12 +170,6 @@ std::vector<parameter> parameters_for(const workspace& place) {
   return parameters;
 }
 
-json result_fields(const workspace& place) {
-  auto fields = with_changes(job_schema_fields(place));
-  fields.update(logs::output_schema_fields());
-  return fields;
-}
-
 }  // namespace
 
 tool job_start(const workspace& place, const logs::shared_bookmarks& shown, leave from_client) {
@@ -188,7 +182,7 @@ tool job_start(const workspace& place, const logs::shared_bookmarks& shown, leav
               "job_output.",
           .hints = {.destructive = true, .open_world = true},
           .parameters = parameters_for(place),
-          .result_fields = result_fields(place),
+          .result_fields = logs::with_tail(with_changes(job_schema_fields(place))),
           .gives_task = true,
           .may_ask = true,
           .plan = [&place, shown, from_client](const arguments& given) {

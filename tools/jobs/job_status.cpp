@@ -6,30 +6,60 @@
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
+namespace {
+
+constexpr std::size_t max_jobs = 32;
+
+std::vector<std::string> ids_from(const arguments& given) {
+  auto ids = given.text_list("job_ids");
+  if (const auto one = given.text("job_id"); one && (ids.empty() || !one->empty()))
+    ids.insert(ids.begin(), *one);
+  if (ids.empty()) throw failure{error_class::invalid_argument, "`job_id` is required."};
+  return ids;
+}
+
+/// If none has ended, the first.
+const job& first_to_end(const std::vector<job>& jobs) {
+  return *std::ranges::min_element(jobs, {}, [](const job& each) {
+    return std::pair{!each.has_ended(), each.ended_at};
+  });
+}
+
+call_plan plan(const arguments& given, const workspace& place,
+               const logs::shared_bookmarks& shown) {
+  const auto wait = wait_from(given, place);
+  const auto run = [ids = ids_from(given), wait, shown, &place](call& self) {
+    const auto answer = [wait, shown, &self, &place](const std::vector<job>& all) {
+      const auto& first = first_to_end(all);
+      auto result = job_result(first);
+      if (all.size() > 1 && !first.has_ended()) result.add_note("none of these jobs has ended");
+      if (wait.count() == 0) return finish_with_changes(self, first, place, std::move(result));
+      logs::finish_with_tail(self, std::move(result), first, place, shown);
+    };
+    self.await_any_job(ids, {.until = &job::has_ended, .patience = wait}, answer);
+  };
+  return {.needs_slot = false, .time_limit = wait, .run = run};
+}
+
+}  // namespace
 
 tool job_status(const workspace& place, const logs::shared_bookmarks& shown) {
-  auto fields = with_changes(job_schema_fields(place));
-  fields.update(logs::output_schema_fields());
+  auto one = job_id_parameter();
+  one.required = false;
   return {.name = "job_status",
           .title = "Check or await a job",
           .description =
               "A job's state (queued, running, completed, failed, cancelled, timed_out, lost) and "
               "exit code. With wait_ms, returns as soon as the job ends, with its last output.",
           .hints = {.read_only = true, .idempotent = true},
-          .parameters = {job_id_parameter(), wait_parameter("for it to end", place)},
-          .result_fields = fields,
-          .plan = [&place, shown](const arguments& given) {
-            const auto wait = wait_from(given, place);
-            const auto run = [id = *given.text("job_id"), wait, shown, &place](call& self) {
-              self.await_job(id, {.until = &job::has_ended, .patience = wait},
-                             [wait, shown, &self, &place](const job& now) {
-                               if (wait.count() == 0)
-                                 return finish_with_changes(self, now, place, job_result(now));
-                               logs::finish_with_tail(self, job_result(now), now, place, shown);
-                             });
-            };
-            return call_plan{.needs_slot = false, .time_limit = wait, .run = run};
-          }};
+          .parameters = {one,
+                         {.name = "job_ids",
+                          .kind = value_kind::text_list,
+                          .description = "Gives the first of these to end.",
+                          .max_items = max_jobs},
+                         wait_parameter("for it to end", place)},
+          .result_fields = logs::with_tail(with_changes(job_schema_fields(place))),
+          .plan = [&place, shown](const arguments& given) { return plan(given, place, shown); }};
 }
 
 }  // namespace bulkhead

@@ -3,18 +3,26 @@
 #include "base/output_view.hpp"
 #include "tools/changes/change_lookup.hpp"
 #include "tools/jobs/job_view.hpp"
+#include "tools/jobs/logs/first_error.hpp"
 #include "tools/shell/command_request.hpp"
+#include "tools/shell/cut_output.hpp"
 #include "tools/shell/host_question.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
 namespace {
 
+/// Enough to fold repeats in.
+constexpr std::size_t least_captured_bytes = 64 * kib;
+constexpr std::size_t default_failure_bytes = 4 * kib;
+
 struct request {
   job record;  // Committed only if the command turns out to need it.
   os::attached_request command;
   view_style style;
   clearance where;
+  std::size_t max_bytes;
+  std::size_t max_bytes_of_failure;  // Once it has to be cut.
 };
 
 struct outcome {
@@ -37,18 +45,23 @@ request read_request(const arguments& given, const workspace& place, leave from_
   const auto& shell = place.settings.shell;
   const auto timeout = bounded_time(given, "timeout_ms", place,
                                     "Use job_start for longer commands: it has no time limit.");
-  os::attached_request command{
-      .launch = launch_from(given, place),
-      .input = given.text("stdin").value_or(""),
-      .capture_bytes = given.size("max_output_bytes", default_text_bytes, shell.max_output_bytes),
-      .detach_on_timeout = given.text("on_timeout") == "detach"};
+  const auto max_bytes = given.size("max_output_bytes", default_text_bytes, shell.max_output_bytes);
+  const auto on_timeout = given.text("on_timeout").value_or(timeout ? "kill" : "detach");
+  os::attached_request command{.launch = launch_from(given, place),
+                               .input = given.text("stdin").value_or(""),
+                               .capture_bytes = std::max(max_bytes, least_captured_bytes),
+                               .detach_on_timeout = on_timeout == "detach"};
   command.launch.timeout = timeout.value_or(shell.default_timeout);
   clearance where{given, command.launch, place, from_client};
   auto record = job_for(command.launch, place);
   if (command.detach_on_timeout) record.timeout.reset();
   command.folder = place.state.job(record.id).path();
-  return {std::move(record), std::move(command),
-          given.flag("raw") ? view_style::raw : view_style::terminal, std::move(where)};
+  return {std::move(record),
+          std::move(command),
+          given.flag("raw") ? view_style::raw : view_style::terminal,
+          std::move(where),
+          max_bytes,
+          given.has("max_output_bytes") ? max_bytes : std::min(max_bytes, default_failure_bytes)};
 }
 
 struct running_command {
@@ -67,6 +80,28 @@ running_command start_command(const request& asked, const workspace& place, bool
   return {std::make_shared<os::attached_command>(place.keeper, order), now};
 }
 
+void keep_what_matters(outcome& ran, const os::attached_report& report, const request& asked) {
+  const bool has_failed = ran.exit && ran.exit->exit_code != 0;
+  const auto limit = has_failed ? asked.max_bytes_of_failure : asked.max_bytes;
+  const bool is_one_stream = ran.stdout_bytes == 0 || ran.stderr_bytes == 0;
+  // The log has both streams as one, so where both are cut, an error is taken to be on stderr.
+  const bool is_err_cut = ran.err.omitted_bytes > 0;
+  if (ran.out.omitted_bytes > 0) ran.out = folded_ends(report.out.ends(), is_one_stream, limit);
+  if (is_err_cut) ran.err = folded_ends(report.err.ends(), is_one_stream, limit);
+  try {
+    const auto error = logs::find_first_error(os::log_reader{asked.command.folder}, asked.record,
+                                              std::min(limit / 4, logs::first_error_bytes));
+    const auto is_shown = [&] {
+      return (ran.out.text + ran.err.text).find(error->line) != std::string::npos;
+    };
+    if (!error || is_shown()) return;
+    (is_err_cut ? ran.err : ran.out) = folded_ends((is_err_cut ? report.err : report.out).ends(),
+                                                   is_one_stream, limit, logs::text_of(*error));
+  } catch (const std::system_error&) {
+    // The ends are the answer, whether the log can be read or not.
+  }
+}
+
 std::variant<outcome, interruption> await_command(const request& asked, running_command running,
                                                   const workspace& place,
                                                   const std::stop_token& stop) {
@@ -81,7 +116,7 @@ std::variant<outcome, interruption> await_command(const request& asked, running_
     if (exit->ending == os::ending::spawn_failed)
       throw failure{error_class::spawn_failed, exit->error};
   }
-  const auto limit = asked.command.capture_bytes;
+  const auto limit = asked.max_bytes;
   outcome ran{.exit = report.exit,
               .out = view_ends(report.out.ends(), asked.style, limit),
               .err = view_ends(report.err.ends(), asked.style, limit),
@@ -103,6 +138,7 @@ std::variant<outcome, interruption> await_command(const request& asked, running_
   } catch (const failure& refused) {
     ran.as_job = failure{error_class::storage_failed, refused.message};
   }
+  if (ran.truncated() && asked.style == view_style::terminal) keep_what_matters(ran, report, asked);
   return ran;
 }
 
@@ -167,6 +203,7 @@ tool_result present(const outcome& ran, const workspace& place) {
 
   if (const auto& exit = ran.exit) {
     set_ending(result.structured, exit->exit_code, exit->signal);
+
     if (exit->processes_left > 0) result.structured["processes_left"] = exit->processes_left;
 
     if (exit->limit) {
@@ -229,22 +266,20 @@ tool shell_run(const workspace& place, leave from_client) {
   return {
       .name = "shell_run",
       .title = "Run a command",
-      .description = fmt::format(
-          "Run a bash command that ends within {} and get its output and exit code. For anything "
-          "longer use job_start. There is no terminal, so nothing can prompt. Long output keeps "
-          "its head and tail, and the reply gives a job_id for reading the rest with job_output.",
-          readable(shell.max_timeout)),
+      .description = fmt::format("Run a bash command and get its output and exit code. After {} it "
+                                 "goes on as a job. There is no terminal. Long output keeps "
+                                 "its ends and first error; job_output has the rest.",
+                                 readable(shell.default_timeout)),
       .hints = {.destructive = true, .open_world = true},
       .parameters = command_parameters(
           {{"stdin", value_kind::text, "Its standard input. Default: empty."},
            {.name = "timeout_ms",
             .kind = value_kind::integer,
-            .description = fmt::format("Default {}, at most {}.", shell.default_timeout.count(),
-                                       shell.max_timeout.count()),
+            .description = fmt::format("Kill it then. At most {}.", shell.max_timeout.count()),
             .minimum = 1},
            {.name = "on_timeout",
             .kind = value_kind::text,
-            .description = "kill (default), or detach to let it go on as a job.",
+            .description = "detach lets it go on as a job.",
             .choices = {"kill", "detach"}},
            {.name = "max_output_bytes",
             .kind = value_kind::integer,

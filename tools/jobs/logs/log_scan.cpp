@@ -27,6 +27,33 @@ std::optional<files::span> match_ending_after(const files::line_pattern& pattern
 
 }  // namespace
 
+std::vector<found_line> lines_around(const os::log_reader& log, const found_line& middle,
+                                     std::size_t count, view_style style) {
+  constexpr std::uint64_t reach = 16 * kib;
+  const auto line_at = [&](std::uint64_t offset, std::string_view bytes) {
+    return found_line{
+        offset, offset + bytes.size(),
+        files::excerpt(files::without_line_end(view_start(bytes, {style, npos}).text), 0)};
+  };
+  std::vector lines{middle};
+  const auto back = std::min(middle.offset, reach);
+  const auto earlier = log.read(middle.offset - back, back);
+  std::string_view rest =
+      earlier.offset + earlier.bytes.size() == middle.offset ? earlier.bytes : std::string_view{};
+  while (lines.size() <= count && !rest.empty()) {
+    const auto start = files::line_start(rest, rest.size() - 1);
+    if (start == 0 && earlier.offset > 0) break;
+    lines.insert(lines.begin(), line_at(earlier.offset + start, rest.substr(start)));
+    rest = rest.substr(0, start);
+  }
+  const auto later = log.read(middle.end, reach);
+  rest = later.offset == middle.end ? later.bytes : std::string_view{};
+  for (; count > 0 && rest.find('\n') != npos;
+       --count, rest.remove_prefix(files::next_line_start(rest, 0)))
+    lines.push_back(line_at(lines.back().end, rest.substr(0, files::next_line_start(rest, 0))));
+  return lines;
+}
+
 void block::find(const files::line_pattern& pattern,
                  const std::function<bool(found_line)>& visit) const {
   const std::string_view shown = text;

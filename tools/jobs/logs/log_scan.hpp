@@ -18,6 +18,10 @@ struct found_line {
   std::string excerpt;  // Of a long line, what is around the match.
 };
 
+/// With up to that many whole lines on each side, as far as those are near.
+std::vector<found_line> lines_around(const os::log_reader& log, const found_line& middle,
+                                     std::size_t count, view_style style);
+
 /// Some lines of a log, as they are stored and as they are shown. The two have the same line ends.
 struct block {
   std::uint64_t offset = 0;

@@ -123,16 +123,18 @@ class answer_watch final : public watch {
 
 class lines_watch final : public watch {
  public:
-  lines_watch(std::uint64_t from, page_format format, shared_pattern pattern)
+  lines_watch(std::uint64_t from, page_format format, shared_pattern pattern, std::size_t context)
       : from_(from),
         limit_(format.limit),
+        style_(format.style),
+        context_(context),
         scan_(from, log_scan::start::with_line, format.style, block_bytes_for(pattern)),
         pattern_(std::move(pattern)) {}
 
   progress look(const os::log_reader& log, const job& owner) override {
-    scan_some(scan_, log, owner, [this](const block& lines) {
+    scan_some(scan_, log, owner, [&](const block& lines) {
       if (lines.is_unfinished) return true;
-      lines.find(*pattern_, [this](found_line line) { return add(std::move(line)); });
+      lines.find(*pattern_, [&](found_line line) { return add(std::move(line), log); });
       overwritten_bytes_ += lines.overwritten_bytes;
       return !is_full_;
     });
@@ -142,7 +144,7 @@ class lines_watch final : public watch {
   tool_result result(const os::log_reader& log, const job& owner) override {
     page read{.owner = owner,
               .offset = from_,
-              .next_offset = is_full_ ? found_.back().end : scan_.position(),
+              .next_offset = is_full_ ? last_match_end_ : scan_.position(),
               .total_bytes = std::max(owner.output_bytes, log.end()),
               .missing_bytes = scan_.missing_bytes(),
               .refused_bytes = log.refused_bytes(from_, scan_.position()),
@@ -150,6 +152,7 @@ class lines_watch final : public watch {
     std::string plain;
     auto offsets = json::array();
     for (const auto& line : found_) {
+      if (context_ > 0 && !offsets.empty() && (&line - 1)->end != line.offset) read.text += "--\n";
       read.text += numbered(line);
       plain += line.excerpt + '\n';
       offsets.push_back(line.offset);
@@ -171,15 +174,26 @@ class lines_watch final : public watch {
     return fmt::format("byte {}: {}\n", line.offset, line.excerpt);
   }
 
-  bool add(found_line line) {
-    shown_bytes_ += numbered(line).size();
+  bool add(found_line line, const os::log_reader& log) {
+    const auto end = line.end;
+    auto lines =
+        context_ > 0 ? lines_around(log, line, context_, style_) : std::vector{std::move(line)};
+    std::erase_if(lines, [&](const found_line& each) {
+      return !found_.empty() && each.offset < found_.back().end;
+    });
+    for (const auto& each : lines) shown_bytes_ += numbered(each).size();
     is_full_ = !found_.empty() && shown_bytes_ > limit_;
-    if (!is_full_) found_.push_back(std::move(line));
-    return !is_full_;
+    if (is_full_) return false;
+    std::ranges::move(lines, std::back_inserter(found_));
+    last_match_end_ = end;
+    return true;
   }
 
   std::uint64_t from_;
   std::size_t limit_;
+  view_style style_;
+  std::size_t context_;
+  std::uint64_t last_match_end_ = 0;
   log_scan scan_;
   shared_pattern pattern_;
   std::vector<found_line> found_;
@@ -209,8 +223,8 @@ std::shared_ptr<watch> an_answer(std::uint64_t from, page_format format, questio
 }
 
 std::shared_ptr<watch> matching_lines(std::uint64_t from, page_format format,
-                                      shared_pattern pattern) {
-  return std::make_shared<lines_watch>(from, format, std::move(pattern));
+                                      shared_pattern pattern, std::size_t context) {
+  return std::make_shared<lines_watch>(from, format, std::move(pattern), context);
 }
 
 }  // namespace bulkhead::logs

@@ -35,8 +35,8 @@ struct question {
 /// The answer to what was typed. The page may start earlier.
 std::shared_ptr<watch> an_answer(std::uint64_t from, page_format format, question typed);
 
-/// Finished lines that match. The result has those lines alone.
+/// Finished lines that match. The result has those lines alone, with that many around each.
 std::shared_ptr<watch> matching_lines(std::uint64_t from, page_format format,
-                                      shared_pattern pattern);
+                                      shared_pattern pattern, std::size_t context);
 
 }  // namespace bulkhead::logs
