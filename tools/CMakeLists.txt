@@ -7,3 +7,4 @@ build_for_speed(files/disk/listing.cpp
   files/walk/lookalike.cpp files/walk/file_glob.cpp files/walk/skip_rules.cpp files/walk/walk.cpp)
 
 add_subdirectory(files/picture)
+add_subdirectory(files/syntax)

@@ -68,3 +68,12 @@ TEST_CASE_METHOD(two_file_systems, "a move that is refused changes nothing, and 
 
   CHECK(output_of("find . | sort") == before);
 }
+
+TEST_CASE("a folder that holds a mount is not deleted, even if that is of the same file system") {
+  const scratch place;
+  place.touch("kept/file");
+  server mcp{place, after_mounting("mkdir -p tree/bound; mount --bind kept tree/bound")};
+
+  CHECK(mcp.call("fs_delete", {{"path", "tree"}, {"recursive", true}}).error == "denied");
+  CHECK(place.has_file("kept/file"));
+}

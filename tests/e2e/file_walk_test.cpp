@@ -174,7 +174,7 @@ TEST_CASE("a tree gives shallow levels first, and names heavy folders without en
   fs::create_symlink("a", place.root / "link");
   server mcp{place};
 
-  const auto tree = mcp.call("fs_tree");
+  const auto tree = mcp.call("fs_tree", {{"depth", 3}});
 
   CHECK(tree.text ==
         "a/\nlink (symlink)\nnode_modules/ (heavy, not entered)\nz/\na/b/\nz/y 2\na/b/c/\n");

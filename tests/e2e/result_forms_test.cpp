@@ -23,7 +23,7 @@ const auto labels = words_of(
     "after for exit killed by still running output bytes of not stored end continue at offset "
     "byte no line lines matches has until matched printed before this call since then created "
     "started ended ms s processes left older jobs follow cursor bulkhead is and up on off waiting "
-    "a slot state folder free log in all with moved to edited replacement entered");
+    "a slot state folder free log in all with moved to edited replacement entered overwrote undid");
 
 /// Fields that the text gives in other units, or that follow from what it gives.
 const std::set<std::string> said_otherwise{"duration_ms", "uptime_ms",    "started_at",
@@ -132,6 +132,14 @@ TEST_CASE("every tool says every fact in both forms, and keeps to its output sch
            {"fs_move", {{"path", "c.md"}, {"to", "b.md"}}},
            {"fs_edit", {{"path", "b.md"}, {"edits", {{{"old", "x"}, {"new", "y"}}}}}},
            {"fs_edit", {{"path", "b.md"}, {"edits", {{{"old", "x"}, {"new", "y"}}}}}},
+           {"fs_edit",
+            {{"edits",
+              {{{"path", "b.md"}, {"old", "y"}, {"new", "z"}},
+               {{"path", "a.md"}, {"old", "gone"}, {"new", "lost"}}}}}},
+           {"fs_write", {{"path", "a.json"}, {"text", "1"}}},
+           {"fs_write", {{"path", "a.json"}, {"text", "{"}}},
+           {"fs_delete", {{"path", "a.json"}}},
+           {"fs_search", {{"pattern", "1"}, {"count", true}}},
            {"fs_stat", {{"path", "b.md"}}},
            {"fs_read", {{"path", "a.md"}, {"limit", 1}}},
            {"fs_read", {{"path", "a.md"}, {"offset", 100}}},

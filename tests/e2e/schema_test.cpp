@@ -48,7 +48,7 @@ TEST_CASE("every tool definition is one that real clients accept") {
   }
 }
 
-TEST_CASE("what a model is shown of all the tools fits in 14,000 bytes") {
+TEST_CASE("what a model is shown of all the tools fits in 16,000 bytes") {
   const scratch place;
   server mcp{place};
 
@@ -59,7 +59,7 @@ TEST_CASE("what a model is shown of all the tools fits in 14,000 bytes") {
                      {"inputSchema", tool["inputSchema"]}});
   }
 
-  CHECK(shown.dump().size() <= 14'000);
+  CHECK(shown.dump().size() <= 16'000);
 }
 
 TEST_CASE("exactly the tools that change nothing say so") {
@@ -70,7 +70,8 @@ TEST_CASE("exactly the tools that change nothing say so") {
     if (!tool.at("annotations").at("readOnlyHint")) changing.insert(name);
   }
   CHECK(changing == std::set<std::string>{"shell_run", "job_start", "job_input", "job_cancel",
-                                          "fs_write", "fs_edit", "fs_move", "fs_mkdir", "fs_undo"});
+                                          "fs_write", "fs_edit", "fs_move", "fs_mkdir", "fs_delete",
+                                          "fs_undo"});
 }
 
 TEST_CASE("what a client adds to every tool is taken, and is not listed") {

@@ -170,9 +170,9 @@ files::walk_options walk_options_from(const arguments& given, const workspace& p
           .git = {.roots = &place.roots, .is_own_user = !place.settings.is_tenant}};
 }
 
-void require_version(const arguments& given, const os::rooted_path& file,
+void require_version(const std::optional<std::string>& given, const os::rooted_path& file,
                      const std::optional<struct stat>& status) {
-  const auto expected = given.text("expect_version").value_or("");
+  const auto expected = given.value_or("");
   if (expected.empty() || (status && os::version_of(*status) == expected)) return;
   throw failure{error_class::conflict,
                 fmt::format("Nothing was written: {} {} since version {}. Read it again.",

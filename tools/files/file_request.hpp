@@ -37,7 +37,7 @@ failure file_failure(const std::system_error& error, const files::allowance& lef
 
 files::walk_options walk_options_from(const arguments& given, const workspace& place);
 /// Throws a `failure` unless the file is at the `expect_version` given, if any was.
-void require_version(const arguments& given, const os::rooted_path& file,
+void require_version(const std::optional<std::string>& given, const os::rooted_path& file,
                      const std::optional<struct stat>& status);
 
 }  // namespace bulkhead

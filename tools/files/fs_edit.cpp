@@ -1,95 +1,179 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <boost/algorithm/string/erase.hpp>
+#include <map>
 
 #include "base/utf8.hpp"
 #include "tools/changes/change_view.hpp"
 #include "tools/changes/file_change.hpp"
-#include "tools/files/disk/recording.hpp"
+#include "tools/files/file_editing.hpp"
 #include "tools/files/file_writing.hpp"
-#include "tools/files/text/diff.hpp"
-#include "tools/files/text/redacted_text.hpp"
+#include "tools/files/syntax/syntax.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
 namespace {
 
 constexpr std::size_t max_edits = 100;
+constexpr std::size_t largest_files_at_once = 4;  // All are held, so that they can be put back.
+constexpr milliseconds time_to_start_checks{2000};
 
-std::vector<files::edit> edits_from(const arguments& given) {
-  std::vector<files::edit> edits;
-  for (const auto& each : given.object_list("edits")) {
-    edits.push_back({*each.text("old"), *each.text("new"), each.flag("all")});
-    if (!edits.back().old_text.empty()) continue;
+/// The first name that the call has given this file, which may have hard links.
+std::string one_name_for(const os::rooted_path& file,
+                         std::map<std::pair<dev_t, ino_t>, std::string>& names) {
+  const auto status = file.root.status(file.path);
+  if (!status) return file.shown();
+  return names.try_emplace({status->st_dev, status->st_ino}, file.shown()).first->second;
+}
+
+/// In the order in which each file is first named.
+std::vector<file_edits> files_from(const arguments& given, const workspace& place) {
+  std::vector<file_edits> all;
+  std::map<std::pair<dev_t, ino_t>, std::string> names;
+  const auto listed = given.object_list("edits");
+  const bool has_several =
+      std::ranges::any_of(listed, [](const arguments& each) { return each.has("path"); });
+  for (std::size_t number = 1; const auto& each : listed) {
+    auto written = each.text("path").value_or("");
+    if (written.empty()) written = given.text("path").value_or("");
+    if (written.empty())
+      throw failure{error_class::invalid_argument,
+                    fmt::format("`path` is required, for the call or for edit {}.", number)};
+    if (each.text("old")->empty()) {
+      throw failure{error_class::invalid_argument,
+                    fmt::format("`old` of edit {} is empty. To insert, put the text next to the "
+                                "place in both `old` and `new`; to append, use fs_write.",
+                                number)};
+    }
+    const auto path =
+        has_several ? one_name_for(place.roots.locate_writable(written), names) : written;
+    auto file = std::ranges::find(all, path, &file_edits::path);
+    if (file == all.end()) file = all.insert(file, {path});
+    file->edits.push_back(
+        {*each.text("old"), *each.text("new"), each.flag("all"), listed.size() > 1 ? number : 0});
+    ++number;
+  }
+  return all;
+}
+
+std::vector<file_edits> checked_files(const arguments& given, const workspace& place) {
+  auto all = files_from(given, place);
+  const auto version = given.text("expect_version").value_or("");
+  if (all.size() > 1 && !version.empty())
     throw failure{error_class::invalid_argument,
-                  fmt::format("`old` of edit {} is empty. To insert, put the text next to the "
-                              "place in both `old` and `new`; to append, use fs_write.",
-                              edits.size())};
-  }
-  return edits;
+                  "`expect_version` is for a call that edits one file."};
+  all.front().version = version;
+  return all;
 }
 
-std::string bytes_to_edit(const os::rooted_path& file, const files::stored_text& stored) {
-  if (!stored.is_binary()) return stored.bytes();
-  throw failure{error_class::invalid_argument,
-                in_quotes(file.shown()) +
-                    " is a binary file. If it is text, as in utf-16le, give its `encoding`."};
-}
+/// One call's edits, of one file or of several.
+class editing {
+ public:
+  editing(const arguments& given, const files::allowance& left, const workspace& place,
+          changes::recorder* recorder)
+      : files_(checked_files(given, place)),
+        encoding_(given.text("encoding").value_or("")),
+        is_dry_run_(given.flag("dry_run")),
+        left_(left),
+        place_(place),
+        recorder_(recorder) {}
 
-/// Adds to a miss what the text that was searched cannot tell.
-files::edited_text edited(const files::redacted_text& before, const std::vector<files::edit>& edits,
-                          const files::allowance& left, const workspace& place) try {
-  return files::apply_edits(before.text(), edits, place.settings.files.max_edit_bytes,
-                            left.patience());
-} catch (const failure& failed) {
-  auto message = place.secrets.apply(failed.message);
-  const auto is_past_ascii = [](const files::edit& each) {
-    return !files::is_ascii(each.old_text);
-  };
-  if (failed.kind == error_class::not_found && std::ranges::any_of(edits, is_past_ascii) &&
-      !is_utf8(before.text())) {
-    message += "\nThe file is not UTF-8. Give its `encoding`, such as latin1 or shift_jis.";
+  tool_result run() {
+    if (files_.size() > 1) rehearse();
+    std::vector<edited_file> done;
+    try {
+      for (const auto& each : files_)
+        done.push_back(edit_file(
+            each, {encoding_, left_.limits().bytes / files_.size(), is_dry_run_, recorder_}, left_,
+            place_));
+    } catch (...) {
+      take_back(done);
+      throw;
+    }
+    auto result = done.size() == 1 ? done.front().result : joined(done);
+    const auto began = steady_clock::now();
+    for (const auto& each : done) {
+      if (elapsed_since(began) > time_to_start_checks) break;
+      syntax::add_warning(result, syntax::breakage(each.path(), each.old_text, each.new_text,
+                                                   place_, left_.stop()));
+    }
+    return result;
   }
-  throw failure{failed.kind, std::move(message)};
-}
+
+ private:
+  /// Finds every miss before anything is written, and holds each file to the version that it had.
+  void rehearse() {
+    std::vector<failure> misses;
+    std::size_t bytes = 0;
+    for (auto& each : files_) {
+      try {
+        const auto tried =
+            edit_file(each, {.encoding = encoding_, .is_dry_run = true}, left_, place_);
+        each.version = tried.result.structured["version"].get<std::string>();
+        bytes += std::max(tried.old_bytes.size(), tried.new_bytes.size());
+      } catch (const failure& missed) {
+        misses.push_back({missed.kind, "In " + in_quotes(each.path) + ": " + missed.message});
+      } catch (const std::system_error& error) {
+        misses.push_back(file_failure(error, left_, place_));
+      }
+      if (const auto most = largest_files_at_once * place_.settings.files.max_edit_bytes;
+          bytes > most)
+        throw failure{
+            error_class::invalid_argument,
+            fmt::format("Nothing was written: one call edits at most {} bytes of files.", most)};
+    }
+    if (misses.empty()) return;
+    std::string message = "No file was changed.";
+    for (const auto& each : misses)
+      message += '\n' + boost::erase_first_copy(each.message, "Nothing was written: ");
+    throw failure{misses.front().kind, std::move(message)};
+  }
+
+  /// A later file has failed, as on a full disk. The call may have been cancelled meanwhile.
+  void take_back(const std::vector<edited_file>& done) const {
+    const files::allowance unhurried{left_.limits(), {}};
+    std::vector<std::string> left_edited;
+    for (const auto& each : done) {
+      try {
+        if (!is_dry_run_ && each.new_bytes != each.old_bytes)
+          each.take_back(recorder_, unhurried, place_);
+      } catch (const std::exception&) {
+        left_edited.push_back(in_quotes(each.path()));
+      }
+    }
+    if (left_edited.empty()) return;
+    throw failure{
+        error_class::io_failed,
+        fmt::format(
+            "{} could not be edited, and {} could not be put back. fs_changes shows what stands.",
+            in_quotes(files_[done.size()].path), fmt::join(left_edited, ", "))};
+  }
+
+  static tool_result joined(const std::vector<edited_file>& done) {
+    tool_result all;
+    std::size_t replacements = 0;
+    for (const auto& each : done) {
+      all.text += (all.text.empty() || all.text.ends_with('\n') ? "" : "\n") + each.result.text;
+      auto& fields = all.structured["files"].emplace_back(each.result.structured);
+      replacements += fields["replacements"].get<std::size_t>();
+      for (const auto& note : member(fields, "notes")) all.structured["notes"].push_back(note);
+      fields.erase("notes");
+    }
+    all.structured["replacements"] = replacements;
+    return all;
+  }
+
+  std::vector<file_edits> files_;
+  const std::string encoding_;
+  const bool is_dry_run_;
+  const files::allowance& left_;
+  const workspace& place_;
+  changes::recorder* recorder_;
+};
 
 tool_result run(const arguments& given, const files::allowance& left, const workspace& place,
                 changes::recorder* recorder) {
-  const auto edits = edits_from(given);
-  const auto file = os::recorded_by(recorder, place.roots.locate_writable(*given.text("path")));
-  const auto update = begin_update(file, os::parents::must_exist, left, place);
-  require_version(given, file, update.before());
-  file.status();  // Throws if there is no such file.
-
-  const files::stored_text stored{file, given.text("encoding").value_or(""),
-                                  place.settings.files.max_edit_bytes};
-  const auto old_bytes = bytes_to_edit(file, stored);
-  std::string added;
-  for (const auto& each : edits) added += each.new_text;
-  stored.require_fit(added);
-
-  // The edits apply to the text as it reads, so that neither a match nor a miss tells of a secret.
-  const files::redacted_text before{stored.text_of(old_bytes), place.secrets, edits};
-  const auto after = edited(before, edits, left, place);
-  stored.require_whole_characters(before.text(), after.kept);
-  auto whole = before.restore(after.bytes, after.kept);
-  const auto bytes = stored.bytes_of(std::move(whole.text));
-  auto diff = files::diff_of(before.text(), after, left.limits().bytes);
-  diff.text = place.secrets.apply(diff.text);
-
-  const bool is_dry_run = given.flag("dry_run");
-  const bool writes = !is_dry_run && bytes != old_bytes;
-  auto result = written_result(file, writes ? update.revise(old_bytes, bytes) : file.status(),
-                               stored.encoding(),
-                               writes       ? "Edited"
-                               : is_dry_run ? "Dry run; did not change"
-                                            : "The edits change nothing in");
-  result.text += fmt::format(", {} replacement{}\n{}", after.replacements,
-                             after.replacements == 1 ? "" : "s", diff.text);
-  result.structured.update(
-      {{"diff", diff.text}, {"replacements", after.replacements}, {"truncated", diff.truncated}});
-  if (is_dry_run) result.structured["dry_run"] = true;
-  if (diff.truncated) result.add_note("the diff is cut");
-  if (whole.has_bare_marker) note_bare_marker(result);
-  return result;
+  return editing{given, left, place, recorder}.run();
 }
 
 }  // namespace
@@ -100,13 +184,15 @@ tool fs_edit(const workspace& place) {
                                 {"replacements", "integer"},
                                 {"truncated", "boolean"},
                                 {"dry_run", "boolean"}}));
+  fields["files"] = schema::list_of(schema::object(fields));
   return {.name = "fs_edit",
           .title = "Edit a file",
           .description =
-              "Replace exact text in a file, and get the diff. The edits apply in order, and all "
+              "Replace exact text in one or more files, and get the diff. The edits apply in "
+              "order, and all "
               "land or none. Line endings and every other byte are kept.",
           .hints = {.destructive = true},
-          .parameters = {path_parameter(),
+          .parameters = {path_parameter({}, false),
                          {.name = "edits",
                           .kind = value_kind::object_list,
                           .required = true,
@@ -114,11 +200,12 @@ tool fs_edit(const workspace& place) {
                           .fields = {{"old", value_kind::text,
                                       "Must occur exactly once, unless all.", true},
                                      {"new", value_kind::text, "", true},
-                                     {"all", value_kind::flag, "Replace every occurrence."}}},
+                                     {"all", value_kind::flag, "Replace every occurrence."},
+                                     path_parameter("If it is for another file.", false)}},
                          {"dry_run", value_kind::flag, "Only show the diff."},
                          encoding_parameter("As in fs_read."),
                          expect_version_parameter()},
-          .result_fields = with_changes(fields),
+          .result_fields = syntax::with_warnings(with_changes(fields)),
           .plan = plan_file_work(place, recorded("fs_edit", run))};
 }
 

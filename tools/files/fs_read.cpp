@@ -42,6 +42,25 @@ std::string place_of(const files::text_page& page, const files::line_range& aske
                      ends_at_limit(page) ? fmt::format("; more from offset {}", next) : "");
 }
 
+std::string numbered(std::string_view text, std::uint64_t number) {
+  std::string shown;
+  for (; !text.empty(); text.remove_prefix(files::next_line_start(text, 0)))
+    shown += fmt::format("{}\t{}", number++, text.substr(0, files::next_line_start(text, 0)));
+  return shown;
+}
+
+/// `read` gives a page of at most so many bytes. The numbers count against `max_bytes` too.
+template <class Read>
+files::text_page read_numbered(const Read& read, std::size_t max_bytes) {
+  for (auto bytes = max_bytes;;) {
+    auto page = read(bytes);
+    auto text = numbered(page.text, page.first_line);
+    bytes = std::min(bytes, page.text.size()) * max_bytes / std::max<std::size_t>(text.size(), 1);
+    page.text = std::move(text);
+    if (page.text.size() <= max_bytes || bytes == 0) return page;
+  }
+}
+
 tool_result present(const files::text_file& file, const arguments& given,
                     const files::allowance& left, const workspace& place) {
   const paging pages{"fs_read", file.shown_path(), given.text("encoding").value_or("")};
@@ -61,8 +80,16 @@ tool_result present(const files::text_file& file, const arguments& given,
 
   const files::line_range lines{given.integer("offset").value_or(1),
                                 static_cast<std::uint64_t>(given.integer("limit").value_or(0))};
-  auto page = file.read(lines, pages.resumed_from(given, files::text_file::cursor_numbers),
-                        left.limits().bytes, left, place.secrets);
+  const bool is_numbered = given.flag("line_numbers");
+  if (is_numbered && lines.first < 0)
+    throw failure{error_class::invalid_argument,
+                  "Lines that are counted from the end have no numbers. Leave out `line_numbers`, "
+                  "or give a positive `offset`."};
+  const auto read = [&](std::size_t max_bytes) {
+    return file.read(lines, pages.resumed_from(given, files::text_file::cursor_numbers), max_bytes,
+                     left, place.secrets);
+  };
+  auto page = is_numbered ? read_numbered(read, left.limits().bytes) : read(left.limits().bytes);
   const bool lacks_line_end = !page.text.empty() && !page.text.ends_with('\n');
   result.text = page.text;
   result.add_note(fmt::format("{}{}; {}{}", place_of(page, lines),
@@ -113,6 +140,7 @@ tool fs_read(const workspace& place) {
                           .kind = value_kind::integer,
                           .description = "How many lines.",
                           .minimum = 1},
+                         {"line_numbers", value_kind::flag},
                          max_bytes_parameter(place),
                          encoding_parameter("If not UTF-8: latin1, shift_jis, ..."),
                          {.name = "timeout_ms",

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <climits>
 
@@ -29,14 +30,35 @@ file_part failed_part(const std::string& written, const failure& failed) {
       fmt::format("==> {} <== {}: {}\n", printable(written), name_of(failed.kind), failed.message)};
 }
 
+/// "a.c:10-40", "a.c:10-" or "a.c:10", unless a file has that very name.
+std::pair<os::rooted_path, files::line_range> locate_range(const std::string& written,
+                                                           const workspace& place) {
+  static const RE2 ranged{R"((?s)(.+):([1-9]\d{0,14})(-?)(\d{0,15}))"};
+  std::string path;
+  std::string dash;
+  std::string last;
+  std::int64_t first = 0;
+  auto whole = place.roots.locate(written);
+  if (!RE2::FullMatch(written, ranged, &path, &first, &dash, &last) ||
+      whole.root.status(whole.path))
+    return {std::move(whole), files::line_range{}};
+  const std::int64_t count = dash.empty() ? 1 : last.empty() ? 0 : std::stoll(last) - first + 1;
+  if (!last.empty() && count < 1)
+    throw failure{error_class::invalid_argument, "That range ends before it starts."};
+  return {place.roots.locate(path), files::line_range{first, static_cast<std::uint64_t>(count)}};
+}
+
 file_part read_part(const std::string& written, const std::optional<files::cursor>& from,
                     std::size_t max_bytes, const files::allowance& left,
                     const workspace& place) try {
-  const auto path = place.roots.locate(written);
+  const auto [path, lines] = locate_range(written, place);
   const files::text_file file{path, ""};
   if (file.image_type())
     throw failure{error_class::invalid_argument, "It is an image, which fs_read shows."};
-  auto page = file.read({}, from, max_bytes, left, place.secrets);
+  auto page = file.read(lines, from, max_bytes, left, place.secrets);
+  if (page.cut && page.cut->hit == files::budget_kind::results)
+    page.cut.reset();  // The range is whole.
+  const bool is_range = lines.first > 1 || lines.count > 0;
   const auto version = os::version_of(file.file().status);
   json fields{{"path", path.shown()},          {"text", page.text},
               {"size", file.file().size()},    {"version", version},
@@ -45,7 +67,10 @@ file_part read_part(const std::string& written, const std::optional<files::curso
   if (!notes.empty()) fields["note"] = notes.substr(std::string_view{"; "}.size());
   return {std::move(fields),
           fmt::format("==> {} <== {}{} bytes, version {}{}\n", printable(path.shown()),
-                      from ? fmt::format("continued at line {}, ", page.first_line) : "",
+                      from       ? fmt::format("continued at line {}, ", page.first_line)
+                      : is_range ? fmt::format("from line {}{}, ", page.first_line,
+                                               page.lines == 0 ? ", past the end" : "")
+                                 : "",
                       file.file().size(), version, notes),
           std::move(page.text), std::move(page.cut)};
 } catch (const failure& failed) {
@@ -120,6 +145,7 @@ tool fs_read_many(const workspace& place) {
           .hints = reads_files,
           .parameters = {{.name = "paths",
                           .kind = value_kind::text_list,
+                          .description = "Each may end in a range of lines: a.c:10-40",
                           .required = true,
                           .max_bytes = PATH_MAX,
                           .max_items = max_paths},

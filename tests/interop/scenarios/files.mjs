@@ -89,6 +89,15 @@ export const fs_move = {
   },
 };
 
+export const fs_delete = {
+  async "deletes a folder only when told that it may hold something"(server, workspace) {
+    workspace.write({ "a/b": "" });
+    await server.failsWith("invalid_argument", "fs_delete", { path: "a" });
+    await server.call("fs_delete", { path: "a", recursive: true });
+    assert.ok(!workspace.has("a"));
+  },
+};
+
 export const fs_mkdir = {
   async "makes a folder and its parents"(server, workspace) {
     assertFields(await server.call("fs_mkdir", { path: "a/b" }), { type: "directory" });

@@ -147,7 +147,12 @@ std::optional<cached_file> roots::read_if_cached(std::string_view written,
 }
 
 rooted_path roots::locate(std::string_view written, last_link last) const {
-  return locate(written, last, reach_now(), false);
+  require_usable(written);
+  auto more = reach_now();
+  if (more && has_commands_ &&
+      more->access().at(resolve(written, last, more)) == access_level::none)
+    more = more->with_all_that_commands_read();
+  return locate(written, last, more, false);
 }
 
 rooted_path roots::locate_writable(std::string_view written, entry_kind kind) const {
@@ -156,6 +161,10 @@ rooted_path roots::locate_writable(std::string_view written, entry_kind kind) co
   if (more)
     found.root.hold(more->allow(found.root.absolute(found.path), kind == entry_kind::folder));
   return found;
+}
+
+rooted_path roots::locate_removable(std::string_view written) const {
+  return locate(written, last_link::keep, reach_now(), true);
 }
 
 std::pair<rooted_path, rooted_path> roots::locate_move(std::string_view from,

@@ -100,6 +100,8 @@ class roots {
   rooted_path locate(std::string_view written, last_link last = last_link::follow) const;
   /// For a file that is to be written, or a folder that is to be made.
   rooted_path locate_writable(std::string_view written, entry_kind kind = entry_kind::file) const;
+  /// A last link is not followed. The sandbox has yet to allow each entry there.
+  rooted_path locate_removable(std::string_view written) const;
   /// Both ends of a move.
   std::pair<rooted_path, rooted_path> locate_move(std::string_view from, std::string_view to) const;
   /// Never blocks: see cached_read.hpp. Only the first root is tried. The path comes back as shown.

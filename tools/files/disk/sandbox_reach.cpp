@@ -10,6 +10,7 @@
 #include "base/utf8.hpp"
 #include "sandbox/explanation.hpp"
 #include "sandbox/scratch.hpp"
+#include "sandbox/view.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -77,9 +78,44 @@ std::shared_ptr<const turn_at_names> sandbox_reach::allow(const std::string& pat
     throw failure{
         error_class::denied,
         "Nothing was moved: the sandbox must see each file of that folder. Run mv in a command."};
-  throw failure{error_class::denied,
-                fmt::format("The sandbox does not let {} be changed. {}", in_quotes(refusal.path),
-                            printable(explain(refusal, cell_).remedy))};
+  throw explained(refusal);
+}
+
+void sandbox_reach::allow_removing(const std::vector<std::string>& paths) const try {
+  guard judge{access_, cell_.home};
+  for (const auto& each : paths) judge.allow_removing(each);
+} catch (const refused_change& refusal) {
+  throw explained(refusal);
+}
+
+failure sandbox_reach::explained(const refused_change& refusal) const {
+  return {error_class::denied,
+          fmt::format("The sandbox does not let {} be changed. {}", in_quotes(refusal.path),
+                      printable(explain(refusal, cell_).remedy))};
+}
+
+std::shared_ptr<const sandbox_reach> sandbox_reach::with_all_that_commands_read() const {
+  auto wider = std::make_shared<sandbox_reach>(*this);
+  try {
+    const view shown{cell_, sandbox_.kind()};
+    for (const auto& rule : shown.access.rules()) {
+      if (rule.level != access_level::hidden && access_.at(rule.path) != access_level::none)
+        continue;
+      // A command sees something else in these places: a home of its own, or what the kernel makes
+      // up.
+      const bool is_as_on_disk =
+          rule.source.empty() && !is_within_any(rule.path, {"/dev", "/proc", "/sys"});
+      if (is_as_on_disk &&
+          (rule.level == access_level::read || rule.level == access_level::write)) {
+        wider->access_.add(rule.path, access_level::read);
+      } else if (!is_within(rule.path, "/tmp")) {
+        wider->access_.add(rule.path, access_level::hidden);
+      }
+    }
+  } catch (const std::exception&) {
+    // No command runs, so none reads more.
+  }
+  return wider;
 }
 
 }  // namespace bulkhead::os

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/failure.hpp"
 #include "sandbox/guard.hpp"
 #include "tools/workspace_sandbox.hpp"
 
@@ -18,14 +19,20 @@ class sandbox_reach {
   /// Of the sandbox's /tmp, if `path` is in there: its folder, and the name that commands use.
   std::optional<path_alias> tmp_around(const std::string& path) const;
 
+  /// Such as /usr and the toolchains. It takes longer to work out than most calls do.
+  std::shared_ptr<const sandbox_reach> with_all_that_commands_read() const;
+
   /// These throw a `failure` with the remedy.
   [[noreturn]] void refuse(const std::string& path, bool writes, const std::string& lead) const;
   /// `from` is empty unless the entry is moved there. Missing folders count as made.
   /// The result is to be held until the change is made.
   [[nodiscard]] std::shared_ptr<const turn_at_names> allow(const std::string& path, bool is_folder,
                                                            const std::string& from = {}) const;
+  void allow_removing(const std::vector<std::string>& paths) const;
 
  private:
+  failure explained(const refused_change& refusal) const;
+
   const workspace_sandbox& sandbox_;
   const bool has_commands_;
   const confinement cell_;

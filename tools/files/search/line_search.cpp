@@ -185,6 +185,7 @@ void line_search::advance(std::string_view lines) {
 
 void line_search::add(match found) {
   near_misses_.give_up();  // They are told only of a search that finds nothing.
+  if (options_.only_counts) return void(++found_.count);
   found.next = at_;
   found_bytes_ += found.text_bytes();
   found_.matches.push_back(std::move(found));

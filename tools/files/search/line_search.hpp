@@ -37,7 +37,9 @@ struct match {
 struct text_matches {
   std::vector<match> matches;
   std::optional<text_position> unfinished;  // Set if time ran out.
+  std::uint64_t count = 0;                  // In place of `matches`, if only that is wanted.
   bool is_binary = false;
+  bool is_too_large = false;  // To be searched across its lines.
   /// Why a match may have been missed.
   bool is_other_encoding = false;           // The pattern is not ASCII, and the text not UTF-8.
   std::optional<std::uint64_t> split_line;  // A match could be longer than its parts overlap.
@@ -58,6 +60,7 @@ class line_search {
     /// A longer line is searched in overlapping parts. It neither has context nor serves as it.
     /// A costly pattern lowers this.
     std::size_t block_bytes = std::size_t{1} << 20;
+    bool only_counts = false;
   };
 
   line_search(const line_pattern& pattern, const options& chosen, const allowance& limits);

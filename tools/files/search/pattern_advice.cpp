@@ -14,7 +14,9 @@ struct mistake {
 };
 
 constexpr std::array mistakes{
-    mistake{R"(\\[nr])", "Lines are matched one by one, without their LF or CRLF."},
+    mistake{R"(\\[nr])",
+            "Lines are matched one by one, without their LF or CRLF. With `multiline`, \\n matches "
+            "either."},
     mistake{R"(\\\|)", R"(Unlike in grep, \| is the character |. Write a choice as a|b.)"},
     mistake{R"(\\[<>])",
             R"(Unlike in grep, \< and \> are the characters < and >. The edge of a word is \b.)"},

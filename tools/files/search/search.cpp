@@ -20,6 +20,8 @@ constexpr std::size_t max_batch_entries = 32;
 /// How far the other threads may run ahead of a slow file. Each batch holds a page or two at most.
 constexpr std::size_t max_open_batches = 32;
 
+using file_searcher = std::function<text_matches(const line_search::reader&, text_position)>;
+
 struct task {
   files::entry entry;
   text_position from;
@@ -51,7 +53,7 @@ class parallel_search {
 
   search_page run() {
     {
-      const bool is_tree = asked_.pattern != nullptr && S_ISDIR(start_.status().st_mode);
+      const bool is_tree = asked_.reads_files() && S_ISDIR(start_.status().st_mode);
       const auto threads = is_tree ? std::min(std::thread::hardware_concurrency(), max_threads) : 1;
       os::worker_pool helpers{max_threads};
       for (unsigned started = 1; started < threads; ++started) helpers.run([this] { work(); });
@@ -63,8 +65,13 @@ class parallel_search {
 
  private:
   void work() try {
-    std::optional<line_search> lines;
-    if (asked_.pattern != nullptr) lines.emplace(*asked_.pattern, asked_.lines, file_limits_);
+    file_searcher lines;
+    if (asked_.pattern != nullptr)
+      lines = std::bind_front(&line_search::run, std::make_shared<line_search>(
+                                                     *asked_.pattern, asked_.lines, file_limits_));
+    if (asked_.spans != nullptr)
+      lines = std::bind_front(&span_search::run, std::make_shared<span_search>(
+                                                     *asked_.spans, asked_.lines, file_limits_));
     // Batches spare small files the lock. They start small and shrink, so large files are shared.
     std::size_t size = 1;
     std::unique_lock lock{mutex_};
@@ -111,7 +118,7 @@ class parallel_search {
     return {std::move(found), {at[0], at[1], static_cast<text_position::place>(at[2])}};
   }
 
-  void search_batch(batch& mine, std::optional<line_search>& lines) const {
+  void search_batch(batch& mine, const file_searcher& lines) const {
     std::size_t bytes = 0;
     std::size_t results = 0;
     for (auto& each : mine.tasks) {
@@ -119,7 +126,7 @@ class parallel_search {
       if (&each != &mine.tasks.front() && file_limits_.is_out_of_time()) {
         each.found.unfinished = each.from;
       } else if (lines) {
-        search_file(each, *lines);
+        search_file(each, lines);
       } else {
         each.found.matches.emplace_back();
       }
@@ -132,7 +139,7 @@ class parallel_search {
     }
   }
 
-  void search_file(task& file, line_search& lines) const try {
+  void search_file(task& file, const file_searcher& lines) const try {
     auto& [path, type, depth, skipped, fits_glob] = file.entry;
     if (type == os::entry_type::symlink) skipped = skip_reason::link;
     if (type == os::entry_type::other) skipped = skip_reason::special;
@@ -143,16 +150,16 @@ class parallel_search {
                         " has been changed since that cursor was given. Search again without it."};
     }
     const auto opened = start_.root.open(path, read_flags);
-    file.found = lines.run(
-        [&](auto offset, auto buffer) { return os::read_into(opened.get(), offset, buffer); },
-        file.from);
+    file.found =
+        lines([&](auto offset, auto buffer) { return os::read_into(opened.get(), offset, buffer); },
+              file.from);
     if (file.found.is_binary) skipped = skip_reason::binary;
   } catch (const std::system_error&) {
     file.entry.skipped = skip_reason::unreadable;
   }
 
   cursor cursor_in(const std::string& path, const text_position& place) const try {
-    if (place.offset == 0) return cursor_at(path);
+    if (place.offset == 0) return cursor_at(path, place);
     const auto file = start_.root.open(path, read_flags);
     const auto size = std::min<std::uint64_t>(place.offset, fingerprinted_bytes);
     const auto before = os::read_at(file.get(), place.offset - size, size);
@@ -161,7 +168,7 @@ class parallel_search {
     return cursor_at(path, place);  // The file has just gone, and the next page goes on after it.
   }
 
-  bool names_only() const { return asked_.pattern == nullptr || asked_.lines.first_only; }
+  bool names_only() const { return !asked_.reads_files() || asked_.lines.first_only; }
 
   void add_to_page(batch& done) {
     for (auto& each : done.tasks) {
@@ -176,8 +183,10 @@ class parallel_search {
     if (file.entry.skipped) return page_.skipped.add(file.entry);
     note_doubts(file);
     auto position = file.from;
+    if (file.found.count > 0) file.found.matches.emplace_back();
     for (auto& found : file.found.matches) {
-      search_hit hit{start_.root.shown(file.entry.path), names_only() ? match{} : std::move(found)};
+      search_hit hit{start_.root.shown(file.entry.path), names_only() ? match{} : std::move(found),
+                     file.found.count};
       if (const auto over = left_.add_result(text_of(hit).size())) {
         page_.cut = {*over, cursor_in(file.entry.path, position)};
         return;
@@ -190,6 +199,8 @@ class parallel_search {
   }
 
   void note_doubts(const task& file) {
+    if (file.found.is_too_large && !page_.too_large)
+      page_.too_large = start_.root.shown(file.entry.path);
     if (file.found.is_other_encoding && !page_.other_encoding)
       page_.other_encoding = start_.root.shown(file.entry.path);
     if (const auto& line = file.found.split_line; line && !page_.split_line)
@@ -227,11 +238,17 @@ class parallel_search {
 std::string text_of(const search_hit& hit) {
   const auto path = printable(hit.path);
   const auto& found = hit.found;
+  if (hit.count > 0) return fmt::format("{}:{}\n", path, hit.count);
   if (found.line == 0) return path + '\n';
   std::string text;
   auto number = found.line - found.before.size();
   for (const auto& line : found.before) text += fmt::format("{}-{}-{}\n", path, number++, line);
-  text += fmt::format("{}:{}:{}\n", path, number++, found.text);
+  std::string_view lines = found.text;
+  do {
+    const auto line = lines.substr(0, lines.find('\n'));
+    text += fmt::format("{}:{}:{}\n", path, number++, line);
+    lines.remove_prefix(std::min(line.size() + 1, lines.size()));
+  } while (!lines.empty());
   for (const auto& line : found.after) text += fmt::format("{}-{}-{}\n", path, number++, line);
   return text;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "tools/files/search/line_search.hpp"
+#include "tools/files/search/span_search.hpp"
 #include "tools/files/walk/walk.hpp"
 
 namespace bulkhead::files {
@@ -9,11 +10,15 @@ struct search_request {
   const line_pattern* pattern = nullptr;  // Without one, files are found by name alone.
   line_search::options lines;
   walk_options walk;
+  const span_pattern* spans = nullptr;  // In place of `pattern`.
+
+  bool reads_files() const { return pattern != nullptr || spans != nullptr; }
 };
 
 struct search_hit {
-  std::string path;  // As shown.
-  match found;       // Its line is 0 if only the file is wanted.
+  std::string path;         // As shown.
+  match found;              // Its line is 0 if only the file is wanted.
+  std::uint64_t count = 0;  // Of the file's matches, if only that is wanted.
 };
 
 struct search_page {
@@ -24,6 +29,7 @@ struct search_page {
   std::optional<std::string> other_encoding;
   std::optional<std::string> split_line;
   std::optional<std::string> cr_line_ends;
+  std::optional<std::string> too_large;
   std::optional<std::string> near_miss;  // A sentence. It is sought only until something matches.
   std::optional<files::cut> cut;
 };

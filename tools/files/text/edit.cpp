@@ -16,6 +16,7 @@ namespace {
 constexpr auto npos = std::string_view::npos;
 constexpr std::size_t max_replacements = 100'000;
 constexpr std::size_t listed_places = 10;
+constexpr std::size_t max_explained_misses = 8;
 
 /// In linear time, which `find` is not.
 std::size_t find_bytes(std::string_view text, std::string_view wanted, std::size_t from) {
@@ -63,19 +64,18 @@ std::vector<span> places_whatever_line_ends(std::string_view text, const edit& c
   return places;
 }
 
-[[noreturn]] void refuse_ambiguous(std::string_view text, const std::vector<span>& places,
-                                   std::string_view which, std::string_view where) {
+failure ambiguity(std::string_view text, const std::vector<span>& places, std::string_view which,
+                  std::string_view where) {
   std::vector<std::uint64_t> lines;
   for (std::size_t index = 0; index < std::min(places.size(), listed_places); ++index) {
     lines.push_back(1 + count_line_ends(text.substr(0, places[index].begin)));
   }
-  throw failure{
+  return failure{
       error_class::conflict,
-      fmt::format(
-          "Nothing was written: {} occurs {}{} times, at lines {}{} of {}. Add surrounding text "
-          "to single one out, or set `all`.",
-          which, places.size() > max_replacements ? "at least " : "", places.size(),
-          fmt::join(lines, ", "), places.size() > lines.size() ? ", ..." : "", where)};
+      fmt::format("{} occurs {}{} times, at lines {}{} of {}. Add surrounding text "
+                  "to single one out, or set `all`.",
+                  which, places.size() > max_replacements ? "at least " : "", places.size(),
+                  fmt::join(lines, ", "), places.size() > lines.size() ? ", ..." : "", where)};
 }
 
 /// An edit that is sent twice finds its own result. Text that is all over the file proves nothing.
@@ -131,21 +131,26 @@ edited_text replace(std::string_view text, const std::vector<span>& places,
 edited_text apply_edits(std::string_view text, const std::vector<edit>& edits,
                         std::size_t max_bytes, const os::patience& caller) {
   edited_text result{.kept = {{0, 0, text.size()}}};
-  for (std::size_t number = 1; const auto& change : edits) {
+  std::vector<failure> misses;
+  for (const auto& change : edits) {
     caller.require_wanted();
-    const auto which = edits.size() == 1 ? "`old`" : fmt::format("`old` of edit {}", number++);
+    const auto which =
+        change.number == 0 ? "`old`" : fmt::format("`old` of edit {}", change.number);
     const auto* where =
         result.replacements > 0 ? "the file as the edits before it leave it" : "the file";
     const bool is_exact = is_about_line_ends(change);
     const auto places = is_exact ? places_of(text, change.old_text, change.all)
                                  : places_whatever_line_ends(text, change);
     if (places.empty()) {
-      throw failure{
-          error_class::not_found,
-          fmt::format("Nothing was written: {} is not in {}. {}{}", which, where,
-                      sign_of_repeat(text, change), nearest_match(text, change.old_text))};
+      const bool is_explained = misses.size() < max_explained_misses;
+      misses.emplace_back(error_class::not_found,
+                          fmt::format("{} is not in {}. {}", which, where,
+                                      is_explained ? sign_of_repeat(text, change) +
+                                                         nearest_match(text, change.old_text)
+                                                   : ""));
     }
-    if (places.size() > 1 && !change.all) refuse_ambiguous(text, places, which, where);
+    if (places.size() > 1 && !change.all) misses.push_back(ambiguity(text, places, which, where));
+    if (places.empty() || (places.size() > 1 && !change.all)) continue;
 
     // An edit that was typed with CR LF throughout means no more by it than one typed with LF.
     const bool is_typed_crlf = !is_exact && change.old_text.find("\r\n") != npos;
@@ -161,7 +166,10 @@ edited_text apply_edits(std::string_view text, const std::vector<edit>& edits,
     }
     text = result.bytes;
   }
-  return result;
+  if (misses.empty()) return result;
+  std::string message = "Nothing was written: ";
+  for (const auto& each : misses) message += (&each == misses.data() ? "" : "\n") + each.message;
+  throw failure{misses.front().kind, std::move(message)};
 }
 
 }  // namespace bulkhead::files

@@ -12,6 +12,7 @@ struct edit {
   std::string old_text;
   std::string new_text;
   bool all = false;
+  std::size_t number = 0;  // In its call, unless it is the only one.
 };
 
 /// Bytes that no edit touched: where they were, and where they are now.
@@ -28,8 +29,9 @@ struct edited_text {
 };
 
 /// Applies each edit to the result of the one before. LF in an edit stands for the file's own line
-/// end, unless changing line ends is what the edit is for. Throws a `failure` if an edit matches
-/// nothing, is ambiguous, or takes the text past `max_bytes`, and once `caller` has stopped.
+/// end, unless changing line ends is what the edit is for. Throws a `failure` that names every edit
+/// which matches nothing or is ambiguous, or if one takes the text past `max_bytes`, and once
+/// `caller` has stopped.
 edited_text apply_edits(std::string_view text, const std::vector<edit>& edits,
                         std::size_t max_bytes, const os::patience& caller);
 

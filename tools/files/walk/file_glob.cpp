@@ -54,48 +54,51 @@ std::vector<std::string> expand_braces(std::string_view glob) {
 
 }  // namespace
 
-file_glob::file_glob(std::string_view text, std::string_view below_root)
-    : excludes_(text.empty() || text.starts_with('!')) {
-  add_choices(text.substr(text.starts_with('!') ? 1 : 0), false);
-  add_choices(below_root, true);
+void file_glob::add(std::string_view text, std::string_view below_root) {
+  const bool excludes = text.starts_with('!');
+  add_choices(text.substr(excludes ? 1 : 0), false, excludes);
+  add_choices(below_root, true, excludes);
 }
 
-void file_glob::add_choices(std::string_view text, bool is_absolute) {
+void file_glob::add_choices(std::string_view text, bool is_absolute, bool excludes) {
   text = without_trailing_spaces(text);
   if (text.empty()) return;
   const bool is_anchored = text.find('/') < text.size() - 1;
-  auto choices = expand_braces(text);
-  if (choices.front() != text) choices.emplace_back(text);  // Names such as {{project}} exist.
-  for (auto& each : choices) {
+  auto forms = expand_braces(text);
+  if (forms.front() != text) forms.emplace_back(text);  // Names such as {{project}} exist.
+  for (auto& each : forms) {
     if (each.starts_with("./")) each.erase(0, 1);
     if (is_anchored && !each.starts_with('/')) each.insert(0, "/");
-    if (each.ends_with('/') && !excludes_)
+    if (each.ends_with('/') && !excludes)
       each = fmt::format("{}{}**", is_anchored ? "" : "**/", each);
-    choices_.push_back({path_pattern{each, path_pattern::typed}, is_absolute});
+    (excludes ? excluded_ : included_)
+        .push_back({path_pattern{each, path_pattern::typed}, is_absolute});
   }
 }
 
 template <class Test>
-bool file_glob::any_choice(path entry, Test test) const {
-  return std::any_of(choices_.begin(), choices_.end(), [&](const choice& each) {
+bool file_glob::any_choice(const choices& among, path entry, Test test) {
+  return std::any_of(among.begin(), among.end(), [&](const choice& each) {
     return test(each.pattern, entry.from_root) ||
            (!each.is_absolute && entry.from_start.size() != entry.from_root.size() &&
             test(each.pattern, entry.from_start));
   });
 }
 
-bool file_glob::matches(path entry, bool is_folder) const {
-  return any_choice(
-      entry, [&](const auto& pattern, auto text) { return pattern.matches(text, is_folder); });
+bool file_glob::matches(const choices& among, path entry, bool is_folder) {
+  return any_choice(among, entry, [&](const auto& pattern, auto text) {
+    return pattern.matches(text, is_folder);
+  });
 }
 
 bool file_glob::may_take_below(path folder) const {
-  if (excludes_) return !matches(folder, true);
-  return any_choice(folder, std::mem_fn(&path_pattern::may_match_below));
+  return !matches(excluded_, folder, true) &&
+         (included_.empty() ||
+          any_choice(included_, folder, std::mem_fn(&path_pattern::may_match_below)));
 }
 
 bool file_glob::names(path folder) const {
-  return !excludes_ && any_choice(folder, std::mem_fn(&path_pattern::names));
+  return any_choice(included_, folder, std::mem_fn(&path_pattern::names));
 }
 
 }  // namespace bulkhead::files

@@ -6,7 +6,6 @@
 #include "base/utf8.hpp"
 
 namespace bulkhead::files {
-namespace {
 
 tree_entry describe(const os::root& root, const entry& found) {
   tree_entry listed{root.shown(found.path), found.type, {}, found.skipped};
@@ -19,14 +18,13 @@ tree_entry describe(const os::root& root, const entry& found) {
   return listed;
 }
 
-}  // namespace
-
 std::string text_of(const tree_entry& listed) {
   auto line = printable(listed.path);
   if (listed.type == os::entry_type::directory) line += '/';
   if (listed.type == os::entry_type::symlink || listed.type == os::entry_type::other)
     line += fmt::format(" ({})", name_of(listed.type));
   if (listed.size) line += fmt::format(" {}", *listed.size);
+  if (listed.more_files > 0) line += fmt::format(" (+{} files)", listed.more_files);
   if (listed.skipped) line += fmt::format(" ({}, not entered)", name_of(*listed.skipped));
   return line + '\n';
 }

@@ -1,7 +1,6 @@
 // bulkhead-picture MIME_TYPE MAX_BYTES MAX_MEMORY: reads an image, and writes one record. That is a
 // `picture`, with a copy if the original will not do, or a `refusal`.
 
-#include <seccomp.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -9,6 +8,7 @@
 #include <cerrno>
 #include <exception>
 
+#include "base/computing_only.hpp"
 #include "base/descriptor.hpp"
 #include "base/record.hpp"
 #include "tools/files/picture/program/codecs.hpp"
@@ -21,17 +21,11 @@ constexpr int max_side = 2000;
 constexpr int least_useful_side = 100;
 constexpr unsigned max_seconds = 30;
 
-/// The image may be anyone's, and is outside the sandbox. From here on a decoder that it takes over
-/// can only compute, and answer.
 void confine(rlim_t max_memory) {
   const rlimit memory{max_memory, max_memory};
   if (max_memory > 0) ::setrlimit(RLIMIT_DATA, &memory);
   ::alarm(max_seconds);
-  auto* filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-  for (const char* name :
-       {"write", "brk", "mmap", "mmap2", "mremap", "munmap", "futex", "exit_group"})
-    seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(name), 0);
-  if (seccomp_load(filter) != 0) throw std::runtime_error{"its decoder could not be confined"};
+  os::confine_to_computing();
 }
 
 os::record fit(std::string_view type, std::string_view file, std::size_t max_bytes) {
