@@ -1,5 +1,6 @@
 #include "sandbox/calls/broker.hpp"
 
+#include <malloc.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -120,7 +121,9 @@ void broker::serve() {
       sources[1].fd = files_.drafts_fd();
       sources[2].fd = record_.closings_fd();
     }
-    if (is_own) answer(call.id, [] { return call_outcome{.is_left_to_kernel = true}; });
+    if (!is_own) continue;
+    answer(call.id, [] { return call_outcome{.is_left_to_kernel = true}; });
+    ::malloc_trim(0);  // We may now wait for hours. It can be slow, so the reply goes first.
   }
 }
 

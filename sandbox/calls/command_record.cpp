@@ -1,7 +1,5 @@
 #include "sandbox/calls/command_record.hpp"
 
-#include <malloc.h>
-
 namespace bulkhead::os {
 
 using watch = command_record::watch;
@@ -14,7 +12,6 @@ void command_record::end_command() {
   recorder_->finish();
   if (!recorder_->unrecorded().empty()) listener_.left_unrecorded(recorder_->unrecorded());
   recorder_.reset();
-  ::malloc_trim(0);  // We may now wait for hours.
 }
 
 watch command_record::about_to(changes::intent wanted, const std::string& path) {
