@@ -9,7 +9,7 @@
 namespace bulkhead {
 namespace {
 
-constexpr std::size_t newest_of_each_state = 1000;
+constexpr std::size_t newest_of_each_state = 200;  // All tenants wait while these are read.
 constexpr std::size_t least_id_letters = 3;
 
 std::vector<job_reference> newest_jobs(const job_tables& tables,
