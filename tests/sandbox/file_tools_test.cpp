@@ -127,8 +127,7 @@ TEST_CASE("file tools read what a command reads, and no more") {
   CHECK(reader.call("fs_read", {{"path", "/usr/include/stdio.h"}}).error == "denied");
 }
 
-TEST_CASE("a home folder inside a system folder stays closed to the file tools",
-          "[namespaces]") {
+TEST_CASE("a home folder inside a system folder stays closed to the file tools", "[namespaces]") {
   const scratch place;
   server mcp{place, after_mounting("mount -t tmpfs none /opt; mkdir /opt/home; echo word | tee "
                                    "/opt/tool > /opt/home/diary; export HOME=/opt/home")};
