@@ -1,4 +1,6 @@
 // A failure is cheap to read.
+#include <fmt/format.h>
+
 #include "support/catch.hpp"
 #include "support/server.hpp"
 

@@ -1,4 +1,6 @@
 // What tells a model much in one call: a tree's shape, counts, and chosen lines.
+#include <fmt/format.h>
+
 #include "support/catch.hpp"
 #include "support/pages.hpp"
 

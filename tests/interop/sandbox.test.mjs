@@ -62,7 +62,7 @@ for (const [kind, machine] of Object.entries(machines)) {
       const desk = new Desk(test);
       const source = 'package main\nimport "os"\nfunc main() { os.RemoveAll("d"); os.WriteFile("f", nil, 0o644) }\n';
       write(desk, { "go.mod": "module m\n", "m.go": source, "d/e": "1", f: "2" });
-      assert.match(inHome(desk, ["miniforge/bin"], "CGO_ENABLED=0 go build; ldd m 2>&1 || true"), /not a dynamic/);
+      assert.match(inHome(desk, ["miniforge/bin"], "CGO_ENABLED=0 go build; readelf -d m"), /no dynamic section/);
       inHome(desk, [], "./m");
       const undone = execFileSync(program, ["undo", ...desk.flags], { cwd: desk.root, env: { HOME: home }, encoding: "utf8" });
       assert.match(undone, /1 created, 1 modified: d\/e, f]/);

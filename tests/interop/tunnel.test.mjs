@@ -29,7 +29,7 @@ describe("behind a tunnel", () => {
       const { reply } = await service.relay({ id: 0, method: "initialize", params });
       assert.equal(reply.result.protocolVersion, protocolVersion);
       await service.relay({ method: "notifications/initialized" });
-      assert.equal((await service.relay({ id: 0, method: "tools/list" })).reply.result.tools.length, 18);
+      assert.equal((await service.relay({ id: 0, method: "tools/list" })).reply.result.tools.length, 21);
     }
     assert.equal(service.bulkhead("smoke").ok, true);
     assert.equal(service.bulkhead("doctor").verdict.where, "beyond_server");

@@ -83,6 +83,8 @@ TEST_CASE("writes that no system call shows are undone") {
                           "t(x)'); d.execute('insert into t values(1)'); d.commit()"));
   server mcp{place};
   const std::string database = "import sqlite3; d = sqlite3.connect('a.db'); ";
+  const std::string unnamed = "import os; f = os.open('.', os.O_TMPFILE | os.O_RDWR); ";
+  const std::string with_libc = "import ctypes; c = ctypes.CDLL(None); ";
   const std::string mapped =
       "import mmap; f = open('mapped', 'r+b'); m = mmap.mmap(f.fileno(), 0); f.close(); ";
   for (const auto& code : std::vector<std::string>{
@@ -90,10 +92,9 @@ TEST_CASE("writes that no system call shows are undone") {
            database + "d.execute('delete from t'); d.commit(); d.execute('vacuum')",
            database + "d.execute('pragma journal_mode=wal'); d.execute('drop table t'); d.commit()",
            "f = open('log', 'ab'); f.write(b'x'); f.flush(); f.truncate(5)",
-           "import os; f = os.open('.', os.O_TMPFILE | os.O_RDWR); os.link(f'/proc/self/fd/{f}', "
-           "'named', src_dir_fd=f, follow_symlinks=True); os.write(f, b'late')",
-           "import ctypes; assert ctypes.CDLL(None).renameat2(-100, b'log', -100, b'mapped', 2) == "
-           "0"})
+           unnamed + "os.link(f'/proc/self/fd/{f}', 'named', src_dir_fd=f, follow_symlinks=True); "
+                     "os.write(f, b'late')",
+           with_libc + "assert c.renameat2(-100, b'log', -100, b'mapped', 2) == 0"})
     check_round_trip(place, mcp, python(code));
   CHECK(mcp.run(python(database + "d.execute('select * from t')"))["changes"].is_null());
 }

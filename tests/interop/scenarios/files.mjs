@@ -91,7 +91,7 @@ export const fs_move = {
 
 export const fs_delete = {
   async "deletes a folder only when told that it may hold something"(server, workspace) {
-    workspace.write({ "a/b": "" });
+    await server.call("fs_write", { path: "a/b", text: "" });
     await server.failsWith("invalid_argument", "fs_delete", { path: "a" });
     await server.call("fs_delete", { path: "a", recursive: true });
     assert.ok(!workspace.has("a"));
@@ -102,5 +102,23 @@ export const fs_mkdir = {
   async "makes a folder and its parents"(server, workspace) {
     assertFields(await server.call("fs_mkdir", { path: "a/b" }), { type: "directory" });
     assert.ok(workspace.has("a/b"));
+  },
+};
+
+export const fs_changes = {
+  async "lists a change, and gives its diff"(server, workspace) {
+    workspace.write({ a: "old\n" });
+    const { change_id } = (await server.call("fs_write", { path: "a", text: "new\n" })).changes;
+    assert.ok(JSON.stringify(await server.call("fs_changes", {})).includes(change_id));
+    assert.match((await server.call("fs_changes", { change_id, diff: true })).diff, /^-old\n\+new$/m);
+  },
+};
+
+export const fs_undo = {
+  async "brings back what was deleted"(server, workspace) {
+    workspace.write({ a: "kept" });
+    const { change_id } = (await server.call("fs_delete", { path: "a" })).changes;
+    await server.call("fs_undo", { change_id });
+    assertFields(await server.call("fs_read", { path: "a" }), { text: "kept" });
   },
 };
