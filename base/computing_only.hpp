@@ -11,8 +11,9 @@ namespace bulkhead::os {
 /// libseccomp.
 inline void confine_to_computing() {
   auto* filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
-  for (const char* name :
-       {"read", "write", "brk", "mmap", "mmap2", "mremap", "munmap", "futex", "exit_group"})
+  // Under a sanitizer, each `throw` calls sigaltstack.
+  for (const char* name : {"read", "write", "brk", "mmap", "mmap2", "mremap", "munmap", "futex",
+                           "sigaltstack", "exit_group"})
     seccomp_rule_add(filter, SCMP_ACT_ALLOW, seccomp_syscall_resolve_name(name), 0);
   if (seccomp_load(filter) != 0) throw std::runtime_error{"its parser could not be confined"};
 }
