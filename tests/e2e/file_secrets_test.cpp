@@ -182,3 +182,10 @@ TEST_CASE("a secret that happens to be in a version or in the marker spoils neit
   CHECK(reply["version"] == version);
   CHECK_THAT(reply.text, has(version));
 }
+
+TEST_CASE_METHOD(with_secrets, "lines keep their numbers after a secret of several lines") {
+  place.write("file", "one\n" + key + "\nsix\n" + token + "\neight\n");
+
+  CHECK(read({{"line_numbers", true}})["text"] ==
+        "1\tone\n2\t[redacted]\n6\tsix\n7\t[redacted]\n8\teight\n");
+}

@@ -42,10 +42,17 @@ std::string place_of(const files::text_page& page, const files::line_range& aske
                      ends_at_limit(page) ? fmt::format("; more from offset {}", next) : "");
 }
 
-std::string numbered(std::string_view text, std::uint64_t number) {
+std::string numbered(const files::text_page& page) {
+  const std::string_view text = page.text;
+  auto hidden = page.hidden_line_ends.begin();
+  auto number = page.first_line;
   std::string shown;
-  for (; !text.empty(); text.remove_prefix(files::next_line_start(text, 0)))
-    shown += fmt::format("{}\t{}", number++, text.substr(0, files::next_line_start(text, 0)));
+  for (std::size_t start = 0; start < text.size();) {
+    const auto end = files::next_line_start(text, start);
+    shown += fmt::format("{}\t{}", number++, text.substr(start, end - start));
+    for (; hidden != page.hidden_line_ends.end() && *hidden < end; ++hidden) ++number;
+    start = end;
+  }
   return shown;
 }
 
@@ -54,7 +61,7 @@ template <class Read>
 files::text_page read_numbered(const Read& read, std::size_t max_bytes) {
   for (auto bytes = max_bytes;;) {
     auto page = read(bytes);
-    auto text = numbered(page.text, page.first_line);
+    auto text = numbered(page);
     bytes = std::min(bytes, page.text.size()) * max_bytes / std::max<std::size_t>(text.size(), 1);
     page.text = std::move(text);
     if (page.text.size() <= max_bytes || bytes == 0) return page;

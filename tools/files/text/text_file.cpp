@@ -188,6 +188,9 @@ void text_file::hide_secrets(text_page& page, std::uint64_t begin, std::uint64_t
     page.text.append(text, done, secret.offset - done);
     // The page before has its mark, if it began there.
     if (!secret.began_earlier || !is_continued) page.text += os::secret_mask::mark;
+    const auto ends =
+        count_line_ends(std::string_view{text}.substr(secret.offset, secret.end() - secret.offset));
+    page.hidden_line_ends.insert(page.hidden_line_ends.end(), ends, page.text.size());
     done = secret.end();
   }
   page.text.append(text, done);

@@ -19,6 +19,7 @@ struct text_page {
   bool has_invalid_bytes = false;
   bool hides_secrets = false;
   std::optional<files::cut> cut;
+  std::vector<std::size_t> hidden_line_ends;  // Where in `text` a secret had each, in order.
 };
 
 /// Reads a file of any size, with lines of any length, a page at a time.
