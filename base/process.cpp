@@ -161,7 +161,8 @@ std::optional<process_entry> read_entry(pid_t pid) {
                        .has_exited = has_exited,
                        // It has memory, and no code in it yet.
                        .is_in_exec = !fields[23].starts_with('0') && fields[26].starts_with('0'),
-                       .caught_signals = to_number<std::uint64_t>(fields[34])};
+                       .caught_signals = to_number<std::uint64_t>(fields[34]),
+                       .is_working = fields[3].starts_with('R') || fields[3].starts_with('D')};
 }
 
 std::optional<process_identity> identify(pid_t pid) {
@@ -259,6 +260,13 @@ bool has_open(const process_identity& process, std::string_view part) {
 
 std::string command_line_of(pid_t pid) {
   return read_proc(pid, "cmdline");
+}
+
+std::vector<pid_t> threads_of(pid_t pid) {
+  std::vector<pid_t> threads;
+  for (const auto& name : names_in("/proc/" + std::to_string(pid) + "/task"))
+    threads.push_back(to_number<pid_t>(name));
+  return threads;
 }
 
 std::vector<process_entry> descendants_of(pid_t ancestor) {

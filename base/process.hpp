@@ -56,6 +56,7 @@ struct process_entry {
   bool has_exited;  // It waits only to be reaped.
   bool is_in_exec;
   std::uint64_t caught_signals;  // A bit for each, from SIGHUP's up.
+  bool is_working;               // It runs, or waits for a processor or a disk.
 
   bool catches(int signal) const { return (caught_signals >> (signal - 1) & 1) != 0; }
 };
@@ -75,6 +76,9 @@ std::vector<process_entry> all_processes();
 
 /// Those among `processes` that are below `ancestor`, zombies included.
 std::vector<process_entry> tree_below(pid_t ancestor, const std::vector<process_entry>& processes);
+
+/// The ids of its threads. `read_entry` and `read_proc` take those too.
+std::vector<pid_t> threads_of(pid_t pid);
 
 /// The paths of the files that it has open.
 std::vector<std::string> open_paths_of(pid_t pid);

@@ -5,6 +5,7 @@
 #include "app/local_client.hpp"
 #include "app/terminal.hpp"
 #include "base/utf8.hpp"
+#include "cli/attach.hpp"
 #include "cli/commands.hpp"
 #include "tools/jobs/job_view.hpp"
 
@@ -21,9 +22,9 @@ struct jobs_options : options {
 constexpr std::size_t recent_jobs = 20;
 constexpr std::size_t every_job = std::numeric_limits<std::uint32_t>::max();
 
-std::string tenant_of(job_store& jobs, const std::string& id) {
+job job_with(job_store& jobs, const std::string& id) {
   const auto found = jobs.find(id);
-  if (found) return found->job.tenant;
+  if (found) return found->job;
   throw failure{error_class::not_found,
                 fmt::format("There is no job {}. See `bulkhead jobs list --all`.", in_quotes(id))};
 }
@@ -35,7 +36,7 @@ struct job_session {
         state(chosen),
         id(state.jobs.id_meant_by({}, given.job_id)),
         server(given.parts, chosen, state,
-               {.tenant = tenant_of(state.jobs, id), .drives_jobs = false}) {}
+               {.tenant = job_with(state.jobs, id).tenant, .drives_jobs = false}) {}
 
   settings chosen;
   opened_state state;
@@ -113,6 +114,23 @@ int jobs_cancel(const jobs_options& given) {
   return call_on_job(given, "job_cancel");
 }
 
+int jobs_attach(const jobs_options& given) {
+  const auto chosen = settings_for_state(given.settings);
+  opened_state state{chosen};
+  const auto id = state.jobs.id_meant_by({}, given.job_id);
+  const auto target = job_with(state.jobs, id);
+  if (!target.is_interactive || target.has_ended() || !target.started_at) {
+    throw failure{
+        error_class::conflict,
+        fmt::format("The job {}. `bulkhead jobs output -f {}` follows its output.",
+                    target.is_interactive ? "is " + state_text(target) : "has no terminal", id)};
+  }
+  attach_terminal(state.folder.job(id), id);
+  const auto now = job_with(state.jobs, id);
+  print(fmt::format("{} {}\n", id, now.has_ended() ? state_text(now) : "goes on"));
+  return exit_done;
+}
+
 int jobs_output(const jobs_options& given) {
   job_session session{given};
   const auto wait = given.follow ? session.chosen.shell.max_timeout : milliseconds{0};
@@ -147,7 +165,7 @@ int jobs_output(const jobs_options& given) {
 
 void add_jobs(const command& top) {
   auto& given = top.new_options<jobs_options>();
-  const auto jobs = top.group("jobs", "See and cancel the jobs of every workspace");
+  const auto jobs = top.group("jobs", "See, join and cancel the jobs of every workspace");
   const auto on_job = [&](const char* name, const char* description, auto run) {
     return jobs.add(name, description, given, run)
         .with_json()
@@ -162,6 +180,9 @@ void add_jobs(const command& top) {
       .flag("-f,--follow", &given.follow, "Go on until the job ends")
       .flag("--raw", &given.raw, "Print the stored bytes exactly")
       .excludes("--json");
+  jobs.add("attach", "Put your terminal on an interactive job, until Ctrl-]", given, jobs_attach)
+      .argument("id", &given.job_id, "The job's id, the start of that, or its name")
+      .required();
   on_job("cancel", "End a job and all its processes", jobs_cancel);
 }
 

@@ -176,6 +176,7 @@ command_environment::command_environment(const settings& chosen, const char* con
   const auto insist = [this](const std::string& name, const std::string& value) {
     variables_[name] = value;
     unattended_.erase(name);
+    attended_.erase(name);
   };
   // Only its exact name lets one of ours give way: nobody who writes "*" is asking for an editor.
   for (const auto& name : shell.pass_env) {
@@ -192,10 +193,13 @@ command_environment::command_environment(const settings& chosen, const char* con
 }
 
 std::vector<std::string> command_environment::with(const std::vector<std::string>& additions,
-                                                   std::string_view cwd, bool has_terminal) const {
+                                                   std::string_view cwd, bool has_terminal,
+                                                   const os::variable_changes& kept) const {
   auto merged = variables_;
-  if (!has_terminal) {
-    for (const auto& [name, value] : unattended_) merged[name] = value;
+  for (const auto& [name, value] : has_terminal ? attended_ : unattended_) merged[name] = value;
+  for (const auto& [name, value] : kept) {
+    merged.erase(name);
+    if (value) merged[name] = *value;
   }
   expander asked{merged, cwd};
   for (const auto& entry : additions) asked.assign(entry);

@@ -1,7 +1,6 @@
 #include "keeper/client.hpp"
 
 #include <fmt/core.h>
-#include <sys/socket.h>
 
 #include <algorithm>
 #include <csignal>
@@ -25,11 +24,6 @@ void throw_if_refused(const record& reply) {
   throw failure{
       reply.optional_number("no_room") ? error_class::storage_failed : error_class::spawn_failed,
       reply.text("error")};
-}
-
-/// Has whatever blocks on the channel give up when the call does.
-auto hang_up_on(const std::stop_token& stop, const record_channel& channel) {
-  return std::stop_callback{stop, [&channel] { ::shutdown(channel.fd(), SHUT_RDWR); }};
 }
 
 }  // namespace
@@ -122,19 +116,6 @@ std::map<std::string, std::string> keeper_program::companions() const {
     if (auto bytes = read_if_exists(joined(folder_, name))) found[name] = std::move(*bytes);
   }
   return found;
-}
-
-std::optional<input_receipt> type_into(const job_folder& folder, const terminal_input& input,
-                                       const std::stop_token& stop) {
-  auto keeper = folder.connect_to_terminal();
-  if (!keeper) return std::nullopt;
-  const auto hang_up = hang_up_on(stop, keeper);
-  const auto reply = keeper.send(to_record(input)) ? keeper.receive() : std::nullopt;
-  if (!reply) return std::nullopt;
-  if (reply->kind() == "typed") return read_receipt(*reply);
-  throw overloaded(
-      "Nothing was typed: the job has not read what it was sent before. Ctrl-C (U+0003) discards "
-      "that.");
 }
 
 attached_command::attached_command(const keeper_program& program, const attached_request& request)

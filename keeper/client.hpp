@@ -2,6 +2,8 @@
 
 /// The server's side of keeper/protocol.hpp. Everything here blocks, and throws `failure`.
 
+#include <sys/socket.h>
+
 #include <list>
 #include <mutex>
 #include <stop_token>
@@ -13,6 +15,11 @@
 #include "keeper/protocol.hpp"
 
 namespace bulkhead::os {
+
+/// Has whatever blocks on the channel give up when the call does.
+inline auto hang_up_on(const std::stop_token& stop, const record_channel& channel) {
+  return std::stop_callback{stop, [&channel] { ::shutdown(channel.fd(), SHUT_RDWR); }};
+}
 
 struct started_keeper {
   pid_t session = 0;  // And its process group. The process of that number has forked and gone.
@@ -57,10 +64,6 @@ class keeper_program {
   mutable std::list<started_keeper>
       spares_;  // The newest first. Each exits when its channel closes.
 };
-
-/// Types at a job's terminal. Empty if its keeper is gone, which means that the job has ended.
-std::optional<input_receipt> type_into(const job_folder& folder, const terminal_input& input,
-                                       const std::stop_token& stop);
 
 /// A short command. Destroying it kills its whole tree, unless it was released as a job.
 class attached_command {

@@ -24,6 +24,7 @@ constexpr std::string_view marker_draft = "started.new";
 constexpr std::string_view shell_file = "shell";
 constexpr std::string_view seen_file = "seen";
 constexpr std::string_view seen_draft = "seen.new";
+constexpr std::string_view screen_file = "screen";
 constexpr std::string_view exit_file = "exit";
 constexpr std::string_view exit_draft = "exit.new";
 
@@ -156,6 +157,10 @@ record_channel job_folder::connect_to_terminal() const {
   return record_channel{std::move(socket)};
 }
 
+std::optional<record> job_folder::last_view() const {
+  return read_record(screen_file);
+}
+
 void job_folder::sweep_processes() const {
   // A keeper that holds another lock of this name means that we are a copy, such as a backup.
   const auto marker = inspect().marker;
@@ -199,6 +204,10 @@ void job_folder::note_shell(pid_t shell) const {
 void job_folder::note_seen(const sandbox_notes& seen) const {
   if (leave_hint(file(seen_draft), to_record(seen)))
     ::rename(file(seen_draft).c_str(), file(seen_file).c_str());
+}
+
+void job_folder::note_last_view(const record& view) const {
+  leave_hint(file(screen_file), view);
 }
 
 void job_folder::record_exit(const command_exit& exit) const {

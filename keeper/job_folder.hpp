@@ -46,6 +46,9 @@ class job_folder {
   /// Empty if no keeper holds a terminal for the job.
   record_channel connect_to_terminal() const;
 
+  /// Of its terminal, once the job has ended.
+  std::optional<record> last_view() const;
+
   /// Kills what is left of a job whose keeper died.
   void sweep_processes() const;
 
@@ -65,6 +68,7 @@ class job_folder {
 
   void note_shell(pid_t shell) const;
   void note_seen(const sandbox_notes& seen) const;
+  void note_last_view(const record& view) const;
   void record_exit(const command_exit& exit) const;
 
  private:

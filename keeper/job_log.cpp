@@ -92,9 +92,12 @@ log_reader::log_reader(std::string folder) : folder_(std::move(folder)) {
     std::uint64_t offset = 0;
     std::from_chars(name.begin() + prefix.size(), name.end(), offset);
     // NFS would otherwise give the size of a moment ago.
-    if (::statx(::dirfd(listing.get()), file->d_name, AT_STATX_FORCE_SYNC, STATX_SIZE, &status) ==
-        0) {
+    if (::statx(::dirfd(listing.get()), file->d_name, AT_STATX_FORCE_SYNC, STATX_SIZE | STATX_MTIME,
+                &status) == 0) {
       segments_.push_back({offset, status.stx_size});
+      written_at_ =
+          std::max(written_at_, timestamp{milliseconds{status.stx_mtime.tv_sec * 1000 +
+                                                       status.stx_mtime.tv_nsec / 1'000'000}});
     } else {
       dropped_up_to_ = std::max(dropped_up_to_, offset);
     }

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/descriptor.hpp"
+#include "base/time.hpp"
 
 namespace bulkhead::os {
 
@@ -59,6 +60,9 @@ class log_reader {
   std::uint64_t stored_bytes() const;
   const std::vector<log_segment>& segments() const { return segments_; }
 
+  /// When it last grew, or else was made.
+  timestamp written_at() const { return written_at_; }
+
   /// How many of the bytes from `from` up to `to` are missing because the disk did not take them.
   std::uint64_t refused_bytes(std::uint64_t from, std::uint64_t to) const;
 
@@ -71,6 +75,7 @@ class log_reader {
  private:
   std::string folder_;
   std::vector<log_segment> segments_;
+  timestamp written_at_;
   std::uint64_t dropped_up_to_ = 0;  // The last segment that went as it was being listed.
 };
 

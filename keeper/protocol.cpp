@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "keeper/terminal_protocol.hpp"
 #include "sandbox/network/gate_protocol.hpp"
 
 namespace bulkhead::os {
@@ -76,6 +77,21 @@ record& add(record& fields, const sandbox_notes& value) {
   return fields;
 }
 
+void add(record& fields, const shell_memory& value) {
+  if (!value.definitions.empty()) fields.add("definitions", value.definitions);
+  if (!value.file.empty()) fields.add("shell_file", value.file).add("keeps_cwd", value.keeps_cwd);
+  for (const auto& [name, secret] : value.secrets) fields.add("named_secret", name + '=' + secret);
+}
+
+shell_memory read_memory(const record& fields) {
+  shell_memory memory{fields.optional_text("definitions").value_or(""),
+                      fields.optional_text("shell_file").value_or("")};
+  memory.keeps_cwd = fields.optional_number("keeps_cwd") == 1;
+  for (const auto& entry : fields.every("named_secret"))
+    memory.secrets[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
+  return memory;
+}
+
 record& add(record& fields, const launch& value) {
   fields.add("command", value.command).add("cwd", value.cwd);
   for (const auto& entry : value.env) fields.add("env", entry);
@@ -84,7 +100,10 @@ record& add(record& fields, const launch& value) {
   if (value.shell != launch{}.shell) fields.add("shell", value.shell);
   if (!value.owner.empty()) fields.add("owner", value.owner);
   if (value.timeout) fields.add("timeout_ms", value.timeout->count());
-  if (value.has_terminal) fields.add("terminal", 1);
+  if (value.has_terminal)
+    fields.add("terminal", 1).add("rows", value.size.rows).add("cols", value.size.cols);
+  if (!value.input.empty()) fields.add("input", value.input);
+  add(fields, value.memory);
   if (value.may_ask) fields.add("may_ask", 1);
   if (value.sandbox) add(fields, *value.sandbox);
   if (value.limits.cpu_time) fields.add("max_cpu_ms", value.limits.cpu_time->count());
@@ -97,6 +116,8 @@ record& add(record& fields, const command_exit& value) {
   if (value.limit) fields.add("limit", *value.limit);
   if (value.peak_memory_bytes > 0) fields.add("peak_memory_bytes", value.peak_memory_bytes);
   if (value.processes_ended > 0) fields.add("processes_ended", value.processes_ended);
+  for (const int code : value.stage_exit_codes) fields.add("stage_exit_code", code);
+  if (!value.why_shell_not_kept.empty()) fields.add("shell_not_kept", value.why_shell_not_kept);
   return add(fields, value.seen)
       .add("ending", ending_names.at(static_cast<std::size_t>(value.ending)))
       .add("exit_code", value.exit_code)
@@ -174,7 +195,6 @@ record to_record(const start_marker& value) {
 record to_record(const attached_request& value) {
   auto fields = record_of("run_attached", value.launch);
   fields.add("folder", value.folder)
-      .add("input", value.input)
       .add("capture_bytes", value.capture_bytes)
       .add("detach_on_timeout", value.detach_on_timeout)
       .add("is_piped", value.is_piped);
@@ -187,14 +207,6 @@ record to_record(const attached_report& value) {
   add(fields, "stdout", value.out);
   add(fields, "stderr", value.err);
   return fields.add("free", value.keeper_is_free);
-}
-
-record to_record(const terminal_input& value) {
-  return record{"input"}.add("text", value.text).add("eof", value.ends_input);
-}
-
-record to_record(const input_receipt& value) {
-  return record{"typed"}.add("output_bytes", value.output_bytes).add("echoed", value.is_echoed);
 }
 
 record refusal(const std::exception& error) {
@@ -221,7 +233,10 @@ launch read_launch(const record& fields) {
           .argv = fields.every("argv"),
           .owner = fields.optional_text("owner").value_or(""),
           .secrets = fields.every("secret"),
-          .may_ask = fields.optional_number("may_ask") == 1};
+          .may_ask = fields.optional_number("may_ask") == 1,
+          .input = fields.optional_text("input").value_or(""),
+          .size = read_terminal_size(fields),
+          .memory = read_memory(fields)};
 }
 
 confinement read_confinement(const record& fields) {
@@ -275,6 +290,9 @@ sandbox_notes read_notes(const record& fields) {
 
 command_exit read_exit(const record& fields) {
   const auto* name = std::find(ending_names.begin(), ending_names.end() - 1, fields.text("ending"));
+  std::vector<int> stages;
+  for (const auto& code : fields.every("stage_exit_code"))
+    stages.push_back(static_cast<int>(number_after("", code).value_or(0)));
   return {.ending = static_cast<ending>(name - ending_names.begin()),
           .exit_code = fields.optional_number("exit_code"),
           .signal = fields.optional_number("signal"),
@@ -287,13 +305,14 @@ command_exit read_exit(const record& fields) {
           .seen = read_notes(fields),
           .limit = fields.optional_text("limit"),
           .peak_memory_bytes =
-              static_cast<std::uint64_t>(fields.optional_number("peak_memory_bytes").value_or(0))};
+              static_cast<std::uint64_t>(fields.optional_number("peak_memory_bytes").value_or(0)),
+          .stage_exit_codes = std::move(stages),
+          .why_shell_not_kept = fields.optional_text("shell_not_kept").value_or("")};
 }
 
 attached_request read_attached_request(const record& fields) {
   return {.folder = fields.text("folder"),
           .launch = read_launch(fields),
-          .input = fields.text("input"),
           .capture_bytes = read_size(fields, "capture_bytes"),
           .detach_on_timeout = fields.number("detach_on_timeout") != 0,
           .is_piped = fields.number("is_piped") != 0};
@@ -305,14 +324,6 @@ attached_report read_attached_report(const record& fields) {
                          .keeper_is_free = fields.number("free") != 0};
   if (fields.optional_number("ended_at_ms")) report.exit = read_exit(fields);
   return report;
-}
-
-terminal_input read_input(const record& fields) {
-  return {fields.text("text"), fields.number("eof") != 0};
-}
-
-input_receipt read_receipt(const record& fields) {
-  return {read_size(fields, "output_bytes"), fields.number("echoed") != 0};
 }
 
 process_identity read_identity(const record& fields) {

@@ -22,8 +22,8 @@
 /// An attached command that `is_piped` reads and writes two pipes of the server's, which the keeper
 /// was started with. Only its stderr is in the report.
 ///
-/// The keeper of a job with a terminal also listens on a socket in the folder. A server connects,
-/// sends `input`, and is answered `typed` or `refused`.
+/// Through the FIFO in a job's folder, its keeper takes `cancel` and `signal`. If the job has a
+/// terminal, it also takes the requests of keeper/terminal_protocol.hpp.
 ///
 /// A keeper that is sent `try_sandbox` builds one, answers `sandbox` or `refused`, and is then
 /// free.
@@ -53,9 +53,6 @@ inline constexpr int piped_output_fd = 6;
 /// Its variables that start with a PREFIX go on to the command. The rest are its marker's `notes`.
 inline constexpr std::string_view batch_argument = "batch";
 
-/// The most that one `input` holds.
-inline constexpr std::size_t max_input_bytes = std::size_t{64} * 1024;
-
 /// From TERM to KILL.
 inline constexpr milliseconds kill_grace{2000};
 
@@ -75,7 +72,6 @@ struct captured_stream {
 struct attached_request {
   std::string folder;  // Created only if the output overflows or the command is kept.
   bulkhead::launch launch;
-  std::string input;
   std::size_t capture_bytes = 0;
   bool detach_on_timeout = false;
   bool is_piped = false;
@@ -86,16 +82,6 @@ struct attached_report {
   captured_stream out;
   captured_stream err;
   bool keeper_is_free = false;  // Nothing is left of the command, so it can take another.
-};
-
-struct terminal_input {
-  std::string text;
-  bool ends_input = false;
-};
-
-struct input_receipt {
-  std::uint64_t output_bytes = 0;  // What the job had written before.
-  bool is_echoed = false;          // By the terminal, or perhaps by a line editor.
 };
 
 struct sandbox_report {
@@ -109,8 +95,6 @@ record to_record(const sandbox_notes& value);
 record to_record(const command_exit& value);
 record to_record(const attached_request& value);
 record to_record(const attached_report& value);
-record to_record(const terminal_input& value);
-record to_record(const input_receipt& value);
 record to_record(const start_marker& value);
 record to_record(const process_identity& value);
 
@@ -126,8 +110,6 @@ sandbox_notes read_notes(const record& fields);
 command_exit read_exit(const record& fields);
 attached_request read_attached_request(const record& fields);
 attached_report read_attached_report(const record& fields);
-terminal_input read_input(const record& fields);
-input_receipt read_receipt(const record& fields);
 start_marker read_start_marker(const record& fields);
 process_identity read_identity(const record& fields);
 

@@ -1,6 +1,8 @@
 #include "messages/job.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
+#include <csignal>
 #include <cstring>
 
 namespace bulkhead {
@@ -25,6 +27,16 @@ bool is_job_id(std::string_view text) {
 std::string signal_name(int signal) {
   const char* abbreviation = sigabbrev_np(signal);
   return "SIG" + (abbreviation != nullptr ? abbreviation : std::to_string(signal));
+}
+
+std::optional<int> signal_named(std::string_view name) {
+  for (int signal = 1; signal < SIGRTMIN; ++signal) {
+    const auto full = signal_name(signal);
+    if (boost::iequals(name, full) || boost::iequals(name, full.substr(3)) ||
+        name == std::to_string(signal))
+      return signal;
+  }
+  return std::nullopt;
 }
 
 }  // namespace bulkhead

@@ -77,6 +77,7 @@ struct job {
   std::uint64_t processes_left = 0;
   std::uint64_t processes_ended = 0;  // Left by the shell on a node, which ends them.
   sandbox_notes seen;
+  std::vector<int> stage_exit_codes;  // Of its last pipeline, if an early stage of that failed.
 
   bool has_ended() const { return state != job_state::queued && state != job_state::running; }
 
@@ -90,6 +91,8 @@ bool is_job_id(std::string_view text);
 
 /// "SIGTERM"
 std::string signal_name(int signal);
+/// In either case, with or without "SIG", or as a number.
+std::optional<int> signal_named(std::string_view name);
 
 struct job_query {
   std::optional<job_state> state;

@@ -6,6 +6,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/process.hpp"
 #include "base/time.hpp"
@@ -36,6 +37,8 @@ struct command_exit {
   sandbox_notes seen;
   std::optional<std::string> limit;     // "memory", "processes", "cpu_time" or "scratch_space"
   std::uint64_t peak_memory_bytes = 0;  // Of the shell, or the largest process that it waited for.
+  std::vector<int> stage_exit_codes;    // Of its last pipeline, if an early stage of that failed.
+  std::string why_shell_not_kept;
 };
 
 using runner_notes = std::map<std::string, std::string>;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +10,24 @@
 #include "messages/confinement.hpp"
 
 namespace bulkhead {
+
+struct terminal_size {
+  static constexpr int max_rows = 200;
+  static constexpr int max_cols = 500;
+
+  int rows = 50;
+  int cols = 200;  // Wide, since a line editor scrolls what is longer.
+
+  bool operator==(const terminal_size&) const = default;
+};
+
+/// For a command in a named shell. The folder and variables that it starts with are the launch's.
+struct shell_memory {
+  std::string definitions;  // Bash code, which runs first.
+  std::string file;         // Where to keep what the command changes. Empty for nowhere.
+  std::map<std::string, std::string> secrets;  // By the names that stand for them there.
+  bool keeps_cwd = false;  // It starts in another folder than the shell's, which is a change too.
+};
 
 /// What a keeper needs to run a command.
 struct launch {
@@ -26,6 +45,9 @@ struct launch {
   std::vector<std::string> secrets;  // Values to be kept out of its output.
   bool may_ask = false;              // A connection to a new host can wait for the user.
   bool ends_leftovers = false;       // Not stored: a keeper on a node sets it.
+  std::string input;                 // Unless it has a terminal.
+  terminal_size size;
+  shell_memory memory;
 };
 
 }  // namespace bulkhead

@@ -49,6 +49,7 @@ std::string encode_job(const job& record, std::string_view earlier) {
   set_if_present(fields, "reason", record.reason);
   set_if_present(fields, "limit", record.limit);
   if (record.processes_ended > 0) fields["processes_ended"] = record.processes_ended;
+  if (!record.stage_exit_codes.empty()) fields["stage_exit_codes"] = record.stage_exit_codes;
   if (record.is_interactive) fields["interactive"] = true;
   if (record.is_sandboxed) fields["sandboxed"] = true;
   for (const auto& [kind, target, remedy] : record.seen.blocked)
@@ -96,7 +97,8 @@ std::optional<job> decode_job(std::string_view bytes) try {
              .processes_left = fields.at("processes_left"),
              .processes_ended = fields.value("processes_ended", std::uint64_t{0}),
              .seen = {blocked_in(fields), fields.value("hosts", std::vector<std::string>{}),
-                      fields.value("unrecorded", std::vector<std::string>{})}};
+                      fields.value("unrecorded", std::vector<std::string>{})},
+             .stage_exit_codes = fields.value("stage_exit_codes", std::vector<int>{})};
 } catch (const std::exception&) {
   return std::nullopt;
 }

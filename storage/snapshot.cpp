@@ -44,6 +44,7 @@ job_snapshot take_snapshot(job stored, const os::job_folder& folder, const runne
     record.ended_at = exit->ended_at;
     if (!exit->error.empty()) record.reason = exit->error;
     record.limit = exit->limit;
+    record.stage_exit_codes = exit->stage_exit_codes;
     record.processes_ended = exit->processes_ended;
     record.processes_left = count_leftovers(evidence, record.is_sandboxed ? 1 : 0);
     if (exit->processes_left > 0 && !evidence.keeper_alive) folder.sweep_processes();

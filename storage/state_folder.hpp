@@ -25,6 +25,8 @@ class state_folder {
 
   std::string changes(const std::string& tenant) const { return root_ + "/changes/" + tenant; }
 
+  std::string shells(const std::string& tenant) const { return root_ + "/shells/" + tenant; }
+
   std::string host_list(const std::string& owner) const { return root_ + "/hosts/" + owner; }
 
   /// An empty file that is opened for writing whenever the tenant's jobs change.

@@ -69,8 +69,8 @@ target_compile_definitions(chaos_tests PRIVATE CRASH_AT="$<TARGET_FILE:crash_at>
 add_dependencies(chaos_tests crash_at)
 
 # Once more in each kind of sandbox.
-set(about_commands environment interactive jobs keeper limits line_buffering log_search output
-  recovery secret_output shell tasks trouble)
+set(about_commands environment interactive job_activity jobs keeper limits line_buffering log_search
+  named_shell output recovery screen secret_output shell tasks trouble)
 list(TRANSFORM about_commands REPLACE ".+" "[#\\0_test]~[unconfined]")
 list(JOIN about_commands "," about_commands)
 catch_discover_tests(e2e_tests TEST_PREFIX "sandboxed e2e: "

@@ -25,8 +25,8 @@ bool is_due(const std::optional<steady_clock::time_point>& deadline) {
 
 }  // namespace
 
-command::command(launch spec, const std::string& marker, const spawn_request& surroundings,
-                 sandbox* walls, const std::string& terminal)
+command::command(launch spec, const std::string& marker, spawn_request surroundings, sandbox* walls,
+                 const std::string& terminal)
     : sandbox_(walls),
       has_terminal_(spec.has_terminal),
       ends_leftovers_(spec.ends_leftovers),
@@ -35,6 +35,8 @@ command::command(launch spec, const std::string& marker, const spawn_request& su
   spec.env.push_back(marker);
   if (spec.timeout) time_limit_ = steady_clock::now() + *spec.timeout;
   try {
+    report_ = shell_report::arrange_for(spec);
+    if (report_) surroundings.descriptors.push_back(report_->fd());
     sandbox_ != nullptr ? sandbox_->start(std::move(spec), surroundings, terminal,
                                           marker.substr(marker.find('=') + 1))
                         : start(spec, surroundings);
@@ -56,18 +58,34 @@ void command::start(const launch& spec, const spawn_request& surroundings) {
   }
 }
 
-void command::stop(ending reason, std::string explanation) {
+void command::stop(ending reason, std::string explanation, int first) {
   reap();
   if (next_kill_ || gone_) return;
   // A shell that has exited keeps its own ending; only what it left behind is being stopped.
   if (!shell_has_exited_) gathered_ = {.ending = reason, .error = std::move(explanation)};
-  if (has_terminal_) {
+  if (has_terminal_ && first == SIGTERM) {
     hang_up();
   } else {
-    signal_descendants(SIGTERM, warden());
+    signal_descendants(first, warden());
   }
   signal_descendants(SIGCONT);  // A stopped process acts on TERM only once it runs.
   kill_after(kill_grace);
+}
+
+void command::pass_on(int signal) {
+  auto chosen = descendants_of(::getpid());
+  std::erase_if(chosen, [this](const process_entry& process) { return process.pid == warden(); });
+  const auto prefer = [&](auto is_preferred) {
+    const auto others = std::partition(chosen.begin(), chosen.end(), is_preferred);
+    if (others != chosen.begin()) chosen.erase(others, chosen.end());
+    return others != chosen.begin();
+  };
+  // A bash with an EXIT trap catches every signal, only to die of it.
+  if (signal != SIGCONT &&
+      prefer([&](const process_entry& process) { return process.catches(signal); }))
+    prefer([](const process_entry& process) { return read_proc(process.pid, "comm") != "bash\n"; });
+  for (const auto& process : chosen) send_signal(process, signal);
+  passed_signal_ = signal;
 }
 
 void command::advance() {
@@ -139,6 +157,8 @@ void command::note_shell_exit(const command_exit& exit) {
     return;
   }
   gathered_ = exit;
+  if (report_) report_->add_to(gathered_);
+  if (exit.signal && exit.signal == passed_signal_) gathered_.ending = ending::cancelled;
   time_limit_.reset();  // It is the shell's: what the shell leaves running has none.
   report_by_ = steady_clock::now() + drain_time;
   if (exit.signal != SIGKILL && exit.exit_code != 128 + SIGKILL) return;

@@ -2,10 +2,12 @@
 
 #include <sys/types.h>
 
+#include <csignal>
 #include <optional>
 
 #include "keeper/program/meter.hpp"
 #include "keeper/program/sandbox.hpp"
+#include "keeper/program/shell_report.hpp"
 #include "keeper/protocol.hpp"
 
 namespace bulkhead::os {
@@ -20,11 +22,15 @@ class command {
  public:
   /// `surroundings` has the shell's streams, and `terminal` is their name if they are one. `walls`
   /// is null for no sandbox. If it cannot start, `exit` says why.
-  command(launch spec, const std::string& marker, const spawn_request& surroundings, sandbox* walls,
+  command(launch spec, const std::string& marker, spawn_request surroundings, sandbox* walls,
           const std::string& terminal = {});
 
   /// TERM to the whole tree, or on a terminal a hang-up too. KILL to what remains after the grace.
-  void stop(ending reason, std::string explanation = {});
+  /// `first` takes the place of TERM.
+  void stop(ending reason, std::string explanation = {}, int first = SIGTERM);
+
+  /// To the processes that handle it, or to all if none does. It goes on unless that ends it.
+  void pass_on(int signal);
 
   /// That time did not count against its limit.
   void postpone(steady_clock::duration time) {
@@ -56,6 +62,8 @@ class command {
   bool ends_leftovers_;
   meter meter_;
   pid_t shell_ = 0;
+  std::optional<shell_report> report_;
+  std::optional<int> passed_signal_;
   bool shell_has_exited_ = false;
   bool gone_ = false;
   command_exit gathered_;

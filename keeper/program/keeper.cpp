@@ -76,10 +76,10 @@ void keeper::run_job(launch spec) {
     }
     prepare_sandbox(sandbox_, spec.sandbox);  // Before the claim: a full disk is then only a delay.
     prepare_output(spec);
-    const auto input = open_input({});
+    const auto input = open_input(std::exchange(spec.input, {}));
     const auto output = spec.has_terminal ? descriptor{} : open_stream(0);
     const auto surroundings =
-        spec.has_terminal ? open_terminal()
+        spec.has_terminal ? open_terminal(spec.size)
                           : spawn_request{.descriptors = {input.get(), output.get(), output.get()}};
     claim_ = folder_.try_claim(
         {identify(::getpid()).value(), started_at_, batch_notes_.value_or(runner_notes{})},
@@ -108,8 +108,8 @@ std::optional<record> keeper::run_attached(attached_request request,
   prepare_sandbox(sandbox_, request.launch.sandbox);
   if (!is_piped_) prepare_output(request.launch);
   {
-    const auto input =
-        is_piped_ ? descriptor{piped_input_fd} : open_input(std::exchange(request.input, {}));
+    const auto input = is_piped_ ? descriptor{piped_input_fd}
+                                 : open_input(std::exchange(request.launch.input, {}));
     const auto output = is_piped_ ? descriptor{piped_output_fd} : open_stream(0);
     command_.emplace(
         std::move(request.launch), folder_.environment_marker(),
@@ -122,7 +122,8 @@ std::optional<record> keeper::run_attached(attached_request request,
 }
 
 void keeper::prepare_output(launch& spec) {
-  for (auto& each : streams_) each.mask = masked_stream{secret_mask{spec.secrets}};
+  secrets_ = secret_mask{spec.secrets};
+  for (auto& each : streams_) each.mask = masked_stream{secrets_};
   if (spec.has_terminal || !spec.argv.empty()) return;
   if (const auto library = find_line_buffering())
     preload(spec.env, sandbox_ && sandbox_->kind() == sandbox_kind::namespaces
@@ -137,9 +138,9 @@ descriptor keeper::open_stream(std::size_t index) {
   return std::move(write);
 }
 
-spawn_request keeper::open_terminal() {
+spawn_request keeper::open_terminal(terminal_size size) {
   streams_[0].pipe =
-      terminal_.emplace(sandbox_ ? sandbox_->terminal_source() : "/dev/ptmx").open_output();
+      terminal_.emplace(sandbox_ ? sandbox_->terminal_source() : "/dev/ptmx", size).open_output();
   return {.descriptors = std::vector(3, terminal_->shells_fd()),
           .leads = spawn_request::session_on_terminal};
 }
@@ -262,6 +263,7 @@ void keeper::keep_output(stream& source, std::string_view bytes) {
       logged < flood_bytes && logged + bytes.size() >= flood_bytes)
     ::fcntl(source.pipe.get(), F_SETPIPE_SZ, flood_pipe_bytes);
   log_->append(bytes);
+  if (terminal_) terminal_->show(bytes);
   if (batch_notes_ && !flush_at_) flush_at_ = steady_clock::now() + flush_delay;
 }
 
@@ -326,27 +328,47 @@ void keeper::read_server() {
 void keeper::read_control() {
   claim_->control.fill();
   while (const auto message = claim_->control.take()) {
-    if (message->kind() == "cancel") command_->stop(ending::cancelled);
+    const auto signal = static_cast<int>(message->optional_number("signal").value_or(SIGTERM));
+    if (message->kind() == "cancel") command_->stop(ending::cancelled, {}, signal);
+    if (message->kind() == "signal") command_->pass_on(signal);
   }
 }
 
 void keeper::accept_typist() {
-  descriptor typist{
-      ::accept4(claim_->terminal_listener.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)};
-  if (typist) typists_.emplace_back(std::move(typist));
+  descriptor typist{::accept4(claim_->terminal_listener.get(), nullptr, nullptr, SOCK_CLOEXEC)};
+  if (!typist) return;
+  // It is read only when it is ready. A large screen may have to wait for room, but not for long.
+  constexpr timeval patience{.tv_sec = 1};
+  ::setsockopt(typist.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  typists_.emplace_back(std::move(typist));
 }
 
 void keeper::read_typist(record_channel& typist) try {
   const bool open = typist.fill();
   const auto message = typist.take();
-  if (message) {
-    drain_output();  // What was printed before is no answer to this.
-    const input_receipt receipt{log_->total_bytes(), terminal_->may_echo()};
-    typist.send(terminal_->type(read_input(*message)) ? to_record(receipt) : record{"refused"});
-  }
+  if (message) typist.send(answer_typist(*message));
   if (message || !open) typist = {};
 } catch (const std::runtime_error&) {
   typist = {};  // Nonsense on the socket is not worth the job.
+}
+
+record keeper::answer_typist(const record& request) {
+  drain_output();  // What was printed before is no answer to this.
+  if (request.kind() == "resize") terminal_->resize(read_terminal_size(request));
+  if (request.kind() == "resize" || request.kind() == "look")
+    return view_of_terminal(read_form(request));
+  const input_receipt receipt{log_->total_bytes(), terminal_->may_echo()};
+  return terminal_->type(read_input(request)) ? to_record(receipt) : record{"refused"};
+}
+
+record keeper::view_of_terminal(row_form form) {
+  auto view = terminal_->look(form);
+  view.output_bytes = log_->total_bytes();
+  if (view.screen) {  // A secret that was printed in pieces may be whole here.
+    for (auto& row : view.screen->rows) row = secrets_.apply(row);
+    for (auto& each : view.screen->highlights) each.text = secrets_.apply(each.text);
+  }
+  return to_record(view);
 }
 
 /// With what the sandbox refused. The output must have been drained.
@@ -416,6 +438,7 @@ void keeper::keep() {
 void keeper::record_exit() {
   drain_output();
   log_->sync();
+  if (terminal_) folder_.note_last_view(view_of_terminal(row_form::text));
   if (batch_notes_) ::fdatasync(STDERR_FILENO);  // What the runner wrote is read with the exit.
   auto exit = concluded_exit();
   if (sandbox_) publish_notes();

@@ -47,7 +47,7 @@ class keeper {
 
   void prepare_output(launch& spec);
   descriptor open_stream(std::size_t index);
-  spawn_request open_terminal();
+  spawn_request open_terminal(terminal_size size);
   void supervise();
   bool is_finished() const;
   bool is_free() const;
@@ -62,6 +62,8 @@ class keeper {
   void read_control();
   void accept_typist();
   void read_typist(record_channel& typist);
+  record answer_typist(const record& request);
+  record view_of_terminal(row_form form);
   const command_exit& concluded_exit();
   void publish_notes();
   void stop_clock_for_user();
@@ -79,9 +81,10 @@ class keeper {
   std::unique_ptr<sandbox>& sandbox_;
   std::optional<command> command_;
   std::optional<job_folder::claim> claim_;
+  secret_mask secrets_;
   std::array<stream, 2> streams_;  // A job has only the first: one pipe keeps the order exact.
   std::optional<terminal> terminal_;
-  std::vector<record_channel> typists_;  // Servers that have connected to send one `input` each.
+  std::vector<record_channel> typists_;  // Servers that have connected to send one request each.
   std::size_t capture_bytes_ = 0;
   std::uint64_t max_log_bytes_ = 0;
   std::string unlogged_;  // An attached command's output, for as long as it fits the reply.

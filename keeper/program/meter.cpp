@@ -1,11 +1,9 @@
 #include "keeper/program/meter.hpp"
 
-#include <dirent.h>
 #include <sys/times.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <memory>
 #include <set>
 
 #include "keeper/program/free_memory.hpp"
@@ -24,10 +22,8 @@ std::uint64_t oom_kills() {
 /// Once its first thread has exited, a process shows its memory only under another.
 std::optional<process_entry> showing_memory(const process_entry& process) {
   if (process.resident_pages > 0 || process.has_exited) return process;
-  const auto folder = "/proc/" + std::to_string(process.pid) + "/task";
-  const std::unique_ptr<DIR, int (*)(DIR*)> threads{::opendir(folder.c_str()), ::closedir};
-  while (const auto* name = threads ? ::readdir(threads.get()) : nullptr) {
-    const auto thread = read_entry(static_cast<pid_t>(number_after("", name->d_name).value()));
+  for (const pid_t id : threads_of(process.pid)) {
+    const auto thread = read_entry(id);
     if (thread && thread->resident_pages > 0) return thread;
   }
   return std::nullopt;

@@ -10,9 +10,12 @@
 namespace bulkhead::os {
 namespace {
 
-/// Runs what is on descriptor 3, up to a NUL, as `-c` would have, and leaves nothing open.
-constexpr const char* run_from_descriptor =
-    R"(IFS= read -r -d '' -u 3 BASH_EXECUTION_STRING; exec 3<&-; eval -- "$BASH_EXECUTION_STRING")";
+/// Runs what is on that descriptor, up to a NUL, as `-c` would have, and leaves it closed.
+std::string run_from_descriptor(std::size_t number) {
+  const auto fd = std::to_string(number);
+  return "IFS= read -r -d '' -u " + fd + " BASH_EXECUTION_STRING; exec " + fd +
+         R"(<&-; eval -- "$BASH_EXECUTION_STRING")";
+}
 
 /// An argument has a limit, and every user of the machine can read it.
 bool can_be_argument(const launch& spec) {
@@ -31,7 +34,9 @@ std::variant<pid_t, command_exit> start_shell(const launch& spec, spawn_request 
     const auto script = can_be_argument(spec) ? descriptor{} : memory_file(spec.command + '\0');
     if (script) surroundings.descriptors.push_back(script.get());
     // Without --norc, bash reads ~/.bashrc whenever the server was started over ssh.
-    surroundings.argv = {"bash", "--norc", "-c", "--", script ? run_from_descriptor : spec.command};
+    surroundings.argv = {
+        "bash", "--norc", "-c", "--",
+        script ? run_from_descriptor(surroundings.descriptors.size() - 1) : spec.command};
     if (!spec.argv.empty()) surroundings.argv = spec.argv;
     surroundings.program = spec.argv.empty() ? spec.shell : spec.argv.front();
     surroundings.env = spec.env;

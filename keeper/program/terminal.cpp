@@ -1,17 +1,16 @@
 #include "keeper/program/terminal.hpp"
 
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdlib>
 #include <system_error>
 
 namespace bulkhead::os {
 namespace {
-
-/// Wide, since a line editor scrolls what is longer. Tall, so that no built-in pager stops to ask.
-constexpr winsize window{.ws_row = 10'000, .ws_col = 200};
 
 /// The kernel silently drops what a line has beyond 4095 bytes.
 constexpr std::size_t max_line_bytes = 4000;
@@ -34,13 +33,20 @@ descriptor open_master(const std::string& source) try {
 
 }  // namespace
 
-terminal::terminal(const std::string& source) : master_(open_master(source)) {
+terminal::terminal(const std::string& source, terminal_size size)
+    : master_(open_master(source)), screen_(size) {
   checked(::unlockpt(master_.get()), "unlockpt");
   slave_ = descriptor{
       checked(::ioctl(master_.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC), "TIOCGPTPEER")};
   auto wanted = mode();
   wanted.c_iflag = (wanted.c_iflag | IUTF8) & ~tcflag_t{IXON};  // Ctrl-S would look like a hang.
   checked(::tcsetattr(slave_.get(), TCSANOW, &wanted), "tcsetattr");
+  set_window(size);
+}
+
+void terminal::set_window(terminal_size size) const {
+  const winsize window{static_cast<unsigned short>(size.rows),
+                       static_cast<unsigned short>(size.cols)};
   checked(::ioctl(master_.get(), TIOCSWINSZ, &window), "TIOCSWINSZ");
 }
 
@@ -70,6 +76,34 @@ bool terminal::type(const terminal_input& input) {
 bool terminal::may_echo() const {
   const auto now = mode();
   return (now.c_lflag & ECHO) != 0 || !is_line_buffered(now);
+}
+
+void terminal::show(std::string_view output) {
+  if (auto answer = screen_.show(output); !answer.empty()) type({std::move(answer)});
+}
+
+terminal_view terminal::look(row_form form) {
+  auto view = screen_.look(form);
+  pollfd input{slave_.get(), POLLIN, 0};  // Polling also delivers what is on its way there.
+  view.has_unread_input =
+      fd_to_feed() >= 0 || (::poll(&input, 1, 0) > 0 && input.revents == POLLIN);
+  view.foreground_group = ::tcgetpgrp(master_.get());
+  view.has_reader = has_reader();
+  view.is_line_buffered = is_line_buffered(mode());
+  return view;
+}
+
+void terminal::resize(terminal_size size) {
+  screen_.resize(size);
+  set_window(size);
+}
+
+/// Readers take turns, so a read of nothing that may not wait fails just while another is waiting.
+bool terminal::has_reader() const {
+  const descriptor probe{
+      ::ioctl(master_.get(), TIOCGPTPEER, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC)};
+  char none = 0;
+  return ::read(probe.get(), &none, 0) < 0 && errno == EAGAIN;
 }
 
 void terminal::feed() {

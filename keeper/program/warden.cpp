@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
@@ -73,7 +74,7 @@ class warden final : broker_listener {
   bool run_next() {
     auto streams = keeper_.receive_descriptors();
     const auto request = keeper_.receive();
-    if (!request || streams.size() != 3) return false;
+    if (!request || streams.size() < 3) return false;
     const auto outcome = start(*request, std::move(streams));
     if (const auto* failed = std::get_if<command_exit>(&outcome)) return tell(to_record(*failed));
     return supervise(std::get<pid_t>(outcome));
@@ -90,7 +91,9 @@ class warden final : broker_listener {
                               secrets);
     refusals_.clear();
     scratch_noted_at_ = {};
-    return start_shell(spec, {.descriptors = {streams[0].get(), streams[1].get(), streams[2].get()},
+    std::vector<int> descriptors;
+    std::ranges::transform(streams, std::back_inserter(descriptors), &descriptor::get);
+    return start_shell(spec, {.descriptors = std::move(descriptors),
                               .leads = spec.has_terminal ? spawn_request::session_on_terminal
                                                          : spawn_request::new_group});
   }

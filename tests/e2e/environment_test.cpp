@@ -107,7 +107,7 @@ TEST_CASE("on a terminal an editor and a pager are the command's to choose") {
     return mcp.output(job);
   };
 
-  CHECK_THAT(on_terminal("git rebase -i @~ || echo refused"), has("EDITOR") && has("refused"));
+  CHECK_THAT(on_terminal("EDITOR='echo chosen' git rebase -i @~"), has("chosen"));
   CHECK(on_terminal("git -c core.pager='tr a-z A-Z' log -1 --format=%s") == "OLD\n");
   CHECK(on_terminal("PAGER='tr a-z A-Z' git log -1 --format=%s") == "OLD\n");
   CHECK(on_terminal("git log -1 --format=%s") == "old\n");

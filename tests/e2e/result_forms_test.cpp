@@ -24,7 +24,7 @@ const auto labels = words_of(
     "byte no line lines matches has until matched printed before this call since then created "
     "started ended ms s processes left older jobs follow cursor bulkhead is and up on off waiting "
     "a slot state folder free log in all with moved to edited replacement entered overwrote undid "
-    "file");
+    "file input time");
 
 /// Fields that the text gives in other units, or that follow from what it gives.
 const std::set<std::string> said_otherwise{"duration_ms", "uptime_ms",    "started_at",

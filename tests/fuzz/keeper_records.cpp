@@ -1,5 +1,6 @@
 // What a damaged job folder or a broken channel may hold.
 #include "keeper/protocol.hpp"
+#include "keeper/terminal_protocol.hpp"
 #include "tests/fuzz/input.hpp"
 
 using namespace bulkhead;
@@ -39,6 +40,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     check_reader(*fields, os::read_exit);
     check_reader(*fields, os::read_input);
     check_reader(*fields, os::read_receipt);
+    check_reader(*fields, os::read_view);
     check_reader(*fields, os::read_start_marker);
     check_reader(*fields, os::read_attached_request);
     check_reader(*fields, os::read_attached_report);

@@ -1,10 +1,11 @@
 #include <fmt/format.h>
 
-#include <boost/algorithm/string/replace.hpp>
-
+#include "keeper/terminal_client.hpp"
 #include "tools/jobs/job_request.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/jobs/logs/watches.hpp"
+#include "tools/jobs/terminal/keys.hpp"
+#include "tools/jobs/terminal/screen.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
@@ -12,26 +13,26 @@ namespace {
 
 struct request {
   std::string job_id;
-  os::terminal_input input;
+  keystrokes input;
   logs::written_pattern written_until;
   logs::follow_limits limits;
   std::optional<std::int64_t> offset;
   std::size_t limit;
   logs::shared_bookmarks shown;
+  bool shows_screen;
   logs::shared_pattern until;
 };
 
 request read_request(const arguments& given, const workspace& place,
                      const logs::shared_bookmarks& shown) {
-  // A terminal takes each of CR and LF for Enter.
-  auto text = boost::replace_all_copy(given.text("text").value_or(""), "\r\n", "\n");
   return {*given.text("job_id"),
-          {std::move(text), given.flag("eof")},
+          keystrokes{given},
           {given, "until"},
           {wait_from(given, place, logs::default_wait), logs::least_search, true},
           given.integer("offset"),
           given.size("limit", default_text_bytes, max_text_bytes),
-          shown};
+          shown,
+          given.flag("screen")};
 }
 
 failure not_running(const job& target) {
@@ -44,37 +45,64 @@ failure not_running(const job& target) {
 
 /// A reply with nothing but echo looks like a program that hangs.
 std::string remark_on_silence(const request& asked) {
-  const auto& [text, ends_input] = asked.input;
-  if (!ends_input && !text.empty() && static_cast<unsigned char>(text.back()) >= ' ')
+  const auto text = asked.input.as_text();
+  if (!asked.input.ends_input() && !text.empty() && static_cast<unsigned char>(text.back()) >= ' ')
     return "no answer yet, and no line feed for Enter was typed";
   return asked.until ? "no answer yet" : "no answer yet: `until` waits for one";
+}
+
+void finish_with_activity(call& self, const job& target, tool_result answer,
+                          const workspace& place) {
+  glance_until(self, place, {target.id}, {},
+               [answer = std::move(answer), &self](const glance& seen) mutable {
+                 if (seen.doing) {
+                   set_activity(answer.structured, *seen.doing);
+                   answer.text += fmt::format("\n[{}]", activity_text(*seen.doing));
+                 }
+                 advise_on_full_screen(answer, seen);
+                 finish_with_seen(self, seen.record, std::move(answer));
+               });
 }
 
 void await_answer(call& self, const request& asked, const os::input_receipt& receipt,
                   const workspace& place) {
   self.await_job(asked.job_id, {}, [=, &self, &place](const job& target) {
-    const bool only_reads = asked.input.text.empty() && !asked.input.ends_input;
+    const bool only_reads =
+        asked.input.as_text().empty() && !asked.input.has_keys() && !asked.input.ends_input();
     const auto unseen =
         std::min(receipt.output_bytes, asked.offset ? logs::absolute_offset(*asked.offset, target)
                                                     : asked.shown->of(target));
     const auto from = asked.offset ? unseen : receipt.output_bytes;
-    logs::question typed{.offset = only_reads ? from : receipt.output_bytes,
-                         .pattern = asked.until,
-                         .echo = {receipt.is_echoed ? asked.input.text : "", asked.until.get()},
-                         .if_silent = remark_on_silence(asked),
-                         .unseen_from = unseen};
+    logs::question typed{
+        .offset = only_reads ? from : receipt.output_bytes,
+        .pattern = asked.until,
+        .echo = {receipt.is_echoed ? asked.input.as_text() : "", asked.until.get()},
+        .if_silent = remark_on_silence(asked),
+        .unseen_from = unseen};
     logs::follow(self, place, target, logs::an_answer(from, {asked.limit}, std::move(typed)),
-                 asked.limits, [asked, target, unseen, &self](tool_result answer) {
+                 asked.limits, [asked, target, unseen, &self, &place](tool_result answer) {
                    asked.shown->advance(target, unseen, answer.structured["next_offset"]);
                    if (member(answer.structured, "matched") == false)
                      asked.written_until.explain_miss(answer);
-                   finish_with_seen(self, target, std::move(answer));
+                   finish_with_activity(self, target, std::move(answer), place);
                  });
   });
 }
 
-void type(call& self, const request& asked, const job& target, const workspace& place) {
-  if (!target.is_interactive && asked.input.text.starts_with('\x03')) {
+void show_screen(call& self, const request& asked, const job& target,
+                 std::vector<std::string> earlier_rows, const workspace& place) {
+  await_screen(self, place, target,
+               {asked.until, asked.limits.wait, asked.shown, true, std::move(earlier_rows),
+                asked.input.as_text()},
+               [asked, &self](const job& now, tool_result screen) {
+                 if (member(screen.structured, "matched") == false)
+                   asked.written_until.explain_miss(screen);
+                 finish_with_seen(self, now, std::move(screen));
+               });
+}
+
+void require_open_terminal(const request& asked, const job& target, const workspace& place) {
+  if (!target.is_interactive && asked.input.as_text().starts_with('\x03')) {
     throw failure{error_class::invalid_argument,
                   "Nothing was typed: the job has no terminal to take Ctrl-C. job_cancel ends it."};
   }
@@ -86,7 +114,7 @@ void type(call& self, const request& asked, const job& target, const workspace& 
   if (!target.is_interactive) {
     throw failure{error_class::invalid_argument,
                   "Nothing was typed: the job has no terminal. Start it with job_start and "
-                  "interactive true, or give shell_run a `stdin`."};
+                  "interactive true, or give it a `stdin`."};
   }
   if (place.sandbox && place.sandbox->cell.is_personal() && !target.is_sandboxed) {
     throw failure{error_class::denied,
@@ -94,10 +122,31 @@ void type(call& self, const request& asked, const job& target, const workspace& 
                   "job_cancel ends it."};
   }
   if (target.has_ended() || !target.started_at) throw not_running(target);
-  self.offload([input = asked.input, folder = place.state.job(target.id)](
-                   const auto& stop) { return os::type_into(folder, input, stop); },
-               [asked, &self, &place](const std::optional<os::input_receipt>& receipt) {
-                 if (receipt) return await_answer(self, asked, *receipt, place);
+}
+
+struct typing {
+  std::vector<std::string> earlier_rows;
+  std::optional<os::input_receipt> receipt;
+};
+
+typing send(const request& asked, const os::job_folder& folder, const std::stop_token& stop) {
+  typing done;
+  if (asked.shows_screen && asked.until) {
+    const auto before = os::look_at_terminal(folder, os::row_form::text, stop);
+    if (before && before->screen) done.earlier_rows = before->screen->rows;
+  }
+  done.receipt = asked.input.send(folder, stop);
+  return done;
+}
+
+void type(call& self, const request& asked, const job& target, const workspace& place) {
+  require_open_terminal(asked, target, place);
+  self.offload([asked, folder = place.state.job(target.id)](
+                   const auto& stop) { return send(asked, folder, stop); },
+               [asked, target, &self, &place](typing done) {
+                 if (done.receipt && asked.shows_screen)
+                   return show_screen(self, asked, target, std::move(done.earlier_rows), place);
+                 if (done.receipt) return await_answer(self, asked, *done.receipt, place);
                  self.await_job(
                      asked.job_id,
                      {.until = &job::has_ended, .patience = start_patience, .is_open_ended = false},
@@ -116,7 +165,7 @@ void run(call& self, const request& asked, const workspace& place) {
 }
 
 json result_fields() {
-  auto fields = with_seen(logs::page_schema_fields());
+  auto fields = with_screen(with_seen(logs::page_schema_fields()));
   fields.update(schema::fields({{"earlier_output", "string"}}));
   return fields;
 }
@@ -135,9 +184,10 @@ tool job_input(const workspace& place, const logs::shared_bookmarks& shown) {
       .parameters = {job_id_parameter(),
                      {.name = "text",
                       .kind = value_kind::text,
-                      .description =
-                          "Typed as it is: end it with a line feed for Enter. U+0003 is Ctrl-C.",
+                      .description = "Typed as it is: end it with a line feed for Enter.",
                       .max_bytes = os::max_input_bytes},
+                     keystrokes::keys_parameter(),
+                     screen_parameter(),
                      {"eof", value_kind::flag, "Then end the input, as Ctrl-D does."},
                      {"offset", value_kind::integer, "Start the output at this byte."},
                      logs::limit_parameter(),
@@ -149,9 +199,10 @@ tool job_input(const workspace& place, const logs::shared_bookmarks& shown) {
       .plan = [&place, shown](const arguments& given) {
         const auto asked = read_request(given, place, shown);
         // It must get through when the slots are taken, to answer a prompt or to interrupt.
-        return call_plan{.needs_slot = false,
-                         .time_limit = start_patience + asked.limits.longest(),
-                         .run = [asked, &place](call& self) { run(self, asked, place); }};
+        return call_plan{
+            .needs_slot = false,
+            .time_limit = start_patience + keystrokes::longest_pauses + asked.limits.longest(),
+            .run = [asked, &place](call& self) { run(self, asked, place); }};
       }};
 }
 

@@ -1,6 +1,7 @@
 #include "tools/jobs/job_request.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/jobs/logs/watches.hpp"
+#include "tools/jobs/terminal/screen.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
@@ -17,6 +18,7 @@ struct request {
   milliseconds wait;
   logs::shared_bookmarks shown;
   std::size_t context;
+  bool shows_screen;
   logs::shared_pattern until;
   logs::shared_pattern grep;
 };
@@ -32,7 +34,8 @@ request read_request(const arguments& given, const workspace& place,
           {given, "grep"},
           wait_from(given, place, until.is_given() ? logs::default_wait : milliseconds{0}),
           shown,
-          given.size("context", 0, max_context)};
+          given.size("context", 0, max_context),
+          given.flag("screen")};
 }
 
 void answer(call& self, const request& asked, const job& owner, tool_result result) {
@@ -57,6 +60,12 @@ void grep_afterwards(call& self, const request& asked, std::uint64_t from, bool 
 }
 
 void run(call& self, const request& asked, const job& owner, const workspace& place) {
+  if (asked.shows_screen) {
+    return await_screen(self, place, owner, {asked.until, asked.wait, asked.shown},
+                        [asked, &self](const job& now, tool_result screen) {
+                          answer(self, asked, now, std::move(screen));
+                        });
+  }
   const auto from = logs::absolute_offset(asked.offset, owner);
   const auto follow = [&](std::shared_ptr<logs::watch> wanted, milliseconds search) {
     logs::follow(self, place, owner, std::move(wanted), {asked.wait, search},
@@ -88,6 +97,9 @@ void compile_and_run(call& self, const std::shared_ptr<request>& asked, const wo
 
 call_plan plan(const std::shared_ptr<request>& asked, const workspace& place) {
   const bool greps = asked->written_grep.is_given();
+  if (greps && asked->shows_screen)
+    throw failure{error_class::invalid_argument,
+                  "`grep` searches the output, and does not go with `screen`."};
   auto time_limit =
       std::max(asked->wait, asked->written_until.is_given() ? logs::least_search : milliseconds{0});
   if (greps) time_limit += place.settings.files.default_timeout;
@@ -98,7 +110,7 @@ call_plan plan(const std::shared_ptr<request>& asked, const workspace& place) {
 }
 
 json result_fields() {
-  auto fields = with_seen(logs::page_schema_fields());
+  auto fields = with_screen(with_seen(logs::page_schema_fields()));
   fields.update(schema::fields({{"truncated", "boolean"}, {"budget_hit", "string"}}));
   fields["line_offsets"] = schema::list_of({{"type", "integer"}});
   return fields;
@@ -128,7 +140,8 @@ tool job_output(const workspace& place, const logs::shared_bookmarks& shown) {
             .kind = value_kind::integer,
             .description = "Lines around each of those.",
             .minimum = 0},
-           {"raw", value_kind::flag, "Keep colour codes and redrawn lines."}},
+           {"raw", value_kind::flag, "Keep colour codes and redrawn lines."},
+           screen_parameter()},
       .result_fields = result_fields(),
       .plan = [&place, shown](const arguments& given) {
         return plan(std::make_shared<request>(read_request(given, place, shown)), place);

@@ -9,6 +9,7 @@
 #include "tools/jobs/logs/watches.hpp"
 #include "tools/jobs/placement_request.hpp"
 #include "tools/jobs/tasks.hpp"
+#include "tools/jobs/terminal/screen.hpp"
 #include "tools/shell/command_request.hpp"
 #include "tools/tool_list.hpp"
 
@@ -26,6 +27,7 @@ struct request {
   logs::written_pattern written_until;
   logs::shared_bookmarks shown;
   clearance where;
+  bool shows_screen;
   logs::shared_pattern until;
 
   logs::follow_limits limits() const {
@@ -33,14 +35,38 @@ struct request {
   }
 };
 
-request read_request(const arguments& given, const workspace& place,
+/// Asking for a terminal's size or screen is asking for a terminal.
+bool wants_terminal(const arguments& given) {
+  const bool is_implied = given.has("rows") || given.has("cols") || given.flag("screen");
+  const bool is_wanted = given.has("interactive") ? given.flag("interactive") : is_implied;
+  if (given.flag("screen") && !is_wanted)
+    throw failure{error_class::invalid_argument,
+                  "`screen` needs a terminal, so `interactive` must be true."};
+  if (is_wanted && !given.text("stdin").value_or("").empty())
+    throw failure{error_class::invalid_argument,
+                  "An interactive job reads its terminal, and no `stdin`. Type with job_input."};
+  return is_wanted;
+}
+
+int extent_from(const arguments& given, const char* name, int usual, int most) {
+  const auto wanted = given.integer(name).value_or(usual);
+  if (wanted > most)
+    throw failure{error_class::invalid_argument,
+                  fmt::format("`{}` can be at most {}.", name, most)};
+  return static_cast<int>(wanted);
+}
+
+request read_request(const arguments& given, const workspace& place, const named_shell& shell,
                      const logs::shared_bookmarks& shown, leave from_client) {
-  auto command = launch_from(given, place);
+  auto command = launch_from(given, place, shell, wants_terminal(given));
+  command.size.rows = extent_from(given, "rows", command.size.rows, terminal_size::max_rows);
+  command.size.cols = extent_from(given, "cols", command.size.cols, terminal_size::max_cols);
+  command.memory = {command.memory.definitions};  // As a command with & does, it changes no shell.
   clearance where{given, command, place, from_client};
   command.timeout = std::optional<milliseconds>{given.integer("timeout_ms")};
   if (command.timeout > longest_timeout) command.timeout.reset();
   auto record = job_for(command, place);
-  record.placement = placement_from(given, place);
+  record.placement = placement_from(given, place, command.has_terminal);
   record.name = given.text("name");
   record.idempotency_key = given.text("idempotency_key");
   // Some clients fill every optional string with "".
@@ -50,9 +76,10 @@ request read_request(const arguments& given, const workspace& place,
   }
   const logs::written_pattern until{given, "until"};
   const auto wait =
-      wait_from(given, place, until.is_given() ? logs::default_wait : milliseconds{0});
-  return {std::move(record), std::move(command), wait, given.flag("as_task"), until, shown,
-          std::move(where)};
+      wait_from(given, place,
+                until.is_given() || given.flag("screen") ? logs::default_wait : milliseconds{0});
+  return {std::move(record), std::move(command),  wait, given.flag("as_task"), until, shown,
+          std::move(where),  given.flag("screen")};
 }
 
 or_failure<launch> if_cwd_exists(const launch& command, const workspace& place) try {
@@ -109,23 +136,41 @@ void await_line(call& self, const shared_request& asked, const job& started,
                asked->limits(), answer);
 }
 
+void show_screen(call& self, const shared_request& asked, const job& started,
+                 const workspace& place) {
+  await_screen(self, place, started, {asked->until, asked->wait, asked->shown, true},
+               [asked, &self, &place](const job& now, const tool_result& screen) {
+                 auto result = present(now, *asked, place);
+                 result.text += '\n' + screen.text;
+                 result.structured.update(screen.structured);
+                 finish_with_changes(self, now, place, std::move(result));
+               });
+}
+
+void await_end_or_prompt(call& self, const shared_request& asked, const job& started,
+                         const workspace& place) {
+  glance_until(self, place, {started.id}, {.patience = asked->wait, .follows_effect = true},
+               [asked, &self, &place](const glance& seen) {
+                 auto result = present(seen.record, *asked, place);
+                 add_activity(result, seen.doing);
+                 advise_on_full_screen(result, seen);
+                 logs::finish_with_tail(self, std::move(result), seen.record, place, asked->shown);
+               });
+}
+
 void await_start(call& self, const shared_request& asked, const job& stored,
                  const workspace& place) {
   auto under_way = until_under_way();
   // A controller that is slow must not keep a slot from other calls.
   if (stored.placement) under_way.is_open_ended = under_way.follows_effect = true;
   self.await_job(stored.id, under_way, [asked, &self, &place](const job& started) {
+    if (asked->shows_screen && started.is_interactive)
+      return show_screen(self, asked, started, place);
     if (asked->until) return await_line(self, asked, started, place);
-    if (asked->wait.count() == 0) {
-      auto result = present(started, *asked, place);
-      if (!started.has_ended()) return self.finish(std::move(result));
-      return finish_with_changes(self, started, place, std::move(result));
-    }
-    self.await_job(
-        started.id, {.until = &job::has_ended, .patience = asked->wait, .follows_effect = true},
-        [asked, &self, &place](const job& now) {
-          logs::finish_with_tail(self, present(now, *asked, place), now, place, asked->shown);
-        });
+    if (asked->wait.count() > 0) return await_end_or_prompt(self, asked, started, place);
+    auto result = present(started, *asked, place);
+    if (!started.has_ended()) return self.finish(std::move(result));
+    finish_with_changes(self, started, place, std::move(result));
   });
 }
 
@@ -147,6 +192,11 @@ void run(call& self, const std::shared_ptr<request>& asked, const workspace& pla
   });
 }
 
+call_plan plan(const std::shared_ptr<request>& asked, const workspace& place) {
+  return {.time_limit = start_patience + asked->limits().longest(),
+          .run = [asked, &place](call& self) { run(self, asked, place); }};
+}
+
 std::vector<parameter> parameters_for(const workspace& place) {
   auto parameters = command_parameters(
       {{.name = "name",
@@ -161,10 +211,20 @@ std::vector<parameter> parameters_for(const workspace& place) {
         .kind = value_kind::text,
         .description = "Repeating a key returns its job and starts nothing.",
         .max_bytes = 256},
-       {"interactive", value_kind::flag, "Give it a terminal, for job_input: a REPL, a prompt."},
+       {"interactive", value_kind::flag, "Give it a terminal, for job_input: a REPL, an editor."},
+       {.name = "rows",
+        .kind = value_kind::integer,
+        .description = fmt::format("Default {}.", terminal_size{}.rows),
+        .minimum = 2},
+       {.name = "cols",
+        .kind = value_kind::integer,
+        .description = fmt::format("Default {}.", terminal_size{}.cols),
+        .minimum = 2},
+       screen_parameter(),
+       shell_parameter("Start from this shell of shell_run."),
        {"as_task", value_kind::flag,
         "Answer with an MCP task, if the client has them. Not for a job that never ends."},
-       wait_parameter("for it to end, or for until", place),
+       wait_parameter("for its end, a prompt or until", place),
        logs::pattern_parameter("until", "Wait for a line, or a prompt, to match this RE2 regex.")});
   for (auto& each : placement_parameters(place)) parameters.push_back(std::move(each));
   return parameters;
@@ -182,14 +242,17 @@ tool job_start(const workspace& place, const logs::shared_bookmarks& shown, leav
               "job_output.",
           .hints = {.destructive = true, .open_world = true},
           .parameters = parameters_for(place),
-          .result_fields = logs::with_tail(with_changes(job_schema_fields(place))),
+          .result_fields =
+              logs::with_tail(with_screen(with_activity(with_changes(job_schema_fields(place))))),
           .gives_task = true,
           .may_ask = true,
           .plan = [&place, shown, from_client](const arguments& given) {
-            const auto asked =
-                std::make_shared<request>(read_request(given, place, shown, from_client));
-            return call_plan{.time_limit = start_patience + asked->limits().longest(),
-                             .run = [asked, &place](call& self) { run(self, asked, place); }};
+            return plan_in_shell(
+                given, place, [=, &place](const arguments& same, const named_shell& shell) {
+                  return plan(std::make_shared<request>(
+                                  read_request(same, place, shell, shown, from_client)),
+                              place);
+                });
           }};
 }
 

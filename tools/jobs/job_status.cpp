@@ -1,4 +1,5 @@
 #include "tools/changes/change_lookup.hpp"
+#include "tools/jobs/glance.hpp"
 #include "tools/jobs/job_request.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/jobs/logs/log_page.hpp"
@@ -18,25 +19,20 @@ std::vector<std::string> ids_from(const arguments& given) {
   return ids;
 }
 
-/// If none has ended, the first.
-const job& first_to_end(const std::vector<job>& jobs) {
-  return *std::ranges::min_element(jobs, {}, [](const job& each) {
-    return std::pair{!each.has_ended(), each.ended_at};
-  });
-}
-
 call_plan plan(const arguments& given, const workspace& place,
                const logs::shared_bookmarks& shown) {
   const auto wait = wait_from(given, place);
   const auto run = [ids = ids_from(given), wait, shown, &place](call& self) {
-    const auto answer = [wait, shown, &self, &place](const std::vector<job>& all) {
-      const auto& first = first_to_end(all);
-      auto result = job_result(first);
-      if (all.size() > 1 && !first.has_ended()) result.add_note("none of these jobs has ended");
-      if (wait.count() == 0) return finish_with_changes(self, first, place, std::move(result));
-      logs::finish_with_tail(self, std::move(result), first, place, shown);
-    };
-    self.await_any_job(ids, {.until = &job::has_ended, .patience = wait}, answer);
+    glance_until(self, place, ids, {.patience = wait}, [=, &self, &place](const glance& seen) {
+      auto result = job_result(seen.record);
+      add_activity(result, seen.doing);
+      if (ids.size() > 1 && !seen.record.has_ended())
+        result.add_note("none of these jobs has ended");
+      if (wait.count() == 0)
+        return finish_with_changes(self, seen.record, place, std::move(result));
+      advise_on_full_screen(result, seen);
+      logs::finish_with_tail(self, std::move(result), seen.record, place, shown);
+    });
   };
   return {.needs_slot = false, .time_limit = wait, .run = run};
 }
@@ -50,7 +46,8 @@ tool job_status(const workspace& place, const logs::shared_bookmarks& shown) {
           .title = "Check or await a job",
           .description =
               "A job's state (queued, running, completed, failed, cancelled, timed_out, lost) and "
-              "exit code. With wait_ms, returns as soon as the job ends, with its last output.",
+              "exit code, or whether it is busy, idle or waiting for input. With wait_ms, returns "
+              "as soon as the job ends or is at a prompt, with its last output.",
           .hints = {.read_only = true, .idempotent = true},
           .parameters = {one,
                          {.name = "job_ids",
@@ -58,7 +55,7 @@ tool job_status(const workspace& place, const logs::shared_bookmarks& shown) {
                           .description = "Gives the first of these to end.",
                           .max_items = max_jobs},
                          wait_parameter("for it to end", place)},
-          .result_fields = logs::with_tail(with_changes(job_schema_fields(place))),
+          .result_fields = logs::with_tail(with_activity(with_changes(job_schema_fields(place)))),
           .plan = [&place, shown](const arguments& given) { return plan(given, place, shown); }};
 }
 

@@ -47,6 +47,18 @@ std::optional<milliseconds> duration_of(const job& shown) {
   return std::max(shown.ended_at.value_or(wall_clock_now()) - *shown.started_at, milliseconds{0});
 }
 
+void add_failed_stage(tool_result& result, const std::vector<int>& exit_codes) {
+  if (exit_codes.empty()) return;
+  result.structured["stage_exit_codes"] = exit_codes;
+  result.text += fmt::format("\n[a stage of the pipeline failed: its exit codes were {}]",
+                             fmt::join(exit_codes, " | "));
+}
+
+json with_stages(json fields) {
+  fields["stage_exit_codes"] = schema::list_of({{"type", "integer"}});
+  return fields;
+}
+
 std::string leftovers_text(std::uint64_t processes) {
   return processes == 1
              ? "1 process it started is still running; job_cancel ends it"
@@ -113,7 +125,7 @@ json job_schema_fields(const workspace& place) {
     fields.update(schema::fields({{"runner", "string"}}));
     fields.update(each.kind->result_fields());
   }
-  return with_seen(std::move(fields));
+  return with_stages(with_seen(std::move(fields)));
 }
 
 json job_fields(const job& shown, std::size_t max_command_bytes) {
@@ -168,6 +180,7 @@ tool_result job_result(const job& shown, job_detail detail) {
   if (is_full) text += "\ncommand: " + printable(abbreviated(shown.command, shown_command_bytes));
   for (const auto& fact : particulars_of(shown)) text += '\n' + fact;
   tool_result result{std::move(text), job_fields(shown, shown_command_bytes)};
+  add_failed_stage(result, shown.stage_exit_codes);
   if (shown.state == job_state::queued && !shown.reason)
     result.add_note("it starts once there is room");
   if (shown.is_interactive && !shown.has_ended()) result.add_note("job_input types into it");

@@ -19,6 +19,10 @@ std::string state_text(const job& shown);
 /// From its start to its end, or to now.
 std::optional<milliseconds> duration_of(const job& shown);
 
+/// Says nothing if there are none.
+void add_failed_stage(tool_result& result, const std::vector<int>& exit_codes);
+json with_stages(json fields);
+
 std::string leftovers_text(std::uint64_t processes);
 
 /// To the result's text and its fields, and to a tool's `result_fields`.

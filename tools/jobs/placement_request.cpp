@@ -52,7 +52,8 @@ std::vector<parameter> placement_parameters(const workspace& place) {
   return parameters;
 }
 
-std::optional<placement> placement_from(const arguments& given, const workspace& place) {
+std::optional<placement> placement_from(const arguments& given, const workspace& place,
+                                        bool has_terminal) {
   const auto& runners = place.settings.runners;
   const auto name = given.text("runner").value_or(this_machine);
   if (name == this_machine) {
@@ -61,7 +62,7 @@ std::optional<placement> placement_from(const arguments& given, const workspace&
   }
   const auto& runner = runners.at(name);
   require_only(runner.kind->parameters(), name, given, runners);
-  if (given.flag("interactive")) {
+  if (has_terminal) {
     throw failure{error_class::invalid_argument,
                   fmt::format("The runner {} cannot run an `interactive` job, since job_input does "
                               "not reach other machines. Leave out one of the two.",

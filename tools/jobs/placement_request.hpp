@@ -10,6 +10,7 @@ namespace bulkhead {
 std::vector<parameter> placement_parameters(const workspace& place);
 
 /// Empty for this machine.
-std::optional<placement> placement_from(const arguments& given, const workspace& place);
+std::optional<placement> placement_from(const arguments& given, const workspace& place,
+                                        bool has_terminal);
 
 }  // namespace bulkhead

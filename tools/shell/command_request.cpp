@@ -28,7 +28,7 @@ void require_passable(std::string_view name, std::string_view text,
   if (text.size() > max_bytes) {
     throw failure{error_class::invalid_argument,
                   fmt::format("`{}` is over the limit of {} bytes. Put the data in a file, or "
-                              "in shell_run's `stdin`.",
+                              "in `stdin`.",
                               name, max_bytes)};
   }
 }
@@ -77,25 +77,33 @@ std::vector<parameter> command_parameters(std::initializer_list<parameter> other
        .kind = value_kind::text,
        .description = "Folder to run in. Default: the root.",
        .max_bytes = PATH_MAX},
-      {"env", value_kind::text_list, "Extra variables, each NAME=value."}};
+      {"env", value_kind::text_list, "Extra variables, each NAME=value."},
+      {"stdin", value_kind::text, "Its standard input."}};
   parameters.insert(parameters.end(), others);
   parameters.push_back(clearance::wish_parameter());
   return parameters;
 }
 
-launch launch_from(const arguments& given, const workspace& place) {
-  return launch_of(given.text("command").value(), cwd_from(given, place), given.text_list("env"),
-                   place, given.flag("interactive"));
+launch launch_from(const arguments& given, const workspace& place, const named_shell& shell,
+                   bool has_terminal) {
+  const bool names_cwd = !given.text("cwd").value_or("").empty();
+  auto command = launch_of(given.text("command").value(),
+                           names_cwd || !shell.kept.cwd ? cwd_from(given, place) : *shell.kept.cwd,
+                           given.text_list("env"), place, has_terminal, shell.kept.variables);
+  command.input = given.text("stdin").value_or("");
+  command.memory = shell.memory;
+  command.memory.keeps_cwd = names_cwd && command.cwd != shell.kept.cwd;
+  return command;
 }
 
 launch launch_of(std::string command, std::string cwd, const std::vector<std::string>& env,
-                 const workspace& place, bool has_terminal) {
+                 const workspace& place, bool has_terminal, const os::variable_changes& kept) {
   require_passable("command", command, max_command_bytes);
   if (command.find_first_not_of(" \t\r\n") == std::string::npos) {
     throw failure{error_class::invalid_argument, "`command` is empty."};
   }
   require_variables(env);
-  auto variables = place.environment.with(env, cwd, has_terminal);
+  auto variables = place.environment.with(env, cwd, has_terminal, kept);
   return {.command = std::move(command),
           .cwd = std::move(cwd),
           .env = std::move(variables),

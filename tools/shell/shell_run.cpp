@@ -41,14 +41,14 @@ struct outcome {
   bool must_become_job() const { return !exit || exit->processes_left > 0 || truncated(); }
 };
 
-request read_request(const arguments& given, const workspace& place, leave from_client) {
+request read_request(const arguments& given, const workspace& place, const named_shell& named,
+                     leave from_client) {
   const auto& shell = place.settings.shell;
   const auto timeout = bounded_time(given, "timeout_ms", place,
                                     "Use job_start for longer commands: it has no time limit.");
   const auto max_bytes = given.size("max_output_bytes", default_text_bytes, shell.max_output_bytes);
   const auto on_timeout = given.text("on_timeout").value_or(timeout ? "kill" : "detach");
-  os::attached_request command{.launch = launch_from(given, place),
-                               .input = given.text("stdin").value_or(""),
+  os::attached_request command{.launch = launch_from(given, place, named),
                                .capture_bytes = std::max(max_bytes, least_captured_bytes),
                                .detach_on_timeout = on_timeout == "detach"};
   command.launch.timeout = timeout.value_or(shell.default_timeout);
@@ -203,7 +203,9 @@ tool_result present(const outcome& ran, const workspace& place) {
 
   if (const auto& exit = ran.exit) {
     set_ending(result.structured, exit->exit_code, exit->signal);
-
+    add_failed_stage(result, exit->stage_exit_codes);
+    if (!exit->why_shell_not_kept.empty())
+      result.add_note("the shell keeps nothing from this command: " + exit->why_shell_not_kept);
     if (exit->processes_left > 0) result.structured["processes_left"] = exit->processes_left;
 
     if (exit->limit) {
@@ -259,6 +261,11 @@ void run(call& self, const shared_request& asked, const workspace& place,
       });
 }
 
+call_plan plan(const shared_request& asked, const workspace& place) {
+  return {.time_limit = *asked->command.launch.timeout + os::kill_grace,
+          .run = [asked, &place](call& self) { run(self, asked, place); }};
+}
+
 }  // namespace
 
 tool shell_run(const workspace& place, leave from_client) {
@@ -272,7 +279,8 @@ tool shell_run(const workspace& place, leave from_client) {
                                  readable(shell.default_timeout)),
       .hints = {.destructive = true, .open_world = true},
       .parameters = command_parameters(
-          {{"stdin", value_kind::text, "Its standard input. Default: empty."},
+          {shell_parameter("Any name. Calls with the same one keep their folder, exported "
+                           "variables and functions."),
            {.name = "timeout_ms",
             .kind = value_kind::integer,
             .description = fmt::format("Kill it then. At most {}.", shell.max_timeout.count()),
@@ -288,24 +296,28 @@ tool shell_run(const workspace& place, leave from_client) {
                                        shell.max_output_bytes),
             .minimum = 1},
            {"raw", value_kind::flag, "Keep colour codes and redrawn lines."}}),
-      .result_fields = with_changes(with_seen(schema::fields({{"exit_code", "integer"},
-                                                              {"signal", "string"},
-                                                              {"stdout", "string"},
-                                                              {"stderr", "string"},
-                                                              {"stdout_bytes", "integer"},
-                                                              {"stderr_bytes", "integer"},
-                                                              {"truncated", "boolean"},
-                                                              {"overwritten_bytes", "integer"},
-                                                              {"duration_ms", "integer"},
-                                                              {"job_id", "string"},
-                                                              {"state", "string"},
-                                                              {"limit", "string"},
-                                                              {"processes_left", "integer"}}))),
+      .result_fields =
+          with_changes(with_stages(with_seen(schema::fields({{"exit_code", "integer"},
+                                                             {"signal", "string"},
+                                                             {"stdout", "string"},
+                                                             {"stderr", "string"},
+                                                             {"stdout_bytes", "integer"},
+                                                             {"stderr_bytes", "integer"},
+                                                             {"truncated", "boolean"},
+                                                             {"overwritten_bytes", "integer"},
+                                                             {"duration_ms", "integer"},
+                                                             {"job_id", "string"},
+                                                             {"state", "string"},
+                                                             {"limit", "string"},
+                                                             {"processes_left", "integer"}})))),
       .may_ask = true,
       .plan = [&place, from_client](const arguments& given) {
-        const auto asked = std::make_shared<const request>(read_request(given, place, from_client));
-        return call_plan{.time_limit = *asked->command.launch.timeout + os::kill_grace,
-                         .run = [asked, &place](call& self) { run(self, asked, place); }};
+        return plan_in_shell(
+            given, place, [&place, from_client](const arguments& same, const named_shell& named) {
+              return plan(
+                  std::make_shared<const request>(read_request(same, place, named, from_client)),
+                  place);
+            });
       }};
 }
 

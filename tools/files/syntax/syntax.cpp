@@ -98,11 +98,12 @@ std::string input_for(const parser& chosen, std::string_view text) {
 
 verdict ask(const parser& chosen, std::string_view text, const workspace& place,
             const std::stop_token& stop) try {
-  const os::attached_request request{.folder = place.state.job(os::new_job_id()).path(),
-                                     .launch = launch_of(chosen, place),
-                                     .input = input_for(chosen, text),
-                                     .capture_bytes = max_report_bytes};
+  os::attached_request request{.folder = place.state.job(os::new_job_id()).path(),
+                               .launch = launch_of(chosen, place),
+
+                               .capture_bytes = max_report_bytes};
   if (request.launch.argv.front().empty()) return {};
+  request.launch.input = input_for(chosen, text);
   os::attached_command running{place.keeper, request};
   const auto report = std::get<os::attached_report>(running.wait(stop));
   running.finish();
