@@ -13,7 +13,7 @@ std::uint64_t group_of(const tenant_ptr& tenant) {
 
 json log_fields(std::string_view kind, const tenant_context* tenant) {
   json fields{{"actor", kind}};
-  if (tenant != nullptr) fields["tenant"] = tenant->place.tenant;
+  if (tenant != nullptr) fields["tenant"] = tenant->place.name;
   return fields;
 }
 

@@ -142,7 +142,7 @@ class budget : actor {
         follow(value_or_throw(outcome));
       } catch (const std::exception& error) {
         if (!std::exchange(is_stuck_, true))
-          shared().log.write("queue_trouble", {{"tenant", place_.tenant}, {"cause", error.what()}});
+          shared().log.write("queue_trouble", {{"tenant", place_.name}, {"cause", error.what()}});
         next_advance_ = after(store_retry, [this] { advance(); });
       }
     });

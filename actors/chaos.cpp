@@ -46,7 +46,7 @@ std::vector<caf::actor_addr> victims_of(const chaos_plan& plan, services& shared
   shared.census.with([&](const auto& live) {
     for (const auto& [id, each] : live) {
       const bool is_of_tenant =
-          !plan.tenant || (each.tenant != nullptr && each.tenant->place.tenant == plan.tenant);
+          !plan.tenant || (each.tenant != nullptr && each.tenant->place.name == plan.tenant);
       if (is_of_tenant && plan.victims.contains(each.kind)) found.push_back(each.box->address());
     }
   });

@@ -147,7 +147,8 @@ class job_watcher : actor {
 
   void log_changes(const job& record) {
     if (std::exchange(logged_state_, record.state) == record.state) return;
-    json fields{{"tenant", record.tenant}, {"job_id", id_}, {"state", name_of(record.state)}};
+    json fields{
+        {"tenant", tenant()->place.name}, {"job_id", id_}, {"state", name_of(record.state)}};
     set_if_present(fields, "exit_code", record.exit_code);
     if (record.signal) fields["signal"] = signal_name(*record.signal);
     shared().log.write("job_state", fields);

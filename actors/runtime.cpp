@@ -186,12 +186,15 @@ os::subscription runtime::find_idle(std::vector<std::string> tenants,
                           std::move(then));
 }
 
+os::subscription runtime::forget_jobs_of(std::string tenant, continuation<job_page> then) {
+  return ask_from_outside(loop, state_->shared, forget_jobs{std::move(tenant)}, std::move(then));
+}
+
 std::vector<runtime::live_actor> runtime::census() const {
   std::vector<live_actor> all;
   state_->shared.census.with([&](const auto& live) {
     for (const auto& [id, each] : live)
-      all.push_back(
-          {each.kind, each.tenant != nullptr ? each.tenant->place.tenant : "", each.label});
+      all.push_back({each.kind, each.tenant != nullptr ? each.tenant->place.name : "", each.label});
   });
   return all;
 }

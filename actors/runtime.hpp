@@ -54,6 +54,8 @@ class runtime {
   [[nodiscard]] os::subscription list_all_jobs(job_query query, continuation<job_page> then);
   [[nodiscard]] os::subscription find_idle(std::vector<std::string> tenants,
                                            continuation<std::vector<std::string>> then);
+  /// Deletes some of the tenant's ended jobs, and goes on with the newest that are left.
+  [[nodiscard]] os::subscription forget_jobs_of(std::string tenant, continuation<job_page> then);
 
   struct live_actor {
     std::string_view kind;

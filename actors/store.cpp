@@ -57,6 +57,7 @@ class store : actor {
         [this](report_store& asked) { return accept(std::move(asked)); },
         [this](report_usage asked) { return accept(asked); },
         [this](find_idle_tenants& asked) { return accept(std::move(asked)); },
+        [this](forget_jobs& asked) { return accept(std::move(asked)); },
         [this](woken wake) { resume(wake); },
     };
   }
@@ -138,6 +139,12 @@ class store : actor {
     auto idle = asked.tenants;
     std::erase_if(idle, [&](const std::string& each) { return jobs_.has_waiting_job(each); });
     return idle;
+  }
+
+  job_page answer(const forget_jobs& asked, const pending_reads& reads) {
+    jobs_.catch_up(asked.tenant);
+    jobs_.expire(asked.tenant, {.retention = milliseconds{0}});
+    return jobs_.list(asked.tenant, {.limit = 64}, reads);
   }
 
   /// If that fails we still serve the queue ourselves, and try again when it next changes.

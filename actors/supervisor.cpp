@@ -74,7 +74,7 @@ class supervisor : actor {
     if (after_end(kinds::tenant, down.reason, own.history, own.tenant.get()) == next_step::restart)
       return start(own);
     if (groups_.size() == 1) return escalate(kinds::tenant);
-    shared().log.write("tenant_rest", {{"tenant", own.tenant->place.tenant}});
+    shared().log.write("tenant_rest", {{"tenant", own.tenant->place.name}});
     own.rest = after(rest_time, [this, &own] { start(own); });
   }
 

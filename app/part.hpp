@@ -9,6 +9,7 @@
 namespace bulkhead {
 
 struct deployment;
+struct token_record;
 
 namespace cli {
 
@@ -63,8 +64,8 @@ struct part {
   /// the operator, each after a space.
   std::string (*on_revoke)(registry::transaction& change, json& approval,
                            audit_event& event) = nullptr;
-  /// Whether it would let in a token of that tenant, or with none an admin's.
-  bool (*takes_token)(const settings& chosen, const std::optional<std::string>& tenant) = nullptr;
+  /// Whether it would let in that token, which it ties to the tenant that has the name now.
+  bool (*takes_token)(const settings& chosen, const registry& store, token_record& token) = nullptr;
   const protocol_switch* protocol = nullptr;
 
   /// For a server that has admins to show, and the fields that such a page may ask for.

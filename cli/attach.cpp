@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <poll.h>
+#include <re2/re2.h>
 #include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
@@ -21,6 +22,12 @@ namespace {
 constexpr char detach_key = 0x1d;  // Ctrl-]
 constexpr useconds_t between_frames_us = 15'000;
 constexpr int keeper_check_ms = 1000;  // One that is killed writes nothing.
+
+/// The emulator is confined because a job might take it over, so it is not trusted here either.
+bool is_text_and_style(const std::string& row) {
+  static const RE2 harmless{R"((?:\P{Cc}|\x1b\[[0-9;]*m)*)"};
+  return RE2::FullMatch(row, harmless);
+}
 
 /// The user's terminal, with every key passed on and its own screen set aside.
 class borrowed_terminal {
@@ -55,7 +62,7 @@ class borrowed_terminal {
     std::string frame = "\x1b[?25l";
     drawn_.resize(screen.rows.size());
     for (std::size_t row = 0; row < screen.rows.size(); ++row) {
-      if (drawn_[row] != screen.rows[row])
+      if (drawn_[row] != screen.rows[row] && is_text_and_style(screen.rows[row]))
         frame += fmt::format("\x1b[{};1H\x1b[2K{}\x1b[0m", row + 1, screen.rows[row]);
     }
     drawn_ = screen.rows;
@@ -134,8 +141,14 @@ void attach_terminal(const os::job_folder& folder, const std::string& job_id) {
     throw failure{
         error_class::conflict,
         "The job's keeper has no screen to show. `bulkhead jobs output -f` follows its output."};
-  relay(folder, fmt::format(" Ctrl-] detaches, and {} goes on. ", job_id));
-  os::resize_terminal(folder, before->screen->size);
+  const auto restore = [&] { os::resize_terminal(folder, before->screen->size); };
+  try {
+    relay(folder, fmt::format(" Ctrl-] detaches, and {} goes on. ", job_id));
+  } catch (const std::runtime_error&) {
+    restore();
+    throw;
+  }
+  restore();
 }
 
 }  // namespace bulkhead::cli

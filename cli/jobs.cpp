@@ -1,12 +1,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
 
 #include "app/local_client.hpp"
 #include "app/terminal.hpp"
 #include "base/utf8.hpp"
 #include "cli/attach.hpp"
 #include "cli/commands.hpp"
+#include "keeper/terminal_client.hpp"
 #include "tools/jobs/job_view.hpp"
 
 namespace bulkhead::cli {
@@ -120,13 +122,18 @@ int jobs_attach(const jobs_options& given) {
   const auto id = state.jobs.id_meant_by({}, given.job_id);
   const auto target = job_with(state.jobs, id);
   if (!target.is_interactive || target.has_ended() || !target.started_at) {
-    throw failure{
-        error_class::conflict,
-        fmt::format("The job {}. `bulkhead jobs output -f {}` follows its output.",
-                    target.is_interactive ? "is " + state_text(target) : "has no terminal", id)};
+    throw failure{error_class::conflict,
+                  fmt::format("The job {}. `bulkhead jobs output {}` prints its output.",
+                              !target.is_interactive ? "has no terminal"
+                              : target.has_ended()   ? "has ended"
+                                                     : "has not started",
+                              id)};
   }
   attach_terminal(state.folder.job(id), id);
   const auto now = job_with(state.jobs, id);
+  if (const auto last = now.has_ended() ? os::look_at_terminal(state.folder.job(id)) : std::nullopt;
+      last && last->screen)
+    print(boost::trim_right_copy(fmt::to_string(fmt::join(last->screen->rows, "\n"))) + '\n');
   print(fmt::format("{} {}\n", id, now.has_ended() ? state_text(now) : "goes on"));
   return exit_done;
 }

@@ -48,10 +48,12 @@ int token_create(const token_options& given) {
   if (!given.admin) record.tenant = given.tenant;
   const operator_context context{given};
   const auto& chosen = context.chosen;
+  const auto takes_it = [&](auto takes_token) {
+    return takes_token(chosen, context.store, record);
+  };
+  const bool is_taken = std::ranges::any_of(hooks_of(given.parts, &part::takes_token), takes_it);
   const auto token = create_token(context.store, record);
-
-  const auto takes_it = [&](auto takes_token) { return takes_token(chosen, record.tenant); };
-  if (std::ranges::none_of(hooks_of(given.parts, &part::takes_token), takes_it)) {
+  if (!is_taken) {
     print_error(fmt::format("Note: {} has no [tenants.{}] yet. The token is for a host on {}.\n",
                             chosen.file.string(), given.admin ? "NAME" : given.tenant,
                             chosen.state_dir.string()));

@@ -15,4 +15,10 @@ inline constexpr const char* tenant_name_rule =
     "sb-";
 bool is_tenant_name(std::string_view text);
 
+/// What a tenant stores is filed under its id. That is its name, with a dot and more after it
+/// unless it is the first of that name in the settings.
+inline std::string_view name_in_tenant_id(std::string_view id) {
+  return id.substr(0, id.find('.'));
+}
+
 }  // namespace bulkhead

@@ -17,41 +17,6 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t many = 100'000;
 
-void read_limits(settings_table table, limit_settings& limits) {
-  table.read({"max_concurrent",
-              "How many calls work at once. For the `knowledge` profile the default is 8."},
-             limits.max_concurrent, 1, 1024);
-  table.read({"mailbox", "How many calls may wait for a slot."}, limits.mailbox, 0, many);
-  table.read({"max_waiters", "How many calls may be in a `wait_ms` or an `until` at once."},
-             limits.max_waiters, 1, many);
-  table.read({"max_queue_ms", "How long a call may wait for a slot."}, limits.max_queue, 1);
-  table.read({"client_deadline_ms",
-              "When your client gives up. A later reply is still sent, and is logged as "
-              "`tunnel_deadline`."},
-             limits.client_deadline, 1);
-  table.read({"shutdown_grace_ms", "How long calls may go on after the input ends."},
-             limits.shutdown_grace, 0);
-  table.read({"max_request_bytes",
-              "The longest message. While twice this is pending, calls over 64 KiB are refused."},
-             limits.max_request_bytes, kib, 1024 * mib);
-  table.read({"max_calls_per_second",
-              "How many calls may start each second, not counting cancels. 0 means no limit."},
-             limits.max_calls_per_second, 0, 1'000'000);
-  table.read({"max_sessions", "A tenant's HTTP sessions. 0 turns sessions off."},
-             limits.max_sessions, 0, 4096);
-  auto& each = limits.each_command;
-  if (std::size_t bytes = 0;
-      table.read({"max_memory_bytes", "The memory of one command."}, bytes, mib, huge_bytes))
-    each.memory_bytes = bytes;
-  if (std::size_t count = 0;
-      table.read({"max_processes", "The processes of one command."}, count, 1, many))
-    each.processes = count;
-  if (std::size_t time = 0;
-      table.read({"max_cpu_ms", "The CPU time of one command."}, time, 1, longest_span_ms))
-    each.cpu_time = milliseconds{time};
-  table.refuse_unknown_keys();
-}
-
 void read_devices_and_scratch(settings_table& table, sandbox_settings& sandbox) {
   table.read(
       {"devices", "Device nodes that commands may use, such as `/dev/nvidia*` or `/dev/dri`."},
@@ -231,6 +196,50 @@ void refuse_home_paths(const toml::node& node, const fs::path& file) {
 
 }  // namespace
 
+void read_limits(settings_table table, limit_settings& limits) {
+  table.read({"max_concurrent",
+              "How many calls work at once. For the `knowledge` profile the default is 8."},
+             limits.max_concurrent, 1, 1024);
+  table.read({"mailbox", "How many calls may wait for a slot."}, limits.mailbox, 0, many);
+  table.read({"max_waiters", "How many calls may be in a `wait_ms` or an `until` at once."},
+             limits.max_waiters, 1, many);
+  table.read({"max_queue_ms", "How long a call may wait for a slot."}, limits.max_queue, 1);
+  table.read({"client_deadline_ms",
+              "When your client gives up. A later reply is still sent, and is logged as "
+              "`tunnel_deadline`."},
+             limits.client_deadline, 1);
+  table.read({"shutdown_grace_ms", "How long calls may go on after the input ends."},
+             limits.shutdown_grace, 0);
+  table.read({"max_request_bytes",
+              "The longest message. While twice this is pending, calls over 64 KiB are refused."},
+             limits.max_request_bytes, kib, 1024 * mib);
+  table.read({"max_calls_per_second",
+              "How many calls may start each second, not counting cancels. 0 means no limit."},
+             limits.max_calls_per_second, 0, 1'000'000);
+  table.read({"max_sessions", "A tenant's HTTP sessions. 0 turns sessions off."},
+             limits.max_sessions, 0, 4096);
+  auto& each = limits.each_command;
+  if (std::size_t bytes = 0; table.read({"max_memory_bytes",
+                                         "The memory of one command, or of all of a tenant's. A "
+                                         "tenant has a quarter of the machine's by default."},
+                                        bytes, mib, huge_bytes))
+    each.memory_bytes = bytes;
+  if (std::size_t count = 0; table.read(
+          {"max_processes",
+           "The processes of one command, or of all of a tenant's. A tenant has 1024 by default."},
+          count, 1, many))
+    each.processes = count;
+  if (std::size_t time = 0;
+      table.read({"max_cpu_ms", "The CPU time of one command."}, time, 1, longest_span_ms))
+    each.cpu_time = milliseconds{time};
+  if (std::size_t bytes = 0; table.read({"max_disk_bytes",
+                                         "Only for a tenant: its roots, `/tmp`, home and kept "
+                                         "changes. The default is a quarter of the disk."},
+                                        bytes, mib, huge_bytes))
+    limits.max_disk_bytes = bytes;
+  table.refuse_unknown_keys();
+}
+
 fs::path default_settings_file() {
   return os::config_home() / "bulkhead/config.toml";
 }
@@ -324,6 +333,8 @@ settings read_settings(const settings_flags& flags) {
     if (reader->finish != nullptr) reader->finish(source, chosen);
   }
   top.refuse_unknown_keys();
+  if (chosen.limits.max_disk_bytes && !chosen.has_tenants)
+    top.table("limits").refuse("max_disk_bytes", "is only for a host's tenants");
   if (chosen.has_system_service()) refuse_home_paths(document, file);
   return chosen;
 }
@@ -342,10 +353,6 @@ settings read_tenant(settings_table& table, settings top_level, const settings_f
       tenant.private_files.emplace_back(reference.name);
   }
   tenant.sandbox = {.enabled = true, .max_scratch_bytes = tenant.sandbox.max_scratch_bytes};
-  table.read({"roots",
-              "Its folders, which are required. They may not overlap another tenant's, or lie in "
-              "`/usr` or `/opt`."},
-             tenant.roots);
   table.read({"read_roots", "As in `[sandbox]`, which tenants do not inherit."},
              tenant.sandbox.read_roots);
   read_network(table, tenant.sandbox.network, flags.reads_tenant_secrets);
@@ -357,7 +364,6 @@ settings read_tenant(settings_table& table, settings top_level, const settings_f
     if (reader->read_tenant != nullptr) reader->read_tenant(table, tenant);
   }
   table.refuse_unknown_keys();
-  if (tenant.roots.empty()) table.refuse("roots", "must name a folder");
   return tenant;
 }
 

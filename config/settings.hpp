@@ -42,7 +42,9 @@ struct limit_settings {
   std::size_t max_request_bytes = 16 * mib;
   std::size_t max_calls_per_second = 0;  // No limit.
   std::size_t max_sessions = 256;
-  resource_limits each_command;
+  resource_limits
+      each_command;  // For a tenant, its memory and processes also count for all together.
+  std::optional<std::uint64_t> max_disk_bytes;
 
   bool operator==(const limit_settings&) const = default;
 };
@@ -57,6 +59,7 @@ struct sandbox_settings {
   std::vector<std::string> devices;
   std::size_t max_scratch_bytes = default_scratch_bytes;
   std::vector<path_alias> aliases;  // How the roots were written, once they are resolved.
+  std::string preview_url;          // As in `confinement`.
 
   bool operator==(const sandbox_settings&) const = default;
 };
@@ -166,9 +169,10 @@ struct settings_flags {
 settings read_settings(const settings_flags& flags);
 settings read_without_secrets(settings_flags flags);
 
-/// One `[tenants.NAME]`, whose defaults are those of the top level. Refuses any key that neither it
-/// nor the caller has asked for.
+/// One `[tenants.NAME]` but for its roots, with the defaults of the top level. Refuses any key that
+/// neither it nor the caller has asked for.
 settings read_tenant(settings_table& table, settings top_level, const settings_flags& flags);
+void read_limits(settings_table table, limit_settings& limits);
 
 std::filesystem::path default_settings_file();
 std::filesystem::path default_state_dir();

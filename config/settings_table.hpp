@@ -44,6 +44,12 @@ class settings_table {
       : table_(table), file_(std::move(file)), described_(described) {}
 
   settings_table table(const setting_key& key);
+  /// The same table, whose keys stay out of the reference.
+  settings_table undescribed() const {
+    auto same = *this;
+    same.described_ = nullptr;
+    return same;
+  }
   bool exists() const { return table_ != nullptr; }
   bool has(const std::string& key) const { return exists() && table_->contains(key); }
   std::vector<std::string> keys() const;

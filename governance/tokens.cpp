@@ -14,6 +14,7 @@ constexpr record_kind token_records{"token"};
 json encode(const token_record& record, const std::string& hash) {
   json fields{{"id", record.id}, {"sha256", hash}};
   set_if_present(fields, "tenant", record.tenant);
+  set_if_present(fields, "tenant_id", record.tenant_id);
   if (!record.tenant) fields["admin"] = true;
   set_if_present(fields, "name", record.name);
   set_time(fields, "created_at_ms", record.created_at);
@@ -29,7 +30,8 @@ token_record decode(const json& fields) {
           .name = get_if_present<std::string>(fields, "name"),
           .created_at = get_time<timestamp>(fields, "created_at_ms").value(),
           .expires_at = get_time<timestamp>(fields, "expires_at_ms"),
-          .revoked_at = get_time<timestamp>(fields, "revoked_at_ms")};
+          .revoked_at = get_time<timestamp>(fields, "revoked_at_ms"),
+          .tenant_id = get_if_present<std::string>(fields, "tenant_id")};
 }
 
 }  // namespace
@@ -40,14 +42,32 @@ std::string_view token_record::state() const {
 }
 
 std::string create_token(const registry& store, token_record& record) {
+  auto change = store.write();
+  auto token = create_token(change, record);
+  change.commit();
+  return token;
+}
+
+std::string create_token(registry::transaction& change, token_record& record) {
   auto token = std::string{token_prefix} + os::random_token(52);
   record.id = "tok_" + os::random_token(12);
   record.created_at = wall_clock_now();
   const auto hash = sha256(token);
-  auto change = store.write();
   change.put(token_records, hash, encode(record, hash));
-  change.commit();
   return token;
+}
+
+void erase_token(const registry& store, std::string_view token) {
+  auto change = store.write();
+  change.erase(token_records, sha256(token));
+  change.commit();
+}
+
+void erase_tokens_for(registry::transaction& change, const std::set<std::string>& tenant_ids) {
+  for (const auto& fields : change.all(token_records)) {
+    if (tenant_ids.contains(fields.value("tenant_id", "")))
+      change.erase(token_records, fields.at("sha256").get<std::string>());
+  }
 }
 
 std::vector<token_record> list_tokens(const registry& store) {

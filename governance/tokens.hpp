@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ struct token_record {
   timestamp created_at;
   std::optional<timestamp> expires_at;
   std::optional<timestamp> revoked_at;
+  std::optional<std::string> tenant_id;  // If that is not just the tenant's name.
+
+  bool is_for(std::string_view id) const { return tenant && tenant_id.value_or(*tenant) == id; }
 
   /// "active", "expired" or "revoked"
   std::string_view state() const;
@@ -28,6 +32,10 @@ struct token_record {
 
 /// Fills in the id and the time of creation. Returns the token, which is never seen again.
 std::string create_token(const registry& store, token_record& record);
+std::string create_token(registry::transaction& change, token_record& record);
+
+void erase_token(const registry& store, std::string_view token);
+void erase_tokens_for(registry::transaction& change, const std::set<std::string>& tenant_ids);
 
 /// Oldest first.
 std::vector<token_record> list_tokens(const registry& store);

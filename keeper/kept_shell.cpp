@@ -81,9 +81,9 @@ std::string shell_file::hidden(std::string text) const {
   for (auto each = found.rbegin(); each != found.rend(); ++each) {
     const auto whole = std::ranges::find(secrets_, text.substr(each->offset, each->size),
                                          &decltype(secrets_)::value_type::second);
-    text.replace(each->offset, each->size,
-                 whole != secrets_.end() ? name_mark + whole->first + name_mark
-                                         : std::string{secret_mask::mark});
+    if (whole == secrets_.end())
+      throw std::runtime_error{"a variable or function has a part of a secret"};
+    text.replace(each->offset, each->size, name_mark + whole->first + name_mark);
   }
   return text;
 }

@@ -33,7 +33,7 @@ class shell_file {
 
   kept_shell read() const;
 
-  /// What `changes` does not name stays, so commands that overlap do not undo each other's work.
+  /// What `changes` does not name stays, so commands that overlap keep each other's variables.
   void merge(const kept_shell& changes) const;
 
  private:

@@ -48,6 +48,12 @@ change_keeping read_keeping(const record& fields) {
 
 record& add(record& fields, const confinement& value) {
   if (value.changes) add(fields, *value.changes);
+  if (const auto& share = value.share) {
+    fields.add("share_memory_bytes", share->memory_bytes)
+        .add("share_processes", share->processes)
+        .add("share_disk_bytes", share->disk_bytes)
+        .add("preview_url", value.preview_url);
+  }
   fields.add("sandbox", value.folder);
   for (const auto& path : value.roots) fields.add("root", path);
   for (const auto& path : value.read_roots) fields.add("read_root", path);
@@ -79,14 +85,15 @@ record& add(record& fields, const sandbox_notes& value) {
 
 void add(record& fields, const shell_memory& value) {
   if (!value.definitions.empty()) fields.add("definitions", value.definitions);
-  if (!value.file.empty()) fields.add("shell_file", value.file).add("keeps_cwd", value.keeps_cwd);
+  if (!value.file.empty())
+    fields.add("shell_file", value.file).add("moves_shell", value.moves_shell);
   for (const auto& [name, secret] : value.secrets) fields.add("named_secret", name + '=' + secret);
 }
 
 shell_memory read_memory(const record& fields) {
   shell_memory memory{fields.optional_text("definitions").value_or(""),
                       fields.optional_text("shell_file").value_or("")};
-  memory.keeps_cwd = fields.optional_number("keeps_cwd") == 1;
+  memory.moves_shell = fields.optional_number("moves_shell") == 1;
   for (const auto& entry : fields.every("named_secret"))
     memory.secrets[entry.substr(0, entry.find('='))] = entry.substr(entry.find('=') + 1);
   return memory;
@@ -187,7 +194,9 @@ record to_record(const process_identity& value) {
 }
 
 record to_record(const start_marker& value) {
-  auto fields = record_of("started", value.keeper).add("started_at_ms", stored(value.started_at));
+  auto fields = record_of("started", value.keeper)
+                    .add("started_at_ms", stored(value.started_at))
+                    .add("screens", !value.predates_screens);
   for (const auto& [name, note] : value.notes) fields.add(name, note);
   return fields;
 }
@@ -254,6 +263,11 @@ confinement read_confinement(const record& fields) {
                    .granted = {fields.every("granted_read"), fields.every("granted_write")},
                    .allow_flags = fields.optional_text("allow_flags").value_or("")};
   if (fields.optional_text("changes")) cell.changes = read_keeping(fields);
+  if (const auto url = fields.optional_text("preview_url")) {
+    cell.share = {read_size(fields, "share_memory_bytes"), read_size(fields, "share_processes"),
+                  read_size(fields, "share_disk_bytes")};
+    cell.preview_url = *url;
+  }
   if (fields.optional_number("retention_ms")) {
     cell.max_scratch_bytes = read_size(fields, "max_scratch_bytes");
     cell.retention = milliseconds{fields.number("retention_ms")};
@@ -333,6 +347,7 @@ process_identity read_identity(const record& fields) {
 
 start_marker read_start_marker(const record& fields) {
   start_marker marker{read_identity(fields), read_time(fields, "started_at_ms")};
+  marker.predates_screens = fields.optional_number("screens") != 1;
   const auto common = to_record(marker);
   for (const auto& [name, note] : fields.all()) {
     if (!common.optional_text(name)) marker.notes.emplace(name, note);

@@ -13,7 +13,8 @@ namespace bulkhead::os {
 std::optional<input_receipt> type_into(const job_folder& folder, const terminal_input& input,
                                        const std::stop_token& stop = {});
 
-/// As it is now, or in text as its keeper left it. Empty if that was killed or is of release 0.2.0.
+/// As it is now, or in text as its keeper left it. Empty if that is stuck, was killed or
+/// `predates_screens`.
 std::optional<terminal_view> look_at_terminal(const job_folder& folder,
                                               row_form form = row_form::text,
                                               const std::stop_token& stop = {});

@@ -65,7 +65,7 @@ record to_record(const terminal_view& value) {
 }
 
 record look_request(row_form form) {
-  return record{"look"}.add("painted", form == row_form::painted);
+  return record{"look"}.add("form", static_cast<int>(form));
 }
 
 record resize_request(terminal_size size) {
@@ -91,7 +91,8 @@ terminal_view read_view(const record& fields) {
 }
 
 row_form read_form(const record& fields) {
-  return fields.optional_number("painted") == 1 ? row_form::painted : row_form::text;
+  return static_cast<row_form>(
+      std::clamp<std::int64_t>(fields.optional_number("form").value_or(0), 0, 2));
 }
 
 terminal_size read_terminal_size(const record& fields) {

@@ -37,6 +37,7 @@ struct input_receipt {
 };
 
 enum class row_form {
+  none,
   text,
   painted,  // With the escape sequences for colour and style, and no others.
 };

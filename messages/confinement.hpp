@@ -45,6 +45,18 @@ struct granted_paths {
   bool operator==(const granted_paths&) const = default;
 };
 
+/// What all of a tenant's commands may use together.
+struct machine_share {
+  std::uint64_t memory_bytes = 0;
+  std::uint64_t processes = 0;
+  std::uint64_t disk_bytes = 0;  // Its roots, /tmp, home and kept changes.
+
+  bool operator==(const machine_share&) const = default;
+};
+
+/// Stands for the port in a `preview_url`.
+inline constexpr std::string_view port_placeholder = "PORT";
+
 /// One workspace's sandbox. Its paths are absolute, and free of links but for `toolchains`.
 struct confinement {
   std::string folder;  // Holds what lasts between commands, such as /tmp and the private home.
@@ -66,6 +78,10 @@ struct confinement {
   std::vector<std::string> toolchains;  // As the server's PATH and the like name them.
   granted_paths granted;
   std::string allow_flags;  // What `bulkhead allow` needs to find the state, each after a space.
+
+  // Only a tenant has these.
+  std::optional<machine_share> share;
+  std::string preview_url;  // Empty if its jobs' ports have none.
 
   bool is_personal() const { return !home.empty(); }
   bool operator==(const confinement&) const = default;

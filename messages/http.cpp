@@ -8,6 +8,7 @@
 #include <boost/url/grammar.hpp>
 #include <boost/url/ipv4_address.hpp>
 #include <boost/url/ipv6_address.hpp>
+#include <boost/url/pct_string_view.hpp>
 
 namespace bulkhead::http {
 namespace {
@@ -95,6 +96,21 @@ std::string_view header_list::bearer_token() const {
   const auto value = get("Authorization").value_or("");
   if (!same_letters(value.substr(0, scheme.size()), scheme)) return {};
   return value.substr(std::min(value.find_first_not_of(' ', scheme.size()), value.size()));
+}
+
+std::optional<std::string_view> request::query(std::string_view name) const {
+  for (auto rest = std::string_view{target}.substr(path().size()); !rest.empty();) {
+    const auto pair = rest.substr(1, rest.find('&', 1) - 1);
+    if (pair.starts_with(name) && pair.substr(name.size()).starts_with('='))
+      return pair.substr(name.size() + 1);
+    rest.remove_prefix(pair.size() + 1);
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> percent_decoded(std::string_view text) {
+  const auto encoded = boost::urls::make_pct_string_view(text);
+  return encoded ? std::optional{encoded->decode()} : std::nullopt;
 }
 
 response json_response(unsigned status, std::string body) {

@@ -57,6 +57,8 @@ struct request {
   std::string body;
 
   std::string_view path() const { return std::string_view{target}.substr(0, target.find('?')); }
+  /// The first value of that name in the query, as it is written.
+  std::optional<std::string_view> query(std::string_view name) const;
 };
 
 struct response {
@@ -64,6 +66,9 @@ struct response {
   header_list headers;
   std::string body;
 };
+
+/// Empty if a `%` is not followed by two hex digits.
+std::optional<std::string> percent_decoded(std::string_view text);
 
 response json_response(unsigned status, std::string body);
 

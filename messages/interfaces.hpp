@@ -84,6 +84,12 @@ struct find_idle_tenants {
   std::vector<std::string> tenants;
 };
 
+/// Deletes some of a tenant's ended jobs, and gives those that are left, the newest first.
+struct forget_jobs {
+  using answer = job_page;
+  std::string tenant;
+};
+
 template <class Request>
 struct reply_to {
   or_failure<typename Request::answer> outcome;
@@ -96,7 +102,7 @@ using answers =
 
 /// The only user of the job store, on a loop of its own, since it blocks.
 using store_actor = answers<add_job, find_job, list_jobs, advance_jobs, report_store, report_usage,
-                            find_idle_tenants>;
+                            find_idle_tenants, forget_jobs>;
 
 // A call.
 
@@ -319,6 +325,7 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::advance_jobs)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::report_store)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::report_usage)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::find_idle_tenants)
+CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::forget_jobs)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::slot_granted)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::slot_refused)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::wait_answered)

@@ -35,7 +35,7 @@ struct command_exit {
   std::uint64_t processes_left = 0;
   std::uint64_t processes_ended = 0;
   sandbox_notes seen;
-  std::optional<std::string> limit;     // "memory", "processes", "cpu_time" or "scratch_space"
+  std::optional<std::string> limit;  // "memory", "processes", "cpu_time", "scratch_space" or "disk"
   std::uint64_t peak_memory_bytes = 0;  // Of the shell, or the largest process that it waited for.
   std::vector<int> stage_exit_codes;    // Of its last pipeline, if an early stage of that failed.
   std::string why_shell_not_kept;
@@ -46,7 +46,8 @@ using runner_notes = std::map<std::string, std::string>;
 struct start_marker {
   process_identity keeper;
   timestamp started_at;
-  runner_notes notes;  // Such as the machine that it was given.
+  runner_notes notes;             // Such as the machine that it was given.
+  bool predates_screens = false;  // It is of 0.2.0, which also takes no signal but a cancel's TERM.
 };
 
 /// What a job's folder says of it at one moment.

@@ -26,7 +26,7 @@ struct shell_memory {
   std::string definitions;  // Bash code, which runs first.
   std::string file;         // Where to keep what the command changes. Empty for nowhere.
   std::map<std::string, std::string> secrets;  // By the names that stand for them there.
-  bool keeps_cwd = false;  // It starts in another folder than the shell's, which is a change too.
+  bool moves_shell = false;  // It starts in another folder than the shell's, which is a change too.
 };
 
 /// What a keeper needs to run a command.

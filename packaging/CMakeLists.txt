@@ -8,7 +8,7 @@ add_custom_target(manual ALL DEPENDS bulkhead.1.gz)
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/bulkhead.1.gz" DESTINATION share/man/man1)
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME bulkhead)
 install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/bulkhead)
-install(DIRECTORY ../docs DESTINATION share/doc/bulkhead)
+install(DIRECTORY ../docs ../examples DESTINATION share/doc/bulkhead)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)

@@ -136,6 +136,8 @@ blocked_access explain(const refused_change& refusal, const confinement& cell) {
       return write(
           "/tmp and the private home hold more than sandbox.max_scratch_bytes. Delete files there, "
           "such as ~/.cache.");
+    case cause::share_is_full:
+      return write("This tenant's files take more than limits.max_disk_bytes. Delete some.");
     case cause::datagram:
       return {"host", path, "Only TCP leaves the sandbox, and this was UDP. " + run_outside(cell)};
     case cause::unnamed_host:

@@ -19,6 +19,7 @@
 #include "base/process.hpp"
 #include "sandbox/mounts.hpp"
 #include "sandbox/namespaces.hpp"
+#include "sandbox/share_watch.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -84,11 +85,13 @@ void make_namespaces(bool allows_nesting) {
 }
 
 /// It keeps none of the machine's disks busy.
-void mount_shared_folders() {
+void mount_shared_folders(const confinement& cell) {
   new_root root;
   root.attach(new_mount("proc"), "/proc");
   root.attach(new_mount("devpts", {{"ptmxmode", "0666"}, {"mode", "0620"}}), "/dev/pts");
-  root.attach(new_mount("tmpfs", {{"mode", "1777"}}), "/dev/shm");
+  // It is memory that belongs to no process, so a tenant's has a bound of its own.
+  const auto shm_size = cell.share ? std::to_string(cell.share->memory_bytes / 4) : "50%";
+  root.attach(new_mount("tmpfs", {{"mode", "1777"}, {"size", shm_size}}), "/dev/shm");
   root.enter();
 }
 
@@ -100,54 +103,83 @@ void kill_orphans() {
   }
 }
 
-void hold(const descriptor& listener) {
-  std::signal(SIGCHLD, SIG_IGN);
-  std::list<record_channel> members;
-  std::list<descriptor> wardens;
-  for (int patience = first_member_patience_ms;
-       patience > 0 || !members.empty() || !wardens.empty(); patience = -1) {
-    std::vector<pollfd> sources{{listener.get(), POLLIN, 0}};
-    for (const auto& each : members) sources.push_back({each.fd(), POLLIN, 0});
-    for (const auto& each : wardens) sources.push_back({each.get(), POLLIN, 0});
-    ::poll(sources.data(), sources.size(), patience);
-    if (wardens.remove_if([](const descriptor& each) { return is_readable(each.get()); }) > 0)
-      kill_orphans();
-    for (auto source = sources.begin(); auto& member : members) {
-      if ((++source)->revents == 0) continue;
-      const bool is_open = member.fill();
-      while (const auto message = member.take()) {
-        if (message->kind() == "join") {
-          member.send(record{"welcome"});
-        } else if (const auto warden = identify(static_cast<pid_t>(message->number("pid")))) {
-          if (auto handle = open_process(*warden)) wardens.push_back(std::move(handle));
-        }
+class holder {
+ public:
+  explicit holder(const descriptor& listener) : listener_(listener) {}
+
+  void hold() {
+    std::signal(SIGCHLD, SIG_IGN);
+    for (bool is_first = true; is_first || !members_.empty() || !wardens_.empty();
+         is_first = false) {
+      std::vector<pollfd> sources{{listener_.get(), POLLIN, 0}};
+      for (const auto& each : members_) sources.push_back({each.channel.fd(), POLLIN, 0});
+      for (const auto& each : wardens_) sources.push_back({each.get(), POLLIN, 0});
+      ::poll(sources.data(), sources.size(),
+             is_first ? first_member_patience_ms : share_.time_to_sample_ms());
+      if (wardens_.remove_if([](const descriptor& each) { return is_readable(each.get()); }) > 0)
+        kill_orphans();
+      for (auto source = sources.begin(); auto& each : members_) {
+        if ((++source)->revents != 0) read_from(each);
       }
-      if (!is_open) member = {};
+      members_.remove_if([](const member& each) { return !each.channel; });
+      share_.sample_if_due();
+      // It does not block, so a keeper that is stuck holds up no other.
+      if (sources.front().revents != 0)
+        members_.push_back({record_channel{
+            descriptor{::accept4(listener_.get(), nullptr, nullptr, SOCK_NONBLOCK)}}});
     }
-    members.remove_if([](const record_channel& each) { return !each; });
-    if (sources.front().revents != 0)
-      members.emplace_back(descriptor{::accept(listener.get(), nullptr, nullptr)});
   }
-}
+
+ private:
+  struct member {
+    record_channel channel;
+    pid_t warden = 0;
+  };
+
+  void read_from(member& from) {
+    const bool is_open = from.channel.fill();
+    while (const auto message = from.channel.take()) {
+      const auto& kind = message->kind();
+      if (kind == "join") from.channel.send(record{"welcome"});
+      if (kind == "watch") watch(from.warden = static_cast<pid_t>(message->number("pid")));
+      if (kind == "begun") share_.begin(from.channel, from.warden, *message);
+      if (kind == "ended") share_.end(from.channel);
+    }
+    if (is_open) return;
+    share_.end(from.channel);
+    from.channel = {};
+  }
+
+  void watch(pid_t warden) {
+    const auto identity = identify(warden);
+    if (auto handle = identity ? open_process(*identity) : descriptor{})
+      wardens_.push_back(std::move(handle));
+  }
+
+  const descriptor& listener_;
+  std::list<member> members_;
+  std::list<descriptor> wardens_;
+  share_watch share_;
+};
 
 }  // namespace
 
-void start_holder(const descriptor& socket, bool allows_nesting) {
+void start_holder(const descriptor& socket, const confinement& cell) {
   auto report = make_pipe();
   run_as_orphan([&] {
     try {
       close_all_but({socket.get(), report.write.get()});
-      make_namespaces(allows_nesting);
+      make_namespaces(cell.is_personal());
       if (checked(::fork(), "fork") != 0) return;
       ::setsid();
       ::prctl(PR_SET_NAME, "bulkhead-holder");
-      mount_shared_folders();
+      mount_shared_folders(cell);
       checked(::listen(socket.get(), SOMAXCONN), "listen");  // Here, so that members learn our pid.
     } catch (const std::exception& error) {
       return write_all(report.write.get(), error.what());
     }
     report.write = {};
-    hold(socket);  // It keeps its capabilities, which is why no command can trace it.
+    holder{socket}.hold();  // It keeps its capabilities, which is why no command can trace it.
   });
   report.write = {};
   if (const auto trouble = read_to_end(report.read.get()); !trouble.empty())

@@ -13,6 +13,9 @@
 namespace bulkhead::os {
 namespace {
 
+constexpr const char* holder_name = "holder";
+constexpr const char* checked_holder_name = "holder-checked";
+
 descriptor make_socket() {
   return descriptor{checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")};
 }
@@ -22,15 +25,21 @@ descriptor make_socket() {
 shared_namespaces::shared_namespaces(const confinement& cell, bool has_reads_checked) {
   const auto turn = open_file(cell.folder, O_RDONLY);
   checked(::flock(turn.get(), LOCK_EX), cell.folder);
-  const std::string name = has_reads_checked ? "holder-checked" : "holder";
+  const std::string name = has_reads_checked ? checked_holder_name : holder_name;
   if (join(cell.folder, name)) return;
   ::unlink(joined(cell.folder, name).c_str());
   {
     const auto socket = make_socket();
     checked(bind_in(socket, cell.folder, name), joined(cell.folder, name));
-    start_holder(socket, cell.is_personal());
+    start_holder(socket, cell);
   }
   if (!join(cell.folder, name)) throw std::runtime_error{"The sandbox was killed as it was made."};
+}
+
+std::optional<shared_namespaces> shared_namespaces::if_standing(const std::string& folder) {
+  shared_namespaces joined;
+  if (joined.join(folder, holder_name) || joined.join(folder, checked_holder_name)) return joined;
+  return std::nullopt;
 }
 
 bool shared_namespaces::join(const std::string& folder, const std::string& name) {

@@ -2,8 +2,9 @@
 
 /// The user, PID, network and IPC namespaces that a workspace's commands share.
 ///
-/// Their first process, the holder, does nothing but keep them standing. It belongs to no server
-/// and to no keeper. Each member is connected to its socket, and it ends with the last of them.
+/// Their first process, the holder, keeps them standing and holds a tenant to its share. It belongs
+/// to no server and to no keeper. Each member is connected to its socket, and it ends with the last
+/// of them.
 
 #include <functional>
 #include <stdexcept>
@@ -25,6 +26,12 @@ class shared_namespaces {
   /// Commands whose reads are checked have their own, since others could look through their /proc.
   shared_namespaces(const confinement& cell, bool has_reads_checked);
 
+  /// Empty unless a command's keeper has them standing. Any thread may call it.
+  static std::optional<shared_namespaces> if_standing(const std::string& folder);
+
+  /// For the conversation of sandbox/share_watch.hpp.
+  record_channel& holder() { return membership_; }
+
   /// False once the holder has been killed.
   bool is_standing() const;
 
@@ -45,6 +52,8 @@ class shared_namespaces {
   std::vector<int> descriptors() const { return {membership_.fd(), holder_.get()}; }
 
  private:
+  shared_namespaces() = default;
+
   bool join(const std::string& folder, const std::string& name);
 
   record_channel membership_;
@@ -53,6 +62,6 @@ class shared_namespaces {
 };
 
 /// Makes the namespaces and their holder, which takes members on this bound socket.
-void start_holder(const descriptor& socket, bool allows_nesting);
+void start_holder(const descriptor& socket, const confinement& cell);
 
 }  // namespace bulkhead::os

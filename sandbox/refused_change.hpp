@@ -4,6 +4,9 @@
 
 namespace bulkhead::os {
 
+/// Where a command may not write, until something has been deleted.
+enum class full_space { none, scratch, whole_share };
+
 /// What the sandbox would not do, and why. It is thrown.
 struct refused_change {
   enum class cause {
@@ -18,6 +21,7 @@ struct refused_change {
     git_setting,
     set_user_id,
     scratch_is_full,
+    share_is_full,
     only_by_copying,  // Each file of the folder must be judged, which `mv` brings about by itself.
     outside_socket,
     datagram,

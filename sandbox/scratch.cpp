@@ -2,40 +2,19 @@
 
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
-#include <functional>
 
 #include "base/path.hpp"
 #include "base/process.hpp"
-#include "base/record.hpp"
+#include "sandbox/own_files.hpp"
 
 namespace bulkhead::os {
 namespace {
 
 constexpr std::size_t short_enough_bytes = 40;
-
-using visitor = std::function<void(int folder, const std::string& name, const struct stat&)>;
-
-/// Each entry after what it holds. A folder that its mode closes is opened for the while.
-void walk(int folder, const std::string& name, const visitor& visit,
-          mode_t needed = S_IRUSR | S_IXUSR) {
-  struct stat status {};
-  if (::fstatat(folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return;
-  if (const descriptor inner{S_ISDIR(status.st_mode)
-                                 ? ::openat(folder, name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW)
-                                 : -1}) {
-    const auto path = path_of(inner.get());
-    const bool is_closed = (status.st_mode & needed) != needed;
-    if (is_closed) ::chmod(path.c_str(), status.st_mode | needed);
-    for (const auto& each : names_in(path)) walk(inner.get(), each, visit, needed);
-    if (is_closed) ::chmod(path.c_str(), status.st_mode);
-  }
-  visit(folder, name, status);
-}
 
 void remove_entry(int folder, const std::string& name, const struct stat& status) {
   ::unlinkat(folder, name.c_str(), S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0);
@@ -46,22 +25,6 @@ bool is_older(const timespec& time, milliseconds age) {
   return then + age < wall_clock_now();
 }
 
-std::optional<record> record_in(const std::string& path) try {
-  const auto bytes = read_if_exists(path).value_or("");
-  std::string_view rest = bytes;
-  return record::take(rest);
-} catch (const record::malformed&) {
-  return std::nullopt;
-}
-
-/// Not synced, and a full disk must not keep a command from freeing it.
-void try_writing(const std::string& path, std::string_view bytes) {
-  const descriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)};
-  if (::write(file.get(), bytes.data(), bytes.size()) >= 0) {
-    [[maybe_unused]] const auto cut = ::ftruncate(file.get(), static_cast<off_t>(bytes.size()));
-  }
-}
-
 std::string short_name(const std::string& folder) {
   return "/tmp/bulkhead-" + std::to_string(std::hash<std::string>{}(folder) % 1'000'000'000'000);
 }
@@ -69,7 +32,7 @@ std::string short_name(const std::string& folder) {
 /// Caches break if they lose single files, so the home goes whole, and only when it is not in use.
 void tidy(const std::string& folder, milliseconds fallback) {
   const auto use = open_file(folder + "/use", O_RDONLY | O_CREAT);
-  const auto noted = record_in(folder + "/use");
+  const auto noted = read_note(folder + "/use");
   const auto retention = noted ? milliseconds{noted->number("retention_ms")} : fallback;
   struct stat status {};
   ::fstat(use.get(), &status);
@@ -81,14 +44,14 @@ void tidy(const std::string& folder, milliseconds fallback) {
   const auto tmp = open_if_exists(folder + "/tmp", O_PATH);
   for (const auto& name : names_in(folder + "/tmp")) {
     bool is_stale = true;
-    walk(tmp.get(), name, [&](int, const std::string&, const struct stat& each) {
+    visit_tree(tmp.get(), name, [&](int, const std::string&, const struct stat& each) {
       // A socket may be in use at any age, as may a mount point.
       is_stale = is_stale && is_older(each.st_mtim, retention) && !S_ISSOCK(each.st_mode) &&
                  !is_mount_point(each) &&
                  (S_ISDIR(each.st_mode) ||
                   (is_older(each.st_atim, retention) && is_older(each.st_ctim, retention)));
     });
-    if (is_stale) walk(tmp.get(), name, remove_entry, S_IRWXU);
+    if (is_stale) visit_tree(tmp.get(), name, remove_entry, S_IRWXU);
   }
 }
 
@@ -111,7 +74,7 @@ std::string short_name_for(const std::string& folder) {
 }
 
 scratch_space::scratch_space(const confinement& cell)
-    : folder_(cell.folder), max_bytes_(cell.max_scratch_bytes), retention_(cell.retention) {
+    : folder_(cell.folder), retention_(cell.retention) {
   make_private_folders(folder_);
   use_ = open_file(folder_ + "/use", O_RDWR | O_CREAT);
   checked(::flock(use_.get(), LOCK_SH), folder_);
@@ -145,33 +108,8 @@ void scratch_space::install(const std::map<std::string, std::string>& settings_c
     }
 }
 
-bool scratch_space::is_full() const {
+void scratch_space::note_use() const {
   ::futimens(use_.get(), nullptr);
-  const auto usage = record_in(folder_ + "/usage");
-  return usage && std::cmp_greater(usage->number("bytes"), max_bytes_) && is_full_now();
-}
-
-/// It cannot have grown by more than the disk has lost, and that spares nearly every walk.
-bool scratch_space::is_full_now() const {
-  struct statvfs disk {};
-  if (::statvfs(folder_.c_str(), &disk) != 0) return false;
-  const auto free = static_cast<std::int64_t>(disk.f_bfree * disk.f_frsize);
-  const auto last = record_in(folder_ + "/usage");
-  auto bytes =
-      last ? last->number("bytes") + std::max<std::int64_t>(last->number("free") - free, 0) : 0;
-  if (!last || std::cmp_greater(bytes, max_bytes_)) {
-    bytes = 0;
-    for (const char* name : {"/home", "/tmp"}) {
-      walk(AT_FDCWD, folder_ + name, [&](int, const std::string&, const struct stat& each) {
-        bytes += each.st_blocks * 512 /
-                 (S_ISDIR(each.st_mode)
-                      ? 1
-                      : std::max<std::int64_t>(static_cast<std::int64_t>(each.st_nlink), 1));
-      });
-    }
-  }
-  try_writing(folder_ + "/usage", record{"usage"}.add("bytes", bytes).add("free", free).encode());
-  return std::cmp_greater(bytes, max_bytes_);
 }
 
 void scratch_space::tidy_if_due() const {
@@ -228,7 +166,7 @@ void move_aside(int folder, const std::string& name) {
 }
 
 void remove_tree(const std::string& path) {
-  walk(AT_FDCWD, path, remove_entry, S_IRWXU);
+  visit_tree(AT_FDCWD, path, remove_entry, S_IRWXU);
 }
 
 }  // namespace bulkhead::os

@@ -36,10 +36,7 @@ class scratch_space {
   /// one stands for no file.
   void install(const std::map<std::string, std::string>& settings_copies) const;
 
-  /// These two tell whether it is past `max_scratch_bytes`. The first goes by what was last found,
-  /// unless that was too much.
-  bool is_full() const;
-  bool is_full_now() const;
+  void note_use() const;
 
   /// Once a day, and in the background, deletes what has passed its retention time in the scratch
   /// space of every workspace beside this one. Call it with one thread.
@@ -47,7 +44,6 @@ class scratch_space {
 
  private:
   std::string folder_;
-  std::uint64_t max_bytes_;
   milliseconds retention_;
   descriptor use_;
 };

@@ -94,7 +94,8 @@ view::view(const confinement& cell, sandbox_kind kind)
       links(cell.aliases),
       home(cell.is_personal() ? cell.home : sandbox_home),
       resolver(ip_address::v4(first_resolver + static_cast<std::uint32_t>(::getpid()))),
-      network(cell.network) {
+      network(cell.network),
+      has_share(cell.share) {
   for (const auto* roots : {&cell.roots, &cell.read_roots}) {
     for (const auto& path : *roots) {
       if (!access.is_writable(folder_of(path))) require_root(path);

@@ -49,6 +49,7 @@ class view {
   std::string tmp;
   const ip_address resolver;  // Its gate's own, on the loopback that the workspace shares.
   network_access network;     // With the proxy and the authorities that the user's files name.
+  bool has_share;             // What it writes in its roots counts against a limit.
 
  private:
   using entry_state = std::vector<std::int64_t>;

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "config/share.hpp"
 #include "messages/mcp.hpp"
 #include "tools/tool_list.hpp"
 
@@ -25,6 +26,12 @@ json limits_of(const settings& chosen) {
   const auto& each = chosen.limits.each_command;
   set_if_present(limits, "max_memory_bytes", each.memory_bytes);
   set_if_present(limits, "max_processes", each.processes);
+  if (chosen.is_tenant) {
+    const auto share = share_of(chosen);
+    limits.update({{"max_memory_bytes", share.memory_bytes},
+                   {"max_processes", share.processes},
+                   {"max_disk_bytes", share.disk_bytes}});
+  }
   if (each.cpu_time) limits["max_cpu_ms"] = each.cpu_time->count();
   return limits;
 }
@@ -126,7 +133,8 @@ json result_fields(const settings& chosen) {
   fields["mailboxes"] = schema::object(
       {{"session", load}, {"budget", load}, {"job", load}, {"delegate", load}, {"store", load}});
   auto limits = limits_of(chosen);
-  for (const char* if_set : {"max_memory_bytes", "max_processes", "max_cpu_ms"}) limits[if_set] = 0;
+  for (const char* if_set : {"max_memory_bytes", "max_processes", "max_disk_bytes", "max_cpu_ms"})
+    limits[if_set] = 0;
   for (auto& limit : limits) limit = {{"type", "integer"}};
   fields["limits"] = schema::object(std::move(limits));
   return fields;

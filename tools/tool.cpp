@@ -5,6 +5,8 @@
 
 #include "changes/undo/rollback.hpp"
 #include "config/folders.hpp"
+#include "config/plain_names.hpp"
+#include "config/share.hpp"
 #include "governance/host_grants.hpp"
 
 namespace bulkhead {
@@ -35,6 +37,9 @@ std::optional<change_keeping> keeping_for(const std::string& tenant, const setti
                          .roots = {resolved.roots.begin(), resolved.roots.end()},
                          .heavy_folders = resolved.files.heavy_folders,
                          .limits = resolved.changes.limits};
+  if (resolved.is_tenant)  // Or deleting files would not get it below its share.
+    keeping.limits.max_bytes =
+        std::min(keeping.limits.max_bytes, share_of(resolved).disk_bytes / 4);
   for (const auto& path : resolved.private_paths) {
     if (os::is_within_any(path.native(), keeping.roots)) keeping.left_out.push_back(path);
   }
@@ -55,7 +60,11 @@ std::shared_ptr<const workspace_sandbox> sandbox_for(const std::string& tenant,
   cell.changes = changes;
   if (is_personal)
     cell.network.lists = {host_list_path(state, cell.roots.front()), host_list_path(state, {})};
-  if (resolved.is_tenant) publish_hosts(cell.network, state.host_list(tenant));
+  if (resolved.is_tenant) {
+    publish_hosts(cell.network, state.host_list(tenant));
+    cell.share = share_of(resolved);
+    cell.preview_url = resolved.sandbox.preview_url;
+  }
   return std::make_shared<workspace_sandbox>(std::move(cell), keeper,
                                              is_personal ? grants : nullptr);
 }
@@ -66,6 +75,7 @@ workspace::workspace(std::string tenant, const bulkhead::settings& resolved,
                      const state_folder& state, const os::keeper_program& keeper,
                      const registry* grants)
     : tenant(std::move(tenant)),
+      name(name_in_tenant_id(this->tenant)),
       settings(resolved),
       environment(resolved, environ),
       changes(keeping_for(this->tenant, resolved, state)),

@@ -25,7 +25,8 @@ struct workspace {
   workspace(std::string tenant, const bulkhead::settings& resolved, const state_folder& state,
             const os::keeper_program& keeper, const registry* grants = nullptr);
 
-  std::string tenant;
+  std::string tenant;  // Its id, under which all is stored.
+  std::string name;    // As people know it.
   bulkhead::settings settings;
   command_environment environment;
   os::secret_mask secrets{environment.secrets()};

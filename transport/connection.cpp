@@ -101,7 +101,7 @@ std::optional<std::uint64_t> connection::handle(mcp::message message, std::size_
 }
 
 void connection::reject(const mcp::rpc_error& error, const reply_route& route) {
-  log_.write("protocol_error", {{"tenant", tenant_->place.tenant}, {"code", error.code}});
+  log_.write("protocol_error", {{"tenant", tenant_->place.name}, {"code", error.code}});
   if (route.on_error) route.on_error(error);
   route.finish(mcp::encode_error(error));
 }
@@ -195,7 +195,7 @@ std::optional<std::uint64_t> connection::start_call(mcp::request request, std::s
 
 call_log connection::log_of(const std::string& name, const json& request_id,
                             std::uint64_t number) const {
-  return {log_, options_.metrics, tenant_->place.tenant,
+  return {log_, options_.metrics, tenant_->place.name,
           name, request_id,       call_id_prefix_ + '-' + std::to_string(number)};
 }
 

@@ -9,6 +9,7 @@
 #include "base/base64.hpp"
 #include "base/utf8.hpp"
 #include "features/a2a/server.hpp"
+#include "governance/tokens.hpp"
 #include "tools/files/disk/roots.hpp"
 #include "transport/stdio_server.hpp"
 
@@ -194,8 +195,8 @@ void add_commands(const command& top) {
 }
 
 /// A caller may have any name.
-bool takes_token(const settings& chosen, const std::optional<std::string>& tenant) {
-  return tenant && chosen.parts.of<a2a::a2a_settings>().is_enabled;
+bool takes_token(const settings& chosen, const registry& /*store*/, token_record& token) {
+  return token.tenant && chosen.parts.of<a2a::a2a_settings>().is_enabled;
 }
 
 constexpr protocol_switch protocol{"a2a", "loopback_only", a2a::closed_because};

@@ -12,7 +12,7 @@ namespace {
 
 audit_event event_for(const workspace& place, const catalog_view::match& found,
                       std::string_view outcome, std::string why) {
-  return {.who = "tenant " + place.tenant,
+  return {.who = "tenant " + place.name,
           .what = found.item->kind->use_method,
           .target = found.entry->record.id,
           .why = std::move(why),

@@ -57,7 +57,7 @@ class gateway {
 };
 
 inline catalog_view::audience audience_of(const workspace& place) {
-  return {place.tenant, gateway_of(place.settings)};
+  return {place.name, gateway_of(place.settings)};
 }
 
 }  // namespace bulkhead

@@ -1,7 +1,8 @@
 add_folder_library(host bulkhead_app)
 target_include_directories(bulkhead_host SYSTEM PRIVATE
   "${CJOSE_INCLUDE_DIR}" ${prometheus_INCLUDE_DIRS})
-embed_files(bulkhead_host settings/host.service settings/nginx.conf settings/nginx-front.conf)
+embed_files(bulkhead_host settings/host.service settings/nginx.conf settings/nginx-front.conf
+  settings/nginx-previews.conf api/openapi.json)
 
 add_library(metrics-writer MODULE program/metrics_writer.cpp)
 target_link_libraries(metrics-writer PRIVATE PkgConfig::prometheus)

@@ -1,5 +1,6 @@
 #include "features/host/admin.hpp"
 
+#include "config/plain_names.hpp"
 #include "features/host/prometheus.hpp"
 #include "tools/jobs/job_view.hpp"
 
@@ -17,9 +18,10 @@ http::response challenged(http::response response) {
 }
 
 json fields_of(const hosted_tenant& tenant, const tenant_usage& used, const call_metrics& metrics) {
-  const auto& group = tenant.group();
-  const auto& chosen = group.place.settings;
-  const auto calls = group.context->gauges.calls();
+  static const gauges asleep;
+  const auto& shown = tenant.group() != nullptr ? tenant.group()->context->gauges : asleep;
+  const auto& chosen = tenant.settings();
+  const auto calls = shown.calls();
   json fields{{"calls",
                {{"running", calls.running},
                 {"waiting", calls.waiting},
@@ -31,11 +33,12 @@ json fields_of(const hosted_tenant& tenant, const tenant_usage& used, const call
               {"log_bytes", {{"used", used.log_bytes}, {"max", chosen.jobs.max_total_log_bytes}}},
               {"max_calls_per_second", chosen.limits.max_calls_per_second},
               {"sessions", tenant.sessions()},
-              {"restarts", group.context->gauges.restarts.load()},
+              {"restarts", shown.restarts.load()},
               {"calls_ended", 0},
               {"errors", json::object()},
               {"actors", json::object()}};
-  if (const auto own = metrics.by_tenant.find(group.place.tenant); own != metrics.by_tenant.end()) {
+  if (const auto own = metrics.by_tenant.find(tenant.identity().name);
+      own != metrics.by_tenant.end()) {
     fields["calls_ended"] = own->second.calls;
     for (const auto& [kind, times] : own->second.errors)
       fields["errors"][std::string{name_of(kind)}] = times;
@@ -103,14 +106,17 @@ void admin_routes::add_jobs(json seen, std::optional<job_state> state, continuat
       [&](auto next) {
         return host_.actors.list_all_jobs({state, listed_jobs}, next);
       },
-      [seen = std::move(seen), then = std::move(then)](const job_page* found) mutable {
+      [this, seen = std::move(seen), then = std::move(then)](const job_page* found) mutable {
         if (found == nullptr) return then(seen);
         auto& jobs = seen["jobs"];
         for (const auto& each : found->jobs) {
           const auto is_it = [&](const json& listed) { return listed["job_id"] == each.id; };
-          if (!seen["tenants"].contains(each.tenant) || std::ranges::any_of(jobs, is_it)) continue;
+          const auto owner = host_.tenants.find(name_in_tenant_id(each.tenant));
+          if (owner == host_.tenants.end() || owner->second->identity().id != each.tenant ||
+              !seen["tenants"].contains(owner->first) || std::ranges::any_of(jobs, is_it))
+            continue;
           jobs.push_back(job_fields(each, listed_command_bytes));
-          jobs.back()["tenant"] = each.tenant;
+          jobs.back()["tenant"] = owner->first;
         }
         then(seen);
       });
@@ -150,7 +156,8 @@ json admin_routes::overview(const usage_by_tenant* usage) const {
   for (const auto& [name, trouble] : host_.troubles) seen["troubles"][name] = trouble.cause;
   auto& tenants = seen["tenants"];
   for (const auto& [name, tenant] : host_.tenants) {
-    const auto used = usage != nullptr && usage->contains(name) ? usage->at(name) : tenant_usage{};
+    const auto& id = tenant->identity().id;
+    const auto used = usage != nullptr && usage->contains(id) ? usage->at(id) : tenant_usage{};
     tenants[name] = fields_of(*tenant, used, host_.metrics);
   }
   for (const auto& actor : host_.actors.census()) {

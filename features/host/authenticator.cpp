@@ -29,7 +29,7 @@ bool authenticator::admits(http_exchange& exchange, std::string_view name,
     if (!found) return refuse(exchange, name, "bad_token", tenant);
     if (!found->is_active())
       return refuse(exchange, name, fmt::format("{}_token", found->state()), tenant);
-    return (tenant != nullptr && found->tenant == name) ||
+    return (tenant != nullptr && found->is_for(tenant->id)) ||
            refuse(exchange, name, "wrong_tenant", tenant);
   }
   const auto status =

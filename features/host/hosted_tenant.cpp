@@ -1,6 +1,7 @@
 #include "features/host/hosted_tenant.hpp"
 
 #include <fmt/core.h>
+#include <sys/socket.h>
 
 #include "messages/mcp_http.hpp"
 
@@ -9,6 +10,8 @@ namespace {
 
 /// Each second, beyond the rate of calls: a client shakes hands and lists before its first call.
 constexpr std::size_t free_protocol_messages = 100;
+constexpr std::ptrdiff_t max_transfers = 16;
+constexpr std::ptrdiff_t max_previews = 256;
 constexpr std::uint64_t max_spare_bytes = 4 * kib;
 constexpr std::string_view too_many_open = "This tenant has too many requests open.";
 constexpr std::string_view over_rate =
@@ -56,25 +59,43 @@ reply_route route_to(const exchange_ptr& exchange, mcp::era era) {
 
 }  // namespace
 
-hosted_tenant::hosted_tenant(host_commons& host, const tenant_settings& resolved) : host_(host) {
-  reconfigure(resolved);
-}
-
-void hosted_tenant::reconfigure(const tenant_settings& resolved) {
-  identity_ = resolved.tenant;
-  if (group_ && group_->place.settings.is_same_workspace(resolved)) return;
-  auto next = host_.actors.add_tenant({identity_.name, resolved, host_.state, host_.keeper});
-  if (group_) group_->stop_driving_jobs();
+void hosted_tenant::reconfigure(tenant_settings resolved) {
+  const bool is_same = settings_.is_same_workspace(resolved);
+  settings_ = std::move(resolved);
+  if (is_same || !group_) return;
   for (const auto& each : open_) {
     if (each.client) each.client->listeners().tell_of_all();
   }
-  end_streams();  // Or they would keep the old group, and its upstreams, for good.
+  start_group();
+}
+
+tenant_group& hosted_tenant::wake() {
+  if (!group_) start_group();
+  used_at_ = steady_clock::now();
+  host_.on_activity();
+  return *group_;
+}
+
+void hosted_tenant::start_group() {
+  auto next = host_.actors.add_tenant({identity().id, settings_, host_.state, host_.keeper});
+  sleep();
   group_ = std::move(next);
   const auto rate = limits().max_calls_per_second;
   protocol_rate_ = rate_limit{rate == 0 ? 0 : rate + free_protocol_messages};
   large_body_rate_ = rate_limit{rate};
-  if (sessionless_) sessionless_ = connect(sessionless_->negotiated());
-  for (auto& each : sessions_.all()) each.client = connect(each.client->negotiated());
+}
+
+void hosted_tenant::sleep() {
+  if (!group_) return;
+  group_->stop_driving_jobs();
+  end_streams();  // Or they would keep the old group, and its upstreams, for good.
+  sessionless_.disconnect();
+  for (auto& each : sessions_.all()) each.disconnect();
+  group_.reset();
+}
+
+std::optional<steady_clock::time_point> hosted_tenant::idle_since() const {
+  return group_ && open_.empty() ? std::optional{used_at_} : std::nullopt;
 }
 
 std::shared_ptr<connection> hosted_tenant::connect(std::set<std::string_view> negotiated) {
@@ -86,6 +107,7 @@ std::shared_ptr<connection> hosted_tenant::connect(std::set<std::string_view> ne
 void hosted_tenant::serve(const exchange_ptr& exchange) {
   const auto& request = exchange->request;
   if (request.method == "DELETE") return delete_session(*exchange);
+  wake();
   if (request.method == "GET" && group_->tools.has_changing_lists()) return open_stream(exchange);
   if (request.method != "POST")
     return exchange->respond(
@@ -101,6 +123,38 @@ void hosted_tenant::serve(const exchange_ptr& exchange) {
   open.is_spare = is_spare;
   exchange->read_body([this, &open](std::uint64_t bytes) { return weigh(open, bytes); },
                       [this, &open, exchange] { parse(exchange, open); });
+}
+
+void hosted_tenant::take_over(const exchange_ptr& exchange, stream_kind kind,
+                              std::function<void(taken_request)> then) {
+  if (host_.is_draining) return exchange->respond(http::refusal(503, "The server is stopping."));
+  wake();
+  const bool is_transfer = kind == stream_kind::transfer;
+  if (!has_room(0) || std::ranges::count(open_, kind, &open_request::kind) >=
+                          (is_transfer ? max_transfers : max_previews))
+    return exchange->respond(too_busy(too_many_open));
+  if (is_transfer && group_->call_rate.take(steady_clock::now()))
+    return exchange->respond(too_busy(over_rate));
+  if (is_transfer) ++calls_;
+  auto& open = note_open(*exchange);
+  open.kind = kind;
+  exchange->take_over(
+      [this, &open, exchange, then = std::move(then)](os::descriptor socket, std::string received) {
+        if (!is_current()) return;
+        open.socket = std::make_shared<os::descriptor>(std::move(socket));
+        then({open.socket, std::move(received), exchange});
+      });
+}
+
+bool hosted_tenant::is_current() const {
+  const auto found = host_.tenants.find(identity().name);
+  return found != host_.tenants.end() && found->second.get() == this;
+}
+
+void hosted_tenant::cut_off(stream_kind kind) {
+  for (const auto& each : open_) {
+    if (each.socket && each.kind == kind) ::shutdown(each.socket->get(), SHUT_RDWR);
+  }
 }
 
 /// Once half of the host's connections are in use, a tenant gets no more than its share of that
@@ -122,6 +176,7 @@ hosted_tenant::open_request& hosted_tenant::note_open(http_exchange& exchange) {
     self->large_bytes_ -= entry->large_bytes;
     self->open_messages_ -= entry->messages;
     self->open_.erase(entry);
+    self->used_at_ = steady_clock::now();
     if (self->open_.empty()) --self->host_.busy_tenants;
     if (--self->host_.open_requests == 0 && self->host_.is_draining) self->host_.actors.loop.stop();
   });
@@ -199,13 +254,11 @@ void hosted_tenant::dispatch(const exchange_ptr& exchange, open_request& open, p
   if (const auto refusal = refusal_of(open, message, is_batch ? batch->size() : 0))
     return exchange->respond(*refusal);
   if (const auto* error = std::get_if<mcp::rpc_error>(&message)) {
-    host_.actors.log.write("protocol_error", {{"tenant", identity_.name}, {"code", error->code}});
+    host_.actors.log.write("protocol_error", {{"tenant", identity().name}, {"code", error->code}});
     return exchange->respond(http::json_response(400, mcp::encode_error(*error)));
   }
   const auto* request = std::get_if<mcp::request>(&message);
-  const auto current = host_.tenants.find(identity_.name);
-  if ((host_.is_draining && (request != nullptr || is_batch)) || current == host_.tenants.end() ||
-      current->second.get() != this) {
+  if ((host_.is_draining && (request != nullptr || is_batch)) || !is_current()) {
     return exchange->respond(http::refusal(
         503, "The server is stopping, or no longer has this tenant. Nothing was done.",
         {{"Retry-After", "1"}}));
@@ -213,6 +266,7 @@ void hosted_tenant::dispatch(const exchange_ptr& exchange, open_request& open, p
   if (!find_client(*exchange, request, open)) return exchange->respond(unknown_session());
   const auto client = open.client;
   const auto route = route_to(exchange, request != nullptr ? request->era : mcp::era::handshake);
+  calls_ += is_batch ? batch->size() : request != nullptr && mcp::is_call(*request) ? 1 : 0;
   if (is_batch) return client->receive_batch(std::move(*batch), bytes, route);
 
   if (const auto* notice = std::get_if<mcp::cancellation>(&message)) {
@@ -234,7 +288,7 @@ bool hosted_tenant::find_client(http_exchange& exchange, const mcp::request* req
   const bool is_stateless = request != nullptr
                                 ? request->era == mcp::era::stateless
                                 : headers.get(mcp::revision_header) == mcp::stateless_revision;
-  const session_table::session* chosen = nullptr;
+  session_table::session* chosen = nullptr;
   if (!is_stateless && request != nullptr && request->method == "initialize") {
     if (limits().max_sessions > 0) chosen = &begin_session();
     if (chosen != nullptr) exchange.added_headers.emplace_back(mcp::session_header, chosen->id);
@@ -242,15 +296,16 @@ bool hosted_tenant::find_client(http_exchange& exchange, const mcp::request* req
     chosen = sessions_.find(*id);
     if (chosen == nullptr) return false;
   }
-  if (chosen == nullptr && !sessionless_) sessionless_ = connect();
-  open.client = chosen != nullptr ? chosen->client : sessionless_;
-  if (chosen != nullptr) open.session_id = chosen->id;
+  auto& session = chosen != nullptr ? *chosen : sessionless_;
+  if (!session.client) session.client = connect(std::move(session.negotiated));
+  open.client = session.client;
+  open.session_id = session.id;
   return true;
 }
 
 /// Clients seldom end their sessions, so the longest unused makes room: of this tenant, or if it
 /// is the host that is full, of the tenant that has the most.
-const session_table::session& hosted_tenant::begin_session() {
+session_table::session& hosted_tenant::begin_session() {
   while (sessions_.size() >= limits().max_sessions) sessions_.end_longest_unused();
   while (host_.sessions >= host_.rules.max_sessions) {
     auto* largest = this;
@@ -259,7 +314,7 @@ const session_table::session& hosted_tenant::begin_session() {
     }
     largest->sessions_.end_longest_unused();
   }
-  return sessions_.add(connect());
+  return sessions_.add();
 }
 
 void hosted_tenant::delete_session(http_exchange& exchange) {
@@ -272,6 +327,7 @@ void hosted_tenant::delete_session(http_exchange& exchange) {
 
 void hosted_tenant::call_as_operator(const exchange_ptr& exchange, const std::string& tool,
                                      json arguments) {
+  wake();
   const auto client = std::make_shared<connection>(host_.actors.log, group_,
                                                    connection::options{.is_operator = true});
   note_open(*exchange).client = client;
@@ -285,9 +341,16 @@ void hosted_tenant::call_as_operator(const exchange_ptr& exchange, const std::st
 }
 
 void hosted_tenant::stop_calls() {
+  cut_off(stream_kind::transfer);
+  cut_off(stream_kind::preview);
   for (const auto& each : open_) {
     if (each.client) each.client->stop_calls();
   }
+}
+
+void hosted_tenant::end_endless_requests() {
+  cut_off(stream_kind::preview);
+  end_streams();
 }
 
 void hosted_tenant::end_streams() {
@@ -297,14 +360,15 @@ void hosted_tenant::end_streams() {
 }
 
 void hosted_tenant::retire() {
-  ::unlink(host_.state.host_list(identity_.name).c_str());  // Its jobs go on, with no network.
-  group_->stop_driving_jobs();
+  ::unlink(host_.state.host_list(identity().id).c_str());  // Its jobs go on, with no network.
+  if (group_) group_->stop_driving_jobs();
   stop_calls();
   sessions_.end_all();
 }
 
 void hosted_tenant::abandon() {
-  std::vector<std::shared_ptr<connection>> clients{std::move(sessionless_)};
+  std::vector<std::shared_ptr<connection>> clients{std::move(sessionless_.client)};
+  cut_off(stream_kind::transfer);
   for (auto& each : open_) clients.push_back(std::move(each.client));
   sessions_.end_all();
 }

@@ -1,57 +1,62 @@
 #pragma once
 
-#include "actors/runtime.hpp"
 #include "features/host/body_parser.hpp"
+#include "features/host/host_commons.hpp"
 #include "features/host/session_table.hpp"
-#include "features/host/settings/tenancy.hpp"
 #include "transport/http/exchange.hpp"
 
 namespace bulkhead {
 
-class hosted_tenant;
-
-/// What a host's tenants share.
-struct host_commons {
-  runtime& actors;
-  const state_folder& state;
-  const os::keeper_program& keeper;
-  host_settings rules;
-  settings top_level;  // Less the host's own tables.
-  std::map<std::string, std::shared_ptr<hosted_tenant>, std::less<>> tenants;
-  tenant_troubles troubles;
-  call_metrics metrics;
-  std::size_t sessions = 0;
-  std::size_t open_requests = 0;
-  std::size_t busy_tenants = 0;  // Those with an open request.
-  bool is_draining = false;
-  os::worker_pool parsing_threads{4};
-};
-
 /// One tenant's endpoint of Streamable HTTP, with its sessions and its open requests.
+/// It has actors only while it is awake, so one that is not in use costs little more than its
+/// settings.
 class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
  public:
-  hosted_tenant(host_commons& host, const tenant_settings& resolved);
+  hosted_tenant(host_commons& host, tenant_settings resolved)
+      : host_(host), settings_(std::move(resolved)) {}
 
   /// New calls go to a new group of actors if the settings differ. The old one sees its own calls
   /// out.
-  void reconfigure(const tenant_settings& resolved);
+  void reconfigure(tenant_settings resolved);
+
+  tenant_group& wake();
+  /// Its sessions stay. It must have no job, since nobody would start the next.
+  void sleep();
+  /// Empty while it sleeps or has a request open.
+  std::optional<steady_clock::time_point> idle_since() const;
 
   /// For a request whose sender has been admitted.
   void serve(const exchange_ptr& exchange);
+
+  enum class stream_kind { transfer, preview };
+  /// The connection of such a request, which counts as open for as long as `place` is held. Let
+  /// that go on the loop. The socket is shut down when the tenant's calls are stopped.
+  struct taken_request {
+    std::shared_ptr<const os::descriptor> socket;
+    std::string received;
+    exchange_ptr place;
+  };
+  /// Answers the request instead if too many are open.
+  void take_over(const exchange_ptr& exchange, stream_kind kind,
+                 std::function<void(taken_request)> then);
 
   /// Answers with the JSON-RPC reply.
   void call_as_operator(const exchange_ptr& exchange, const std::string& tool, json arguments);
 
   void stop_calls();
-  /// Ends the streams that only wait for a list to change.
-  void end_streams();
+  /// Ends what has no end of its own: previews, and streams that wait for a list to change.
+  void end_endless_requests();
   /// Stops its calls and ends its sessions. Its jobs go on, and none that is queued starts.
   void retire();
   /// Lets go of its actors at once, with no answers.
   void abandon();
 
-  const tenant_identity& identity() const { return identity_; }
-  const tenant_group& group() const { return *group_; }
+  const tenant_settings& settings() const { return settings_; }
+  const tenant_identity& identity() const { return settings_.tenant; }
+  /// Null while it sleeps.
+  const tenant_group* group() const { return group_.get(); }
+  /// Those since the last time that this was asked.
+  std::uint64_t take_call_count() { return std::exchange(calls_, 0); }
   std::size_t sessions() const { return sessions_.size(); }
 
  private:
@@ -61,9 +66,15 @@ class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
     std::uint64_t large_bytes = 0;
     std::size_t messages = 1;
     bool is_spare = false;  // Let in past the limit, in case it stops something.
+    std::optional<stream_kind> kind;
+    std::shared_ptr<const os::descriptor> socket;
   };
 
-  const limit_settings& limits() const { return group_->place.settings.limits; }
+  const limit_settings& limits() const { return settings_.limits; }
+  void start_group();
+  void end_streams();
+  bool is_current() const;
+  void cut_off(stream_kind kind);
   std::shared_ptr<connection> connect(std::set<std::string_view> negotiated = {});
 
   bool has_room(std::size_t spare) const;
@@ -77,20 +88,22 @@ class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
   void dispatch(const exchange_ptr& exchange, open_request& open, parsed_body body);
   bool find_client(http_exchange& exchange, const mcp::request* request, open_request& open);
 
-  const session_table::session& begin_session();
+  session_table::session& begin_session();
   void delete_session(http_exchange& exchange);
 
   host_commons& host_;
-  tenant_identity identity_;
+  tenant_settings settings_;
   std::shared_ptr<tenant_group> group_;
   rate_limit protocol_rate_{0};  // Of the messages that are not calls.
   rate_limit large_body_rate_{0};
   body_parser parser_{host_.actors.loop, host_.parsing_threads};
   session_table sessions_{host_.sessions};
-  std::shared_ptr<connection> sessionless_;  // Many clients share it. Made when first needed.
+  session_table::session sessionless_;  // Many clients share it.
   std::list<open_request> open_;
   std::size_t open_messages_ = 0;
   std::uint64_t large_bytes_ = 0;
+  std::uint64_t calls_ = 0;
+  steady_clock::time_point used_at_;
 };
 
 }  // namespace bulkhead

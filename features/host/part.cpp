@@ -5,6 +5,7 @@
 #include "features/host/commands/commands.hpp"
 #include "features/host/settings/service_files.hpp"
 #include "features/host/settings/tenancy.hpp"
+#include "features/host/tenants/tenant_book.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -20,20 +21,34 @@ constexpr auto causes = std::to_array<known_cause>({
 });
 // clang-format on
 
+void add_commands(const command& top) {
+  add_host(top);
+  add_tenant(top);
+}
+
 void require_tenants_apart(settings& chosen) {
   if (chosen.has_tenants) resolve_tenants(chosen);
 }
 
-bool takes_token(const settings& chosen, const std::optional<std::string>& tenant) {
-  return std::ranges::any_of(tenants_of(chosen), [&](const tenant_settings& each) {
-    return !tenant || each.tenant.name == tenant;
-  });
+bool takes_token(const settings& chosen, const registry& store, token_record& token) {
+  if (!token.tenant) return chosen.has_tenants;
+  const auto& listed = tenants_of(chosen);
+  const auto own = std::ranges::find_if(
+      listed, [&](const auto& each) { return each.tenant.name == token.tenant; });
+  const tenant_book book{store};
+  if (own != listed.end()) {
+    token.tenant_id = book.id_of(*own);
+    return true;
+  }
+  const auto last = book.last_named(*token.tenant);
+  if (last) token.tenant_id = last->id;
+  return last && last->is_served;
 }
 
 }  // namespace
 
 constexpr part host_part{.reads = {.read = read_host_tables, .finish = read_tenants},
-                         .add_commands = add_host,
+                         .add_commands = add_commands,
                          .doctor_settings = require_tenants_apart,
                          .doctor = check_host,
                          .causes = causes,

@@ -4,14 +4,14 @@
 
 namespace bulkhead {
 
-const session_table::session& session_table::add(std::shared_ptr<connection> client) {
-  const auto added = sessions_.insert(sessions_.end(), {os::random_token(26), std::move(client)});
+session_table::session& session_table::add() {
+  const auto added = sessions_.insert(sessions_.end(), session{os::random_token(26)});
   by_id_.emplace(added->id, added);
   ++total_;
   return *added;
 }
 
-const session_table::session* session_table::find(std::string_view id) {
+session_table::session* session_table::find(std::string_view id) {
   const auto found = by_id_.find(id);
   if (found == by_id_.end()) return nullptr;
   sessions_.splice(sessions_.end(), sessions_, found->second);
@@ -21,7 +21,7 @@ const session_table::session* session_table::find(std::string_view id) {
 bool session_table::end(std::string_view id) {
   const auto entry = by_id_.extract(id);
   if (entry.empty()) return false;
-  entry.mapped()->client->listeners().end_all();
+  if (const auto& client = entry.mapped()->client) client->listeners().end_all();
   sessions_.erase(entry.mapped());
   --total_;
   return true;

@@ -12,15 +12,20 @@ class session_table {
  public:
   struct session {
     std::string id;
-    std::shared_ptr<connection> client;
+    std::shared_ptr<connection> client;     // Made when it is needed.
+    std::set<std::string_view> negotiated;  // While there is none.
+
+    void disconnect() {
+      if (client) negotiated = std::exchange(client, {})->negotiated();
+    }
   };
 
   /// `total` counts the sessions of every table that is given it.
   explicit session_table(std::size_t& total) : total_(total) {}
 
-  const session& add(std::shared_ptr<connection> client);
+  session& add();
   /// Counts as a use. Null if there is none.
-  const session* find(std::string_view id);
+  session* find(std::string_view id);
 
   /// False if there is none.
   bool end(std::string_view id);

@@ -116,7 +116,7 @@ class work : public std::enable_shared_from_this<work> {
                                checked_.provenance["url_sha256"]};
     try {
       audited(context_.grants,
-              {place_.tenant, tool_, terms.target, {}, {{"url_sha256", terms.hash}}, "allowed"},
+              {place_.name, tool_, terms.target, {}, {{"url_sha256", terms.hash}}, "allowed"},
               [&](registry::transaction& change, audit_event& event) {
                 const auto id =
                     asked_.approval_id.empty() ? find_approval(change, terms) : asked_.approval_id;

@@ -67,6 +67,7 @@ int run_batch(const std::string& passed_prefixes, std::span<char*> notes) try {
   if (spec.sandbox) {
     spec.sandbox->folder = scratch.emplace().path;
     spec.sandbox->changes.reset();  // Their store is on the server's machine.
+    spec.sandbox->share.reset();    // The runner gives the job its share of this one.
   }
   spec.ends_leftovers = true;  // They would hold the node's resources with no job to show for it.
 

@@ -19,6 +19,12 @@ constexpr milliseconds drain_time{250};
 constexpr milliseconds kill_patience{500};
 constexpr milliseconds longest_kill_interval{60'000};
 
+/// The holder watches a tenant's memory and processes.
+resource_limits limits_for_meter(const launch& spec) {
+  return spec.sandbox && spec.sandbox->share ? resource_limits{.cpu_time = spec.limits.cpu_time}
+                                             : spec.limits;
+}
+
 bool is_due(const std::optional<steady_clock::time_point>& deadline) {
   return deadline && *deadline <= steady_clock::now();
 }
@@ -30,7 +36,7 @@ command::command(launch spec, const std::string& marker, spawn_request surroundi
     : sandbox_(walls),
       has_terminal_(spec.has_terminal),
       ends_leftovers_(spec.ends_leftovers),
-      meter_(spec.limits, warden()),
+      meter_(limits_for_meter(spec), warden()),
       shell_(warden()) {
   spec.env.push_back(marker);
   if (spec.timeout) time_limit_ = steady_clock::now() + *spec.timeout;
@@ -75,15 +81,12 @@ void command::stop(ending reason, std::string explanation, int first) {
 void command::pass_on(int signal) {
   auto chosen = descendants_of(::getpid());
   std::erase_if(chosen, [this](const process_entry& process) { return process.pid == warden(); });
-  const auto prefer = [&](auto is_preferred) {
-    const auto others = std::partition(chosen.begin(), chosen.end(), is_preferred);
-    if (others != chosen.begin()) chosen.erase(others, chosen.end());
-    return others != chosen.begin();
+  const auto is_deaf = [&](const process_entry& process) {
+    // A bash with an EXIT trap catches every signal, even this odd one, only to die of it.
+    return !process.catches(signal) ||
+           (process.catches(SIGVTALRM) && read_proc(process.pid, "comm") == "bash\n");
   };
-  // A bash with an EXIT trap catches every signal, only to die of it.
-  if (signal != SIGCONT &&
-      prefer([&](const process_entry& process) { return process.catches(signal); }))
-    prefer([](const process_entry& process) { return read_proc(process.pid, "comm") != "bash\n"; });
+  if (signal != SIGCONT && !std::ranges::all_of(chosen, is_deaf)) std::erase_if(chosen, is_deaf);
   for (const auto& process : chosen) send_signal(process, signal);
   passed_signal_ = signal;
 }
@@ -94,10 +97,9 @@ void command::advance() {
   if (!gone_ && is_due(meter_.next_sample())) {
     if (const auto found = meter_.sample()) kill_for(*found);
   }
-  if (!gone_ && sandbox_ != nullptr && is_due(sandbox_->next_scratch_check()) &&
-      sandbox_->overfills_scratch())
-    kill_for(
-        {"scratch_space", "/tmp and the private home hold more than sandbox.max_scratch_bytes"});
+  if (const auto found =
+          !gone_ && sandbox_ != nullptr ? sandbox_->allowance().check() : std::nullopt)
+    kill_for(*found);
   if (ends_leftovers_ && !gone_ && !exit_ && !next_kill_ && is_due(report_by_)) {
     gathered_.processes_ended = count_processes();
     stop(ending::exited);
@@ -111,6 +113,13 @@ void command::advance() {
   }
   if (!exit_ && (gone_ || is_due(report_by_))) {
     exit_ = gathered_;
+    const auto found = sandbox_ != nullptr
+                           ? sandbox_->allowance().conclude(exit_->peak_memory_bytes)
+                           : std::nullopt;
+    if (found && exit_->ending == ending::exited && !exit_->limit) {
+      exit_->limit = found->limit;
+      exit_->error = found->explanation;
+    }
     if (exit_->ended_at == timestamp{}) exit_->ended_at = wall_clock_now();
     if (!gone_) exit_->processes_left = count_processes();
   }
@@ -120,7 +129,7 @@ std::optional<steady_clock::time_point> command::next_deadline() const {
   std::optional<steady_clock::time_point> next;
   for (const auto& deadline :
        {time_limit_, next_kill_, meter_.next_sample(), exit_ ? std::nullopt : report_by_,
-        sandbox_ != nullptr ? sandbox_->next_scratch_check() : std::nullopt}) {
+        sandbox_ != nullptr ? sandbox_->allowance().next_check() : std::nullopt}) {
     if (!gone_ && deadline && (!next || *deadline < *next)) next = deadline;
   }
   return next;

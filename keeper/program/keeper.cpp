@@ -34,6 +34,7 @@ constexpr std::size_t searched_output_bytes = 8192;  // At each end.
 
 /// More than the kernel holds for one, which does not say how much is on its way.
 constexpr int terminal_buffer_bytes = 1 << 20;
+constexpr int usual_terminal_bytes = 68 << 10;
 
 /// A file in memory needs no feeding, however much or little of it the command reads.
 descriptor open_input(std::string_view text) {
@@ -274,11 +275,11 @@ void keeper::release_trifles() {
   }
 }
 
-void keeper::drain_output() {
+void keeper::drain_output(int terminal_bytes) {
   // Only what is there now: a process left behind may never close the pipe or stop writing.
   for (auto& source : streams_) {
     if (!source.pipe) continue;
-    int waiting = terminal_buffer_bytes;
+    int waiting = terminal_bytes;
     if (!terminal_) ::ioctl(source.pipe.get(), FIONREAD, &waiting);
     for (int count = 1; waiting > 0 && count > 0; waiting -= count) {
       count = static_cast<int>(read_output(source));
@@ -353,7 +354,8 @@ void keeper::read_typist(record_channel& typist) try {
 }
 
 record keeper::answer_typist(const record& request) {
-  drain_output();  // What was printed before is no answer to this.
+  // What was printed before is no answer to this. But a flood must not keep Ctrl-C waiting.
+  drain_output(request.kind() == "input" ? usual_terminal_bytes : int{block_bytes});
   if (request.kind() == "resize") terminal_->resize(read_terminal_size(request));
   if (request.kind() == "resize" || request.kind() == "look")
     return view_of_terminal(read_form(request));
@@ -405,7 +407,7 @@ void keeper::stop_clock_for_user() {
 }
 
 void keeper::report() {
-  drain_output();
+  drain_output(terminal_buffer_bytes);
   has_reported_free_ = is_free();
   const auto exit = command_->exit() ? std::optional{concluded_exit()} : std::nullopt;
   server_.send(to_record(
@@ -436,7 +438,7 @@ void keeper::keep() {
 }
 
 void keeper::record_exit() {
-  drain_output();
+  drain_output(terminal_buffer_bytes);
   log_->sync();
   if (terminal_) folder_.note_last_view(view_of_terminal(row_form::text));
   if (batch_notes_) ::fdatasync(STDERR_FILENO);  // What the runner wrote is read with the exit.

@@ -55,7 +55,7 @@ class keeper {
   std::size_t read_output(stream& source);
   void keep_output(stream& source, std::string_view bytes);
   void release_trifles();
-  void drain_output();
+  void drain_output(int terminal_bytes);
   void start_log();
   void read_signals();
   void read_server();

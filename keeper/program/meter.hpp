@@ -4,15 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "base/process.hpp"
 #include "messages/confinement.hpp"
+#include "sandbox/process_use.hpp"
 
 namespace bulkhead::os {
-
-struct breach {
-  std::string limit;
-  std::string explanation;
-};
 
 /// Holds the processes below this one to their limits, by sampling /proc. The kernel's own limits
 /// are for one process, and `RLIMIT_AS` counts the address space that Node and the JVM reserve.

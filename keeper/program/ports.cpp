@@ -53,7 +53,7 @@ void job_ports::open() {
 }
 
 void job_ports::open_doors(std::uint16_t port, entry& opened) {
-  if (shared_ == nullptr) opened.outer_port = port;
+  if (shared_ == nullptr || !preview_url_.empty()) opened.outer_port = port;
   if (opened.outer_port != 0) return;
   auto wanted = moved_.contains(port) ? moved_[port] : port;
   for (int left = attempts_at_any_port; opened.doors.empty() && left > 0; --left, wanted = 0) {
@@ -122,6 +122,11 @@ std::vector<opened_port> job_ports::list() const {
   std::vector<opened_port> ports;
   for (const auto& [port, opened] : entries_) {
     if (opened.outer_port == 0) continue;
+    if (auto url = preview_url_; !url.empty()) {
+      ports.push_back({port, url.replace(url.find(port_placeholder), port_placeholder.size(),
+                                         std::to_string(port))});
+      continue;
+    }
     // With no doors it is only at its own address, for which `localhost` may not stand.
     const bool is_usual = shared_ != nullptr || opened.address.is_unspecified() ||
                           opened.address == loopback_of(AF_INET);

@@ -13,7 +13,9 @@ namespace bulkhead::os {
 class job_ports {
  public:
   /// `shared` is null for walls of Landlock, where a job listens on the machine's loopback itself.
-  job_ports(const shared_namespaces* shared, gate_link& gate) : shared_(shared), gate_(gate) {}
+  /// With a `preview_url` it has no doors either, since the host leads visitors in.
+  job_ports(const shared_namespaces* shared, gate_link& gate, std::string preview_url = {})
+      : shared_(shared), gate_(gate), preview_url_(std::move(preview_url)) {}
 
   void note_listening(const endpoint& address, ino_t socket);
   /// From now on they have doors. A short command's need none.
@@ -45,6 +47,7 @@ class job_ports {
 
   const shared_namespaces* shared_;
   gate_link& gate_;
+  std::string preview_url_;
   bool is_open_ = false;
   std::optional<listening_sockets> listening_;
   std::map<std::uint16_t, entry> entries_;

@@ -17,8 +17,6 @@
 namespace bulkhead::os {
 namespace {
 
-constexpr milliseconds between_scratch_checks{1000};
-constexpr int rest_per_check = 10;
 constexpr int max_news_in_a_row = 16;
 constexpr milliseconds idle_patience{1000};  // A command may have stopped the warden.
 constexpr std::size_t max_command_searched = 8192;
@@ -40,6 +38,7 @@ sandbox::sandbox(confinement cell) : cell_(std::move(cell)), scratch_(cell_) {
   ports_.emplace(shared(), gate_.emplace(cell_, *view_, shared()));
   scratch_.install(view_->settings_copies);
   start_warden();
+  allowance_.emplace(cell_, *view_, namespaces_ ? &namespaces_->holder() : nullptr, warden_);
   blocked_.emplace(cell_, *view_);
 }
 
@@ -97,7 +96,7 @@ void sandbox::start_warden() {
 }
 
 bool sandbox::can_serve(const confinement& cell) {
-  if (cell != cell_) return false;
+  if (cell != cell_ || allowance_->is_slowed()) return false;
   if (cell_.changes) changes::provide_store(cell_.changes->folder);
   do {
     read_news();
@@ -114,7 +113,7 @@ void sandbox::start(launch spec, const spawn_request& surroundings, const std::s
                     const std::string& job_id) {
   run_ = {spec.command.substr(0, max_command_searched), spec.cwd, changes::change_id_for(job_id)};
   blocked_.emplace(cell_, *view_);
-  ports_.emplace(shared(), *gate_);
+  ports_.emplace(shared(), *gate_, cell_.preview_url);
   gate_->begin_command(spec.may_ask && cell_.is_personal());
   for (const auto& [name, value] : view_->variables) {
     const auto assignment = name + '=';
@@ -124,16 +123,17 @@ void sandbox::start(launch spec, const spawn_request& surroundings, const std::s
   }
   spec.sandbox.reset();
   is_idle_ = false;
+  scratch_.note_use();
   ::kill(warden_, SIGCONT);  // Another command of the workspace may have stopped it.
   channel_.send(to_record(spec)
                     .add("terminal_name", terminal)
                     .add("change_id", run_.change_id)
-                    .add("scratch_is_full", scratch_.is_full()),
+                    .add("full", static_cast<int>(allowance_->begin())),
                 surroundings.descriptors);
 }
 
 std::vector<pollfd> sandbox::sources() const {
-  std::vector<pollfd> all{{channel_.fd(), POLLIN, 0}};
+  std::vector<pollfd> all{{channel_.fd(), POLLIN, 0}, {allowance_->fd(), POLLIN, 0}};
   std::ranges::copy(gate_->sources(), std::back_inserter(all));
   ports_->add_sources(all);
   return all;
@@ -144,8 +144,9 @@ void sandbox::read_news() {
   // A flood of news must not keep the keeper from its other duties.
   for (int turns = 0; turns<max_news_in_a_row&& ::poll(all.data(), all.size(), 0)> 0; ++turns) {
     const std::span polled{all};
-    gate_->read_news(polled.subspan<1, gate_link::source_count>(), *blocked_);
-    ports_->let_in(polled.subspan(1 + gate_link::source_count));
+    gate_->read_news(polled.subspan<2, gate_link::source_count>(), *blocked_);
+    ports_->let_in(polled.subspan(2 + gate_link::source_count));
+    if (polled[1].revents != 0) allowance_->read_holder();
     if (polled.front().revents != 0) read_warden();
     all = sources();
   }
@@ -164,16 +165,15 @@ void sandbox::read_warden() {
     if (kind == "refused")
       blocked_->add({news->text("path"), static_cast<refused_change::cause>(news->number("why")),
                      news->text("detail")});
-    if (kind == "listening" && cell_.is_personal())
+    if (kind == "listening" && (cell_.is_personal() || !cell_.preview_url.empty()))
       ports_->note_listening(endpoint::in(news->text("address")).value(),
                              static_cast<ino_t>(news->number("socket")));
-    if (kind != "scratch") continue;
-    run_.has_written_scratch = true;
-    if (!run_.scratch_check_at)
-      run_.scratch_check_at = steady_clock::now() + between_scratch_checks;
+    if (kind == "wrote") allowance_->note_write();
   }
   if (!is_open) channel_ = {};
-  if (run_.is_empty) ports_.emplace(shared(), *gate_);
+  if (!run_.is_empty) return;
+  ports_.emplace(shared(), *gate_);
+  allowance_->end();
 }
 
 sandbox_notes sandbox::notes() const {
@@ -189,25 +189,7 @@ void sandbox::note_reaped(pid_t child) {
     run_.shell_exit = command_exit{.signal = SIGKILL, .ended_at = wall_clock_now()};
 }
 
-bool sandbox::overfills_scratch() {
-  const auto start = steady_clock::now();
-  const bool is_full = scratch_.is_full_now();
-  run_.scratch_check_at =
-      steady_clock::now() + std::max(between_scratch_checks, elapsed_since(start) * rest_per_check);
-  const auto has_file_there = [&](const process_entry& process) {
-    return std::ranges::any_of(open_paths_of(process.pid), [&](const std::string& path) {
-      return !view_->access.rule_for(path).source.empty() &&
-             view_->access.at(path) == access_level::scratch;
-    });
-  };
-  const bool has_written = std::exchange(run_.has_written_scratch, false);
-  const bool was_full = std::exchange(run_.was_scratch_full, is_full);
-  return is_full && ((has_written && was_full) ||
-                     std::ranges::any_of(descendants_of(::getpid()), has_file_there));
-}
-
 void sandbox::conclude(std::string_view output) {
-  if (run_.scratch_check_at) scratch_.is_full_now();  // For the next command to know.
   const bool has_failed = !run_.shell_exit || run_.shell_exit->exit_code != 0;
   blocked_->add_from(output, run_.command, run_.cwd, has_failed);
 }

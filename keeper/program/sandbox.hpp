@@ -8,6 +8,7 @@
 
 #include <optional>
 
+#include "keeper/program/allowance.hpp"
 #include "keeper/program/ports.hpp"
 #include "keeper/protocol.hpp"
 #include "sandbox/blocked_list.hpp"
@@ -51,12 +52,7 @@ class sandbox {
   /// The shell has exited, and all that it left.
   bool is_empty() const { return run_.is_empty; }
 
-  /// From when the command has written in the scratch space.
-  std::optional<steady_clock::time_point> next_scratch_check() const {
-    return run_.scratch_check_at;
-  }
-  /// Whether that is past its bound, and the command is among those that write there.
-  bool overfills_scratch();
+  os::allowance& allowance() { return *allowance_; }
 
   sandbox_notes notes() const;
   bool waits_for_user() const { return !gate_->awaited_host().empty(); }
@@ -78,9 +74,6 @@ class sandbox {
     std::vector<std::string> unrecorded;
     bool is_sealing = false;
     bool is_empty = false;
-    bool has_written_scratch = false;  // Since the last check.
-    bool was_scratch_full = false;     // At that check.
-    std::optional<steady_clock::time_point> scratch_check_at;
   };
 
   void choose_walls();
@@ -100,6 +93,7 @@ class sandbox {
   std::optional<blocked_list> blocked_;
   std::optional<gate_link> gate_;
   std::optional<job_ports> ports_;
+  std::optional<os::allowance> allowance_;
 };
 
 }  // namespace bulkhead::os

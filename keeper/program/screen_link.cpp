@@ -6,7 +6,7 @@
 namespace bulkhead::os {
 namespace {
 
-constexpr milliseconds patience{5000};
+constexpr milliseconds patience{2500};
 constexpr milliseconds rest_after_failure{1000};
 
 }  // namespace

@@ -9,7 +9,8 @@ namespace bulkhead::os {
 /// that fails, the job goes on, and soon a new one starts with a blank screen.
 class screen_link {
  public:
-  explicit screen_link(terminal_size size) : size_(size) {}
+  /// It starts at once. Starting one takes a moment in which a job's orphans would not come to us.
+  explicit screen_link(terminal_size size) : size_(size) { look(row_form::none); }
 
   /// Gives what a terminal would type in answer, as when it is asked where its cursor is.
   std::string show(std::string_view output);

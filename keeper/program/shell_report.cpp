@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <csignal>
 
 #include "keeper/kept_shell.hpp"
@@ -10,17 +11,20 @@
 namespace bulkhead::os {
 namespace {
 
+constexpr std::size_t max_stages = 64;
 constexpr std::size_t max_report_bytes = 8 * shell_file::max_bytes;
 
 /// For the length of a group, bash saves 3 as 10 and has that close on exec. A copy of it closes
 /// too, so no program inherits the file.
 constexpr const char* hide_descriptor = "{ exec 254>&10; } 3>&-; exec 3>&-\n";
 
+/// The command's own values of these two would keep bash from reading ours.
 constexpr const char* run_own_prelude = R"(unset BASH_ENV
 if [[ -v OWN_BASH_ENV ]]; then
   export BASH_ENV=$OWN_BASH_ENV; unset OWN_BASH_ENV
   [[ ! -r ${BASH_ENV@P} ]] || . "${BASH_ENV@P}"
 fi
+if [[ -v OWN_POSIXLY_CORRECT ]]; then export POSIXLY_CORRECT=$OWN_POSIXLY_CORRECT; unset OWN_POSIXLY_CORRECT; fi
 )";
 
 // A NUL ends each field of a report, and an empty field ends a list.
@@ -38,25 +42,37 @@ std::string reporting(const std::string& commands) {
   return "{ " + commands + " || :; } 2>/dev/null >&254";
 }
 
+/// A rough reading: a `|` that is neither in quotes nor half of `||`.
 bool may_have_pipeline(std::string_view command) {
-  for (auto bar = command.find('|'); bar != command.npos; bar = command.find('|', bar + 2)) {
-    if (command.substr(bar, 2) != "||") return true;
+  char quote = 0;
+  for (std::size_t at = 0; at < command.size(); ++at) {
+    const char next = command[at];
+    if ((next == '\\' && quote != '\'') || command.substr(at, 2) == "||") {
+      ++at;
+    } else if (quote == 0 ? next == '\'' || next == '"' : next == quote) {
+      quote = quote == 0 ? next : '\0';
+    } else if (next == '|' && quote == 0) {
+      return true;
+    }
   }
-  return false;
+  // An odd quote is in a comment or a here-document, and has misled us.
+  return quote != 0 && command.find('|') != command.npos;
 }
 
-std::string prelude_for(const launch& spec) {
-  std::string prelude = hide_descriptor;
-  if (const auto& kept = spec.memory.definitions; !kept.empty())
-    prelude += "shopt -s extglob\n" + kept;  // To parse them. They end with how it was set.
-  prelude += run_own_prelude;
-  if (!spec.memory.file.empty()) {
-    prelude += reporting(print_state) + "\nbuiltin trap '" +
-               reporting(print_stages + std::string{"; "} + print_state) + "' EXIT\n";
-  } else if (!spec.has_terminal && may_have_pipeline(spec.command)) {
-    prelude += "builtin trap '" + reporting(print_stages) + "' EXIT\n";
-  }
-  return prelude;
+/// Empty if nothing is to be reported.
+std::string trap_for(const launch& spec) {
+  const auto at_exit = [](const std::string& commands) {
+    return "builtin trap '" + reporting(commands) + "' EXIT\n";
+  };
+  if (spec.memory.file.empty()) return may_have_pipeline(spec.command) ? at_exit(print_stages) : "";
+  return reporting(print_state) + '\n' + at_exit(print_stages + std::string{"; "} + print_state);
+}
+
+/// They need extglob to be parsed, and end with how it was set. One that fails must not end the
+/// prelude.
+std::string loading(const std::string& definitions) {
+  if (definitions.empty()) return {};
+  return "shopt -s extglob\neval '" + boost::replace_all_copy(definitions, "'", R"('\'')") + "'\n";
 }
 
 class report_reader {
@@ -65,8 +81,10 @@ class report_reader {
 
   std::vector<int> stages() {
     std::vector<int> codes;
-    for (auto code = field(); !code.empty(); code = field())
-      codes.push_back(static_cast<int>(number_after("", code).value_or(0)));
+    for (auto code = field(); !code.empty(); code = field()) {
+      if (codes.size() < max_stages)
+        codes.push_back(static_cast<std::uint8_t>(number_after("", code).value_or(0)));
+    }
     return codes;
   }
 
@@ -115,18 +133,20 @@ kept_shell changes_between(const kept_shell& before, kept_shell after) {
 }  // namespace
 
 std::optional<shell_report> shell_report::arrange_for(launch& spec) {
-  const bool is_needed = !spec.memory.file.empty() || !spec.memory.definitions.empty() ||
-                         (!spec.has_terminal && may_have_pipeline(spec.command));
-  if (!is_needed || !spec.argv.empty()) return std::nullopt;
-  return shell_report{spec};
+  const auto trap = spec.argv.empty() ? trap_for(spec) : "";
+  if (trap.empty() && spec.memory.definitions.empty()) return std::nullopt;
+  return shell_report{spec,
+                      hide_descriptor + loading(spec.memory.definitions) + run_own_prelude + trap};
 }
 
-shell_report::shell_report(launch& spec)
-    : file_(memory_file(prelude_for(spec))),
-      prelude_bytes_(static_cast<std::size_t>(::lseek(file_.get(), 0, SEEK_END))),
+shell_report::shell_report(launch& spec, const std::string& prelude)
+    : file_(memory_file(prelude)),
+      prelude_bytes_(prelude.size()),
       memory_(std::exchange(spec.memory, {})) {
+  ::lseek(file_.get(), 0, SEEK_END);
   for (auto& entry : spec.env) {
-    if (entry.starts_with("BASH_ENV=")) entry.insert(0, "OWN_");
+    if (entry.starts_with("BASH_ENV=") || entry.starts_with("POSIXLY_CORRECT="))
+      entry.insert(0, "OWN_");
   }
   spec.env.emplace_back("BASH_ENV=/proc/self/fd/3");
 }
@@ -139,7 +159,7 @@ void shell_report::add_to(command_exit& exit) const try {
     exit.stage_exit_codes = std::move(stages);
   if (memory_.file.empty()) return;
   auto changes = changes_between(before, report.state());
-  if (changes.cwd == before.cwd && !memory_.keeps_cwd) changes.cwd.reset();
+  if (changes.cwd == before.cwd && !memory_.moves_shell) changes.cwd.reset();
   if (changes != kept_shell{}) shell_file{memory_.file, memory_.secrets}.merge(changes);
 } catch (const std::runtime_error& error) {
   if (!memory_.file.empty()) exit.why_shell_not_kept = error.what();

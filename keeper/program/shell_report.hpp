@@ -22,7 +22,7 @@ class shell_report {
   void add_to(command_exit& exit) const;
 
  private:
-  explicit shell_report(launch& spec);
+  shell_report(launch& spec, const std::string& prelude);
 
   descriptor file_;
   std::size_t prelude_bytes_;

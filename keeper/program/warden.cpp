@@ -27,7 +27,7 @@ namespace {
 
 constexpr std::size_t max_refusals = 256;  // Of one command, which may try for ever.
 constexpr std::size_t max_subject_bytes = 1000;
-constexpr milliseconds between_scratch_notes{500};
+constexpr milliseconds between_write_notes{200};
 
 void drop_privileges() {
   checked(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl");
@@ -37,6 +37,19 @@ void drop_privileges() {
   checked(::syscall(SYS_capset, &header, none.data()), "capset");
   // Commands have our id, and must not reach our memory or descriptors.
   checked(::prctl(PR_SET_DUMPABLE, 0), "prctl");
+}
+
+/// The kernel counts tasks for each user namespace, and so for each tenant. It counts threads too,
+/// so this only stops what outruns the holder's samples.
+void set_hard_limits(const machine_share& share) {
+  const auto lower = [](auto resource, rlim_t most) {
+    rlimit limit{};
+    ::getrlimit(resource, &limit);
+    limit = {std::min(limit.rlim_cur, most), std::min(limit.rlim_max, most)};
+    checked(::setrlimit(resource, &limit), "setrlimit");
+  };
+  lower(RLIMIT_NPROC, 4 * share.processes + 256);
+  lower(RLIMIT_FSIZE, share.disk_bytes);
 }
 
 /// A command's `pkill` or `kill 0` is not meant for us.
@@ -85,12 +98,12 @@ class warden final : broker_listener {
     const auto terminal = spec.has_terminal ? request.text("terminal_name") : "";
     const secret_mask secrets{spec.secrets};
     const auto pause =
-        broker_.begin_command(terminal, request.number("scratch_is_full") != 0,
+        broker_.begin_command(terminal, static_cast<full_space>(request.number("full")),
                               {request.text("change_id"), std::string{changes::command_source},
                                secrets.apply(spec.command).substr(0, max_subject_bytes)},
                               secrets);
     refusals_.clear();
-    scratch_noted_at_ = {};
+    write_noted_at_ = {};
     std::vector<int> descriptors;
     std::ranges::transform(streams, std::back_inserter(descriptors), &descriptor::get);
     return start_shell(spec, {.descriptors = std::move(descriptors),
@@ -136,10 +149,10 @@ class warden final : broker_listener {
              .add("detail", refusal.detail));
   }
 
-  void wrote_scratch() override {
-    if (elapsed_since(scratch_noted_at_) < between_scratch_notes) return;
-    scratch_noted_at_ = steady_clock::now();
-    tell(record{"scratch"});
+  void wrote_counted_file() override {
+    if (elapsed_since(write_noted_at_) < between_write_notes) return;
+    write_noted_at_ = steady_clock::now();
+    tell(record{"wrote"});
   }
 
   void listened(const endpoint& address, ino_t socket) override {
@@ -157,7 +170,7 @@ class warden final : broker_listener {
   descriptor child_signals_ = heed_only_children();
   // The broker's lock covers these two.
   std::set<std::string> refusals_;
-  steady_clock::time_point scratch_noted_at_;
+  steady_clock::time_point write_noted_at_;
   broker broker_;
 };
 
@@ -179,6 +192,7 @@ void run_warden(record_channel keeper, const confinement& cell, const view& show
       shared->register_this_process();
       mount_view(shown, *shared);
     }
+    if (cell.share) set_hard_limits(*cell.share);
     drop_privileges();
     if (shared == nullptr) restrict_to_view(shown, cell);
     warden{keeper, shown, files}.serve();

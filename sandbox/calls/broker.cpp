@@ -39,6 +39,7 @@ watched_calls watched_in(const view& shown, const broker_files& files) {
 
 int error_for(cause why) {
   if (why == cause::scratch_is_full) return ENOSPC;
+  if (why == cause::share_is_full) return EDQUOT;
   if (why == cause::only_by_copying) return EXDEV;
   if (why == cause::read_only) return EROFS;
   return why == cause::datagram ? ENETUNREACH : EACCES;
@@ -83,11 +84,11 @@ void broker::watch_this_thread() {
   calls_.notify_one();
 }
 
-std::unique_lock<std::mutex> broker::begin_command(const std::string& terminal,
-                                                   bool is_scratch_full, changes::heading change,
+std::unique_lock<std::mutex> broker::begin_command(const std::string& terminal, full_space full,
+                                                   changes::heading change,
                                                    const secret_mask& secrets) {
   std::unique_lock lock{mutex_};
-  files_.begin_command(terminal, is_scratch_full);
+  files_.begin_command(terminal, full);
   record_.begin_command(std::move(change), secrets);
   return lock;
 }

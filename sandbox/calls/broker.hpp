@@ -38,8 +38,7 @@ class broker {
 
   /// No call is served while the result is held, so the umask and the folder are this thread's.
   [[nodiscard]] std::unique_lock<std::mutex> begin_command(const std::string& terminal,
-                                                           bool is_scratch_full,
-                                                           changes::heading change,
+                                                           full_space full, changes::heading change,
                                                            const secret_mask& secrets);
   bool has_change();
   /// Finishes what the command has left to be done. Once it is over, that includes its change.

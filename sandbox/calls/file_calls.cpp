@@ -82,9 +82,9 @@ call_outcome file_calls::perform(const caller& from, int call) {
   return {};
 }
 
-void file_calls::begin_command(const std::string& terminal, bool is_scratch_full) {
+void file_calls::begin_command(const std::string& terminal, full_space full) {
   guard_.forget();
-  is_scratch_full_ = is_scratch_full;
+  full_ = full;
   std::erase_if(own_shared_, [](const std::string& path) {
     return is_within(path, "/dev/pts") || ::access(path.c_str(), F_OK) != 0;
   });
@@ -100,6 +100,7 @@ void file_calls::make_node(const caller& from, path_argument at, mode_t mode) {
   } catch (const refused_change& refusal) {
     if (!S_ISDIR(mode) || !is_checkout(from, refusal)) throw;
   }
+  if (shown_.has_share) note_growth(node.path);
   const auto watch = record_.about_to(S_ISDIR(mode) ? intent::make_folder : intent::make, node);
   const callers_umask theirs{from};
   checked(S_ISDIR(mode) ? ::mkdirat(node.folder.get(), node.name.c_str(), mode & ALLPERMS)
@@ -119,6 +120,7 @@ void file_calls::make_symlink(const caller& from, const std::string& target, pat
   const auto made = locate_new(from, at);
   if (made.ends_in_slash) fail_call(ENOENT);
   guard_.allow_making_link(made.path);
+  if (shown_.has_share) note_growth(made.path);
   const auto watch = record_.about_to(intent::make, made);
   checked(::symlinkat(target.c_str(), made.folder.get(), made.name.c_str()), "symlink");
 }

@@ -19,7 +19,7 @@ class file_calls {
       : shown_(shown), guard_(shown.access, shown.home), record_(record), listener_(listener) {}
 
   /// `terminal` is the command's own, or empty.
-  void begin_command(const std::string& terminal, bool is_scratch_full);
+  void begin_command(const std::string& terminal, full_space full);
 
   /// Throws `refused_change` or `std::system_error` for the call to fail.
   call_outcome perform(const caller& from, int call);
@@ -69,7 +69,7 @@ class file_calls {
   guard guard_;
   command_record& record_;
   broker_listener& listener_;
-  bool is_scratch_full_ = false;
+  full_space full_ = full_space::none;
   std::set<std::string> own_shared_;
   descriptor closings_;                // An inotify instance, from the first draft on.
   std::map<int, std::string> drafts_;  // By their watches.

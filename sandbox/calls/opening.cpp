@@ -203,9 +203,13 @@ void file_calls::finish_drafts() {
 }
 
 void file_calls::note_growth(const std::string& path) {
-  if (shown_.access.at(path) != access_level::scratch || is_within(path, "/dev/shm")) return;
-  if (is_scratch_full_) throw refused_change{path, cause::scratch_is_full};
-  listener_.wrote_scratch();
+  const auto level = shown_.access.at(path);
+  const bool is_scratch = level == access_level::scratch && !is_within(path, "/dev/shm");
+  if (!is_scratch && !(level == access_level::write && shown_.has_share)) return;
+  if (full_ == full_space::whole_share) throw refused_change{path, cause::share_is_full};
+  if (is_scratch && full_ == full_space::scratch)
+    throw refused_change{path, cause::scratch_is_full};
+  listener_.wrote_counted_file();
 }
 
 }  // namespace bulkhead::os

@@ -10,6 +10,7 @@ import { economy } from "./groups/economy.mjs";
 import { flood } from "./groups/flood.mjs";
 import { gateway } from "./groups/gateway.mjs";
 import { http, neighbour, tenants } from "./groups/host.mjs";
+import { greed, workspaces } from "./groups/platform.mjs";
 import { idle } from "./groups/idle.mjs";
 import { jobs } from "./groups/jobs.mjs";
 import { log } from "./groups/log.mjs";
@@ -27,7 +28,7 @@ import { Lab, thisBuild } from "./support/lab.mjs";
 import { formatTable, isMissed } from "./support/report.mjs";
 
 /** @type {Record<string, (lab: Lab) => Promise<import("./support/report.mjs").Row[]>>} */
-const groups = { start, shell, sandbox, build, changes, trees, economy, network, idle, flood, read, search, jobs, log, soak, http, neighbour, tenants, scaling, gateway };
+const groups = { start, shell, sandbox, build, changes, trees, economy, network, idle, flood, read, search, jobs, log, soak, http, neighbour, greed, tenants, workspaces, scaling, gateway };
 
 const known = Object.keys(groups);
 const { values, positionals } = parseArgs({ options: { against: { type: "string" } }, allowPositionals: true });

@@ -41,6 +41,11 @@ TEST_CASE("a wait returns when the job is at a prompt") {
        {"read -t 600 -p 'Go on? ' answer", "Go on? "},
        {"python3 -c 'import getpass; getpass.getpass()'", "Password: "},
        {"python3 -q", ">>> "},
+       {"python3 -c 'import select; print(1); select.select([0], [], [])'", "1\n"},
+       {"python3 -c 'import select; p = select.poll(); p.register(0, 1); print(2); p.poll()'",
+        "2\n"},
+       {"python3 -c 'import select; p = select.epoll(); p.register(0, 1); print(3); p.poll()'",
+        "3\n"},
        {"PS1='ready$ ' bash --norc", "ready$ "},
        {"echo no prompt; cat", "no prompt\n"}}));
   const auto other = mcp.start("sleep 600");
@@ -73,6 +78,31 @@ TEST_CASE("a job that sleeps or has input to read is not at a prompt") {
   place.touch("go");
 
   CHECK_THAT(mcp.await(waiting).string("output_tail"), has("finished\n$ "));
+}
+
+TEST_CASE("a job that polls for something else is not at a prompt, whatever it has printed") {
+  const scratch place;
+  server mcp{place};
+  const auto job = mcp.start(
+      "stty raw; sleep 600 | python3 -c 'import select; print(end=\"Tests: \"); select.select([0], "
+      "[], [])'",
+      {{"interactive", true}});
+  mcp.await_output(job, "Tests: ");
+  REQUIRE(eventually([&] { return mcp.status(job)["activity"] != "busy"; }));
+  CHECK(mcp.status(job)["activity"] == "idle");
+}
+
+TEST_CASE("input with a wait gets all of a slow answer, up to the next prompt") {
+  const scratch place{patient};
+  server mcp{place};
+  const auto job = mcp.call("job_start", {{"command", "PS1='$ ' bash --norc"},
+                                          {"interactive", true},
+                                          {"wait_ms", long_wait}})["job_id"];
+  const auto typed = mcp.call("job_input", {{"job_id", job},
+                                            {"text", "echo a; sleep 1; echo b"},
+                                            {"keys", {"Enter"}},
+                                            {"wait_ms", long_wait}});
+  CHECK_THAT(typed.string("text"), has("a\nb\n$ "));
 }
 
 TEST_CASE("a job reads its stdin, also after waiting in the queue") {
@@ -117,7 +147,8 @@ TEST_CASE("another signal reaches the program that handles it, and ends a job th
   const auto handling = mcp.start(R"(python3 -c 'import signal, time
 signal.signal(signal.SIGHUP, lambda *_: print("reloaded"))
 print("ready"); time.sleep(600)' | cat)");
-  const auto plain = mcp.start("echo ready; sleep 600");
+  const auto plain =
+      mcp.start(GENERATE("echo ready; sleep 600", "sh -c 'echo ready; exec sleep 600' | cat"));
   for (const auto& job : {handling, plain}) mcp.await_output(job, "ready");
 
   CHECK_THAT(send_signal(mcp, handling, "HUP").text,
@@ -126,5 +157,6 @@ print("ready"); time.sleep(600)' | cat)");
 
   CHECK(mcp.await_output(handling, "reloaded")["state"] == "running");
   CHECK(mcp.await_end(plain)["state"] == "cancelled");
+  CHECK(mcp.status(plain)["processes_left"] == 0);
   REQUIRE(eventually([&] { return send_signal(mcp, plain, "HUP").error == "conflict"; }));
 }

@@ -142,6 +142,17 @@ TEST_CASE("a command whose changes cannot be kept says so, and leaves the shell 
   CHECK(in_shell(mcp, "echo $A")["stdout"] == "1\n");
 }
 
+TEST_CASE("nothing that a shell keeps can break it") {
+  const scratch place;
+  server mcp{place};
+  in_shell(mcp, GENERATE("export POSIXLY_CORRECT=1", "function a=b { :; }",
+                         "export SHELLOPTS; set -eu"));
+
+  in_shell(mcp, "unset POSIXLY_CORRECT; export A=1");
+
+  CHECK(in_shell(mcp, "echo $A ${POSIXLY_CORRECT-none}")["stdout"] == "1 none\n");
+}
+
 TEST_CASE("a shell's name is no path, and the shell used longest ago makes room") {
   const scratch place;
   server mcp{place};
@@ -168,6 +179,8 @@ TEST_CASE("a pipeline exits as in bash, and says if a stage failed") {
   for (const char* fine : {"yes | head -1", "true | false", "false || true", "false | true; true"})
     CHECK(mcp.run(fine, shell)["stage_exit_codes"].is_null());
   CHECK(mcp.run("ls /proc/self/fd | cat", shell)["stdout"] == "0\n1\n2\n3\n");
+
+  CHECK(mcp.run("sh -c ': | :; kill -KILL $$'")["signal"] == "SIGKILL");
 
   const auto job = mcp.start("false | true", shell);
   CHECK(mcp.await_end(job)["state"] == "completed");

@@ -88,6 +88,31 @@ http::response hosted::get_as_admin(const std::string& path) {
   return send({"GET", path, {{"Authorization", "Bearer " + token_of("--admin")}}});
 }
 
+http::response hosted::ask_api(const std::string& method, const std::string& rest,
+                               const json& body) {
+  return send({method,
+               "/v1/tenants" + rest,
+               {{"Authorization", "Bearer " + token_of("--admin")}},
+               body.is_null() ? "" : body.dump()});
+}
+
+json hosted::make_tenant(const std::string& name, json more) {
+  more["name"] = name;
+  const auto response = ask_api("POST", "", more);
+  if (response.status != 201) throw std::runtime_error{response.body};
+  auto fields = json::parse(response.body);
+  tokens_[name] = fields["token"];
+  return fields;
+}
+
+http::response hosted::ask_as(const std::string& tenant, const std::string& method,
+                              const std::string& rest, std::string body) {
+  return send({method,
+               "/t/" + tenant + '/' + rest,
+               {{"Authorization", "Bearer " + token_of(tenant)}},
+               std::move(body)});
+}
+
 json hosted::reload() const {
   const auto earlier = reloads_in(place_).size();
   ::kill(pid_, SIGHUP);

@@ -41,6 +41,15 @@ class hosted {
   std::string begin_session(const std::string& tenant);
   http::response get_as_admin(const std::string& path);
 
+  /// To `/v1/tenants`, and whatever follows that.
+  http::response ask_api(const std::string& method, const std::string& rest = {},
+                         const json& body = {});
+  /// Gives its fields. Its token is from then on that of `token_of`.
+  json make_tenant(const std::string& name, json more = json::object());
+  /// With the tenant's token, to what follows `/t/NAME/`.
+  http::response ask_as(const std::string& tenant, const std::string& method,
+                        const std::string& rest, std::string body = {});
+
   /// SIGHUP. Returns the event that tells how it went.
   json reload() const;
   int await_exit() { return testing::await_exit(std::exchange(pid_, 0)); }

@@ -41,6 +41,7 @@ edited_file edit_file(const file_edits& asked, const edit_options& options,
                       const files::allowance& left, const workspace& place) {
   const auto& edits = asked.edits;
   const auto file = os::recorded_by(options.recorder, place.roots.locate_writable(asked.path));
+  require_room(place, 0);
   const auto update = begin_update(file, os::parents::must_exist, left, place);
   require_version(asked.version, file, update.before());
   file.status();  // Throws if there is no such file.

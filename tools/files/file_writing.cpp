@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/utf8.hpp"
+#include "sandbox/disk_gauge.hpp"
 #include "tools/files/text/decoder.hpp"
 #include "tools/files/text/redacted_text.hpp"
 
@@ -28,6 +29,17 @@ files::redacted_text::restored with_secrets(std::string text, const files::store
 }
 
 }  // namespace
+
+void require_room(const workspace& place, std::uint64_t bytes) {
+  const auto disk = place.sandbox ? os::disk_gauge::of_share(place.sandbox->cell) : std::nullopt;
+  if (!disk) return;
+  os::make_private_folders(place.sandbox->cell.folder);  // For its findings.
+  if (disk->has_room_for(bytes)) return;
+  throw failure{error_class::quota_exceeded,
+                fmt::format("Nothing was written: this tenant's files would take more than "
+                            "limits.max_disk_bytes, which is {}. Delete some first.",
+                            disk->max_bytes())};
+}
 
 os::file_update begin_update(const os::rooted_path& file, os::parents missing,
                              const files::allowance& left, const workspace& place) {

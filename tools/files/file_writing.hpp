@@ -7,6 +7,10 @@
 
 namespace bulkhead {
 
+/// Throws a `failure` unless a tenant's share of the disk has room for that much more. It may
+/// block.
+void require_room(const workspace& place, std::uint64_t bytes);
+
 /// Waits for the turn to change a file.
 os::file_update begin_update(const os::rooted_path& file, os::parents missing,
                              const files::allowance& left, const workspace& place);

@@ -4,6 +4,7 @@
 #include "tools/files/disk/recording.hpp"
 #include "tools/files/file_request.hpp"
 #include "tools/files/file_view.hpp"
+#include "tools/files/file_writing.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
@@ -17,6 +18,7 @@ tool_result run(const arguments& given, const files::allowance& /*left*/, const 
     throw failure{error_class::conflict,
                   in_quotes(folder.shown()) + " exists, and is not a folder."};
   }
+  require_room(place, 0);
   os::working_folder{folder.root, folder.path, os::parents::create}.keep();
   return entry_result(folder);
 }

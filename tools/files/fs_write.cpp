@@ -49,6 +49,7 @@ written write(const arguments& given, const files::allowance& left, const worksp
                   "`path` ends in a slash, so it names a folder. fs_mkdir makes one."};
   }
   const auto file = os::recorded_by(recorder, place.roots.locate_writable(path));
+  require_room(place, given.text("text")->size());
   const auto mode = given.text("mode").value_or("overwrite");
   const auto update = begin_update(file, os::parents::create, left, place);
   const auto& old = update.before();

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <array>
 
+#include "tools/jobs/terminal/polling.hpp"
+
 namespace bulkhead {
 namespace {
 
@@ -19,15 +21,8 @@ struct survey {
   std::int64_t cpu_ticks = 0;
   bool works = false;
   bool foreground_works = false;
-  bool foreground_polls = false;
+  std::vector<pid_t> foreground_threads;
 };
-
-/// A kernel without its symbols' names says "0".
-bool is_in_poll(pid_t thread) {
-  const auto place = os::read_proc(thread, "wchan");
-  return place == "0" || place.find("poll") != std::string::npos ||
-         place.find("select") != std::string::npos;
-}
 
 std::vector<pid_t> children_of(pid_t thread) {
   const auto list = os::read_proc(thread, fmt::format("task/{}/children", thread).c_str());
@@ -53,26 +48,21 @@ survey survey_below(pid_t keeper, bool has_warden, pid_t foreground_group) {
       ++found.threads;
       found.works |= works;
       found.foreground_works |= works && (is_in_foreground || is_warden);
-      found.foreground_polls |= !works && is_in_foreground && is_in_poll(thread);
+      if (is_in_foreground) found.foreground_threads.push_back(thread);
       std::ranges::copy(children_of(thread), std::back_inserter(processes));
     }
   }
   return found;
 }
 
-bool ends_in_question(const os::screen_image& screen) {
-  static const RE2 question{R"([?:>\])$#] *$)"};
-  const auto row = static_cast<std::size_t>(screen.cursor_row);
-  return row < screen.rows.size() && RE2::PartialMatch(screen.rows[row], question);
-}
-
-/// What a program polls for cannot be seen. It is taken to be the terminal if that passes on single
-/// keys, or if the cursor follows a question.
+/// Where what it polls for cannot be seen, a terminal that passes on single keys is the likely
+/// thing.
 bool waits_for_input(const os::terminal_view& terminal, const survey& found) {
   if (terminal.has_unread_input || found.foreground_works) return false;
-  if (terminal.has_reader) return true;
-  return found.foreground_polls &&
-         (!terminal.is_line_buffered || (terminal.screen && ends_in_question(*terminal.screen)));
+  return terminal.has_reader || std::ranges::any_of(found.foreground_threads, [&](pid_t thread) {
+           const auto polls = polls_terminal(thread);
+           return polls ? *polls : !terminal.is_line_buffered && is_in_poll(thread);
+         });
 }
 
 }  // namespace

@@ -10,6 +10,8 @@ namespace {
 constexpr milliseconds shortest_interval{40};
 constexpr milliseconds longest_interval{250};
 
+constexpr int rest_per_look = 10;
+
 bool has_terminal(const job& subject) {
   return subject.is_interactive && !subject.placement;
 }
@@ -64,10 +66,11 @@ class glancer : public std::enable_shared_from_this<glancer> {
 
   std::optional<glance> choose(const std::vector<job>& jobs, bool is_last,
                                const std::stop_token& stop) {
+    looked_at_ = steady_clock::now();
     for (std::size_t index = 0; index < jobs.size(); ++index) {
-      if (!has_terminal(jobs[index]) && index > 0) continue;
+      if (!has_terminal(jobs[index]) && (index > 0 || !is_last)) continue;
       seen_[index] = take_glance(jobs[index], seen_[index], stop);
-      if (seen_[index].terminal && wait_.until(seen_[index])) return seen_[index];
+      if (has_terminal(jobs[index]) && wait_.until(seen_[index])) return seen_[index];
     }
     return is_last ? std::optional{seen_.front()} : std::nullopt;
   }
@@ -93,7 +96,8 @@ class glancer : public std::enable_shared_from_this<glancer> {
         std::ranges::any_of(seen_, waits)
             ? shortest_interval
             : std::clamp(elapsed_since(began_) / 8, shortest_interval, longest_interval);
-    look_after(std::min(interval, time_left()));
+    look_after(
+        std::min(std::max(interval, elapsed_since(looked_at_) * rest_per_look), time_left()));
   }
 
   call& call_;  // Not for `choose`, which may outlive it.
@@ -102,6 +106,7 @@ class glancer : public std::enable_shared_from_this<glancer> {
   const glance_wait wait_;
   const call::continuation<glance> then_;
   const steady_clock::time_point began_ = steady_clock::now();
+  steady_clock::time_point looked_at_;
   std::vector<glance> seen_;
 };
 
@@ -111,11 +116,6 @@ void glance_until(call& self, const workspace& place, std::vector<std::string> i
                   glance_wait wait, call::continuation<glance> then) {
   std::make_shared<glancer>(self, place, std::move(ids), std::move(wait), std::move(then))
       ->look_after({});
-}
-
-void advise_on_full_screen(tool_result& result, const glance& seen) {
-  if (seen.doing && seen.terminal && seen.terminal->screen && seen.terminal->screen->is_alternate)
-    result.add_note("a full-screen program is running, which `screen` shows");
 }
 
 }  // namespace bulkhead

@@ -27,7 +27,4 @@ struct glance_wait {
 void glance_until(call& self, const workspace& place, std::vector<std::string> ids,
                   glance_wait wait, call::continuation<glance> then);
 
-/// For a reply that shows the job's output as lines.
-void advise_on_full_screen(tool_result& result, const glance& seen);
-
 }  // namespace bulkhead

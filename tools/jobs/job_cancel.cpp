@@ -66,6 +66,10 @@ void send_signal(call& self, const job& target, int signal, const workspace& pla
   const auto order = os::record{asks_to_end(signal) ? "cancel" : "signal"}.add("signal", signal);
   self.offload(
       [order, folder = place.state.job(target.id)](const auto&) {
+        if (const auto marker = folder.inspect().marker; marker && marker->predates_screens)
+          throw failure{error_class::conflict,
+                        "No signal was sent: the job is from before an upgrade, and can only be "
+                        "cancelled, without `signal`."};
         return folder.send_to_keeper(order);
       },
       [target, signal, &self, &place](bool is_sent) {
@@ -94,7 +98,7 @@ tool job_cancel(const workspace& place) {
           .description =
               "End a job and every process it started (TERM, then KILL after 2 s). Returns once "
               "they are gone. Its output stays readable.",
-          .hints = {.destructive = true, .idempotent = true},
+          .hints = {.destructive = true},
           .parameters = {job_id_parameter(),
                          {"signal", value_kind::text,
                           "INT or KILL in place of TERM. Any other, such as HUP, is only sent."}},

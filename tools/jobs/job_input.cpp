@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "keeper/terminal_client.hpp"
+#include "tools/changes/change_lookup.hpp"
 #include "tools/jobs/job_request.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/jobs/logs/watches.hpp"
@@ -20,6 +21,7 @@ struct request {
   std::size_t limit;
   logs::shared_bookmarks shown;
   bool shows_screen;
+  bool names_wait;
   logs::shared_pattern until;
 };
 
@@ -32,7 +34,8 @@ request read_request(const arguments& given, const workspace& place,
           given.integer("offset"),
           given.size("limit", default_text_bytes, max_text_bytes),
           shown,
-          given.flag("screen")};
+          given.flag("screen"),
+          given.has("wait_ms")};
 }
 
 failure not_running(const job& target) {
@@ -51,16 +54,24 @@ std::string remark_on_silence(const request& asked) {
   return asked.until ? "no answer yet" : "no answer yet: `until` waits for one";
 }
 
+/// If the input has ended the job, this is likely the last look at it.
+void conclude(call& self, const job& now, tool_result answer, const workspace& place) {
+  if (!now.has_ended()) return finish_with_seen(self, now, std::move(answer));
+  add_failed_stage(answer, now.stage_exit_codes);
+  add_seen(answer, {.blocked = now.seen.blocked, .ports = now.seen.ports});
+  finish_with_changes(self, now, place, std::move(answer));
+}
+
 void finish_with_activity(call& self, const job& target, tool_result answer,
                           const workspace& place) {
   glance_until(self, place, {target.id}, {},
-               [answer = std::move(answer), &self](const glance& seen) mutable {
+               [answer = std::move(answer), &self, &place](const glance& seen) mutable {
                  if (seen.doing) {
                    set_activity(answer.structured, *seen.doing);
                    answer.text += fmt::format("\n[{}]", activity_text(*seen.doing));
                  }
                  advise_on_full_screen(answer, seen);
-                 finish_with_seen(self, seen.record, std::move(answer));
+                 conclude(self, seen.record, std::move(answer), place);
                });
 }
 
@@ -92,12 +103,12 @@ void await_answer(call& self, const request& asked, const os::input_receipt& rec
 void show_screen(call& self, const request& asked, const job& target,
                  std::vector<std::string> earlier_rows, const workspace& place) {
   await_screen(self, place, target,
-               {asked.until, asked.limits.wait, asked.shown, true, std::move(earlier_rows),
-                asked.input.as_text()},
-               [asked, &self](const job& now, tool_result screen) {
+               {asked.until, asked.limits.wait, asked.shown, true, !asked.names_wait,
+                std::move(earlier_rows), asked.input.as_text()},
+               [asked, &self, &place](const job& now, tool_result screen) {
                  if (member(screen.structured, "matched") == false)
                    asked.written_until.explain_miss(screen);
-                 finish_with_seen(self, now, std::move(screen));
+                 conclude(self, now, std::move(screen), place);
                });
 }
 
@@ -126,26 +137,42 @@ void require_open_terminal(const request& asked, const job& target, const worksp
 
 struct typing {
   std::vector<std::string> earlier_rows;
+  bool awaits_prompt = false;
   std::optional<os::input_receipt> receipt;
 };
 
-typing send(const request& asked, const os::job_folder& folder, const std::stop_token& stop) {
+typing send(const request& asked, const job& target, const os::job_folder& folder,
+            const std::stop_token& stop) {
   typing done;
   if (asked.shows_screen && asked.until) {
     const auto before = os::look_at_terminal(folder, os::row_form::text, stop);
     if (before && before->screen) done.earlier_rows = before->screen->rows;
+  } else if (asked.names_wait && !asked.until && asked.limits.wait.count() > 0) {
+    const auto doing =
+        activity_of(target, folder, os::look_at_terminal(folder, os::row_form::none, stop));
+    done.awaits_prompt = doing && doing->kind == job_activity::waiting;
   }
   done.receipt = asked.input.send(folder, stop);
   return done;
 }
 
+void await_prompt(call& self, request asked, const os::input_receipt& receipt,
+                  const workspace& place) {
+  const glance_wait wait{.patience = std::exchange(asked.limits.wait, {}), .follows_effect = true};
+  glance_until(self, place, {asked.job_id}, wait, [asked, receipt, &self, &place](const glance&) {
+    await_answer(self, asked, receipt, place);
+  });
+}
+
 void type(call& self, const request& asked, const job& target, const workspace& place) {
   require_open_terminal(asked, target, place);
-  self.offload([asked, folder = place.state.job(target.id)](
-                   const auto& stop) { return send(asked, folder, stop); },
+  self.offload([asked, target, folder = place.state.job(target.id)](
+                   const auto& stop) { return send(asked, target, folder, stop); },
                [asked, target, &self, &place](typing done) {
                  if (done.receipt && asked.shows_screen)
                    return show_screen(self, asked, target, std::move(done.earlier_rows), place);
+                 if (done.receipt && done.awaits_prompt)
+                   return await_prompt(self, asked, *done.receipt, place);
                  if (done.receipt) return await_answer(self, asked, *done.receipt, place);
                  self.await_job(
                      asked.job_id,
@@ -165,7 +192,7 @@ void run(call& self, const request& asked, const workspace& place) {
 }
 
 json result_fields() {
-  auto fields = with_screen(with_seen(logs::page_schema_fields()));
+  auto fields = with_changes(with_stages(with_screen(with_seen(logs::page_schema_fields()))));
   fields.update(schema::fields({{"earlier_output", "string"}}));
   return fields;
 }
@@ -178,8 +205,8 @@ tool job_input(const workspace& place, const logs::shared_bookmarks& shown) {
       .title = "Type into a job",
       .description =
           "Type into the terminal of a job started with interactive true, and get the output "
-          "that follows. Returns when until matches or, without until, after a second of silence "
-          "or less.",
+          "that follows. Returns when until matches, at the next prompt if wait_ms is given, or "
+          "else after a second of silence.",
       .hints = {.destructive = true, .open_world = true},
       .parameters = {job_id_parameter(),
                      {.name = "text",

@@ -42,7 +42,12 @@ void answer(call& self, const request& asked, const job& owner, tool_result resu
   const auto& lines = member(result.structured, "line_offsets");
   if (lines.is_array() && lines.empty()) asked.written_grep.explain_miss(result);
   if (member(result.structured, "matched") == false) asked.written_until.explain_miss(result);
-  finish_with_seen(self, owner, std::move(result));
+  if (member(result.structured, "state") != "completed")
+    return finish_with_seen(self, owner, std::move(result));
+  self.await_job(owner.id, {}, [&self, result](const job& now) mutable {
+    add_failed_stage(result, now.stage_exit_codes);
+    finish_with_seen(self, now, std::move(result));
+  });
 }
 
 /// Once the wait for `until` is over, however it went.
@@ -110,7 +115,7 @@ call_plan plan(const std::shared_ptr<request>& asked, const workspace& place) {
 }
 
 json result_fields() {
-  auto fields = with_screen(with_seen(logs::page_schema_fields()));
+  auto fields = with_stages(with_screen(with_seen(logs::page_schema_fields())));
   fields.update(schema::fields({{"truncated", "boolean"}, {"budget_hit", "string"}}));
   fields["line_offsets"] = schema::list_of({{"type", "integer"}});
   return fields;

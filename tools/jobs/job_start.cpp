@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/names.hpp"
+#include "base/utf8.hpp"
 #include "sandbox/network/host_list.hpp"
 #include "tools/changes/change_lookup.hpp"
 #include "tools/jobs/job_request.hpp"
@@ -28,6 +29,8 @@ struct request {
   logs::shared_bookmarks shown;
   clearance where;
   bool shows_screen;
+  bool names_wait;
+  std::string blank_shell;  // It was named, and has nothing to start from.
   logs::shared_pattern until;
 
   logs::follow_limits limits() const {
@@ -61,7 +64,8 @@ request read_request(const arguments& given, const workspace& place, const named
   auto command = launch_from(given, place, shell, wants_terminal(given));
   command.size.rows = extent_from(given, "rows", command.size.rows, terminal_size::max_rows);
   command.size.cols = extent_from(given, "cols", command.size.cols, terminal_size::max_cols);
-  command.memory = {command.memory.definitions};  // As a command with & does, it changes no shell.
+  command.memory = {
+      .definitions = command.memory.definitions};  // As a command with & does, it changes no shell.
   clearance where{given, command, place, from_client};
   command.timeout = std::optional<milliseconds>{given.integer("timeout_ms")};
   if (command.timeout > longest_timeout) command.timeout.reset();
@@ -78,8 +82,16 @@ request read_request(const arguments& given, const workspace& place, const named
   const auto wait =
       wait_from(given, place,
                 until.is_given() || given.flag("screen") ? logs::default_wait : milliseconds{0});
-  return {std::move(record), std::move(command),  wait, given.flag("as_task"), until, shown,
-          std::move(where),  given.flag("screen")};
+  return {std::move(record),
+          std::move(command),
+          wait,
+          given.flag("as_task"),
+          until,
+          shown,
+          std::move(where),
+          given.flag("screen"),
+          given.has("wait_ms"),
+          shell.kept == os::kept_shell{} ? given.text("shell").value_or("") : ""};
 }
 
 or_failure<launch> if_cwd_exists(const launch& command, const workspace& place) try {
@@ -116,6 +128,9 @@ using shared_request = std::shared_ptr<const request>;
 
 tool_result present(const job& now, const request& asked, const workspace& place) {
   auto result = job_result(now, job_detail::brief);
+  if (!asked.blank_shell.empty())
+    result.add_note(fmt::format("no shell_run has changed a shell {}, so the job starts fresh",
+                                in_quotes(asked.blank_shell)));
   result.tasks = {task_of(now, place)};
   result.prefers_task = asked.as_task;
   return result;
@@ -138,7 +153,8 @@ void await_line(call& self, const shared_request& asked, const job& started,
 
 void show_screen(call& self, const shared_request& asked, const job& started,
                  const workspace& place) {
-  await_screen(self, place, started, {asked->until, asked->wait, asked->shown, true},
+  await_screen(self, place, started,
+               {asked->until, asked->wait, asked->shown, true, !asked->names_wait},
                [asked, &self, &place](const job& now, const tool_result& screen) {
                  auto result = present(now, *asked, place);
                  result.text += '\n' + screen.text;

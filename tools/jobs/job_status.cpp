@@ -1,9 +1,9 @@
 #include "tools/changes/change_lookup.hpp"
-#include "tools/jobs/glance.hpp"
 #include "tools/jobs/job_request.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/jobs/logs/log_page.hpp"
 #include "tools/jobs/logs/tail.hpp"
+#include "tools/jobs/terminal/screen.hpp"
 #include "tools/tool_list.hpp"
 
 namespace bulkhead {
@@ -52,7 +52,7 @@ tool job_status(const workspace& place, const logs::shared_bookmarks& shown) {
           .parameters = {one,
                          {.name = "job_ids",
                           .kind = value_kind::text_list,
-                          .description = "Gives the first of these to end.",
+                          .description = "Gives the first of these to end or prompt.",
                           .max_items = max_jobs},
                          wait_parameter("for it to end", place)},
           .result_fields = logs::with_tail(with_activity(with_changes(job_schema_fields(place)))),

@@ -92,7 +92,7 @@ launch launch_from(const arguments& given, const workspace& place, const named_s
                            given.text_list("env"), place, has_terminal, shell.kept.variables);
   command.input = given.text("stdin").value_or("");
   command.memory = shell.memory;
-  command.memory.keeps_cwd = names_cwd && command.cwd != shell.kept.cwd;
+  command.memory.moves_shell = names_cwd && command.cwd != shell.kept.cwd;
   return command;
 }
 

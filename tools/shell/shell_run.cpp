@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "base/output_view.hpp"
+#include "base/utf8.hpp"
 #include "tools/changes/change_lookup.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/jobs/logs/first_error.hpp"
@@ -111,6 +112,13 @@ std::variant<outcome, interruption> await_command(const request& asked, running_
     return interruption{std::move(running), *label};
   const auto& report = std::get<os::attached_report>(news);
   if (const auto& exit = report.exit) {
+    const auto& memory = asked.command.launch.memory;
+    if (exit->ending == os::ending::no_such_cwd && !memory.file.empty() && !memory.moves_shell) {
+      throw failure{error_class::not_found,
+                    fmt::format("Nothing was run: the shell's folder is gone ({}). Give `cwd` to "
+                                "move it, such as \".\" for the root.",
+                                printable(exit->error))};
+    }
     if (exit->ending == os::ending::no_such_cwd)
       throw bad_cwd(exit->error, asked.command.launch.sandbox.has_value());
     if (exit->ending == os::ending::spawn_failed)

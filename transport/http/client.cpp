@@ -125,7 +125,7 @@ class transfer {
   void describe(const http::request& request) {
     set(CURLOPT_CUSTOMREQUEST, request.method.c_str());
     set(CURLOPT_REQUEST_TARGET, request.target.c_str());
-    if (request.method == "POST") {
+    if (request.method == "POST" || !request.body.empty()) {
       set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
       set(CURLOPT_POSTFIELDS, request.body.data());
     }

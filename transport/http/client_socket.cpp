@@ -73,6 +73,9 @@ class beast_socket final : public client_socket, public std::enable_shared_from_
     void on_hang_up(std::function<void()> then) override {
       if (way != nullptr) way->on_hang_up_ = std::move(then);
     }
+    void take_over(taker then) override {
+      if (way != nullptr) way->shared_from_this()->hand_over(std::move(then));
+    }
 
     beast_socket* way;  // Null once it is answered.
   };
@@ -175,13 +178,32 @@ class beast_socket final : public client_socket, public std::enable_shared_from_
     return beast::iequals(parser_->get()[beast::http::field::expect], "100-continue");
   }
 
+  /// A read that is out may have taken bytes, so it must come back first.
+  void hand_over(http_exchange::taker then) {
+    error_code error;
+    if (is_reading_) {
+      taker_ = std::move(then);
+      socket_.cancel(error);
+      return;
+    }
+    os::descriptor taken{socket_.release(error)};
+    auto received = std::exchange(unparsed_, {});
+    close();
+    if (!error) then(std::move(taken), std::move(received));
+  }
+
   void read() {
+    if (is_reading_) return;
     // A peer that has finished sending is still owed the reply that is on its way.
     if (has_input_ended_) return is_writing_ ? void() : close();
-    if (std::exchange(is_reading_, true)) return;
+    is_reading_ = true;
     socket_.async_read_some(asio::buffer(buffer_),
                             [self = shared_from_this()](const error_code& error, std::size_t size) {
                               self->is_reading_ = false;
+                              if (self->taker_ && self->phase_ != phase::closed) {
+                                self->unparsed_.append(self->buffer_.data(), size);
+                                return self->hand_over(std::exchange(self->taker_, {}));
+                              }
                               self->has_input_ended_ = error == asio::error::eof;
                               if (self->has_input_ended_) return self->read();
                               if (error || self->phase_ == phase::closed) return self->close();
@@ -366,6 +388,7 @@ class beast_socket final : public client_socket, public std::enable_shared_from_
   http_exchange::body_guard guard_;
   std::function<void()> on_body_;
   std::function<void()> on_hang_up_;
+  http_exchange::taker taker_;
 
   std::string sending_;  // Asio reads this one, so new bytes gather in the next.
   std::string unsent_;

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/descriptor.hpp"
 #include "messages/http.hpp"
 
 namespace bulkhead {
@@ -29,6 +30,11 @@ class http_exchange {
 
   /// If the client goes before the answer is complete.
   virtual void on_hang_up(std::function<void()> then) = 0;
+
+  /// In place of an answer, before the body is read. `then` gets the connection, and what has come
+  /// after the head. It is dropped if the client has gone.
+  using taker = std::function<void(os::descriptor socket, std::string received)>;
+  virtual void take_over(taker then) = 0;
 
   http::request request;
   bool is_from_loopback = false;            // By the socket's address, whatever the headers say.

@@ -34,7 +34,7 @@ bool passes_origin_checks(http_exchange& exchange, const origin_rules& rules) {
       {"Access-Control-Expose-Headers", "Mcp-Session-Id, WWW-Authenticate, Retry-After"}};
   if (exchange.request.method != "OPTIONS") return true;
   exchange.respond({204,
-                    {{"Access-Control-Allow-Methods", "GET, POST, DELETE"},
+                    {{"Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE"},
                      {"Access-Control-Allow-Headers", "Authorization, *"}}});
   return false;
 }

@@ -324,8 +324,8 @@ class upstream : actor {
     log("upstream_quarantine", {{"finding", found.code}});
     offload(
         [&store = gateway_->store, &place = place_, id = entry_->record.id, found, observed] {
-          catalog{store, gateway_of(place.settings), "tenant " + place.tenant}.quarantine(id, found,
-                                                                                          observed);
+          catalog{store, gateway_of(place.settings), "tenant " + place.name}.quarantine(id, found,
+                                                                                        observed);
         },
         // If that failed, the next call starts it, and finds the same again.
         [this, found](const std::exception_ptr&) { leave("is quarantined: " + found.code); });
@@ -346,13 +346,13 @@ class upstream : actor {
 
   void note_health(const char* state, const std::string& cause) const {
     gateway_->audit.add_if_room(
-        [outcome = probe_outcome{entry_->record.id, place_.tenant, state, cause}](auto& change) {
+        [outcome = probe_outcome{entry_->record.id, place_.name, state, cause}](auto& change) {
           record_probe(change, outcome);
         });
   }
 
   void log(std::string_view event, json fields = json::object()) const {
-    fields.update({{"tenant", place_.tenant},
+    fields.update({{"tenant", place_.name},
                    {"upstream", entry_->record.name},
                    {"revision", entry_->record.id}});
     shared().log.write(event, fields);

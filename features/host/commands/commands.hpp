@@ -10,6 +10,7 @@ inline constexpr const char* host_as_root =
     "nothing else";
 
 void add_host(const command& top);
+void add_tenant(const command& top);
 
 /// Whether `bulkhead host` would start, who could get in, and whether one is running.
 void check_host(checklist& checks, const settings& resolved);

@@ -43,7 +43,8 @@ check_outcome check_tokens(const settings& chosen) {
   std::set<std::string> provided;
   for (const auto& each : tokens) {
     const auto is_theirs = [&](const auto& one) { return one.tenant.name == each.tenant; };
-    if (each.tenant && std::ranges::none_of(tenants_of(chosen), is_theirs)) {
+    const bool is_for_any_of_that_name = each.tenant && !each.tenant_id;
+    if (is_for_any_of_that_name && std::ranges::none_of(tenants_of(chosen), is_theirs)) {
       return warning(
           fmt::format("a future tenants.{} would be open to an old token: run `bulkhead token "
                       "revoke {}`",

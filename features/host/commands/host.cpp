@@ -25,7 +25,8 @@ settings read_host_settings(const settings_flags& flags) {
   auto chosen = read_settings(flags);
   if (chosen.has_tenants) return chosen;
   throw settings_error{
-      fmt::format("{} has no tenant. Add one:\n\n  [tenants.alice]\n  roots = [\"/srv/alice\"]",
+      fmt::format("{} has no tenant. Add one, or [host] to make them on demand:\n\n  "
+                  "[tenants.alice]\n  roots = [\"/srv/alice\"]",
                   chosen.file.string())};
 }
 
@@ -38,7 +39,8 @@ struct resolution {
 };
 
 std::size_t descriptors_for(const host_tables& tables) {
-  auto count = tables.host->connections.max_connections;
+  constexpr std::size_t for_tenants_made_on_demand = 4096;
+  auto count = tables.host->connections.max_connections + for_tenants_made_on_demand;
   for (const auto& each : tables.tenants)
     count += each.jobs.max_running + 4 * each.limits.max_concurrent;
   return count;

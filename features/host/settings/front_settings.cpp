@@ -16,10 +16,13 @@ void read_hosts(settings_table table, front_settings& front) {
     if (!is_plain_name(name))
       table.refuse(name, fmt::format("cannot be a host: a name is {}", plain_name_rule));
     std::string written;
-    table.read({name, "A host's address and port."}, written);
+    table.read(
+        {name,
+         "The address and port of a host's own nginx, or on this machine of the host itself."},
+        written);
     const auto address = http::authority::parse(written);
     if (!address || address->port.value_or(0) == 0)
-      table.refuse(name, R"(must be an address and a port, such as "10.0.0.1:8765")");
+      table.refuse(name, R"(must be an address and a port, such as "10.0.0.1:443")");
     // nginx would take two such names for one.
     if (!front.hosts.emplace(boost::to_lower_copy(name), *address).second)
       table.refuse(name, "differs from another host only in letter case");
@@ -46,9 +49,15 @@ std::optional<front_settings> read_front(settings_table table) {
   std::string written;
   table.read({"public_url", "The https address that clients use."}, written);
   read_hosts(table.table("hosts"), front);
-  if (front.hosts.empty())
-    table.refuse("hosts", R"(must name a host, such as a = "10.0.0.1:8765")");
+  if (front.hosts.empty()) table.refuse("hosts", R"(must name a host, such as a = "10.0.0.1:443")");
   read_routes(table.table("tenants"), front);
+  table.read({"authority",
+              "The PEM file by which the hosts' certificates are checked. The default is the "
+              "system's, and no TLS if all hosts are on loopback."},
+             front.authority);
+  if (!front.authority &&
+      !std::ranges::all_of(front.hosts, [](const auto& each) { return each.second.is_loopback(); }))
+    front.authority = "/etc/ssl/certs/ca-certificates.crt";
   front.nginx = read_nginx(table);
   const auto url = http::url::parse(written);
   if (!url || !url->is_secure || url->target != "/")

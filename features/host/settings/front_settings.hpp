@@ -13,6 +13,7 @@ struct front_settings {
   nginx_settings nginx;
   std::map<std::string, http::authority> hosts;
   std::map<std::string, std::string> host_of_tenant;
+  std::optional<std::filesystem::path> authority;  // Empty if the hosts are spoken to in the clear.
 };
 
 /// Empty if the file has no such table.

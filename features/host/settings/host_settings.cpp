@@ -81,6 +81,41 @@ void read_names(settings_table& table, host_settings& host) {
     origin = origin_from(table, "allowed_origins", origin).origin();
 }
 
+void read_platform(settings_table& table, host_settings& host, bool reads_secrets) {
+  table.read({"workspaces",
+              "Where tenants that are made on demand get their roots. The default is the state "
+              "folder's path with `-workspaces` after it."},
+             host.workspaces);
+  if (std::string written;
+      table.read({"preview_url",
+                  "Where jobs' ports are opened, such as `https://*.preview.example.com`. Without "
+                  "a proxy, the default is below `localhost`."},
+                 written)) {
+    const auto star = written.find("://*.");
+    if (star != std::string::npos)
+      host.preview_domain = http::url::parse(written.erase(star + 3, 2));
+    if (!host.preview_domain || host.preview_domain->target != "/")
+      table.refuse(
+          "preview_url",
+          R"(takes a scheme and a wildcard with no path, such as "https://*.preview.example.com")");
+    if (!host.preview_domain->is_private())
+      table.refuse("preview_url", "must be https, since tokens are sent there");
+  }
+  std::optional<secret_reference> reference;
+  if (!table.read({"admin_token",
+                   "A secret of 32 bytes or more that opens `/v1`. Hosts behind one front need the "
+                   "same one."},
+                  reference))
+    return;
+  try {
+    host.admin_token = {*reference, reads_secrets ? read_secret(*reference, own_variables()) : ""};
+  } catch (const std::runtime_error& error) {
+    table.refuse("admin_token", error.what());
+  }
+  if (reads_secrets && host.admin_token->value.size() < 32)
+    table.refuse("admin_token", "must have at least 32 bytes");
+}
+
 }  // namespace
 
 host_settings::host_settings()
@@ -101,7 +136,7 @@ nginx_settings read_nginx(settings_table table) {
   return {*certificate, *key};
 }
 
-host_settings read_host(settings_table table, const std::optional<http::authority>& listen_flag) {
+host_settings read_host(settings_table table, const settings_flags& flags) {
   host_settings host;
   if (auto written = host.listen.text(); table.read(
           {"listen", "A numeric address and a port. With port 0, the log has the one chosen."},
@@ -113,7 +148,7 @@ host_settings read_host(settings_table table, const std::optional<http::authorit
           R"(must be a numeric address and a port, such as "127.0.0.1:8765" or "[::1]:8765")");
     host.listen = *address;
   }
-  host.listen = listen_flag.value_or(host.listen);
+  host.listen = flags.listen.value_or(host.listen);
   table.read({"behind_proxy",
               "Says that a proxy does TLS, and so allows an address that is not loopback. It needs "
               "`public_url` or `allowed_hosts`, and forbids anonymous tenants."},
@@ -130,6 +165,7 @@ host_settings read_host(settings_table table, const std::optional<http::authorit
   table.read({"max_sessions", "How many sessions all tenants may have together."},
              host.max_sessions, 1, 1'000'000);
   table.read({"drain_ms", "How long open calls may go on after SIGTERM."}, host.drain, 0);
+  read_platform(table, host, flags.reads_tenant_secrets);
   if (const auto oauth = table.table("oauth"); oauth.exists()) host.oauth = read_oauth(oauth);
   if (const auto nginx = table.table("nginx"); nginx.exists()) host.nginx = read_nginx(nginx);
   table.refuse_unknown_keys();

@@ -40,12 +40,18 @@ struct host_settings : origin_rules {
   milliseconds drain{40'000};
   std::optional<oauth_settings> oauth;
   std::optional<nginx_settings> nginx;
+  std::optional<std::filesystem::path> workspaces;
+  std::optional<http::url> preview_domain;  // Each port's origin is one name below it.
+  std::optional<secret> admin_token;
 };
 
 struct tenant_identity {
   std::string name;
   bool is_anonymous = false;
   std::vector<std::string> oauth_subjects;
+  std::vector<std::string> written_roots;  // Sorted. They tell it from others of its name.
+  std::string id;                          // The host learns it from the registry.
+  bool is_made_on_demand = false;
 };
 
 struct tenant_settings : settings {
@@ -55,6 +61,6 @@ struct tenant_settings : settings {
 /// Refuses any other key that has not been read.
 nginx_settings read_nginx(settings_table table);
 
-host_settings read_host(settings_table table, const std::optional<http::authority>& listen_flag);
+host_settings read_host(settings_table table, const settings_flags& flags);
 
 }  // namespace bulkhead

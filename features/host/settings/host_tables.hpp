@@ -5,10 +5,14 @@
 
 namespace bulkhead {
 
-/// `[host]`, `[tenants]` and `[front]`.
+inline constexpr const char* default_template = "default";
+
+/// `[host]`, `[tenants]`, `[templates]` and `[front]`.
 struct host_tables {
   std::optional<host_settings> host;  // If the file has `[host]` or a tenant.
   std::vector<tenant_settings> tenants;
+  std::map<std::string, tenant_settings> templates;  // With no roots.
+  std::string why_no_workspaces;  // Once resolved, if no tenant can be made on demand.
   std::optional<front_settings> front;
 };
 

@@ -28,6 +28,16 @@ constexpr std::string_view front_routes_template =
 #include "nginx-front.conf.inc"
     ;
 
+constexpr std::string_view previews_template =
+#include "nginx-previews.conf.inc"
+    ;
+
+/// A location that sets one header inherits none.
+constexpr std::string_view placed_headers = R"(        proxy_set_header Connection "";
+        proxy_set_header Host $http_host;
+        proxy_set_header Bulkhead-Front placed;
+)";
+
 /// For a directive that may hold variables.
 std::string nginx_value(std::string_view text) {
   if (text.find('$') == std::string_view::npos) return quoting::scalar(text);
@@ -40,18 +50,50 @@ std::string upstream(const std::string& name, const std::vector<http::authority>
   return text + "    keepalive 64;\n}\n\n";
 }
 
+/// No host stands in for one that is down, since it would make a second tenant of the same name.
+std::string upstream_by_tenant(const std::string& name,
+                               const std::vector<http::authority>& addresses) {
+  auto text = fmt::format("upstream {} {{\n    hash $bulkhead_tenant consistent;\n", name);
+  for (const auto& each : addresses)
+    text += fmt::format("    server {} max_fails=0;\n", each.text());
+  return text + "    keepalive 64;\n}\n\n";
+}
+
 std::string site(const settings& chosen, const http::url& public_url, const nginx_settings& tls,
-                 const std::string& upstreams, const std::string& routes) {
-  auto max_body_bytes = chosen.limits.max_request_bytes;
-  for (const auto& each : tenants_of(chosen))
-    max_body_bytes = std::max(max_body_bytes, each.limits.max_request_bytes);
+                 const std::string& upstreams, const std::string& routes,
+                 const std::string& other_sites = {}) {
   const auto& name = public_url.authority;
-  return fmt::format(fmt::runtime(site_template), arg("header", deployed_header(chosen)),
-                     arg("upstreams", upstreams), arg("port", name.port.value_or(443)),
+  return fmt::format(fmt::runtime(site_template.substr(0, site_template.size() - 1)),
+                     arg("header", deployed_header(chosen)), arg("upstreams", upstreams),
+                     arg("port", name.port.value_or(443)),
                      arg("server_name", http::authority{name.host}.text()),
                      arg("certificate", nginx_value(deployed_path(tls.certificate))),
                      arg("certificate_key", nginx_value(deployed_path(tls.certificate_key))),
-                     arg("max_body_bytes", max_body_bytes), arg("routes", routes));
+                     arg("routes", routes), arg("other_sites", other_sites));
+}
+
+std::string previews_site(const host_settings& host) {
+  if (!host.preview_domain || !host.preview_domain->is_secure) return {};
+  const auto& domain = host.preview_domain->authority;
+  return fmt::format(
+      fmt::runtime(previews_template), arg("port", domain.port.value_or(443)),
+      arg("domain", domain.host),
+      arg("certificate", nginx_value(deployed_path(host.nginx->certificate))),
+      arg("certificate_key", nginx_value(deployed_path(host.nginx->certificate_key))),
+      arg("host", host.listen.text()));
+}
+
+/// Each host has a certificate for the public name.
+std::string checks_of_hosts(const front_settings& front) {
+  if (!front.authority) return {};
+  return fmt::format(R"(    proxy_ssl_protocols TLSv1.2 TLSv1.3;
+    proxy_ssl_verify on;
+    proxy_ssl_verify_depth 4;
+    proxy_ssl_trusted_certificate {};
+    proxy_ssl_server_name on;
+    proxy_ssl_name {};
+)",
+                     nginx_value(deployed_path(*front.authority)), front.public_url.authority.host);
 }
 
 deployed_file host_unit_file(const settings& chosen, const settings_flags& flags) {
@@ -71,7 +113,15 @@ deployed_file host_proxy_file(const settings& chosen) {
   const auto& name = chosen.service.name;
   return {service_folders{chosen.service.scope}.of(nginx) / (name + ".conf"),
           site(chosen, *host.public_url, *host.nginx, upstream(name, {host.listen}),
-               fmt::format("    location / {{\n        proxy_pass http://{};\n    }}\n", name))};
+               fmt::format(R"(    location / {{
+        # It is for a front.
+        proxy_ignore_headers X-Accel-Redirect;
+        proxy_pass_header X-Accel-Redirect;
+        proxy_pass http://{};
+    }}
+)",
+                           name),
+               previews_site(host))};
 }
 
 deployed_file front_file(const settings& chosen) {
@@ -83,16 +133,24 @@ deployed_file front_file(const settings& chosen) {
     upstreams += upstream(fmt::format("{}-{}", name, host), {address});
     all.push_back(address);
   }
-  auto routes = fmt::format(fmt::runtime(front_routes_template), arg("any_host", name));
+  upstreams += upstream(name, all) + upstream_by_tenant(name + ".placed", all);
+  const auto hosts = (front.authority ? "https://" : "http://") + name;
+  auto routes = checks_of_hosts(front) + fmt::format(fmt::runtime(front_routes_template),
+                                                     arg("any_host", hosts),
+                                                     arg("placed_host", hosts + ".placed"),
+                                                     arg("placed_headers", placed_headers));
   // Not a `map`, which ignores letter case and needs sizes set for the whole of nginx.
   // In order, or nginx takes quadratic time to sort them.
   for (const char* prefix : {"/.well-known/oauth-protected-resource", ""}) {
     for (const auto& [tenant, host] : front.host_of_tenant)
-      routes += fmt::format("    location {}/t/{}/ {{ proxy_pass http://{}-{}; }}\n", prefix,
-                            tenant, name, host);
+      routes += fmt::format("    location {}/t/{}/ {{ proxy_pass {}-{}; }}\n", prefix, tenant,
+                            hosts, host);
   }
+  for (const auto& [tenant, host] : front.host_of_tenant)
+    routes += fmt::format("    location = /v1/tenants/{} {{\n{}        proxy_pass {}-{};\n    }}\n",
+                          tenant, placed_headers, hosts, host);
   return {service_folders{chosen.service.scope}.of(nginx) / (name + ".conf"),
-          site(chosen, front.public_url, front.nginx, upstreams + upstream(name, all), routes)};
+          site(chosen, front.public_url, front.nginx, upstreams, routes)};
 }
 
 }  // namespace

@@ -37,7 +37,7 @@ class claims {
 
  private:
   static std::string title_of(const std::string& owner) {
-    return owner.empty() ? "the host itself" : "tenants." + owner;
+    return owner.empty() ? "the host itself" : owner.starts_with('[') ? owner : "tenants." + owner;
   }
 
   std::multimap<std::string, std::string, std::less<>> owners_;
@@ -82,6 +82,36 @@ void require_outside_system(const fs::path& root, const std::string& tenant) {
                   tenant, root.string())};
 }
 
+/// Returns why no tenant can be made, or nothing. A default that will not do must not stop a host
+/// which makes none.
+std::string resolve_templates(host_tables& tables, const settings& own,
+                              const std::vector<fs::path>& to_hide, const claims& writable,
+                              const claims& readable, const claims& kept) try {
+  const std::string owner = "[templates]";
+  auto& folder = tables.host->workspaces;
+  folder = fs::weakly_canonical(folder.value_or(own.state_dir.native() + "-workspaces"));
+  if (os::is_below_system_folder((*folder / "x").native()))
+    throw settings_error{
+        fmt::format("{} is in a system folder, which every tenant can read", folder->string())};
+  auto all_writable = writable;
+  auto all_readable = readable;
+  all_writable.add(*folder, "[host] workspaces");
+  for (auto& [name, each] : tables.templates) {
+    each.state_dir = own.state_dir;
+    resolve_named_folders(each);
+    each.private_paths.insert(each.private_paths.end(), to_hide.begin(), to_hide.end());
+    for (const auto& root : each.sandbox.read_roots) all_readable.add(root, owner);
+  }
+  for (const auto* inner :
+       std::initializer_list<const claims*>{&all_writable, &all_readable, &kept})
+    inner->require_outside(all_writable);
+  for (const auto* inner : std::initializer_list<const claims*>{&all_writable, &kept})
+    inner->require_outside(all_readable);
+  return {};
+} catch (const std::runtime_error& error) {
+  return error.what();
+}
+
 }  // namespace
 
 std::optional<tenant_trouble> trouble_of(settings tenant) {
@@ -89,8 +119,10 @@ std::optional<tenant_trouble> trouble_of(settings tenant) {
 }
 
 tenant_troubles resolve_tenants(settings& chosen) {
-  auto& tenants = chosen.parts.edit<host_tables>().tenants;
   auto own = chosen;
+  own.parts.edit<host_tables>() = {};
+  auto& tables = chosen.parts.edit<host_tables>();
+  auto& tenants = tables.tenants;
   own.roots = {"/"};  // The top-level roots and sandbox are for `serve`.
   own.sandbox = {};
   resolve_folders(own);
@@ -121,10 +153,15 @@ tenant_troubles resolve_tenants(settings& chosen) {
     each.private_paths.insert(each.private_paths.end(), to_hide.begin(), to_hide.end());
     for (const auto& root : each.sandbox.read_roots) readable.add(root, name);
   }
+  const bool names_workspaces = tables.host->workspaces.has_value();
+  tables.why_no_workspaces = resolve_templates(tables, own, to_hide, writable, readable, kept);
+  all_roots.push_back(tables.host->workspaces.value_or(own.state_dir));
   distrust_programs_in(all_roots, own.runners);
-  for (auto& each : tenants) {
+  const auto follow_host = [&](settings& each) {
     for (auto& [name, runner] : each.runners) runner.search_path = own.runners.at(name).search_path;
-  }
+  };
+  std::ranges::for_each(tenants, follow_host);
+  for (auto& [name, each] : tables.templates) follow_host(each);
   claims links;  // Whoever can change one chooses what the next host mounts.
   for (const auto& each : tenants) {
     for (const auto& alias : each.sandbox.aliases) {
@@ -134,6 +171,8 @@ tenant_troubles resolve_tenants(settings& chosen) {
   }
   for (const auto* inner : {&writable, &readable, &links, &kept}) inner->require_outside(writable);
   for (const auto* inner : {&writable, &kept}) inner->require_outside(readable);
+  if (names_workspaces && !tables.why_no_workspaces.empty())
+    throw settings_error{"host.workspaces: " + tables.why_no_workspaces};
   return troubles;
 }
 

@@ -98,7 +98,7 @@ screen_image emulator::image(row_form form) {
                      .is_alternate = is_alternate_,
                      .has_application_keys = std::exchange(typed_, {}) == "\x1bOA"};
   vterm_get_size(terminal_.get(), &image.size.rows, &image.size.cols);
-  while (std::ssize(image.rows) < image.size.rows) add_row(image, form);
+  while (form != row_form::none && std::ssize(image.rows) < image.size.rows) add_row(image, form);
   return image;
 }
 
@@ -117,7 +117,9 @@ void emulator::add_row(screen_image& image, row_form form) const {
     text += glyph;
     if (glyph != " " || !style.empty() || (row == image.cursor_row && col < image.cursor_col))
       shown_bytes = text.size();
-    if (cell.attrs.reverse != 0) {
+    const bool is_frame =
+        cell.chars[0] >= 0x2500 && cell.chars[0] < 0x25a0;  // Box drawing and blocks.
+    if (cell.attrs.reverse != 0 && !is_frame) {
       highlighted += glyph;
     } else if (!highlighted.empty()) {
       add_highlight(image, row, std::exchange(highlighted, {}));

@@ -14,7 +14,7 @@ namespace {
 
 /// Some sequences send libvterm into an endless loop, which must not outlive the job.
 void die_if_stuck() {
-  constexpr itimerval cpu_time{.it_value = {.tv_sec = 3}};
+  constexpr itimerval cpu_time{.it_value = {.tv_sec = 2}};
   ::setitimer(ITIMER_PROF, &cpu_time, nullptr);
 }
 

@@ -1,30 +1,11 @@
 import assert from "node:assert/strict";
-import { execFile, spawn } from "node:child_process";
+import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { fileURLToPath } from "node:url";
-import { promisify } from "node:util";
 
-import { post, withHost, withSession } from "../support/hosts.mjs";
-import { rssMib, statusOf } from "../support/proc.mjs";
+import { inSupport, post, readOf, withHost, withSession, wrk } from "../support/hosts.mjs";
+import { cpuSecondsOf, rssMib, statusOf } from "../support/proc.mjs";
 
-const inSupport = (name) => fileURLToPath(new URL(`../support/${name}`, import.meta.url));
-const readOf = (path) => ({ jsonrpc: "2.0", method: "tools/call", params: { name: "fs_read", arguments: { path } } });
 const noisyRate = 100;
-
-/**
- * @param {import("../support/hosts.mjs").Target} target
- * @param {{connections: number, seconds?: number, expected?: string, pauseMs?: number}} load
- * @returns {Promise<{requests: number, good: number, seconds: number, p99Ms: number}>}
- */
-async function wrk(target, { connections, seconds = 2, expected = "text end", pauseMs = "" }) {
-  const { url, token, session, path } = target;
-  const env = { PATH: process.env.PATH, TOKEN: token, SESSION: session, BODY: JSON.stringify(readOf(path)), EXPECTED: expected, PAUSE_MS: pauseMs };
-  const words = ["-t1", `-c${connections}`, `-d${seconds}s`, "-s", inSupport("calls.lua"), url];
-  const { stdout } = await promisify(execFile)("wrk", words, { env });
-  const figures = JSON.parse(stdout.trim().split("\n").at(-1));
-  if (expected === "text end") assert.equal(figures.good, figures.requests);
-  return figures;
-}
 
 /** Authenticated reads, beside a server on the official SDK. */
 export const http = (lab) =>
@@ -34,12 +15,20 @@ export const http = (lab) =>
     try {
       const [port] = await once(peer.stdout, "data");
       const theirs = await withSession({ ...targetOf("ann"), url: `http://127.0.0.1:${Number(port)}/mcp` });
-      const rateOf = (target) => async () => {
+      const costs = { [host.pid]: { requests: 0, seconds: 0 }, [peer.pid]: { requests: 0, seconds: 0 } };
+      const rateOf = (target, pid) => async () => {
+        const before = cpuSecondsOf(pid);
         const { good, seconds } = await wrk(target, { connections: 32, seconds: 1 });
+        costs[pid].requests += good;
+        costs[pid].seconds += cpuSecondsOf(pid) - before;
         return [Math.round(good / seconds)];
       };
-      const rates = await lab.medians(15, { ours: rateOf(ours) }, { theirs: rateOf(theirs) });
-      return [{ name: "4 KiB reads a second over HTTP", value: rates.ours, versus: { name: "TypeScript SDK", value: rates.theirs }, minRatio: 6, headline: "Time per read over HTTP" }];
+      const cpuMsOf = (pid) => (1000 * costs[pid].seconds) / costs[pid].requests;
+      const rates = await lab.medians(15, { ours: rateOf(ours, host.pid) }, { theirs: rateOf(theirs, peer.pid) });
+      return [
+        { name: "4 KiB reads a second over HTTP", value: rates.ours, versus: { name: "TypeScript SDK", value: rates.theirs }, minRatio: 8, headline: "Time per read over HTTP" },
+        { name: "CPU time for each", value: cpuMsOf(host.pid), unit: "ms", versus: { name: "TypeScript SDK", value: cpuMsOf(peer.pid) } },
+      ];
     } finally {
       peer.kill();
     }
@@ -70,9 +59,9 @@ export function tenants(lab) {
       await Promise.all(Array.from({ length: 10 }, async () => post(await withSession(targetOf(name)), readOf("small"))));
     }
     const headers = { Authorization: `Bearer ${host.tokenOf("--admin")}` };
-    assert.equal((await (await fetch(`${host.origin}/console/state`, { headers })).json()).actors.session, 10_000);
+    assert.equal((await (await fetch(`${host.origin}/console/state`, { headers })).json()).sessions.used, 10_000);
     return [
-      { name: "RSS with 1,000 tenants", value: withoutSessions, unit: "MiB" },
+      { name: "RSS with 1,000 tenants", value: withoutSessions, unit: "MiB", max: 60 },
       { name: "The same, with 10,000 sessions", value: rss(host), unit: "MiB", max: 200 },
     ];
   });

@@ -1,9 +1,14 @@
 import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 
 import { Host, tenantTables } from "../../interop/support/host.mjs";
 
+export const inSupport = (name) => fileURLToPath(new URL(`./${name}`, import.meta.url));
+export const readOf = (path) => ({ jsonrpc: "2.0", method: "tools/call", params: { name: "fs_read", arguments: { path } } });
 const text = `${"a line of text ".repeat(4)}end\n`.repeat(64);
 
 /** @typedef {{url: string, token: string, session?: string, path: string}} Target */
@@ -53,4 +58,19 @@ export async function withHost(lab, name, tables, measure) {
   } finally {
     await host.stop();
   }
+}
+
+/**
+ * @param {Target} target
+ * @param {{connections: number, seconds?: number, expected?: string, pauseMs?: number}} load
+ * @returns {Promise<{requests: number, good: number, seconds: number, p99Ms: number}>}
+ */
+export async function wrk(target, { connections, seconds = 2, expected = "text end", pauseMs = "" }) {
+  const { url, token, session, path } = target;
+  const env = { PATH: process.env.PATH, TOKEN: token, SESSION: session, BODY: JSON.stringify(readOf(path)), EXPECTED: expected, PAUSE_MS: pauseMs };
+  const words = ["-t1", `-c${connections}`, `-d${seconds}s`, "-s", inSupport("calls.lua"), url];
+  const { stdout } = await promisify(execFile)("wrk", words, { env });
+  const figures = JSON.parse(stdout.trim().split("\n").at(-1));
+  if (expected === "text end") assert.equal(figures.good, figures.requests);
+  return figures;
 }

@@ -44,3 +44,12 @@ export function countWakeUps(pid) {
     return count;
   };
 }
+
+/**
+ * Of all its threads. /proc counts in hundredths.
+ * @param {number} pid
+ */
+export function cpuSecondsOf(pid) {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ").at(-1).split(" ").slice(11, 13);
+  return (Number(user) + Number(system)) / 100;
+}

@@ -18,11 +18,11 @@ export async function freePort() {
 }
 
 /**
- * Writes `cert.pem` and `key.pem`, for 127.0.0.1.
+ * Writes `cert.pem` and `key.pem`, for 127.0.0.1 and localhost.
  * @param {string} folder
  */
 export function makeCertificate(folder) {
-  const words = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem";
+  const words = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=test -addext subjectAltName=IP:127.0.0.1,DNS:localhost -keyout key.pem -out cert.pem";
   execFileSync("openssl", words.split(" "), { cwd: folder, stdio: "pipe" });
 }
 
@@ -36,7 +36,7 @@ export async function startNginx(test, folder, written) {
   const prefix = join(folder, "nginx");
   mkdirSync(prefix);
   const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${kind};`);
-  const site = written.replace(/listen (\d+)/, "listen 127.0.0.1:$1");
+  const site = written.replace(/listen (\d+)/g, "listen 127.0.0.1:$1");
   writeFileSync(join(prefix, "nginx.conf"), `daemon off; master_process off; pid pid; events {}\nhttp { access_log off; ${temporary.join(" ")}\n${site}}`);
   const nginx = spawn("nginx", ["-p", prefix, "-c", "nginx.conf", "-e", "errors"], { stdio: ["ignore", "ignore", "inherit"] });
   test.after(() => nginx.kill("SIGKILL"));

@@ -8,6 +8,7 @@
 #include "base/failure.hpp"
 #include "base/path.hpp"
 #include "base/utf8.hpp"
+#include "sandbox/disk_gauge.hpp"
 #include "sandbox/explanation.hpp"
 #include "sandbox/scratch.hpp"
 #include "sandbox/view.hpp"
@@ -60,8 +61,11 @@ std::shared_ptr<const turn_at_names> sandbox_reach::allow(const std::string& pat
   auto turn =
       needs_turn ? std::make_shared<const turn_at_names>(turn_at_names::open_for(cell_)) : nullptr;
   guard judge{access_, cell_.home};
-  if (access_.at(path) == access_level::scratch && scratch_space{cell_}.is_full_now())
-    throw refused_change{path, refused_change::cause::scratch_is_full};
+  if (access_.at(path) == access_level::scratch) {
+    scratch_space{cell_}.note_use();
+    if (disk_gauge::of_scratch(cell_).is_full_now())
+      throw refused_change{path, refused_change::cause::scratch_is_full};
+  }
   for (std::string above{folder_of(path)}; !above.empty() && ::access(above.c_str(), F_OK) != 0;
        above = std::string{folder_of(above)})
     judge.allow_making_folder(above);

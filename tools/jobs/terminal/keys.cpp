@@ -21,6 +21,9 @@ constexpr std::string_view escape = "\x1b";
 /// Many programs take each read for one key, and what closely follows Escape for Alt with it.
 constexpr milliseconds between_keys{5};
 constexpr milliseconds after_escape{60};
+constexpr milliseconds after_last_escape{200};  // An editor waits for more before it acts on it.
+constexpr milliseconds reader_patience =
+    keystrokes::longest_pauses - after_last_escape - after_escape * int{max_keys};
 
 /// As xterm sends them.
 const std::map<std::string, std::string>& named_keys() {
@@ -64,7 +67,7 @@ std::optional<std::string> modified(std::string bytes, modifiers held) {
 /// A word that names no key is more likely a slip than meant to be typed.
 std::string bytes_of(const std::string& written) {
   static const RE2 prefix{"(?i)(c|ctrl|control|m|alt|meta|s|shift)[-+]"};
-  static const RE2 word{"[A-Za-z][-+_A-Za-z0-9]+|"};
+  static const RE2 word{"(?s)[A-Za-z].+|"};
   re2::StringPiece rest{written};
   modifiers held;
   for (std::string name; RE2::Consume(&rest, prefix, &name);) {
@@ -110,10 +113,13 @@ keystrokes::keystrokes(const arguments& given)
     throw failure{error_class::invalid_argument,
                   fmt::format("Nothing was typed: `keys` takes at most {}.", max_keys)};
   std::ranges::transform(written, std::back_inserter(keys_), bytes_of);
+  // With a pause before Enter, a REPL prints a preview, which only a screen takes back.
+  if (!given.flag("screen") && !text_.empty() && keys_ == std::vector<std::string>{"\r"})
+    text_ += std::exchange(keys_, {}).front();
 }
 
 std::string keystrokes::as_text() const {
-  auto text = text_;
+  auto text = boost::replace_all_copy(text_, "\r", "\n");
   for (const auto& key : keys_) {
     if (!key.starts_with(escape)) text += key == "\r" ? "\n" : key;
   }
@@ -127,15 +133,15 @@ std::optional<os::input_receipt> keystrokes::send(const os::job_folder& folder,
     receipt = os::type_into(folder, {text_, ends_input_ && keys_.empty()}, stop);
   const auto began = steady_clock::now();
   const auto pause = [&](milliseconds time) {
-    const bool may = elapsed_since(began) < longest_pauses && !stop.stop_requested();
+    const bool may = elapsed_since(began) < reader_patience && !stop.stop_requested();
     if (may) std::this_thread::sleep_for(time);
     return may;
   };
   for (const auto& key : keys_) {
-    auto terminal = os::look_at_terminal(folder, os::row_form::text, stop);
+    auto terminal = os::look_at_terminal(folder, os::row_form::none, stop);
     // Ctrl-C is for a job that reads nothing.
     while (key != "\x03" && terminal && terminal->has_unread_input && pause(between_keys))
-      terminal = os::look_at_terminal(folder, os::row_form::text, stop);
+      terminal = os::look_at_terminal(folder, os::row_form::none, stop);
     if (stop.stop_requested()) break;
     try {
       const auto typed = os::type_into(
@@ -145,7 +151,8 @@ std::optional<os::input_receipt> keystrokes::send(const os::job_folder& folder,
       throw overloaded(
           "Not all was typed: the job has not read what it was sent before. C-c discards that.");
     }
-    if (key == escape) pause(after_escape);
+    if (key == escape)
+      std::this_thread::sleep_for(&key == &keys_.back() ? after_last_escape : after_escape);
   }
   return receipt;
 }

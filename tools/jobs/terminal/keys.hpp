@@ -9,7 +9,7 @@ namespace bulkhead {
 class keystrokes {
  public:
   /// The most that `send` pauses between keys, in all.
-  static constexpr milliseconds longest_pauses{2000};
+  static constexpr milliseconds longest_pauses{6000};
 
   static parameter keys_parameter();
 

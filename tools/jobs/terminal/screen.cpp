@@ -13,6 +13,7 @@ namespace bulkhead {
 namespace {
 
 constexpr milliseconds silence{750};
+constexpr int max_blank_looks = 3;  // Its keeper shows no screen.
 constexpr std::size_t max_highlight_bytes = 60;
 
 const os::screen_image* screen_in(const glance& seen) {
@@ -25,10 +26,12 @@ class screen_watch {
   explicit screen_watch(screen_request asked) : asked_(std::move(asked)) {}
 
   bool is_satisfied(const glance& seen) {
+    blank_looks_ = seen.doing && !seen.terminal ? blank_looks_ + 1 : 0;
+    if (blank_looks_ == max_blank_looks) return true;
     if (!asked_.until) {
       const bool is_silent =
           seen.doing && seen.doing->kind == job_activity::idle && elapsed_since(began_) >= silence;
-      return seen.is_at_prompt || is_silent;
+      return seen.is_at_prompt || (is_silent && asked_.ends_on_silence);
     }
     // A second look, so that the rest of the screen has been drawn.
     return std::exchange(has_matched_, matches(seen)) && has_matched_;
@@ -58,6 +61,7 @@ class screen_watch {
   const screen_request asked_;
   const steady_clock::time_point began_ = steady_clock::now();
   bool has_matched_ = false;
+  int blank_looks_ = 0;
 };
 
 std::string text_of(const os::screen_image& screen) {
@@ -91,7 +95,7 @@ void add_image(tool_result& result, const os::screen_image& screen,
 tool_result present(const glance& seen) {
   const auto& owner = seen.record;
   const auto* screen = screen_in(seen);
-  const auto next_offset = seen.terminal ? seen.terminal->output_bytes : 0;
+  const auto next_offset = seen.terminal ? seen.terminal->output_bytes : owner.output_bytes;
   tool_result result{"", {{"state", name_of(owner.state)}, {"eof", owner.is_settled()}}};
   set_ending(result.structured, owner.exit_code, owner.signal);
   set_if_present(result.structured, "reason", owner.reason);
@@ -130,6 +134,11 @@ json with_screen(json fields) {
   return fields;
 }
 
+void advise_on_full_screen(tool_result& result, const glance& seen) {
+  if (seen.doing && seen.terminal && seen.terminal->screen && seen.terminal->screen->is_alternate)
+    result.add_note("a full-screen program is running, which `screen` shows");
+}
+
 void await_screen(call& self, const workspace& place, const job& owner, screen_request asked,
                   std::function<void(const job& now, tool_result screen)> then) {
   if (!owner.is_interactive) {
@@ -144,7 +153,8 @@ void await_screen(call& self, const workspace& place, const job& owner, screen_r
                [watch, asked = std::move(asked), then = std::move(then)](const glance& seen) {
                  auto result = present(seen);
                  if (asked.until) logs::note_match(result, watch->has_matched());
-                 asked.shown->advance(seen.record, 0, result.structured["next_offset"]);
+                 if (screen_in(seen) != nullptr)
+                   asked.shown->advance(seen.record, 0, result.structured["next_offset"]);
                  then(seen.record, std::move(result));
                });
 }

@@ -11,11 +11,15 @@ namespace bulkhead {
 parameter screen_parameter();
 json with_screen(json fields);
 
+/// For a reply that shows the job's output as lines.
+void advise_on_full_screen(tool_result& result, const glance& seen);
+
 struct screen_request {
-  logs::shared_pattern until;  // If null, a prompt or a silence ends the wait.
+  logs::shared_pattern until;  // If null, a prompt ends the wait.
   milliseconds wait{};
   logs::shared_bookmarks shown;
   bool follows_effect = false;  // As in `job_wait`.
+  bool ends_on_silence = false;
 
   // Until the job is at a prompt again, neither of these is an answer to what was typed.
   std::vector<std::string> earlier_rows;

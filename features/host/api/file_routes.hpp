@@ -1,0 +1,21 @@
+#pragma once
+
+#include "features/host/hosted_tenant.hpp"
+
+namespace bulkhead {
+
+/// `/t/NAME/files/PATH`. Each transfer has a thread while it lasts.
+class file_routes {
+ public:
+  explicit file_routes(host_commons& host) : host_(host) {}
+
+  /// For a request whose sender has been admitted. `path` is as it stands in the URL.
+  void answer(const exchange_ptr& exchange, hosted_tenant& tenant, std::string_view path);
+
+ private:
+  host_commons& host_;
+  os::worker_pool threads_{256};
+  os::offloader transfers_{host_.actors.loop, threads_};
+};
+
+}  // namespace bulkhead

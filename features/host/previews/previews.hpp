@@ -1,0 +1,41 @@
+#pragma once
+
+#include "base/random_id.hpp"
+#include "features/host/authenticator.hpp"
+#include "features/host/previews/address.hpp"
+#include "features/host/tenants/roster.hpp"
+
+namespace bulkhead {
+
+/// Leads a tenant to the ports of its own jobs. A program shows the tenant's token, and a browser a
+/// cookie that it got from a link. The job sees neither.
+class previews {
+ public:
+  previews(host_commons& host, const roster& tenants, authenticator& guard)
+      : host_(host), roster_(tenants), guard_(guard) {}
+
+  /// False, with nothing done, unless the request is for a preview's host. `again` is as in
+  /// `authenticator::admits`.
+  bool answer(const exchange_ptr& exchange, const std::function<void()>& again);
+
+  /// `/t/NAME/previews/PORT`, for a request whose sender has been admitted.
+  http::response make_link(const http::request& request, const tenant_identity& tenant,
+                           std::string_view port) const;
+
+ private:
+  std::string key_for(const preview_address& address, std::int64_t expiry_s) const;
+  bool opens(std::string_view key, const preview_address& address) const;
+  http::response follow_link(const http::request& request, const preview_address& address) const;
+  void lead_in(const exchange_ptr& exchange, hosted_tenant& tenant, std::uint16_t port,
+               bool shows_token);
+
+  host_commons& host_;
+  const roster& roster_;
+  authenticator& guard_;
+  const std::string secret_ = os::random_token(52);  // So links end with the process.
+  std::list<std::pair<exchange_ptr, os::subscription>> visits_;
+  os::worker_pool threads_{8};
+  os::offloader connector_{host_.actors.loop, threads_};
+};
+
+}  // namespace bulkhead
