@@ -42,7 +42,7 @@ async function startFront(test, folder, origin, hosts, authority) {
 
 async function startAll(test) {
   const { folder } = await Host.forTest(test, {}, () => "[host]");
-  makeCertificate(folder);
+  makeCertificate(folder, "DNS:localhost");
   const origin = `https://localhost:${await freePort()}`;
   const hosts = [await startHost(test, origin, folder), await startHost(test, origin, folder)];
   await startFront(test, join(folder, "front"), origin, hosts, "../cert.pem");
@@ -75,7 +75,7 @@ it("new tenants are placed, reached and deleted through a front that is not edit
 it("a front sends no token to a host whose certificate it does not trust", { timeout: 120_000 }, async (test) => {
   const { folder, hosts, ask } = await startAll(test);
   mkdirSync(join(folder, "other"));
-  makeCertificate(join(folder, "other"));
+  makeCertificate(join(folder, "other"), "DNS:localhost");
   const wary = `https://localhost:${await freePort()}`;
   await startFront(test, join(folder, "wary"), wary, hosts, "../other/cert.pem");
   assert.equal((await ask(admin, "POST", "/v1/tenants", "{}", wary)).status, 502);

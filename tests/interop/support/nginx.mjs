@@ -18,11 +18,12 @@ export async function freePort() {
 }
 
 /**
- * Writes `cert.pem` and `key.pem`, for 127.0.0.1 and localhost.
+ * Writes `cert.pem` and `key.pem`, for those names.
  * @param {string} folder
+ * @param {string} [names]
  */
-export function makeCertificate(folder) {
-  const words = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=test -addext subjectAltName=IP:127.0.0.1,DNS:localhost -keyout key.pem -out cert.pem";
+export function makeCertificate(folder, names = "IP:127.0.0.1") {
+  const words = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1 -subj /CN=test -addext subjectAltName=${names} -keyout key.pem -out cert.pem`;
   execFileSync("openssl", words.split(" "), { cwd: folder, stdio: "pipe" });
 }
 
