@@ -142,9 +142,7 @@ class store : actor {
   }
 
   job_page answer(const forget_jobs& asked, const pending_reads& reads) {
-    jobs_.catch_up(asked.tenant);
-    jobs_.expire(asked.tenant, {.retention = milliseconds{0}});
-    return jobs_.list(asked.tenant, {.limit = 64}, reads);
+    return jobs_.forget(asked.tenant, reads);
   }
 
   /// If that fails we still serve the queue ourselves, and try again when it next changes.

@@ -263,10 +263,10 @@ confinement read_confinement(const record& fields) {
                    .granted = {fields.every("granted_read"), fields.every("granted_write")},
                    .allow_flags = fields.optional_text("allow_flags").value_or("")};
   if (fields.optional_text("changes")) cell.changes = read_keeping(fields);
-  if (const auto url = fields.optional_text("preview_url")) {
+  if (fields.optional_number("share_memory_bytes")) {
     cell.share = {read_size(fields, "share_memory_bytes"), read_size(fields, "share_processes"),
                   read_size(fields, "share_disk_bytes")};
-    cell.preview_url = *url;
+    cell.preview_url = fields.text("preview_url");
   }
   if (fields.optional_number("retention_ms")) {
     cell.max_scratch_bytes = read_size(fields, "max_scratch_bytes");

@@ -19,7 +19,7 @@ constexpr int rest_per_walk = 1000;
 }  // namespace
 
 disk_gauge disk_gauge::of_scratch(const confinement& cell) {
-  return {cell.folder + "/usage", {home_of(cell), tmp_of(cell)}, cell.max_scratch_bytes};
+  return {cell.folder + "/usage", {home_of(cell), tmp_of(cell)}, cell.max_scratch_bytes, false};
 }
 
 std::optional<disk_gauge> disk_gauge::of_share(const confinement& cell) {
@@ -31,7 +31,7 @@ std::optional<disk_gauge> disk_gauge::of_share(const confinement& cell) {
   for (const auto& root : roots) {
     if (!is_within_any(root, folders)) folders.push_back(root);
   }
-  return disk_gauge{cell.folder + "/disk", std::move(folders), cell.share->disk_bytes};
+  return disk_gauge{cell.folder + "/disk", std::move(folders), cell.share->disk_bytes, true};
 }
 
 bool disk_gauge::is_full() const {
@@ -59,11 +59,13 @@ std::uint64_t disk_gauge::measure() const {
   std::uint64_t bytes = 0;
   std::size_t entries = 0;
   for (const auto& folder : folders_) {
-    visit_tree(AT_FDCWD, folder, [&](int, const std::string&, const struct stat& each) {
-      ++entries;
-      const auto names = S_ISDIR(each.st_mode) ? 1 : std::max<std::uint64_t>(each.st_nlink, 1);
-      bytes += static_cast<std::uint64_t>(each.st_blocks) * 512 / names;
-    });
+    const bool is_whole =
+        visit_tree(AT_FDCWD, folder, [&](int, const std::string&, const struct stat& each) {
+          ++entries;
+          const auto names = S_ISDIR(each.st_mode) ? 1 : std::max<std::uint64_t>(each.st_nlink, 1);
+          bytes += static_cast<std::uint64_t>(each.st_blocks) * 512 / names;
+        });
+    if (!is_whole && must_see_all_) bytes = std::max(bytes, max_bytes_ + 1);
   }
   const auto rest = std::chrono::ceil<milliseconds>((steady_clock::now() - began) * rest_per_walk);
   remember(bytes, free, entries > few_entries ? wall_clock_now() + rest : timestamp{});

@@ -26,8 +26,12 @@ class disk_gauge {
   std::uint64_t max_bytes() const { return max_bytes_; }
 
  private:
-  disk_gauge(std::string note, std::vector<std::string> folders, std::uint64_t max_bytes)
-      : note_(std::move(note)), folders_(std::move(folders)), max_bytes_(max_bytes) {}
+  disk_gauge(std::string note, std::vector<std::string> folders, std::uint64_t max_bytes,
+             bool must_see_all)
+      : note_(std::move(note)),
+        folders_(std::move(folders)),
+        max_bytes_(max_bytes),
+        must_see_all_(must_see_all) {}
 
   std::int64_t free_bytes() const;
   void remember(std::uint64_t bytes, std::int64_t free, timestamp stale_at) const;
@@ -35,6 +39,7 @@ class disk_gauge {
   std::string note_;
   std::vector<std::string> folders_;
   std::uint64_t max_bytes_;
+  bool must_see_all_;  // Folders that are too deep to walk then count as full.
 };
 
 }  // namespace bulkhead::os

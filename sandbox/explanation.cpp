@@ -137,7 +137,9 @@ blocked_access explain(const refused_change& refusal, const confinement& cell) {
           "/tmp and the private home hold more than sandbox.max_scratch_bytes. Delete files there, "
           "such as ~/.cache.");
     case cause::share_is_full:
-      return write("This tenant's files take more than limits.max_disk_bytes. Delete some.");
+      return write(
+          "This tenant's files take more than limits.max_disk_bytes. Delete some, and then write "
+          "in a new command.");
     case cause::datagram:
       return {"host", path, "Only TCP leaves the sandbox, and this was UDP. " + run_outside(cell)};
     case cause::unnamed_host:

@@ -142,7 +142,8 @@ class holder {
       const auto& kind = message->kind();
       if (kind == "join") from.channel.send(record{"welcome"});
       if (kind == "watch") watch(from.warden = static_cast<pid_t>(message->number("pid")));
-      if (kind == "begun") share_.begin(from.channel, from.warden, *message);
+      if (kind == "begun" || kind == "share") share_.set_share(*message);
+      if (kind == "begun") share_.begin(from.channel, from.warden);
       if (kind == "ended") share_.end(from.channel);
     }
     if (is_open) return;

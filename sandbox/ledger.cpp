@@ -3,6 +3,7 @@
 #include <sys/file.h>
 
 #include <algorithm>
+#include <system_error>
 
 #include "base/descriptor.hpp"
 #include "sandbox/own_files.hpp"
@@ -27,6 +28,29 @@ tenant_use use_in(const std::string& path) {
 }
 
 }  // namespace
+
+void publish_share(const confinement& cell) {
+  const auto& share = cell.share.value();
+  const auto wanted = record{"share"}
+                          .add("memory_bytes", share.memory_bytes)
+                          .add("processes", share.processes)
+                          .add("disk_bytes", share.disk_bytes);
+  if (read_note(cell.folder + "/share") == wanted) return;
+  try {
+    make_private_folders(cell.folder);
+    try_writing(cell.folder + "/share", wanted.encode());
+  } catch (const std::system_error&) {
+    // A full disk must not stop the start.
+  }
+}
+
+void take_published_share(confinement& cell) {
+  const auto fields = cell.share ? read_note(cell.folder + "/share") : std::nullopt;
+  const auto count = [&](const char* name) {
+    return static_cast<std::uint64_t>(fields->number(name));
+  };
+  if (fields) cell.share = {count("memory_bytes"), count("processes"), count("disk_bytes")};
+}
 
 tenant_use read_ledger(const std::string& folder) {
   const auto turn = lock(folder + file_name);

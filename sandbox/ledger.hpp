@@ -1,11 +1,12 @@
 #pragma once
 
-/// What a tenant has used, in its sandbox's folder. Keepers add to it whether or not a server runs.
+/// What a tenant has used and may use, in its sandbox's folder. Keepers add to it whether or not a
+/// server runs.
 
 #include <cstdint>
 #include <string>
 
-#include "base/time.hpp"
+#include "messages/confinement.hpp"
 
 namespace bulkhead::os {
 
@@ -14,6 +15,10 @@ struct tenant_use {
   std::uint64_t peak_memory_bytes = 0;
   std::uint64_t calls = 0;
 };
+
+/// A job that has waited in the queue must not bring back the share that there was then.
+void publish_share(const confinement& cell);
+void take_published_share(confinement& cell);
 
 tenant_use read_ledger(const std::string& folder);
 

@@ -16,8 +16,10 @@ using entry_visitor = std::function<void(int folder, const std::string& name, co
 
 /// Each entry after what it holds. It follows no link. A folder that its mode closes is opened for
 /// the while.
-void visit_tree(int folder, const std::string& name, const entry_visitor& visit,
-                mode_t needed = S_IRUSR | S_IXUSR);
+/// Each level takes a descriptor, so it does not enter what is over 256 deep, and then returns
+/// false.
+bool visit_tree(int folder, const std::string& name, const entry_visitor& visit,
+                mode_t needed = S_IRUSR | S_IXUSR, int levels_left = 256);
 
 /// Empty if it is missing or damaged.
 std::optional<record> read_note(const std::string& path);

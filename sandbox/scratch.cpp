@@ -166,7 +166,20 @@ void move_aside(int folder, const std::string& name) {
 }
 
 void remove_tree(const std::string& path) {
-  visit_tree(AT_FDCWD, path, remove_entry, S_IRWXU);
+  for (bool goes_on = true; goes_on && !visit_tree(AT_FDCWD, path, remove_entry, S_IRWXU);) {
+    // What was too deep is lifted to the top.
+    goes_on = false;
+    const auto lift = [&](int folder, const std::string& name, const struct stat& status) {
+      const descriptor entry{
+          ::openat(folder, name.c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+      if (!entry || folder == AT_FDCWD) return;
+      ::chmod(path_of(entry.get()).c_str(), S_IRWXU);
+      const auto lifted = std::to_string(status.st_ino);
+      goes_on |= ::renameat2(folder, name.c_str(), AT_FDCWD, joined(path, lifted).c_str(),
+                             RENAME_NOREPLACE) == 0;
+    };
+    visit_tree(AT_FDCWD, path, lift, S_IRWXU);
+  }
 }
 
 }  // namespace bulkhead::os

@@ -36,13 +36,16 @@ bool slow_session(pid_t member, int niceness) {
 
 }  // namespace
 
-record share_watch::begun(const machine_share& share) {
-  return record{"begun"}.add("memory_bytes", share.memory_bytes).add("processes", share.processes);
+record share_watch::message(const char* kind, const machine_share& share) {
+  return record{kind}.add("memory_bytes", share.memory_bytes).add("processes", share.processes);
 }
 
-void share_watch::begin(const record_channel& keeper, pid_t warden, const record& begun) {
-  share_ = {static_cast<std::uint64_t>(begun.number("memory_bytes")),
-            static_cast<std::uint64_t>(begun.number("processes"))};
+void share_watch::set_share(const record& message) {
+  share_ = {static_cast<std::uint64_t>(message.number("memory_bytes")),
+            static_cast<std::uint64_t>(message.number("processes"))};
+}
+
+void share_watch::begin(const record_channel& keeper, pid_t warden) {
   if (commands_.empty()) sampled_at_ = steady_clock::now();
   interval_ = shortest_interval;
   commands_[&keeper] = {warden};

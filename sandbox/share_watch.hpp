@@ -9,6 +9,7 @@
 ///                     <-    slowed       it has lowered the priority of the warden's session
 ///                     <-    over_share   the keeper is to kill its command
 ///     ended           ->
+///     share           ->                 from a server, when that has changed
 
 #include <map>
 #include <set>
@@ -21,10 +22,13 @@ namespace bulkhead::os {
 
 class share_watch {
  public:
-  static record begun(const machine_share& share);
+  /// `kind` is "begun" or "share".
+  static record message(const char* kind, const machine_share& share);
+
+  void set_share(const record& message);
 
   /// `keeper` must stay until `end`.
-  void begin(const record_channel& keeper, pid_t warden, const record& begun);
+  void begin(const record_channel& keeper, pid_t warden);
   void end(const record_channel& keeper) { commands_.erase(&keeper); }
 
   /// For `poll`. It is -1 while no command runs.

@@ -318,6 +318,18 @@ std::optional<timestamp> job_store::expire(const std::string& tenant, const job_
   return due;
 }
 
+job_page job_store::forget(const std::string& tenant, const pending_reads& reads) {
+  constexpr std::size_t page_size = 64;
+  catch_up(tenant);
+  expire(tenant, {.retention = milliseconds{0}});
+  auto left = list(tenant, {.limit = page_size}, reads);
+  if (!left.jobs.empty()) return left;
+  auto tables = open(access::write);
+  tables.erase_tenant(tenant);
+  commit(tables, tenant);
+  return left;
+}
+
 void job_store::take_over_sandboxed(const std::string& earlier, const std::string& tenant) {
   const auto has_jobs = [&](const job_tables& tables) {
     return std::ranges::any_of(job_state_names, [&](std::string_view state) {

@@ -59,6 +59,10 @@ class job_store {
   /// Returns when there may be more to do.
   std::optional<timestamp> expire(const std::string& tenant, const job_settings& limits);
 
+  /// As `expire`, for all that have ended. With the last goes the tenant's own row. Returns the
+  /// newest that are left.
+  job_page forget(const std::string& tenant, const pending_reads& reads);
+
   /// Those not settled. It waits for a writer, so what rang the doorbell is included.
   std::vector<live_job> live_jobs(const std::string& tenant) const;
 

@@ -70,6 +70,7 @@ class job_tables {
   std::vector<std::string> tenants() const;
   tenant_row tenant(const std::string& id) const;
   void put_tenant(const std::string& id, const tenant_row& row);
+  void erase_tenant(const std::string& id) { transaction_.erase(schema_.tenants, id); }
 
   /// Gives the job its sequence number.
   void insert(job& record);

@@ -8,6 +8,7 @@
 #include "config/plain_names.hpp"
 #include "config/share.hpp"
 #include "governance/host_grants.hpp"
+#include "sandbox/ledger.hpp"
 
 namespace bulkhead {
 namespace {
@@ -63,6 +64,7 @@ std::shared_ptr<const workspace_sandbox> sandbox_for(const std::string& tenant,
   if (resolved.is_tenant) {
     publish_hosts(cell.network, state.host_list(tenant));
     cell.share = share_of(resolved);
+    os::publish_share(cell);
     cell.preview_url = resolved.sandbox.preview_url;
   }
   return std::make_shared<workspace_sandbox>(std::move(cell), keeper,

@@ -41,8 +41,8 @@ std::string instructions_for(const settings& chosen) {
         "this conversation and the server; job_list finds them. Do not "
         "poll or sleep: job_status with wait_ms waits for the end, and job_output with until waits "
         "for a line. job_start takes both. For a REPL or a "
-        "prompt, start an interactive job and use job_input. Every command "
-        "gets a fresh shell, so cd and export do not carry over: use cwd and env.",
+        "prompt, start an interactive job and use job_input. cd and export carry over only between "
+        "commands that name the same `shell`.",
         readable(chosen.shell.default_timeout));
   }
   if (chosen.changes.enabled && chosen.profile.writes_files) {

@@ -1,7 +1,9 @@
 #include "features/gateway/part.hpp"
 
 #include "app/server.hpp"
+#include "base/path.hpp"
 #include "config/settings_table.hpp"
+#include "features/gateway/catalog/folders.hpp"
 #include "features/gateway/catalog/health.hpp"
 #include "features/gateway/commands/commands.hpp"
 #include "features/gateway/provider.hpp"
@@ -86,6 +88,12 @@ void attach(server_base& server, const settings& /*chosen*/, opened_state& state
   attach_gateway(server.actors, state.grants);
 }
 
+std::vector<std::string> sandboxes_of(const state_folder& state, const std::string& tenant_id) {
+  auto paths = os::names_in(upstream_sandboxes_in(state));
+  for (auto& each : paths) each = upstream_sandbox_in(state, each, tenant_id);
+  return paths;
+}
+
 json summary_of_catalog(const registry& store, const settings& chosen) {
   return catalog_summary(store, gateway_of(chosen));
 }
@@ -100,6 +108,7 @@ constexpr part gateway_part{.reads = {.read = read_switches},
                             .causes = causes,
                             .actions = actions,
                             .on_revoke = withdraw_approved,
+                            .tenant_paths = sandboxes_of,
                             .summary = summary_of_catalog};
 
 }  // namespace bulkhead::cli

@@ -1,4 +1,4 @@
-add_folder_library(host bulkhead_app)
+add_folder_library(host bulkhead_app PRIVATE PkgConfig::re2)
 target_include_directories(bulkhead_host SYSTEM PRIVATE
   "${CJOSE_INCLUDE_DIR}" ${prometheus_INCLUDE_DIRS})
 embed_files(bulkhead_host settings/host.service settings/nginx.conf settings/nginx-front.conf

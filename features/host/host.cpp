@@ -30,7 +30,7 @@ std::optional<tenant_path> tenant_in(std::string_view path) {
 host::host(runtime& actors, const state_folder& state, const os::keeper_program& keeper,
            const registry& grants, cli::part_list parts, const settings& resolved,
            const tenant_troubles& troubles)
-    : commons_{actors, state, keeper},
+    : commons_{actors, state, keeper, parts},
       health_(actors),
       authenticator_(actors, grants),
       server_(std::in_place, actors.loop, tables_of(resolved).host->listen,
@@ -46,6 +46,7 @@ host::~host() {
 }
 
 void host::reconfigure(const settings& resolved, const tenant_troubles& troubles) {
+  roster_.require_fit(resolved);
   auto& rules = commons_.rules = tables_of(resolved).host.value();
   if (!rules.preview_domain && !rules.behind_proxy)
     rules.preview_domain = {.authority = {"localhost", address().port}};
@@ -71,8 +72,9 @@ void host::handle(const exchange_ptr& exchange) try {
   if (passes_origin_checks(*exchange, commons_.rules)) route(exchange, again);
 } catch (const std::exception& error) {
   commons_.actors.log.write("registry_failed", {{"cause", error.what()}});
-  exchange->respond(http::refusal(503, "Tokens cannot be checked. The event log has the cause.",
-                                  {{"Retry-After", "5"}}));
+  exchange->respond(
+      http::refusal(503, "The host cannot use its state folder. The event log has the cause.",
+                    {{"Retry-After", "5"}}));
 }
 
 void host::route(const exchange_ptr& exchange, const std::function<void()>& again) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/runtime.hpp"
+#include "app/part.hpp"
 #include "base/offloader.hpp"
 #include "features/host/settings/tenancy.hpp"
 #include "transport/call_metrics.hpp"
@@ -18,6 +19,7 @@ struct host_commons {
   runtime& actors;
   const state_folder& state;
   const os::keeper_program& keeper;
+  cli::part_list parts;
   host_settings rules;
   std::string origin;  // By which clients know the host.
   settings top_level;  // Less the host's own tables.
@@ -28,7 +30,7 @@ struct host_commons {
   std::size_t open_requests = 0;
   std::size_t busy_tenants = 0;  // Those with an open request.
   bool is_draining = false;
-  std::function<void()> on_activity;  // Some tenant has had a request.
+  std::function<void(const std::string& tenant)> on_activity;
   os::worker_pool parsing_threads{4};
 };
 

@@ -60,9 +60,8 @@ reply_route route_to(const exchange_ptr& exchange, mcp::era era) {
 }  // namespace
 
 void hosted_tenant::reconfigure(tenant_settings resolved) {
-  const bool is_same = settings_.is_same_workspace(resolved);
   settings_ = std::move(resolved);
-  if (is_same || !group_) return;
+  if (!group_ || group_->place.settings.is_same_workspace(settings_)) return;
   for (const auto& each : open_) {
     if (each.client) each.client->listeners().tell_of_all();
   }
@@ -72,21 +71,20 @@ void hosted_tenant::reconfigure(tenant_settings resolved) {
 tenant_group& hosted_tenant::wake() {
   if (!group_) start_group();
   used_at_ = steady_clock::now();
-  host_.on_activity();
+  host_.on_activity(identity().name);
   return *group_;
 }
 
 void hosted_tenant::start_group() {
   auto next = host_.actors.add_tenant({identity().id, settings_, host_.state, host_.keeper});
-  sleep();
+  if (group_) release_group();
   group_ = std::move(next);
   const auto rate = limits().max_calls_per_second;
   protocol_rate_ = rate_limit{rate == 0 ? 0 : rate + free_protocol_messages};
   large_body_rate_ = rate_limit{rate};
 }
 
-void hosted_tenant::sleep() {
-  if (!group_) return;
+void hosted_tenant::release_group() {
   group_->stop_driving_jobs();
   end_streams();  // Or they would keep the old group, and its upstreams, for good.
   sessionless_.disconnect();
@@ -266,6 +264,7 @@ void hosted_tenant::dispatch(const exchange_ptr& exchange, open_request& open, p
   if (!find_client(*exchange, request, open)) return exchange->respond(unknown_session());
   const auto client = open.client;
   const auto route = route_to(exchange, request != nullptr ? request->era : mcp::era::handshake);
+  wake();  // A body may have taken long to come.
   calls_ += is_batch ? batch->size() : request != nullptr && mcp::is_call(*request) ? 1 : 0;
   if (is_batch) return client->receive_batch(std::move(*batch), bytes, route);
 

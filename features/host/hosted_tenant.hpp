@@ -20,8 +20,8 @@ class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
   void reconfigure(tenant_settings resolved);
 
   tenant_group& wake();
-  /// Its sessions stay. It must have no job, since nobody would start the next.
-  void sleep();
+  /// Its sessions stay. It must be idle, and have no job that has yet to start.
+  void sleep() { release_group(); }
   /// Empty while it sleeps or has a request open.
   std::optional<steady_clock::time_point> idle_since() const;
 
@@ -59,6 +59,10 @@ class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
   std::uint64_t take_call_count() { return std::exchange(calls_, 0); }
   std::size_t sessions() const { return sessions_.size(); }
 
+  /// What its uploads have written so far.
+  const std::shared_ptr<std::atomic<std::uint64_t>> unnamed_bytes =
+      std::make_shared<std::atomic<std::uint64_t>>();
+
  private:
   struct open_request {
     std::shared_ptr<connection> client;
@@ -72,6 +76,7 @@ class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
 
   const limit_settings& limits() const { return settings_.limits; }
   void start_group();
+  void release_group();
   void end_streams();
   bool is_current() const;
   void cut_off(stream_kind kind);

@@ -36,7 +36,7 @@ full_space allowance::begin() {
   has_written_ = was_scratch_full_ = false;
   written_bytes_ = 0;
   is_running_ = true;
-  if (holder_ != nullptr) holder_->send(share_watch::begun(*cell_.share));
+  if (holder_ != nullptr) holder_->send(share_watch::message("begun", *cell_.share));
   if (share_ && share_->is_full()) return full_space::whole_share;
   return scratch_.is_full() ? full_space::scratch : full_space::none;
 }
@@ -50,6 +50,7 @@ void allowance::note_write() {
 std::optional<breach> allowance::conclude(std::uint64_t peak_memory_bytes) {
   if (share_) book(0, peak_memory_bytes);
   if (!check_at_) return std::nullopt;
+  follow_share();
   scratch_.is_full_now();  // For the next command to know.
   return share_ && share_->is_full_now() ? std::optional{disk_breach()} : std::nullopt;
 }
@@ -84,6 +85,7 @@ std::optional<breach> allowance::check() {
 /// Only a command that is among those that write there is at fault.
 std::optional<breach> allowance::check_disks() {
   const bool has_written = std::exchange(has_written_, false);
+  follow_share();
   if (share_ && share_->is_full_now()) {
     const auto before =
         std::exchange(written_bytes_, total(descendants_of(warden_), bytes_written_by) + 1);
@@ -94,6 +96,13 @@ std::optional<breach> allowance::check_disks() {
   if (!is_full || !((has_written && was_full) || has_file_in_scratch())) return std::nullopt;
   return breach{"scratch_space",
                 "/tmp and the private home hold more than sandbox.max_scratch_bytes"};
+}
+
+void allowance::follow_share() {
+  if (!share_) return;
+  auto now = cell_;
+  take_published_share(now);
+  share_ = disk_gauge::of_share(now);
 }
 
 bool allowance::has_file_in_scratch() const {

@@ -36,6 +36,7 @@ class allowance {
 
  private:
   std::optional<breach> check_disks();
+  void follow_share();
   bool has_file_in_scratch() const;
   breach disk_breach() const;
   void book(std::int64_t ticks, std::uint64_t peak_memory_bytes);
@@ -45,7 +46,7 @@ class allowance {
   record_channel* holder_;  // Null unless it watches the share.
   const pid_t warden_;
   const disk_gauge scratch_;
-  const std::optional<disk_gauge> share_;
+  std::optional<disk_gauge> share_;
   std::int64_t booked_ticks_ = 0;
   bool is_slowed_ = false;
 

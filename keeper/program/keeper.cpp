@@ -15,6 +15,7 @@
 
 #include "keeper/line_buffering.hpp"
 #include "keeper/program/inherited_state.hpp"
+#include "sandbox/ledger.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -75,6 +76,7 @@ void keeper::run_job(launch spec) {
       if (!owner_)
         return void(folder_.forestall({.ending = ending::cancelled, .ended_at = wall_clock_now()}));
     }
+    if (spec.sandbox) take_published_share(*spec.sandbox);
     prepare_sandbox(sandbox_, spec.sandbox);  // Before the claim: a full disk is then only a delay.
     prepare_output(spec);
     const auto input = open_input(std::exchange(spec.input, {}));

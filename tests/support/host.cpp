@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -182,6 +183,13 @@ void raw_peer::send(const http::request& request) const {
     head += fmt::format("Content-Length: {}\r\n", request.body.size());
   }
   send(head + "\r\n" + request.body);
+}
+
+void raw_peer::send_until_blocked() const {
+  const std::string filler(65536, 'x');
+  for (pollfd room{socket_.get(), POLLOUT, 0};
+       ::poll(&room, 1, 200) > 0 && room.revents == POLLOUT;)
+    ::send(socket_.get(), filler.data(), filler.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 void raw_peer::finish_sending() const {

@@ -99,6 +99,8 @@ class raw_peer {
 
   void send(std::string_view bytes) const;
   void send(const http::request& request) const;
+  /// Until the other end has taken nothing for a moment.
+  void send_until_blocked() const;
   /// All that has come, once `wanted` is in it or the connection has ended.
   const std::string& await(std::string_view wanted);
   const std::string& await_end() { return await("what never comes"); }

@@ -32,9 +32,7 @@ files::redacted_text::restored with_secrets(std::string text, const files::store
 
 void require_room(const workspace& place, std::uint64_t bytes) {
   const auto disk = place.sandbox ? os::disk_gauge::of_share(place.sandbox->cell) : std::nullopt;
-  if (!disk) return;
-  os::make_private_folders(place.sandbox->cell.folder);  // For its findings.
-  if (disk->has_room_for(bytes)) return;
+  if (!disk || disk->has_room_for(bytes)) return;
   throw failure{error_class::quota_exceeded,
                 fmt::format("Nothing was written: this tenant's files would take more than "
                             "limits.max_disk_bytes, which is {}. Delete some first.",

@@ -6,6 +6,8 @@
 #include <boost/beast/http/string_body.hpp>
 #include <span>
 
+#include "transport/http/wire.hpp"
+
 namespace bulkhead {
 namespace {
 
@@ -18,8 +20,6 @@ constexpr std::uint32_t max_header_bytes = 16 * 1024;
 /// A body that nobody asked for is read and dropped up to this size, to keep the connection.
 constexpr std::uint64_t max_skipped_bytes = std::uint64_t{64} * 1024;
 constexpr std::size_t max_unsent_event_bytes = std::size_t{256} * 1024;
-/// Each byte that moves buys this much more time, so a peer must keep up 16 kB a second.
-constexpr std::chrono::microseconds time_per_byte{62};
 /// Proxies close a connection that has been silent for a while, commonly for a minute.
 constexpr milliseconds longest_stream_silence{15'000};
 

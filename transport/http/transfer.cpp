@@ -5,22 +5,16 @@
 #include <sys/socket.h>
 
 #include <boost/beast/http/buffer_body.hpp>
-#include <boost/beast/http/empty_body.hpp>
 #include <boost/beast/http/parser.hpp>
 
-#include "base/sizes.hpp"
+#include "transport/http/wire.hpp"
 
 namespace bulkhead {
 namespace {
 
 namespace beast = boost::beast;
 
-constexpr std::uint32_t max_head_bytes = 64 * kib;
 constexpr std::size_t block_bytes = 128 * kib;
-/// As for any other request, a peer must keep up 16 kB a second.
-constexpr std::chrono::microseconds time_per_byte{62};
-/// Closing with input unread would reset the connection, and might lose the response.
-constexpr milliseconds lingering_time{2000};
 
 }  // namespace
 
@@ -133,8 +127,8 @@ void http_transfer::respond(const http::response& response) {
   state_->send(response.body);
 }
 
-void http_transfer::begin(const http::header_list& headers, std::optional<std::uint64_t> size) {
-  state_->send_head(200, headers, size);
+void http_transfer::begin(const http::response& head, std::optional<std::uint64_t> size) {
+  state_->send_head(head.status, head.headers, size);
 }
 
 void http_transfer::write(std::string_view bytes) {
@@ -153,33 +147,6 @@ bool http_transfer::has_begun() const {
 
 int http_transfer::fd() const {
   return state_->socket;
-}
-
-std::string head_text(std::string_view first_line, const http::header_list& headers) {
-  auto text = fmt::format("{}\r\n", first_line);
-  for (const auto& [name, value] : headers) text += fmt::format("{}: {}\r\n", name, value);
-  return text + "\r\n";
-}
-
-std::optional<http::response> take_response_head(std::string& bytes) {
-  beast::http::response_parser<beast::http::empty_body> parser;
-  parser.header_limit(max_head_bytes);
-  parser.body_limit(std::numeric_limits<std::uint64_t>::max());
-  beast::error_code error;
-  const auto size = parser.put(boost::asio::buffer(bytes), error);
-  if (error == beast::http::error::need_more && bytes.size() <= max_head_bytes) return std::nullopt;
-  if (error) throw std::runtime_error{error.message()};
-  bytes.erase(0, size);
-  http::response head{parser.get().result_int()};
-  for (const auto& field : parser.get())
-    head.headers.emplace_back(field.name_string(), field.value());
-  return head;
-}
-
-std::string response_head_text(const http::response& head) {
-  const std::string_view reason =
-      beast::http::obsolete_reason(static_cast<beast::http::status>(head.status));
-  return head_text(fmt::format("HTTP/1.1 {} {}", head.status, reason), head.headers);
 }
 
 }  // namespace bulkhead

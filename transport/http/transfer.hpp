@@ -32,7 +32,7 @@ class http_transfer {
   void respond(const http::response& response);
 
   /// Without `finish`, the client can tell that the body is not whole.
-  void begin(const http::header_list& headers, std::optional<std::uint64_t> size);
+  void begin(const http::response& head, std::optional<std::uint64_t> size);
   void write(std::string_view bytes);
   void finish();
   bool has_begun() const;
@@ -44,13 +44,5 @@ class http_transfer {
   struct state;
   std::unique_ptr<state> state_;
 };
-
-/// A request's or a response's first line and headers, with the empty line after them.
-std::string head_text(std::string_view first_line, const http::header_list& headers);
-
-/// Takes a response's head off the front of `bytes`. Empty if they hold only the start of one.
-/// Throws `std::runtime_error` if it is not one.
-std::optional<http::response> take_response_head(std::string& bytes);
-std::string response_head_text(const http::response& head);
 
 }  // namespace bulkhead

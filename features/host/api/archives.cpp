@@ -16,7 +16,15 @@ namespace {
 
 constexpr std::size_t block_bytes = 64 * kib;
 constexpr std::size_t max_complaint_bytes = 1000;
-constexpr std::string_view gzip_start = "\x1f\x8b";
+constexpr int tar_patience_ms = 120'000;
+
+/// By their first bytes. On a pipe, tar only says which of these options it lacks.
+constexpr std::array<std::pair<std::string_view, const char*>, 4> compressions{
+    {{"\x1f\x8b", "--gzip"},
+     {"\xfd\x37zX", "--xz"},
+     {"BZh9", "--bzip2"},
+     {"\x28\xb5\x2f\xfd", "--zstd"}}};
+constexpr std::size_t magic_bytes = 4;
 
 launch tar_in(const os::rooted_path& folder, const std::vector<std::string>& words,
               const workspace& place) {
@@ -32,7 +40,9 @@ bool await(const os::piped_command& tar, const os::descriptor& pipe, short event
            const http_transfer& peer) {
   std::array sources{pollfd{pipe.get(), event, 0}, pollfd{tar.report_fd(), POLLIN, 0},
                      pollfd{peer.fd(), 0, 0}};
-  os::checked(TEMP_FAILURE_RETRY(::poll(sources.data(), sources.size(), -1)), "poll");
+  if (os::checked(TEMP_FAILURE_RETRY(::poll(sources.data(), sources.size(), tar_patience_ms)),
+                  "poll") == 0)
+    throw failure{error_class::tool_timeout, "tar did nothing for two minutes, and was stopped."};
   if (sources[2].revents != 0) throw http_transfer::broken{"The connection ended too soon."};
   return sources[0].revents != 0;
 }
@@ -67,8 +77,10 @@ bool feed(const os::piped_command& tar, std::string_view bytes, const http_trans
 
 }  // namespace
 
-void download_archive(http_transfer& peer, const std::string& path, const workspace& place) {
-  const auto folder = place.roots.locate(path);
+void download_archive(const transfer_order& order) {
+  auto& peer = order.peer;
+  const auto& place = order.place;
+  const auto folder = place.roots.locate(order.path);
   if (!S_ISDIR(folder.status().st_mode))
     throw failure{error_class::invalid_argument, "That is not a folder. Leave out ?format=tar."};
   os::piped_command tar{place.keeper, tar_in(folder, {"--create", "--file=-", "."}, place)};
@@ -78,23 +90,28 @@ void download_archive(http_transfer& peer, const std::string& path, const worksp
     const auto count = ::read(tar.output.get(), block.data(), block.size());
     if (count <= 0) break;
     if (!peer.has_begun())
-      peer.begin({{"Content-Type", "application/x-tar"}, {"Content-Disposition", "attachment"}},
-                 std::nullopt);
+      peer.begin(
+          {200, {{"Content-Type", "application/x-tar"}, {"Content-Disposition", "attachment"}}},
+          std::nullopt);
     peer.write({block.data(), static_cast<std::size_t>(count)});
   }
   require_success(tar, peer, 1);
   peer.finish();
 }
 
-void upload_archive(http_transfer& peer, const std::string& path, const workspace& place) {
-  const auto folder = place.roots.locate_writable(path, os::entry_kind::folder);
+void upload_archive(const transfer_order& order) {
+  auto& peer = order.peer;
+  const auto& place = order.place;
+  const auto folder = place.roots.locate_writable(order.path, os::entry_kind::folder);
   require_room(place, peer.body_size().value_or(0));
   std::string start;
-  for (auto part = peer.read(); (start += part).size() < gzip_start.size() && !part.empty();)
+  for (auto part = peer.read(); (start += part).size() < magic_bytes && !part.empty();)
     part = peer.read();
   const os::working_folder made{folder.root, folder.path, os::parents::create};
   std::vector<std::string> words{"--extract", "--file=-", "--no-same-owner"};
-  if (start.starts_with(gzip_start)) words.emplace_back("--gzip");
+  for (const auto& [magic, option] : compressions) {
+    if (start.starts_with(magic)) words.emplace_back(option);
+  }
   os::piped_command tar{place.keeper, tar_in(folder, words, place)};
   for (std::string_view part = start; !part.empty() && feed(tar, part, peer);) part = peer.read();
   tar.input = {};

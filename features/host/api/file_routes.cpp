@@ -8,14 +8,14 @@
 namespace bulkhead {
 namespace {
 
-using transfer_work = void (*)(http_transfer&, const std::string& path, const workspace&);
+using transfer_work = void (*)(const transfer_order&);
 
 /// Once a body has begun, only its early end can tell of a failure.
-std::optional<failure> carry_out(transfer_work work, http_transfer& peer, const std::string& path,
-                                 const workspace& place) {
+std::optional<failure> carry_out(transfer_work work, const transfer_order& order) {
+  auto& peer = order.peer;
   std::optional<failure> failed;
   try {
-    work(peer, path, place);
+    work(order);
   } catch (const failure& refused) {
     failed = refused;
   } catch (const http_transfer::broken& error) {
@@ -46,6 +46,14 @@ void file_routes::answer(const exchange_ptr& exchange, hosted_tenant& tenant,
     return exchange->respond(http::refusal(400, "The path is not well encoded."));
   if (is_upload && !tenant.settings().profile.writes_files)
     return exchange->respond(http::refusal(403, "This tenant's profile only reads."));
+  // To pass over one of these would store something else than was meant.
+  for (const char* name : {"Content-Range", "Content-Encoding", "If-Match", "If-None-Match"}) {
+    if (is_upload && request.headers.get(name))
+      return exchange->respond(http::refusal(400, std::string{"An upload takes no "} + name + '.'));
+  }
+  if (under_way_ >= max_transfers)
+    return exchange->respond(
+        http::refusal(429, "The host has too many transfers open.", {{"Retry-After", "1"}}));
   const auto work = format ? (is_upload ? upload_archive : download_archive)
                            : (is_upload ? upload_file : download_file);
   const auto written = decoded->empty() ? "." : os::shown_name(*decoded);
@@ -53,15 +61,17 @@ void file_routes::answer(const exchange_ptr& exchange, hosted_tenant& tenant,
       exchange, hosted_tenant::stream_kind::transfer,
       [this, &tenant, work, written](hosted_tenant::taken_request taken) {
         const auto& asked = *taken.place;
+        ++under_way_;
         transfers_.run(
-            [work, written, context = tenant.wake().context, socket = taken.socket,
-             received = std::move(taken.received), head = asked.request,
+            [work, written, unnamed = tenant.unnamed_bytes, context = tenant.wake().context,
+             socket = taken.socket, received = std::move(taken.received), head = asked.request,
              added = asked.added_headers, patience = host_.rules.connections.read_timeout] {
               http_transfer peer{*socket, head, received, added, patience};
-              return carry_out(work, peer, written, context->place);
+              return carry_out(work, {peer, head.headers, written, context->place, *unnamed});
             },
             [this, place = taken.place, name = tenant.identity().name,
              began = steady_clock::now()](auto outcome) {
+              --under_way_;
               json fields{{"tenant", name},
                           {"method", place->request.method},
                           {"duration_ms", elapsed_since(began).count()}};

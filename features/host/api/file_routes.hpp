@@ -13,8 +13,11 @@ class file_routes {
   void answer(const exchange_ptr& exchange, hosted_tenant& tenant, std::string_view path);
 
  private:
+  static constexpr std::size_t max_transfers = 256;
+
   host_commons& host_;
-  os::worker_pool threads_{256};
+  std::size_t under_way_ = 0;
+  os::worker_pool threads_{max_transfers};
   os::offloader transfers_{host_.actors.loop, threads_};
 };
 

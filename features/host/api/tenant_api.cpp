@@ -197,24 +197,23 @@ void tenant_api::show(const exchange_ptr& exchange, const std::string& name) {
     fields["usage"] = usage_of(id, resolved, state);
     return http::json_response(200, to_line(fields));
   };
-  roster_.housekeeping().chores().run(
-      [] {},
-      [this, survey, exchange](const auto&) {
-        surveyor_.run(survey, [exchange](std::future<http::response> outcome) {
-          try {
-            exchange->respond(outcome.get());
-          } catch (const std::exception& error) {
-            exchange->respond(http::refusal(
-                503, fmt::format("The tenant's use cannot be read: {}.", error.what())));
-          }
-        });
-      });
+  roster_.housekeeping().after_bookings([this, survey, exchange] {
+    surveyor_.run(survey, [exchange](std::future<http::response> outcome) {
+      try {
+        exchange->respond(outcome.get());
+      } catch (const std::exception& error) {
+        exchange->respond(
+            http::refusal(503, fmt::format("The tenant's use cannot be read: {}.", error.what())));
+      }
+    });
+  });
 }
 
 void tenant_api::change(const exchange_ptr& exchange, const std::string& name, const json& body) {
   std::optional<std::optional<timestamp>> expiry;
   if (body.contains("ttl_s")) expiry.emplace(expiry_in(body));
-  roster_.change(name, limits_in(body), expiry,
+  const bool clears_limits = body.contains("limits") && body["limits"].is_null();
+  roster_.change(name, clears_limits ? json{} : limits_in(body), expiry,
                  [this, exchange, name](or_failure<tenant_record> outcome) {
                    answering_failures(*exchange, [&] {
                      value_or_throw(std::move(outcome));

@@ -139,6 +139,8 @@ class signal_handler {
     served_.reconfigure(next.chosen, next.troubles);
     follow_troubles(next);
     return true;
+  } catch (const settings_error&) {
+    throw;  // Nothing was applied.
   } catch (const std::exception& error) {
     server_.log.write("reload_failed",
                       {{"cause", fmt::format("applied in part: {}", error.what())}});

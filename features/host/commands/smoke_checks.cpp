@@ -63,6 +63,7 @@ check_outcome check_ready(host_fixture& test) {
 
 check_outcome check_tenants(host_fixture& test) {
   const auto& tenants = test.tenants();
+  if (tenants.empty()) return warning("no job was run, since the settings name no tenant");
   const auto count = std::min(tenants.size(), max_tenants_tried);
   for (const auto& each : std::span{tenants}.first(count)) {
     const auto& name = each.tenant.name;

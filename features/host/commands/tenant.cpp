@@ -71,6 +71,8 @@ class admin_client {
     }
     auto fields =
         response.body.empty() ? json::object() : json::parse(response.body, nullptr, false);
+    if (response.status == 200 && fields.contains("token"))
+      print_error("That tenant was there already, and is unchanged. This token is one more.\n");
     if (response.status < 300 && fields.is_object()) return fields;
     const auto& message = member(member(fields, "error"), "message");
     throw std::runtime_error{message.is_string()
@@ -150,13 +152,14 @@ int tenant_create(const tenant_options& given) {
 int tenant_list(const tenant_options& given) {
   admin_client host{given};
   auto all = json::array();
-  std::vector<table_row> rows{{"NAME", "TEMPLATE", "CREATED", "EXPIRES"}};
+  std::vector<table_row> rows{{"NAME", "TEMPLATE", "CREATED", "EXPIRES", "STATE"}};
   for (json cursor = ""; cursor.is_string();) {
     const auto page = host.ask("GET", "?cursor=" + cursor.get<std::string>());
     for (const auto& each : member(page, "tenants")) {
       all.push_back(each);
       rows.push_back({shown(member(each, "name")), shown(member(each, "template")),
-                      shown(member(each, "created_at")), shown(member(each, "expires_at"))});
+                      shown(member(each, "created_at")), shown(member(each, "expires_at")),
+                      member(each, "suspended") == true ? "suspended" : "served"});
     }
     cursor = member(page, "next_cursor");
   }

@@ -1,6 +1,7 @@
 #include "features/host/previews/previews.hpp"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <boost/algorithm/string.hpp>
@@ -57,15 +58,17 @@ os::descriptor connect_inside(const std::string& sandbox, std::uint16_t port) tr
   const auto spaces = os::shared_namespaces::if_standing(sandbox);
   for (const int family : {AF_INET, AF_INET6}) {
     if (!spaces) break;
-    auto socket =
-        spaces->open_inside([&] { return ::socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0); });
-    // A server with a full backlog must not hold a thread that all tenants share.
-    constexpr timeval patience{.tv_usec = 100'000};
-    ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    auto socket = spaces->open_inside(
+        [&] { return ::socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0); });
     if (os::connect_to(socket.get(),
-                       os::endpoint{os::loopback_of(family), port}.for_family(family)) == 0 ||
-        errno == EINPROGRESS)
-      return socket;
+                       os::endpoint{os::loopback_of(family), port}.for_family(family)) != 0 &&
+        errno != EINPROGRESS)
+      continue;
+    // On loopback a refusal comes at once. A server with a full backlog must not hold a thread that
+    // all tenants share.
+    pollfd outcome{socket.get(), POLLOUT, 0};
+    ::poll(&outcome, 1, 2);
+    if ((outcome.revents & POLLERR) == 0) return socket;
   }
   return {};
 } catch (const std::runtime_error&) {

@@ -7,7 +7,7 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/write.hpp>
 
-#include "transport/http/transfer.hpp"
+#include "transport/http/wire.hpp"
 
 namespace bulkhead {
 namespace {
@@ -17,8 +17,6 @@ using asio::ip::tcp;
 using boost::system::error_code;
 
 constexpr std::size_t block_bytes = 16'384;
-/// Closing with input unread would reset the connection, and might lose the answer.
-constexpr milliseconds lingering_time{2000};
 
 void set_connection(http::header_list& headers, bool is_upgrade) {
   std::erase_if(headers, [](const auto& each) {
@@ -52,6 +50,9 @@ class relayed_visit : public std::enable_shared_from_this<relayed_visit> {
         received;
     send_up();
     read_server();
+    // While the server neither reads nor answers, nothing else would notice that we were cut off.
+    visitor_.async_wait(tcp::socket::wait_error,
+                        [self = shared_from_this()](const error_code&) { self->close(); });
   }
 
   void drop() {

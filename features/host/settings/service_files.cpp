@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <span>
 
 #include "base/utf8.hpp"
@@ -134,10 +135,19 @@ deployed_file front_file(const settings& chosen) {
     all.push_back(address);
   }
   upstreams += upstream(name, all) + upstream_by_tenant(name + ".placed", all);
-  const auto hosts = (front.authority ? "https://" : "http://") + name;
+  // Few requests need it. A regular expression heeds letter case, as a plain key does not.
+  const auto home_variable = '$' + boost::replace_all_copy(name, "-", "_") + "_home";
+  upstreams +=
+      fmt::format("map $bulkhead_tenant {} {{\n    default {}.placed;\n", home_variable, name);
+  for (const auto& [tenant, host] : front.host_of_tenant)
+    upstreams += fmt::format("    ~^{}$ {}-{};\n", tenant, name, host);
+  upstreams += "}\n\n";
+  const std::string scheme = front.authority ? "https://" : "http://";
+  const auto hosts = scheme + name;
   auto routes = checks_of_hosts(front) + fmt::format(fmt::runtime(front_routes_template),
                                                      arg("any_host", hosts),
                                                      arg("placed_host", hosts + ".placed"),
+                                                     arg("its_host", scheme + home_variable),
                                                      arg("placed_headers", placed_headers));
   // Not a `map`, which ignores letter case and needs sizes set for the whole of nginx.
   // In order, or nginx takes quadratic time to sort them.
@@ -146,9 +156,6 @@ deployed_file front_file(const settings& chosen) {
       routes += fmt::format("    location {}/t/{}/ {{ proxy_pass {}-{}; }}\n", prefix, tenant,
                             hosts, host);
   }
-  for (const auto& [tenant, host] : front.host_of_tenant)
-    routes += fmt::format("    location = /v1/tenants/{} {{\n{}        proxy_pass {}-{};\n    }}\n",
-                          tenant, placed_headers, hosts, host);
   return {service_folders{chosen.service.scope}.of(nginx) / (name + ".conf"),
           site(chosen, front.public_url, front.nginx, upstreams, routes)};
 }

@@ -3,13 +3,17 @@
 #include <malloc.h>
 
 #include "actors/actor_kind.hpp"
+#include "config/plain_names.hpp"
 #include "sandbox/ledger.hpp"
+#include "sandbox/namespaces.hpp"
+#include "sandbox/share_watch.hpp"
 
 namespace bulkhead {
 namespace {
 
-/// By then a job that was just added has its actor.
-constexpr milliseconds settling_time{2000};
+constexpr milliseconds between_bookings{2000};
+/// Soon, since memory that a burst has spread itself over is never all given back.
+constexpr milliseconds between_bedtimes{100};
 
 bool has_live_jobs(const usage_by_tenant& usage, const std::string& id) {
   const auto found = usage.find(id);
@@ -21,14 +25,16 @@ bool has_live_jobs(const usage_by_tenant& usage, const std::string& id) {
 }  // namespace
 
 housekeeper::housekeeper(host_commons& host) : host_(host) {
-  host_.on_activity = [this] {
-    if (!next_rounds_)
-      next_rounds_ = host_.actors.loop.after(settling_time, [this] { do_rounds(); });
+  host_.on_activity = [this](const std::string& name) {
+    awake_.insert(name);
+    if (!next_booking_)
+      next_booking_ = host_.actors.loop.after(between_bookings, [this] { book_all_calls(); });
+    if (!bedtime_ && awake_.size() > max_idle_awake) plan_bedtime();
   };
 }
 
 housekeeper::~housekeeper() {
-  host_.on_activity = [] {};
+  host_.on_activity = [](const auto&) {};
   for (const auto& [name, tenant] : host_.tenants) book_calls(*tenant);
 }
 
@@ -39,7 +45,7 @@ void housekeeper::wake_needed() {
   question_ = host_.actors.measure_usage([this](const or_failure<usage_by_tenant>& outcome) {
     const auto* usage = std::get_if<usage_by_tenant>(&outcome);
     if (usage == nullptr)
-      question_ = host_.actors.loop.after(settling_time, [this] { wake_needed(); });
+      question_ = host_.actors.loop.after(between_bookings, [this] { wake_needed(); });
     for (const auto& [name, tenant] : host_.tenants) {
       if (usage != nullptr && has_live_jobs(*usage, tenant->identity().id)) wake(*tenant);
     }
@@ -53,6 +59,16 @@ void housekeeper::wake(hosted_tenant& tenant) const try {
                          {{"tenant", tenant.identity().name}, {"cause", error.what()}});
 }
 
+void housekeeper::announce_share(const hosted_tenant& tenant) {
+  if (tenant.group() == nullptr) return;
+  chores_.run(
+      [cell = tenant.group()->place.sandbox->cell] {
+        if (auto spaces = os::shared_namespaces::if_standing(cell.folder))
+          spaces->holder().send(os::share_watch::message("share", cell.share.value()));
+      },
+      [](const auto&) {});
+}
+
 void housekeeper::book_calls(hosted_tenant& tenant) {
   const auto calls = tenant.take_call_count();
   if (calls == 0) return;
@@ -64,31 +80,62 @@ void housekeeper::book_calls(hosted_tenant& tenant) {
       [](const auto&) {});
 }
 
-void housekeeper::do_rounds() {
-  next_rounds_.reset();
-  std::multimap<steady_clock::time_point, hosted_tenant*> idle;
-  for (const auto& [name, tenant] : host_.tenants) {
-    book_calls(*tenant);
-    if (const auto since = tenant->idle_since()) idle.emplace(*since, tenant.get());
+void housekeeper::book_all_calls() {
+  next_booking_.reset();
+  for (const auto& name : awake_) {
+    if (const auto found = host_.tenants.find(name); found != host_.tenants.end())
+      book_calls(*found->second);
   }
-  if (idle.size() <= max_idle_awake) return;
+  if (awake_.size() > max_idle_awake && !bedtime_) plan_bedtime();
+  if (std::exchange(has_freed_memory_, false))
+    chores_.run([] { ::malloc_trim(0); }, [](const auto&) {});
+}
+
+std::vector<std::string> housekeeper::longest_idle() {
+  std::erase_if(awake_, [this](const std::string& name) { return !host_.tenants.contains(name); });
   std::set<std::string> working;
   for (const auto& actor : host_.actors.census()) {
     if (actor.kind != kinds::tenant.name && actor.kind != kinds::budget.name &&
         actor.kind != kinds::session.name)
       working.insert(actor.tenant);
   }
-  std::erase_if(idle,
-                [&](const auto& each) { return working.contains(each.second->identity().name); });
-  if (idle.size() <= max_idle_awake) return;
-  for (; idle.size() > max_idle_awake && elapsed_since(idle.begin()->first) >= settling_time;
-       idle.erase(idle.begin()))
-    idle.begin()->second->sleep();
-  // Their actors are gone by then.
-  next_rounds_ = host_.actors.loop.after(settling_time, [this] {
-    chores_.run([] { ::malloc_trim(0); }, [](const auto&) {});
-    do_rounds();
+  std::multimap<steady_clock::time_point, std::string> idle;
+  for (const auto& name : awake_) {
+    const auto& tenant = *host_.tenants.at(name);
+    if (const auto since = tenant.idle_since(); since && !working.contains(name))
+      idle.emplace(*since, tenant.identity().id);
+  }
+  std::vector<std::string> ids;
+  for (auto next = idle.begin(); idle.size() - ids.size() > max_idle_awake; ++next)
+    ids.push_back(next->second);
+  return ids;
+}
+
+/// A job may not have its actor yet, so the store is asked whether any waits to start.
+void housekeeper::plan_bedtime() {
+  bedtime_ = host_.actors.loop.after(between_bedtimes, [this] {
+    bedtime_ = host_.actors.find_idle(
+        longest_idle(), [this, asked_at = steady_clock::now()](
+                            const or_failure<std::vector<std::string>>& outcome) {
+          bedtime_.reset();
+          if (const auto* ids = std::get_if<std::vector<std::string>>(&outcome)) {
+            for (const auto& id : *ids) put_to_sleep(id, asked_at);
+          }
+        });
   });
+}
+
+void housekeeper::put_to_sleep(const std::string& id, steady_clock::time_point unless_used_since) {
+  const auto found = host_.tenants.find(name_in_tenant_id(id));
+  if (found == host_.tenants.end() || found->second->identity().id != id) return;
+  auto& tenant = *found->second;
+  if (tenant.idle_since().value_or(unless_used_since) >= unless_used_since) return;
+  book_calls(tenant);
+  tenant.sleep();
+  awake_.erase(found->first);
+  has_freed_memory_ = true;
+  if (!next_booking_)
+    next_booking_ = host_.actors.loop.after(between_bookings, [this] { book_all_calls(); });
 }
 
 }  // namespace bulkhead

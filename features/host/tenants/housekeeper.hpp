@@ -19,16 +19,27 @@ class housekeeper {
   /// After a change of settings: those that have jobs, and the first few.
   void wake_needed();
 
+  /// Has its running jobs held to its share as that is now.
+  void announce_share(const hosted_tenant& tenant);
+
   void book_calls(hosted_tenant& tenant);
-  /// Its one thread has every booking that was asked for before a task.
-  os::offloader& chores() { return chores_; }
+  void after_bookings(std::function<void()> then) {
+    chores_.run([] {}, [then = std::move(then)](const auto&) { then(); });
+  }
 
  private:
-  void do_rounds();
+  void book_all_calls();
+  /// The ids of those beyond `max_idle_awake`.
+  std::vector<std::string> longest_idle();
+  void plan_bedtime();
+  void put_to_sleep(const std::string& id, steady_clock::time_point unless_used_since);
   void wake(hosted_tenant& tenant) const;
 
   host_commons& host_;
-  os::subscription next_rounds_;
+  std::set<std::string> awake_;
+  bool has_freed_memory_ = false;
+  os::subscription next_booking_;
+  os::subscription bedtime_;
   os::subscription question_;
   os::worker_pool thread_{1};
   os::offloader chores_{host_.actors.loop, thread_};

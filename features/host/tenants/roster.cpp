@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/path.hpp"
 #include "base/utf8.hpp"
 #include "features/host/previews/address.hpp"
 #include "features/host/settings/json_limits.hpp"
@@ -24,6 +25,34 @@ roster::~roster() {
   for (const auto& [name, tenant] : host_.tenants) retired_.push_back(tenant);
   for (const auto& each : retired_) {
     if (const auto tenant = each.lock()) tenant->abandon();
+  }
+}
+
+void roster::require_fit(const settings& resolved) const {
+  const auto& tables = tables_of(resolved);
+  if (!tables.why_no_workspaces.empty() && why_no_workspaces_.empty() && !templates_.empty() &&
+      !made_.empty())
+    throw settings_error{"a template cannot be used: " + tables.why_no_workspaces};
+  std::set<std::string> workspaces;
+  for (const auto& [name, record] : made_) workspaces.emplace(os::folder_of(record.roots.front()));
+  for (const auto& each : tables.tenants) {
+    if (made_.contains(each.tenant.name))
+      throw settings_error{
+          fmt::format("tenants.{} has the name of a tenant that was made on demand. Choose "
+                      "another, or delete that one first",
+                      each.tenant.name)};
+    for (const auto* paths : {&each.roots, &each.sandbox.read_roots}) {
+      for (const std::string path : *paths) {
+        const auto overlaps = [&](const std::string& folder) {
+          return os::is_within(path, folder) || os::is_within(folder, path);
+        };
+        if (std::ranges::none_of(workspaces, overlaps)) continue;
+        throw settings_error{
+            fmt::format("{} of tenants.{} overlaps the roots of tenants that were made on demand. "
+                        "To keep their files, move them elsewhere",
+                        path, each.tenant.name)};
+      }
+    }
   }
 }
 
@@ -69,8 +98,12 @@ void roster::serve(tenant_settings resolved) {
   if (const auto& domain = host_.rules.preview_domain)
     resolved.sandbox.preview_url = preview_url_pattern(*domain, who.id);
   const auto known = host_.tenants.find(who.name);
-  if (known != host_.tenants.end() && known->second->identity().id == who.id)
-    return known->second->reconfigure(std::move(resolved));
+  if (known != host_.tenants.end() && known->second->identity().id == who.id) {
+    known->second->reconfigure(std::move(resolved));
+    return housekeeper_.announce_share(*known->second);
+  }
+  if (known != host_.tenants.end())
+    host_.actors.log.write("tenant_replaced", {{"tenant", who.name}});
   retire(who.name);
   host_.tenants.emplace(who.name, std::make_shared<hosted_tenant>(host_, std::move(resolved)));
   names_by_label_[preview_label(who.id)] = who.name;
@@ -78,8 +111,8 @@ void roster::serve(tenant_settings resolved) {
 
 void roster::serve_made(const tenant_record& record) try {
   if (!listed_.contains(record.name())) serve(settings_for(record));
-} catch (const failure& trouble) {
-  host_.actors.log.write("tenant_trouble", {{"tenant", record.name()}, {"cause", trouble.message}});
+} catch (const std::exception& trouble) {
+  host_.actors.log.write("tenant_trouble", {{"tenant", record.name()}, {"cause", trouble.what()}});
   suspend({.name = record.name(), .id = record.id, .is_made_on_demand = true});
 }
 
@@ -131,24 +164,18 @@ std::vector<std::string> roster::names_after(std::string_view name, std::size_t 
 
 template <class Work, class Value>
 void roster::write(Work work, continuation<Value> then) {
-  writer_.run(
-      [work = std::move(work)]() -> or_failure<Value> {
-        try {
-          return work();
-        } catch (const failure& failed) {
-          return failed;
-        } catch (const std::exception& error) {
-          return failure{error_class::storage_failed,
-                         fmt::format("It could not be stored: {}.", error.what())};
-        }
-      },
-      [then = std::move(then)](auto outcome) {
-        try {
-          then(outcome.get());
-        } catch (const std::exception& error) {
-          then(failure{error_class::storage_failed, error.what()});
-        }
-      });
+  writer_.run(std::move(work), [then = std::move(then)](std::future<Value> outcome) {
+    then([&]() -> or_failure<Value> {
+      try {
+        return outcome.get();
+      } catch (const failure& failed) {
+        return failed;
+      } catch (const std::exception& error) {
+        return failure{error_class::storage_failed,
+                       fmt::format("It could not be stored: {}.", error.what())};
+      }
+    }());
+  });
 }
 
 void roster::make(const std::string& name, const tenant_record& wanted,
@@ -182,11 +209,12 @@ void roster::change(const std::string& name, const json& limits,
                     continuation<tenant_record> then) {
   const auto edit = [limits, expiry](tenant_record& record) {
     record.limits.merge_patch(limits);
+    if (record.limits.is_null()) record.limits = json::object();
     record.expires_at = expiry.value_or(record.expires_at);
   };
   auto rehearsed = made_named(name);
   edit(rehearsed);
-  settings_for(rehearsed);
+  if (rehearsed.limits != made_named(name).limits) settings_for(rehearsed);
   write([this, id = rehearsed.id, edit] { return book_.change(id, edit); },
         continuation<tenant_record>{
             [this, then = std::move(then)](or_failure<tenant_record> outcome) {
@@ -198,22 +226,24 @@ void roster::change(const std::string& name, const json& limits,
             }});
 }
 
-void roster::remove(const std::string& name, continuation<tenant_record> then) {
-  write(
-      [this, id = made_.at(name).id] {
-        return book_.change(id, [](tenant_record& record) { record.is_served = false; });
-      },
-      continuation<tenant_record>{
-          [this, name, then = std::move(then)](const or_failure<tenant_record>& outcome) {
-            const auto* deleted = std::get_if<tenant_record>(&outcome);
-            if (deleted == nullptr) return then(outcome);
-            note_made(*deleted);
-            const bool was_served = !listed_.contains(name);
-            if (was_served) host_.metrics.by_tenant.erase(name);
-            host_.actors.log.write("tenant_deleted", {{"tenant", name}});
-            undertaker_.bury(*deleted, was_served ? retire(name) : std::weak_ptr<hosted_tenant>{},
-                             [then, outcome] { then(outcome); });
-          }});
+void roster::remove(const std::string& name, continuation<tenant_record> then,
+                    bool only_if_expired) {
+  const auto edit = [only_if_expired](tenant_record& record) {
+    if (only_if_expired && (!record.expires_at || *record.expires_at > wall_clock_now()))
+      throw failure{error_class::conflict, "It was given more time meanwhile."};
+    record.is_served = false;
+  };
+  write([this, id = made_.at(name).id, edit] { return book_.change(id, edit); },
+        continuation<tenant_record>{
+            [this, name, then = std::move(then)](const or_failure<tenant_record>& outcome) {
+              const auto* deleted = std::get_if<tenant_record>(&outcome);
+              if (deleted == nullptr) return then(outcome);
+              note_made(*deleted);
+              const bool was_served = !listed_.contains(name);
+              host_.actors.log.write("tenant_deleted", {{"tenant", name}});
+              undertaker_.bury(*deleted, was_served ? retire(name) : std::weak_ptr<hosted_tenant>{},
+                               [then, outcome] { then(outcome); });
+            }});
 }
 
 void roster::note_made(const tenant_record& record) {
@@ -234,7 +264,8 @@ void roster::await_expiry() {
     const auto [due, name] = *expiries_.begin();
     if (due > wall_clock_now()) return await_expiry();
     next_expiry_ = host_.actors.loop.after(expiry_retry, [this] { await_expiry(); });
-    remove(name, [](const auto&) {});
+    remove(
+        name, [](const auto&) {}, true);
   });
 }
 

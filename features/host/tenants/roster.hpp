@@ -17,6 +17,8 @@ class roster {
   roster& operator=(const roster&) = delete;
   ~roster();
 
+  /// Throws `settings_error` if those settings would harm the tenants that were made on demand.
+  void require_fit(const settings& resolved) const;
   void reconfigure(const settings& resolved);
 
   /// Also of one that is suspended. Null if there is none.
@@ -38,7 +40,8 @@ class roster {
   void change(const std::string& name, const json& limits,
               std::optional<std::optional<timestamp>> expiry, continuation<tenant_record> then);
   /// Of one that was made on demand. It also waits for the tenant's jobs to end.
-  void remove(const std::string& name, continuation<tenant_record> then);
+  void remove(const std::string& name, continuation<tenant_record> then,
+              bool only_if_expired = false);
 
   housekeeper& housekeeping() { return housekeeper_; }
 
@@ -67,7 +70,7 @@ class roster {
   os::subscription next_expiry_;
   std::vector<tenant_record> unburied_;  // From the last run.
   housekeeper housekeeper_{host_};
-  undertaker undertaker_{host_, book_, housekeeper_.chores()};
+  undertaker undertaker_{host_, book_, housekeeper_};
   os::worker_pool thread_{1};
   os::offloader writer_{host_.actors.loop, thread_};
 };

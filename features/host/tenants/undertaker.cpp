@@ -7,10 +7,13 @@ namespace {
 
 constexpr milliseconds longest_pause{5000};
 
-void remove_files_of(const tenant_record& record, const state_folder& state) {
+void remove_files_of(const tenant_record& record, const state_folder& state, cli::part_list parts) {
   const auto& id = record.id;
-  for (const auto& path : {record.roots.front(), state.sandbox(id), state.changes(id),
-                           state.shells(id), state.host_list(id), state.doorbell(id)}) {
+  std::vector paths{record.roots.front(), state.sandbox(id),   state.changes(id),
+                    state.shells(id),     state.host_list(id), state.doorbell(id)};
+  for (const auto paths_of : hooks_of(parts, &cli::part::tenant_paths))
+    std::ranges::move(paths_of(state, id), std::back_inserter(paths));
+  for (const auto& path : paths) {
     os::remove_tree(path);
     if (std::filesystem::exists(path)) throw std::runtime_error{"cannot remove all of " + path};
   }
@@ -28,19 +31,20 @@ void undertaker::bury(tenant_record record, std::weak_ptr<hosted_tenant> leaving
 }
 
 void undertaker::end_jobs(place dead) {
-  if (!dead->leaving.expired()) return try_later(dead);
+  const bool may_get_more = !dead->leaving.expired();
   dead->next_step = host_.actors.forget_jobs_of(
-      dead->record.id, [this, dead](const or_failure<job_page>& outcome) {
+      dead->record.id, [this, dead, may_get_more](const or_failure<job_page>& outcome) {
         const auto* left = std::get_if<job_page>(&outcome);
         if (left != nullptr) cancel(*dead, left->jobs);
-        if (left == nullptr || !left->jobs.empty()) return try_later(dead);
+        if (left == nullptr || !left->jobs.empty() || may_get_more) return try_later(dead);
         const auto then = std::move(dead->then);
-        // After any booking of its calls, which would make its folder again.
-        chores_.run([] {},
-                    [this, record = dead->record](const auto&) {
-                      jobless_.push_back(record);
-                      remove_files();
-                    });
+        if (!host_.tenants.contains(dead->record.name()))
+          host_.metrics.by_tenant.erase(dead->record.name());
+        // A booking would make its folder again.
+        housekeeper_.after_bookings([this, record = dead->record] {
+          jobless_.push_back(record);
+          remove_files();
+        });
         burials_.erase(dead);
         then();
       });
@@ -57,7 +61,8 @@ void undertaker::cancel(burial& dead, const std::vector<job>& jobs) try {
     if (!dead.canceller) {
       const settings plain{.state_dir = host_.top_level.state_dir,
                            .roots = {"/"},
-                           .runner_kinds = host_.top_level.runner_kinds};
+                           .runner_kinds = host_.top_level.runner_kinds,
+                           .changes = {.enabled = false}};
       dead.canceller.emplace(
           host_.actors.log,
           host_.actors.add_tenant({dead.record.id, plain, host_.state, host_.keeper},
@@ -85,17 +90,22 @@ void undertaker::remove_files() {
   if (jobless_.empty() || std::exchange(is_removing_, true)) return;
   remover_.run(
       [records = std::exchange(jobless_, {}), &state = host_.state, &book = book_,
-       &log = host_.actors.log] {
+       parts = host_.parts, &log = host_.actors.log] {
         std::set<std::string> gone;
         for (const auto& each : records) try {
-            remove_files_of(each, state);
+            remove_files_of(each, state, parts);
             gone.insert(each.id);
           } catch (const std::runtime_error& error) {
             log.write("tenant_trouble", {{"tenant", each.name()}, {"cause", error.what()}});
           }
         book.erase(gone);
       },
-      [this](const auto&) {
+      [this](std::future<void> outcome) {
+        try {
+          outcome.get();
+        } catch (const std::exception& error) {
+          host_.actors.log.write("registry_failed", {{"cause", error.what()}});
+        }
         is_removing_ = false;
         remove_files();
       });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "features/host/hosted_tenant.hpp"
+#include "features/host/tenants/housekeeper.hpp"
 #include "features/host/tenants/tenant_book.hpp"
 
 namespace bulkhead {
@@ -9,11 +9,10 @@ namespace bulkhead {
 /// next host finishes whatever this one does not.
 class undertaker {
  public:
-  undertaker(host_commons& host, const tenant_book& book, os::offloader& chores)
-      : host_(host), book_(book), chores_(chores) {}
+  undertaker(host_commons& host, const tenant_book& book, housekeeper& housekeeping)
+      : host_(host), book_(book), housekeeper_(housekeeping) {}
 
-  /// It waits for `leaving` to have answered its last request. `then` is called once no job is
-  /// left.
+  /// `then` is called once no job is left, and `leaving` has answered its last request.
   void bury(
       tenant_record record, std::weak_ptr<hosted_tenant> leaving = {},
       std::function<void()> then = [] {});
@@ -36,7 +35,7 @@ class undertaker {
 
   host_commons& host_;
   const tenant_book& book_;
-  os::offloader& chores_;
+  housekeeper& housekeeper_;
   std::list<burial> burials_;
   std::vector<tenant_record> jobless_;
   bool is_removing_ = false;

@@ -22,11 +22,11 @@ it("the description is valid OpenAPI, and has just the routes, statuses and fiel
   const ajv = new Ajv({ validateFormats: false, allowUnionTypes: true });
   const seen = new Set();
 
-  async function ask(method, route, { name = "listed", path = "file", port = 80, body, token } = {}) {
+  async function ask(method, route, { name = "listed", path = "file", port = 80, body, token, more } = {}) {
     const operation = paths[route][method];
     const asTenant = route.startsWith("/t/");
     const url = host.origin + route.replace("{name}", name).replace("{path}", path).replace("{port}", port);
-    const headers = { Authorization: `Bearer ${token ?? host.tokenOf(asTenant ? name : "--admin")}` };
+    const headers = { Authorization: `Bearer ${token ?? host.tokenOf(asTenant ? name : "--admin")}`, ...more };
     const response = await fetch(url, { method: method.toUpperCase(), headers, body: typeof body === "object" ? JSON.stringify(body) : body });
     const what = `${method} ${route} ${response.status}`;
     assert.ok(operation ? response.status in operation.responses : response.status === 405, what);
@@ -49,7 +49,8 @@ it("the description is valid OpenAPI, and has just the routes, statuses and fiel
   for (const body of [{ ttl_s: null }, { ttl_s: 0 }]) await ask("patch", tenant, { name: "made", body });
   for (const method of ["delete", "delete", "get", "patch"]) await ask(method, tenant, { name: "made" });
   for (const path of ["file", "file?format=zip", "/etc/shadow"]) for (const method of ["put", "get"]) await ask(method, files, { path });
-  await ask("put", files, { body: "x".repeat(2 ** 21) });
+  for (const body of ["x".repeat(2 ** 21), "some bytes"]) await ask("put", files, { body });
+  await ask("get", files, { more: { Range: "bytes=2-" } });
   await ask("post", previews, { port: 0 });
 
   const described = Object.entries(paths).flatMap(([route, item]) => methods.flatMap((method) => Object.keys(item[method]?.responses ?? {}).map((status) => `${method} ${route} ${status}`)));

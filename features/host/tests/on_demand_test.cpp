@@ -91,6 +91,37 @@ TEST_CASE(
         "\n");
 }
 
+TEST_CASE("a tenant cannot put off its deletion, by a preview that stalls or by deep folders") {
+  const scratch place{"[host]"};
+  hosted host{place};
+  host.make_tenant("ann");
+  const auto started = host.call("ann", "job_start",
+                                 {{"until", "ready"}, {"command", R"(python3 -c 'import socket, time
+door = socket.create_server(("", 8000)); print("ready"); peer = door.accept(); print("visited"); time.sleep(600)')"}});
+  raw_peer peer{host.url()};
+  peer.send(fmt::format(
+      "POST / HTTP/1.1\r\nHost: {}\r\nAuthorization: Bearer {}\r\nContent-Length: 99999999\r\n\r\n",
+      started["ports"][0]["url"].get<std::string>().substr(7), host.token_of("ann")));
+  REQUIRE(host.call("ann", "job_output",
+                    {{"job_id", started["job_id"]}, {"until", "visited"}})["matched"] == true);
+  peer.send_until_blocked();
+  CHECK(host.run("ann", "mkdir -p $(printf 'd/%.0s' {1..700})")["limit"] == "disk");
+
+  CHECK(host.ask_api("DELETE", "/ann").status == 204);
+
+  CHECK(eventually([&] { return fs::is_empty(place.base / "state-workspaces"); }));
+}
+
+TEST_CASE("the settings cannot hand out the root or the name of a tenant that was made on demand") {
+  const scratch place{"[host]"};
+  hosted host{place};
+  host.make_tenant("ann");
+  write_file(place.config, GENERATE("[tenants.bob]\nroots = ['state-workspaces']",
+                                    "[tenants.ann]\nroots = ['root']"));
+  CHECK(host.reload()["event"] == "reload_failed");
+  CHECK(host.run("ann", "true")["exit_code"] == 0);
+}
+
 TEST_CASE("a tenant expires, also while no host runs, unless it is given more time") {
   const scratch place{"[host]"};
   std::optional<hosted> host{place};

@@ -29,12 +29,13 @@ async function startHost(test, origin, certificates) {
   return { host, port };
 }
 
-async function startFront(test, folder, origin, hosts, authority) {
+async function startFront(test, folder, origin, hosts, authority, pinned = {}) {
   mkdirSync(folder);
   writeFileSync(
     join(folder, "front.toml"),
     `[front]\npublic_url = "${origin}"\ncertificate = "../cert.pem"\ncertificate_key = "../key.pem"\nauthority = "${authority}"
-     hosts = { east = "127.0.0.1:${hosts[0].port}", west = "127.0.0.1:${hosts[1].port}" }`,
+     hosts = { east = "127.0.0.1:${hosts[0].port}", west = "127.0.0.1:${hosts[1].port}" }
+     tenants = { ${Object.entries(pinned).map(([name, host]) => `${name} = "${host}"`)} }`,
   );
   const { files } = JSON.parse(execFileSync(program, ["install", "--config", "front.toml", "--prefix", "staged", "--json"], { cwd: folder }));
   await startNginx(test, folder, readFileSync(files[0].path, "utf8"));
@@ -70,6 +71,19 @@ it("new tenants are placed, reached and deleted through a front that is not edit
   const counts = hosts.map(({ host }) => JSON.parse(host.run("tenant", "list", "--json")).tenants.length);
   assert.ok(counts[0] > 0 && counts[1] > 0 && counts[0] + counts[1] === 29, `${counts}`);
   for (const { host } of hosts) assert.equal((await ask(host.tokenOf("--admin"), "GET", "/v1/tenants/t3")).status, 401);
+});
+
+it("a tenant that the front's file names is made, found and reached on that host", { timeout: 120_000 }, async (test) => {
+  const { folder, hosts, ask } = await startAll(test);
+  const names = Array.from({ length: 12 }, (_, count) => `t${count}`);
+  const front = `https://localhost:${await freePort()}`;
+  await startFront(test, join(folder, "pinned"), front, hosts, "../cert.pem", Object.fromEntries(names.map((name) => [name, "west"])));
+  for (const name of names) {
+    const { token } = await (await ask(admin, "POST", "/v1/tenants", JSON.stringify({ name }), front)).json();
+    assert.equal((await ask(token, "PUT", `/t/${name}/files/data`, "x", front)).status, 201);
+    assert.equal((await ask(admin, "GET", `/v1/tenants/${name}`, undefined, front)).status, 200);
+  }
+  assert.equal(hosts[0].host.run("tenant", "list"), "No tenants.\n");
 });
 
 it("a front sends no token to a host whose certificate it does not trust", { timeout: 120_000 }, async (test) => {

@@ -45,6 +45,19 @@ TEST_CASE("memory and processes count for all of a tenant's commands, and the la
   CHECK(host.call("bob", "job_status", {{"job_id", neighbour["job_id"]}})["state"] == "running");
 }
 
+TEST_CASE("a changed share holds for a job that is running") {
+  const scratch place{"[host]"};
+  hosted host{place};
+  host.make_tenant("ann");
+  const auto job =
+      host.call("ann", "job_start", {{"command", holding(100)}, {"until", "held"}})["job_id"];
+
+  host.ask_api("PATCH", "/ann", {{"limits", {{"max_memory_bytes", 50'000'000}}}});
+
+  CHECK(host.call("ann", "job_status", {{"job_id", job}, {"wait_ms", 30'000}})["limit"] ==
+        "memory");
+}
+
 TEST_CASE("a share holds for a job when no host runs") {
   const scratch place{"[templates.default]\nlimits.max_memory_bytes = 100_000_000"};
   std::optional<hosted> host{place};

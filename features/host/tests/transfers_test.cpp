@@ -28,6 +28,12 @@ TEST_CASE("a file of any size and any bytes goes in and out, and its upload can 
     status new/a%20b%C3%A9 -T large; status new/chunked -T - < large; status empty -T /dev/null
     files new/a%20b%C3%A9 | cmp - large; cmp root/new/chunked large; cmp "root/new/a bé" large)")) ==
         "201 201 201");
+  CHECK(
+      shell(place,
+            with_curl(
+                host,
+                R"(head -c 999 large > resumed; files new/chunked -C - -o resumed; cmp resumed large
+    status new/chunked -T /dev/null -H 'Content-Range: bytes 5-6/7')")) == "400");
 
   host.run("ann", "echo old > script; chmod 755 script");
   CHECK(host.ask_as("ann", "PUT", "files/script", "new").status == 200);
@@ -80,6 +86,24 @@ TEST_CASE("transfers reach no further than the file tools") {
   CHECK(host.ask_as("bob", "PUT", "files/secret", "x").status == 403);
   CHECK(host.ask_as("ann", "GET", "files/none").status == 404);
   CHECK(host.ask_as("ann", "GET", "files/%zz").status == 400);
+}
+
+TEST_CASE("uploads that overlap share the tenant's room") {
+  const two_tenants place{"", "limits.max_disk_bytes = 5_000_000"};
+  hosted host{place};
+  const auto head = fmt::format(
+      "PUT /t/ann/files/first HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {}\r\nExpect: "
+      "100-continue\r\nContent-Length: 3000000\r\n\r\n",
+      host.token_of("ann"));
+  const std::string bytes(3'000'000, 'x');
+  raw_peer first{host.url()};
+  first.send(head);
+  REQUIRE_THAT(first.await("Continue"), has("100 Continue"));
+
+  CHECK(host.ask_as("ann", "PUT", "files/second", bytes).status == 413);
+
+  first.send(bytes);
+  CHECK_THAT(first.await_end(), has("201 Created"));
 }
 
 TEST_CASE("an upload that is too large or is cut short leaves the old file") {
