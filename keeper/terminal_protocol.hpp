@@ -51,7 +51,7 @@ struct screen_image {
 
   terminal_size size;
   std::vector<std::string> rows;      // Without the blanks at their ends, but for the cursor's.
-  std::vector<highlight> highlights;  // In reverse video, as the choice in a menu is.
+  std::vector<highlight> highlights;  // With its colours swapped, as the choice in a menu is.
   int cursor_row = 0;
   int cursor_col = 0;
   bool shows_cursor = true;

@@ -79,7 +79,11 @@ bool terminal::may_echo() const {
 }
 
 void terminal::show(std::string_view output) {
-  if (auto answer = screen_.show(output); !answer.empty()) type({std::move(answer)});
+  auto answer = screen_.show(output);
+  // Binary output asks by chance, and the answer would spoil the next line. A program that means it
+  // takes single keys, but for a script that asks where the cursor is.
+  if (!answer.empty() && (answer.ends_with('R') || !is_line_buffered(mode())))
+    type({std::move(answer)});
 }
 
 terminal_view terminal::look(row_form form) {

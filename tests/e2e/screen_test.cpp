@@ -225,6 +225,13 @@ TEST_CASE("a program that asks where the cursor is gets an answer") {
   CHECK_THAT(job.screen(), has("at 5;7"));
 }
 
+TEST_CASE("a question that stray output asks does not spoil the next line") {
+  const scratch place{patient};
+  server mcp{place};
+  screen_job job{mcp, R"(printf '\e[cready'; read; echo ${#REPLY} letters)", "ready"};
+  CHECK_THAT(job.enter("abc", "letters").text, has("\n3 letters"));
+}
+
 TEST_CASE("on a screen, neither an old prompt nor the echo passes for the answer") {
   const scratch place{patient};
   server mcp{place};
