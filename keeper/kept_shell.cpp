@@ -77,13 +77,14 @@ void shell_file::merge(const kept_shell& changes) const {
 std::string shell_file::hidden(std::string text) const {
   std::vector<std::string> values;
   for (const auto& [name, value] : secrets_) values.push_back(value);
-  const auto found = secret_mask{values}.find(text);
-  for (auto each = found.rbegin(); each != found.rend(); ++each) {
-    const auto whole = std::ranges::find(secrets_, text.substr(each->offset, each->size),
+  auto found = secret_mask{values}.find(text);
+  std::ranges::reverse(found);  // So that the offsets stay right.
+  for (const auto& each : found) {
+    const auto whole = std::ranges::find(secrets_, text.substr(each.offset, each.size),
                                          &decltype(secrets_)::value_type::second);
     if (whole == secrets_.end())
       throw std::runtime_error{"a variable or function has a part of a secret"};
-    text.replace(each->offset, each->size, name_mark + whole->first + name_mark);
+    text.replace(each.offset, each.size, name_mark + whole->first + name_mark);
   }
   return text;
 }

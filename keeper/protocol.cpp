@@ -87,7 +87,8 @@ void add(record& fields, const shell_memory& value) {
   if (!value.definitions.empty()) fields.add("definitions", value.definitions);
   if (!value.file.empty())
     fields.add("shell_file", value.file).add("moves_shell", value.moves_shell);
-  for (const auto& [name, secret] : value.secrets) fields.add("named_secret", name + '=' + secret);
+  for (const auto& [name, secret] : value.secrets)
+    fields.add("named_secret", (name + '=').append(secret));
 }
 
 shell_memory read_memory(const record& fields) {

@@ -84,12 +84,13 @@ bool previews::answer(const exchange_ptr& exchange, const std::function<void()>&
                            ? preview_address::in(request.headers.get("Host").value_or(""), *domain)
                            : std::nullopt;
   if (!address) return false;
-  const auto* name = roster_.name_behind(address->label);
+  const auto* tenant = roster_.identity_behind(address->label);
+  const auto name = tenant != nullptr ? tenant->name : "-";
   const bool has_key =
-      name != nullptr && std::ranges::any_of(cookies_of(request), [&](const std::string& each) {
+      tenant != nullptr && std::ranges::any_of(cookies_of(request), [&](const std::string& each) {
         return each.starts_with(cookie_start) && opens(each.substr(cookie_start.size()), *address);
       });
-  const bool is_anonymous = name != nullptr && roster_.identity_of(*name)->is_anonymous;
+  const bool is_anonymous = tenant != nullptr && tenant->is_anonymous;
   if (request.path() == link_path) {
     exchange->respond(follow_link(request, *address));
   } else if (is_from_another_page(request, address->origin(*domain))) {
@@ -99,10 +100,8 @@ bool previews::answer(const exchange_ptr& exchange, const std::function<void()>&
                                     "Send the tenant's token, as Authorization: Bearer TOKEN. For "
                                     "a browser, POST /t/TENANT/previews/PORT gives a link.",
                                     {{"WWW-Authenticate", R"(Bearer realm="bulkhead")"}}));
-  } else if (has_key ||
-             guard_.admits(*exchange, name != nullptr ? *name : "-",
-                           name != nullptr ? roster_.identity_of(*name) : nullptr, again)) {
-    lead_in(exchange, *host_.tenants.at(*name), address->port, !has_key && !is_anonymous);
+  } else if (has_key || guard_.admits(*exchange, name, tenant, again)) {
+    lead_in(exchange, *host_.tenants.at(name), address->port, !has_key && !is_anonymous);
   }
   return true;
 }

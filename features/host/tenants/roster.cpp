@@ -145,9 +145,9 @@ const tenant_record* roster::record_of(std::string_view name) const {
   return found != made_.end() && !listed_.contains(name) ? &found->second : nullptr;
 }
 
-const std::string* roster::name_behind(std::string_view label) const {
+const tenant_identity* roster::identity_behind(std::string_view label) const {
   const auto found = names_by_label_.find(label);
-  return found != names_by_label_.end() ? &found->second : nullptr;
+  return found != names_by_label_.end() ? identity_of(found->second) : nullptr;
 }
 
 std::vector<std::string> roster::names_after(std::string_view name, std::size_t count) const {

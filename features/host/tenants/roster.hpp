@@ -28,7 +28,7 @@ class roster {
   /// The same, but throws a `failure` that says why not.
   const tenant_record& made_named(const std::string& name) const;
   /// Null if no preview is at that label.
-  const std::string* name_behind(std::string_view label) const;
+  const tenant_identity* identity_behind(std::string_view label) const;
   /// Sorted.
   std::vector<std::string> names_after(std::string_view name, std::size_t count) const;
 

@@ -130,7 +130,7 @@ std::vector<tenant_record> tenant_book::made_on_demand() const {
   return records;
 }
 
-tenant_book::grant tenant_book::make(const std::string& name, tenant_record wanted,
+tenant_book::grant tenant_book::make(const std::string& name, const tenant_record& wanted,
                                      const std::filesystem::path& workspaces) const {
   auto change = store_.write();
   const auto earlier = records_from(change, name + '.');
@@ -141,8 +141,7 @@ tenant_book::grant tenant_book::make(const std::string& name, tenant_record want
                   fmt::format("There is a tenant {} already, from the template {}.", name,
                               *same->template_name)};
   }
-  grant made{.record = same != earlier.end() ? *same : std::move(wanted),
-             .is_new = same == earlier.end()};
+  grant made{.record = same != earlier.end() ? *same : wanted, .is_new = same == earlier.end()};
   if (auto& record = made.record; made.is_new) {
     record.id = name + '.' + os::random_token(suffix_length);
     record.roots = {workspaces / record.id};

@@ -44,7 +44,7 @@ class tenant_book {
   };
   /// If one of that name was made before, it gives that one and another token. Its root is made in
   /// `workspaces`.
-  grant make(const std::string& name, tenant_record wanted,
+  grant make(const std::string& name, const tenant_record& wanted,
              const std::filesystem::path& workspaces) const;
   /// Throws `not_found` unless it is served.
   tenant_record change(const std::string& id,

@@ -88,6 +88,12 @@ export const job_input = {
     const answer = await next.call("job_input", { ...atPrompt, text: "x\n" });
     assertFields(answer, { text: "x\n42\n>>> ", matched: true });
   },
+
+  async "presses keys in a pager, and shows its screen"(server) {
+    const { job_id } = await server.call("job_start", { command: "seq 100 | less", rows: 4, cols: 20, screen: true, until: "^3$", wait_ms });
+    const answer = await server.call("job_input", { job_id, text: "/50", keys: ["Enter"], screen: true, until: "^52$", wait_ms });
+    assertFields(answer, { screen: "50\n51\n52\n:", cursor_row: 4, cursor_col: 2, highlighted: [{ row: 1, text: "50" }] });
+  },
 };
 
 export const job_cancel = {
