@@ -48,9 +48,7 @@ std::optional<record> carry_out(record request, record_channel& server,
   return instance.run_attached(std::move(attached), state_at_start);
 }
 
-}  // namespace
-
-int main(int argc, char** argv) {
+int run(int argc, char** argv) {
   ::prctl(PR_SET_NAME, "bulkhead-keeper");  // It is run by descriptor, or by its hash.
   const std::string_view argument = argc > 1 ? argv[1] : "";
   if (argument == batch_argument && argc > 2) {
@@ -76,4 +74,11 @@ int main(int argc, char** argv) {
     server.send(refusal(error));
     return 1;
   }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  // A sanitizer's last check stops us, and hangs if a server's SIGCONT comes just then.
+  ::_exit(run(argc, argv));
 }
