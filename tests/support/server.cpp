@@ -118,7 +118,12 @@ std::string server::start(const std::string& command, json arguments) {
 }
 
 tool_reply server::await_end(const std::string& job) {
-  return call("job_status", {{"job_id", job}, {"wait_ms", 30'000}});
+  std::optional<tool_reply> reply;
+  eventually([&] {  // A wait also returns at a prompt, and an editor has a short one as it exits.
+    return reply.emplace(call("job_status", {{"job_id", job}, {"wait_ms", 30'000}}))["activity"] !=
+           "waiting";
+  });
+  return *reply;
 }
 
 tool_reply server::await_output(const std::string& job, const std::string& pattern,
