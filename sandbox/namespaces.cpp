@@ -13,6 +13,7 @@
 namespace bulkhead::os {
 namespace {
 
+constexpr milliseconds holder_patience{10'000};
 constexpr const char* holder_name = "holder";
 constexpr const char* checked_holder_name = "holder-checked";
 
@@ -52,7 +53,11 @@ bool shared_namespaces::join(const std::string& folder, const std::string& name)
   holder_ = descriptor{static_cast<int>(::syscall(SYS_pidfd_open, holder.pid, 0))};
   membership_ = record_channel{std::move(socket)};
   // Its answer comes after the pidfd was opened, so the pid cannot have changed hands.
-  return membership_.send(record{"join"}) && membership_.receive() && holder_;
+  if (!membership_.send(record{"join"})) return false;
+  // One that is stuck must not pass for gone, or the workspace would get a second.
+  if (!is_readable(membership_.fd(), holder_patience))
+    throw std::runtime_error{"The sandbox does not answer."};
+  return membership_.receive() && holder_;
 }
 
 bool shared_namespaces::is_standing() const {

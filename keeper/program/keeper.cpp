@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,7 +29,6 @@ constexpr milliseconds release_delay{500};
 constexpr std::size_t block_bytes = 4096;
 constexpr std::uint64_t long_log_bytes = 65536;
 constexpr useconds_t gathering_us = 500;
-constexpr std::size_t max_typists = 8;
 constexpr std::size_t searched_output_bytes = 8192;  // At each end.
 
 /// More than the kernel holds for one, which does not say how much is on its way.
@@ -185,18 +183,17 @@ bool keeper::is_free() const {
 }
 
 void keeper::wait_and_read() {
-  const bool takes_typists = terminal_ && typists_.size() < max_typists;
   std::vector<pollfd> sources{{streams_[0].pipe.get(), POLLIN, 0},
                               {streams_[1].pipe.get(), POLLIN, 0},
                               {signals_.get(), POLLIN, 0},
                               {server_.fd(), POLLIN, 0},
                               {claim_ ? claim_->control.fd() : -1, POLLIN, 0},
                               {terminal_ ? terminal_->fd_to_feed() : -1, POLLOUT, 0},
-                              {takes_typists ? claim_->terminal_listener.get() : -1, POLLIN, 0},
+
                               {owner_.get(), POLLIN, 0}};
   if (sandbox_) std::ranges::copy(sandbox_->sources(), std::back_inserter(sources));
   const auto first_typist = sources.size();
-  for (const auto& typist : typists_) sources.push_back({typist.fd(), POLLIN, 0});
+  typists_.add_sources(claim_ ? claim_->terminal_listener.get() : -1, sources);
   std::optional<steady_clock::time_point> retry_at;
   if (claim_ && command_->exit() && !exit_recorded_) {
     retry_at = steady_clock::now() + exit_record_retry;
@@ -216,15 +213,12 @@ void keeper::wait_and_read() {
   if (sources[3].revents != 0) read_server();
   if (sources[4].revents != 0) read_control();
   if (sources[5].revents != 0) terminal_->feed();
-  if (sources[6].revents != 0) accept_typist();
-  if (sources[7].revents != 0) {
+  if (sources[6].revents != 0) {
     owner_ = {};
     command_->stop(ending::cancelled);
   }
-  for (auto index = first_typist; index < sources.size(); ++index) {
-    if (sources[index].revents != 0) read_typist(typists_[index - first_typist]);
-  }
-  std::erase_if(typists_, [](const record_channel& typist) { return !typist; });
+  typists_.serve(std::span{sources}.subspan(first_typist),
+                 [this](const record& request) { return answer_typist(request); });
 }
 
 std::size_t keeper::read_output(stream& source) {
@@ -335,24 +329,6 @@ void keeper::read_control() {
     if (message->kind() == "cancel") command_->stop(ending::cancelled, {}, signal);
     if (message->kind() == "signal") command_->pass_on(signal);
   }
-}
-
-void keeper::accept_typist() {
-  descriptor typist{::accept4(claim_->terminal_listener.get(), nullptr, nullptr, SOCK_CLOEXEC)};
-  if (!typist) return;
-  // It is read only when it is ready. A large screen may have to wait for room, but not for long.
-  constexpr timeval patience{.tv_sec = 1};
-  ::setsockopt(typist.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-  typists_.emplace_back(std::move(typist));
-}
-
-void keeper::read_typist(record_channel& typist) try {
-  const bool open = typist.fill();
-  const auto message = typist.take();
-  if (message) typist.send(answer_typist(*message));
-  if (message || !open) typist = {};
-} catch (const std::runtime_error&) {
-  typist = {};  // Nonsense on the socket is not worth the job.
 }
 
 record keeper::answer_typist(const record& request) {

@@ -10,6 +10,7 @@
 #include "keeper/job_folder.hpp"
 #include "keeper/program/command.hpp"
 #include "keeper/program/terminal.hpp"
+#include "keeper/program/typists.hpp"
 
 namespace bulkhead::os {
 
@@ -60,8 +61,6 @@ class keeper {
   void read_signals();
   void read_server();
   void read_control();
-  void accept_typist();
-  void read_typist(record_channel& typist);
   record answer_typist(const record& request);
   record view_of_terminal(row_form form);
   const command_exit& concluded_exit();
@@ -84,7 +83,7 @@ class keeper {
   secret_mask secrets_;
   std::array<stream, 2> streams_;  // A job has only the first: one pipe keeps the order exact.
   std::optional<terminal> terminal_;
-  std::vector<record_channel> typists_;  // Servers that have connected to send one request each.
+  typists typists_;
   std::size_t capture_bytes_ = 0;
   std::uint64_t max_log_bytes_ = 0;
   std::string unlogged_;  // An attached command's output, for as long as it fits the reply.
