@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/limits.h>
+#include <sys/file.h>
 #include <sys/utsname.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -103,6 +104,22 @@ void draft::publish_over(const std::string& name, const std::string& own_folder)
 
 bool draft::link_as(int folder, const std::string& name) const {
   return ::linkat(AT_FDCWD, path_of(get()).c_str(), folder, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
+
+void write_whole(const std::string& path, std::string_view bytes) {
+  const auto real = real_path(path).value_or(path);
+  const std::string parent{folder_of(real)};
+  make_private_folders(parent);
+  const auto folder = open_file(parent, O_RDONLY);
+  checked(::flock(folder.get(), LOCK_EX), parent);
+  remove_draft(folder.get());
+  draft next{folder.get(), S_IRUSR | S_IWUSR, path};
+  if (const auto before = open_if_exists(real, O_RDWR))
+    copy_metadata(before.get(), status_of(before.get()), next.get(), path);
+  write_all(next.get(), bytes, path);
+  checked(::fsync(next.get()), path);
+  next.publish_over(std::string{name_in_folder(real)}, {});
+  checked(::fsync(folder.get()), parent);
 }
 
 }  // namespace bulkhead::os

@@ -19,6 +19,10 @@ void remove_draft(int folder);
 /// `from` may be -1, for a file that we cannot read.
 void copy_metadata(int from, const struct stat& status, int to, std::string_view shown);
 
+/// Gives a file these contents at once and durably, and takes the folder's lock itself. One that is
+/// there keeps its mode and any link to it. A new one is private, as are the folders made for it.
+void write_whole(const std::string& path, std::string_view bytes);
+
 /// A file that has no name until it is whole, where the file system allows that.
 class draft {
  public:

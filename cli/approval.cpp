@@ -43,8 +43,8 @@ json fields_of(json record) {
 }
 
 int approval_issue(const approval_options& given) {
-  const approval_terms terms{action_named(given.parts, given.action), given.target,
-                             hash_from(given.hash, "--hash")};
+  approval_terms terms{action_named(given.parts, given.action), given.target,
+                       hash_from(given.hash, "--hash")};
   const auto& reason = required_reason(given);
   const auto now = wall_clock_now();
   const auto& longest = terms.action.longest_life;
@@ -54,6 +54,8 @@ int approval_issue(const approval_options& given) {
     throw usage_error{
         fmt::format("--ttl is at most {}m for {}", longest->count(), terms.action.name)};
   const operator_context context{given};
+  if (const auto named = terms.action.target_named)
+    terms.target = named(context.store.read(), terms.target);
   const auto fields =
       fields_of(issue_approval(context.store, terms, context.who, reason, expires_at));
   print_answer(given.json, fields, fields["id"].get<std::string>() + '\n');

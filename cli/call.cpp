@@ -77,7 +77,8 @@ void print_tool(const json& definition, bool shows_title) {
 }
 
 int call_one_tool(const call_options& given) {
-  const auto chosen = adopt_settings(given.settings);
+  auto chosen = adopt_settings(given.settings);
+  chosen.is_for_one_call = true;
   opened_state state{chosen};
   workspace_server server{given.parts, chosen, state, {.tenant = join_workspace(state, chosen)}};
   const auto& tools = server.tenant->tools;

@@ -88,6 +88,7 @@ class installation {
     }
     for (const auto add_files : hooks_of(given.parts, &part::install))
       add_files(wanted, chosen_, given.settings);
+    folders_ = wanted.folders;
     readers_ = wanted.readers;
     changes_ =
         plan_changes(chosen_, wanted, fs::absolute(os::expand_home(given.prefix.value_or("/"))));
@@ -127,6 +128,11 @@ class installation {
   }
 
   void reconcile() {
+    for (const auto& folder : folders_) {
+      const auto path = given_.prefix.value_or("/") / folder.relative_path();
+      if (chosen_.user && make_folder_for(*chosen_.user, path))
+        report_.add_note(fmt::format("{} was made for {}.", path.string(), *chosen_.user));
+    }
     if (!units_.empty() && is_live()) require_startable();
     bool has_changed = false;
     for (const auto& change : changes_) {
@@ -221,6 +227,7 @@ class installation {
   std::optional<tunnel_client> client_;  // If there is a tunnel.
   std::vector<std::string> units_;
   std::vector<file_reader> readers_;
+  std::vector<fs::path> folders_;
   std::vector<file_change> changes_;
 };
 

@@ -27,6 +27,7 @@ struct deployment {
   std::vector<std::string> tables;        // Those that can call for a file, as "[tunnel]" can.
   std::vector<std::string> name_endings;  // Of every file that it may have written before.
   std::vector<file_reader> readers;
+  std::vector<std::filesystem::path> folders;  // The service's user must own these.
 };
 
 /// Where systemd and other programs keep things for one scope.

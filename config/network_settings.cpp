@@ -40,13 +40,10 @@ void read_patterns(settings_table& table, std::string_view meaning,
 void read_value(settings_table& table, secret& wanted) {
   try {
     wanted.value = read_secret(wanted.reference, own_variables());
+    require_fit_credential(wanted.value);
   } catch (const std::runtime_error& error) {
     table.refuse("secret", error.what());
   }
-  if (wanted.value.size() < min_credential_bytes)
-    table.refuse("secret", "is under 8 bytes, which is too short to be told from other text");
-  if (std::ranges::any_of(wanted.value, [](unsigned char byte) { return byte < ' '; }))
-    table.refuse("secret", "has a line break or another control character, which no header can");
 }
 
 credential_settings read_credential(settings_table table, bool reads_secrets) {
@@ -63,6 +60,13 @@ credential_settings read_credential(settings_table table, bool reads_secrets) {
 }
 
 }  // namespace
+
+void require_fit_credential(const std::string& value) {
+  if (value.size() < min_credential_bytes)
+    throw std::runtime_error{"is under 8 bytes, which is too short to be told from other text"};
+  if (std::ranges::any_of(value, [](unsigned char byte) { return byte < ' '; }))
+    throw std::runtime_error{"has a line break or another control character, which no header can"};
+}
 
 void read_hosts(settings_table& table, network_settings& network) {
   table.read({"network", "Lets commands connect to every public address."},

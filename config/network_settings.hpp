@@ -29,6 +29,9 @@ struct network_settings {
   bool operator==(const network_settings&) const = default;
 };
 
+/// Throws `std::runtime_error`, whose message follows the name of the secret.
+void require_fit_credential(const std::string& value);
+
 /// `network` and `hosts`.
 void read_hosts(settings_table& table, network_settings& network);
 /// Those and `credentials`.

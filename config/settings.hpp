@@ -130,8 +130,9 @@ struct settings {
   part_settings parts;
   std::map<std::string, secret_reference> tenant_secrets;  // By the keys that name them.
   bool has_service = false;                                // `install` has something to set up.
-  bool has_tenants = false;  // The file is for a server that many tenants reach over HTTP.
-  bool is_tenant = false;    // These are one of theirs.
+  bool has_tenants = false;      // The file is for a server that many tenants reach over HTTP.
+  bool is_tenant = false;        // These are one of theirs.
+  bool is_for_one_call = false;  // A person makes it, and the process ends with it.
 
   bool has_system_service() const { return has_service && service.scope == service_scope::system; }
 

@@ -13,6 +13,9 @@ struct governed_action {
   std::string_view name;
   std::string_view scope;
   std::optional<std::chrono::minutes> longest_life;
+  /// The id of what people wrote as its target, where that may be a name.
+  std::string (*target_named)(const registry::transaction& view,
+                              const std::string& written) = nullptr;
 };
 
 struct approval_terms {

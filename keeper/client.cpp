@@ -167,7 +167,8 @@ record attached_command::receive(const std::stop_token& stop) {
                 "unknown. Its processes were ended. It may have taken effect."};
 }
 
-piped_command::piped_command(const keeper_program& program, const launch& spec) {
+piped_command::piped_command(const keeper_program& program, const launch& spec,
+                             bool tells_refusals) {
   auto to_it = make_pipe();
   auto from_it = make_pipe();
   keeper_ = program.spawn_keeper({to_it.read.get(), from_it.write.get()});
@@ -176,8 +177,11 @@ piped_command::piped_command(const keeper_program& program, const launch& spec) 
   for (const auto* ours : {&input, &output})
     checked(::fcntl(ours->get(), F_SETFL, O_NONBLOCK), "fcntl");
   // The folder is never made. Its name marks the command's processes.
-  keeper_.channel.send(to_record(attached_request{
-      .folder = '/' + new_job_id(), .launch = spec, .capture_bytes = 4096, .is_piped = true}));
+  keeper_.channel.send(to_record(attached_request{.folder = '/' + new_job_id(),
+                                                  .launch = spec,
+                                                  .capture_bytes = 4096,
+                                                  .is_piped = true,
+                                                  .tells_refusals = tells_refusals}));
 }
 
 std::optional<attached_report> piped_command::read_report() {
@@ -185,6 +189,21 @@ std::optional<attached_report> piped_command::read_report() {
   if (!reply) return std::nullopt;
   throw_if_refused(*reply);
   return read_attached_report(*reply);
+}
+
+void piped_command::read_news() {
+  while (!has_ended && is_readable(report_fd())) {
+    has_ended = !keeper_.channel.fill();
+    while (const auto news = keeper_.channel.take()) {
+      throw_if_refused(*news);
+      if (news->kind() == "seen") {
+        blocked = read_notes(*news).blocked;
+      } else {
+        report = read_attached_report(*news);
+        has_ended = true;
+      }
+    }
+  }
 }
 
 }  // namespace bulkhead::os

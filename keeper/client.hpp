@@ -97,12 +97,18 @@ class attached_command {
 /// A command that we talk to. Destroying it kills its whole tree.
 class piped_command {
  public:
-  piped_command(const keeper_program& program, const launch& spec);
+  piped_command(const keeper_program& program, const launch& spec, bool tells_refusals = false);
 
-  /// Readable once the command has ended.
+  /// Readable once the command has ended, or if it `tells_refusals`, has been refused something.
   int report_fd() const { return keeper_.channel.fd(); }
   /// Empty if the keeper was killed.
   std::optional<attached_report> read_report();
+  /// In place of that, where it tells refusals: brings the next three up to date, without blocking.
+  void read_news();
+
+  std::vector<blocked_access> blocked;
+  bool has_ended = false;
+  std::optional<attached_report> report;
 
   descriptor input;  // Neither blocks.
   descriptor output;

@@ -207,7 +207,8 @@ record to_record(const attached_request& value) {
   fields.add("folder", value.folder)
       .add("capture_bytes", value.capture_bytes)
       .add("detach_on_timeout", value.detach_on_timeout)
-      .add("is_piped", value.is_piped);
+      .add("is_piped", value.is_piped)
+      .add("tells_refusals", value.tells_refusals);
   return fields;
 }
 
@@ -330,7 +331,8 @@ attached_request read_attached_request(const record& fields) {
           .launch = read_launch(fields),
           .capture_bytes = read_size(fields, "capture_bytes"),
           .detach_on_timeout = fields.number("detach_on_timeout") != 0,
-          .is_piped = fields.number("is_piped") != 0};
+          .is_piped = fields.number("is_piped") != 0,
+          .tells_refusals = fields.number("tells_refusals") != 0};
 }
 
 attached_report read_attached_report(const record& fields) {

@@ -75,6 +75,7 @@ struct attached_request {
   std::size_t capture_bytes = 0;
   bool detach_on_timeout = false;
   bool is_piped = false;
+  bool tells_refusals = false;  // Before the report, it sends its notes whenever `blocked` changes.
 };
 
 struct attached_report {

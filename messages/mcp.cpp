@@ -45,8 +45,9 @@ json server_info() {
 json capabilities(std::string_view revision, features has) {
   const auto yes = json::object();
   json offered{{"tools", yes}};
-  if (has.changing_lists) {
-    for (const char* list : {"tools", "prompts", "resources"}) offered[list]["listChanged"] = true;
+  if (has.every_kind) offered.update({{"prompts", yes}, {"resources", yes}});
+  for (auto& list : offered) {
+    if (has.changing_lists) list["listChanged"] = true;
   }
   if (has.tasks && revision == stateless_revision) offered["extensions"][tasks_extension] = yes;
   if (has.tasks && revision == tasks_revision) {

@@ -94,7 +94,8 @@ std::string_view negotiate(const json& initialize_params);
 
 struct features {
   bool tasks = false;
-  bool changing_lists = false;  // There are resources and prompts too, and every list can change.
+  bool changing_lists = false;
+  bool every_kind = false;  // There are resources and prompts too.
 };
 
 json initialize_result(std::string_view revision, std::string_view instructions, features offered);

@@ -28,7 +28,9 @@ server_message decode_reply(json& value, std::size_t bytes) {
   } else if (auto& result = value["result"]; result.is_object()) {
     if (const auto& type = member(result, "resultType"); type.is_null() || type == "complete")
       return reply{id, reply::result, std::move(result), bytes};
-    return reply{id, reply::fault, "it asks for input or gives a task, and neither is passed on"};
+    if (result["resultType"] == "input_required")
+      return reply{id, reply::wants_input, std::move(result), bytes};
+    return reply{id, reply::fault, "it gives a task, which is not passed on"};
   }
   return reply{id, reply::fault, "its reply is malformed"};
 }
@@ -57,24 +59,30 @@ server_message decode_from_server(const frame& input) {
   const auto& method = member(value, "method");
   if (!method.is_string())
     return id.is_number_integer() ? decode_reply(value, input.text.size()) : ignorable{};
-  if (id.is_string() || id.is_number_integer()) return server_request{id, method == "ping"};
+  if (id.is_string() || id.is_number_integer())
+    return server_request{id, method, member(value, "params")};
   if (method == "notifications/progress") return decode_progress(member(value, "params"));
   if (method.get_ref<const std::string&>().ends_with("/list_changed")) return lists_changed{};
   return ignorable{};
 }
 
-json initialize_params() {
+json client_capabilities(bool takes_forms) {
+  // Without a mode it means forms, and servers of the first revision that had it take that too.
+  return takes_forms ? json{{"elicitation", json::object()}} : json::object();
+}
+
+json initialize_params(const json& capabilities) {
   return {{"protocolVersion", tasks_revision},
-          {"capabilities", json::object()},
+          {"capabilities", capabilities},
           {"clientInfo", client_info()}};
 }
 
 json request_to_server(std::int64_t id, era wire_era, const std::string& method, json params,
-                       bool wants_progress) {
+                       const json& capabilities, bool wants_progress) {
   if (wants_progress) params["_meta"]["progressToken"] = id;
   if (wire_era == era::stateless) {
     params["_meta"][revision_key] = stateless_revision;
-    params["_meta"][capabilities_key] = json::object();
+    params["_meta"][capabilities_key] = capabilities;
     params["_meta"]["io.modelcontextprotocol/clientInfo"] = client_info();
   }
   auto request = notification(method, std::move(params));
@@ -88,15 +96,17 @@ json notification(const std::string& method, json params) {
   return message;
 }
 
+json response_to(const json& id, json result) {
+  return {{"jsonrpc", "2.0"}, {"id", id}, {"result", std::move(result)}};
+}
+
 json answer_to(const server_request& asked) {
-  json answer{{"jsonrpc", "2.0"}, {"id", asked.id}};
-  if (asked.is_ping) {
-    answer["result"] = json::object();
-  } else {
-    answer["error"] = {{"code", error_code::method_not_found},
-                       {"message", "Bulkhead passes no request on to its clients."}};
-  }
-  return answer;
+  if (asked.method == "ping") return response_to(asked.id, json::object());
+  return {{"jsonrpc", "2.0"},
+          {"id", asked.id},
+          {"error",
+           {{"code", error_code::method_not_found},
+            {"message", "Bulkhead does not pass this request on to its clients."}}}};
 }
 
 }  // namespace bulkhead::mcp

@@ -15,6 +15,7 @@ struct reply {
   enum outcome {
     result,
     error,         // `body` has an integer `code` and a `message`.
+    wants_input,   // The request is to be repeated, with answers to `body`'s `inputRequests`.
     fault,         // No usable reply came. `body` is a phrase that says why.
     session_gone,  // The same, and the server says that it did not run the request.
   };
@@ -34,7 +35,8 @@ struct lists_changed {};
 
 struct server_request {
   json id;
-  bool is_ping;
+  std::string method;
+  json params;
 };
 
 using server_message = std::variant<reply, progress_note, lists_changed, server_request, ignorable>;
@@ -42,12 +44,18 @@ using server_message = std::variant<reply, progress_note, lists_changed, server_
 /// Whatever is not understood is ignorable, and so goes no further.
 server_message decode_from_server(const frame& input);
 
-json initialize_params();
-json request_to_server(std::int64_t id, era wire_era, const std::string& method, json params,
-                       bool wants_progress);
-json notification(const std::string& method, json params = json::object());
+inline constexpr const char* elicit_method = "elicitation/create";
 
-/// We declare no capability, so all but `ping` is an unknown method.
+/// The only one that we may have is to put a form to the user.
+json client_capabilities(bool takes_forms);
+
+json initialize_params(const json& capabilities);
+json request_to_server(std::int64_t id, era wire_era, const std::string& method, json params,
+                       const json& capabilities, bool wants_progress);
+json notification(const std::string& method, json params = json::object());
+json response_to(const json& id, json result);
+
+/// All but `ping` is an unknown method.
 json answer_to(const server_request& asked);
 
 }  // namespace bulkhead::mcp

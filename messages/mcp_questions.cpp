@@ -6,12 +6,11 @@ namespace {
 constexpr const char* answer_key = "allow";
 
 /// A form with no field is one that some clients accept without showing it.
-json elicitation_of(const std::string& text) {
+json elicitation_of(const std::string& text, json form) {
   const json field{{"type", "boolean"}, {"title", "Allow it"}, {"default", true}};
+  if (form.is_null()) form = {{"type", "object"}, {"properties", {{answer_key, field}}}};
   return {{"method", "elicitation/create"},
-          {"params",
-           {{"message", text},
-            {"requestedSchema", {{"type", "object"}, {"properties", {{answer_key, field}}}}}}}};
+          {"params", {{"message", text}, {"requestedSchema", std::move(form)}}}};
 }
 
 }  // namespace
@@ -21,8 +20,8 @@ bool can_ask_user(const json& capabilities) {
   return modes.is_object() && (modes.contains("form") || !modes.contains("url"));
 }
 
-std::string encode_question(const std::string& id, const std::string& text) {
-  auto request = elicitation_of(text);
+std::string encode_question(const std::string& id, const std::string& text, const json& form) {
+  auto request = elicitation_of(text, form);
   request.update({{"jsonrpc", "2.0"}, {"id", id}});
   return to_line(request);
 }
@@ -33,10 +32,10 @@ std::string encode_withdrawal(const std::string& id) {
 }
 
 std::string encode_input_required(const json& call_id, const std::string& text,
-                                  const std::string& state) {
+                                  const std::string& state, const json& form) {
   return encode_result(call_id, era::stateless,
                        {{"resultType", "input_required"},
-                        {"inputRequests", {{answer_key, elicitation_of(text)}}},
+                        {"inputRequests", {{answer_key, elicitation_of(text, form)}}},
                         {"requestState", state}});
 }
 

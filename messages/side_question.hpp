@@ -2,19 +2,21 @@
 
 #include <string>
 
+#include "base/json.hpp"
 #include "base/time.hpp"
 
 namespace bulkhead {
 
-/// A yes or no that the user is asked for while a call goes on. The answer may come after the call
-/// has ended, so it goes to a method of its own, with `subject` and an `answer` of "yes", "no" or
-/// "none".
+/// What the user is asked while a call goes on. The answer may come after the call has ended, so it
+/// goes to a method of its own, with `subject` and an `answer`. That is "yes", "no" or "none", or
+/// for a form the client's whole result.
 struct side_question {
   std::string text;
   std::string method;
   std::string subject;
-  milliseconds
-      patience;  // For that long the call may stand still, and the user is not asked again.
+  /// For this long the call may stand still, and the user is not asked again.
+  milliseconds patience;
+  json form;  // The schema of what they are to fill in. Null for a yes or no.
 };
 
 /// What the client of a call can be sent while it runs.

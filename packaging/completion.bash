@@ -58,18 +58,18 @@ _bulkhead() {
     _bulkhead_offer "$word" "$(sed -nE 's/^ +(-., *)?(--[a-z0-9-]+).*/\2/p' <<<"$help")"
   else
     case ${command[*]}:${#operands[@]} in
-      client-config:0) _bulkhead_offer "$word" 'claude-code claude-desktop codex cursor gemini opencode vscode' ;;
+      client-config:0 | 'mcp import:0') _bulkhead_offer "$word" 'claude-code claude-desktop codex cursor gemini opencode vscode' ;;
       call:0) _bulkhead_offer "$word" "$(_bulkhead_tools "$program" | grep -o '^[a-z_]\+')" ;;
       call:*)
         compopt -o nospace 2>/dev/null
         _bulkhead_offer "$word" "$(_bulkhead_tools "$program" |
           grep -A1 -- "^${operands[0]} " | grep -o '[a-z_]\+=')"
         ;;
-      'mcp manifest:0' | 'mcp discover:0' | 'mcp policy:1') compopt -o default 2>/dev/null ;;
-      'mcp list:0') ;;
+      'mcp add:1' | 'mcp manifest:0' | 'mcp discover:0' | 'mcp policy:1') compopt -o default 2>/dev/null ;;
+      'mcp list:0' | 'mcp add:0') ;;
       mcp\ *:0 | 'mcp diff:1')
         _bulkhead_offer "$word" "$("$program" mcp list "${shared[@]}" 2>/dev/null |
-          grep -o '^rev_[a-z0-9]\+')"
+          awk '/^rev_/ { print $1; print $2 }')"
         ;;
       'jobs status:0' | 'jobs output:0' | 'jobs cancel:0')
         _bulkhead_offer "$word" "$("$program" jobs list "${shared[@]}" 2>/dev/null |

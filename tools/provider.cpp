@@ -34,6 +34,12 @@ class fixed_list final : public tool_provider {
     return found->plan(arguments{found->parameters, std::move(given)});
   }
 
+  std::vector<std::string> tool_names() const override {
+    std::vector<std::string> names;
+    std::ranges::transform(tools_, std::back_inserter(names), &tool::name);
+    return names;
+  }
+
  private:
   const std::vector<tool> tools_;
   const std::vector<tool> methods_;

@@ -35,7 +35,13 @@ class tool_provider {
   /// then the arguments are left as they were.
   virtual std::optional<call_plan> plan(const std::string& name, json& arguments) const = 0;
 
-  /// If so, it has every kind of item, and `watch` tells on the loop which lists have changed.
+  /// Of every tool that can be called, whether it is listed or not.
+  virtual std::vector<std::string> tool_names() const = 0;
+
+  /// If not, it has only tools.
+  virtual bool has_every_kind() const { return false; }
+
+  /// If so, `watch` tells on the loop which lists have changed.
   virtual bool has_changing_lists() const { return false; }
   [[nodiscard]] virtual os::subscription watch(os::event_loop& /*loop*/,
                                                os::file_watcher& /*watcher*/,

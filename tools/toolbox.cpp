@@ -4,6 +4,7 @@
 
 #include <span>
 
+#include "base/suggestion.hpp"
 #include "base/utf8.hpp"
 #include "tools/jobs/tasks.hpp"
 #include "tools/shell/host_question.hpp"
@@ -120,11 +121,13 @@ std::optional<item_traits> toolbox::find(const mcp::item_kind& kind, std::string
 item_traits toolbox::get(std::string_view name) const {
   if (const auto found = find(mcp::tool_kind, name)) return *found;
   std::vector<std::string> names;
-  for (const auto& each : providers_.front()->list(mcp::tool_kind)) names.push_back(each["name"]);
-  throw failure{
-      error_class::not_found,
-      fmt::format("Unknown tool {}. The tools are: {}{}.", in_quotes(name), fmt::join(names, ", "),
-                  has_changing_lists() ? ", and those of outside servers in the tool list" : "")};
+  for (const auto& each : providers_)
+    std::ranges::copy(each->tool_names(), std::back_inserter(names));
+  const auto own = providers_.front()->tool_names();
+  throw failure{error_class::not_found,
+                fmt::format("Unknown tool {}.{} The tools are: {}{}.", in_quotes(name),
+                            suggestion_for(name, names), fmt::join(own, ", "),
+                            names.size() > own.size() ? ", and those of outside servers" : "")};
 }
 
 call_plan toolbox::plan(const std::string& name, json arguments) const {
@@ -132,6 +135,10 @@ call_plan toolbox::plan(const std::string& name, json arguments) const {
     if (auto planned = provider->plan(name, arguments)) return std::move(*planned);
   }
   throw failure{error_class::not_found, "It has just left the list."};
+}
+
+bool toolbox::has_every_kind() const {
+  return std::ranges::any_of(providers_, &tool_provider::has_every_kind);
 }
 
 bool toolbox::has_changing_lists() const {

@@ -35,6 +35,7 @@ class toolbox {
   call_plan plan(const std::string& name, json arguments) const;
 
   bool has_tasks() const { return has_tasks_; }
+  bool has_every_kind() const;
   bool has_changing_lists() const;
   [[nodiscard]] os::subscription watch(os::event_loop& loop, os::file_watcher& watcher,
                                        const tool_provider::change_listener& listener) const;

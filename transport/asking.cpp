@@ -11,7 +11,8 @@ bool connection::may_ask_about(const mcp::request& request, const mcp::call& cal
       request.era == mcp::era::handshake
           ? can_ask_in_handshake_
           : mcp::can_ask_user(member(member(request.params, "_meta"), mcp::capabilities_key));
-  return can_ask && bytes <= small_request_bytes && call.form < mcp::reply_form::relayed_tool;
+  return can_ask && bytes <= small_request_bytes &&
+         (call.is_tool_call() || call.form >= mcp::reply_form::prompt);
 }
 
 bool connection::ask_user(std::uint64_t number, const failure& refusal) {

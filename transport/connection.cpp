@@ -120,7 +120,7 @@ std::variant<json, mcp::rpc_error> connection::answer_directly(const mcp::reques
   if (request.method == "server/discover")
     return mcp::discover_result(tenant_->tools.instructions(), features_for(request.era));
   const auto* kind = mcp::kind_with(&mcp::item_kind::list_method, request.method);
-  if (kind == &mcp::tool_kind || (kind != nullptr && has_changing_lists()))
+  if (kind == &mcp::tool_kind || (kind != nullptr && tenant_->tools.has_every_kind()))
     return list(request, *kind);
   return mcp::unknown_method(request);
 }
@@ -166,7 +166,8 @@ std::optional<std::uint64_t> connection::start_listening(const mcp::request& req
 mcp::features connection::features_for(mcp::era era) const {
   const bool may_have_tasks = era == mcp::era::stateless || options_.negotiated.empty() ||
                               options_.negotiated.contains(mcp::tasks_revision);
-  return {may_have_tasks && tenant_->tools.has_tasks(), has_changing_lists()};
+  return {may_have_tasks && tenant_->tools.has_tasks(), has_changing_lists(),
+          tenant_->tools.has_every_kind()};
 }
 
 std::optional<std::uint64_t> connection::start_call(mcp::request request, std::size_t bytes,
@@ -244,6 +245,7 @@ void connection::answered(std::uint64_t number, tool_result result,
   const auto ended = pending_.extract(number);
   auto& call = ended.mapped();
   pending_bytes_ -= call.request_bytes;
+  withdraw_forms(number, call.route);
   if (call.stopped_as == error_class::client_cancelled) {
     call.logged.end(call.stopped_as, 0, started_at);
     return call.route.finish(std::nullopt);

@@ -110,6 +110,8 @@ class connection final : session_link::listener {
   void asked(std::optional<std::uint64_t> number, side_question question) override;
   /// Null if it is open already, or too many are.
   open_side_question* open_question(side_question question);
+  /// Of a call that ends. A yes or no is of use even then.
+  void withdraw_forms(std::uint64_t number, const reply_route& route);
   void keep_for_repeat(std::uint64_t number, tool_result result);
   void take_side_answer(const mcp::response& answer);
   /// Whether it has dealt with the call, which repeats one that is under way.

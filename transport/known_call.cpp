@@ -41,7 +41,7 @@ std::optional<mcp::rpc_error> check_other_item(const mcp::request& request, mcp:
 
 std::variant<mcp::call, mcp::rpc_error> known_call(mcp::request& request, const toolbox& tools,
                                                    mcp::features offered) try {
-  if (!offered.changing_lists && request.method != "tools/call" &&
+  if (!offered.every_kind && request.method != "tools/call" &&
       !request.method.starts_with("tasks/"))
     return mcp::unknown_method(request);
   auto decoded = mcp::decode_call(request, offered.tasks);

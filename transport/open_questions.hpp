@@ -53,8 +53,9 @@ struct open_side_question {
   side_question question;
   steady_clock::time_point asked_at = steady_clock::now();
 
-  // In the stateless era: the call that asked, and its result if it has ended meanwhile.
-  std::uint64_t number = 0;
+  std::uint64_t number = 0;  // Of the call that asked, if one did.
+
+  // In the stateless era: that call, and its result if it has ended meanwhile.
   std::optional<mcp::call> call;
   std::optional<tool_result> result;
 };

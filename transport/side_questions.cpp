@@ -32,7 +32,7 @@ open_side_question* connection::open_question(side_question question) {
 void connection::asked(std::optional<std::uint64_t> number, side_question question) {
   if (!number) {
     if (const auto* open = send_request_ ? open_question(std::move(question)) : nullptr)
-      send_request_(mcp::encode_question(open->token, open->question.text));
+      send_request_(mcp::encode_question(open->token, open->question.text, open->question.form));
     return;
   }
   const auto found = pending_.find(*number);
@@ -42,15 +42,25 @@ void connection::asked(std::optional<std::uint64_t> number, side_question questi
   auto& open = *added;
   auto& call = found->second;
   call.has_waited_for_user = true;
-  if (call.era == mcp::era::handshake)
-    return call.route.notify(mcp::encode_question(open.token, open.question.text));
   open.number = *number;
+  if (call.era == mcp::era::handshake)
+    return call.route.notify(
+        mcp::encode_question(open.token, open.question.text, open.question.form));
   open.call = call.repeatable;
   const auto parted = pending_.extract(found);
   pending_bytes_ -= call.request_bytes;
-  auto reply = mcp::encode_input_required(call.id, open.question.text, open.token);
+  auto reply =
+      mcp::encode_input_required(call.id, open.question.text, open.token, open.question.form);
   call.logged.end(std::nullopt, reply.size(), {});
   call.route.finish(std::move(reply));
+}
+
+void connection::withdraw_forms(std::uint64_t number, const reply_route& route) {
+  std::erase_if(side_questions_, [&](const open_side_question& each) {
+    const bool is_moot = each.number == number && !each.question.form.is_null();
+    if (is_moot) route.notify(mcp::encode_withdrawal(each.token));
+    return is_moot;
+  });
 }
 
 void connection::keep_for_repeat(std::uint64_t number, tool_result result) {
@@ -102,7 +112,8 @@ void connection::pass_on_answer(const side_question& question, const json& answe
   const std::string word = mcp::is_yes(answer) ? "yes" : mcp::is_no(answer) ? "no" : "none";
   // Until it is in force, a look at the job would bring the same question again.
   const auto placeholder = os::random_token(26);
-  if (word != "none") side_questions_.emplace_back(placeholder, question);
+  if (word != "none" && question.form.is_null())
+    side_questions_.emplace_back(placeholder, question);
   const auto finish = [this, placeholder, then = std::move(then)](const auto&) {
     std::erase_if(side_questions_, [&](const auto& each) { return each.token == placeholder; });
     then();
@@ -112,7 +123,10 @@ void connection::pass_on_answer(const side_question& question, const json& answe
                                         .form = mcp::reply_form::tool_result,
                                         .route = std::move(unheard),
                                         .logged = log_of(question.method, {}, number)});
-  session_->start(number, question.method, {{"subject", question.subject}, {"answer", word}}, {});
+  session_->start(
+      number, question.method,
+      {{"subject", question.subject}, {"answer", question.form.is_null() ? json(word) : answer}},
+      {});
 }
 
 }  // namespace bulkhead

@@ -1,15 +1,17 @@
 #include "cli/install/file_changes.hpp"
 
 #include <fmt/core.h>
+#include <pwd.h>
 #include <re2/re2.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <set>
 #include <sstream>
 
+#include "base/draft.hpp"
 #include "base/utf8.hpp"
-#include "tools/files/disk/file_update.hpp"
 #include "tools/files/text/diff.hpp"
 
 namespace bulkhead::cli {
@@ -77,11 +79,8 @@ std::string without_secrets(const file_change& change) {
 
 void write_whole(const fs::path& path, std::string_view text, fs::perms mode) {
   ::umask(mode == deployed_mode ? 022 : 077);  // Also for the folders on the way.
-  const auto place = os::roots{{"/"}, {}, {}}.locate(path.native());
-  const os::file_update update{place,
-                               os::file_update::parents::create,
-                               {.deadline = steady_clock::now() + std::chrono::seconds{10}}};
-  update.replace(text);
+  fs::create_directories(path.parent_path());
+  os::write_whole(path, text);
   fs::permissions(path, mode);
 }
 
@@ -115,6 +114,16 @@ std::string diff_of(const file_change& change) {
       files::diff_of(without_secrets(change), {change.wanted.value_or("")}, 64 * kib).text;
   return text +
          (lines.empty() && change.found != change.wanted ? "[too many lines to compare]\n" : lines);
+}
+
+bool make_folder_for(const std::string& user, const fs::path& path) {
+  const passwd* owner = ::getpwnam(user.c_str());
+  if (owner == nullptr || ::geteuid() != 0 || fs::exists(fs::symlink_status(path))) return false;
+  ::umask(022);
+  fs::create_directories(path.parent_path());
+  os::checked(::mkdir(path.c_str(), S_IRWXU), path.native());
+  os::checked(::lchown(path.c_str(), owner->pw_uid, owner->pw_gid), path.native());
+  return true;
 }
 
 void apply(const file_change& change) try {

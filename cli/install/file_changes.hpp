@@ -28,6 +28,9 @@ std::vector<file_change> plan_changes(const settings& chosen, const deployment& 
 /// Unified, from what is there to what is wanted.
 std::string diff_of(const file_change& change);
 
+/// As root, and if nothing has that name. Returns whether it did.
+bool make_folder_for(const std::string& user, const std::filesystem::path& path);
+
 /// What it replaces or deletes stays as PATH.bak.
 void apply(const file_change& change);
 

@@ -1,10 +1,14 @@
 #include "features/gateway/gateway.hpp"
 
 #include <fmt/core.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
 
 #include "base/digest.hpp"
 #include "base/doorbell.hpp"
+#include "base/path.hpp"
 #include "base/utf8.hpp"
+#include "config/settings_table.hpp"
 #include "messages/argument_names.hpp"
 
 namespace bulkhead {
@@ -27,6 +31,31 @@ void drop_added_argument(json& arguments, const listed_item& tool) {
 }
 
 }  // namespace
+
+catalog_view::audience gateway::audience_of(const workspace& place) {
+  auto switches = gateway_of(place.settings);
+  if (!switches.external_mcp_execution_enabled)
+    switches.external_mcp_execution_enabled =
+        store.exists() && is_switched_on_in(place.settings.file);
+  return {place.name, switches};
+}
+
+bool gateway::is_switched_on_in(const std::filesystem::path& file) {
+  struct stat status {};
+  if (::stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
+  auto stamp = fmt::format("{} {} {} {}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
+                           status.st_ctim.tv_nsec);
+  const std::lock_guard lock{switch_mutex_};
+  if (std::exchange(switch_stamp_, stamp) == stamp) return is_switched_on_;
+  try {
+    is_switched_on_ =
+        parse_toml_file(file, false)["governance"][execution_switch].value_exact<bool>().value_or(
+            false);
+  } catch (const settings_error&) {
+    is_switched_on_ = false;
+  }
+  return is_switched_on_;
+}
 
 view_ptr gateway::catalog() {
   const std::lock_guard lock{view_mutex_};
@@ -67,7 +96,8 @@ std::optional<relay_order> gateway::admit(const workspace& place, const std::str
   event.details["policy_hash"] = found->entry->record.policy_hash;
   event.details["input_hash"] = hash_of(params);
   audit.add(event);
-  return relay_order{found->entry, found->item, std::move(params)};
+  return relay_order{found->entry, found->item, std::move(params),
+                     found->item->definition.contains("outputSchema")};
 }
 
 bool gateway::may_run(const workspace& place, const catalog_entry& entry) try {
@@ -93,8 +123,26 @@ void gateway::deny(const workspace& place, const catalog_view::match& found) {
 
 os::subscription gateway::on_change(os::event_loop& loop, os::file_watcher& watcher,
                                     std::function<void()> callback) {
-  store.read();  // Which makes the doorbell.
-  return os::listen_to_doorbell(loop, watcher, store.doorbell(), std::move(callback));
+  const auto listen = [this, &loop, &watcher, callback] {
+    return os::listen_to_doorbell(loop, watcher, store.doorbell(), callback);
+  };
+  if (store.exists()) return listen();
+  // Most servers never see a registry made, and should not pay for one.
+  auto held = std::make_shared<os::subscription>();
+  const auto look = [this, listen, callback, weak = std::weak_ptr{held}] {
+    const auto watch = weak.lock();
+    if (!watch || !store.exists()) return;
+    *watch = listen();
+    callback();
+  };
+  try {
+    const std::string state{os::folder_of(os::folder_of(store.doorbell()))};
+    *held = watcher.watch(state, IN_CREATE, [&loop, look] { loop.post(look); });
+  } catch (const std::system_error&) {
+    store.read();  // With no watch to be had, the doorbell is polled.
+  }
+  if (store.exists()) loop.post(look);
+  return held;
 }
 
 }  // namespace bulkhead

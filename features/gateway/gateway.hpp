@@ -11,8 +11,9 @@ namespace bulkhead {
 /// A call that the catalog allowed when it came.
 struct relay_order {
   entry_ptr entry;
-  const listed_item* item;
-  json params;  // With the name that the upstream knows.
+  const listed_item* item;  // Null if `params` has the user's `answer` to a question.
+  json params;              // With the name that the upstream knows.
+  bool is_typed = false;    // The client holds its result to an output schema.
 };
 
 using view_ptr = std::shared_ptr<const catalog_view>;
@@ -22,6 +23,9 @@ using view_ptr = std::shared_ptr<const catalog_view>;
 class gateway {
  public:
   explicit gateway(const registry& store) : store(store), audit(store) {}
+
+  /// Execution that was off at the start counts as on while the settings file says so.
+  catalog_view::audience audience_of(const workspace& place);
 
   /// As of the last commit of any process, so a change holds from the next call.
   /// Throws `failure`, as do the next two.
@@ -52,12 +56,13 @@ class gateway {
  private:
   [[noreturn]] void deny(const workspace& place, const catalog_view::match& found);
 
+  bool is_switched_on_in(const std::filesystem::path& file);
+
+  std::mutex switch_mutex_;
+  std::string switch_stamp_;  // Of the settings file, when it was last read.
+  bool is_switched_on_ = false;
   std::mutex view_mutex_;
   view_ptr view_ = std::make_shared<catalog_view>();
 };
-
-inline catalog_view::audience audience_of(const workspace& place) {
-  return {place.name, gateway_of(place.settings)};
-}
 
 }  // namespace bulkhead

@@ -19,13 +19,20 @@ constexpr std::array causes{known_cause{
     "An outside server failed, timed out or answered with an error.",
     "See `bulkhead mcp list`, and the `cause` of the upstream_fail events in the log."}};
 
-void read_switches(const settings_source& from, settings& chosen) {
+void read_own_settings(const settings_source& from, settings& chosen) {
   auto& own = chosen.parts.edit<gateway_settings>();
   from.governance.read({"mcp_governance_enabled",
                         "If it is false, the catalog can only be read, and nothing in it runs."},
                        own.mcp_governance_enabled);
-  from.governance.read({"external_mcp_execution_enabled", "Lets approved outside servers run."},
-                       own.external_mcp_execution_enabled);
+  from.governance.read(
+      {execution_switch, "Lets approved outside servers run. `mcp add` offers to set it."},
+      own.external_mcp_execution_enabled);
+  auto table = from.top.table({"gateway", "This is about [outside servers](../gateway.md)."});
+  table.read({"tool_search_above",
+              "With more outside tools than this, clients are given `mcp_search` and `mcp_call` in "
+              "their place. 0 means never."},
+             own.tool_search_above, 0, 1'000'000);
+  table.refuse_unknown_keys();
 }
 
 void add_manifest(const command& mcp) {
@@ -45,13 +52,16 @@ void add_manifest(const command& mcp) {
 }
 
 void add_commands(const command& top) {
-  const auto mcp = top.group("mcp", "Catalog, approve and enable outside MCP servers");
+  const auto mcp = top.group("mcp", "Add, update and govern outside MCP servers");
+  add_server_commands(mcp);
+  add_import_command(mcp);
+  add_login_command(mcp);
   add_manifest(mcp);
   auto& given = top.new_options<revision_options>();
   const auto on_revision = [&](const char* name, const char* description, auto run) {
     return mcp.add(name, description, given, run)
         .with_json()
-        .argument("revision", &given.id, "Its id, from the list")
+        .argument("revision", &given.id, "Its id, or a server's name")
         .required();
   };
   const auto with_approval = [&](const command& added) {
@@ -88,9 +98,12 @@ void attach(server_base& server, const settings& /*chosen*/, opened_state& state
   attach_gateway(server.actors, state.grants);
 }
 
-std::vector<std::string> sandboxes_of(const state_folder& state, const std::string& tenant_id) {
+std::vector<std::string> folders_of_tenant(const state_folder& state,
+                                           const std::string& tenant_id) {
   auto paths = os::names_in(upstream_sandboxes_in(state));
   for (auto& each : paths) each = upstream_sandbox_in(state, each, tenant_id);
+  for (const auto& name : os::names_in(servers_in(state)))
+    paths.push_back(server_folder{state, name}.data_of(tenant_id));
   return paths;
 }
 
@@ -100,7 +113,7 @@ json summary_of_catalog(const registry& store, const settings& chosen) {
 
 }  // namespace
 
-constexpr part gateway_part{.reads = {.read = read_switches},
+constexpr part gateway_part{.reads = {.read = read_own_settings},
                             .add_commands = add_commands,
                             .attach = attach,
                             .actor_kind = upstream_kind.data(),
@@ -108,7 +121,7 @@ constexpr part gateway_part{.reads = {.read = read_switches},
                             .causes = causes,
                             .actions = actions,
                             .on_revoke = withdraw_approved,
-                            .tenant_paths = sandboxes_of,
+                            .tenant_paths = folders_of_tenant,
                             .summary = summary_of_catalog};
 
 }  // namespace bulkhead::cli

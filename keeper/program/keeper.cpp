@@ -106,6 +106,7 @@ std::optional<record> keeper::run_attached(attached_request request,
     detach_at_ = steady_clock::now() + std::exchange(request.launch.timeout, {}).value();
   }
   is_piped_ = request.is_piped;
+  tells_refusals_ = request.tells_refusals;
   prepare_sandbox(sandbox_, request.launch.sandbox);
   if (!is_piped_) prepare_output(request.launch);
   {
@@ -369,8 +370,10 @@ const command_exit& keeper::concluded_exit() {
 /// A job's are in its folder. Of a short command's, the server needs only the question at once.
 void keeper::publish_notes() {
   sandbox_->ports().review_if_due();
-  if (!claim_ && !sandbox_->waits_for_user()) return;
+  if (!claim_ && !tells_refusals_ && !sandbox_->waits_for_user()) return;
   auto seen = sandbox_->notes();
+  if (tells_refusals_ && seen.blocked != published_.blocked)
+    server_.send(to_record(published_ = seen));
   if (role_ == role::attached && !seen.awaited_host.empty() && seen.awaited_host != asked_host_)
     server_.send(record{"question"}.add("host", asked_host_ = seen.awaited_host));
   if (claim_ && seen != published_) folder_.note_seen(published_ = std::move(seen));

@@ -99,6 +99,7 @@ class keeper {
   std::optional<record> next_request_;
   std::string_view state_at_start_;
   bool has_reported_free_ = false;
+  bool tells_refusals_ = false;
   bool is_piped_ = false;
   bool exit_recorded_ = false;
 };

@@ -98,3 +98,25 @@ TEST_CASE("client-config refuses an unknown client, and a path that the client w
   CHECK_THAT(run_program(place, {"client-config", "opencode", "--root", "{file:a}"}).err,
              has("would take the {file:"));
 }
+
+TEST_CASE("--write adds the entry, and keeps the rest and a backup") {
+  const auto [client, file, before] = GENERATE(table<std::string, std::string, std::string>({
+      {"vscode", "root/.vscode/mcp.json",
+       "{\r\n  // mine\r\n  \"servers\": {\r\n    \"bulkhead\": {\"command\": \"stale\"},\r\n  "
+       "},\r\n}"},
+      {"gemini", ".gemini/settings.json", "\xEF\xBB\xBF{\"theme\": \"mine\"}"},
+      {"cursor", "root/.cursor/mcp.json", "// mine\n"},
+      {"codex", ".codex/config.toml", "[mcp_servers.bulkhead]\ncommand = 'stale'\n\n# mine\n[tui]"},
+  }));
+  const scratch place;
+  write_file(place.base / file, before);
+
+  const auto written =
+      json::parse(run_program(place, {"client-config", client, "--write", "--json"}).out);
+
+  const auto after = read_file(place.base / file);
+  CHECK_THAT(after, has("mine") && has(BULKHEAD_PROGRAM) && !has("stale"));
+  CHECK(read_file(written.at("backup").get<std::string>()) == before);
+  CHECK(run_program(place, {"client-config", client, "--write"}).status == 0);
+  CHECK(read_file(place.base / file) == after);
+}

@@ -9,7 +9,7 @@ import { Host } from "./support/host.mjs";
 for (const revision of ["2025-11-25", "2026-07-28"]) {
   it(`the host conforms to ${revision}`, { timeout: 600_000 }, async (test) => {
     const host = await Host.forTest(test, { open: "anonymous = true" }, () => executionOn);
-    admit(host.run.bind(host), host.folder, [fixtures, "--run", "--", "conformance.mjs"], 'tenants = ["open"]\nprefix = ""\ntools."*" = "enabled"');
+    admit(host.run.bind(host), host.folder, [fixtures, "--run", "--", "conformance.mjs"], 'tenants = ["open"]\nprefix = ""\ntools."*" = "enabled"\nprompts."*" = "enabled"\nresources."*" = "enabled"');
     await runConformance(host, "open", revision);
   });
 }

@@ -8,8 +8,10 @@
 
 namespace bulkhead {
 
-inline constexpr governed_action approve_mcp_catalog{"approve_mcp_catalog", "mcp_catalog"};
-inline constexpr governed_action enable_mcp_execution{"enable_mcp_execution", "mcp_execution"};
+inline constexpr governed_action approve_mcp_catalog{
+    "approve_mcp_catalog", "mcp_catalog", {}, revision_named};
+inline constexpr governed_action enable_mcp_execution{
+    "enable_mcp_execution", "mcp_execution", {}, revision_named};
 
 class catalog {
  public:

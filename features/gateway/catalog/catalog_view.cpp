@@ -46,6 +46,8 @@ const listed_item* offer_in(const catalog_entry& entry, const mcp::item_kind& ki
 
 std::optional<std::string> obstacle_to(const revision& record, const gateway_settings& switches) {
   if (!switches.executes()) return fmt::format("governance.{} is false", switches.closed_switch());
+  if (record.state == catalog_state::quarantined)
+    return "its revision is quarantined; " + recovery_of(record);
   if (record.state != catalog_state::enabled)
     return fmt::format("its revision is {}", name_of(record.state));
   if (!record.policy_approval || !record.policy->enables_something())

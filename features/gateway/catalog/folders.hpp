@@ -20,4 +20,26 @@ inline std::string upstream_sandbox_in(const state_folder& state, const std::str
   return upstream_sandboxes_in(state) + '/' + revision + '/' + tenant;
 }
 
+inline std::string servers_in(const state_folder& state) {
+  return state.root() + "/servers";
+}
+
+/// What belongs to a server's name, and so outlasts each of its revisions.
+struct server_folder {
+  server_folder(const state_folder& state, const std::string& name)
+      : top(servers_in(state) + '/' + name) {}
+
+  /// Its packages, each named by its hash.
+  std::filesystem::path installed() const { return top / "installed"; }
+  std::filesystem::path secrets() const { return top / "secrets"; }
+  std::filesystem::path login() const { return top / "login"; }
+  std::filesystem::path data() const { return top / "data"; }
+  /// One person's workspaces share theirs. No tenant's id has a dot.
+  std::filesystem::path data_of(const std::optional<std::string>& tenant) const {
+    return data() / tenant.value_or("own.workspaces");
+  }
+
+  std::filesystem::path top;
+};
+
 }  // namespace bulkhead

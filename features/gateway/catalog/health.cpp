@@ -57,6 +57,7 @@ json catalog_summary(const registry& store, const gateway_settings& switches) {
                                               : switched_off(switches)},
                {"revisions", json::array()}};
   const auto view = store.read();
+  json quarantine;
   for (const auto& record : load_revisions(view)) {
     auto fields = encode(record);
     fields["reason"] = record.history.back().at("reason");
@@ -64,8 +65,14 @@ json catalog_summary(const registry& store, const gateway_settings& switches) {
       fields.erase(lengthy);
     const auto& health = fields["health"] = health_of(view, record, switches);
     if (severity_of(health) > severity_of(summary["health"])) summary["health"] = health;
+    if (record.state == catalog_state::quarantined && switches.executes()) {
+      quarantine = {{"state", "unhealthy"},
+                    {"code", "quarantined"},
+                    {"cause", record.name + " is quarantined; " + recovery_of(record)}};
+    }
     summary["revisions"].push_back(std::move(fields));
   }
+  if (!quarantine.is_null()) summary["health"] = quarantine;
   return summary;
 }
 

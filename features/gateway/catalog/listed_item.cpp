@@ -13,7 +13,7 @@ constexpr std::size_t max_tool_name = 64;
 
 /// Mends what some clients refuse, where that loses nothing. Otherwise returns what is wrong.
 std::optional<std::string> repair_tool(listed_item& tool) {
-  static const RE2 built_in{"(shell|job|fs|runtime)_[a-z][a-z_]*"};
+  static const RE2 built_in{"(shell|job|fs|runtime)_[a-z][a-z_]*|mcp_search|mcp_call"};
   static const RE2 unfit{"[^A-Za-z0-9_-]"};
   auto& listed = tool.definition;
   RE2::GlobalReplace(&tool.name, unfit, "_");

@@ -29,7 +29,7 @@ std::string text_at(const json& fields, const char* key) {
 }
 
 void refuse_unknown_keys(const json& fields) {
-  std::vector<std::string_view> known{"name", "version"};
+  std::vector<std::string_view> known{"name", "version", "elicitation"};
   if (fields.contains("url")) {
     known.emplace_back("url");
   } else {
@@ -118,12 +118,17 @@ manifest decode_manifest(const json& fields) {
     described.package = decode_package(fields);
   }
   for (const auto& kind : mcp::item_kinds) described.lists[kind.field] = decode_list(fields, kind);
+  const auto& elicitation = member(fields, "elicitation");
+  if (!elicitation.is_null() && !elicitation.is_boolean())
+    refuse(R"(needs true or false as "elicitation")");
+  described.may_ask_user = elicitation == true;
   return described;
 }
 
 json encode(const manifest& described) {
   auto fields = described.lists;
   fields.update({{"name", described.name}, {"version", described.version}});
+  if (described.may_ask_user) fields["elicitation"] = true;
   if (described.url) fields["url"] = described.url->text();
   if (const auto& package = described.package) {
     fields.update({{"package", package->folder},

@@ -1,6 +1,6 @@
 #pragma once
 
-/// What an outside MCP server is, and what it offers. docs/gateway.md gives the format.
+/// What an outside MCP server is, and what it offers. docs/catalog.md gives the format.
 
 #include <filesystem>
 #include <optional>
@@ -29,7 +29,8 @@ struct manifest {
   std::string version;
   std::optional<package_launch> package;  // It has this or the next.
   std::optional<http::url> url;
-  json lists;  // An array for the `field` of each `mcp::item_kind`.
+  json lists;                 // An array for the `field` of each `mcp::item_kind`.
+  bool may_ask_user = false;  // Servers list more to a client that says it can be asked.
 };
 
 bool is_server_name(std::string_view text);

@@ -35,10 +35,14 @@ class package_reader {
     return whole_.finish();
   }
 
+  std::vector<package_entry> entries_read;
+
  private:
-  void note(const fs::path& name, std::string_view kind, std::string_view value) {
-    if (++entries_ > max_entries) refuse(fmt::format("has over {} entries", max_entries));
-    for (const auto field : {std::string_view{name.native()}, kind, value})
+  void note(const fs::path& name, const std::string& kind, const std::string& value,
+            std::uint64_t bytes = 0) {
+    if (entries_read.size() == max_entries) refuse(fmt::format("has over {} entries", max_entries));
+    entries_read.push_back({name, kind, value, bytes});
+    for (const auto& field : {name.native(), kind, value})
       whole_.add(field).add(std::string(1, '\0'));
   }
 
@@ -79,7 +83,8 @@ class package_reader {
       if (copy) os::write_all(copy.get(), {buffer_.data(), count}, "copying the package");
     }
     if (copy) os::checked(::fchmod(copy.get(), mode), name.native());
-    note(name, fmt::format("{:o}", mode), contents.finish());
+    note(name, fmt::format("{:o}", mode), contents.finish(),
+         static_cast<std::uint64_t>(status.st_size));
   }
 
   [[noreturn]] void refuse(std::string_view problem) const {
@@ -90,25 +95,27 @@ class package_reader {
   const std::optional<fs::path> copy_;
   const std::stop_token stop_;
   sha256_stream whole_;
-  std::size_t entries_ = 0;
   std::uint64_t bytes_ = 0;
   std::vector<char> buffer_ = std::vector<char>(std::size_t{256} * 1024);
 };
 
-/// Trouble of our own, such as a lack of descriptors, says nothing of the package, and is thrown.
-bool has_hash(const fs::path& folder, const std::string& expected,
-              const std::stop_token& stop) try {
-  return hash_package(folder, stop) == expected;
+}  // namespace
+
+// Trouble of our own, such as a lack of descriptors, says nothing of the package, and is thrown.
+std::optional<std::vector<package_entry>> checked_entries(const fs::path& folder,
+                                                          const std::string& expected,
+                                                          const std::stop_token& stop) try {
+  package_reader reader{folder, {}, stop};
+  if (reader.read() != expected) return std::nullopt;
+  return std::move(reader.entries_read);
 } catch (const unfit_package&) {
-  return false;
+  return std::nullopt;
 } catch (const std::system_error& error) {
   if (error.code() == std::errc::no_such_file_or_directory ||
       error.code() == std::errc::not_a_directory)
-    return false;
+    return std::nullopt;
   throw;
 }
-
-}  // namespace
 
 std::string hash_package(const fs::path& folder, const std::stop_token& stop) {
   return package_reader{folder, {}, stop}.read();
@@ -116,14 +123,14 @@ std::string hash_package(const fs::path& folder, const std::stop_token& stop) {
 
 std::optional<fs::path> checked_copy(const fs::path& folder, const std::string& expected,
                                      const fs::path& copies, const std::stop_token& stop) {
-  if (!has_hash(folder, expected, stop)) return std::nullopt;
+  if (!checked_entries(folder, expected, stop)) return std::nullopt;
   // Other tenants and servers start the same package.
   const auto own = copies / expected;
   os::make_private_folders(own);
   const auto turn = os::open_file(own, O_RDONLY);
   os::checked(::flock(turn.get(), LOCK_EX), own.native());
   const auto copy = own / "package";
-  if (has_hash(copy, expected, stop)) return copy;
+  if (checked_entries(copy, expected, stop)) return copy;
   fs::remove_all(copy);
   if (package_reader{folder, copy, stop}.read() == expected) return copy;
   return std::nullopt;

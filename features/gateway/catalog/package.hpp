@@ -6,11 +6,26 @@
 #include <optional>
 #include <stop_token>
 #include <string>
+#include <vector>
 
 namespace bulkhead {
 
 /// Covers each entry's path, each file's mode and bytes, and each link's target.
 std::string hash_package(const std::filesystem::path& folder, const std::stop_token& stop = {});
+
+struct package_entry {
+  std::string path;
+  std::string kind;   // "folder", "link", or a file's mode in octal.
+  std::string value;  // A link's target, or the hash of a file.
+  std::uint64_t bytes = 0;
+
+  auto operator<=>(const package_entry&) const = default;
+};
+
+/// Each folder before what it holds. Empty if it does not hash to `expected`.
+std::optional<std::vector<package_entry>> checked_entries(const std::filesystem::path& folder,
+                                                          const std::string& expected,
+                                                          const std::stop_token& stop);
 
 /// Returns a copy among `copies` that has just been hashed, and that no sandbox can change. Empty
 /// if the folder does not hash to `expected`.

@@ -6,15 +6,16 @@
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include "config/folders.hpp"
+#include "config/secret_variables.hpp"
 #include "config/settings_table.hpp"
 
 namespace bulkhead {
 namespace {
 
-bool is_word(std::string_view text) {
-  return std::all_of(text.begin(), text.end(), [](unsigned char byte) {
-    return byte < 128 && (std::isalnum(byte) != 0 || byte == '_' || byte == '-');
-  });
+constexpr std::array tables{"tools", "prompts", "resources"};
+
+secret_reference stored_reference(const json& text) {
+  return secret_reference::parse(text, [](auto& path) { return path; });
 }
 
 void read_permissions(settings_table table, std::map<std::string, std::string>& permissions) {
@@ -36,17 +37,38 @@ void read_secrets(settings_table table, upstream_policy& policy) {
   }
 }
 
+void read_variables(settings_table table, variable_map& variables) {
+  for (const auto& name : table.keys()) {
+    if (name.empty() || !is_word(name)) table.refuse(name, "cannot name a variable");
+    std::optional<std::string> value;
+    table.read_maybe_empty(name, value);
+    if (looks_secret(name, *value))
+      table.refuse(name, "looks like a secret, so it belongs in `credentials` or `secrets`");
+    variables[name] = *value;
+  }
+}
+
 void read_limits(settings_table table, upstream_policy& policy, milliseconds ceiling) {
   policy.timeout = std::min(policy.timeout, ceiling);
   if (std::size_t time = 0;
       table.read("timeout_ms", time, 1, static_cast<std::size_t>(ceiling.count())))
     policy.timeout = milliseconds{time};
+  if (milliseconds time{};
+      table.read("job_timeout_ms", time, 1,
+                 static_cast<std::size_t>(upstream_policy::job_ceiling.count())))
+    policy.job_timeout = time;
   table.read("max_input_bytes", policy.max_input_bytes, 1, upstream_policy::input_ceiling);
   table.read("max_output_bytes", policy.max_output_bytes, kib, upstream_policy::output_ceiling);
   table.refuse_unknown_keys();
 }
 
 }  // namespace
+
+bool is_word(std::string_view text) {
+  return std::all_of(text.begin(), text.end(), [](unsigned char byte) {
+    return byte < 128 && (std::isalnum(byte) != 0 || byte == '_' || byte == '-');
+  });
+}
 
 bool upstream_policy::covers(const std::string& tenant) const {
   return std::any_of(tenants.begin(), tenants.end(), [&](const std::string& pattern) {
@@ -57,8 +79,7 @@ bool upstream_policy::covers(const std::string& tenant) const {
 std::string upstream_policy::permission_of(const std::string& table,
                                            const std::string& name) const {
   const auto values = permissions.find(table);
-  if (values == permissions.end())
-    return table != "tools" && enables_something() ? "enabled" : "catalog_only";
+  if (values == permissions.end()) return "catalog_only";
   for (const auto& key : {name, std::string{"*"}}) {
     if (values->second.contains(key)) return values->second.at(key);
   }
@@ -76,7 +97,13 @@ bool upstream_policy::enables_something() const {
 
 bool upstream_policy::opens_something() const {
   return enables_something() || network != network_settings{} || !read_roots.empty() ||
-         !write_roots.empty() || !secrets.empty();
+         !write_roots.empty() || !secrets.empty() || !variables.empty() || keeps_data;
+}
+
+void resolve_roots(upstream_policy& policy, const settings& resolved) {
+  const auto confined = sandbox_settings_for(policy, resolved);
+  policy.write_roots = confined.roots;
+  policy.read_roots = confined.sandbox.read_roots;
 }
 
 upstream_policy read_policy(const std::filesystem::path& file, const settings& resolved) {
@@ -88,18 +115,14 @@ upstream_policy read_policy(const std::filesystem::path& file, const settings& r
     top.refuse("prefix", "may have only letters, digits, _ and -");
   top.read("read_roots", policy.read_roots);
   top.read("write_roots", policy.write_roots);
-  read_hosts(top, policy.network);
-  for (const char* name : {"tools", "prompts", "resources"}) {
-    if (const auto table = top.table(name); table.exists())
-      read_permissions(table, policy.permissions[name]);
-  }
+  top.read("keeps_data", policy.keeps_data);
+  read_variables(top.table("env"), policy.variables);
+  read_network(top, policy.network, false);
+  for (const char* name : tables) read_permissions(top.table(name), policy.permissions[name]);
   read_secrets(top.table("secrets"), policy);
   read_limits(top.table("limits"), policy, resolved.shell.max_timeout);
   top.refuse_unknown_keys();
-
-  const auto confined = sandbox_settings_for(policy, resolved);
-  policy.write_roots = confined.roots;
-  policy.read_roots = confined.sandbox.read_roots;
+  resolve_roots(policy, resolved);
   return policy;
 }
 
@@ -116,6 +139,12 @@ json encode(const upstream_policy& policy) {
   set_if_present(fields, "prefix", policy.prefix);
   if (!policy.network.hosts.empty()) fields["hosts"] = policy.network.hosts;
   for (const auto& [name, reference] : policy.secrets) fields["secrets"][name] = reference.text();
+  for (const auto& [name, each] : policy.network.credentials)
+    fields["credentials"][name] = {{"secret", each.secret.reference.text()}, {"hosts", each.hosts}};
+  if (!policy.variables.empty()) fields["env"] = policy.variables;
+  if (policy.keeps_data) fields["keeps_data"] = true;
+  if (policy.job_timeout) fields["job_timeout_ms"] = policy.job_timeout->count();
+  for (const char* name : tables) fields["permissions"].emplace(name, json::object());
   return fields;
 }
 
@@ -127,12 +156,21 @@ upstream_policy decode_policy(const json& fields) {
       .read_roots = fields.at("read_roots"),
       .write_roots = fields.at("write_roots"),
       .network = {fields.at("network"), fields.value("hosts", std::vector<std::string>{})},
+      .variables = fields.value("env", variable_map{}),
+      .keeps_data = fields.value("keeps_data", false),
       .timeout = milliseconds{fields.at("timeout_ms").get<std::int64_t>()},
+      .job_timeout = get_time<milliseconds>(fields, "job_timeout_ms"),
       .max_input_bytes = fields.at("max_input_bytes"),
       .max_output_bytes = fields.at("max_output_bytes")};
-  for (const auto& each : fields.at("secrets").items()) {
-    policy.secrets.emplace(each.key(),
-                           secret_reference::parse(each.value(), [](auto& path) { return path; }));
+  for (const auto& each : fields.at("secrets").items())
+    policy.secrets.emplace(each.key(), stored_reference(each.value()));
+  for (const auto& each : member(fields, "credentials").items())
+    policy.network.credentials[each.key()] = {{stored_reference(each.value().at("secret"))},
+                                              each.value().at("hosts")};
+  // Only 0.2.0 stored a policy without these tables, and there that enabled all of the kind.
+  for (const char* name : {"prompts", "resources"}) {
+    if (!policy.permissions.contains(name) && policy.enables_something())
+      policy.permissions[name]["*"] = "enabled";
   }
   return policy;
 }

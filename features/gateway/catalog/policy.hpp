@@ -1,6 +1,6 @@
 #pragma once
 
-/// What an outside MCP server may do, and for whom. docs/gateway.md explains each key.
+/// What an outside MCP server may do, and for whom. docs/catalog.md explains each key.
 
 #include "base/json.hpp"
 #include "config/settings.hpp"
@@ -10,6 +10,7 @@ namespace bulkhead {
 struct upstream_policy {
   static constexpr std::size_t input_ceiling = mib;
   static constexpr std::size_t output_ceiling = 4 * mib;
+  static constexpr milliseconds job_ceiling = std::chrono::hours{24};
 
   std::vector<std::string> tenants{"ws-*", "sb-*"};  // Patterns. These are `serve`'s workspaces.
   std::optional<std::string> prefix;
@@ -17,9 +18,12 @@ struct upstream_policy {
   std::map<std::string, std::map<std::string, std::string>> permissions;
   std::vector<std::filesystem::path> read_roots;
   std::vector<std::filesystem::path> write_roots;
-  network_settings network;                         // It has no credentials.
+  network_settings network;  // Its credentials have no values.
+  variable_map variables;
+  bool keeps_data = false;
   std::map<std::string, secret_reference> secrets;  // By variable, or for a URL by header.
   milliseconds timeout{10'000};
+  std::optional<milliseconds> job_timeout;  // For how much longer a call may then go on, as a job.
   std::size_t max_input_bytes = 64 * kib;
   std::size_t max_output_bytes = 256 * kib;
 
@@ -29,6 +33,12 @@ struct upstream_policy {
   /// If not, it needs neither the switch nor an approval.
   bool opens_something() const;
 };
+
+/// Whether it can name a variable, a header or the start of a tool.
+bool is_word(std::string_view text);
+
+/// Makes them real paths. Throws `settings_error` for one that no server may have.
+void resolve_roots(upstream_policy& policy, const settings& resolved);
 
 /// Its roots come back as real paths. Throws `settings_error`.
 upstream_policy read_policy(const std::filesystem::path& file, const settings& resolved);

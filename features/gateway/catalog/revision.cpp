@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "base/digest.hpp"
+#include "base/suggestion.hpp"
 #include "base/utf8.hpp"
 
 namespace bulkhead {
@@ -87,11 +88,39 @@ json encode(const revision& record) {
   return fields;
 }
 
+std::string revision_named(const registry::transaction& view, const std::string& written) {
+  auto id = written;
+  if (view.get(revision_records, id)) return id;
+  for (const auto& each : load_revisions(view)) {
+    if (each.name == written) id = each.id;
+  }
+  return id;
+}
+
+std::string serving_revision_named(const registry::transaction& view, const std::string& written) {
+  auto id = revision_named(view, written);
+  if (id == written) return id;
+  for (const auto& each : load_revisions(view)) {
+    if (each.name == written && each.is_live() && each.state >= catalog_state::enabled)
+      id = each.id;
+  }
+  return id;
+}
+
+std::string recovery_of(const revision& record) {
+  return fmt::format(
+      "`bulkhead mcp update {0}` reviews it afresh, and `bulkhead mcp remove {0}` drops it",
+      record.name);
+}
+
 revision load_revision(const registry::transaction& view, const std::string& id) {
   if (const auto fields = view.get(revision_records, id)) return decode(*fields);
+  std::set<std::string> names;
+  for (const auto& each : load_revisions(view)) names.insert(each.name);
   throw failure{
       error_class::not_found,
-      fmt::format("There is no revision {}. `bulkhead mcp list` has their ids.", in_quotes(id))};
+      fmt::format("There is no revision or server {}.{} `bulkhead mcp list` has them all.",
+                  in_quotes(id), suggestion_for(id, {names.begin(), names.end()}))};
 }
 
 std::vector<revision> load_revisions(const registry::transaction& view) {

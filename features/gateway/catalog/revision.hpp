@@ -54,6 +54,14 @@ struct revision {
 /// What is stored, and what the CLI and the console show.
 json encode(const revision& record);
 
+/// The id of the newest revision of that name, or else what was written.
+std::string revision_named(const registry::transaction& view, const std::string& written);
+/// The same, but one that is enabled or degraded comes first.
+std::string serving_revision_named(const registry::transaction& view, const std::string& written);
+
+/// What to run about a quarantine, as the end of a sentence.
+std::string recovery_of(const revision& record);
+
 /// Throws `failure` if there is none.
 revision load_revision(const registry::transaction& view, const std::string& id);
 /// Oldest first.

@@ -81,7 +81,8 @@ int mcp_discover(const revision_options& given) {
 int mcp_validate(const revision_options& given) {
   bool is_quarantined = false;
   const int status = apply(given, [&](const catalog_context& context) {
-    auto record = context.catalog.validate(given.id, given.withhold_invalid, given.reason);
+    auto record = context.catalog.validate(context.revision_named(given.id), given.withhold_invalid,
+                                           given.reason);
     is_quarantined = record.state == catalog_state::quarantined;
     return record;
   });
@@ -90,7 +91,8 @@ int mcp_validate(const revision_options& given) {
 
 int mcp_approve(const revision_options& given) {
   return apply(given, [&](const catalog_context& context) {
-    return context.catalog.approve(given.id, given.approval_id, given.reason);
+    return context.catalog.approve(context.revision_named(given.id), given.approval_id,
+                                   given.reason);
   });
 }
 
@@ -98,14 +100,17 @@ int mcp_transition(const revision_options& given) {
   const auto state = state_named(given.state);
   const auto& reason = required_reason(given);
   return apply(given, [&](const catalog_context& context) {
-    return context.catalog.transition(given.id, state, reason);
+    const auto named = state == catalog_state::enabled ? revision_named : serving_revision_named;
+    const auto id = named(context.store.read(), given.id);
+    return context.catalog.transition(id, state, reason);
   });
 }
 
 int mcp_policy(const revision_options& given) {
   return apply(given, [&](const catalog_context& context) {
-    return context.catalog.set_policy(given.id, read_policy(given.file, context.chosen),
-                                      given.approval_id, given.reason);
+    return context.catalog.set_policy(context.revision_named(given.id),
+                                      read_policy(given.file, context.chosen), given.approval_id,
+                                      given.reason);
   });
 }
 

@@ -32,7 +32,16 @@ struct revision_options : options {
 struct catalog_context : operator_context {
   using operator_context::operator_context;
   const bulkhead::catalog catalog{store, gateway_of(chosen), who};
+
+  std::string revision_named(const std::string& written) const {
+    return bulkhead::revision_named(store.read(), written);
+  }
 };
+
+/// Each declares the subcommands of its file.
+void add_server_commands(const command& mcp);
+void add_import_command(const command& mcp);
+void add_login_command(const command& mcp);
 
 int mcp_manifest(const manifest_options& given);
 int mcp_discover(const revision_options& given);

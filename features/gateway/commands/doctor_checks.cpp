@@ -14,8 +14,10 @@ check_outcome check_catalog(const json& summary) {
   for (const auto& each : summary["revisions"]) newest[each["name"]] = each;
   for (const auto& [name, each] : newest) {
     if (each["state"] == "quarantined")
-      return warning(fmt::format("{} is quarantined: see `bulkhead mcp show {}`", name,
-                                 shown(each["revision_id"])));
+      return warning(
+          fmt::format("{0} is quarantined: see `bulkhead mcp show {1}`, and `bulkhead mcp update "
+                      "{0}` to recover",
+                      name, shown(each["revision_id"])));
   }
   const auto& state = summary["health"]["state"];
   return {state == "unhealthy" || state == "restarting" ? check_status::warn : check_status::pass,

@@ -1,21 +1,19 @@
 #include <fmt/core.h>
-#include <re2/re2.h>
 
-#include "app/startup.hpp"
 #include "app/temporary_folder.hpp"
 #include "app/terminal.hpp"
 #include "base/utf8.hpp"
+#include "features/gateway/adding/flags.hpp"
+#include "features/gateway/catalog/folders.hpp"
 #include "features/gateway/catalog/package.hpp"
 #include "features/gateway/commands/commands.hpp"
 #include "features/gateway/commands/revision_text.hpp"
-#include "features/gateway/upstream/client.hpp"
+#include "features/gateway/upstream/interview.hpp"
 
 namespace bulkhead::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr milliseconds patience{30'000};
 
 package_launch package_from(const manifest_options& given) {
   if (given.folder.empty() || given.command.empty())
@@ -51,17 +49,7 @@ upstream_policy policy_from(const manifest_options& given) {
     if (!fs::exists(root)) throw usage_error{"--read-root: there is no " + in_quotes(root)};
     policy.read_roots.push_back(fs::canonical(root));
   }
-  for (const auto& each : given.secrets) try {
-      const auto equals = each.find('=');
-      if (equals == std::string::npos)
-        throw std::runtime_error{"takes NAME=file:PATH or NAME=env:VARIABLE"};
-      policy.secrets.emplace(each.substr(0, equals),
-                             secret_reference::parse(each.substr(equals + 1), [](auto& path) {
-                               return fs::absolute(os::expand_home(path));
-                             }));
-    } catch (const std::runtime_error& error) {
-      throw usage_error{fmt::format("--secret {}", error.what())};
-    }
+  for (const auto& each : given.secrets) policy.secrets.insert(secret_from(each, "--secret"));
   return policy;
 }
 
@@ -74,54 +62,12 @@ void stand_in_for_folders(launch& command, const std::vector<std::string>& args)
   }
 }
 
-/// Fills in the lists, and returns what the server says of itself.
-json interview(const upstream_setup& setup, manifest& described) {
-  os::event_loop loop;
-  const os::keeper_program keeper{installed_keeper()};
-  os::worker_pool threads{64};
-  std::string trouble = "it did not answer in " + readable(patience);
-  const auto timer = loop.after(patience, [&] { loop.stop(); });
-  const auto client =
-      upstream_client::start(setup,
-                             {{loop, threads, keeper},
-                              [&](const std::function<void()>& step) {
-                                return os::waker{.wake = [&loop, step] { loop.post(step); }};
-                              }},
-                             {.on_lists =
-                                  [&](json lists) {
-                                    described.lists = std::move(lists);
-                                    loop.stop();
-                                  },
-                              .on_failure =
-                                  [&](const link_ending& ending) {
-                                    trouble = ending.text(setup.secrets);
-                                    loop.stop();
-                                  }});
-  loop.run();
-  if (described.lists.is_null())
-    throw failure{
-        error_class::upstream_failed,
-        "The server gave no lists: " + trouble +
-            (trouble.ends_with("HTTP 401") ? ". Give it a token: --secret Authorization=file:PATH"
-                                           : "")};
-  return client->server_info();
-}
-
-std::string name_from(const json& said) {
-  auto name = said.is_string() ? said.get<std::string>() : "";
-  name = name.substr(name.rfind('/') + 1);
-  RE2::GlobalReplace(&name, "[^A-Za-z0-9]+", "-");
-  name.resize(std::min<std::size_t>(name.size(), 32));
-  RE2::GlobalReplace(&name, "^-|-$", "");
-  return name.empty() ? "server" : name;
-}
-
 /// In the order in which people read it.
 std::string text_of(const manifest& described) {
   const auto fields = encode(described);
   nlohmann::ordered_json document;
-  for (const char* key :
-       {"name", "version", "url", "package", "package_sha256", "executable", "args"}) {
+  for (const char* key : {"name", "version", "url", "package", "package_sha256", "executable",
+                          "args", "elicitation"}) {
     if (fields.contains(key)) document[key] = fields[key];
   }
   for (const auto& kind : mcp::item_kinds) document[kind.field] = fields[kind.field];
@@ -134,7 +80,7 @@ int mcp_manifest(const manifest_options& given) {
   if (given.name && !is_server_name(*given.name))
     throw usage_error{fmt::format("--name takes {}", server_name_rule)};
   const catalog_context desk{given};
-  manifest described;
+  manifest described{.may_ask_user = true};
   if (given.url) {
     described.url = url_from(given);
   } else {
@@ -149,19 +95,26 @@ int mcp_manifest(const manifest_options& given) {
 
   const temporary_folder scratch{desk.chosen.state_dir};
   auto outcome =
-      set_up_upstream(described, policy, desk.chosen, {scratch.path(), scratch.path() / "sandbox"});
+      set_up_upstream(described, policy, desk.chosen,
+                      {scratch.path(),
+                       scratch.path() / "sandbox",
+                       {},
+                       given.name ? server_folder{desk.state, *given.name}.login() : ""});
   auto* setup = std::get_if<upstream_setup>(&outcome);
   if (setup == nullptr)
     throw failure{error_class::conflict, "The package changed while it was being read."};
   if (described.package)
     stand_in_for_folders(std::get<launch>(setup->way), described.package->args);
-  const auto about = interview(*setup, described);
-
-  described.name = given.name.value_or(name_from(member(about, "name")));
-  const auto& version = member(about, "version");
-  described.version = version.is_string() && version != ""
-                          ? abbreviated(version.get<std::string>(), 60)
-                          : "unknown";
+  try {
+    const auto own_name = interview(*setup, described);
+    described.name = given.name.value_or(server_name_from(own_name));
+  } catch (no_lists& silent) {
+    if (silent.ending.wants_login())
+      silent.message +=
+          ". Give it a token with --secret Authorization=file:PATH, or run `bulkhead mcp login "
+          "NAME URL` and give it that --name";
+    throw;
+  }
   if (given.inline_refs) inline_refs_of_tools(described.lists);
   for (const auto& [code, detail] : findings_in_lists(described.lists))
     print_error(fmt::format("Discovery will quarantine this. {}: {}\n", code, shown(detail)));

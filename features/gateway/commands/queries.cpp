@@ -12,17 +12,24 @@ namespace {
 std::vector<difference> differences_asked_for(const catalog_context& context,
                                               const revision_options& given) {
   const auto view = context.store.read();
-  const auto before = load_definition(view, load_revision(view, given.id));
+  const auto first = load_revision(view, revision_named(view, given.id));
+  const auto fields_of = [&](const revision& record) {
+    return encode(load_definition(view, record));
+  };
   if (given.other_id)
-    return differences_between(encode(before),
-                               encode(load_definition(view, load_revision(view, *given.other_id))));
-  if (const auto observed = view.get(observed_list_records, given.id))
-    return differences_between(before.lists, *observed);
+    return differences_between(
+        fields_of(first), fields_of(load_revision(view, revision_named(view, *given.other_id))));
+  if (const auto observed = view.get(observed_list_records, first.id))
+    return differences_between(load_definition(view, first).lists, *observed);
+  auto earlier = load_revisions(view);
+  std::erase_if(earlier,
+                [&](const revision& each) { return each.name != given.id || each.id == first.id; });
+  if (!earlier.empty()) return differences_between(fields_of(earlier.back()), fields_of(first));
   throw failure{
       error_class::not_found,
       fmt::format(
           "No running server has differed from {}. To compare it with another revision, name both.",
-          given.id)};
+          first.id)};
 }
 
 }  // namespace
@@ -43,23 +50,17 @@ int mcp_list(const revision_options& given) {
 
 int mcp_show(const revision_options& given) {
   const catalog_context context{given};
-  const auto fields = describe(context, load_revision(context.store.read(), given.id));
+  const auto id = context.revision_named(given.id);
+  const auto record = load_revision(context.store.read(), id);
+  const auto fields = describe(context, record);
   print(given.json ? to_line(fields) + '\n' : text_of_revision(fields, true));
   return exit_done;
 }
 
 int mcp_diff(const revision_options& given) {
-  auto listed = json::array();
-  std::string text;
-  for (const auto& [item, path, before, after] :
-       differences_asked_for(catalog_context{given}, given)) {
-    const char* change = !before ? "added" : !after ? "removed" : "changed";
-    auto& fields = listed.emplace_back(json{{"item", item}, {"path", path}, {"change", change}});
-    text += fmt::format("{}{}{}: {}\n", shown(item), path.empty() ? "" : " ", shown(path), change);
-    if (before) text += "  - " + shown(fields["before"] = *before) + '\n';
-    if (after) text += "  + " + shown(fields["after"] = *after) + '\n';
-  }
-  print_answer(given.json, {{"differences", listed}}, text.empty() ? "No differences.\n" : text);
+  const auto found = differences_asked_for(catalog_context{given}, given);
+  print_answer(given.json, {{"differences", fields_of_differences(found)}},
+               found.empty() ? "No differences.\n" : text_of_differences(found));
   return exit_done;
 }
 

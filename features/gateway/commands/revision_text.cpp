@@ -13,16 +13,12 @@ namespace {
 
 /// An item's definition is for reading before an approval, so none of it is left out.
 std::string text_of_item(const json& item, const json& definition) {
-  auto text = fmt::format(
+  const auto text = fmt::format(
       "\n{} {}: {}{}\n", shown(item["kind"]), shown(item["name"]), shown(item["policy"]),
       item["policy"] == "enabled" && !item.contains("withheld") && item["listed_as"] != item["name"]
           ? ", as " + shown(item["listed_as"])
           : "");
-  for (const auto& field : definition.items()) {
-    if (field.value() != item["name"])
-      text += fmt::format("  {}: {}\n", shown(field.key()), shown(field.value()));
-  }
-  return text;
+  return text + text_of_definition(definition, item["name"]);
 }
 
 std::string text_of_items(const json& fields) {
@@ -84,6 +80,40 @@ std::string shown(const json& value) {
       with_hidden_shown(value.is_string() ? value.get<std::string>() : to_line(value)));
 }
 
+std::string text_of_definition(const json& definition, const json& name) {
+  std::string text;
+  for (const auto& field : definition.items()) {
+    if (field.value() != name)
+      text += fmt::format("  {}: {}\n", shown(field.key()), shown(field.value()));
+  }
+  return text;
+}
+
+json fields_of_differences(const std::vector<difference>& differences) {
+  auto listed = json::array();
+  for (const auto& [item, path, before, after] : differences) {
+    auto& fields = listed.emplace_back(json{{"item", item},
+                                            {"path", path},
+                                            {"change", !before  ? "added"
+                                                       : !after ? "removed"
+                                                                : "changed"}});
+    set_if_present(fields, "before", before);
+    set_if_present(fields, "after", after);
+  }
+  return listed;
+}
+
+std::string text_of_differences(const std::vector<difference>& differences) {
+  std::string text;
+  for (const auto& each : fields_of_differences(differences)) {
+    text += fmt::format("{}{}{}: {}\n", shown(each["item"]), each["path"] == "" ? "" : " ",
+                        shown(each["path"]), shown(each["change"]));
+    if (each.contains("before")) text += "  - " + shown(each["before"]) + '\n';
+    if (each.contains("after")) text += "  + " + shown(each["after"]) + '\n';
+  }
+  return text;
+}
+
 std::string text_of_health(const json& health) {
   const auto& note = health.contains("cause") ? health["cause"] : member(health, "code");
   return shown(health["state"]) + (note.is_null() ? "" : " (" + shown(note) + ')');
@@ -108,6 +138,7 @@ json describe(const operator_context& context, const revision& record) {
           fmt::format("{} {} is withheld: {}", each.kind->noun, each.own_name, *each.withheld));
     fields["items"].push_back(std::move(item));
   }
+  if (record.state == catalog_state::quarantined) fields["warnings"].push_back(recovery_of(record));
   add_rivals(fields["warnings"], catalog_view{view, {}}, record.id);
   return fields;
 }

@@ -66,7 +66,9 @@ TEST_CASE(
 }
 
 TEST_CASE("one that hangs at its start delays no list and no other tool") {
-  const scratch place{execution_on + "limits = {max_concurrent = 1, max_waiters = 20}"};
+  const scratch place{
+      execution_on +
+      "gateway.tool_search_above = 0\nlimits = {max_concurrent = 1, max_waiters = 20}"};
   const catalog_admin admin{place};
   admin.enable(admin.manifest("well"));
   admin.enable(admin.manifest("stuck"), every_tool + "limits.timeout_ms = 30000");

@@ -18,10 +18,10 @@ import { Server } from "../../../tests/interop/support/server.mjs";
 const everything = "@modelcontextprotocol/server-everything";
 const filesystem = "@modelcontextprotocol/server-filesystem";
 const mainOf = (name) => `node_modules/${name}/dist/index.js`;
-const open = 'tenants = ["ann"]\ntools."*" = "enabled"\n';
+const open = 'tenants = ["ann"]\ntools."*" = "enabled"\nprompts."*" = "enabled"\nresources."*" = "enabled"\n';
 
 async function gatewayFor(test) {
-  const host = await Host.forTest(test, { ann: "" }, () => executionOn);
+  const host = await Host.forTest(test, { ann: "" }, () => `${executionOn}\ngateway.tool_search_above = 0`);
   const enable = (source, policy = open) => admit(host.run.bind(host), host.folder, source, policy);
   const connect = async (kind) => {
     const options = { requestInit: { headers: { Authorization: `Bearer ${host.tokenOf("ann")}` } } };

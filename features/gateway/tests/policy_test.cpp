@@ -1,6 +1,7 @@
 // What a policy lets through, and its withdrawal.
 #include <set>
 
+#include "features/gateway/catalog/revision.hpp"
 #include "features/gateway/tests/support/catalog_admin.hpp"
 #include "messages/http.hpp"
 #include "support/catch.hpp"
@@ -30,7 +31,7 @@ TEST_CASE("a withdrawal holds from the next call, stops the server, and clients 
                                                  "resources/list_changed", "tools/list_changed"};
   };
   const auto id = admin.advance(admin.manifest());
-  const auto approval = admin.set_policy(id, every_tool);
+  const auto approval = admin.set_policy(id, everything);
   CHECK(heard());
   CHECK_THAT(names_listed(mcp), has(" up__echo "));
   REQUIRE(eventually([&] { return admin.running().empty(); }));
@@ -212,4 +213,26 @@ TEST_CASE("call converts an outside tool's arguments, and reports its errors as 
   auto refused = admin.ask({"call", "up__refuse"});
   CHECK(refused["exit"] == 1);
   CHECK(refused["error"]["data"]["why"] == "asked");
+}
+
+TEST_CASE(
+    "prompts and resources are off until they are enabled, but 0.2.0's policies keep theirs") {
+  const scratch place{execution_on};
+  const catalog_admin admin{place};
+  const auto id = admin.enable(admin.manifest(), every_tool);
+  server mcp{place};
+  CHECK(names_listed(mcp, "prompts") + names_listed(mcp, "resources") == "  ");
+  CHECK_THAT(mcp.ask("prompts/get", {{"name", "up__greet"}}).dump(), has("catalog_only"));
+
+  const registry store{state_folder{place.state}};
+  auto change = store.write();
+  auto record = change.get(revision_records, id).value();
+  record["policy"]["permissions"] = {{"tools", {{"*", "enabled"}}}};  // As that release stored it.
+  change.put(revision_records, id, record);
+  change.announce();
+  change.commit();
+
+  CHECK(names_listed(mcp, "prompts") == " up__greet ");
+  admin.approve({"mcp", "update", "up", "--host", "a.example"});
+  CHECK_THAT(names_listed(mcp, "resources"), has("fixture://notes/open"));
 }

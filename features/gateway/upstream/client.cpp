@@ -12,6 +12,7 @@ constexpr int max_repeats = 2;
 
 /// A fault's words are our own.
 link_ending ending_of(const std::string& step, const mcp::reply& answer) {
+  if (answer.kind == mcp::reply::wants_input) return {fmt::format("it asks for input at {}", step)};
   if (answer.kind != mcp::reply::error)
     return {fmt::format("at {}, {}", step, answer.body.get<std::string>()),
             {},
@@ -28,6 +29,7 @@ std::shared_ptr<upstream_client> upstream_client::start(const upstream_setup& se
                                                         listener owner) {
   auto made = std::make_shared<upstream_client>();
   made->owner_ = std::move(owner);
+  made->own_capabilities_ = mcp::client_capabilities(setup.may_ask_user);
   auto waker = around.make_waker([weak = made->weak_from_this()] {
     if (const auto self = weak.lock()) self->read_inbox();
   });
@@ -35,7 +37,7 @@ std::shared_ptr<upstream_client> upstream_client::start(const upstream_setup& se
   made->inbox_ = std::make_shared<link_inbox>(std::move(waker.wake));
   made->link_ = std::visit(
       [&](const auto& way) { return link_to(way, around.means, made->inbox_); }, setup.way);
-  made->ask("initialize", mcp::initialize_params(),
+  made->ask("initialize", mcp::initialize_params(made->own_capabilities_),
             {[self = made.get()](const mcp::reply& answer) { self->greeted(answer); }});
   return made;
 }
@@ -82,8 +84,9 @@ void upstream_client::begin_serving() {
       wanted[fmt::format("{}ListChanged", kind.capability)] = true;
   }
   if (!wanted.empty()) {
-    const auto request = mcp::request_to_server(++last_id_, era_, "subscriptions/listen",
-                                                {{"notifications", wanted}}, false);
+    const auto request =
+        mcp::request_to_server(++last_id_, era_, "subscriptions/listen",
+                               {{"notifications", wanted}}, own_capabilities_, false);
     link_->watch(
         era_ == mcp::era::stateless ? std::optional<json>{std::in_place, request} : std::nullopt,
         headers_for(request));
@@ -101,8 +104,8 @@ http::header_list upstream_client::headers_for(const json& message) const {
 std::int64_t upstream_client::ask(const std::string& method, json params, asker from,
                                   const mirrored_arguments& mirrored) {
   const auto id = ++last_id_;
-  const auto request =
-      mcp::request_to_server(id, era_, method, std::move(params), from.on_progress != nullptr);
+  const auto request = mcp::request_to_server(id, era_, method, std::move(params),
+                                              own_capabilities_, from.on_progress != nullptr);
   auto headers = headers_for(request);
   const auto& arguments = member(request["params"], "arguments");
   for (const auto& [name, place] : mirrored) {
@@ -133,20 +136,32 @@ void upstream_client::read_inbox() {
 }
 
 void upstream_client::handle(mcp::server_message message) {
-  if (auto* answer = std::get_if<mcp::reply>(&message)) {
-    const auto asked = pending_.extract(answer->id);
-    asked.empty() ? inbox_->note_unasked(1) : asked.mapped().on_reply(std::move(*answer));
+  if (auto* reply = std::get_if<mcp::reply>(&message)) {
+    const auto asked = pending_.extract(reply->id);
+    asked.empty() ? inbox_->note_unasked(1) : asked.mapped().on_reply(std::move(*reply));
   } else if (auto* note = std::get_if<mcp::progress_note>(&message)) {
     const auto asked = pending_.find(note->id);
     if (asked != pending_.end() && asked->second.on_progress)
       asked->second.on_progress(std::move(note->fields));
   } else if (const auto* request = std::get_if<mcp::server_request>(&message)) {
-    const auto response = mcp::answer_to(*request);
-    link_->send(response, headers_for(response));
+    take_request(*request);
   } else if (!capabilities_.is_null()) {
     if (listing_) listing_->is_stale = true;
     if (const auto tell = owner_.on_stale) tell();
   }
+}
+
+void upstream_client::take_request(const mcp::server_request& request) {
+  const auto respond = [weak = weak_from_this()](const json& response) {
+    if (const auto self = weak.lock()) self->link_->send(response, self->headers_for(response));
+  };
+  if (request.method != mcp::elicit_method || own_capabilities_.empty())
+    return respond(mcp::answer_to(request));
+  const auto take = [respond, id = request.id](json result) {
+    respond(mcp::response_to(id, std::move(result)));
+  };
+  const auto ask_user = owner_.on_question;
+  ask_user ? ask_user(request.params, take) : take(unanswered_question());
 }
 
 void upstream_client::list() {
@@ -207,7 +222,8 @@ void upstream_client::add_page(mcp::reply page) {
   ask_for_page(cursor);
 }
 
-void upstream_client::fail(const link_ending& ending) {
+void upstream_client::fail(link_ending ending) {
+  ending.refusals = refusals();
   if (const auto tell = std::exchange(owner_, {}).on_failure) tell(ending);
 }
 

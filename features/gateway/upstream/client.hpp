@@ -8,6 +8,10 @@
 
 namespace bulkhead {
 
+inline json unanswered_question() {
+  return {{"action", "cancel"}};
+}
+
 /// An MCP client of one run of an outside server, in either era. It has no timer: its owner bounds
 /// every wait. For the loop's thread only.
 class upstream_client : public std::enable_shared_from_this<upstream_client> {
@@ -18,10 +22,14 @@ class upstream_client : public std::enable_shared_from_this<upstream_client> {
     std::function<os::waker(std::function<void()> step)> make_waker;
   };
 
+  using answer_taker = std::function<void(json result)>;
+
   struct listener {
     std::function<void(json lists)> on_lists;  // After the handshake, and after each `list`.
     std::function<void()> on_stale;
     std::function<void(const link_ending&)> on_failure;  // It is of no more use.
+    std::function<void(const json& params, answer_taker)>
+        on_question;              // Without it, each is cancelled.
     bool wants_resources = true;  // If not, that list is left empty. Templates are always read.
   };
 
@@ -50,6 +58,8 @@ class upstream_client : public std::enable_shared_from_this<upstream_client> {
   /// From now on it tells only those who have asked something.
   void disown() { owner_ = {}; }
 
+  std::vector<blocked_access> refusals() const { return link_->refusals(); }
+  std::size_t known_refusals() const { return link_->known_refusals(); }
   const json& server_info() const { return server_info_; }
 
  private:
@@ -69,7 +79,8 @@ class upstream_client : public std::enable_shared_from_this<upstream_client> {
   void begin_serving();
   void ask_for_page(const json& cursor);
   void add_page(mcp::reply page);
-  void fail(const link_ending& ending);
+  void take_request(const mcp::server_request& request);
+  void fail(link_ending ending);
   http::header_list headers_for(const json& message) const;
 
   listener owner_;
@@ -78,6 +89,7 @@ class upstream_client : public std::enable_shared_from_this<upstream_client> {
   std::unique_ptr<upstream_link> link_;
   mcp::era era_ = mcp::era::handshake;
   std::string revision_;  // Empty until it is agreed.
+  json own_capabilities_;
   json capabilities_;
   json server_info_;
   std::int64_t last_id_ = 0;

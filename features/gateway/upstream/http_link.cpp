@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <future>
 #include <list>
 
@@ -63,6 +64,15 @@ bool pause_before_resuming(const resume_point& from, milliseconds least,
   return !std::condition_variable_any{}.wait_for(
       lock, stop, std::clamp(from.retry.value_or(least), least, longest_pause),
       [&] { return stop.stop_requested(); });
+}
+
+void authorize(http::request& request, const std::optional<std::string>& token) {
+  if (token) request.headers.emplace_back("Authorization", "Bearer " + *token);
+}
+
+/// A login's token changes, so the redactor of a run cannot know it.
+void hide(const std::optional<std::string>& token, std::string& text) {
+  if (token) boost::replace_all(text, *token, "[redacted]");
 }
 
 /// One session, shared by the link and its threads.
@@ -139,7 +149,9 @@ class conversation {
 
   void end_session() try {
     http::request request{"DELETE"};
-    if (add_credentials(request)) os::http_client{remote_.url}.send(request, {farewell_patience});
+    if (!add_credentials(request)) return;
+    if (remote_.login) authorize(request, remote_.login->token());
+    os::http_client{remote_.url}.send(request, {farewell_patience});
   } catch (const std::exception&) {
     // It will expire.
   }
@@ -190,10 +202,30 @@ class conversation {
     return "its stream ended, and could not be resumed: " + cause;
   }
 
+  /// What is refused for its token has not run, so it is sent again with a new one.
   http::response exchange(const http::request& request, const os::http_client::bounds& limits,
                           place own, event_stream_reader& events) {
-    auto connection = take_connection();
     std::string body;
+    auto token = remote_.login ? remote_.login->token() : std::nullopt;
+    auto head = transfer(request, token, limits, own, events, body);
+    if (head.status == 401 && token && (token = remote_.login->token(*token)))
+      head = transfer(request, token, limits, own, events, body);
+    if (head.status == 401) return head;
+    if (!own->id) return head;
+    auto message = mcp::decode_from_server(mcp::frame_of(std::move(body)));
+    const bool is_about_session =
+        request.headers.get(mcp::session_header) &&
+        (head.status == 404 || (head.status == 400 && !is_own_answer(message, *own->id)));
+    if (!is_about_session) deliver(std::move(message), own);
+    return head;
+  }
+
+  http::response transfer(http::request request, const std::optional<std::string>& token,
+                          const os::http_client::bounds& limits, place own,
+                          event_stream_reader& events, std::string& body) {
+    authorize(request, token);
+    body.clear();
+    auto connection = take_connection();
     auto head =
         connection->send(request, limits, [&](const http::response& begun, std::string_view part) {
           note_session(begun);
@@ -201,22 +233,16 @@ class conversation {
             body += part;
             return true;
           }
-          while (const auto event = events.take(part))
+          while (auto event = events.take(part)) {
+            hide(token, event->text);
             deliver(mcp::decode_from_server(*event), own);
+          }
           // Some servers leave a resumed stream open after its reply.
           return !own->is_answered || request.method == "POST";
         });
-    {
-      const std::lock_guard lock{mutex_};
-      if (connections_.size() < max_spare_connections)
-        connections_.push_back(std::move(connection));
-    }
-    if (!own->id) return head;
-    auto message = mcp::decode_from_server(mcp::frame_of(std::move(body)));
-    const bool is_about_session =
-        request.headers.get(mcp::session_header) &&
-        (head.status == 404 || (head.status == 400 && !is_own_answer(message, *own->id)));
-    if (!is_about_session) deliver(std::move(message), own);
+    hide(token, body);
+    const std::lock_guard lock{mutex_};
+    if (connections_.size() < max_spare_connections) connections_.push_back(std::move(connection));
     return head;
   }
 

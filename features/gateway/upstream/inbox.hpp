@@ -8,6 +8,7 @@
 #include "base/rate_limit.hpp"
 #include "governance/redaction.hpp"
 #include "messages/mcp_client.hpp"
+#include "messages/sandbox_notes.hpp"
 
 namespace bulkhead {
 
@@ -15,6 +16,9 @@ struct link_ending {
   std::string cause;   // In our own words.
   std::string detail;  // In the server's, which are never logged.
   bool is_session_gone = false;
+  std::vector<blocked_access> refusals;  // By its sandbox.
+
+  bool wants_login() const { return cause.ends_with("HTTP 401"); }
 
   /// Both, redacted and printable.
   std::string text(const redactor& secrets) const;

@@ -32,6 +32,11 @@ class upstream_link {
 
   /// Has changes of its lists reported: through this request, or in the handshake era without.
   virtual void watch(const std::optional<json>& listen_request, http::header_list headers) = 0;
+
+  /// What its sandbox has refused it by now.
+  virtual std::vector<blocked_access> refusals() { return {}; }
+  /// How many of those it has heard of, which takes no system call.
+  virtual std::size_t known_refusals() const { return 0; }
 };
 
 struct link_means {

@@ -37,7 +37,7 @@ class stdio_link final : public upstream_link {
   stdio_link(const launch& command, const link_means& means, std::shared_ptr<link_inbox> inbox)
       : means_(means), inbox_(std::move(inbox)) {
     on_thread([&keeper = means_.keeper,
-               command] { return std::make_shared<os::piped_command>(keeper, command); },
+               command] { return std::make_shared<os::piped_command>(keeper, command, true); },
               [this](std::shared_ptr<os::piped_command> started) { connect(std::move(started)); });
   }
 
@@ -59,6 +59,14 @@ class stdio_link final : public upstream_link {
   void watch(const std::optional<json>& listen_request, http::header_list /*headers*/) override {
     if (listen_request) send(*listen_request, {});
   }
+
+  std::vector<blocked_access> refusals() override {
+    if (!process_) return {};
+    while_alive([this] { read_news(); })();
+    return process_->blocked;
+  }
+
+  std::size_t known_refusals() const override { return process_ ? process_->blocked.size() : 0; }
 
  private:
   /// Whatever is under way is dropped with this object.
@@ -89,6 +97,7 @@ class stdio_link final : public upstream_link {
     lines_.emplace(means_.loop, std::move(process_->output), std::move(process_->input),
                    max_upstream_message_bytes, while_alive([this] { note_change(); }));
     for (const auto& message : std::exchange(early_, {})) send(message, {});
+    await_news();
     proceed();
   }
 
@@ -109,7 +118,7 @@ class stdio_link final : public upstream_link {
 
   void proceed() {
     awaits_input_ = false;
-    if (lines_->has_ended()) return await_report();
+    if (lines_->has_ended()) return end_once_reported();
     for (const auto began = steady_clock::now();;) {
       if (const auto pause = inbox_->pause_due()) {
         waiting_ = means_.loop.after(*pause, while_alive([this] { proceed(); }));
@@ -138,10 +147,22 @@ class stdio_link final : public upstream_link {
               });
   }
 
-  void await_report() {
-    waiting_ = means_.loop.when_readable(os::duplicate(process_->report_fd()), while_alive([this] {
-                                           inbox_->add(ending_of(process_->read_report()));
-                                         }));
+  void await_news() {
+    news_ = means_.loop.when_readable(os::duplicate(process_->report_fd()), while_alive([this] {
+                                        read_news();
+                                        if (!process_->has_ended) await_news();
+                                      }));
+  }
+
+  void read_news() {
+    if (process_->has_ended) return;
+    process_->read_news();
+    if (is_read_out_) end_once_reported();
+  }
+
+  void end_once_reported() {
+    is_read_out_ = true;
+    if (process_->has_ended) inbox_->add(ending_of(process_->report));
   }
 
   const link_means means_;
@@ -152,6 +173,8 @@ class stdio_link final : public upstream_link {
   std::shared_ptr<os::piped_command> process_;
   std::optional<line_pump> lines_;
   os::subscription waiting_;
+  os::subscription news_;
+  bool is_read_out_ = false;
   std::size_t notice_bytes_ = 0;  // Since the server fell behind.
   bool awaits_input_ = false;     // And not the end of a pause, a thread or the report.
   std::optional<steady_clock::time_point> asked_at_;  // Until it next says something.

@@ -43,6 +43,10 @@ struct host_settings : origin_rules {
   std::optional<std::filesystem::path> workspaces;
   std::optional<http::url> preview_domain;  // Each port's origin is one name below it.
   std::optional<secret> admin_token;
+
+  std::filesystem::path workspaces_beside(const std::filesystem::path& state_dir) const {
+    return workspaces.value_or(state_dir.native() + "-workspaces");
+  }
 };
 
 struct tenant_identity {

@@ -168,6 +168,10 @@ void add_host_files(deployment& wanted, const settings& chosen, const settings_f
   wanted.readers.push_back(nginx);
   const auto& own = tables_of(chosen);
   if (own.host) wanted.files.push_back(host_unit_file(chosen, flags));
+  if (own.host && !chosen.state_dir.empty()) {
+    wanted.folders = {chosen.state_dir, own.host->workspaces_beside(chosen.state_dir)};
+    for (auto& each : wanted.folders) each = absolute(each);
+  }
   if (own.host && own.host->nginx) wanted.files.push_back(host_proxy_file(chosen));
   if (own.front) wanted.files.push_back(front_file(chosen));
 }

@@ -89,7 +89,7 @@ std::string resolve_templates(host_tables& tables, const settings& own,
                               const claims& readable, const claims& kept) try {
   const std::string owner = "[templates]";
   auto& folder = tables.host->workspaces;
-  folder = fs::weakly_canonical(folder.value_or(own.state_dir.native() + "-workspaces"));
+  folder = fs::weakly_canonical(tables.host->workspaces_beside(own.state_dir));
   if (os::is_below_system_folder((*folder / "x").native()))
     throw settings_error{
         fmt::format("{} is in a system folder, which every tenant can read", folder->string())};

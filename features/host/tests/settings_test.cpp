@@ -19,3 +19,15 @@ TEST_CASE("a bad [front] stops start-up and is named") {
   CHECK(refused.status == 2);
   CHECK_THAT(refused.err, has(message));
 }
+
+TEST_CASE("install makes the folders that a host's user may be unable to") {
+  const scratch place{"user = 'root'\n[host]\n"};
+  const auto staged = place.base / "staged";
+
+  const auto installed =
+      run_program(place, {"install", "--prefix", staged}, {}, after_mounting("true"));
+
+  CHECK(installed.status == 0);
+  const auto folder = staged / (place.state.relative_path().native() + "-workspaces");
+  CHECK(fs::status(folder).permissions() == fs::perms::owner_all);
+}

@@ -1,12 +1,13 @@
 // It runs under tests/network/run.
 import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
 import { chmodSync, copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { it } from "node:test";
 
-import { admit } from "../../../../tests/interop/support/catalog.mjs";
-import { Workspace } from "../../../../tests/network/support/workspace.mjs";
-import { watchFarSide } from "../../../../tests/network/support/world.mjs";
+import { admit, fixtures } from "../../../../tests/interop/support/catalog.mjs";
+import { program, Workspace } from "../../../../tests/network/support/workspace.mjs";
+import { folder as world, secret, watchFarSide } from "../../../../tests/network/support/world.mjs";
 
 it("an outside server reaches the hosts of its policy, and none of the user's", (test) => {
   const place = new Workspace(test, 'hosts = ["other.example"]\n[governance]\nexternal_mcp_execution_enabled = true');
@@ -21,4 +22,27 @@ it("an outside server reaches the hosts of its policy, and none of the user's", 
   place.bulkhead("call", "up__echo", "text=hello");
 
   assert.deepEqual(seen().flatMap(({ path }) => path ?? []), ["/ours"]);
+});
+
+it("an added server uses a credential that it never holds, and a refusal names the command that lifts it", async (test) => {
+  const place = new Workspace(test);
+  const approve = (...words) => {
+    const review = spawnSync(program, ["mcp", words[0], "--json", ...words.slice(1)], { cwd: place.root, env: place.env });
+    place.bulkhead("mcp", words[0], "--approve", JSON.parse(review.stdout).hash, ...words.slice(1));
+  };
+  const seen = watchFarSide();
+  approve("add", "up", fixtures, "--host", "far.example", "--secret", `TOKEN=file:${join(world, "secret")}`, "--", "upstream.mjs");
+  const server = await place.serve();
+  const said = async (name, given) => (await server.request("tools/call", { name, arguments: given })).content.map(({ text }) => text).join("");
+
+  await said("up__fetch", { url: "https://far.example/ours", variable: "TOKEN" });
+
+  assert.ok(JSON.stringify(seen()).includes(secret));
+  assert.match(await said("up__variable", { name: "TOKEN" }), /^standin/);
+  const refused = await said("up__fetch", { url: "https://other.example/theirs", variable: "TOKEN" });
+  approve(...refused.match(/`bulkhead mcp (update up --host other.example)`/)[1].split(" "));
+  const later = watchFarSide();
+  await said("up__fetch", { url: "https://other.example/theirs", variable: "TOKEN" });
+  assert.deepEqual(later().flatMap(({ path }) => path ?? []), ["/theirs"]);
+  assert.ok(!JSON.stringify(later()).includes(secret));
 });

@@ -9,9 +9,9 @@ catalog_admin::catalog_admin(const scratch& place) : place(place) {
   fs::create_directory(shared);
 }
 
-json catalog_admin::ask(std::vector<std::string> words) const {
+json catalog_admin::ask(std::vector<std::string> words, const program_options& options) const {
   words.insert(std::find(words.begin(), words.end(), "--"), "--json");
-  const auto [status, out, err] = run_program(place, words);
+  const auto [status, out, err] = run_program(place, words, {}, options);
   auto fields = out.empty() ? json{{"error", {{"message", err}}}} : json::parse(out);
   fields["exit"] = status;
   return fields;
@@ -22,6 +22,31 @@ json catalog_admin::must(const std::vector<std::string>& words) const {
   if (fields["exit"] != 0) throw std::runtime_error{json(words).dump() + " gave " + fields.dump()};
   fields.erase("exit");
   return fields;
+}
+
+json catalog_admin::approve(std::vector<std::string> words, const program_options& options) const {
+  auto fields = ask(words, options);
+  if (fields.contains("hash")) {
+    words.insert(std::find(words.begin(), words.end(), "--"), {"--approve", fields["hash"]});
+    fields = ask(words, options);
+    if (fields["exit"] == 0) return fields;
+  }
+  throw std::runtime_error{json(words).dump() + " gave " + fields.dump()};
+}
+
+std::vector<std::string> catalog_admin::adding(const std::vector<std::string>& flags,
+                                               const std::string& name) const {
+  std::vector<std::string> words{"mcp", "add", name, package, "--write", shared};
+  words.insert(words.end(), flags.begin(), flags.end());
+  words.insert(words.end(), {"--", "upstream.mjs", "--control", shared / "control.json"});
+  return words;
+}
+
+program_options on_terminal() {
+  return {.program = {
+              "python3", "-c",
+              "import os, pty, sys; sys.exit(os.waitstatus_to_exitcode(pty.spawn(sys.argv[1:])))",
+              BULKHEAD_PROGRAM}};
 }
 
 json catalog_admin::manifest(const std::string& name, const std::vector<std::string>& flags) const {

@@ -7,6 +7,8 @@ namespace bulkhead::testing {
 
 inline const std::string execution_on = "governance.external_mcp_execution_enabled = true\n";
 inline const std::string every_tool = "tools.'*' = 'enabled'\n";
+inline const std::string everything =
+    every_tool + "prompts.'*' = 'enabled'\nresources.'*' = 'enabled'\n";
 
 /// Takes outside servers through the catalog with the command line, as an operator does.
 /// Their package is a copy of tests/fixtures.
@@ -15,9 +17,15 @@ class catalog_admin {
   explicit catalog_admin(const scratch& place);
 
   /// With --json. What it printed, and its exit status as `exit`.
-  json ask(std::vector<std::string> words) const;
+  json ask(std::vector<std::string> words, const program_options& options = {}) const;
   /// The same, but it throws unless that is 0.
   json must(const std::vector<std::string>& words) const;
+
+  /// With the hash of the review that it prints first. It throws unless that goes through.
+  json approve(std::vector<std::string> words, const program_options& options = {}) const;
+  /// `mcp add` of the fixture, which may write in `shared` and reads `control`.
+  std::vector<std::string> adding(const std::vector<std::string>& flags = {},
+                                  const std::string& name = "up") const;
 
   /// By asking the fixture, which gets these flags, and reads `control`.
   json manifest(const std::string& name = "up", const std::vector<std::string>& flags = {}) const;
@@ -31,7 +39,7 @@ class catalog_admin {
   std::string advance(const json& manifest, const std::string& state = "enabled") const;
   /// Returns its approval. It may write in `shared`.
   std::string set_policy(const std::string& revision, const std::string& toml) const;
-  std::string enable(const json& manifest, const std::string& policy = every_tool) const;
+  std::string enable(const json& manifest, const std::string& policy = everything) const;
 
   json show(const std::string& revision) const { return must({"mcp", "show", revision}); }
   void control(const json& fields) const;
@@ -51,7 +59,7 @@ class remote_fixture {
 
   static constexpr const char* token = "remote-secret-1234";
   /// With the token, and a policy to match.
-  std::string enable(const std::string& policy = every_tool) const;
+  std::string enable(const std::string& policy = everything) const;
 
   std::string url;
   std::optional<os::child> process;
@@ -59,6 +67,9 @@ class remote_fixture {
  private:
   const catalog_admin& admin_;
 };
+
+/// Gives the program a terminal, on which its input is typed.
+program_options on_terminal();
 
 /// The whole `result` of a call, whatever its shape, or else its `error`.
 json relay(server& mcp, const std::string& tool, json arguments = json::object());

@@ -1,0 +1,214 @@
+#include "features/gateway/importing/client_entry.hpp"
+
+#include <fmt/core.h>
+#include <re2/re2.h>
+
+#include "app/options.hpp"
+#include "base/path.hpp"
+#include "base/user.hpp"
+#include "base/utf8.hpp"
+#include "config/secret_variables.hpp"
+#include "features/gateway/adding/flags.hpp"
+#include "features/gateway/catalog/folders.hpp"
+#include "features/gateway/importing/command_source.hpp"
+#include "features/gateway/importing/variables.hpp"
+#include "features/gateway/upstream/interview.hpp"
+#include "sandbox/view.hpp"
+
+namespace bulkhead::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// People write a port as a number.
+std::string text_of(const json& value) {
+  return value.is_string() ? value.get<std::string>() : to_line(value);
+}
+
+/// Each client has its own name for the same thing.
+const json& first_of(const json& fields, std::initializer_list<const char*> keys) {
+  const auto* key =
+      std::ranges::find_if(keys, [&](const char* each) { return !member(fields, each).is_null(); });
+  return member(fields, key == keys.end() ? "" : *key);
+}
+
+bool has_form_of_token(const std::string& value) {
+  auto cleaned = value;
+  redactor{}.clean(cleaned);
+  return cleaned != value;
+}
+
+bool is_own(const std::string& name, const json& fields) {
+  const auto& command = member(fields, "command");
+  return name == own_entry_name ||
+         (!command.empty() && os::name_in_folder(text_of(command.front())) == own_entry_name);
+}
+
+class entry_reader {
+ public:
+  entry_reader(const client_entry& entry, const client& of, const state_folder& state)
+      : entry_(entry), client_(of), own_(state, server_name_from(entry.name)) {}
+
+  server_wish read() {
+    if (!fields_.is_object()) throw usage_error{"its entry is not an object"};
+    if (member(fields_, "enabled") == false || member(fields_, "disabled") == true)
+      throw usage_error{"it is switched off there"};
+    fields_.contains("command") ? read_command() : read_url();
+    auto& tools = wish_.policy.permissions["tools"];
+    if (const auto& only = first_of(fields_, {"enabled_tools", "includeTools"}); only.is_array()) {
+      tools["*"] = "blocked";
+      for (const auto& each : only) tools[text_of(each)] = "enabled";
+    }
+    for (const auto& each : first_of(fields_, {"disabled_tools", "excludeTools"}))
+      tools[text_of(each)] = "blocked";
+    return wish_;
+  }
+
+ private:
+  /// For where a secret would be stored and shown.
+  std::string plain(const json& value) const {
+    const auto filled = expand(text_of(value), client_, entry_.file);
+    if (filled.uses_secret)
+      throw usage_error{
+          "it takes a secret in its arguments or its URL, where that would be stored and shown"};
+    if (!filled.unset.empty())
+      throw usage_error{fmt::format("it needs ${}, which is not set", filled.unset)};
+    return filled.text;
+  }
+
+  void add_secret(const std::string& name, const expansion& value) {
+    if (!value.only_variable.empty()) {
+      wish_.policy.secrets[name] = {secret_reference::source::variable, value.only_variable};
+      return;
+    }
+    if (!value.unset.empty())
+      throw usage_error{fmt::format("it needs ${}, which is not set", value.unset)};
+    if (value.text.empty()) return;
+    wish_.policy.secrets[name] = {secret_reference::source::file, own_.secrets() / name};
+    wish_.secrets_to_move[name] = value.text;
+  }
+
+  static void require_word(const std::string& name) {
+    if (name.empty() || !is_word(name))
+      throw usage_error{in_quotes(name) + " cannot name a variable or a header"};
+  }
+
+  void add_variable(const std::string& name, const expansion& value) {
+    require_word(name);
+    if (!value.uses_secret && !looks_secret(name, value.text) && !has_form_of_token(value.text)) {
+      if (value.unset.empty()) wish_.policy.variables[name] = value.text;
+      return;
+    }
+    add_secret(name, value);
+    // These go into other protocols than HTTP, where nothing could put them in for the server.
+    if (value.text.find("://") != std::string::npos ||
+        RE2::PartialMatch(name, "(?i)pass|pwd|secret"))
+      wish_.held_secrets.insert(name);
+  }
+
+  static expansion passed_on(const std::string& variable) {
+    const char* value = std::getenv(variable.c_str());
+    return {value == nullptr ? "" : value, variable, value == nullptr ? variable : "", true};
+  }
+
+  void read_command() {
+    std::vector<std::string> words;
+    for (const auto* list : {&fields_["command"], &member(fields_, "args")}) {
+      for (const auto& each : *list) words.push_back(plain(each));
+    }
+    const auto cwd =
+        fs::current_path() / os::expand_home(fields_.contains("cwd") ? plain(fields_["cwd"]) : ".");
+    auto [source, program, args] = source_of_command(std::move(words), cwd);
+    wish_ = new_wish(own_.top.filename(), std::move(source));
+    if (wish_.source.from == server_source::origin::url) return;
+    set_arguments(std::move(args), cwd, wish_);
+    if (!program.empty()) wish_.program = program;
+    if (fields_.contains("envFile")) {
+      for (const auto& [name, value] : variables_in_file(cwd / plain(fields_["envFile"])))
+        add_variable(name, {value});
+    }
+    for (const auto& each : member(fields_, "env_vars"))
+      add_variable(text_of(each), passed_on(text_of(each)));
+    for (const auto& each : first_of(fields_, {"env", "environment"}).items()) {
+      if (!each.value().is_null() && each.key() != "PATH")
+        add_variable(each.key(), expand(text_of(each.value()), client_, entry_.file));
+    }
+    apply(reach_it_is_told_of(), wish_);
+  }
+
+  /// The client confined it to nothing, so its arguments are all there is to go by.
+  reach_flags reach_it_is_told_of() const {
+    reach_flags reach;
+    const auto consider_url = [&](const std::string& word) {
+      if (const auto url = http::url::parse(word)) reach.hosts.push_back(url->authority.text());
+    };
+    for (const auto& each : wish_.args) {
+      const auto word = each.substr(each.starts_with("--") ? each.find('=') + 1 : 0);
+      const auto real = word.starts_with('/') ? os::real_path(word) : std::nullopt;
+      if (real && !os::is_system_folder(*real))
+        (fs::is_directory(*real) ? reach.write : reach.read).push_back(*real);
+      consider_url(word);
+    }
+    for (const auto& [name, value] : wish_.policy.variables) consider_url(value);
+    return reach;
+  }
+
+  void read_url() {
+    const auto& url = first_of(fields_, {"httpUrl", "url", "serverUrl"});
+    if (url.is_null()) throw usage_error{"it has neither a command nor a URL"};
+    if (member(fields_, "type") == "sse")
+      throw usage_error{"it uses HTTP with SSE, and Bulkhead speaks only Streamable HTTP"};
+    wish_ = new_wish(own_.top.filename(), server_source::parse(plain(url)));
+    if (wish_.source.from != server_source::origin::url) throw usage_error{"its URL is not one"};
+    std::map<std::string, expansion> headers;
+    for (const auto& each : first_of(fields_, {"headers", "http_headers"}).items())
+      headers[each.key()] = expand(text_of(each.value()), client_, entry_.file);
+    for (const auto& each : member(fields_, "env_http_headers").items())
+      headers[each.key()] = passed_on(text_of(each.value()));
+    if (fields_.contains("bearer_token_env_var"))
+      headers["Authorization"] = passed_on(text_of(fields_["bearer_token_env_var"]));
+    for (const auto& [name, value] : headers) {
+      require_word(name);
+      // Asking it for its lists would send them, before the user has seen where to.
+      if (value.uses_environment && entry_.is_of_project)
+        throw usage_error{
+            fmt::format("a project's file would have a secret of yours sent to {}. If you want "
+                        "that, use `bulkhead mcp add` with --secret {}=env:VARIABLE",
+                        wish_.source.name, name)};
+      add_secret(name, value);
+    }
+  }
+
+  const client_entry& entry_;
+  const json& fields_ = entry_.fields;
+  const client& client_;
+  const server_folder own_;
+  server_wish wish_{};
+};
+
+}  // namespace
+
+std::vector<client_entry> entries_in(const std::vector<fs::path>& files, const client& of) {
+  const auto here = fs::current_path();
+  std::vector<client_entry> entries;
+  for (const auto& file : files) {
+    const settings_text text{file};
+    const bool is_of_project = os::is_within(file.native(), here.native()) &&
+                               !os::is_within(os::home_folder(), here.native());
+    for (const auto& table :
+         {key_path{"projects", here, of.servers_key}, key_path{of.servers_key}}) {
+      if (!text.at(table).is_object()) continue;
+      for (const auto& each : text.at(table).items()) {
+        if (!is_own(each.key(), each.value()))
+          entries.push_back({file, table, each.key(), each.value(), is_of_project});
+      }
+    }
+  }
+  return entries;
+}
+
+server_wish wish_from(const client_entry& entry, const client& of, const state_folder& state) {
+  return entry_reader{entry, of, state}.read();
+}
+
+}  // namespace bulkhead::cli
