@@ -21,7 +21,7 @@ async function serve(test, answer) {
 export function npmRegistry(test) {
   const folders = Object.keys(JSON.parse(readFileSync(join(tests, "package-lock.json"))).packages);
   return serve(test, (path, origin) => {
-    if (folders.includes(path.slice(0, -".tgz".length))) {
+    if (path.endsWith(".tgz") && folders.includes(path.slice(0, -".tgz".length))) {
       const words = ["-cz", "--exclude=./node_modules", "--transform=s,^\\.,package,", "-C", join(tests, path.slice(0, -".tgz".length)), "."];
       return execFileSync("tar", words, { maxBuffer: 2 ** 28 });
     }
