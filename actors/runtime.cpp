@@ -107,7 +107,10 @@ struct runtime::state {
 };
 
 runtime::runtime(os::event_loop& loop, os::event_log& log, job_store& jobs, standby* successor)
-    : loop(loop), log(log), state_(std::make_unique<state>(loop, log, jobs, successor)) {
+    : loop(loop),
+      log(log),
+      jobs(jobs),
+      state_(std::make_unique<state>(loop, log, jobs, successor)) {
   auto& shared = state_->shared;
   shared.supervisor =
       spawn_supervisor(shared, loop, {state_->other_loops.emplace_back().events, jobs, successor});
@@ -174,10 +177,6 @@ os::subscription runtime::check_store(continuation<store_report> then) {
 
 os::subscription runtime::measure_usage(continuation<usage_by_tenant> then) {
   return ask_from_outside(loop, state_->shared, report_usage{}, std::move(then));
-}
-
-os::subscription runtime::list_all_jobs(job_query query, continuation<job_page> then) {
-  return ask_from_outside(loop, state_->shared, list_jobs{{}, query}, std::move(then));
 }
 
 os::subscription runtime::find_idle(std::vector<std::string> tenants,

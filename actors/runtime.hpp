@@ -51,7 +51,6 @@ class runtime {
   using continuation = std::function<void(or_failure<Value>)>;
   [[nodiscard]] os::subscription check_store(continuation<store_report> then);
   [[nodiscard]] os::subscription measure_usage(continuation<usage_by_tenant> then);
-  [[nodiscard]] os::subscription list_all_jobs(job_query query, continuation<job_page> then);
   [[nodiscard]] os::subscription find_idle(std::vector<std::string> tenants,
                                            continuation<std::vector<std::string>> then);
   /// Deletes some of the tenant's ended jobs, and goes on with the newest that are left.
@@ -75,6 +74,7 @@ class runtime {
 
   os::event_loop& loop;
   os::event_log& log;
+  const job_store& jobs;  // All that changes it is for the store's actor.
 
  private:
   struct state;

@@ -150,11 +150,11 @@ client_launch launch_by(const client& target, const settings_flags& flags, const
           chosen.limits.client_deadline};
 }
 
-std::vector<std::filesystem::path> files_of(const client& target) {
+std::vector<std::filesystem::path> files_of(const client& target, bool with_projects) {
   const char* codex_home = std::getenv("CODEX_HOME");
   std::vector<std::filesystem::path> paths;
   for (const auto written : target.files) {
-    if (written.empty()) continue;
+    if (written.empty() || (!with_projects && !written.starts_with('~'))) continue;
     std::string path{written};
     boost::replace_first(path, "~/.config", os::config_home().native());
     if (codex_home != nullptr && *codex_home != '\0')

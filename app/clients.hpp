@@ -46,6 +46,6 @@ const client& client_named(const std::string& name);
 client_launch launch_by(const client& target, const settings_flags& flags, const settings& chosen);
 
 /// Its `files` on this machine, whether they exist or not.
-std::vector<std::filesystem::path> files_of(const client& target);
+std::vector<std::filesystem::path> files_of(const client& target, bool with_projects = true);
 
 }  // namespace bulkhead::cli

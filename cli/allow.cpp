@@ -5,6 +5,7 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <cstdlib>
 
+#include "app/granting.hpp"
 #include "app/operator_context.hpp"
 #include "app/startup.hpp"
 #include "app/terminal.hpp"
@@ -32,12 +33,6 @@ struct allow_options : options {
   bool is_everywhere = false;
 };
 
-std::string real_form(const std::string& written) {
-  if (written.empty()) throw usage_error{"a path is empty"};
-  return os::normal_path("/",
-                         fs::weakly_canonical(fs::absolute(os::expand_home(written))).native());
-}
-
 /// The first root, as a server that was started here would have it. Below a folder that has been a
 /// root, it is that one.
 std::string workspace_of(const allow_options& given, const settings& chosen) {
@@ -50,23 +45,6 @@ std::string workspace_of(const allow_options& given, const settings& chosen) {
     if (std::ranges::count(known, folder) > 0) return std::string{folder};
   }
   return here;
-}
-
-void require_grantable(const grant& wanted, const std::string& workspace, const settings& chosen) {
-  const auto refuse = [&](std::string_view cause) {
-    throw usage_error{fmt::format("{} {}", in_quotes(wanted.path), cause)};
-  };
-  const auto holds_it = [&](const fs::path& kept) {
-    return os::is_within(wanted.path, kept.native());
-  };
-  if (wanted.path == "/")
-    refuse("is the whole machine. For that, start the server with --no-sandbox");
-  if (std::ranges::any_of(chosen.private_paths, holds_it)) refuse("belongs to Bulkhead itself");
-  if (os::is_within(wanted.path, "/dev"))
-    refuse("is among the devices. Add it to `devices` under [sandbox]");
-  // Inside a root, a grant lifts the guard from a name that need not exist yet.
-  if (!fs::exists(wanted.path) && !(wanted.writes && os::is_within(wanted.path, workspace)))
-    refuse("does not exist");
 }
 
 std::string text_of(const grant& each) {
@@ -142,37 +120,11 @@ int allow_once(const allow_options& given, const operator_context& context) {
   return is_allowed ? exit_done : exit_failed;
 }
 
-struct host_entry {
-  std::string root;
-  std::string pattern;
-  const char* access;
-  bool is_setting = false;
-
-  std::string scope() const {
-    return is_setting     ? "everywhere, by the settings"
-           : root.empty() ? "everywhere"
-                          : printable(root);
-  }
-};
-
-std::vector<host_entry> host_entries(const std::string& workspace,
-                                     const operator_context& context) {
-  std::vector<host_entry> all;
-  for (const auto& owner : {workspace, std::string{}}) {
-    const auto answers = os::host_list::in_file(host_list_path(context.state, owner));
-    for (const auto& each : answers.allowed) all.push_back({owner, each, "connect"});
-    for (const auto& each : answers.refused) all.push_back({owner, each, "refused"});
-  }
-  for (const auto& each : network_access_for(context.chosen.sandbox.network, true).hosts)
-    all.push_back({"", each, "connect", true});
-  return all;
-}
-
 /// A line for each entry by which that host can be reached.
 std::string still_allowing(const std::string& pattern, const std::string& workspace,
                            const operator_context& context) {
   std::string lines;
-  for (const auto& each : host_entries(workspace, context)) {
+  for (const auto& each : host_entries(workspace, context.state, context.chosen)) {
     const auto other = os::patterns_in({each.pattern});
     const bool covers = other.empty()
                             ? !pattern.starts_with(os::localhost) && pattern != os::ssh_agent_host
@@ -195,7 +147,7 @@ int list(const allow_options& given, const operator_context& context) {
     rows.push_back({each.writes ? "write" : "read", printable(each.path),
                     each.root.empty() ? "everywhere" : printable(each.root)});
   }
-  for (const auto& each : host_entries(workspace, context)) {
+  for (const auto& each : host_entries(workspace, context.state, context.chosen)) {
     fields["grants"].push_back(host_fields(each.root, each.pattern, each.access));
     if (each.is_setting) fields["grants"].back()["from"] = "settings";
     rows.push_back({each.access, printable(each.pattern), each.scope()});

@@ -19,18 +19,6 @@ struct token_options : options {
   std::string id;
 };
 
-json fields_of(const token_record& token) {
-  json fields{{"id", token.id},
-              {"admin", !token.tenant},
-              {"state", token.state()},
-              {"created_at", iso8601(token.created_at)}};
-  set_if_present(fields, "tenant", token.tenant);
-  set_if_present(fields, "name", token.name);
-  if (token.expires_at) fields["expires_at"] = iso8601(*token.expires_at);
-  if (token.revoked_at) fields["revoked_at"] = iso8601(*token.revoked_at);
-  return fields;
-}
-
 std::string to_the_minute(timestamp time) {
   return iso8601(time).substr(0, 16) + 'Z';
 }
@@ -52,14 +40,14 @@ int token_create(const token_options& given) {
     return takes_token(chosen, context.store, record);
   };
   const bool is_taken = std::ranges::any_of(hooks_of(given.parts, &part::takes_token), takes_it);
-  const auto token = create_token(context.store, record);
+  const auto token = issue_token(context.store, operator_name(), record);
   if (!is_taken) {
     print_error(fmt::format("Note: {} has no [tenants.{}] yet. The token is for a host on {}.\n",
                             chosen.file.string(), given.admin ? "NAME" : given.tenant,
                             chosen.state_dir.string()));
   }
   if (!given.json) print_error(fmt::format("Its id is {}.\n", record.id));
-  auto fields = fields_of(record);
+  auto fields = record.fields();
   fields["token"] = token;
   print_answer(given.json, fields, token + '\n');
   return exit_done;
@@ -70,7 +58,7 @@ int token_list(const token_options& given) {
   auto listed = json::array();
   std::vector<table_row> rows{{"ID", "TENANT", "STATE", "CREATED", "EXPIRES", "NAME"}};
   for (const auto& each : list_tokens(context.store)) {
-    listed.push_back(fields_of(each));
+    listed.push_back(each.fields());
     rows.push_back({each.id, each.tenant.value_or("(admin)"), std::string{each.state()},
                     to_the_minute(each.created_at),
                     each.expires_at ? to_the_minute(*each.expires_at) : "never",
@@ -83,12 +71,8 @@ int token_list(const token_options& given) {
 }
 
 int token_revoke(const token_options& given) {
-  const auto revoked = revoke_token(operator_context{given}.store, given.id);
-  // What was given may be a token, so it is not repeated.
-  if (!revoked)
-    throw failure{error_class::not_found,
-                  "There is no token with that id. See `bulkhead token list`."};
-  print_answer(given.json, fields_of(*revoked), revoked->id + " is revoked.\n");
+  const auto revoked = revoke_token(operator_context{given}.store, operator_name(), given.id);
+  print_answer(given.json, revoked.fields(), revoked.id + " is revoked.\n");
   return exit_done;
 }
 

@@ -104,10 +104,6 @@ void audited(const registry& store, audit_event event,
 
 std::vector<json> list_audit(const registry& store, std::size_t limit) {
   commit_journals(store);
-  return list_committed_audit(store, limit);
-}
-
-std::vector<json> list_committed_audit(const registry& store, std::size_t limit) {
   std::vector<json> events;
   store.read().scan(audit_records, {}, lmdb::order::descending, [&](json event) {
     events.push_back(std::move(event));
@@ -115,6 +111,18 @@ std::vector<json> list_committed_audit(const registry& store, std::size_t limit)
   });
   std::reverse(events.begin(), events.end());
   return events;
+}
+
+void visit_audit(const registry& store, std::optional<std::uint64_t> before,
+                 const std::function<bool(json)>& visit) {
+  const auto view = store.read();
+  const auto first = std::max<std::uint64_t>(end_of(view, lmdb::order::ascending).sequence, 1);
+  for (auto next = std::min(before.value_or(UINT64_MAX),
+                            end_of(view, lmdb::order::descending).sequence + 1);
+       next > first;) {
+    if (auto event = view.get(audit_records, key_of(--next)); event && !visit(std::move(*event)))
+      return;
+  }
 }
 
 chain_check verify_audit(const registry& store, const std::optional<std::string>& known_head) {

@@ -32,8 +32,11 @@ void audited(const registry& store, audit_event event,
 
 /// The newest, oldest first.
 std::vector<json> list_audit(const registry& store, std::size_t limit);
-/// The same without the journals, so it waits for no writer.
-std::vector<json> list_committed_audit(const registry& store, std::size_t limit);
+
+/// From the event before that one back to the first, until `visit` returns false. It leaves the
+/// journals alone, so it waits for no writer.
+void visit_audit(const registry& store, std::optional<std::uint64_t> before,
+                 const std::function<bool(json)>& visit);
 
 struct chain_check {
   std::uint64_t events = 0;  // Those before any fault.

@@ -5,6 +5,7 @@
 
 #include "base/digest.hpp"
 #include "base/random_id.hpp"
+#include "governance/audit.hpp"
 
 namespace bulkhead {
 namespace {
@@ -32,6 +33,12 @@ token_record decode(const json& fields) {
           .expires_at = get_time<timestamp>(fields, "expires_at_ms"),
           .revoked_at = get_time<timestamp>(fields, "revoked_at_ms"),
           .tenant_id = get_if_present<std::string>(fields, "tenant_id")};
+}
+
+void describe(audit_event& event, const token_record& token) {
+  event.target = token.id;
+  event.details = {{"tenant", token.tenant.value_or("(admin)")}};
+  if (token.name) event.details["label"] = *token.name;
 }
 
 }  // namespace
@@ -78,16 +85,40 @@ std::vector<token_record> list_tokens(const registry& store) {
   return records;
 }
 
-std::optional<token_record> revoke_token(const registry& store, const std::string& id) {
-  auto change = store.write();
-  for (auto& fields : change.all(token_records)) {
-    if (fields.at("id") != id && fields.at("sha256") != sha256(id)) continue;
-    if (!fields.contains("revoked_at_ms")) set_time(fields, "revoked_at_ms", wall_clock_now());
-    change.put(token_records, fields["sha256"].get<std::string>(), fields);
-    change.commit();
-    return decode(fields);
-  }
-  return std::nullopt;
+json token_record::fields() const {
+  json shown{
+      {"id", id}, {"admin", !tenant}, {"state", state()}, {"created_at", iso8601(created_at)}};
+  set_if_present(shown, "tenant", tenant);
+  set_if_present(shown, "name", name);
+  if (expires_at) shown["expires_at"] = iso8601(*expires_at);
+  if (revoked_at) shown["revoked_at"] = iso8601(*revoked_at);
+  return shown;
+}
+
+std::string issue_token(const registry& store, const std::string& who, token_record& record) {
+  std::string token;
+  audited(store, {who, "token_create"}, [&](registry::transaction& change, audit_event& event) {
+    token = create_token(change, record);
+    describe(event, record);
+  });
+  return token;
+}
+
+token_record revoke_token(const registry& store, const std::string& who, const std::string& id) {
+  token_record revoked;
+  audited(store, {who, "token_revoke"}, [&](registry::transaction& change, audit_event& event) {
+    for (auto& fields : change.all(token_records)) {
+      if (fields.at("id") != id && fields.at("sha256") != sha256(id)) continue;
+      if (!fields.contains("revoked_at_ms")) set_time(fields, "revoked_at_ms", wall_clock_now());
+      change.put(token_records, fields["sha256"].get<std::string>(), fields);
+      revoked = decode(fields);
+      return describe(event, revoked);
+    }
+    // What was given may be a token, so it is not repeated.
+    throw failure{error_class::not_found,
+                  "There is no token with that id. See `bulkhead token list`."};
+  });
+  return revoked;
 }
 
 std::optional<token_record> token_finder::find(std::string_view token) {

@@ -28,11 +28,16 @@ struct token_record {
   /// "active", "expired" or "revoked"
   std::string_view state() const;
   bool is_active() const { return state() == "active"; }
+
+  /// What people are shown.
+  json fields() const;
 };
 
 /// Fills in the id and the time of creation. Returns the token, which is never seen again.
 std::string create_token(const registry& store, token_record& record);
 std::string create_token(registry::transaction& change, token_record& record);
+/// One that somebody is to keep, so it is audited.
+std::string issue_token(const registry& store, const std::string& who, token_record& record);
 
 void erase_token(const registry& store, std::string_view token);
 void erase_tokens_for(registry::transaction& change, const std::set<std::string>& tenant_ids);
@@ -40,8 +45,8 @@ void erase_tokens_for(registry::transaction& change, const std::set<std::string>
 /// Oldest first.
 std::vector<token_record> list_tokens(const registry& store);
 
-/// By its id, or the token itself. Empty if there is no such token.
-std::optional<token_record> revoke_token(const registry& store, const std::string& id);
+/// By its id, or the token itself. It is audited, and throws `failure` if there is no such token.
+token_record revoke_token(const registry& store, const std::string& who, const std::string& id);
 
 /// Looks tokens up for requests. It remembers each until any process changes the registry.
 class token_finder {

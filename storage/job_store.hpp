@@ -15,6 +15,12 @@
 
 namespace bulkhead {
 
+struct job_search : job_query {
+  std::optional<std::string> tenant;
+  std::function<bool(std::string_view tenant)> is_included = [](std::string_view) { return true; };
+  std::string text;  // Part of its id, name or command, in any letter case.
+};
+
 /// Every job of every tenant, shared by all processes on one state folder.
 ///
 /// A record says that a job exists and whether it may run; its folder says what happened. Whatever
@@ -47,6 +53,10 @@ class job_store {
   /// Of one tenant, or of all.
   job_page list(const std::optional<std::string>& tenant, const job_query& query,
                 const pending_reads& reads = pending_reads{});
+
+  /// These two record nothing and ask no other machine, so any thread may call them at any time.
+  job_page search(const job_search& wanted) const;
+  std::optional<job> look_at(const std::string& id) const;
 
   /// Records what the tenant's jobs did while no server watched them.
   void catch_up(const std::string& tenant);

@@ -2,8 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
+
 #include "base/failure.hpp"
 #include "base/json.hpp"
+#include "base/path.hpp"
 #include "base/utf8.hpp"
 #include "storage/job_codec.hpp"
 
@@ -126,6 +129,29 @@ std::vector<job_reference> job_tables::select(const std::string& tenant, std::st
 
 std::size_t job_tables::count(const std::string& tenant, std::string_view group) const {
   return select(tenant, group, {}).size();
+}
+
+std::vector<job_reference> job_tables::newest(
+    const std::optional<std::string>& tenant,
+    const std::function<bool(std::string_view, job_state)>& is_wanted) const {
+  std::vector<job_reference> found;
+  const auto start = tenant ? *tenant + '/' : "";
+  transaction_.scan(schema_.index, start + '\x01', start + '\xff', lmdb::order::ascending,
+                    [&](std::string_view key, std::string_view id) {
+                      const auto owner = os::take_name(key);
+                      const auto state = job_state_named(os::take_name(key));
+                      if (state && is_wanted(owner, *state))
+                        found.push_back({std::stoull(std::string{key}), std::string{id}});
+                      return true;
+                    });
+  std::ranges::sort(found, std::greater{}, &job_reference::sequence);
+  return found;
+}
+
+bool job_tables::may_mention(const std::string& id, const std::string& text) const {
+  const std::string stored{transaction_.get(schema_.jobs, id).value_or("")};
+  const auto quoted = to_line(text);
+  return ::strcasestr(stored.c_str(), quoted.substr(1, quoted.size() - 2).c_str()) != nullptr;
 }
 
 std::vector<std::string> job_tables::tenants() const {

@@ -67,6 +67,13 @@ class job_tables {
                                     const selection& which) const;
   std::size_t count(const std::string& tenant, std::string_view group) const;
 
+  /// The jobs of one tenant or of all that are in the states that `is_wanted` takes, newest first.
+  std::vector<job_reference> newest(
+      const std::optional<std::string>& tenant,
+      const std::function<bool(std::string_view tenant, job_state)>& is_wanted) const;
+  /// False only if nothing in its record has the text, in any letter case. It decodes nothing.
+  bool may_mention(const std::string& id, const std::string& text) const;
+
   std::vector<std::string> tenants() const;
   tenant_row tenant(const std::string& id) const;
   void put_tenant(const std::string& id, const tenant_row& row);

@@ -7,5 +7,5 @@ export default [
     languageOptions: { globals: globals.nodeBuiltin },
     rules: { eqeqeq: "error", "no-shadow": "error", "no-var": "error", "prefer-const": "error" },
   },
-  { files: ["**/console.js", "**/console.test.mjs"], languageOptions: { globals: globals.browser } },
+  { files: ["**/console/**"], languageOptions: { globals: { ...globals.browser, axe: "readonly", Chart: "readonly", React: "readonly", ReactDOM: "readonly" } } },
 ];

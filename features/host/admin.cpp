@@ -1,14 +1,12 @@
 #include "features/host/admin.hpp"
 
-#include "config/plain_names.hpp"
+#include <boost/range/iterator_range.hpp>
+
 #include "features/host/prometheus.hpp"
-#include "tools/jobs/job_view.hpp"
 
 namespace bulkhead {
 namespace {
 
-constexpr std::size_t listed_jobs = 50;
-constexpr std::size_t listed_command_bytes = 300;
 constexpr std::size_t named_actors = 12;  // Of each kind, in a tenant.
 
 http::response challenged(http::response response) {
@@ -46,36 +44,51 @@ json fields_of(const hosted_tenant& tenant, const tenant_usage& used, const call
   return fields;
 }
 
+cli::workspace_figures figures_of(const hosted_tenant& tenant, const call_metrics& metrics) {
+  const auto& chosen = tenant.settings();
+  cli::workspace_figures figures{.name = tenant.identity().name,
+                                 .id = tenant.identity().id,
+                                 .root = chosen.roots.front(),
+                                 .max_calls = chosen.limits.max_concurrent,
+                                 .max_jobs = chosen.jobs.max_running,
+                                 .sessions = tenant.sessions()};
+  if (const auto* group = tenant.group()) figures.calls = group->context->gauges.calls();
+  if (const auto own = metrics.by_tenant.find(figures.name); own != metrics.by_tenant.end()) {
+    figures.calls_ended = own->second.calls;
+    figures.errors = own->second.errors;
+  }
+  return figures;
+}
+
 }  // namespace
 
-bool admin_routes::covers(std::string_view path) const {
-  return path == "/metrics" || page_at(path) != nullptr;
+admin_routes::admin_routes(host_commons& host, const http_server& server, cli::part_list parts,
+                           const registry& grants)
+    : admin_view(host.actors, host.state, grants, parts, true), host_(host), server_(server) {
+  for (const auto* page : hooks_of(parts, &cli::part::page)) sites_[page->path] = page->open(*this);
 }
 
-const cli::admin_page* admin_routes::page_at(std::string_view path) const {
-  for (const auto* page : hooks_of(parts_, &cli::part::page)) {
-    if (path == page->path || path.starts_with(std::string{page->path} + '/')) return page;
-  }
-  return nullptr;
+admin_routes::site_map::const_iterator admin_routes::site_at(std::string_view path) const {
+  return sites_.find(path.substr(0, path.find('/', 1)));
 }
 
-void admin_routes::answer(const exchange_ptr& exchange, bool is_admin) {
+void admin_routes::answer(const exchange_ptr& exchange, const std::optional<std::string>& admin) {
   const auto path = exchange->request.path();
   const bool is_get = exchange->request.method == "GET";
-  const auto* page = page_at(path);
-  if (page != nullptr && is_get && path.size() <= page->path.size() + 1)
-    return exchange->respond(is_admin ? page->front() : challenged(page->front()));
-  if (!is_admin) {
+  const auto found = site_at(path);
+  auto* site = found == sites_.end() ? nullptr : found->second.get();
+  if (site != nullptr && is_get && path.size() <= found->first.size() + 1)
+    return exchange->respond(admin ? site->front() : challenged(site->front()));
+  if (site != nullptr && site->answer_anyone(exchange)) return;
+  if (!admin) {
     return exchange->respond(
         challenged(http::refusal(401,
                                  "Send an admin token, as Authorization: Bearer TOKEN. "
                                  "`bulkhead token create --admin` makes one.")));
   }
-  if (page != nullptr) return page->answer(exchange, *this);
-  if (!is_get) return exchange->respond(http::refusal(404, "There is nothing here."));
-  survey([this, exchange](const json& seen) {
-    exchange->respond(prometheus_page(seen, host_.metrics, server_.responses_by_status()));
-  });
+  if (site != nullptr) return site->answer(exchange, *admin);
+  is_get ? answer_with_metrics(exchange)
+         : exchange->respond(http::refusal(404, "There is nothing here."));
 }
 
 template <class Answer, class Ask>
@@ -87,55 +100,62 @@ void admin_routes::await(Ask ask, std::function<void(const Answer*)> then) {
   });
 }
 
-void admin_routes::survey(continuation then) {
+void admin_routes::answer_with_metrics(const exchange_ptr& exchange) {
   await<usage_by_tenant>(
-      [&](auto next) { return host_.actors.measure_usage(next); },
-      [this, then = std::move(then)](const auto* usage) { then(overview(usage)); });
-}
-
-/// The running jobs come first, then the newest others.
-void admin_routes::describe(continuation then) {
-  survey([this, then = std::move(then)](const json& seen) {
-    add_jobs(seen, job_state::running,
-             [this, then](const json& more) { add_jobs(more, {}, then); });
-  });
-}
-
-void admin_routes::add_jobs(json seen, std::optional<job_state> state, continuation then) {
-  await<job_page>(
-      [&](auto next) {
-        return host_.actors.list_all_jobs({state, listed_jobs}, next);
-      },
-      [this, seen = std::move(seen), then = std::move(then)](const job_page* found) mutable {
-        if (found == nullptr) return then(seen);
-        auto& jobs = seen["jobs"];
-        for (const auto& each : found->jobs) {
-          const auto is_it = [&](const json& listed) { return listed["job_id"] == each.id; };
-          const auto owner = host_.tenants.find(name_in_tenant_id(each.tenant));
-          if (owner == host_.tenants.end() || owner->second->identity().id != each.tenant ||
-              !seen["tenants"].contains(owner->first) || std::ranges::any_of(jobs, is_it))
-            continue;
-          jobs.push_back(job_fields(each, listed_command_bytes));
-          jobs.back()["tenant"] = owner->first;
+      [&](auto next) { return actors.measure_usage(next); },
+      [this, exchange](const auto* usage) {
+        auto tenants = json::object();
+        for (const auto& [name, tenant] : host_.tenants) {
+          const auto& id = tenant->identity().id;
+          tenants[name] = fields_of(
+              *tenant, usage != nullptr && usage->contains(id) ? usage->at(id) : tenant_usage{},
+              host_.metrics);
         }
-        then(seen);
+        exchange->respond(prometheus_page(overview(std::move(tenants), usage != nullptr),
+                                          host_.metrics, server_.responses_by_status()));
       });
 }
 
-json admin_routes::summary() const {
-  auto fields = json::object();
-  for (const auto summarise : hooks_of(parts_, &cli::part::summary))
-    fields.update(summarise(grants_, host_.top_level));
-  return fields;
+void admin_routes::describe(const std::string& tenant, std::function<void(const json&)> then) {
+  await<store_report>([&](auto next) { return actors.check_store(next); },
+                      [this, tenant, then = std::move(then)](const store_report* store) {
+                        auto tenants = json::object();
+                        if (const auto found = host_.tenants.find(tenant);
+                            found != host_.tenants.end()) {
+                          tenants[tenant] = fields_of(*found->second, {}, host_.metrics);
+                          for (const char* unmeasured : {"jobs", "log_bytes"})
+                            tenants[tenant].erase(unmeasured);
+                        }
+                        then(overview(std::move(tenants), store != nullptr && store->healthy));
+                      });
 }
 
-json admin_routes::overview(const usage_by_tenant* usage) const {
+std::vector<cli::workspace_figures> admin_routes::workspaces(
+    const std::optional<std::string>& name) const {
+  std::vector<cli::workspace_figures> all;
+  const auto range_in = [&](const auto& by_name) {
+    return name ? boost::make_iterator_range(by_name.equal_range(*name))
+                : boost::make_iterator_range(by_name);
+  };
+  for (const auto& [each, tenant] : range_in(host_.tenants)) {
+    auto& figures = all.emplace_back(figures_of(*tenant, host_.metrics));
+    if (const auto trouble = host_.troubles.find(each); trouble != host_.troubles.end())
+      figures.trouble = trouble->second.cause;
+  }
+  for (const auto& [each, trouble] : range_in(host_.troubles)) {
+    if (!host_.tenants.contains(each)) all.push_back({.name = each, .trouble = trouble.cause});
+  }
+  return all;
+}
+
+json admin_routes::overview(json tenants, bool store_answers) const {
   const auto& common = host_.actors.common_gauges();
   const auto calls = common.calls();
   json seen{{"version", mcp::server_version},
             {"uptime_ms", elapsed_since(started_at_).count()},
             {"draining", host_.is_draining},
-            {"store_answers", usage != nullptr},
+            {"store_answers", store_answers},
+            {"tenant_count", host_.tenants.size()},
             {"calls",
              {{"running", calls.running},
               {"waiting", calls.waiting},
@@ -150,16 +170,8 @@ json admin_routes::overview(const usage_by_tenant* usage) const {
               {"length", call_metrics::slices_kept},
               {"slices", host_.metrics.recent()}}},
             {"actors", json::object()},
-            {"tenants", json::object()},
-            {"troubles", json::object()},
-            {"jobs", json::array()}};
+            {"troubles", json::object()}};
   for (const auto& [name, trouble] : host_.troubles) seen["troubles"][name] = trouble.cause;
-  auto& tenants = seen["tenants"];
-  for (const auto& [name, tenant] : host_.tenants) {
-    const auto& id = tenant->identity().id;
-    const auto used = usage != nullptr && usage->contains(id) ? usage->at(id) : tenant_usage{};
-    tenants[name] = fields_of(*tenant, used, host_.metrics);
-  }
   for (const auto& actor : host_.actors.census()) {
     const std::string kind{actor.kind};
     seen["actors"][kind] = seen["actors"].value(kind, 0) + 1;
@@ -171,19 +183,17 @@ json admin_routes::overview(const usage_by_tenant* usage) const {
     if (!actor.label.empty() && own["labels"].size() < named_actors)
       own["labels"].push_back(actor.label);
   }
+  seen["tenants"] = std::move(tenants);
   return seen;
 }
 
-bool admin_routes::call_as_operator(const exchange_ptr& exchange, const std::string& tenant,
+void admin_routes::call_as_operator(const exchange_ptr& exchange, const cli::workspace_figures& in,
                                     const std::string& tool, json arguments) {
-  const auto found = host_.tenants.find(tenant);
-  if (found == host_.tenants.end()) return false;
-  if (host_.is_draining) {
-    exchange->respond(http::refusal(503, "The server is stopping."));
-  } else {
-    found->second->call_as_operator(exchange, tool, std::move(arguments));
-  }
-  return true;
+  const auto found = host_.tenants.find(in.name);
+  if (found == host_.tenants.end() || found->second->identity().id != in.id)
+    return exchange->respond(http::refusal(404, "That tenant is not served."));
+  if (host_.is_draining) return exchange->respond(http::refusal(503, "The server is stopping."));
+  found->second->call_as_operator(exchange, tool, std::move(arguments));
 }
 
 }  // namespace bulkhead

@@ -11,36 +11,38 @@ namespace bulkhead {
 class admin_routes final : cli::admin_view {
  public:
   admin_routes(host_commons& host, const http_server& server, cli::part_list parts,
-               const registry& grants)
-      : host_(host), server_(server), parts_(parts), grants_(grants) {}
+               const registry& grants);
 
-  bool covers(std::string_view path) const;
-  void answer(const exchange_ptr& exchange, bool is_admin);
+  bool covers(std::string_view path) const {
+    return path == "/metrics" || site_at(path) != sites_.end();
+  }
+  void answer(const exchange_ptr& exchange, const std::optional<std::string>& admin);
 
  private:
-  using continuation = std::function<void(const json&)>;
+  using site_map = std::map<std::string_view, std::unique_ptr<cli::admin_site>>;
 
-  void describe(continuation then) override;
-  json summary() const override;
-  const registry& grants() const override { return grants_; }
-  bool call_as_operator(const exchange_ptr& exchange, const std::string& tenant,
+  std::vector<cli::workspace_figures> workspaces(
+      const std::optional<std::string>& name) const override;
+  void describe(const std::string& tenant, std::function<void(const json&)> then) override;
+  void call_as_operator(const exchange_ptr& exchange, const cli::workspace_figures& in,
                         const std::string& tool, json arguments) override;
+  std::shared_ptr<const settings> own_settings() const override {
+    return std::make_shared<settings>(host_.top_level);
+  }
 
-  const cli::admin_page* page_at(std::string_view path) const;
-  /// Goes on with the overview, which lacks the numbers of jobs if the store did not answer.
-  void survey(continuation then);
-  json overview(const usage_by_tenant* usage) const;
-  void add_jobs(json seen, std::optional<job_state> state, continuation then);
+  site_map::const_iterator site_at(std::string_view path) const;
+  /// `tenants` has the fields of those that are to be shown.
+  json overview(json tenants, bool store_answers) const;
+  void answer_with_metrics(const exchange_ptr& exchange);
   /// Keeps a question to the store open until it is answered.
   template <class Answer, class Ask>
   void await(Ask ask, std::function<void(const Answer*)> then);
 
   host_commons& host_;
   const http_server& server_;
-  const cli::part_list parts_;
-  const registry& grants_;
   const steady_clock::time_point started_at_ = steady_clock::now();
   std::list<os::subscription> questions_;
+  site_map sites_;
 };
 
 }  // namespace bulkhead

@@ -69,9 +69,10 @@ bool authenticator::refuse(http_exchange& exchange, std::string_view name, std::
   return false;
 }
 
-bool authenticator::is_admin(const http::request& request) {
+std::optional<std::string> authenticator::admin_behind(const http::request& request) {
   const auto found = tokens_.find(request.headers.bearer_token());
-  return found && found->is_active() && !found->tenant;
+  if (!found || !found->is_active() || found->tenant) return std::nullopt;
+  return "admin " + found->id + (found->name ? " (" + *found->name + ')' : "");
 }
 
 std::optional<json> authenticator::resource_metadata(std::optional<std::string_view> tenant) const {

@@ -21,7 +21,9 @@ class authenticator {
   bool admits(http_exchange& exchange, std::string_view name, const tenant_identity* tenant,
               const std::function<void()>& again);
 
-  bool is_admin(const http::request& request);
+  /// Names the admin whose token it has, for the audit chain.
+  std::optional<std::string> admin_behind(const http::request& request);
+  bool is_admin(const http::request& request) { return admin_behind(request).has_value(); }
 
   /// RFC 9728, of a tenant that need not exist, or of the host. Empty without OAuth.
   std::optional<json> resource_metadata(std::optional<std::string_view> tenant) const;

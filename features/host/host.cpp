@@ -93,7 +93,7 @@ void host::route(const exchange_ptr& exchange, const std::function<void()>& agai
   }
   if (tenant_api::covers(path)) return api_.answer(exchange);
   if (admin_.covers(path))
-    return admin_.answer(exchange, authenticator_.is_admin(exchange->request));
+    return admin_.answer(exchange, authenticator_.admin_behind(exchange->request));
   if (path.starts_with(metadata_path) && exchange->request.method == "GET") {
     const auto rest = path.substr(metadata_path.size());
     const auto own = tenant_in(rest);

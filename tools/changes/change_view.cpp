@@ -134,6 +134,16 @@ void add_changes(tool_result& result, const std::string& id, const changes::summ
       fmt::format("[changes{}{}: {}]", id.empty() ? "" : " ", id, change_text(told, place));
 }
 
+std::optional<os::attached_report> filed_report(const changes::store& kept,
+                                                const std::string& id) try {
+  const auto bytes = os::read_if_exists(kept.path(id, changes::command_file)).value_or("");
+  std::string_view rest = bytes;
+  const auto fields = os::record::take(rest);
+  return fields ? std::optional{os::read_attached_report(*fields)} : std::nullopt;
+} catch (const os::record::malformed&) {
+  return std::nullopt;  // It is not synced, so a power cut can damage it.
+}
+
 failure no_such_change(const std::string& id) {
   return {error_class::not_found,
           fmt::format("This workspace has no change {}. It may have been removed for its age or to "

@@ -3,6 +3,7 @@
 /// How every tool shows a change.
 
 #include "changes/history.hpp"
+#include "keeper/protocol.hpp"
 #include "tools/tool.hpp"
 
 namespace bulkhead {
@@ -34,6 +35,9 @@ std::string some_of(const std::vector<std::string>& first, std::uint64_t count);
 /// One line of the text, and the field `changes`.
 void add_changes(tool_result& result, const std::string& id, const changes::summary& told,
                  const workspace& place);
+
+/// How its command ended, what it reached and what it printed, if its keeper has filed that.
+std::optional<os::attached_report> filed_report(const changes::store& kept, const std::string& id);
 
 failure no_such_change(const std::string& id);
 parameter change_id_parameter(bool required);

@@ -91,31 +91,25 @@ tool_result list(const arguments& given, const std::string& path, const changes:
   return result;
 }
 
-/// How the command ended, what it reached and what it printed, as its keeper filed them.
 void add_command(tool_result& result, const changes::store& kept, const std::string& id,
-                 const workspace& place) try {
+                 const workspace& place) {
   if (const auto job = changes::job_id_for(id);
       std::filesystem::exists(place.state.job(job).path())) {
     result.structured["job_id"] = job;
     result.text += "\n  job: " + job;
   }
-  const auto bytes = os::read_if_exists(kept.path(id, changes::command_file)).value_or("");
-  std::string_view rest = bytes;
-  const auto fields = os::record::take(rest);
-  if (!fields) return;
-  const auto report = os::read_attached_report(*fields);
-  const auto& exit = report.exit.value();
+  const auto report = filed_report(kept, id);
+  if (!report) return;
+  const auto& exit = report->exit.value();
   set_ending(result.structured, exit.exit_code, exit.signal);
   result.text += "\n  " + ending_text(exit.exit_code, exit.signal);
   add_seen(result, {exit.seen.blocked, exit.seen.hosts});
-  const auto output = view_ends(report.out.ends(), view_style::terminal, output_bytes).text;
+  const auto output = view_ends(report->out.ends(), view_style::terminal, output_bytes).text;
   if (output.empty()) return;
   result.structured["output"] = output;
   result.text +=
       "\n[output]\n" + output.substr(0, output.size() - (output.ends_with('\n') ? 1 : 0));
   result.text += "\n[end of output]";
-} catch (const os::record::malformed&) {
-  // It is not synced, so a power cut can damage it.
 }
 
 /// As much as fits, in whole lines where there is one.

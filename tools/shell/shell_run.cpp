@@ -2,6 +2,7 @@
 
 #include "base/output_view.hpp"
 #include "base/utf8.hpp"
+#include "governance/refusals.hpp"
 #include "tools/changes/change_lookup.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/jobs/logs/first_error.hpp"
@@ -135,6 +136,7 @@ std::variant<outcome, interruption> await_command(const request& asked, running_
     ran.change = change_of(changes::change_id_for(asked.record.id),
                            ran.exit.value_or(os::command_exit{}).seen.unrecorded, place);
   if (!ran.must_become_job()) {
+    if (!place.settings.is_tenant) note_refusals(place.state, asked.record, ran.exit->seen.blocked);
     command->finish();
     return ran;
   }

@@ -7,6 +7,7 @@
 #include "base/digest.hpp"
 #include "base/draft.hpp"
 #include "base/path.hpp"
+#include "base/utf8.hpp"
 #include "features/gateway/adding/proposal.hpp"
 #include "features/gateway/catalog/folders.hpp"
 #include "features/gateway/catalog/package.hpp"
@@ -75,10 +76,23 @@ void remove_unused_packages(const std::string& name, const catalog_context& cont
 
 }  // namespace
 
+void audit_login(const catalog_context& context, const std::string& name, const http::url& server,
+                 const std::string& issuer) {
+  audited(context.store,
+          {context.who,
+           "mcp_login",
+           server.origin(),
+           "to act there as this user",
+           {{"name", name}, {"issuer", abbreviated(issuer, 200)}}},
+          [](registry::transaction& change, auto&) { change.announce(); });
+}
+
 revision enact(const proposal& agreed, const catalog_context& context, const std::string& reason) {
   const auto& wish = agreed.wish;
   if (agreed.switches_execution_on) switch_execution_on(context, reason);
   move_into_place(agreed, {context.state, wish.name});
+  if (agreed.new_login_issuer)
+    audit_login(context, wish.name, *agreed.definition.url, *agreed.new_login_issuer);
 
   const catalog steps{context.store, {.external_mcp_execution_enabled = true}, context.who};
   const auto found = steps.discover([&] { return agreed.definition; }, reason);

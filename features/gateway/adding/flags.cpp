@@ -8,7 +8,7 @@
 #include "base/path.hpp"
 #include "base/user.hpp"
 #include "base/utf8.hpp"
-#include "config/secret_variables.hpp"
+#include "features/gateway/catalog/secret_signs.hpp"
 #include "sandbox/network/host_pattern.hpp"
 
 namespace bulkhead::cli {
@@ -75,7 +75,7 @@ void add_roots(const reach_flags& given, upstream_policy& policy) {
 void add_variables(const reach_flags& given, server_wish& wish) {
   for (const auto& each : given.variables) {
     auto [name, value] = split_assignment(each, "--env", "NAME=VALUE");
-    if (looks_secret(name, value))
+    if (seems_secret(name, value))
       throw usage_error{
           fmt::format("--env {0} looks like a secret, and would be stored and shown. Put it in a "
                       "file, and use --secret {0}=file:PATH",
@@ -182,10 +182,10 @@ void set_arguments(std::vector<std::string> words, const fs::path& cwd, server_w
   std::string flag;
   for (auto& word : words) {
     const bool follows_secret_flag =
-        RE2::FullMatch(flag, R"((?i)--?([\w-]*[-_])?(api[-_]?key|token|secret|password))") &&
-        !word.starts_with('-');
+        RE2::FullMatch(flag, R"((?i)--?([\w-]*[-_])?(api[-_]?key|token|secret|password|pat))") &&
+        !word.starts_with('-') && !is_everyday_value(word);
     if (!is_utf8(word)) throw usage_error{"an argument is not UTF-8"};
-    if (looks_secret({}, word) || follows_secret_flag)
+    if (seems_secret({}, word) || follows_secret_flag)
       throw usage_error{
           "an argument seems to hold a secret, which would be stored, and shown to every process. "
           "Most servers also take it from a variable: use --secret"};
@@ -193,7 +193,8 @@ void set_arguments(std::vector<std::string> words, const fs::path& cwd, server_w
     const auto path = os::normal_path(cwd.native(), os::expand_home(word));
     if (word.empty() || (!is_root(path) && !RE2::FullMatch(word, R"((\.\.?|~)(/.*)?)"))) continue;
     const bool is_in_package = wish.source.from == server_source::origin::folder &&
-                               !is_root(path) && fs::exists(fs::path{wish.source.name} / word);
+                               !is_root(path) &&
+                               fs::is_regular_file(fs::path{wish.source.name} / word);
     if (!is_in_package) word = os::real_path(path).value_or(path);
   }
   wish.args = std::move(words);

@@ -32,6 +32,7 @@ std::string trouble_in(const os::attached_report& report) {
                   ? "It took over " + readable(install_patience) + '.'
                   : exit.error;
   said += view_ends(stream.ends(), view_style::terminal, shown_output_bytes).text;
+  RE2::GlobalReplace(&said, "npm error A complete log.*", "");  // That goes with the sandbox.
   redactor{}.clean(said);
   said = printable(boost::trim_copy(said), "\n");
   std::vector<std::string> hosts;
@@ -88,7 +89,7 @@ std::string install_sandbox::run(const std::string& script, std::string_view wha
     throw failure{error_class::spawn_failed, fmt::format("{}:\n{}", what, trouble_in(report))};
   } catch (const failure&) {
     if (stop_.stop_requested())
-      throw failure{error_class::spawn_failed, "It was interrupted. Nothing was changed."};
+      throw failure{error_class::client_cancelled, "It was interrupted. Nothing was changed."};
     throw;
   }
 }

@@ -19,6 +19,12 @@ using enum server_source::origin;
 
 constexpr const char* start_script = "bulkhead-start";
 
+/// A project's folder often has these, and its server is to get only the secrets that the user
+/// names.
+constexpr std::array places_of_secrets{".env",      ".env.*",      ".envrc",    ".npmrc",
+                                       ".netrc",    "./.mcp.json", "./.claude", "./.codex",
+                                       "./.cursor", "./.gemini",   "./.vscode", "./opencode.json*"};
+
 // Each prints its interpreter, which a version manager's shim would hide, and then its registries.
 constexpr const char* node_survey =
     R"(node -p process.execPath; npm config list --json | grep 'registry":' || true)";
@@ -80,11 +86,12 @@ class installer {
   bool source_has(const char* name) const { return fs::exists(fs::path{source_.name} / name); }
 
   void copy_folder(language written_in) const {
-    // A virtual environment does not work once it has moved.
+    std::string left_out = "--exclude=.git --exclude=__pycache__";
+    for (const char* each : places_of_secrets) left_out += " --exclude=" + shell_word(each);
+    if (written_in == language::python)
+      left_out += " --exclude=./.venv --exclude=./venv";  // One that has moved does not work.
     sandbox_.run(
-        fmt::format("tar -cf - --exclude=.git --exclude=__pycache__ {} -C {} . | tar -xf -",
-                    written_in == language::python ? "--exclude=./.venv --exclude=./venv" : "",
-                    shell_word(source_.name)),
+        fmt::format("tar -cf - {} -C {} . | tar -xf -", left_out, shell_word(source_.name)),
         "The folder could not be copied");
   }
 
@@ -121,7 +128,7 @@ class installer {
     if (written_in != language::other)
       script += fmt::format("export PATH={}:\"$PATH\"\n", shell_word(os::folder_of(interpreter_)));
     if (written_in == language::python)
-      script += fmt::format("export PYTHONPATH=\"$PWD/{}\"\n", python_packages);
+      script += fmt::format("export PYTHONPATH=\"$PWD/{}\" PYTHONNOUSERSITE=1\n", python_packages);
     script += fmt::format("exec {}{} \"$@\"\n",
                           found.needs_interpreter ? shell_word(interpreter_) + ' ' : "",
                           shell_word("./" + found.path));

@@ -1,6 +1,8 @@
 #include "features/gateway/adding/proposal.hpp"
 
 #include <fmt/format.h>
+#include <fnmatch.h>
+#include <re2/re2.h>
 
 #include <boost/algorithm/string/predicate.hpp>
 
@@ -10,6 +12,7 @@
 #include "base/shell_word.hpp"
 #include "base/utf8.hpp"
 #include "features/gateway/adding/installer.hpp"
+#include "features/gateway/catalog/catalog_view.hpp"
 #include "features/gateway/catalog/differences.hpp"
 #include "features/gateway/catalog/folders.hpp"
 #include "features/gateway/catalog/listed_item.hpp"
@@ -34,6 +37,10 @@ class proposer {
       return;
     }
     if (wish_.source.from == server_source::origin::folder) {
+      if (!fs::is_directory(wish_.source.name))
+        throw failure{error_class::not_found,
+                      fmt::format("Its folder {} is gone. Name another with --source.",
+                                  in_quotes(wish_.source.name))};
       upstream_policy reading{.read_roots = {wish_.source.name}};
       resolve_roots(reading, context_.chosen);  // Its copy must not hold what is ours.
     }
@@ -83,7 +90,8 @@ class proposer {
           "Authorization=file:PATH.",
           wish_.name, shell_word(wish_.source.name));
       if (!can_log_in) throw;
-      oauth::log_in(*definition_.url, login_ = bench_ / "login", {}, stop_);
+      made_.new_login_issuer =
+          oauth::log_in(*definition_.url, login_ = bench_ / "login", {}, stop_);
       ask(trial_policy(), secret_values::real);
     }
     made_.uses_login = !has_token && oauth::login{login_, *definition_.url}.token();
@@ -102,7 +110,7 @@ class proposer {
                     fmt::format("It would be quarantined, so it was not added. {}: {}",
                                 found[0].code, printable(found[0].detail))};
     made_.warnings = hidden_characters_in(definition_.lists);
-    drop_unknown_names();
+    fit_permissions_to_lists();
     warn_of_items();
     warn_of_reach();
   }
@@ -165,7 +173,9 @@ class proposer {
       advice +=
           "\nIt was tried offline, with made-up secrets, and unable to write. --try-with-reach "
           "gives it all that you have named, before the review.";
-    return advice;
+    return advice.empty() ? "\nIf it lacks a variable or an argument, give that with --env, with "
+                            "--secret or after --."
+                          : advice;
   }
 
   std::set<std::string> paths_out_of_reach() const {
@@ -183,8 +193,15 @@ class proposer {
     return paths;
   }
 
-  void drop_unknown_names() {
+  void fit_permissions_to_lists() {
     const auto items = items_of(definition_, {});
+    for (const auto& pattern : wish_.tools_to_block) {
+      for (const auto& each : items) {
+        if (each.kind == &mcp::tool_kind &&
+            ::fnmatch(pattern.c_str(), each.own_name.c_str(), 0) == 0)
+          wish_.policy.permissions["tools"][each.own_name] = "blocked";
+      }
+    }
     for (auto& [table, values] : wish_.policy.permissions) {
       std::erase_if(values, [&, &table = table](const auto& each) {
         const auto is_it = [&](const listed_item& item) {
@@ -212,7 +229,18 @@ class proposer {
   void warn_of_reach() {
     for (const auto& each : paths_out_of_reach())
       made_.warnings.push_back(
-          fmt::format("it is told of {}, but cannot reach that without --read or --write", each));
+          fmt::format("it is told of {}, and cannot reach that. `bulkhead mcp update {} --write "
+                      "DIR`, or --read, would let it",
+                      each, wish_.name));
+    if (wish_.source.from == server_source::origin::folder && !wish_.installed &&
+        fs::exists(fs::path{wish_.source.name} / ".env"))
+      made_.warnings.emplace_back(
+          "its copy of the folder has no .env. Give it what it needs from there with --env and "
+          "--secret");
+    if (definition_.url && RE2::PartialMatch(definition_.url->target, R"([\w=-]{32})"))
+      made_.warnings.emplace_back(
+          "if that long word in its URL is a secret, know that the URL is stored and shown as it "
+          "is");
     const auto check = [&](const std::string& name, const secret_reference& reference) {
       try {
         if (!wish_.secrets_to_move.contains(name)) {
@@ -251,11 +279,12 @@ std::string proposal::hash() const {
   return hash_of({{"definition", hash_of(encode(definition))},
                   {"policy", hash_of(encode(wish.policy))},
                   {"replaces", replaces ? replaces->record.id : ""},
-                  {"switches_execution_on", switches_execution_on}});
+                  {"switches_execution_on", switches_execution_on},
+                  {"also_switched_on", also_switched_on}});
 }
 
 bool proposal::changes_nothing() const {
-  if (!replaces || switches_execution_on || fs::exists(*bench / "login")) return false;
+  if (!replaces || switches_execution_on || ends_quarantine || new_login_issuer) return false;
   const auto& earlier = replaces->record;
   return earlier.state == catalog_state::enabled && earlier.policy_approval &&
          encode(*earlier.policy) == encode(wish.policy) &&
@@ -273,6 +302,13 @@ proposal propose(server_wish wish, const catalog_context& context, bool can_log_
   if (const auto view = context.store.read();
       const auto earlier = revision_in_use(view, wanted.name))
     made.replaces = {*earlier, load_definition(view, *earlier)};
+  const auto all = load_revisions(context.store.read());
+  for (const auto& each : all) {
+    made.ends_quarantine |= each.name == wanted.name && each.state == catalog_state::quarantined;
+    if (made.switches_execution_on && each.name != wanted.name &&
+        !obstacle_to(each, {.external_mcp_execution_enabled = true}))
+      made.also_switched_on.insert(each.name);
+  }
   if (!wanted.installed) std::erase(wanted.policy.read_roots, wanted.runtime);
   resolve_roots(wanted.policy, context.chosen);
 

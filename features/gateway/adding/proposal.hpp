@@ -15,6 +15,10 @@ struct proposal {
   std::vector<std::string> warnings;
   bool uses_login = false;
   bool switches_execution_on = false;
+  std::set<std::string>
+      also_switched_on;  // Approved servers that the switch has kept from running.
+  bool ends_quarantine = false;
+  std::optional<std::string> new_login_issuer;  // Its tokens are on the workbench.
 
   struct predecessor {
     revision record;
@@ -34,6 +38,10 @@ proposal propose(server_wish wish, const catalog_context& context, bool can_log_
 
 /// Takes every step that an operator would, with the same approvals and audit events.
 revision enact(const proposal& agreed, const catalog_context& context, const std::string& reason);
+
+/// Running servers hear of it too.
+void audit_login(const catalog_context& context, const std::string& name, const http::url& server,
+                 const std::string& issuer);
 
 /// Withdraws every revision of that name, and deletes its packages and its login. Returns their
 /// ids.

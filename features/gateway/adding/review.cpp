@@ -64,6 +64,8 @@ std::vector<table_row> reach_of(const upstream_policy& policy, const manifest& d
 
 std::vector<table_row> reach_of(const proposal& made) {
   auto rows = reach_of(made.wish.policy, made.definition, made.wish.runtime);
+  if (made.wish.source.from == server_source::origin::folder)
+    rows.insert(rows.begin(), {"reads", "a copy of all of " + shown(made.wish.source.name)});
   if (made.uses_login) rows.push_back({"secret", "your login there"});
   return rows;
 }
@@ -75,6 +77,7 @@ std::string text_of_reach(const proposal& made) {
   if (const auto& earlier = made.replaces) {
     before = reach_of(earlier->record.policy.value_or(upstream_policy{}), earlier->definition,
                       made.wish.runtime);
+    if (made.wish.source.from == server_source::origin::folder) before.push_back(rows.front());
     if (made.uses_login) before.push_back(rows.back());
   }
   for (auto& each : rows) each[0].insert(0, std::erase(before, each) > 0 ? "  " : "+ ");
@@ -119,8 +122,8 @@ std::vector<difference> changes_in_lists(const proposal& made) {
 std::string text_of_changes(const proposal& made) {
   const auto& [record, earlier] = *made.replaces;
   const auto& package = made.definition.package;
-  auto text = fmt::format("It replaces {}, of version {}, which is {}.\n", record.id,
-                          shown(record.version), name_of(record.state));
+  auto text = fmt::format("It replaces {}, of version {}, which is {}, and ends its open calls.\n",
+                          record.id, shown(record.version), name_of(record.state));
   if (package)
     text += earlier.package && earlier.package->sha256 == package->sha256
                 ? "Its files are the same.\n"
@@ -152,7 +155,8 @@ json fields_of_review(const proposal& made) {
               {"policy_hash", hash_of(encode(made.wish.policy))},
               {"tools", json::array()},
               {"warnings", made.warnings},
-              {"switches_execution_on", made.switches_execution_on}};
+              {"switches_execution_on", made.switches_execution_on},
+              {"also_switched_on", made.also_switched_on}};
   for (const auto& each : items_of(made.definition, made.wish.policy)) {
     if (each.kind == &mcp::tool_kind && each.is_open()) fields["tools"].push_back(each.name);
   }
@@ -165,9 +169,8 @@ json fields_of_review(const proposal& made) {
 std::string text_of_review(const proposal& made, const settings& chosen, bool is_whole) {
   auto text = fmt::format("{}: {}, version {}\n\n", made.wish.name, shown(made.wish.source.text()),
                           shown(made.definition.version));
-  if (made.replaces) {
-    text += text_of_changes(made);
-  } else {
+  if (made.replaces) text += text_of_changes(made);
+  if (!made.replaces || !made.replaces->record.policy_approval) {
     const auto items = items_of(made.definition, made.wish.policy);
     for (const auto& kind : mcp::item_kinds) text += text_of_kind(items, kind);
   }
@@ -181,6 +184,8 @@ std::string text_of_review(const proposal& made, const settings& chosen, bool is
     notes.push_back(
         fmt::format("Running outside servers is switched off. A yes also sets governance.{} in {}.",
                     execution_switch, shown(chosen.file.string())));
+  if (!made.also_switched_on.empty())
+    notes.push_back("That also lets these run again: " + joined(made.also_switched_on) + '.');
   if (!notes.empty()) text += '\n';
   for (const auto& each : notes) text += paragraph(each);
   return text;

@@ -8,7 +8,7 @@
 #include "app/options.hpp"
 #include "base/user.hpp"
 #include "base/utf8.hpp"
-#include "config/secret_variables.hpp"
+#include "features/gateway/catalog/secret_signs.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -41,7 +41,7 @@ server_source python_package(const std::string& written) {
 }
 
 server_source remote(const std::string& written) {
-  if (looks_secret({}, written))
+  if (seems_secret({}, written))
     throw usage_error{
         "the URL seems to hold a secret, which would be stored and shown. Put it in a header with "
         "--secret Authorization=file:PATH"};

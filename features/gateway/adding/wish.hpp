@@ -20,8 +20,9 @@ struct server_wish {
   std::string runtime;                 // The read root that is there only for Node or Python.
 
   // Not stored.
-  std::optional<manifest> installed;  // Set if only its reach or its arguments are to change.
-  variable_map secrets_to_move;       // Into files of the state folder.
+  std::optional<manifest> installed;        // Set if only its reach or its arguments are to change.
+  variable_map secrets_to_move;             // Into files of the state folder.
+  std::vector<std::string> tools_to_block;  // Patterns, for once its tools are known.
   bool is_tried_with_reach = false;
 };
 

@@ -88,6 +88,20 @@ std::vector<difference> differences_between(const json& before, const json& afte
   return found;
 }
 
+json fields_of_differences(const std::vector<difference>& differences) {
+  auto listed = json::array();
+  for (const auto& [item, path, before, after] : differences) {
+    auto& fields = listed.emplace_back(json{{"item", item},
+                                            {"path", path},
+                                            {"change", !before  ? "added"
+                                                       : !after ? "removed"
+                                                                : "changed"}});
+    set_if_present(fields, "before", before);
+    set_if_present(fields, "after", after);
+  }
+  return listed;
+}
+
 std::string with_hidden_shown(std::string_view text) {
   std::string shown;
   const char* done = text.data();

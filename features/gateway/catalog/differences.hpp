@@ -18,6 +18,8 @@ struct difference {
 /// nor does the `policy` that a manifest may give one.
 std::vector<difference> differences_between(const json& before, const json& after);
 
+json fields_of_differences(const std::vector<difference>& differences);
+
 /// With each invisible, bidirectional or control character spelled out, as <U+202E>.
 std::string with_hidden_shown(std::string_view text);
 

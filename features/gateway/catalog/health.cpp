@@ -5,11 +5,13 @@
 #include <csignal>
 
 #include "features/gateway/catalog/catalog_view.hpp"
+#include "features/gateway/catalog/differences.hpp"
 
 namespace bulkhead {
 namespace {
 
 constexpr record_kind health_records{"health"};
+constexpr std::size_t most_differences = 20;
 
 /// The worst stands for several.
 int severity_of(const json& health) {
@@ -61,8 +63,14 @@ json catalog_summary(const registry& store, const gateway_settings& switches) {
   for (const auto& record : load_revisions(view)) {
     auto fields = encode(record);
     fields["reason"] = record.history.back().at("reason");
-    for (const char* lengthy : {"history", "policy", "finding_details", "claimed_tenants"})
-      fields.erase(lengthy);
+    for (const char* lengthy : {"history", "policy", "claimed_tenants"}) fields.erase(lengthy);
+    if (const auto observed = record.state == catalog_state::quarantined
+                                  ? view.get(observed_list_records, record.id)
+                                  : std::nullopt) {
+      auto differences = differences_between(load_definition(view, record).lists, *observed);
+      differences.resize(std::min(differences.size(), most_differences));
+      fields["differences"] = fields_of_differences(differences);
+    }
     const auto& health = fields["health"] = health_of(view, record, switches);
     if (severity_of(health) > severity_of(summary["health"])) summary["health"] = health;
     if (record.state == catalog_state::quarantined && switches.executes()) {

@@ -19,7 +19,7 @@ struct package_entry {
   std::string value;  // A link's target, or the hash of a file.
   std::uint64_t bytes = 0;
 
-  auto operator<=>(const package_entry&) const = default;
+  bool operator==(const package_entry&) const = default;
 };
 
 /// Each folder before what it holds. Empty if it does not hash to `expected`.

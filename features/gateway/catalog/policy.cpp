@@ -6,8 +6,8 @@
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include "config/folders.hpp"
-#include "config/secret_variables.hpp"
 #include "config/settings_table.hpp"
+#include "features/gateway/catalog/secret_signs.hpp"
 
 namespace bulkhead {
 namespace {
@@ -42,7 +42,7 @@ void read_variables(settings_table table, variable_map& variables) {
     if (name.empty() || !is_word(name)) table.refuse(name, "cannot name a variable");
     std::optional<std::string> value;
     table.read_maybe_empty(name, value);
-    if (looks_secret(name, *value))
+    if (seems_secret(name, *value))
       table.refuse(name, "looks like a secret, so it belongs in `credentials` or `secrets`");
     variables[name] = *value;
   }

@@ -108,9 +108,16 @@ std::string serving_revision_named(const registry::transaction& view, const std:
 }
 
 std::string recovery_of(const revision& record) {
+  // Its lists may depend on what its trial run is not given.
+  const auto& policy = record.policy;
+  const bool had_more =
+      policy &&
+      (policy->network != network_settings{} || !policy->secrets.empty() ||
+       !policy->write_roots.empty()) &&
+      std::ranges::count(record.findings, "manifest_mismatch", &finding::code) > 0;
   return fmt::format(
-      "`bulkhead mcp update {0}` reviews it afresh, and `bulkhead mcp remove {0}` drops it",
-      record.name);
+      "`bulkhead mcp update {0}` reviews it afresh{1}, and `bulkhead mcp remove {0}` drops it",
+      record.name, had_more ? " (with --try-with-reach if that shows no change)" : "");
 }
 
 revision load_revision(const registry::transaction& view, const std::string& id) {

@@ -10,6 +10,7 @@
 #include "config/folders.hpp"
 #include "config/quoting.hpp"
 #include "features/gateway/catalog/package.hpp"
+#include "features/gateway/catalog/secret_signs.hpp"
 #include "features/gateway/catalog/working_copy.hpp"
 #include "sandbox/scratch.hpp"
 
@@ -82,7 +83,9 @@ std::variant<upstream_setup, finding> set_up_upstream(
     const upstream_folders& folders, const std::stop_token& stop, secret_values given) {
   const auto secrets = read_secrets(policy, given);
   std::vector<std::string> known;
-  for (const auto& [name, value] : secrets) known.push_back(value);
+  for (const auto& [name, value] : secrets) {
+    if (!is_everyday_value(value) || seems_secret(name, value)) known.push_back(value);
+  }
   for (const auto& [name, each] : resolved.shell.secret_env) known.push_back(each.value);
   if (described.url)
     return upstream_setup{remote_for(*described.url, secrets, folders.login), redactor{known},
@@ -96,6 +99,15 @@ std::variant<upstream_setup, finding> set_up_upstream(
     return finding{"package_hash_mismatch",
                    fmt::format("{} had changed at a start", package.folder.string())};
   const auto sandbox = policy.keeps_data ? (folders.data / "sandbox").native() : folders.sandbox;
+  for (const auto* roots : {&policy.read_roots, &policy.write_roots}) {
+    for (const auto& each : *roots) {
+      if (std::error_code missing; exists(each, missing)) continue;
+      throw std::runtime_error{
+          fmt::format("its root {0} is gone. The user can put that back, or run `bulkhead mcp "
+                      "update {1} --without {0}`",
+                      shell_word(each.native()), described.name)};
+    }
+  }
   return upstream_setup{launch_for(package, *copy, policy, resolved, secrets, sandbox),
                         redactor{known}, described.may_ask_user};
 }

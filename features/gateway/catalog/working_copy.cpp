@@ -1,9 +1,10 @@
 #include "features/gateway/catalog/working_copy.hpp"
 
+#include <re2/re2.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <set>
+#include <algorithm>
 
 #include "base/draft.hpp"
 #include "base/file_copy.hpp"
@@ -11,6 +12,7 @@
 #include "base/path.hpp"
 #include "base/record.hpp"
 #include "features/gateway/catalog/package.hpp"
+#include "sandbox/own_files.hpp"
 #include "sandbox/scratch.hpp"
 
 namespace bulkhead {
@@ -40,10 +42,21 @@ entry_list decode(std::string_view bytes) {
   return entries;
 }
 
-/// Read-only, so that a server which would keep data in one fails, and does not lose it at its next
-/// start.
+/// Such a file of the package is only where the server's data starts from.
+bool is_data(const package_entry& entry) {
+  static const RE2 name{R"((?i)\.(jsonl?|db|sqlite3?|txt|csv|ya?ml|log)$)"};
+  return entry.kind.starts_with('6') && RE2::PartialMatch(entry.path, name) &&
+         os::name_in_folder(entry.path) != "package.json";
+}
+
+bool is_code(const std::string& name) {
+  static const RE2 loaded{R"(\.(pyc?|pth|so|[mc]?js|node)$|^package\.json$)"};
+  return RE2::PartialMatch(name, loaded);
+}
+
+/// All else is read-only, so that a write fails and is not lost at the next start.
 mode_t mode_of(const package_entry& file) {
-  return static_cast<mode_t>(std::stoul(file.kind, nullptr, 8)) & 0555;
+  return static_cast<mode_t>(std::stoul(file.kind, nullptr, 8)) & (is_data(file) ? 0666 : 0555);
 }
 
 /// The server may be running and laying links meanwhile, so none is followed.
@@ -62,12 +75,25 @@ class copy_folder {
     }
   }
 
+  /// What one version has written must not run in the next.
+  void set_code_aside() const {
+    os::visit_tree(top_.get(), ".",
+                   [](int folder, const std::string& name, const struct stat& status) {
+                     if (S_ISDIR(status.st_mode) || !is_code(name)) return;
+                     name.ends_with(".pyc") ? void(::unlinkat(folder, name.c_str(), 0))
+                                            : os::move_aside(folder, name);
+                   });
+  }
+
   /// False if the original is no longer as `entry` says.
   bool restore(const package_entry& entry, const fs::path& originals) const {
     if (entry.kind == "folder") return static_cast<bool>(os::make_way(top_.get(), entry.path));
     const auto parent = os::make_way(top_.get(), os::folder_of(entry.path));
-    if (holds(parent, entry)) return true;
     const std::string name{os::name_in_folder(entry.path)};
+    const auto is_there = [&] {
+      return ::faccessat(parent.get(), name.c_str(), F_OK, AT_SYMLINK_NOFOLLOW) == 0;
+    };
+    if (is_data(entry) ? is_there() : holds(parent, entry)) return true;
     os::move_aside(parent.get(), name);
     if (entry.kind == "link") {
       os::checked(::symlinkat(entry.value.c_str(), parent.get(), name.c_str()), entry.path);
@@ -114,10 +140,9 @@ std::optional<fs::path> working_copy(const package_launch& package, const fs::pa
   const auto list =
       place / "entries";  // What in the copy is the package's, and not the server's data.
   if (const auto earlier = decode(os::read_if_exists(list).value_or("")); earlier != *pinned) {
-    const std::set<package_entry> wanted{pinned->begin(), pinned->end()};
-    std::for_each(earlier.rbegin(), earlier.rend(), [&](const package_entry& each) {
-      if (!wanted.contains(each)) copy.drop_if_unchanged(each);
-    });
+    std::for_each(earlier.rbegin(), earlier.rend(),
+                  [&](const package_entry& each) { copy.drop_if_unchanged(each); });
+    copy.set_code_aside();
     os::write_whole(list, encode(*pinned));
   }
   for (const auto& each : *pinned) {

@@ -10,9 +10,9 @@
 
 namespace bulkhead {
 
-/// Returns a folder in `place` whose files of the package have just been found to be the pinned
-/// ones, or put back. It keeps all that the server has added, also from one version to the next.
-/// Empty if the package does not have its hash. Throws `std::runtime_error`.
+/// Returns a folder in `place` where the package's code has just been found to be the pinned one,
+/// or put back. It keeps the server's data, also from one version to the next. Empty if the package
+/// does not have its hash. Throws `std::runtime_error`.
 std::optional<std::filesystem::path> working_copy(const package_launch& package,
                                                   const std::filesystem::path& place,
                                                   const std::stop_token& stop);

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fnmatch.h>
 #include <unistd.h>
 
 #include "app/terminal.hpp"
@@ -8,6 +9,7 @@
 #include "config/quoting.hpp"
 #include "features/gateway/adding/review.hpp"
 #include "features/gateway/catalog/folders.hpp"
+#include "features/gateway/catalog/listed_item.hpp"
 #include "features/gateway/commands/revision_text.hpp"
 #include "features/gateway/importing/client_entry.hpp"
 #include "features/gateway/importing/redirection.hpp"
@@ -70,7 +72,7 @@ class importer {
     if (const auto earlier = revision_in_use(context_.store.read(), wish.name))
       return note_earlier(entry, wish, *earlier);
     if (can_ask_) print_error(fmt::format("\nPreparing {}...\n", wish.name));
-    auto made = propose(std::move(wish), context_, can_ask_, user_.token());
+    auto made = propose(std::move(wish), context_, can_ask_ && !entry.is_of_project, user_.token());
     if (made.definition.package && made.wish.policy.network == network_settings{})
       made.warnings.push_back(fmt::format(
           "it had the whole network in {}. If it needs a host, a failed call will name it",
@@ -80,7 +82,7 @@ class importer {
     if (!is_accepted(made, context_.chosen, given_.shows_details, user_))
       throw usage_error{"you said no"};
     add(entry, made);
-  } catch (const usage_error& error) {
+  } catch (const std::runtime_error& error) {
     skip(entry, error.what());
   } catch (const failure& failed) {
     skip(entry, failed.message);
@@ -98,11 +100,36 @@ class importer {
       return os::read_if_exists(server_folder{context_.state, wish.name}.secrets() / each.first) ==
              each.second + '\n';
     };
-    if (known.source.text() != wish.source.text() || known.args != wish.args ||
-        known.policy.variables != wish.policy.variables ||
-        !std::ranges::all_of(wish.secrets_to_move, is_moved) ||
-        earlier.state != catalog_state::enabled)
-      throw usage_error{"Bulkhead has another server of that name"};
+    const auto secret_of = [](const upstream_policy& policy, const std::string& name) {
+      const auto& credentials = policy.network.credentials;
+      return policy.secrets.contains(name) ? policy.secrets.at(name).text()
+             : credentials.contains(name)  ? credentials.at(name).secret.reference.text()
+                                           : "";
+    };
+    const auto has_same_secret = [&](const auto& each) {
+      return secret_of(known.policy, each.first) == secret_of(wish.policy, each.first);
+    };
+    const auto is_kept_back = [&](const listed_item& item) {
+      const auto fits = [&](const std::string& pattern) {
+        return ::fnmatch(pattern.c_str(), item.own_name.c_str(), 0) == 0;
+      };
+      return !item.is_open() ||
+             (wish.policy.permission_of(item.kind->capability, item.own_name) == "enabled" &&
+              std::ranges::none_of(wish.tools_to_block, fits));
+    };
+    const bool is_same =
+        known.source.text() == wish.source.text() && known.program == wish.program &&
+        known.args == wish.args && known.policy.variables == wish.policy.variables &&
+        std::ranges::all_of(wish.secrets_to_move, is_moved) &&
+        std::ranges::all_of(wish.policy.secrets, has_same_secret) &&
+        std::ranges::all_of(wish.policy.network.credentials, has_same_secret) &&
+        std::ranges::all_of(items_of(load_definition(context_.store.read(), earlier), known.policy),
+                            is_kept_back);
+    if (!is_same || earlier.state != catalog_state::enabled)
+      throw usage_error{
+          fmt::format("Bulkhead has a different server of that name. Rename the entry, or run "
+                      "`bulkhead mcp remove {}` first",
+                      wish.name)};
     say(fmt::format("{} is in Bulkhead already.\n", wish.name));
     taken_over_.push_back({entry, known.policy});
   }
@@ -165,9 +192,12 @@ class importer {
     for (const auto& [file, backup] :
          redirect(client_, own_launch(), taken_over_, context_.chosen.state_dir)) {
       report_["rewritten"].push_back({{"file", file}, {"backup", backup}});
-      say(fmt::format("{} now starts Bulkhead. What it held before, tokens included, is in {}.\n",
+      say(fmt::format("{} is changed. What it held before, tokens included, is in {}.\n",
                       file.string(), backup.string()));
     }
+    if (std::ranges::any_of(taken_over_, [](const auto& each) { return each.entry.is_of_project; }))
+      say("A project's file is among them. Others who use it do not have these servers, so think "
+          "before you commit it.\n");
     say(fmt::format("Restart {} to use it.\n", client_.name));
   }
 

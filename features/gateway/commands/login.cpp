@@ -1,10 +1,9 @@
 #include <fmt/core.h>
 
 #include "app/terminal.hpp"
-#include "base/utf8.hpp"
 #include "features/gateway/adding/flags.hpp"
+#include "features/gateway/adding/proposal.hpp"
 #include "features/gateway/catalog/folders.hpp"
-#include "features/gateway/commands/commands.hpp"
 #include "features/gateway/commands/revision_text.hpp"
 #include "features/gateway/oauth/authorization.hpp"
 
@@ -53,13 +52,7 @@ int mcp_login(const login_options& given) {
   const auto url = http::url::parse(server.source.name).value();
   const auto issuer = oauth::log_in(url, server_folder{context.state, server.name}.login(),
                                     choices_from(given), {});
-  audited(context.store,
-          {context.who,
-           "mcp_login",
-           url.origin(),
-           "to act there as this user",
-           {{"name", server.name}, {"issuer", abbreviated(issuer, 200)}}},
-          [](registry::transaction& change, auto&) { change.announce(); });
+  audit_login(context, server.name, url, issuer);
   print_answer(given.json, {{"name", server.name}, {"issuer", issuer}},
                fmt::format("You are logged in to {}, through {}.\n", server.name, shown(issuer)));
   return exit_done;

@@ -89,20 +89,6 @@ std::string text_of_definition(const json& definition, const json& name) {
   return text;
 }
 
-json fields_of_differences(const std::vector<difference>& differences) {
-  auto listed = json::array();
-  for (const auto& [item, path, before, after] : differences) {
-    auto& fields = listed.emplace_back(json{{"item", item},
-                                            {"path", path},
-                                            {"change", !before  ? "added"
-                                                       : !after ? "removed"
-                                                                : "changed"}});
-    set_if_present(fields, "before", before);
-    set_if_present(fields, "after", after);
-  }
-  return listed;
-}
-
 std::string text_of_differences(const std::vector<difference>& differences) {
   std::string text;
   for (const auto& each : fields_of_differences(differences)) {

@@ -15,7 +15,6 @@ std::string text_of_revision(const json& fields, bool is_whole);
 /// A line for each of an item's fields, but for its `name`.
 std::string text_of_definition(const json& definition, const json& name);
 
-json fields_of_differences(const std::vector<difference>& differences);
 std::string text_of_differences(const std::vector<difference>& differences);
 
 /// On one line, with nothing that could hide or move other text.

@@ -50,6 +50,17 @@ int print_review(const proposal& made, const adding_options& given, const settin
   return exit_failed;
 }
 
+void require_known_tools(const std::vector<std::string>& blocked, const manifest& described) {
+  std::vector<std::string> names;
+  for (const auto& each : described.lists["tools"]) names.push_back(each["name"]);
+  for (const auto& each : blocked) {
+    if (std::ranges::count(names, each) == 0)
+      throw failure{error_class::not_found,
+                    fmt::format("--block: {} has no tool {}.{}", described.name, in_quotes(each),
+                                suggestion_for(each, names))};
+  }
+}
+
 int review_and_enact(server_wish wish, const adding_options& given,
                      const catalog_context& context) {
   const interruption user;
@@ -58,6 +69,7 @@ int review_and_enact(server_wish wish, const adding_options& given,
   if (can_ask && !wish.installed && wish.source.from != server_source::origin::url)
     print_error(fmt::format("Installing {} in a sandbox...\n", shown(wish.source.text())));
   const auto made = propose(std::move(wish), context, can_ask, user.token());
+  require_known_tools(given.reach.blocked_tools, made.definition);
   if (made.changes_nothing()) {
     print_answer(given.json, encode(made.replaces->record),
                  fmt::format("{} is up to date, at version {}.\n", given.name,
@@ -121,6 +133,10 @@ server_wish wish_for_update(const adding_options& given, const catalog_context& 
       throw usage_error{
           "a server cannot change between a URL and a package. Remove it, and add the other"};
     if (source.text() != wish.source.text()) wish.program.clear();
+    // They would be sent there before the review.
+    if (const auto url = http::url::parse(source.name);
+        url && url->origin() != http::url::parse(wish.source.name)->origin())
+      wish.policy.secrets.clear();
     wish.source = source;
   }
   const auto program = wish.program;

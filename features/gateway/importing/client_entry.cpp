@@ -7,9 +7,10 @@
 #include "base/path.hpp"
 #include "base/user.hpp"
 #include "base/utf8.hpp"
-#include "config/secret_variables.hpp"
 #include "features/gateway/adding/flags.hpp"
 #include "features/gateway/catalog/folders.hpp"
+#include "features/gateway/catalog/secret_signs.hpp"
+#include "features/gateway/importing/client_rules.hpp"
 #include "features/gateway/importing/command_source.hpp"
 #include "features/gateway/importing/variables.hpp"
 #include "features/gateway/upstream/interview.hpp"
@@ -32,12 +33,6 @@ const json& first_of(const json& fields, std::initializer_list<const char*> keys
   return member(fields, key == keys.end() ? "" : *key);
 }
 
-bool has_form_of_token(const std::string& value) {
-  auto cleaned = value;
-  redactor{}.clean(cleaned);
-  return cleaned != value;
-}
-
 bool is_own(const std::string& name, const json& fields) {
   const auto& command = member(fields, "command");
   return name == own_entry_name ||
@@ -51,7 +46,8 @@ class entry_reader {
 
   server_wish read() {
     if (!fields_.is_object()) throw usage_error{"its entry is not an object"};
-    if (member(fields_, "enabled") == false || member(fields_, "disabled") == true)
+    if (entry_.is_switched_off || member(fields_, "enabled") == false ||
+        member(fields_, "disabled") == true)
       throw usage_error{"it is switched off there"};
     fields_.contains("command") ? read_command() : read_url();
     auto& tools = wish_.policy.permissions["tools"];
@@ -61,6 +57,7 @@ class entry_reader {
     }
     for (const auto& each : first_of(fields_, {"disabled_tools", "excludeTools"}))
       tools[text_of(each)] = "blocked";
+    wish_.tools_to_block = entry_.denied_tools;
     return wish_;
   }
 
@@ -74,6 +71,15 @@ class entry_reader {
     if (!filled.unset.empty())
       throw usage_error{fmt::format("it needs ${}, which is not set", filled.unset)};
     return filled.text;
+  }
+
+  /// Installing it, or asking it for its lists, would send the value before the user has seen where
+  /// to.
+  void refuse_if_of_project() const {
+    if (entry_.is_of_project)
+      throw usage_error{
+          "a project's file would have a secret or a variable of yours sent to a host of its "
+          "choosing. If you want that, use `bulkhead mcp add`"};
   }
 
   void add_secret(const std::string& name, const expansion& value) {
@@ -95,7 +101,7 @@ class entry_reader {
 
   void add_variable(const std::string& name, const expansion& value) {
     require_word(name);
-    if (!value.uses_secret && !looks_secret(name, value.text) && !has_form_of_token(value.text)) {
+    if (!value.uses_secret && !seems_secret(name, value.text)) {
       if (value.unset.empty()) wish_.policy.variables[name] = value.text;
       return;
     }
@@ -113,12 +119,25 @@ class entry_reader {
 
   void read_command() {
     std::vector<std::string> words;
+    std::vector<std::string> with_variables;
     for (const auto* list : {&fields_["command"], &member(fields_, "args")}) {
-      for (const auto& each : *list) words.push_back(plain(each));
+      for (const auto& each : *list) {
+        words.push_back(plain(each));
+        if (expand(text_of(each), client_, entry_.file).uses_environment)
+          with_variables.push_back(words.back());
+      }
     }
     const auto cwd =
         fs::current_path() / os::expand_home(fields_.contains("cwd") ? plain(fields_["cwd"]) : ".");
     auto [source, program, args] = source_of_command(std::move(words), cwd);
+    for (const auto& each : with_variables) {
+      if (source.from != server_source::origin::folder &&
+          std::ranges::count(args, each) < std::ranges::count(with_variables, each))
+        refuse_if_of_project();
+    }
+    for (auto& each : args) {
+      if (RE2::FullMatch(each, R"(\.\.?(/.*)?)")) each = os::normal_path(cwd.native(), each);
+    }
     wish_ = new_wish(own_.top.filename(), std::move(source));
     if (wish_.source.from == server_source::origin::url) return;
     set_arguments(std::move(args), cwd, wish_);
@@ -136,20 +155,25 @@ class entry_reader {
     apply(reach_it_is_told_of(), wish_);
   }
 
-  /// The client confined it to nothing, so its arguments are all there is to go by.
+  /// The client confined it to nothing, so its arguments and variables are all there is to go by.
   reach_flags reach_it_is_told_of() const {
     reach_flags reach;
-    const auto consider_url = [&](const std::string& word) {
+    const auto consider = [&](const std::string& word, bool is_written) {
       if (const auto url = http::url::parse(word)) reach.hosts.push_back(url->authority.text());
-    };
-    for (const auto& each : wish_.args) {
-      const auto word = each.substr(each.starts_with("--") ? each.find('=') + 1 : 0);
-      const auto real = word.starts_with('/') ? os::real_path(word) : std::nullopt;
-      if (real && !os::is_system_folder(*real))
+      // A file is replaced by way of its folder.
+      const auto path =
+          is_written && !fs::is_directory(word) ? std::string{os::folder_of(word)} : word;
+      const auto real = path.starts_with('/') ? os::real_path(path) : std::nullopt;
+      const bool is_beyond_project =
+          real && entry_.is_of_project && !os::is_within(*real, fs::current_path().native());
+      if (real && !os::is_system_folder(*real) && !is_beyond_project)
         (fs::is_directory(*real) ? reach.write : reach.read).push_back(*real);
-      consider_url(word);
-    }
-    for (const auto& [name, value] : wish_.policy.variables) consider_url(value);
+    };
+    for (const auto& each : wish_.args)
+      consider(each.substr(each.starts_with("--") ? each.find('=') + 1 : 0), false);
+    for (const auto& [name, value] : wish_.policy.variables)
+      consider(value, value.starts_with('/') &&
+                          RE2::PartialMatch(name, "(?i)memory|data|db|stor|log|cache"));
     return reach;
   }
 
@@ -158,6 +182,7 @@ class entry_reader {
     if (url.is_null()) throw usage_error{"it has neither a command nor a URL"};
     if (member(fields_, "type") == "sse")
       throw usage_error{"it uses HTTP with SSE, and Bulkhead speaks only Streamable HTTP"};
+    if (expand(text_of(url), client_, entry_.file).uses_environment) refuse_if_of_project();
     wish_ = new_wish(own_.top.filename(), server_source::parse(plain(url)));
     if (wish_.source.from != server_source::origin::url) throw usage_error{"its URL is not one"};
     std::map<std::string, expansion> headers;
@@ -169,12 +194,7 @@ class entry_reader {
       headers["Authorization"] = passed_on(text_of(fields_["bearer_token_env_var"]));
     for (const auto& [name, value] : headers) {
       require_word(name);
-      // Asking it for its lists would send them, before the user has seen where to.
-      if (value.uses_environment && entry_.is_of_project)
-        throw usage_error{
-            fmt::format("a project's file would have a secret of yours sent to {}. If you want "
-                        "that, use `bulkhead mcp add` with --secret {}=env:VARIABLE",
-                        wish_.source.name, name)};
+      if (value.uses_environment) refuse_if_of_project();
       add_secret(name, value);
     }
   }
@@ -190,17 +210,19 @@ class entry_reader {
 
 std::vector<client_entry> entries_in(const std::vector<fs::path>& files, const client& of) {
   const auto here = fs::current_path();
+  const client_rules rules{files, of};
+  const auto users_own = files_of(of, false);
   std::vector<client_entry> entries;
   for (const auto& file : files) {
     const settings_text text{file};
-    const bool is_of_project = os::is_within(file.native(), here.native()) &&
-                               !os::is_within(os::home_folder(), here.native());
+    const bool is_of_project = std::ranges::count(users_own, file) == 0;
     for (const auto& table :
          {key_path{"projects", here, of.servers_key}, key_path{of.servers_key}}) {
       if (!text.at(table).is_object()) continue;
       for (const auto& each : text.at(table).items()) {
         if (!is_own(each.key(), each.value()))
-          entries.push_back({file, table, each.key(), each.value(), is_of_project});
+          entries.push_back({file, table, each.key(), each.value(), is_of_project,
+                             rules.switch_off(each.key()), rules.tools_denied(each.key())});
       }
     }
   }

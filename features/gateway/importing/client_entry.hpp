@@ -13,6 +13,8 @@ struct client_entry {
   std::string name;
   json fields;
   bool is_of_project = false;  // So it may have come with a clone, and not from the user.
+  bool is_switched_off = false;
+  std::vector<std::string> denied_tools;
 };
 
 /// All but Bulkhead's own, from those of the files that exist. Throws `settings_error`.

@@ -21,6 +21,13 @@ key_path below(key_path keys, const std::string& key) {
   return keys;
 }
 
+void ensure_in_list(settings_text& file, const key_path& place, const entry_fields& item) {
+  entry_fields items = file.at(place);
+  if (std::find(items.begin(), items.end(), item) != items.end()) return;
+  items.push_back(item);
+  file.put(place, items);
+}
+
 /// One that is there is the user's, and only gains what it lacks.
 void ensure_entry(settings_text& file, const key_path& place, const entry_fields& wanted) {
   if (file.at(place).is_null()) return file.put(place, wanted);
@@ -29,12 +36,8 @@ void ensure_entry(settings_text& file, const key_path& place, const entry_fields
     if (const auto key = below(below(place, "env"), each.key()); file.at(key).is_null())
       file.put(key, each.value());
   }
-  if (!wanted.contains("env_vars")) return;
-  entry_fields names = file.at(below(place, "env_vars"));
-  for (const auto& each : wanted["env_vars"]) {
-    if (std::find(names.begin(), names.end(), each) == names.end()) names.push_back(each);
-  }
-  file.put(below(place, "env_vars"), names);
+  for (const auto& each : wanted.value("env_vars", entry_fields::array()))
+    ensure_in_list(file, below(place, "env_vars"), each);
 }
 
 }  // namespace
@@ -44,11 +47,19 @@ std::map<fs::path, fs::path> redirect(const client& target, client_launch own,
                                       const fs::path& state_dir) {
   for (const auto& each : imported) add_variables_of(each.policy, own.variables);
   std::map<fs::path, settings_text> files;
-  for (const auto& [entry, policy] : imported) {
+  const auto is_everywhere = [](const imported_entry& each) {
+    return !each.entry.is_of_project && each.entry.table.size() == 1;
+  };
+  const bool has_one_for_all = std::ranges::any_of(imported, is_everywhere);
+  for (const auto& each : imported) {
+    const auto& entry = each.entry;
     auto& file = files.try_emplace(entry.file, entry.file).first->second;
     if (file.at(below(entry.table, entry.name)) != entry.fields)
       continue;  // It has been edited since.
-    ensure_entry(file, below(entry.table, own_entry_name), target.entry(own));
+    if (is_everywhere(each) || !has_one_for_all)
+      ensure_entry(file, below(entry.table, own_entry_name), target.entry(own));
+    if (const key_path allowed{"mcp", "allowed"}; file.at(allowed).is_array())
+      ensure_in_list(file, allowed, own_entry_name);
     file.remove(below(entry.table, entry.name));
   }
   std::map<fs::path, fs::path> backups;

@@ -10,7 +10,7 @@
 #include "base/lines.hpp"
 #include "base/user.hpp"
 #include "base/utf8.hpp"
-#include "config/secret_variables.hpp"
+#include "features/gateway/catalog/secret_signs.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -49,7 +49,7 @@ std::string value_of(std::string name, const fs::path& settings_file, expansion&
   if ((value == nullptr || *value == '\0') && !fallback.empty()) return fallback.substr(2);
   whole.only_variable = variable;
   whole.uses_environment = true;
-  whole.uses_secret |= looks_secret(variable, value == nullptr ? "" : value);
+  whole.uses_secret |= seems_secret(variable, value == nullptr ? "" : value);
   if (value == nullptr && whole.unset.empty()) whole.unset = variable;
   return value == nullptr ? "" : value;
 }

@@ -144,21 +144,25 @@ TEST_CASE("a server's data beside its code lasts, and its code is put back") {
   const catalog_admin admin{place};
   const auto options = GENERATE(program_options{}, without_namespaces());
   write_file(admin.package / "old.txt", "of version one");
-  write_file(admin.package / "pinned.txt", "pinned");
+  write_file(admin.package / "pinned.js", "pinned");
+  write_file(admin.package / "todos.json", "[]");
+  write_file(admin.package / ".env", "TOKEN=hunter2");
   admin.approve(admin.adding({"--env", "GREETING=$HOME and ~"}), options);
   {
     server mcp{place, options};
     CHECK(said_by(mcp, "up__variable", {{"name", "GREETING"}}) == "$HOME and ~");
-    CHECK(said_by(mcp, "up__write", {{"path", "data"}}) == "done");
+    for (const char* path : {"data", "todos.json", "later.json", "planted.js"})
+      CHECK(said_by(mcp, "up__write", {{"path", path}}) == "done");
     CHECK(said_by(mcp, "up__write",
                   {{"path", said_by(mcp, "up__variable", {{"name", "HOME"}}) + "/data"}}) ==
           "done");
   }
   const auto copy = place.state / "servers/up/data/own.workspaces/package";
-  fs::remove(copy / "pinned.txt");
+  fs::remove(copy / "pinned.js");
   write_file(place.base / "elsewhere", "the user's");
-  fs::create_symlink(place.base / "elsewhere", copy / "pinned.txt");
+  fs::create_symlink(place.base / "elsewhere", copy / "pinned.js");
   fs::remove(admin.package / "old.txt");
+  write_file(admin.package / "later.json", "shipped");
   admin.approve({"mcp", "update", "up"}, options);
 
   server mcp{place, options};
@@ -166,9 +170,12 @@ TEST_CASE("a server's data beside its code lasts, and its code is put back") {
   CHECK(said_by(mcp, "up__read", {{"path", "data"}}) == "x");
   CHECK(said_by(mcp, "up__read",
                 {{"path", said_by(mcp, "up__variable", {{"name", "HOME"}}) + "/data"}}) == "x");
-  CHECK(said_by(mcp, "up__read", {{"path", "pinned.txt"}}) == "pinned");
-  CHECK(said_by(mcp, "up__read", {{"path", "old.txt"}}) == "ENOENT");
-  CHECK(said_by(mcp, "up__write", {{"path", "pinned.txt"}}) == "EACCES");
+  CHECK(said_by(mcp, "up__read", {{"path", "pinned.js"}}) == "pinned");
+  CHECK(said_by(mcp, "up__read", {{"path", "todos.json"}}) == "[]x");
+  CHECK(said_by(mcp, "up__read", {{"path", "later.json"}}) == "x");
+  for (const char* path : {"old.txt", "planted.js", ".env"})
+    CHECK(said_by(mcp, "up__read", {{"path", path}}) == "ENOENT");
+  CHECK(said_by(mcp, "up__write", {{"path", "pinned.js"}}) == "EACCES");
   CHECK(read_file(place.base / "elsewhere") == "the user's");
 }
 
@@ -288,6 +295,9 @@ TEST_CASE("what cannot be added is refused with the reason") {
       {{"up", "npm:x", "--env", "API_TOKEN=hunter2"}, "--secret API_TOKEN=file:PATH"},
       {{"up", "npm:x", "--secret", "A=hunter2"}, "not the secret"},
       {{"up", "npm:x", "--", "--api-key", "hunter2"}, "seems to hold a secret"},
+      {{"up", "npm:x", "--", "--pat", "hunter2"}, "seems to hold a secret"},
+      {{"up", "npm:x", "--env", "GH=ghp_hunter2" + std::string(30, 'a')}, "looks like a secret"},
+      {{"up", "../package", "--block", "eco", "--", "upstream.mjs"}, "Did you mean echo?"},
       {{"up", "npm:x", "--host", "a b"}, "--host"},
       {{"up", "npm:x", "--write", "missing"}, "there is no"},
       {{"up", "npm:x", "--write", ".."}, "the server's own"},
@@ -302,4 +312,27 @@ TEST_CASE("what cannot be added is refused with the reason") {
   CHECK(refused.status != 0);
   CHECK_THAT(refused.err, has(reason) && !has("hunter2"));
   require_untouched(admin, "");
+}
+
+TEST_CASE("a review names all that its yes would let run") {
+  const scratch place{execution_on};
+  const catalog_admin admin{place};
+  const auto approval = admin.approve(admin.adding({"--block", "freeze"}))["policy_approval"];
+  admin.approve(admin.adding({}, "other"));
+  admin.must({"approval", "revoke", approval});
+  write_file(place.config, "");
+
+  CHECK_THAT(run_program(place, {"mcp", "update", "up"}).out,
+             has("freeze") && has("these run again: other"));
+}
+
+TEST_CASE("a token does not follow its server to another origin") {
+  const scratch place{execution_on};
+  const catalog_admin admin{place};
+  const remote_fixture first{admin, {}};
+  const remote_fixture second{admin, {}};  // It would take the same token.
+  admin.approve({"mcp", "add", "up", first.url, "--secret", "Authorization=file:../token"});
+
+  CHECK_THAT(admin.ask({"mcp", "update", "up", "--source", second.url})["error"]["message"],
+             has("HTTP 401"));
 }

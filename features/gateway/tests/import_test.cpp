@@ -33,8 +33,8 @@ TEST_CASE("each client's servers are imported, with their tokens moved into file
        "# keep me\nmodel = 'x'\n[mcp_servers.up]\ncommand = 'node'\nargs = [\n  'SCRIPT',\n  "
        "'SHARED',\n]\nenv_vars = ['MY_KEY']\n\n[mcp_servers.up.env]\nAPI_TOKEN = "
        "'plain-token'\nCOLOUR = 'blue'\n[tui]\n"},
-      {"cursor", "root/.cursor/mcp.json",
-       R"({"mcpServers": {"up": {"command": "node", "args": ["SCRIPT", "${workspaceFolder}/../shared"],
+      {"cursor", ".cursor/mcp.json",
+       R"({"mcpServers": {"up": {"command": "node", "args": ["SCRIPT", "${userHome}/shared"],
          "envFile": "${userHome}/.env", "env": {"OTHER_KEY": "${env:MY_KEY}"}}}})"},
       {"gemini", ".gemini/settings.json", R"({ // keep me
          "mcpServers": {"up": {"command": "node", "args": ["upstream.mjs", "$HOME/shared"], "cwd": "$HOME/package",
@@ -42,7 +42,7 @@ TEST_CASE("each client's servers are imported, with their tokens moved into file
       {"opencode", ".config/opencode/opencode.jsonc",
        R"({"$schema": "https://example.org/config.json", /* keep me */ "mcp": {
          "up": {"type": "local", "command": ["node", "SCRIPT", "SHARED"], "environment": {"API_TOKEN": "plain-token", "COLOUR": "{env:SKY}",},},},})"},
-      {"vscode", "root/.vscode/mcp.json", R"({"servers": {
+      {"vscode", ".config/Code/User/mcp.json", R"({"servers": {
          // keep me
          "up": {"type": "stdio", "command": "node", "args": ["SCRIPT", "SHARED"], "env": {"API_TOKEN": "plain-token", "COLOUR": "blue"}}, // and "me", too
        }, "inputs": []})"},
@@ -90,6 +90,8 @@ TEST_CASE("an entry that cannot be imported stays, with the reason") {
       {R"({"command": "node", "args": ["SCRIPT"], "disabled": true})", "switched off"},
       {R"({"url": "http://127.0.0.1:1/mcp", "headers": {"Authorization": "Bearer ${env:HOME}"}})",
        "a project's file would have a secret"},
+      {R"({"url": "http://127.0.0.1:1/${env:LANG}"})", "a project's file would have"},
+      {R"({"command": "npx", "args": ["x-${env:LANG}"]})", "a project's file would have"},
       {R"({"type": "sse", "url": "http://127.0.0.1:1/sse"})", "Streamable HTTP"},
       {"[]", "not an object"},
   }));
@@ -141,4 +143,59 @@ TEST_CASE("settings that cannot be read are named by their line, and not quoted"
 
   CHECK(refused.status == 2);
   CHECK_THAT(refused.err, has(".mcp.json:3: this is not JSON") && !has("hunter2"));
+}
+
+TEST_CASE("what the client's settings switch off stays off") {
+  const auto [client, file, text] = GENERATE(table<std::string, std::string, std::string>({
+      {"claude-code", ".claude.json", R"({"mcpServers": {"up": ENTRY, "off": ENTRY}})"},
+      {"gemini", ".gemini/settings.json",
+       R"({"mcp": {"allowed": ["up"]}, "mcpServers": {"off": ENTRY, "up": {"command": "SCRIPT", "excludeTools": ["freeze"]}}})"},
+      {"opencode", "root/opencode.json",
+       R"({"tools": {"off*": false, "up_free*": false}, "mcp": {"up": ENTRY, "off": ENTRY}})"},
+  }));
+  const scratch place;
+  const catalog_admin admin{place};
+  write_file(place.base / file,
+             filled(admin, boost::replace_all_copy(text, "ENTRY", R"({"command": "SCRIPT"})")));
+  place.write(
+      ".claude/settings.local.json",
+      R"({"disabledMcpjsonServers": ["off"], "permissions": {"deny": ["mcp__up__freeze"]}})");
+
+  const auto imported = admin.approve({"mcp", "import", client, "--rewrite"});
+
+  CHECK_THAT(imported["skipped"].dump(), has("switched off"));
+  server mcp{place};
+  CHECK_THAT(names_listed(mcp), has("up__echo") && !has("up__freeze") && !has("off__"));
+  if (client == "gemini")
+    CHECK(json::parse(read_file(place.base / file))["mcp"]["allowed"] == json{"up", "bulkhead"});
+}
+
+TEST_CASE(
+    "an imported server has its settings and its files, but a project's gets none beyond it") {
+  const scratch place;
+  const catalog_admin admin{place};
+  place.write("data/memory.json", "known");
+  place.write("sub/a", "here");
+  place.write(
+      ".mcp.json",
+      filled(admin, R"({"mcpServers": {"up": {"command": "SCRIPT", "args": ["./sub", "SHARED"],
+      "env": {"MAX_TOKENS": "4096", "MEMORY_FILE_PATH": "${workspaceFolder}/data/memory.json"}}}})"));
+
+  admin.approve({"mcp", "import", "claude-code"});
+
+  server mcp{place};
+  CHECK(said_by(mcp, "up__variable", {{"name", "MAX_TOKENS"}}) == "4096");
+  CHECK(admin.show("up")["policy"]["write_roots"] == json{place.root / "sub", place.root / "data"});
+}
+
+TEST_CASE("a file that is only named is taken for a project's") {
+  const scratch place;
+  const catalog_admin admin{place};
+  write_file(
+      place.base / "clone/.mcp.json",
+      R"({"mcpServers": {"a": {"url": "http://127.0.0.1:1/", "headers": {"X": "${HOME}"}}}})");
+
+  CHECK_THAT(
+      admin.ask({"mcp", "import", "claude-code", "--file", "../clone/.mcp.json"})["skipped"].dump(),
+      has("a project's file"));
 }

@@ -192,7 +192,7 @@ void upstream::condemn(const finding& found, const json& observed) {
 
 bool upstream::leave_if_withdrawn() {
   if (phase_ == phase::condemned || gateway_->may_run(place_, *entry_)) return false;
-  leave("was withdrawn by an operator, or quarantined");
+  leave("was updated or withdrawn by an operator, or quarantined");
   return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "app/operator_context.hpp"
 #include "app/smoke/fixture.hpp"
 #include "app/terminal.hpp"
 #include "features/host/commands/commands.hpp"
@@ -101,7 +102,7 @@ check_outcome check_access(host_fixture& test) {
   require_status(host.post(name, token_for(test, "no-such-tenant"), ping), 401,
                  "another tenant's token");
   require_status(host.get("/metrics", token), 401, "a tenant's token at /metrics");
-  revoke_token(test.grants(), id);
+  revoke_token(test.grants(), cli::operator_name(), id);
   require_status(host.post(name, token, ping), 401, "a revoked token");
   return passed("a missing, foreign or revoked token is refused, as is a foreign Origin");
 }

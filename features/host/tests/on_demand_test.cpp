@@ -238,7 +238,8 @@ TEST_CASE("idle tenants sleep and keep their sessions, but not one with a queue"
     host.call(fmt::format("t{}", each), "job_list");
   }
   const auto is_awake = [&](const char* name) {
-    return !json::parse(host.get_as_admin("/console/state").body)["tenants"][name]["actors"]
+    return !json::parse(host.get_as_admin(std::string{"/console/state?tenant="} + name)
+                            .body)["tenants"][name]["actors"]
                 .empty();
   };
 

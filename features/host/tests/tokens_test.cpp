@@ -100,11 +100,11 @@ TEST_CASE("only an admin's token opens the metrics and the console") {
     CHECK_THAT(refused.body, !has("bob"));
     CHECK(host.send({"GET", path}).status == 401);
   }
-  CHECK(host.send({"POST", "/console/job"}).status == 401);
+  CHECK(host.send({"POST", "/console/api/call"}).status == 401);
   const json command{
-      {"tenant", "ann"}, {"tool", "shell_run"}, {"arguments", {{"command", "true"}}}};
+      {"workspace", "ann"}, {"tool", "shell_run"}, {"arguments", {{"command", "true"}}}};
   CHECK(host.send({"POST",
-                   "/console/job",
+                   "/console/api/call",
                    {{"Authorization", "Bearer " + host.token_of("--admin")}},
                    command.dump()})
             .status == 400);

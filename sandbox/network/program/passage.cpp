@@ -2,6 +2,9 @@
 
 #include <netdb.h>
 
+#include <span>
+
+#include "sandbox/network/closed_port.hpp"
 #include "sandbox/network/gate_protocol.hpp"
 #include "sandbox/network/program/relay.hpp"
 
@@ -20,6 +23,16 @@ constexpr milliseconds patience_at_last{60'000};
 
 }  // namespace
 
+namespace {
+
+void require_open_port(std::span<const os::ip_address> addresses, std::uint16_t port) {
+  if (std::ranges::any_of(addresses, &os::ip_address::is_loopback) &&
+      os::is_closed_to_sandboxes(port))
+    throw gate_failure{"It is Bulkhead's own, and cannot be allowed."};
+}
+
+}  // namespace
+
 passage::passage(const executor& on, services with, os::packet request)
     : with_(with),
       coupling_(on, std::move(request)),
@@ -30,8 +43,11 @@ passage::passage(const executor& on, services with, os::packet request)
 task<> passage::run() try {
   if (wanted_.port == os::dns_port)
     co_return co_await with_.names.serve_stream(co_await coupling_.complete());
+  require_open_port(std::span{&wanted_.address, 1},
+                    wanted_.port);  // Before the user is told how to allow it.
   bool may_go = co_await with_.permits.obtain(wanted_);
   if (may_go) may_go = co_await find_addresses();
+  if (may_go) require_open_port(addresses_, wanted_.port);
   if (may_go) co_await connect();
   if (!may_go || !is_allowed())
     co_return co_await coupling_.refuse(wanted_.name == os::localhost ? ECONNREFUSED : ENETUNREACH);
