@@ -8,6 +8,10 @@ add_custom_target(manual ALL DEPENDS bulkhead.1.gz)
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/bulkhead.1.gz" DESTINATION share/man/man1)
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME bulkhead)
 install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/bulkhead)
+# The console's script has these libraries in it.
+foreach(package node-react-dom libjs-chart.js)
+  install(FILES /usr/share/doc/${package}/copyright DESTINATION share/doc/bulkhead RENAME copyright.${package} OPTIONAL)
+endforeach()
 install(DIRECTORY ../docs ../examples DESTINATION share/doc/bulkhead)
 
 set(CPACK_GENERATOR DEB)

@@ -6,6 +6,7 @@ import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 
 import { changes, trees } from "./groups/changes.mjs";
+import { adminPage } from "./groups/console.mjs";
 import { economy } from "./groups/economy.mjs";
 import { flood } from "./groups/flood.mjs";
 import { gateway } from "./groups/gateway.mjs";
@@ -28,7 +29,7 @@ import { Lab, thisBuild } from "./support/lab.mjs";
 import { formatTable, isMissed } from "./support/report.mjs";
 
 /** @type {Record<string, (lab: Lab) => Promise<import("./support/report.mjs").Row[]>>} */
-const groups = { start, shell, sandbox, build, changes, trees, economy, network, idle, flood, read, search, jobs, log, soak, http, neighbour, greed, tenants, workspaces, scaling, gateway };
+const groups = { start, shell, sandbox, build, changes, trees, economy, network, idle, flood, read, search, jobs, log, soak, http, neighbour, greed, tenants, workspaces, scaling, gateway, console: adminPage };
 
 const known = Object.keys(groups);
 const { values, positionals } = parseArgs({ options: { against: { type: "string" } }, allowPositionals: true });

@@ -1,4 +1,4 @@
-// seed_jobs STATE_DIR ROOT COUNT
+// seed_jobs STATE_DIR ROOT COUNT [TENANT]
 //
 // Stores so many finished jobs, each with a folder and a log, in a fraction of the time that
 // running them would take.
@@ -9,7 +9,7 @@
 using namespace bulkhead;
 
 int main(int argc, char** argv) {
-  if (argc != 4) return 2;
+  if (argc != 4 && argc != 5) return 2;
   const state_folder state{argv[1]};
   const auto root = std::filesystem::canonical(argv[2]);
   const lmdb::environment store{state.store()};
@@ -19,7 +19,7 @@ int main(int argc, char** argv) {
   for (int left = std::stoi(argv[3]); left > 0; --left) {
     const auto now = wall_clock_now();
     job record{.id = os::new_job_id(),
-               .tenant = workspace_tenant(root),
+               .tenant = argc == 5 ? argv[4] : workspace_tenant(root),
                .workspace = root,
                .command = "echo done",
                .cwd = root,

@@ -49,7 +49,7 @@ export async function withSession(target) {
  */
 export async function withHost(lab, name, tables, measure) {
   const folder = join(lab.folder, name);
-  mkdirSync(folder);
+  mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, "config.toml"), tenantTables(folder, tables));
   for (const tenant of Object.keys(tables)) writeFileSync(join(folder, tenant, "small"), text);
   const host = await Host.start(folder, { program: lab.program });

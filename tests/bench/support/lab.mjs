@@ -88,9 +88,10 @@ export class Lab {
    * Stores finished jobs without running them.
    * @param {string} state
    * @param {number} count
+   * @param {string} [tenant] A host's. Otherwise they are the root's own.
    */
-  seedJobs(state, count) {
-    execFileSync(seeder, [join(this.folder, state), this.root, `${count}`]);
+  seedJobs(state, count, tenant) {
+    execFileSync(seeder, [join(this.folder, state), this.root, `${count}`, ...(tenant ? [tenant] : [])]);
   }
 
   /**
