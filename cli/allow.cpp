@@ -88,10 +88,7 @@ int allow_more(const allow_options& given, const operator_context& context) {
   for (const auto& pattern : patterns) {
     allow_host(context.state, context.store, {owner, pattern, context.who});
     fields.push_back(host_fields(owner, pattern, "connect"));
-    text += fmt::format("Commands in {} may now {}.\n", where,
-                        pattern == os::ssh_agent_host
-                            ? "log in to allowed hosts with the keys of your ssh agent"
-                            : "connect to " + pattern);
+    text += fmt::format("Commands in {} may now {}.\n", where, deed_of_host(pattern));
   }
   print_answer(given.json, {{"grants", fields}}, text);
   return exit_done;

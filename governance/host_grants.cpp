@@ -7,6 +7,7 @@
 #include "base/names.hpp"
 #include "base/random_id.hpp"
 #include "base/utf8.hpp"
+#include "sandbox/network/host_pattern.hpp"
 
 namespace bulkhead {
 namespace {
@@ -38,6 +39,11 @@ bool take_out(os::host_list& list, const std::string& pattern) {
 
 std::string host_list_path(const state_folder& state, const std::string& root) {
   return state.host_list(root.empty() ? "every workspace" : sandbox_id(root));
+}
+
+std::string deed_of_host(const std::string& pattern) {
+  return pattern == os::ssh_agent_host ? "log in to allowed hosts with the keys of your ssh agent"
+                                       : "connect to " + printable(pattern);
 }
 
 void allow_host(const state_folder& state, const registry& store, const host_answer_given& given) {

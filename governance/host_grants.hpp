@@ -11,6 +11,9 @@ namespace bulkhead {
 /// `root` is the workspace's first, or empty for every workspace.
 std::string host_list_path(const state_folder& state, const std::string& root);
 
+/// Completes "Commands may".
+std::string deed_of_host(const std::string& pattern);
+
 struct host_answer_given {
   std::string root;
   std::string pattern;

@@ -78,11 +78,14 @@ blocked_access explain_many_hosts(const std::vector<blocked_access>& each, bool 
   for (std::size_t index = 0; index < std::min(each.size(), most_in_remedy); ++index) {
     const auto& target = each[index].target;
     if (index < most_in_target) some += (index > 0 ? ", " : "") + target;
-    if (target.find(' ') == target.npos) words += (words.empty() ? "" : " ") + as_word(target);
+    // One that comes with a warning, or that only failed, must not be allowed along with the rest.
+    if (each[index].remedy == grant_hosts(cell, as_word(target)))
+      words += (words.empty() ? "" : " ") + as_word(target);
   }
   some += (are_there_more ? " and at least " : " and ") +
           std::to_string(each.size() - most_in_target) + " more";
-  return {"host", some, grant_hosts(cell, words)};
+  return {"host", some,
+          words.empty() ? "Of the first: " + each.front().remedy : grant_hosts(cell, words)};
 }
 
 blocked_access explain_read(const std::string& path, const confinement& cell) {

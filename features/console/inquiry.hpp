@@ -12,6 +12,8 @@ namespace bulkhead::console {
 using cli::workspace_figures;
 
 inline constexpr std::size_t page_length = 50;
+/// An audit event's `why`.
+inline constexpr const char* done_here = "in the console";
 
 struct inquiry {
   /// Only its members may be used here, and none of its methods.

@@ -93,7 +93,9 @@ settings own_workspaces::settings_for(const std::string& id) const {
 void own_workspaces::call_as_operator(const exchange_ptr& exchange,
                                       const cli::workspace_figures& in, const std::string& tool,
                                       json arguments) {
-  const auto group = actors.add_tenant({in.id, settings_for(in.id), state, server_.keeper},
+  if (tool.starts_with("fs_") && !in.trouble.empty())
+    throw failure{error_class::conflict, in.trouble};
+  const auto group = actors.add_tenant({in.id, settings_for(in.id), state, server_.keeper, &grants},
                                        {.drives_jobs = false});
   const auto client =
       std::make_shared<connection>(server_.log, group, connection::options{.is_operator = true});

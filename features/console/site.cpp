@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "app/options.hpp"
+#include "base/names.hpp"
 #include "base/offloader.hpp"
 #include "base/path.hpp"
 #include "base/utf8.hpp"
@@ -47,6 +48,16 @@ const char* target_of_effect(const json& tool, const json& given) {
   if (tool == "fs_undo") return member(given, "dry_run") == true ? nullptr : "change_id";
   if (tool == "fs_changes" || tool == "job_output") return nullptr;
   throw failure{error_class::invalid_argument, "The console does not call that tool."};
+}
+
+audit_event event_about(const std::string& who, const std::string& what, const std::string& target,
+                        const workspace_figures& place) {
+  return {who,
+          what,
+          target,
+          done_here,
+          {{"tenant", place.name}, {"root", os::shown_name(place.root)}},
+          "allowed"};
 }
 
 class site final : public cli::admin_site {
@@ -153,14 +164,12 @@ class site final : public cli::admin_site {
       server_.call_as_operator(exchange, place, tool, own);
     };
     if (target == nullptr) return call(false);
-    audit_event event{
-        who,
-        tool,
-        own.is_object() && member(own, target).is_string() ? own[target].get<std::string>() : "",
-        "in the console",
-        {{server_.has_tenants ? "tenant" : "root", server_.has_tenants ? place.name : place.root}},
-        "allowed"};
-    if (member(own, "since") == true) event.details["since"] = true;
+    const auto& id = member(own, target);
+    auto event = event_about(who, tool, id.is_string() ? id.get<std::string>() : "", place);
+    for (const char* option : {"since", "partial", "paths"}) {
+      if (const auto& value = member(own, option); !value.is_null() && value != false)
+        event.details[option] = value;
+    }
     offload(
         exchange,
         [&store = server_.grants, event] {
@@ -171,21 +180,15 @@ class site final : public cli::admin_site {
   }
 
   void offer_download(const exchange_ptr& exchange, const std::string& who, json given) {
-    const auto find_and_audit =
-        [asked = inquiry_from(
-             {.covers = topic::one_workspace, .parameters = {text_parameter("job_id", true)}}, who,
-             std::move(given))] {
-          auto id = job_meant(asked).id;
-          audited(asked.server.grants,
-                  {asked.who,
-                   "log_download",
-                   id,
-                   "in the console",
-                   {{"tenant", asked.workspace().name}},
-                   "allowed"},
-                  [](auto&, auto&) {});
-          return id;
-        };
+    const auto find_and_audit = [asked =
+                                     inquiry_from({.covers = topic::one_workspace,
+                                                   .parameters = {text_parameter("job_id", true)}},
+                                                  who, std::move(given))] {
+      auto id = job_meant(asked).id;
+      audited(asked.server.grants, event_about(asked.who, "log_download", id, asked.workspace()),
+              [](auto&, auto&) {});
+      return id;
+    };
     offload(exchange, find_and_audit, [this, exchange](const std::string& id) {
       send(*exchange, {{"url", fmt::format("{}/downloads/{}", path,
                                            downloads_.ticket_for(server_.state.job(id)))}});

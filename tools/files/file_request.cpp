@@ -5,6 +5,8 @@
 #include <climits>
 
 #include "base/utf8.hpp"
+#include "governance/incidents.hpp"
+#include "tools/files/disk/sandbox_reach.hpp"
 #include "tools/files/walk/lookalike.hpp"
 
 namespace bulkhead {
@@ -107,6 +109,10 @@ std::function<call_plan(const arguments&)> plan_file_work(
         return way(*asked, left, place);
       } catch (const std::system_error& error) {
         throw file_failure(error, left, place);
+      } catch (const os::sandbox_refusal& refused) {
+        if (!place.settings.is_tenant)
+          note_incident(place.state, place.tenant, {.blocked = {refused.blocked}});
+        throw;
       }
     };
     const auto run = [=](call& self) {

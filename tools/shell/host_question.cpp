@@ -6,7 +6,6 @@
 #include "base/utf8.hpp"
 #include "governance/host_grants.hpp"
 #include "sandbox/network/gate_protocol.hpp"
-#include "sandbox/network/host_pattern.hpp"
 
 namespace bulkhead {
 namespace {
@@ -23,12 +22,9 @@ tool_result remember(const std::string& label, const std::string& answer, const 
 }  // namespace
 
 side_question question_about_host(const std::string& label, const workspace& place) {
-  const auto deed = label == os::ssh_agent_host
-                        ? "log in to allowed hosts with the keys of your ssh agent"
-                        : "connect to " + printable(label);
   return {fmt::format("Let the commands in {} {}? A yes or a no is remembered, and `bulkhead allow "
                       "--list` shows it.",
-                      printable(place.settings.roots.front().native()), deed),
+                      printable(place.settings.roots.front().native()), deed_of_host(label)),
           answer_method, label, os::answer_patience};
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/output_view.hpp"
 #include "base/utf8.hpp"
-#include "governance/refusals.hpp"
+#include "governance/incidents.hpp"
 #include "tools/changes/change_lookup.hpp"
 #include "tools/jobs/job_view.hpp"
 #include "tools/jobs/logs/first_error.hpp"
@@ -104,6 +104,21 @@ void keep_what_matters(outcome& ran, const os::attached_report& report, const re
   }
 }
 
+void note_if_incident(const os::attached_report& report, const request& asked, const outcome& ran,
+                      const workspace& place) {
+  constexpr std::size_t stream_bytes = kib;
+  const auto& exit = report.exit.value();
+  const bool ran_outside = place.sandbox && !asked.record.is_sandboxed;
+  if (place.settings.is_tenant ||
+      (exit.exit_code == 0 && exit.seen.blocked.empty() && !ran_outside))
+    return;
+  note_incident(place.state, place.tenant,
+                {asked.record.command, exit.seen.blocked, exit.exit_code, exit.signal,
+                 view_ends(report.out.ends(), view_style::terminal, stream_bytes).text +
+                     view_ends(report.err.ends(), view_style::terminal, stream_bytes).text,
+                 ran_outside, ran.change.has_value()});
+}
+
 std::variant<outcome, interruption> await_command(const request& asked, running_command running,
                                                   const workspace& place,
                                                   const std::stop_token& stop) {
@@ -136,7 +151,7 @@ std::variant<outcome, interruption> await_command(const request& asked, running_
     ran.change = change_of(changes::change_id_for(asked.record.id),
                            ran.exit.value_or(os::command_exit{}).seen.unrecorded, place);
   if (!ran.must_become_job()) {
-    if (!place.settings.is_tenant) note_refusals(place.state, asked.record, ran.exit->seen.blocked);
+    note_if_incident(report, asked, ran, place);
     command->finish();
     return ran;
   }

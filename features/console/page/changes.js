@@ -2,7 +2,7 @@
 import { messageOf, useAnswer } from "./hooks.js";
 import { Dialog, facts, OpenDialog, problem, reachFacts } from "./parts.js";
 import { callTool } from "./server.js";
-import { button, code, div, group, h, input, label, li, p, pre, span, ul } from "./tags.js";
+import { button, code, details, div, group, h, input, label, li, p, pre, span, summary, ul } from "./tags.js";
 import { Command, count, endingOf, exact, spelledOut } from "./text.js";
 
 /** @param {string} diff */
@@ -11,7 +11,7 @@ function colouredLines(diff) {
   return diff.split(/(?<=\n)/).map((line, index) => {
     isInHunk = line.startsWith("@@") || (isInHunk && !line.startsWith("diff --git"));
     const kind = line.startsWith("@@") ? "hunk" : !isInHunk ? "file" : line.startsWith("+") ? "added" : line.startsWith("-") ? "removed" : undefined;
-    return span({ key: index, className: kind }, spelledOut(line));
+    return span({ key: index, className: kind }, spelledOut(line.replace("\r\n", "␍\n")));
   });
 }
 
@@ -40,21 +40,35 @@ export function ChangeDetails({ workspace, id, isOfJob, cursor }) {
   );
 }
 
+/** @param {{workspace: string, id: string, chosen: string[], choose: (paths: string[]) => void}} props */
+function PathChoice({ workspace, id, chosen, choose }) {
+  const { data } = useAnswer(async () => /** @type {ChangeDetails} */ ((await callTool(workspace, "fs_changes", { change_id: id })).fields), id, Infinity);
+  const box = (/** @type {string} */ path) =>
+    input({ type: "checkbox", checked: chosen.includes(path), onChange: () => choose(chosen.includes(path) ? chosen.filter((each) => each !== path) : [...chosen, path]) });
+  return details(summary("Undo only some of it (", code("paths"), ")"), ul(data?.paths.map(({ path, kind }) => li({ key: kind + path }, label(box(path), exact(path))))));
+}
+
 /** @param {{workspace: string, id: string, subject: string}} props */
 function UndoDialog({ workspace, id, subject }) {
-  const [choices, setChoices] = React.useState({ since: false, partial: false });
+  const [choices, setChoices] = React.useState({ since: false, partial: false, paths: /** @type {string[] | undefined} */ (undefined) });
   const undo = (/** @type {boolean} */ dry_run) => callTool(workspace, "fs_undo", { change_id: id, ...choices, dry_run });
   const rehearse = () => undo(true).then(({ text, fields }) => ({ text, isPossible: "paths" in fields }), (error) => ({ text: messageOf(error), isPossible: false }));
-  const { data: preview } = useAnswer(rehearse, choices, Infinity);
+  const [round, setRound] = React.useState(0);
+  const { data: preview } = useAnswer(rehearse, [choices, round], Infinity);
   const choice = (/** @type {"since" | "partial"} */ name, /** @type {string} */ title) =>
     div(label(input({ type: "checkbox", checked: choices[name], onChange: () => setChoices({ ...choices, [name]: !choices[name] }) }), span(title, " (", code(name), ")")));
-  const act = async () => textBox("What was done", exact((await undo(false)).text));
+  const act = async () => {
+    if ((await rehearse()).text === preview?.text) return textBox("What was done", exact((await undo(false)).text));
+    setRound(round + 1);
+    throw new Error("Nothing was undone, since the workspace has changed meanwhile. This is the new preview.");
+  };
   return h(
     Dialog,
     { title: `Undo ${id}?`, verb: "Undo it", act: preview?.isPossible ? act : undefined },
     h(Command, { text: subject, mayFold: true }),
     choice("since", "Also undo all later changes"),
-    choice("partial", "Leave out what has no kept copy"),
+    choice("partial", "Go ahead without copies that are missing or too large to keep"),
+    h(PathChoice, { workspace, id, chosen: choices.paths ?? [], choose: (paths) => setChoices({ ...choices, paths: paths.length > 0 ? paths : undefined }) }),
     div({ role: "status" }, textBox("What an undo would do", preview ? exact(preview.text) : "Working out what it would do…")),
   );
 }

@@ -28,7 +28,7 @@ export function useAnswer(load, subject, intervalMs = 2000) {
       try {
         const data = await load();
         if (own === round) setKnown({ key, data });
-        waitMs = Math.max(intervalMs, 4 * (performance.now() - began)); // What is costly is asked less often.
+        waitMs = Math.max(intervalMs, Math.min(4 * (performance.now() - began), 5000)); // What is costly is asked less often.
       } catch (error) {
         if (own === round) setKnown((before) => ({ key, data: before.key === key ? before.data : undefined, error: messageOf(error) }));
       }
@@ -42,7 +42,8 @@ export function useAnswer(load, subject, intervalMs = 2000) {
       actions.addEventListener("done", look, listening);
       document.addEventListener("visibilitychange", lookIfSeen, listening);
     }
-    look();
+    // A filter is not sent at each key.
+    timer = setTimeout(look, document.activeElement?.matches("[type=search]") ? 200 : 0);
     return () => {
       ++round;
       clearTimeout(timer);

@@ -44,6 +44,7 @@ function Search({ workspace, id, show }) {
   const { run, isBusy, error } = useAction();
   const search = (/** @type {string} */ grep, /** @type {number} */ offset) =>
     run(async () => {
+      if (offset === 0) setFound(null);
       const { fields } = await callTool(workspace, "job_output", { job_id: id, grep, offset });
       const lines = fields.text.split("\n");
       setFound({ grep, lines: fields.line_offsets.map((/** @type {number} */ at, /** @type {number} */ index) => [at, lines[index]]), next: fields.truncated ? fields.next_offset : undefined });

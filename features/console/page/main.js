@@ -71,6 +71,7 @@ function Console() {
     // The link that led here may have gone with the last view.
     if (document.activeElement === document.body) content.current?.focus({ preventScroll: true });
     scrollTo(0, 0);
+    setDialog(null);
     return () => void (document.title = "Bulkhead");
   }, [title, parts.slice(0, 2).join()]);
   const top = header(

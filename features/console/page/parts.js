@@ -103,8 +103,9 @@ export function Dialog({ title, verb, act, children }) {
     if (said) setOutcome(said);
     else own.current?.close();
   };
+  const onKeyDown = (/** @type {React.KeyboardEvent} */ { key, target }) => key === "Enter" && target instanceof HTMLInputElement && target.type === "text" && act && run(confirm);
   return dialog(
-    { ref: own, "aria-labelledby": "dialog-title", onClose: () => show(null) },
+    { ref: own, "aria-labelledby": "dialog-title", onClose: () => show(null), onKeyDown },
     h2({ id: "dialog-title", tabIndex: -1 }, title),
     outcome ? div({ role: "status" }, outcome) : children,
     problem(error),

@@ -16,8 +16,8 @@ function effectOf(change) {
   return span(counts, listed(change.paths), change.more_paths > 0 && ` and ${change.more_paths.toLocaleString()} more`);
 }
 
-/** @param {Change} change */
-const troublesOf = (change) => group(Boolean(change.signal || change.exit_code) && pill(endingOf(change), "bad"), change.refusals ? pill(count(change.refusals, "refusal"), "bad") : null);
+/** @param {{signal?: string, exit_code?: number, refusals?: number}} call */
+const troublesOf = (call) => group(Boolean(call.signal || call.exit_code) && pill(endingOf(call), "bad"), call.refusals ? pill(count(call.refusals, "refusal"), "bad") : null);
 
 /** @param {{job: Job}} props */
 function JobDetails({ job }) {
@@ -25,6 +25,21 @@ function JobDetails({ job }) {
   const { data, error } = useAnswer(() => ask("log", { workspace, job_id, limit: 8192 }), job_id, job.is_live ? 2000 : Infinity);
   const rest = data && data.offset > 0 && div({ className: "quiet" }, `Not shown: ${count(data.offset, "earlier byte")}. `, a({ href: `#/job/${workspace}/${job_id}` }, "Open the whole log"));
   return facts({ ...reachFacts(job), Output: data ? group(rest, data.total_bytes ? textBox("The job's output", spelledOut(data.text + data.partial)) : "none") : problem(error) });
+}
+
+/**
+ * @param {string} at
+ * @param {Incident} incident
+ */
+function incidentEntry(at, incident) {
+  const { command, output, ran_outside, blocked } = incident;
+  const place = ran_outside && pill("outside the sandbox", "busy");
+  return group(
+    div({ className: "row-head" }, div(pill(command ? "command" : "file tool"), place, span({ className: "quiet" }, moment(at)), troublesOf({ ...incident, refusals: blocked?.length }))),
+    command && h(Command, { text: command, mayFold: true }),
+    facts(reachFacts(incident)),
+    output && details(summary("Output"), textBox("The command's output", spelledOut(output))),
+  );
 }
 
 /** @param {{workspace: string, entry: TimelineEntry}} props */
@@ -51,7 +66,7 @@ function Entry({ workspace, entry: { at, job, change } }) {
 export function Timeline({ workspace }) {
   return pagedList({ workspace }, (given) => ask("timeline", given), {
     keyOf: (entry) => entry.id,
-    row: (entry) => h(Entry, { workspace, entry }),
-    empty: "No jobs or changes are kept here.",
+    row: (entry) => (entry.incident ? incidentEntry(entry.at, entry.incident) : h(Entry, { workspace, entry })),
+    empty: "No jobs or changes are kept here. A short command that only reads leaves no entry.",
   });
 }

@@ -86,11 +86,21 @@ interface ChangeDetails extends Reach {
   next_cursor?: string;
 }
 
+/** A short call that changed nothing, but failed, was refused something or ran outside. A file tool has no `command`. */
+interface Incident extends Reach {
+  command: string;
+  output: string;
+  ran_outside: boolean;
+  exit_code?: number;
+  signal?: string;
+}
+
 interface TimelineEntry {
   id: string;
   at: string;
   job?: Job;
   change?: Change;
+  incident?: Incident;
 }
 
 interface Load {
@@ -120,6 +130,7 @@ interface Question {
   id: string;
   kind: "host" | "read" | "write" | "outside";
   target: string;
+  deed: string;
   text: string;
   caution?: string;
   at?: string;
@@ -127,8 +138,10 @@ interface Question {
 
 interface Grant {
   id: string;
-  kind: "host" | "read" | "write";
+  kind: Question["kind"];
   target: string;
+  deed: string;
+  text?: string;
   everywhere: boolean;
   is_refused: boolean;
   is_setting: boolean;

@@ -90,6 +90,12 @@ it("the timeline shows what a command did, and undoes it after a preview", patie
   await tab.shows("dialog [role=status]", "notes.txt");
   await tab.assertUsable("undo");
   assert.equal(notes(), "second\n");
+  await tab.page.getByLabel("Also undo all later changes").check();
+  await tab.shows("dialog [role=status]", "Dry run");
+  await agent.call("fs_write", { path: "later.txt", text: "" });
+  await tab.press("Undo it");
+  await tab.shows("dialog", /later\.txt.*Nothing was undone/s);
+  assert.equal(notes(), "second\n");
   await tab.press("Undo it");
   await tab.press("Close");
   assert.equal(notes(), "first\n");
@@ -131,7 +137,53 @@ it("a host, a path and a command outside are allowed or refused, and grants revo
   await choose("Refuse refused.test", "Refuse it");
   await tab.page.getByRole("link", { name: "Permissions", exact: true }).waitFor();
 
+  await leave();
+  await tab.page.reload();
+  await tab.page.getByRole("button", { name: /^Allow req_/ }).click();
+  await tab.press("Allow it");
+  await tab.press("Close");
+  await choose(/^Revoke req_/, "Revoke it");
   await choose(`Revoke localhost:${port}`, "Revoke it");
   await choose(`Revoke ${data}`, "Revoke it");
   for (const attempt of [reach, read, leave]) assert.doesNotMatch(await attempt(), /reached|figures|42\n/);
+});
+
+it("short calls that failed, were refused or ran outside are on the timeline", patience, async (test) => {
+  const { workspace, agent, nextLink } = await agentAndConsole(test);
+  const call = (name, given) => agent.client.callTool({ name, arguments: given });
+  const outside = { command: "echo left", unsandboxed: true };
+  const wanted = join(workspace.env.HOME, "wanted.txt");
+  writeFileSync(wanted, "figures");
+  await call("shell_run", { command: "echo unremarkable" });
+  await call("shell_run", { command: "echo boom >&2; exit 3" });
+  await call("fs_read", { path: wanted });
+  workspace.run("allow", "--once", JSON.stringify(await call("shell_run", outside)).match(/req_\w+/)[0]);
+  await call("shell_run", outside);
+  const tab = await Tab.open(test, await nextLink());
+
+  await tab.shows(".rows", /outside the sandbox.*echo left.*file tool.*wanted\.txt.*exit 3.*echo boom.*Outputboom.*fs_write/s);
+  assert.equal(await tab.rows.count(), 4);
+  await tab.page.getByRole("link", { name: "Permissions: 1 waiting" }).click();
+  await tab.press(`Allow ${wanted}`);
+  await tab.press("Allow it");
+  await tab.dialog.waitFor({ state: "detached" });
+  assert.match((await agent.call("fs_read", { path: wanted })).text, /figures/);
+});
+
+it("what does not conflict is undone by itself, and a dialog does not follow to another view", patience, async (test) => {
+  const { workspace, agent, nextLink } = await agentAndConsole(test);
+  await agent.call("shell_run", { command: "echo agent | tee mine theirs" });
+  workspace.write({ mine: "edited\n" });
+  const tab = await Tab.open(test, await nextLink());
+  await tab.rows.first().getByRole("button", { name: /^Undo/ }).click();
+  await tab.shows("dialog", "later work on these would be lost: mine");
+
+  await tab.dialog.getByText("Undo only some of it").click();
+  await tab.dialog.getByLabel("theirs").check();
+  await tab.press("Undo it");
+  await tab.shows("dialog", "Undid part of");
+
+  assert.deepEqual([workspace.has("mine"), workspace.has("theirs")], [true, false]);
+  await tab.visit("jobs");
+  await tab.dialog.waitFor({ state: "detached" });
 });

@@ -9,7 +9,7 @@
 #include "base/path.hpp"
 #include "features/console/inquiry.hpp"
 #include "governance/host_grants.hpp"
-#include "governance/refusals.hpp"
+#include "governance/incidents.hpp"
 #include "sandbox/network/host_pattern.hpp"
 
 namespace bulkhead::console {
@@ -19,13 +19,38 @@ namespace {
 constexpr record_kind answer_records{"answered"};
 constexpr milliseconds waiting_time = std::chrono::days{1};
 constexpr std::size_t jobs_searched = 200;
-constexpr const char* answered_here = "in the console";
 
 /// The kind, "host", "read" or "write", and what it is for.
 using permission = std::pair<std::string, std::string>;
 
+struct past_refusal {
+  blocked_access access;
+  std::string command;
+  timestamp at;
+};
+
 std::string key_of(const permission& wanted) {
   return wanted.first + ' ' + os::shown_name(wanted.second);
+}
+
+std::string deed_of(const permission& wanted) {
+  const auto& [kind, target] = wanted;
+  if (kind == "host") return deed_of_host(target);
+  return (kind == "write" ? "read and write " : "read ") + os::shown_name(target);
+}
+
+/// Those that are yet to be answered, or those that are allowed and have not run.
+json outside_requests(const workspace_figures& place, const inquiry& asked, bool are_allowed) {
+  auto listed = json::array();
+  for (const auto& each : open_requests(asked.server.grants.read())) {
+    if (each["root"] == os::shown_name(place.root) && each["allowed"] == are_allowed)
+      listed.push_back({{"id", each["id"]},
+                        {"kind", "outside"},
+                        {"target", each["id"]},
+                        {"deed", "run one command outside the sandbox"},
+                        {"text", each["text"]}});
+  }
+  return listed;
 }
 
 /// A remedy knows better than the refused path what is to be allowed, such as the folder around it.
@@ -61,7 +86,9 @@ class standing_answers {
       return patterns.empty() || std::ranges::count(hosts_, patterns.front().text()) > 0;
     }
     return std::ranges::any_of(paths_, [&](const grant& each) {
-      return os::is_within(wanted.second, each.path) && (each.writes || wanted.first == "read");
+      // Hooks and editors' settings are guarded even in a folder that may be written.
+      return wanted.first == "read" ? os::is_within(wanted.second, each.path)
+                                    : each.writes && each.path == wanted.second;
     });
   }
 
@@ -72,13 +99,14 @@ class standing_answers {
 };
 
 json grants_in(const workspace_figures& place, const inquiry& asked) {
-  auto listed = json::array();
+  auto listed = outside_requests(place, asked, true);
   const auto add = [&](const permission& held, const std::string& root, bool is_refused,
                        bool is_setting) {
     listed.push_back(
         {{"id", key_of(held) + (root.empty() ? is_setting ? " set" : " everywhere" : "")},
          {"kind", held.first},
          {"target", os::shown_name(held.second)},
+         {"deed", deed_of(held)},
          {"everywhere", root.empty()},
          {"is_refused", is_refused},
          {"is_setting", is_setting}});
@@ -133,7 +161,7 @@ json take_answer(const inquiry& asked) {
   }
   if (kind == "host") {
     (is_yes ? allow_host : refuse_host)(server.state, server.grants,
-                                        {root, target, asked.who, answered_here});
+                                        {root, target, asked.who, done_here});
   } else if (is_yes) {
     // A command may have laid a link there since the user was shown the path.
     if (const auto real = cli::real_form(target); real != target)
@@ -146,7 +174,7 @@ json take_answer(const inquiry& asked) {
   const audit_event refusal{asked.who,
                             "grant_refuse",
                             os::shown_name(target),
-                            answered_here,
+                            done_here,
                             {{"access", kind}, {"root", os::shown_name(root)}}};
   note_answer(asked, wanted, is_yes || kind == "host" ? std::nullopt : std::optional{refusal});
   return json::object();
@@ -155,9 +183,13 @@ json take_answer(const inquiry& asked) {
 json revoke(const inquiry& asked) {
   const auto owner = asked.given.flag("everywhere") ? "" : asked.workspace().root;
   const auto held = permission_meant(asked);
+  if (held.first == "outside") {
+    answer_request(asked.server.grants, held.second, false, asked.who);
+    return json::object();
+  }
   if (held.first == "host") {
     forget_host(asked.server.state, asked.server.grants,
-                {owner, held.second, asked.who, answered_here});
+                {owner, held.second, asked.who, done_here});
   } else {
     revoke_grant(asked.server.grants, {owner, held.second}, asked.who);
   }
@@ -168,21 +200,18 @@ json revoke(const inquiry& asked) {
 }  // namespace
 
 json waiting_in(const workspace_figures& place, const inquiry& asked) {
-  auto waiting = json::array();
-  for (const auto& each : open_requests(asked.server.grants.read())) {
-    if (each["root"] == os::shown_name(place.root) && each["allowed"] == false)
-      waiting.push_back({{"id", each["id"]},
-                         {"kind", "outside"},
-                         {"target", each["id"]},
-                         {"text", each["text"]}});
+  auto waiting = outside_requests(place, asked, false);
+  std::vector<past_refusal> refusals;
+  for (const auto& each : noted_incidents(asked.server.state, place.id)) {
+    for (const auto& access : each.blocked)
+      refusals.push_back({access, each.command, std::chrono::floor<milliseconds>(each.at)});
   }
-  auto refusals = noted_refusals(asked.server.state, place.id);
   for (const auto& each : asked.server.actors.jobs.search({{{}, jobs_searched}, place.id}).jobs) {
     // A job does not say when it was refused.
     for (const auto& access : each.seen.blocked)
       refusals.push_back({access, each.command, each.started_at.value_or(each.created_at)});
   }
-  std::ranges::stable_sort(refusals, std::greater{}, &noted_refusal::at);
+  std::ranges::stable_sort(refusals, std::greater{}, &past_refusal::at);
   const standing_answers answers{place, asked};
   std::set<permission> listed;
   for (const auto& [access, command, at] : refusals) {
@@ -192,6 +221,7 @@ json waiting_in(const workspace_figures& place, const inquiry& asked) {
       waiting.push_back({{"id", key_of(each)},
                          {"kind", each.first},
                          {"target", os::shown_name(each.second)},
+                         {"deed", deed_of(each)},
                          {"text", command},
                          {"at", iso8601(at)},
                          {"caution", os::shown_name(access.remedy.substr(

@@ -21,10 +21,6 @@ constexpr milliseconds patience_at_last{60'000};
   throw boost::system::system_error{error, boost::system::system_category()};
 }
 
-}  // namespace
-
-namespace {
-
 void require_open_port(std::span<const os::ip_address> addresses, std::uint16_t port) {
   if (std::ranges::any_of(addresses, &os::ip_address::is_loopback) &&
       os::is_closed_to_sandboxes(port))

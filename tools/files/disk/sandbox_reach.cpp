@@ -24,6 +24,10 @@ bool has_own_tmp(const workspace_sandbox& sandbox) try {
 
 }  // namespace
 
+sandbox_refusal::sandbox_refusal(const std::string& lead, blocked_access refused)
+    : failure(error_class::denied, lead + ' ' + printable(refused.remedy)),
+      blocked(std::move(refused)) {}
+
 sandbox_reach::sandbox_reach(const workspace_sandbox& sandbox, bool has_commands)
     : sandbox_(sandbox), has_commands_(has_commands), cell_(sandbox.current()), access_(cell_) {
   if (has_commands) access_.add(tmp_of(cell_), access_level::scratch);
@@ -52,7 +56,7 @@ std::optional<path_alias> sandbox_reach::tmp_around(const std::string& path) con
 void sandbox_reach::refuse(const std::string& path, bool writes, const std::string& lead) const {
   const auto blocked = writes ? explain({path, refused_change::cause::out_of_reach}, cell_)
                               : explain_read(path, cell_);
-  throw failure{error_class::denied, lead + ' ' + printable(blocked.remedy)};
+  throw sandbox_refusal{lead, blocked};
 }
 
 std::shared_ptr<const turn_at_names> sandbox_reach::allow(const std::string& path, bool is_folder,
@@ -92,10 +96,9 @@ void sandbox_reach::allow_removing(const std::vector<std::string>& paths) const 
   throw explained(refusal);
 }
 
-failure sandbox_reach::explained(const refused_change& refusal) const {
-  return {error_class::denied,
-          fmt::format("The sandbox does not let {} be changed. {}", in_quotes(refusal.path),
-                      printable(explain(refusal, cell_).remedy))};
+sandbox_refusal sandbox_reach::explained(const refused_change& refusal) const {
+  return {fmt::format("The sandbox does not let {} be changed.", in_quotes(refusal.path)),
+          explain(refusal, cell_)};
 }
 
 std::shared_ptr<const sandbox_reach> sandbox_reach::with_all_that_commands_read() const {

@@ -6,6 +6,13 @@
 
 namespace bulkhead::os {
 
+struct sandbox_refusal : failure {
+  /// Its message is `lead`, and then the remedy.
+  sandbox_refusal(const std::string& lead, blocked_access refused);
+
+  blocked_access blocked;
+};
+
 /// What a sandbox adds to the roots and takes from them, for the length of one file tool's call.
 /// File tools work outside the walls, so they go by the same rules and the same guard.
 class sandbox_reach {
@@ -22,7 +29,7 @@ class sandbox_reach {
   /// Such as /usr and the toolchains. It takes longer to work out than most calls do.
   std::shared_ptr<const sandbox_reach> with_all_that_commands_read() const;
 
-  /// These throw a `failure` with the remedy.
+  /// These throw `sandbox_refusal`.
   [[noreturn]] void refuse(const std::string& path, bool writes, const std::string& lead) const;
   /// `from` is empty unless the entry is moved there. Missing folders count as made.
   /// The result is to be held until the change is made.
@@ -31,7 +38,7 @@ class sandbox_reach {
   void allow_removing(const std::vector<std::string>& paths) const;
 
  private:
-  failure explained(const refused_change& refusal) const;
+  sandbox_refusal explained(const refused_change& refusal) const;
 
   const workspace_sandbox& sandbox_;
   const bool has_commands_;
