@@ -107,7 +107,7 @@ void own_workspaces::call_as_operator(const exchange_ptr& exchange,
   // callback has.
   client->handle(request, 0,
                  {[](const std::string&) {},
-                  [exchange, client, &loop = actors.loop](std::optional<std::string> reply) {
+                  [exchange, client, &loop = actors.loop](const std::optional<std::string>& reply) {
                     exchange->respond(http::json_response(200, reply.value_or("{}")));
                     loop.post([client] {});
                   }});

@@ -129,7 +129,7 @@ os::subscription gateway::on_change(os::event_loop& loop, os::file_watcher& watc
   if (store.exists()) return listen();
   // Most servers never see a registry made, and should not pay for one.
   auto held = std::make_shared<os::subscription>();
-  const auto look = [this, listen, callback, weak = std::weak_ptr{held}] {
+  const auto look = [this, listen, callback = std::move(callback), weak = std::weak_ptr{held}] {
     const auto watch = weak.lock();
     if (!watch || !store.exists()) return;
     *watch = listen();

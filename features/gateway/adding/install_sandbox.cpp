@@ -67,7 +67,7 @@ install_sandbox::install_sandbox(const server_wish& wish, settings resolved, con
               .env = command_environment{resolved, environ}.with({}),
               .timeout = install_patience,
               .max_log_bytes = mib,
-              .sandbox = std::move(cell)};
+              .sandbox = cell};
 }
 
 void install_sandbox::allow_hosts_in(const std::string& text) {

@@ -40,7 +40,8 @@ std::vector<table_row> reach_of(const upstream_policy& policy, const manifest& d
   if (policy.network.reaches_all_public) add("connects to", "every public address");
   for (const auto& each : policy.network.hosts) add("connects to", each);
   if (described.package && policy.network == network_settings{}) add("connects to", "nothing");
-  for (const auto& [name, value] : policy.variables) add("variable", name + '=' + value);
+  for (const auto& [name, value] : policy.variables)
+    add("variable", fmt::format("{}={}", name, value));
   for (const auto& [name, each] : policy.network.credentials)
     add("secret", fmt::format("{} from {}, which it never holds and which goes only to {}", name,
                               each.secret.reference.text(), joined(each.hosts)));
@@ -109,6 +110,7 @@ std::string text_of_kind(const std::vector<listed_item>& items, const mcp::item_
   }
   if (open.size() > most_tools_described) return count + ":\n" + paragraph(joined(names), "  ");
   std::vector<table_row> rows;
+  rows.reserve(open.size());
   for (const auto* each : open)
     rows.push_back({"  " + shown(each->own_name),
                     first_line_of(*each, screen_width - 7 - std::min<std::size_t>(widest, 50))});

@@ -30,7 +30,7 @@ const char* pattern_of(const client& by) {
   return R"((?s)(.*?)\{((?:env|file):[^}]*)\}())";
 }
 
-std::string value_of(std::string name, const fs::path& settings_file, expansion& whole) {
+std::string value_of(const std::string& name, const fs::path& settings_file, expansion& whole) {
   if (name == "workspaceFolder" || name == "workspaceRoot" || name == "cwd")
     return fs::current_path();
   if (name == "workspaceFolderBasename") return fs::current_path().filename();
@@ -64,7 +64,7 @@ expansion expand(const std::string& written, const client& by, const fs::path& s
   std::size_t count = 0;
   std::string before;
   for (std::string braced, bare; RE2::Consume(&rest, pattern, &before, &braced, &bare); ++count)
-    whole.text += before + value_of(braced + bare, settings_file, whole);
+    whole.text += before + value_of(braced.empty() ? bare : braced, settings_file, whole);
   whole.text.append(rest.data(), rest.size());
   if (count != 1 || !rest.empty() || (!before.empty() && before != "Bearer "))
     whole.only_variable.clear();

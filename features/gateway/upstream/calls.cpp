@@ -96,7 +96,7 @@ void upstream::receive(std::uint64_t number, mcp::reply reply) {
     return send_waiting();
   }
   if (reply.kind == mcp::reply::wants_input)
-    return gather_input(number, std::move(reply.body), json::object());
+    return gather_input(number, reply.body, json::object());
   if (reply.kind != mcp::reply::result && reply.kind != mcp::reply::error) {
     const link_ending ending{reply.body};
     answer(

@@ -80,7 +80,7 @@ void upstream::put_to_user(std::uint64_t number, const json& params,
 
 /// In the stateless era the questions are a reply, and the request is made again with their
 /// answers.
-void upstream::gather_input(std::uint64_t number, json wanted, json answers) {
+void upstream::gather_input(std::uint64_t number, const json& wanted, json answers) {
   if (!calls_.contains(number)) return;
   auto& call = calls_.at(number);
   for (const auto& each : member(wanted, "inputRequests").items()) {

@@ -72,7 +72,7 @@ class upstream : actor {
   // In questions.cpp.
   void put_to_any_user(const json& params, upstream_client::answer_taker take);
   void put_to_user(std::uint64_t number, const json& params, upstream_client::answer_taker take);
-  void gather_input(std::uint64_t number, json wanted, json answers);
+  void gather_input(std::uint64_t number, const json& wanted, json answers);
   void settle(const std::string& subject, const json& result);
   void drop_questions_of(std::uint64_t number);
 
