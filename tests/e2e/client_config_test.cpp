@@ -99,7 +99,7 @@ TEST_CASE("client-config refuses an unknown client, and a path that the client w
              has("would take the {file:"));
 }
 
-TEST_CASE("--write adds the entry, and keeps the rest and a backup") {
+TEST_CASE("with --write it adds the entry, and keeps the rest and a backup") {
   const auto [client, file, before] = GENERATE(table<std::string, std::string, std::string>({
       {"vscode", "root/.vscode/mcp.json",
        "{\r\n  // mine\r\n  \"servers\": {\r\n    \"bulkhead\": {\"command\": \"stale\"},\r\n  "

@@ -51,11 +51,12 @@ TEST_CASE("tasks are declared in each era's own way, and only where there are jo
   }
   CHECK(run_as_tasks == std::vector<std::string>{"job_start"});
   CHECK(result_of(mcp, "server/discover", stateless({}))["capabilities"] ==
-        json{{"tools", json::object()}, {"extensions", {{extension, json::object()}}}});
+        json{{"tools", {{"listChanged", true}}}, {"extensions", {{extension, json::object()}}}});
   CHECK_THAT(result_of(mcp, "tools/list", stateless({})).dump(), !has("taskSupport"));
 
   server reader{place, {.flags = {"--profile", "knowledge"}}};
-  CHECK(result_of(reader, "initialize", {})["capabilities"] == json{{"tools", json::object()}});
+  CHECK(result_of(reader, "initialize", {})["capabilities"] ==
+        json{{"tools", {{"listChanged", true}}}});
   CHECK(code_of(reader, "tasks/list", {}) == -32601);
 
   server older{place};

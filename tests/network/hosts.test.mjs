@@ -170,8 +170,8 @@ it("a hundred refused hosts make one line", async (test) => {
 });
 
 it("a host that comes with a warning is not offered among many", async (test) => {
-  const refused = await (await new Workspace(test).serve()).run("curl -s 10.9.8.7; curl -s 'h[1-5].example'");
-  assert.match(refused.shown, /10\.9\.8\.7.*allow h1\.example .* h5\.example --root/);
+  const refused = await (await new Workspace(test).serve()).run(`curl -s localhost:${await machinesService(test)}; curl -s 'h[1-5].example'`);
+  assert.match(refused.shown, /localhost:\d+, .*allow h1\.example .* h5\.example --root/);
 });
 
 it("a job keeps its network when the server dies, and loses a host that is revoked", async (test) => {
