@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <cmath>
 
+#include "base/json_text.hpp"
 #include "base/utf8.hpp"
 #include "messages/mcp.hpp"
 #include "tools/tool.hpp"
@@ -43,9 +44,8 @@ std::vector<std::string> words_of(const std::string& query) {
   return words;
 }
 
-std::string text_at(const json& tool, const char* key) {
-  const auto& value = member(tool, key);
-  return value.is_string() ? boost::to_lower_copy(value.get<std::string>()) : "";
+std::string lowered_text_at(const json& tool, const char* key) {
+  return boost::to_lower_copy(text_at(tool, key));
 }
 
 /// The best first. A word counts for more in a name, and the fewer tools have it.
@@ -58,8 +58,8 @@ std::vector<const json*> ranked(const json& tools, const std::string& query) {
   };
   std::vector<candidate> all;
   for (const auto& each : tools) {
-    all.push_back({&each, text_at(each, "name"),
-                   text_at(each, "title") + ' ' + text_at(each, "description")});
+    all.push_back({&each, lowered_text_at(each, "name"),
+                   lowered_text_at(each, "title") + ' ' + lowered_text_at(each, "description")});
     if (query.empty() || all.back().name == query) all.back().score = 1000;
   }
   for (const auto& word : words_of(query)) {

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "base/descriptor.hpp"
+#include "base/json_text.hpp"
 #include "base/lines.hpp"
 #include "base/path.hpp"
 #include "base/sizes.hpp"
@@ -28,10 +29,6 @@ std::string text_of(const fs::path& file) {
 json package_json_in(const fs::path& folder) {
   auto parsed = mcp::parse(mcp::frame_of(text_of(folder / "package.json")));
   return parsed.index() == 0 ? std::get<json>(std::move(parsed)) : json{};
-}
-
-std::string text_at(const json& fields, const char* key) {
-  return member(fields, key).is_string() ? fields[key].get<std::string>() : "";
 }
 
 language language_of_file(const fs::path& file) {

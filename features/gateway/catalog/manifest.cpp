@@ -20,7 +20,7 @@ constexpr std::size_t max_findings = 100;
   throw failure{error_class::invalid_argument, fmt::format("The manifest {}.", problem)};
 }
 
-std::string text_at(const json& fields, const char* key) {
+std::string required_text(const json& fields, const char* key) {
   const auto& value = member(fields, key);
   if (!value.is_string() || value == "" ||
       value.get_ref<const std::string&>().find('\0') != std::string::npos)
@@ -44,9 +44,9 @@ void refuse_unknown_keys(const json& fields) {
 }
 
 package_launch decode_package(const json& fields) {
-  package_launch package{text_at(fields, "package"),
-                         boost::to_lower_copy(text_at(fields, "package_sha256")),
-                         text_at(fields, "executable")};
+  package_launch package{required_text(fields, "package"),
+                         boost::to_lower_copy(required_text(fields, "package_sha256")),
+                         required_text(fields, "executable")};
   if (!is_sha256(package.sha256)) refuse(R"(needs 64 hex digits as "package_sha256")");
   const auto& args = member(fields, "args");
   for (const auto& each : args) {
@@ -106,12 +106,12 @@ manifest parse_manifest(std::string text, const std::filesystem::path& folder) {
 manifest decode_manifest(const json& fields) {
   if (!fields.is_object()) refuse("must be a JSON object");
   refuse_unknown_keys(fields);
-  manifest described{text_at(fields, "name"), text_at(fields, "version")};
+  manifest described{required_text(fields, "name"), required_text(fields, "version")};
   if (!is_server_name(described.name))
     refuse(fmt::format(R"(needs a "name" of {})", server_name_rule));
   if (described.version.size() > 100) refuse(R"(needs a "version" of at most 100 bytes)");
   if (fields.contains("url")) {
-    described.url = http::url::parse(text_at(fields, "url"));
+    described.url = http::url::parse(required_text(fields, "url"));
     if (!described.url || !described.url->is_private())
       refuse(R"(needs a "url" that is https, or http on loopback, with no user name)");
   } else {

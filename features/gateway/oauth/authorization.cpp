@@ -11,6 +11,7 @@
 #include "base/child.hpp"
 #include "base/digest.hpp"
 #include "base/failure.hpp"
+#include "base/json_text.hpp"
 #include "base/random_id.hpp"
 #include "base/utf8.hpp"
 #include "features/gateway/oauth/discovery.hpp"

@@ -5,6 +5,7 @@
 
 #include <boost/algorithm/string/trim.hpp>
 
+#include "base/json_text.hpp"
 #include "base/utf8.hpp"
 #include "messages/mcp_client.hpp"
 #include "transport/http/client.hpp"

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/draft.hpp"
+#include "base/json_text.hpp"
 
 namespace bulkhead::oauth {
 namespace {

@@ -6,6 +6,7 @@
 #include <boost/url/rfc/unreserved_chars.hpp>
 
 #include "base/base64.hpp"
+#include "base/json_text.hpp"
 #include "base/utf8.hpp"
 #include "messages/mcp.hpp"
 #include "transport/http/client.hpp"
@@ -26,11 +27,6 @@ std::string encode(const form& fields) {
       text += fmt::format("{}{}={}", text.empty() ? "" : "&", name, escaped(value));
   }
   return text;
-}
-
-std::string text_at(const json& fields, const char* key) {
-  const auto& value = member(fields, key);
-  return value.is_string() ? value.get<std::string>() : "";
 }
 
 std::string answer::cause() const {

@@ -31,7 +31,4 @@ struct client_identity {
 
 answer ask_for_tokens(const http::url& endpoint, const client_identity& client, form grant);
 
-/// Empty unless it is a string.
-std::string text_at(const json& fields, const char* key);
-
 }  // namespace bulkhead::oauth

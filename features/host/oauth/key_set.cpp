@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/descriptor.hpp"
+#include "base/json_text.hpp"
 #include "base/shared_library.hpp"
 #include "base/utf8.hpp"
 #include "transport/http/client.hpp"
@@ -30,11 +31,6 @@ struct jose_functions {
 const jose_functions& jose() {
   static const jose_functions loaded;
   return loaded;
-}
-
-std::string text_at(const json& object, const char* key) {
-  const auto& value = member(object, key);
-  return value.is_string() ? value.get<std::string>() : "";
 }
 
 /// Null if it is not valid, or of a kind that we do not take, such as a shared secret.
