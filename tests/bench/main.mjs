@@ -17,10 +17,9 @@ import { jobs } from "./groups/jobs.mjs";
 import { log } from "./groups/log.mjs";
 import { network } from "./groups/network.mjs";
 import { read } from "./groups/read.mjs";
-import { build, sandbox } from "./groups/sandbox.mjs";
+import { build, shell } from "./groups/shell.mjs";
 import { scaling } from "./groups/scaling.mjs";
 import { search } from "./groups/search.mjs";
-import { shell } from "./groups/shell.mjs";
 import { soak } from "./groups/soak.mjs";
 import { start } from "./groups/start.mjs";
 import { drawChart } from "./support/chart.mjs";
@@ -29,7 +28,7 @@ import { Lab, thisBuild } from "./support/lab.mjs";
 import { formatTable, isMissed } from "./support/report.mjs";
 
 /** @type {Record<string, (lab: Lab) => Promise<import("./support/report.mjs").Row[]>>} */
-const groups = { start, shell, sandbox, build, changes, trees, economy, network, idle, flood, read, search, jobs, log, soak, http, neighbour, greed, tenants, workspaces, scaling, gateway, console: adminPage };
+const groups = { start, shell, build, changes, trees, economy, network, idle, flood, read, search, jobs, log, soak, http, neighbour, greed, tenants, workspaces, scaling, gateway, console: adminPage };
 
 const known = Object.keys(groups);
 const { values, positionals } = parseArgs({ options: { against: { type: "string" } }, allowPositionals: true });

@@ -21,5 +21,5 @@ export async function gateway(lab) {
   const timeCalls = (server, tool) => () => timeEach(100, () => server.call(tool, { message: "hello" }));
 
   const { ours, floor } = await lab.medians(50, { ours: timeCalls(through, "everything__echo") }, { floor: timeCalls(direct, "echo") });
-  return [{ name: "`echo` through the gateway", value: ours, unit: "ms", versus: { name: "directly", value: floor }, maxRatio: 2.5 }];
+  return [{ name: "`echo` through the gateway", value: ours, unit: "ms", versus: { name: "directly", value: floor }, maxRatio: 2, headline: "Time of echo through the gateway" }];
 }

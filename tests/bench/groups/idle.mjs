@@ -1,6 +1,8 @@
+import assert from "node:assert/strict";
+import { dirname } from "node:path";
 import { setTimeout } from "node:timers/promises";
 
-import { countWakeUps, rssMib, statusOf } from "../support/proc.mjs";
+import { countWakeUps, processesFrom, pssMib, rssMib, statusOf } from "../support/proc.mjs";
 
 const warmUpCalls = 100;
 /** The last call's log lines and clean-up come after its reply. */
@@ -8,11 +10,14 @@ const settleMs = 1000;
 /** Long enough to catch a timer with a period of 10 s. */
 const windowSeconds = 11;
 
-async function usedBulkhead(lab, state) {
-  const server = await lab.bulkhead(state, lab.unconfined());
-  for (let n = 0; n < warmUpCalls; n++) await server.call("shell_run", { command: "echo hi" });
+const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+
+async function usedBulkhead(lab) {
+  const server = await lab.bulkhead();
+  for (let n = 0; n < warmUpCalls; n++) await server.call("shell_run", { command: `echo ${n} > file` });
   const { job_id } = await server.call("job_start", { command: "echo hi", wait_ms: 10_000 });
   await server.call("job_output", { job_id });
+  await server.call("fs_read", { path: "file" });
   await server.call("job_list");
   await server.call("runtime_status");
   return server;
@@ -20,41 +25,43 @@ async function usedBulkhead(lab, state) {
 
 async function usedPeer(lab) {
   const server = await lab.mcpServerCommands();
-  for (let n = 0; n < warmUpCalls; n++) await server.call("run_command", { command: "echo hi" });
+  for (let n = 0; n < warmUpCalls; n++) await server.call("run_command", { command: `echo ${n} > file` });
   return server;
 }
 
-async function startSleepingJob(server) {
-  // The pause makes job_output wait, so a timer left over from that wait would fire in the window.
-  const command = "sleep 0.2; echo $PPID; sleep 60";
-  const { job_id } = await server.call("job_start", { command });
-  const { text } = await server.call("job_output", { job_id, wait_ms: 10_000 });
-  return { job_id, keeperPid: Number(text) };
+/** @param {() => number[]} findProcesses */
+async function costOfWaiting(findProcesses) {
+  await setTimeout(settleMs);
+  const pids = findProcesses();
+  const counters = pids.map(countWakeUps);
+  await setTimeout(windowSeconds * 1000);
+  return { processes: pids.length, pss: sum(pids.map(pssMib)), wakeUps: sum(counters.map((count) => count())) };
 }
 
-/** What a server that has been used costs while nobody calls it. */
+/** What a server that has been used costs while nobody calls it, with all the processes that it keeps ready. */
 export async function idle(lab) {
+  const ofThisBuild = () => processesFrom(dirname(dirname(lab.program)));
+  const others = ofThisBuild();
+  const ours = () => ofThisBuild().filter((pid) => !others.includes(pid));
   lab.turns?.end();
   const peer = await usedPeer(lab);
-  const jobless = await usedBulkhead(lab, "jobless");
-  const watching = await usedBulkhead(lab, "watching");
-  const { job_id, keeperPid } = await startSleepingJob(watching);
+  const server = await usedBulkhead(lab);
+  const jobless = await costOfWaiting(ours);
+  const serverRss = rssMib(statusOf(server.pid));
+  assert.ok(ours().includes(server.pid));
 
-  await setTimeout(settleMs);
-  const counters = [jobless.pid, watching.pid, keeperPid].map(countWakeUps);
-  await setTimeout(windowSeconds * 1000);
-  const [joblessWakeUps, watchingWakeUps, keeperWakeUps] = counters.map((count) => count());
+  // The pause makes job_output wait, so a timer left over from that wait would fire in the window.
+  const { job_id } = await server.call("job_start", { command: "sleep 0.2; echo awake; sleep 60" });
+  await server.call("job_output", { job_id, wait_ms: 10_000 });
+  const watching = await costOfWaiting(ours);
+  await server.call("job_cancel", { job_id });
 
-  const rss = (pid) => ({ value: rssMib(statusOf(pid)), unit: "MiB" });
-  const versus = { name: "mcp-server-commands", ...rss(peer.pid) };
-  const rows = [
-    { name: "Idle RSS", ...rss(jobless.pid), versus, max: 12, headline: "Idle memory" },
-    { name: "Idle RSS, with a sleeping job", ...rss(watching.pid), max: 12 },
-    { name: "Idle RSS of that job's keeper", ...rss(keeperPid) },
-    { name: `Wake-ups in ${windowSeconds} s`, value: joblessWakeUps, max: 0 },
-    { name: "Wake-ups, with a sleeping job", value: watchingWakeUps, max: 0 },
-    { name: "Wake-ups of that job's keeper", value: keeperWakeUps, max: 0 },
+  const versus = { name: "mcp-server-commands", value: pssMib(peer.pid) };
+  return [
+    { name: "Idle PSS of all its processes", value: jobless.pss, unit: "MiB", versus, max: 12, headline: "Idle memory" },
+    { name: "The same, with a sleeping job", value: watching.pss, unit: "MiB" },
+    { name: "Idle RSS of the server", value: serverRss, unit: "MiB" },
+    { name: `Wake-ups of them all in ${windowSeconds} s`, value: jobless.wakeUps, max: 0 },
+    { name: "Wake-ups, with a sleeping job", value: watching.wakeUps, max: 0 },
   ];
-  await watching.call("job_cancel", { job_id });
-  return rows;
 }

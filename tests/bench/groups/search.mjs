@@ -18,12 +18,12 @@ async function countMatches(server, args) {
 }
 
 async function besideRipgrep(lab, server, kind, pattern) {
-  const rg = () => execFileSync("rg", ["--no-config", "--hidden", "-n", pattern, headers]);
+  const rg = () => execFileSync(lab.ripgrep, ["--no-config", "--hidden", "-n", pattern, headers]);
   const expected = rg().toString().split("\n").length - 1;
   const findAll = async () => assert.equal(await countMatches(server, { pattern, path: headers }), expected);
   const { ours, theirs } = await lab.medians(15, { ours: () => timeEach(1, findAll) }, { theirs: () => timeEach(1, rg) });
   const versus = { name: "`rg`", value: theirs };
-  return { name: `Search of the headers, ${kind}`, value: ours, unit: "ms", versus, maxRatio: 1, headline: `Time of a ${kind} search` };
+  return { name: `Search of the headers, ${kind}`, value: ours, unit: "ms", versus, maxRatio: 0.7, headline: `Time of a ${kind} search` };
 }
 
 function plant(folder, files, perFolder = 100) {

@@ -18,7 +18,7 @@ export async function start(lab) {
   );
   const versus = { name: "mcp-server-commands", value: peer };
   return [
-    { name: "Start to `tools/list`", value: usual, unit: "ms", versus, maxRatio: 0.125, headline: "Time from start to tools/list" },
+    { name: "Start to `tools/list`", value: usual, unit: "ms", versus, maxRatio: 0.1, headline: "Time from start to tools/list" },
     { name: "The same, creating the state folder", value: firstEver, unit: "ms", versus },
   ];
 }

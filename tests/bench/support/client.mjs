@@ -37,13 +37,13 @@ export class Client {
 
   /** Does what a client does before its first call: the handshake, then `tools/list`. */
   async connect() {
-    await this.#request("initialize", {
+    await this.request("initialize", {
       protocolVersion: "2025-11-25",
       capabilities: {},
       clientInfo: { name: "bulkhead-bench", version: "1" },
     });
     this.#send({ method: "notifications/initialized" });
-    this.tools = (await this.#request("tools/list", {})).tools;
+    this.tools = (await this.request("tools/list", {})).tools;
     return this;
   }
 
@@ -54,7 +54,7 @@ export class Client {
    * @returns {Promise<object | undefined>} Its `structuredContent`.
    */
   async call(name, args = {}) {
-    const result = await this.#request("tools/call", { name, arguments: args });
+    const result = await this.request("tools/call", { name, arguments: args });
     if (result.isError || result.structuredContent?.exit_code) {
       throw new Error(`${name} failed: ${result.content[0]?.text}`);
     }
@@ -68,7 +68,7 @@ export class Client {
    * @returns {Promise<string>}
    */
   async textOf(name, args) {
-    const { content, isError } = await this.#request("tools/call", { name, arguments: args });
+    const { content, isError } = await this.request("tools/call", { name, arguments: args });
     const text = content.map((part) => part.text).join("");
     if (isError) throw new Error(`${name} failed: ${text}`);
     return text;
@@ -80,7 +80,11 @@ export class Client {
     await this.#ended;
   }
 
-  #request(method, params) {
+  /**
+   * @param {string} method
+   * @param {object} params
+   */
+  request(method, params) {
     return new Promise((resolve, reject) => {
       const id = this.#nextId++;
       this.#pending.set(id, { resolve, reject });

@@ -1,11 +1,6 @@
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
-import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
-import { fileURLToPath } from "node:url";
-
-const source = fileURLToPath(new URL("time_spawn.c", import.meta.url));
 
 /** For a peer that may call home: a network namespace with loopback alone. */
 export const offline = ["unshare", "-Urn", "sh", "-ec", 'PATH=$PATH:/usr/sbin ip link set lo up; exec "$0" "$@"'];
@@ -20,9 +15,7 @@ export const offline = ["unshare", "-Urn", "sh", "-ec", 'PATH=$PATH:/usr/sbin ip
  * @returns {(count: number) => Promise<number[]>} Gives the milliseconds of each run.
  */
 export function startSpawnTimer(lab, argv, wrapper = []) {
-  const program = join(lab.folder, "time_spawn");
-  if (!existsSync(program)) execFileSync("cc", ["-O2", "-o", program, source]);
-  const [first, ...rest] = [...wrapper, program, ...argv];
+  const [first, ...rest] = [...wrapper, lab.compile("time_spawn"), ...argv];
   const timer = spawn(first, rest, { cwd: lab.root, env: lab.env, stdio: ["pipe", "pipe", "inherit"] });
   lab.closeWithIt({ close: () => timer.kill() });
   const answers = createInterface({ input: timer.stdout })[Symbol.asyncIterator]();

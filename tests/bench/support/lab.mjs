@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { closeSync, mkdirSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, mkdirSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -12,6 +12,7 @@ export const thisBuild = resolve(process.env.BULKHEAD ?? inTests("../build/bin/b
 const seeder = inTests("../build/tests/tools/seed_jobs");
 const filesPeer = inTests("node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
 const commandsPeer = inTests("node_modules/mcp-server-commands/build/index.js");
+const codexBuild = process.arch === "x64" ? "x64/vendor/x86_64" : "arm64/vendor/aarch64";
 const desktopPeer = inTests("bench/desktop-commander/node_modules/@wonderwhy-er/desktop-commander/dist/index.js");
 
 /** The temporary folder, environment and servers of one benchmark group. */
@@ -28,7 +29,11 @@ export class Lab {
     LANG: "C.UTF-8",
     HOME: this.folder,
     XDG_CONFIG_HOME: join(this.folder, "config"),
+    CODEX_HOME: inTests("../build/codex-home"), // It complains of one in /tmp.
   };
+  ripgrep = inTests("../build/ripgrep/bin/rg");
+  /** The program itself, which is Rust, without the Node script that starts it. */
+  codex = inTests(`node_modules/@openai/codex-linux-${codexBuild}-unknown-linux-musl/bin/codex`);
   #stderr = openSync(join(this.folder, "stderr.log"), "a");
   #clients = [];
 
@@ -40,6 +45,7 @@ export class Lab {
     this.program = program;
     this.turns = turns;
     mkdirSync(this.root);
+    mkdirSync(this.env.CODEX_HOME, { recursive: true });
   }
 
   /**
@@ -117,10 +123,29 @@ export class Lab {
     return this.#connect([process.execPath, commandsPeer]);
   }
 
-  /** It calls home, so it gets no network. What it starts ends with it. */
   desktopCommander() {
-    const apart = ["unshare", "--map-current-user", "--net", "--pid", "--kill-child"];
-    return this.#connect([...apart, process.execPath, desktopPeer, "--no-onboarding"], "SIGKILL"); // `unshare` ignores SIGTERM.
+    return this.#startApart([process.execPath, desktopPeer, "--no-onboarding"]).connect();
+  }
+
+  /** It speaks JSON-RPC, but not MCP. */
+  async codexServer() {
+    const client = this.#startApart([this.codex, "app-server"]);
+    await client.request("initialize", { clientInfo: { name: "bulkhead-bench", version: "1" } });
+    return client;
+  }
+
+  /** @param {object} result What it answers every request with. */
+  cannedServer(result) {
+    const file = join(this.folder, "canned.json");
+    writeFileSync(file, JSON.stringify(result));
+    return this.#start([this.compile("canned_server"), file]);
+  }
+
+  /** @param {string} name Of a C program in this folder. */
+  compile(name) {
+    const program = join(this.folder, name);
+    if (!existsSync(program)) execFileSync("cc", ["-O2", "-o", program, inTests(`bench/support/${name}.c`)]);
+    return program;
   }
 
   /** @param {{close: () => unknown}} client */
@@ -134,9 +159,19 @@ export class Lab {
     rmSync(this.folder, { recursive: true, maxRetries: 5 });
   }
 
-  #connect(argv, endingSignal) {
+  #connect(argv) {
+    return this.#start(argv).connect();
+  }
+
+  /** A peer that calls home gets no network. What it starts ends with it. */
+  #startApart(argv) {
+    const apart = ["unshare", "--map-current-user", "--net", "--pid", "--kill-child"];
+    return this.#start([...apart, ...argv], "SIGKILL"); // `unshare` ignores SIGTERM.
+  }
+
+  #start(argv, endingSignal) {
     const client = new Client(argv, { cwd: this.root, env: this.env, stderr: this.#stderr, endingSignal });
     this.closeWithIt(client);
-    return client.connect();
+    return client;
   }
 }

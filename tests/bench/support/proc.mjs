@@ -1,5 +1,5 @@
 // What the kernel has counted for a process.
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 
 const field = (status, name) => Number(status.match(new RegExp(`^${name}:\\s+(\\d+)`, "m"))[1]);
 
@@ -20,6 +20,27 @@ export function privateMib(pid) {
   const totals = readFileSync(`/proc/${pid}/smaps_rollup`, "utf8");
   const pages = field(totals, "Private_Clean") + field(totals, "Private_Dirty");
   return (pages + field(statusOf(pid), "VmPTE")) / 1024;
+}
+
+/**
+ * Its own memory, and its part of what it shares.
+ * @param {number} pid
+ */
+export const pssMib = (pid) => field(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"), "Pss") / 1024;
+
+/**
+ * The processes whose program lies under a folder.
+ * @param {string} folder
+ */
+export function processesFrom(folder) {
+  const isFromIt = (pid) => {
+    try {
+      return readlinkSync(`/proc/${pid}/exe`).startsWith(`${folder}/`);
+    } catch {
+      return false; // It has ended, or is another user's.
+    }
+  };
+  return readdirSync("/proc").map(Number).filter((pid) => pid > 0 && isFromIt(pid));
 }
 
 function switchesByThread(pid) {
