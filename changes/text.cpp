@@ -1,3 +1,6 @@
+// libgit2 gets no repository, for diffs or for ignore rules: it would read one that a command
+// controls, outside the sandbox.
+
 #include "changes/text.hpp"
 
 #include <git2.h>

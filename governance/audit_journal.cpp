@@ -63,6 +63,7 @@ void forget_deleted(registry::transaction& change, const std::string& folder,
 
 }  // namespace
 
+// A synced commit would take longer than the call that it records.
 void audit_journal::append(const audit_event& event) {
   const auto line = line_of(event);
   if (!file_ || file_bytes_ >= max_file_bytes) {

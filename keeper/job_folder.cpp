@@ -85,6 +85,8 @@ void job_folder::remove() const {
   }
 }
 
+// The environment waits in this file, which is deleted at the start. In the store, LMDB's freed
+// pages would keep its secrets.
 void job_folder::prepare(const launch& command) const {
   create();
   write_synced(file(launch_file), to_record(command).encode());

@@ -1,3 +1,6 @@
+// Changes are plain files, since a keeper writes them with no server, and LMDB never gives space
+// back to a disk that runs low.
+
 #include "changes/store/store.hpp"
 
 #include <sys/file.h>

@@ -1,3 +1,6 @@
+// We serve `fs/*` ourselves. If we checked a path and passed the request on, a link could be
+// swapped in before the editor opened it.
+
 #include "features/acp/local_calls.hpp"
 
 #include "base/digest.hpp"

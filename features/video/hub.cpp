@@ -1,3 +1,5 @@
+// All the steps of a call are one job, so that they go on with no server.
+
 #include "features/video/hub.hpp"
 
 #include <fmt/format.h>

@@ -1,3 +1,5 @@
+// `stdbuf` is no substitute for the library, since it would also slow a program's output to files.
+
 #include "keeper/line_buffering.hpp"
 
 #include <unistd.h>

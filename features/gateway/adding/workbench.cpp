@@ -1,3 +1,6 @@
+// `mcp add` installs again for `--approve`, so nothing waits on the disk for a yes that may never
+// come.
+
 #include "features/gateway/adding/workbench.hpp"
 
 #include <sys/file.h>

@@ -18,6 +18,7 @@ constexpr std::size_t max_nodes = 2000;
 /// What a keyword's value must be.
 enum class form { schema, schemas, named_schemas, text, flag, number, count, names, list, type };
 
+// A table is enough, since schemas are never evaluated. valijson stops at draft 7.
 const form* form_of(const std::string& keyword) {
   static const auto forms = [] {
     std::map<std::string, form> all;

@@ -1,3 +1,6 @@
+// It is a copy because an overlay would need namespaces, and would let a changed file hide the
+// pinned one for good.
+
 #include "features/gateway/catalog/working_copy.hpp"
 
 #include <re2/re2.h>
