@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(bulkhead VERSION 0.2.0 LANGUAGES CXX
+project(bulkhead VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Commands, durable jobs and file tools for AI agents, over MCP")
 
 set(BULKHEAD_SANITIZE "" CACHE STRING "Sanitizers to build with, as clang's -fsanitize takes them")

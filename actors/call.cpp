@@ -181,10 +181,10 @@ class running_call final : actor, call {
 
   /// Goes on with a waiter's place, or without if there is none and the call has had its effect.
   /// If it has not, it is refused.
-  void become_waiter(bool follows_effect, const char* refusal, step then) {
+  void become_waiter(bool always_passes, const char* refusal, step then) {
     if (waiter_) return then();
-    on_wait_answered_ = [this, follows_effect, refusal, then = std::move(then)] {
-      if (!waiter_ && !follows_effect)
+    on_wait_answered_ = [this, always_passes, refusal, then = std::move(then)] {
+      if (!waiter_ && !always_passes)
         throw overloaded(fmt::format(fmt::runtime(refusal), limits().max_waiters));
       then();
     };
@@ -235,8 +235,10 @@ class running_call final : actor, call {
 
   void delegate(std::string_view kind, std::string key, std::any order) override {
     progress_.reset();  // The delegate reports its own.
+    // One that spends no time, such as a user's answer, may be what the waiters are waiting for.
+    const bool always_passes = plan_.time_limit == milliseconds{0};
     // If the delegate lets go with no answer, so do we, and the ticket reports the crash.
-    become_waiter(false, "Not started: {} calls are waiting already.",
+    become_waiter(always_passes, "Not started: {} calls are waiting already.",
                   [this, kind, key = std::move(key), order = std::move(order)]() mutable {
                     delegate_call asked{kind,    std::move(key), std::move(order),
                                         ticket_, address(),      when_returned([this] { quit(); })};

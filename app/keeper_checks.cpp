@@ -5,10 +5,10 @@
 
 #include "app/startup.hpp"
 #include "app/temporary_folder.hpp"
-#include "base/random_id.hpp"
 #include "config/environment.hpp"
 #include "config/folders.hpp"
 #include "keeper/client.hpp"
+#include "keeper/helper_run.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -17,18 +17,13 @@ namespace {
 milliseconds run_a_command(const os::keeper_program& keeper, const settings& chosen,
                            const std::optional<confinement>& cell) {
   const auto start = steady_clock::now();
-  // A command that prints nothing never has its folder made.
-  os::attached_command command{
-      keeper,
-      {.folder = chosen.state_dir / "jobs" / os::new_job_id(),
-       .launch = {.command = "exit 7",
-                  .cwd = chosen.roots.front(),
-                  .env = command_environment{cell ? chosen : settings{}, environ}.with({}),
-                  .timeout = chosen.shell.default_timeout,
-                  .max_log_bytes = kib,
-                  .sandbox = cell},
-       .capture_bytes = mib}};
-  const auto exit = std::get<os::attached_report>(command.wait({})).exit.value();
+  const launch spec{.command = "exit 7",
+                    .cwd = chosen.roots.front(),
+                    .env = command_environment{cell ? chosen : settings{}, environ}.with({}),
+                    .timeout = chosen.shell.default_timeout,
+                    .max_log_bytes = kib,
+                    .sandbox = cell};
+  const auto exit = os::run_helper(keeper, spec, mib, {}).exit.value();
   if (exit.exit_code == 7) return elapsed_since(start);
   throw std::runtime_error{fmt::format(
       "{} could not run `exit 7` with bash: {}", installed_keeper(),

@@ -1,11 +1,13 @@
 #include "base/digest.hpp"
 
-#include <openssl/evp.h>
+// OpenSSL's newer interface would put all of that library into the programs that link it
+// statically.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
 
 #include <array>
 #include <boost/algorithm/hex.hpp>
 #include <cmath>
-#include <stdexcept>
 
 namespace bulkhead {
 namespace {
@@ -22,20 +24,20 @@ void unify_numbers(json& value) {
 
 }  // namespace
 
-sha256_stream::sha256_stream() : state_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  static const EVP_MD* const algorithm = EVP_MD_fetch(nullptr, "SHA256", nullptr);
-  if (!state_ || EVP_DigestInit_ex(state_.get(), algorithm, nullptr) != 1)
-    throw std::runtime_error{"OpenSSL has no SHA-256"};
+sha256_stream::sha256_stream() : state_(std::make_unique<SHA256_CTX>()) {
+  SHA256_Init(state_.get());
 }
 
+sha256_stream::~sha256_stream() = default;
+
 sha256_stream& sha256_stream::add(std::string_view bytes) {
-  EVP_DigestUpdate(state_.get(), bytes.data(), bytes.size());
+  SHA256_Update(state_.get(), bytes.data(), bytes.size());
   return *this;
 }
 
 std::string sha256_stream::finish() {
-  std::array<unsigned char, 32> digest{};
-  EVP_DigestFinal_ex(state_.get(), digest.data(), nullptr);
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256_Final(digest.data(), state_.get());
   std::string hex;
   boost::algorithm::hex_lower(digest, std::back_inserter(hex));
   return hex;

@@ -6,20 +6,23 @@
 
 #include "base/json.hpp"
 
-struct evp_md_ctx_st;
+struct SHA256state_st;
 
 namespace bulkhead {
 
 class sha256_stream {
  public:
   sha256_stream();
+  sha256_stream(const sha256_stream&) = delete;
+  sha256_stream& operator=(const sha256_stream&) = delete;
+  ~sha256_stream();
 
   sha256_stream& add(std::string_view bytes);
   /// As 64 hex digits.
   std::string finish();
 
  private:
-  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> state_;
+  std::unique_ptr<SHA256state_st> state_;
 };
 
 inline std::string sha256(std::string_view bytes) {

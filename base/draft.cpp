@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/limits.h>
-#include <sys/file.h>
 #include <sys/utsname.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -11,6 +10,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "base/file_lock.hpp"
 #include "base/path.hpp"
 
 namespace bulkhead::os {
@@ -110,8 +110,7 @@ void write_whole(const std::string& path, std::string_view bytes) {
   const auto real = real_path(path).value_or(path);
   const std::string parent{folder_of(real)};
   make_private_folders(parent);
-  const auto folder = open_file(parent, O_RDONLY);
-  checked(::flock(folder.get(), LOCK_EX), parent);
+  const auto folder = lock_folder(parent);
   remove_draft(folder.get());
   draft next{folder.get(), S_IRUSR | S_IWUSR, path};
   if (const auto before = open_if_exists(real, O_RDWR))

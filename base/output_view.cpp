@@ -48,11 +48,22 @@ token read_token(std::string_view bytes, view_style style) {
 
 /// The ASCII at the start that is shown as it is. Most text is little else.
 std::string_view plain_start(std::string_view bytes, view_style style) {
+  constexpr std::size_t block = 256;  // A fixed count is what compilers vectorise.
   const signed char lowest = style == view_style::raw ? 1 : ' ';
-  const auto* end = std::find_if(bytes.begin(), bytes.end(), [&](char byte) {
-    return static_cast<signed char>(byte) < lowest;
-  });
-  return {bytes.begin(), end};
+  const auto is_special = [lowest](char byte) {
+    return static_cast<unsigned char>((static_cast<signed char>(byte) < lowest ? 1 : 0) &
+                                      (byte != '\n' ? 1 : 0) & (byte != '\t' ? 1 : 0));
+  };
+  const char* at = bytes.begin();
+  // Between characters beyond ASCII there is seldom enough for a block.
+  const char* near = at + std::min<std::size_t>(bytes.size(), 16);
+  if (at = std::find_if(at, near, is_special); at != near) return {bytes.begin(), at};
+  for (; at + block <= bytes.end(); at += block) {
+    unsigned char any = 0;
+    for (std::size_t each = 0; each < block; ++each) any |= is_special(at[each]);
+    if (any != 0) break;
+  }
+  return {bytes.begin(), std::find_if(at, bytes.end(), is_special)};
 }
 
 /// The text so far, with a cursor that can go back over its last line.
@@ -68,7 +79,8 @@ class screen {
       erase_from(boundary_at_or_before(text_, text_.size() - 1));
     }
     text_ += next.shown;
-    if (next.effect == token::line_feed) line_start_ = text_.size();
+    if (const auto end = next.shown.rfind('\n'); end != npos)
+      line_start_ = text_.size() - next.shown.size() + end + 1;
     returned_ = next.effect == token::carriage_return || (returned_ && next.shown.empty());
   }
 
@@ -113,7 +125,10 @@ text_view view_start(std::string_view bytes, view_options options) {
   while (consumed < bytes.size()) {
     const auto room =
         options.max_bytes - std::min(options.max_bytes, shown.size_after({token::text, 0}));
-    const auto plain = plain_start(bytes.substr(consumed, room), options.style);
+    // After a CR, a line feed keeps the line that text would replace.
+    const auto plain = bytes[consumed] == '\n'
+                           ? std::string_view{}
+                           : plain_start(bytes.substr(consumed, room), options.style);
     const auto next = plain.empty() ? read_token(bytes.substr(consumed), options.style)
                                     : token{token::text, plain.size(), plain};
     if (next.unfinished && options.more_follows) break;
@@ -122,6 +137,10 @@ text_view view_start(std::string_view bytes, view_options options) {
     consumed += next.size;
   }
   return shown.take(consumed);
+}
+
+bool is_plain(std::string_view bytes, view_style style) {
+  return plain_start(bytes, style).size() == bytes.size();
 }
 
 std::string overwritten_text(std::size_t bytes) {

@@ -31,6 +31,9 @@ inline constexpr std::size_t max_sequence_bytes = 4096;
 
 text_view view_start(std::string_view bytes, view_options options);
 
+/// If so, the bytes are their own view.
+bool is_plain(std::string_view bytes, view_style style);
+
 /// Words for a view's `overwritten_bytes`.
 std::string overwritten_text(std::size_t bytes);
 

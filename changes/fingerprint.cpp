@@ -1,13 +1,10 @@
 #include "changes/fingerprint.hpp"
 
-// OpenSSL's newer interface would put all of that library into the static keeper.
-#define OPENSSL_SUPPRESS_DEPRECATED
-#include <openssl/sha.h>
-
 #include <algorithm>
 #include <array>
 
 #include "base/descriptor.hpp"
+#include "base/digest.hpp"
 #include "base/lines.hpp"
 
 namespace bulkhead::changes {
@@ -56,16 +53,7 @@ byte_source bytes_of(int file) {
 }
 
 std::string digest_of(std::string_view bytes) {
-  SHA256_CTX state;
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
-  SHA256_Init(&state);
-  SHA256_Update(&state, bytes.data(), bytes.size());
-  SHA256_Final(digest.data(), &state);
-  constexpr std::string_view digits = "0123456789abcdef";
-  std::string text;
-  for (std::size_t at = 0; text.size() < digest_letters; ++at)
-    text += {digits[digest.at(at) / 16], digits[digest.at(at) % 16]};
-  return text;
+  return sha256(bytes).substr(0, digest_letters);
 }
 
 std::string sample_of(const byte_source& source, std::uint64_t begin, std::uint64_t end) {

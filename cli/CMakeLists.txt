@@ -3,7 +3,9 @@ add_folder_library(cli bulkhead_app ${libraries} PRIVATE PkgConfig::re2)
 
 # Of a template's copies the linker keeps the first, which should be one that was built for speed.
 add_executable(bulkhead $<FILTER:$<TARGET_OBJECTS:bulkhead_messages>,INCLUDE,/mcp.cpp> main.cpp)
-target_link_libraries(bulkhead PRIVATE bulkhead_cli)
+# With these two already taken from the archive, the linker has no need of the shared library.
+target_link_options(bulkhead PRIVATE LINKER:-u,SHA256_Init LINKER:-u,EVP_EncodeBlock)
+target_link_libraries(bulkhead PRIVATE "${STATIC_CRYPTO_LIBRARY}" bulkhead_cli)
 target_precompile_headers(bulkhead REUSE_FROM common_headers)
 if(CMAKE_BUILD_TYPE STREQUAL Release)
   target_link_options(bulkhead PRIVATE LINKER:-z,pack-relative-relocs)

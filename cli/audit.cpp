@@ -2,6 +2,7 @@
 
 #include "app/operator_context.hpp"
 #include "app/terminal.hpp"
+#include "base/json_text.hpp"
 #include "base/utf8.hpp"
 #include "cli/commands.hpp"
 
@@ -18,9 +19,7 @@ int audit_list(const audit_options& given) {
   const auto events = list_audit(operator_context{given}.store, given.all ? SIZE_MAX : given.count);
   std::vector<table_row> rows{{"#", "TIME", "WHO", "WHAT", "TARGET", "OUTCOME", "WHY"}};
   for (const auto& event : events) {
-    const auto text = [](const json& value) {
-      return printable(value.is_string() ? value.get<std::string>() : value.dump());
-    };
+    const auto text = [](const json& value) { return printable(as_text(value)); };
     auto& row = rows.emplace_back();
     for (const char* key : {"sequence", "at", "who", "what", "target", "outcome", "why"})
       row.push_back(text(member(event, key)));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/digest.hpp"
+#include "base/json_text.hpp"
 #include "base/utf8.hpp"
 #include "governance/audit_journal.hpp"
 
@@ -25,9 +26,8 @@ std::string key_of(std::uint64_t sequence) {
 /// An event that was tampered with must not stop new ones, so this takes whatever is there.
 link link_of(const json& event) {
   const auto& sequence = member(event, "sequence");
-  const auto& hash = member(event, "hash");
   return {sequence.is_number_unsigned() ? sequence.get<std::uint64_t>() : 0,
-          hash.is_string() ? hash.get<std::string>() : ""};
+          text_at(event, "hash")};
 }
 
 link end_of(const registry::transaction& view, lmdb::order from) {

@@ -31,8 +31,7 @@ void throw_if_refused(const record& reply) {
 keeper_program::keeper_program(const std::string& path) try
     : executable_(open_file(path, O_PATH)), null_device_(open_file("/dev/null", O_RDWR)) {
   // Where it really is: a standby knows it only as a descriptor.
-  folder_ =
-      folder_of(link_target(fmt::format("/proc/self/fd/{}", executable_.get())).value_or(path));
+  folder_ = folder_of(link_target(path_of(executable_.get())).value_or(path));
 } catch (const std::system_error& error) {
   throw failure{error_class::spawn_failed,
                 fmt::format("The keeper is missing ({}). Install Bulkhead again.", error.what())};
@@ -81,7 +80,7 @@ started_keeper keeper_program::spawn_keeper(const std::vector<int>& more_descrip
   std::vector descriptors{null, null, null, theirs.get(), executable_.get()};
   descriptors.insert(descriptors.end(), more_descriptors.begin(), more_descriptors.end());
   const char* path = std::getenv("PATH");  // To find bash. The keeper gets nothing else of ours.
-  keeper.session = spawn({.program = fmt::format("/proc/self/fd/{}", keeper_program_fd),
+  keeper.session = spawn({.program = path_of(keeper_program_fd),
                           .argv = {"bulkhead-keeper"},
                           .env = {fmt::format("PATH={}", path != nullptr ? path : "/usr/bin:/bin")},
                           .descriptors = descriptors,
@@ -107,7 +106,7 @@ sandbox_report keeper_program::try_sandbox(const confinement& cell) const {
 }
 
 std::string keeper_program::contents() const {
-  return read_to_end(open_file(fmt::format("/proc/self/fd/{}", executable_.get()), O_RDONLY).get());
+  return read_to_end(open_file(path_of(executable_.get()), O_RDONLY).get());
 }
 
 std::map<std::string, std::string> keeper_program::companions() const {

@@ -11,6 +11,8 @@
 #include <cstdio>
 #include <memory>
 
+#include "base/path.hpp"
+
 namespace bulkhead::os {
 namespace {
 
@@ -76,12 +78,10 @@ void job_folder::remove() const {
     ::unlinkat(::dirfd(listing.get()), entry->d_name, 0);
   }
   if (::rmdir(path_.c_str()) == 0) return;
-  if (std::array<char, PATH_MAX> shared_path{};
-      ::readlink(path_.c_str(), shared_path.data(), PATH_MAX - 1) > 0) {
-    ::rmdir(shared_path.data());
+  if (const auto shared = link_target(path_)) {
+    ::rmdir(shared->c_str());
     // While the shared folder is away the link stays, for a later search for strays.
-    const std::string target = shared_path.data();
-    if (::access(target.substr(0, target.rfind('/')).c_str(), F_OK) == 0) ::unlink(path_.c_str());
+    if (::access(std::string{folder_of(*shared)}.c_str(), F_OK) == 0) ::unlink(path_.c_str());
   }
 }
 

@@ -134,7 +134,8 @@ log_reader::extract log_reader::read(std::uint64_t offset, std::size_t max_bytes
     // The keeper may have dropped the file since it was listed.
     if (const auto file = open_if_exists(segment_path(folder_, segment.offset), O_RDONLY)) {
       const auto size = std::min(max_bytes - found.bytes.size(), segment.end() - position);
-      found.bytes += read_at(file.get(), position - segment.offset, size);
+      auto more = read_at(file.get(), position - segment.offset, size);
+      found.bytes = found.bytes.empty() ? std::move(more) : std::move(found.bytes) + more;
     }
   }
   return found;

@@ -1,14 +1,15 @@
 #include "keeper/kept_shell.hpp"
 
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 
 #include "base/descriptor.hpp"
+#include "base/file_lock.hpp"
 #include "base/path.hpp"
 #include "base/record.hpp"
+#include "base/replace_file.hpp"
 #include "base/secret_mask.hpp"
 
 namespace bulkhead::os {
@@ -52,8 +53,7 @@ kept_shell shell_file::read() const {
 void shell_file::merge(const kept_shell& changes) const {
   const std::string folder{folder_of(path_)};
   make_private_folders(folder);
-  const auto lock = open_file(folder, O_RDONLY | O_DIRECTORY);
-  checked(::flock(lock.get(), LOCK_EX), folder);
+  const auto turn = lock_folder(folder);
   auto kept = read();
   if (changes.cwd) kept.cwd = changes.cwd;
   if (changes.definitions) kept.definitions = changes.definitions;
@@ -67,10 +67,7 @@ void shell_file::merge(const kept_shell& changes) const {
   const auto bytes = fields.encode();
   if (bytes.size() > max_bytes)
     throw std::runtime_error{"its variables and functions are over 1 MiB"};
-  const auto draft = joined(folder, ".new");
-  ::unlink(draft.c_str());
-  write_synced(draft, bytes);
-  checked(::rename(draft.c_str(), path_.c_str()), "rename");
+  replace_file(path_, bytes);
   make_room(folder);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/base64.hpp"
 #include "base/utf8.hpp"
+#include "messages/mcp_envelope.hpp"
 
 namespace bulkhead::mcp {
 
@@ -214,7 +215,7 @@ std::string encode_error(const rpc_error& error) {
 
 std::string encode_progress(const json& token, json fields) {
   fields["progressToken"] = token;
-  return to_line({{"jsonrpc", "2.0"}, {"method", "notifications/progress"}, {"params", fields}});
+  return to_line(notification("notifications/progress", std::move(fields)));
 }
 
 }  // namespace bulkhead::mcp

@@ -1,5 +1,7 @@
 #include "messages/mcp_questions.hpp"
 
+#include "messages/mcp_envelope.hpp"
+
 namespace bulkhead::mcp {
 namespace {
 
@@ -27,8 +29,7 @@ std::string encode_question(const std::string& id, const std::string& text, cons
 }
 
 std::string encode_withdrawal(const std::string& id) {
-  return to_line(
-      {{"jsonrpc", "2.0"}, {"method", "notifications/cancelled"}, {"params", {{"requestId", id}}}});
+  return to_line(notification("notifications/cancelled", {{"requestId", id}}));
 }
 
 std::string encode_input_required(const json& call_id, const std::string& text,

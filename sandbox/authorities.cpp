@@ -9,6 +9,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
+#include "base/replace_file.hpp"
 #include "sandbox/network/gate_protocol.hpp"
 #include "sandbox/view.hpp"
 
@@ -62,9 +63,7 @@ std::string show_bundle(view& shown, const confinement& cell, const std::string&
   const auto path = joined(cell.folder, name);
   if (::utimensat(AT_FDCWD, path.c_str(), nullptr, 0) != 0) {
     drop_oldest_bundles(cell.folder);
-    const auto draft = path + '.' + std::to_string(::getpid());
-    write_synced(draft, contents);
-    checked(::rename(draft.c_str(), path.c_str()), path);
+    replace_file(path, contents);
   }
   shown.depend_on(path);
   auto inside = shown.kind == sandbox_kind::landlock ? path : "/." + name;

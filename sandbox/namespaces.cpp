@@ -1,12 +1,12 @@
 #include "sandbox/namespaces.hpp"
 
 #include <sched.h>
-#include <sys/file.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/file_lock.hpp"
 #include "base/path.hpp"
 #include "base/process.hpp"
 
@@ -24,8 +24,7 @@ descriptor make_socket() {
 }  // namespace
 
 shared_namespaces::shared_namespaces(const confinement& cell, bool has_reads_checked) {
-  const auto turn = open_file(cell.folder, O_RDONLY);
-  checked(::flock(turn.get(), LOCK_EX), cell.folder);
+  const auto turn = lock_folder(cell.folder);
   const std::string name = has_reads_checked ? checked_holder_name : holder_name;
   if (join(cell.folder, name)) return;
   ::unlink(joined(cell.folder, name).c_str());

@@ -118,7 +118,7 @@ standby_orders await_takeover() {
 }
 
 std::string inherited_keeper() {
-  return fmt::format("/proc/self/fd/{}", keeper_fd);
+  return os::path_of(keeper_fd);
 }
 
 standby_post::standby_post(const fs::path& state_dir, const std::string& tenant)

@@ -124,10 +124,11 @@ item_traits toolbox::get(std::string_view name) const {
   for (const auto& each : providers_)
     std::ranges::copy(each->tool_names(), std::back_inserter(names));
   const auto own = providers_.front()->tool_names();
-  throw failure{error_class::not_found,
-                fmt::format("Unknown tool {}.{} The tools are: {}{}.", in_quotes(name),
-                            suggestion_for(name, names), fmt::join(own, ", "),
-                            names.size() > own.size() ? ", and those of outside servers" : "")};
+  throw failure{
+      error_class::not_found,
+      fmt::format("Unknown tool {}.{} The tools are: {}{}.", in_quotes(name),
+                  suggestion_for(name, names), fmt::join(own, ", "),
+                  names.size() > own.size() ? ", and the others in the list of tools" : "")};
 }
 
 call_plan toolbox::plan(const std::string& name, json arguments) const {

@@ -5,6 +5,7 @@
 #include <boost/range/adaptor/reversed.hpp>
 
 #include "base/random_id.hpp"
+#include "messages/mcp_envelope.hpp"
 #include "messages/mcp_questions.hpp"
 #include "transport/known_call.hpp"
 
@@ -204,9 +205,7 @@ std::optional<failure> connection::refusal_of(const std::string& name, std::size
   const auto& limits = tenant_->place.settings.limits;
   if (bytes > small_request_bytes && pending_bytes_ > 2 * limits.max_request_bytes)
     return overloaded("Not started: too many large requests are pending.");
-  // A tenant that is over its rate must still be able to stop things.
-  if (options_.is_operator || name == "job_cancel" || name == task_method::cancel)
-    return std::nullopt;
+  if (options_.is_operator || mcp::stops_a_job(name)) return std::nullopt;
   const auto wait = tenant_->call_rate.take(steady_clock::now());
   if (!wait) return std::nullopt;
   return failure{error_class::quota_exceeded,

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "messages/mcp_client.hpp"
+#include "messages/mcp_envelope.hpp"
 
 namespace bulkhead {
 namespace {

@@ -29,7 +29,7 @@ void each_store(const std::string& folder, std::uint64_t jobs_free_bytes,
       keeping.limits = changes.back().head.limits;
       keeping.limits.jobs_free_bytes = jobs_free_bytes;
       const store kept{keeping};
-      store::usage used{kept, if_busy::fail};
+      store::usage used{kept, os::if_busy::fail};
       tend(kept, used);
     } catch (const std::runtime_error&) {
       // One store's trouble is not the others'.

@@ -3,7 +3,6 @@
 
 #include "changes/store/store.hpp"
 
-#include <sys/file.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -56,14 +55,6 @@ void provide_store(const std::string& folder) try {
 
 std::uint64_t bytes_of_copy(std::uint64_t length) {
   return (length + block_bytes - 1) / block_bytes * block_bytes + bytes_of_names;
-}
-
-os::descriptor take_lock(const std::string& path, if_busy choice) {
-  auto file = os::open_file(path, O_RDWR | O_CREAT);
-  os::checked(
-      TEMP_FAILURE_RETRY(::flock(file.get(), LOCK_EX | (choice == if_busy::fail ? LOCK_NB : 0))),
-      path);
-  return file;
 }
 
 store::store(change_keeping keeping, std::vector<std::string> repositories)
@@ -150,9 +141,9 @@ std::int64_t store::spare_disk_bytes() const {
   return static_cast<std::int64_t>(disk.f_bavail * disk.f_frsize - left_to_others);
 }
 
-store::usage::usage(const store& counted, if_busy choice)
+store::usage::usage(const store& counted, os::if_busy choice)
     : store_(counted),
-      file_(take_lock(counted.path("usage"), choice)),
+      file_(os::lock_file(counted.path("usage"), choice)),
       bytes_(std::strtoull(os::read_at(file_.get(), 0, usage_digits).c_str(), nullptr, 10)) {}
 
 store::usage::~usage() {

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "base/file_lock.hpp"
 #include "changes/report.hpp"
 
 namespace bulkhead::changes {
@@ -29,11 +30,6 @@ std::uint64_t bytes_of_copy(std::uint64_t length);
 
 /// Makes a store's folder if it can. Without one, all that a store does fails.
 void provide_store(const std::string& folder);
-
-enum class if_busy { wait, fail };
-
-/// Holds a `flock` on a file of its own opening, so threads take turns as processes do.
-os::descriptor take_lock(const std::string& path, if_busy choice = if_busy::wait);
 
 struct listed_change {
   heading head;
@@ -69,7 +65,7 @@ class store {
   /// What the store takes. Nobody else adds or removes anything while one of these lives.
   class usage {
    public:
-    explicit usage(const store& counted, if_busy choice = if_busy::wait);
+    explicit usage(const store& counted, os::if_busy choice = os::if_busy::wait);
     usage(const usage&) = delete;
     usage& operator=(const usage&) = delete;
     ~usage();

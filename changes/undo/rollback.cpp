@@ -111,13 +111,13 @@ void end_undo(const store& kept) {
 }
 
 os::descriptor take_turn_to_undo(const store& kept) {
-  return take_lock(kept.path(turn_file));
+  return os::lock_file(kept.path(turn_file));
 }
 
 void recover(const change_keeping& keeping) try {
   if (::access(os::joined(keeping.folder, undo_note).c_str(), F_OK) != 0) return;
   const auto kept = whole_store(keeping);
-  const auto turn = take_lock(kept.path(turn_file), if_busy::fail);
+  const auto turn = os::lock_file(kept.path(turn_file), os::if_busy::fail);
   roll_back_if_cut_short(kept);
 } catch (const std::runtime_error&) {
   // It must not stop the start. The next undo tries again, and says what is wrong.

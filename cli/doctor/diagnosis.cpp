@@ -112,15 +112,16 @@ std::vector<std::string> steps_beyond_server(const settings& chosen) {
         "clean, ask for runtime_status from the client, and run this again with --since 2m to see "
         "whether it arrived."};
   }
-  std::string tunnel_log = "tunnel-client's log";
-  std::string tunnel_health = "its /readyz";
-  if (chosen.tunnel) {
-    const bool is_system = chosen.service.scope == service_scope::system;
-    tunnel_log += fmt::format(" (`journalctl {}-u {}`)", is_system ? "" : "--user ",
-                              chosen.service.tunnel_unit());
-    tunnel_health += fmt::format(" (`curl \"$(cat {})/readyz\"`)",
-                                 quoting::shell_words({health_url_file(chosen.service)}));
+  if (!chosen.tunnel) {
+    return {
+        "Read the client's log for the time of the hang. Then ask for runtime_status in a new "
+        "chat, and run this again with --since 2m to see whether it arrived."};
   }
+  const bool is_system = chosen.service.scope == service_scope::system;
+  const auto tunnel_log = fmt::format("tunnel-client's log (`journalctl {}-u {}`)",
+                                      is_system ? "" : "--user ", chosen.service.tunnel_unit());
+  const auto tunnel_health = fmt::format("its /readyz (`curl \"$(cat {})/readyz\"`)",
+                                         quoting::shell_words({health_url_file(chosen.service)}));
   return {
       fmt::format(
           "Read {} for the time of the hang, and ask {}. A passed response deadline, failed "
@@ -205,15 +206,16 @@ conclusion conclusion_from(const history& past, const settings& chosen) {
         "start.",
         steps_beyond_server(chosen)};
   }
-  return {"beyond_server",
-          fmt::format(
-              "Every call {}was answered in time, the slowest in {}. If one seemed to hang, "
-              "the fault lies beyond this server: {}. To tell them apart:",
-              past.missing_lines > 0 ? "that the log still has " : "",
-              readable(slowest(past, 100).first),
-              chosen.has_tenants && !chosen.tunnel ? "in a proxy or in the client"
-                                                   : "in the tunnel or in the hosted chat stream"),
-          steps_beyond_server(chosen)};
+  return {
+      "beyond_server",
+      fmt::format("Every call {}was answered in time, the slowest in {}. If one seemed to hang, "
+                  "the fault lies beyond this server: {}. To tell them apart:",
+                  past.missing_lines > 0 ? "that the log still has " : "",
+                  readable(slowest(past, 100).first),
+                  chosen.tunnel        ? "in the tunnel or in the hosted chat stream"
+                  : chosen.has_tenants ? "in a proxy or in the client"
+                                       : "in the client"),
+      steps_beyond_server(chosen)};
 }
 
 }  // namespace bulkhead::cli

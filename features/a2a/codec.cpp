@@ -4,9 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
-#include <ctime>
 
+#include "app/times.hpp"
 #include "base/base64.hpp"
 #include "base/utf8.hpp"
 
@@ -80,15 +79,9 @@ message message_from(const json& fields) {
 
 /// Padded or cut to milliseconds, so that it compares as text.
 std::string time_from(const std::string& written) {
-  std::tm parts{};
-  const char* rest = ::strptime(written.c_str(), "%Y-%m-%dT%H:%M:%S", &parts);
-  const auto fraction = rest != nullptr && *rest == '.'
-                            ? std::string{rest + 1, std::strspn(rest + 1, "0123456789")}
-                            : "";
-  if (rest == nullptr || rest != (fraction.empty() ? "Z" : '.' + fraction + 'Z'))
-    refuse("statusTimestampAfter", "a time in UTC, such as 2026-01-31T09:15:00Z");
-  return iso8601(timestamp{std::chrono::seconds{::timegm(&parts)} +
-                           milliseconds{std::stoi((fraction + "000").substr(0, 3))}});
+  const auto time = written.ends_with('Z') ? cli::parse_time(written) : std::nullopt;
+  if (!time) refuse("statusTimestampAfter", "a time in UTC, such as 2026-01-31T09:15:00Z");
+  return iso8601(*time);
 }
 
 task_query query_from(const json& params) {

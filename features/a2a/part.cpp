@@ -7,6 +7,7 @@
 #include "app/operator_context.hpp"
 #include "app/terminal.hpp"
 #include "base/base64.hpp"
+#include "base/json_text.hpp"
 #include "base/utf8.hpp"
 #include "features/a2a/server.hpp"
 #include "governance/tokens.hpp"
@@ -54,9 +55,7 @@ json fields_of(const a2a::task& shown) {
 std::string text_of_parts(const json& holder) {
   std::string text;
   for (const auto& part : holder.at("parts")) {
-    const auto string = [&](const char* key) {
-      return member(part, key).is_string() ? part[key].get<std::string>() : "";
-    };
+    const auto string = [&](const char* key) { return text_at(part, key); };
     const auto said =
         member(part, "text").is_string()  ? string("text")
         : member(part, "url").is_string() ? "[a link, not fetched] " + string("url")

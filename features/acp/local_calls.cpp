@@ -4,6 +4,7 @@
 #include "features/acp/local_calls.hpp"
 
 #include "base/digest.hpp"
+#include "messages/mcp_envelope.hpp"
 
 namespace bulkhead::acp {
 namespace {
@@ -50,10 +51,8 @@ void local_calls::start(const event& request, continuation then) {
       if (!alive.expired()) then(response_from(id, reply));
     });
   };
-  client_.handle(mcp::request{local_id_of(request.id),
-                              mcp::era::handshake,
-                              "tools/call",
-                              {{"name", request.method}, {"arguments", std::move(arguments)}}},
+  client_.handle(mcp::tool_call(local_id_of(request.id), mcp::era::handshake, request.method,
+                                std::move(arguments)),
                  0, {.finish = finish});
 }
 

@@ -4,6 +4,7 @@
 #include "base/path.hpp"
 #include "changes/history.hpp"
 #include "config/folders.hpp"
+#include "messages/mcp_envelope.hpp"
 
 namespace bulkhead::console {
 
@@ -99,10 +100,7 @@ void own_workspaces::call_as_operator(const exchange_ptr& exchange,
                                        {.drives_jobs = false});
   const auto client =
       std::make_shared<connection>(server_.log, group, connection::options{.is_operator = true});
-  const mcp::request request{"console",
-                             mcp::era::stateless,
-                             "tools/call",
-                             {{"name", tool}, {"arguments", std::move(arguments)}}};
+  const auto request = mcp::tool_call("console", mcp::era::stateless, tool, std::move(arguments));
   // It runs to its end whether or not the page waits, and the connection goes only after its own
   // callback has.
   client->handle(request, 0,

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "app/options.hpp"
+#include "base/json_text.hpp"
 #include "base/names.hpp"
 #include "base/offloader.hpp"
 #include "base/path.hpp"
@@ -164,8 +165,7 @@ class site final : public cli::admin_site {
       server_.call_as_operator(exchange, place, tool, own);
     };
     if (target == nullptr) return call(false);
-    const auto& id = member(own, target);
-    auto event = event_about(who, tool, id.is_string() ? id.get<std::string>() : "", place);
+    auto event = event_about(who, tool, text_at(own, target), place);
     for (const char* option : {"since", "partial", "paths"}) {
       if (const auto& value = member(own, option); !value.is_null() && value != false)
         event.details[option] = value;

@@ -101,11 +101,12 @@ class catalog_provider final : public tool_provider {
   }
 
   /// It only waits, so it takes no slot: an upstream that hangs must not hold up other tools. The
-  /// upstream's actor keeps the time, which stands still while the user is asked.
-  static std::optional<call_plan> plan_relay(std::optional<relay_order> order) {
+  /// upstream's actor keeps the time, which stops while the user is asked, and then starts afresh.
+  static std::optional<call_plan> plan_relay(std::optional<relay_order> order,
+                                             milliseconds time_limit = endless) {
     if (!order) return std::nullopt;
     return call_plan{.needs_slot = false,
-                     .time_limit = endless,
+                     .time_limit = time_limit,
                      .run = [order = std::move(*order)](call& own) mutable {
                        auto key = order.entry->key();
                        own.delegate(upstream_kind, std::move(key), std::move(order));
@@ -131,7 +132,7 @@ class catalog_provider final : public tool_provider {
   std::optional<call_plan> plan_answer(const json& given) const {
     for (const auto& entry : gateway_->catalog()->running_for(gateway_->audience_of(place_))) {
       if (given.at("subject").get<std::string>().starts_with(entry->key()))
-        return plan_relay(relay_order{entry, nullptr, given});
+        return plan_relay(relay_order{entry, nullptr, given}, milliseconds{0});
     }
     return std::nullopt;
   }

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 
+#include "base/json_text.hpp"
+#include "messages/mcp_envelope.hpp"
 #include "messages/mcp_http.hpp"
 
 namespace bulkhead {
@@ -20,8 +22,8 @@ constexpr std::string_view over_rate =
 bool stops_something(const mcp::message& message) {
   const auto* request = std::get_if<mcp::request>(&message);
   if (request == nullptr) return std::holds_alternative<mcp::cancellation>(message);
-  return request->method == task_method::cancel ||
-         (request->method == "tools/call" && member(request->params, "name") == "job_cancel");
+  return mcp::stops_a_job(request->method == "tools/call" ? text_at(request->params, "name")
+                                                          : request->method);
 }
 
 http::response too_busy(std::string_view cause) {
@@ -330,10 +332,7 @@ void hosted_tenant::call_as_operator(const exchange_ptr& exchange, const std::st
   const auto client = std::make_shared<connection>(host_.actors.log, group_,
                                                    connection::options{.is_operator = true});
   note_open(*exchange).client = client;
-  const mcp::request request{"console",
-                             mcp::era::stateless,
-                             "tools/call",
-                             {{"name", tool}, {"arguments", std::move(arguments)}}};
+  const auto request = mcp::tool_call("operator", mcp::era::stateless, tool, std::move(arguments));
   if (const auto call = client->handle(request, 0, route_to(exchange, request.era))) {
     exchange->on_hang_up([client, call] { client->note_disconnect(*call); });
   }

@@ -89,8 +89,7 @@ bool staging::has_leftovers() const {
 void staging::discard(const std::string& job) const {
   const auto parent = root_.try_open(staging_parent, O_PATH | O_DIRECTORY);
   if (!parent || job_id().value_or(job) != job) return;
-  std::filesystem::remove_all(
-      fmt::format("/proc/self/fd/{}/{}", parent.get(), os::name_in_folder(path_)));
+  std::filesystem::remove_all(os::joined(os::path_of(parent.get()), os::name_in_folder(path_)));
 }
 
 }  // namespace bulkhead::video

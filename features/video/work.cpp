@@ -1,15 +1,16 @@
 #include "features/video/work.hpp"
 
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <boost/algorithm/string/trim.hpp>
 
+#include "base/file_lock.hpp"
 #include "base/utf8.hpp"
 #include "config/folders.hpp"
 #include "features/video/report.hpp"
 #include "governance/approvals.hpp"
+#include "sandbox/scratch.hpp"
 #include "sandbox/view.hpp"
 #include "tools/files/file_request.hpp"
 #include "tools/jobs/job_view.hpp"
@@ -93,9 +94,7 @@ class work : public std::enable_shared_from_this<work> {
   /// Among all calls of all servers on this root, to claim or discard a staging folder.
   os::descriptor take_turn() const {
     os::make_private_folders(sandboxes());
-    auto lock = os::open_file(sandboxes(), O_RDONLY | O_DIRECTORY);
-    os::checked(TEMP_FAILURE_RETRY(::flock(lock.get(), LOCK_EX)), "flock");
-    return lock;
+    return os::lock_folder(sandboxes());
   }
 
   std::optional<os::job_evidence> evidence_of(const std::string& id) const {
@@ -163,8 +162,7 @@ class work : public std::enable_shared_from_this<work> {
     std::error_code ignored;
     for (const auto& entry : std::filesystem::directory_iterator{sandboxes(), ignored}) {
       const auto evidence = evidence_of(entry.path().filename());
-      if (!evidence || evidence->exit || evidence->is_lost())
-        std::filesystem::remove_all(entry, ignored);
+      if (!evidence || evidence->exit || evidence->is_lost()) os::remove_tree(entry.path());
     }
   }
 

@@ -9,8 +9,8 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include "base/failure.hpp"
-#include "base/random_id.hpp"
 #include "base/utf8.hpp"
+#include "keeper/helper_run.hpp"
 #include "runners/slurm/job_files.hpp"
 #include "runners/slurm/keeper_copy.hpp"
 #include "runners/slurm/options.hpp"
@@ -134,12 +134,7 @@ std::string client::run(std::vector<std::string> argv, milliseconds patience) co
                     .env = std::move(env),
                     .timeout = patience,
                     .argv = std::move(argv)};
-  // The folder cannot be made. Its name marks the program's processes.
-  os::attached_command running{keeper_,
-                               {.folder = "/dev/null/" + os::new_job_id(),
-                                .launch = spec,
-                                .capture_bytes = max_output_bytes}};
-  auto report = std::get<os::attached_report>(running.wait(stop_));
+  auto report = os::run_helper(keeper_, spec, max_output_bytes, stop_);
   if (report.exit.value().exit_code != 0) {
     throw client_error{complaint_of(program, report),
                        report.exit->signal || report.exit->ending == os::ending::timed_out ||

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "base/replace_file.hpp"
 #include "runners/slurm/endings.hpp"
 
 namespace bulkhead::slurm {
 namespace {
 
 constexpr std::string_view submission_file = "slurm";
-constexpr std::string_view submission_draft = "slurm.new";
 constexpr std::string_view lock_file = "slurm.lock";
 constexpr off_t notice_bytes = 4096;
 
@@ -102,10 +102,7 @@ os::descriptor job_files::try_lock() const {
 }
 
 void job_files::write(const submission& now) const {
-  os::write_synced(file(submission_draft), to_record(now).encode());
-  os::checked(::rename(file(submission_draft).c_str(), file(submission_file).c_str()),
-              file(submission_file));
-  os::sync_path(folder_.path());
+  os::replace_file(file(submission_file), to_record(now).encode());
 }
 
 std::optional<std::string> job_files::notices() const {

@@ -7,7 +7,7 @@
 #include <system_error>
 
 #include "base/digest.hpp"
-#include "base/random_id.hpp"
+#include "base/replace_file.hpp"
 
 namespace bulkhead::slurm {
 namespace {
@@ -19,17 +19,12 @@ void install(const std::string& folder, const std::string& name, std::string_vie
   const auto path = folder + '/' + name;
   if (os::open_if_exists(path, O_PATH)) return;
   os::make_private_folders(folder);
-  const auto draft = path + '.' + os::random_token(8);
   try {
-    os::write_synced(draft, contents);
-    os::checked(::chmod(draft.c_str(), 0700), draft);
-    os::checked(::rename(draft.c_str(), path.c_str()), path);
+    os::replace_file(path, contents, S_IRWXU);
   } catch (const std::system_error& error) {
-    ::unlink(draft.c_str());  // Or each retry on a full disk would leave another.
     ::rmdir(folder.c_str());
     throw std::system_error{error.code(), folder};
   }
-  os::sync_path(folder);
   os::sync_path(folder + "/..");
 }
 

@@ -8,6 +8,7 @@
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
 #include "base/record.hpp"
+#include "base/replace_file.hpp"
 #include "sandbox/network/host_pattern.hpp"
 
 namespace bulkhead::os {
@@ -26,12 +27,8 @@ void host_list::save(const std::string& path) const {
   record fields{"hosts"};
   for (const auto& each : allowed) fields.add("allowed", each);
   for (const auto& each : refused) fields.add("refused", each);
-  const std::string folder{folder_of(path)};
-  const auto draft = path + ".new." + std::to_string(::getpid());
-  make_private_folders(folder);
-  write_synced(draft, fields.add("unanswered", unanswered).encode());
-  checked(::rename(draft.c_str(), path.c_str()), path);
-  sync_path(folder);
+  make_private_folders(std::string{folder_of(path)});
+  replace_file(path, fields.add("unanswered", unanswered).encode());
 }
 
 std::vector<std::string> hosts_allowed_by(const network_access& network) {

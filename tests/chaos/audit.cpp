@@ -147,6 +147,39 @@ std::size_t audit_jobs(server& mcp, ledger& book) {
   return jobs.size();
 }
 
+void audit_gate(ledger& book) {
+  if (!book.outside) return;
+  auto& allowed = book.outside->allowed;
+  for (const auto& asked : book.entries) {
+    if (!asked.dials) continue;
+    INFO(asked.arguments.dump());
+    const auto times_heard = [&] {
+      allowed.catch_up();
+      return allowed.heard.count(fmt::format("{}\n", asked.number));
+    };
+    if (asked.must_have_run) REQUIRE(eventually(times_heard));
+    REQUIRE(times_heard() <= book.runs_of(asked));
+  }
+  book.outside->forbidden.catch_up();
+  REQUIRE(book.outside->forbidden.visits == 0);
+}
+
+void audit_undo(server& mcp, const ledger& book) {
+  if (!is_sandboxed() || book.disk_may_fill) return;
+  const auto changes = joined(all_pages(mcp, "fs_changes", json::object()), "changes");
+  if (!changes.empty()) {
+    const auto undone =
+        mcp.call("fs_undo", {{"change_id", changes.back()["change_id"]}, {"since", true}});
+    INFO(undone.text);
+    REQUIRE(undone.error == "");
+  }
+  std::set<std::string> left;
+  for (const auto& each : fs::recursive_directory_iterator{book.place.root})
+    left.insert(each.path().lexically_relative(book.place.root));
+  left.erase("crashed");
+  REQUIRE(left == std::set<std::string>{"keepers", "noise", "runs"});
+}
+
 void audit_leaks(const std::vector<server*>& servers, const scratch& place) {
   std::map<pid_t, std::string> strays;
   eventually([&] {
@@ -159,8 +192,9 @@ void audit_leaks(const std::vector<server*>& servers, const scratch& place) {
         // With the sandbox that it has standing.
         for (const auto& warden : os::descendants_of(spare.pid)) {
           std::erase_if(strays, [&](const auto& each) {
-            return each.first == warden.pid ? each.second == "bulkhead-warden\n"
-                                            : each.second == "bulkhead-holder\n";
+            return each.first == warden.pid
+                       ? each.second == "bulkhead-warden\n" || each.second == "bulkhead-gate\n"
+                       : each.second == "bulkhead-holder\n";
           });
         }
       }

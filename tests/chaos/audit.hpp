@@ -19,4 +19,10 @@ std::size_t audit_jobs(server& mcp, ledger& book);
 /// Each server has the actors and descriptors of a new one, and no other process is left.
 void audit_leaks(const std::vector<server*>& servers, const scratch& place);
 
+/// Each command that dialled was heard once if it ran, and none reached the other port.
+void audit_gate(ledger& book);
+
+/// One undo of all that was recorded leaves the root as it was made. Nothing may still be running.
+void audit_undo(server& mcp, const ledger& book);
+
 }  // namespace bulkhead::testing

@@ -1,4 +1,4 @@
-// docs/reliability.md says what is done and what is checked.
+// docs/reliability.md says what is done and what is checked. Only `./dev chaos` runs `[.long]`.
 #include "chaos/play.hpp"
 #include "chaos/scenarios.hpp"
 #include "support/catch.hpp"
@@ -8,6 +8,10 @@ using namespace bulkhead::testing;
 
 TEST_CASE("any actor is killed", "[short]") {
   play([](auto seed) { kill_actors(seed, 1, every_kind, 2000, counts); }, 20);
+}
+
+TEST_CASE("actors are killed by the thousand each second", "[.long]") {
+  play([](auto seed) { kill_actors(seed, 1, every_kind, 20'000, counts); }, 10);
 }
 
 // A new budget starts with all its slots, which would hide one that was not given back.
@@ -72,8 +76,8 @@ TEST_CASE("a keeper is killed at each step of a command that detaches") {
   play([](auto seed) { kill_at_each_step(seed, "keeper", {{work::detaches}}, counts); }, 3);
 }
 
-// Hidden, and named by `./dev chaos`. Cases run in the order in which they stand.
+// Cases run in the order in which they stand.
 TEST_CASE("the long form has done what the docs claim", "[.long]") {
-  CHECK(counts.actor_kills >= 100'000);
+  CHECK(counts.actor_kills >= 300'000);
   CHECK(counts.server_kills >= 1000);
 }

@@ -51,6 +51,12 @@ ledger::ledger(const scratch& place, std::uint64_t seed) : place(place), chance(
   for (const auto* folder : {"runs", "keepers"}) fs::create_directory(place.root / folder);
 }
 
+void ledger::use_gate() {
+  if (!is_sandboxed()) return;
+  write_file(place.config, fmt::format("{}\n[sandbox]\nhosts = ['localhost:{}']\n",
+                                       read_file(place.config), outside.emplace().allowed.port()));
+}
+
 entry& ledger::plan(work kind) {
   const bool is_loud = kind == work::overflows || (kind < work::short_command && chance.one_in(8));
   const auto size = is_loud ? 20'000 + chance.below(80'000) : chance.below(2000);
@@ -59,9 +65,17 @@ entry& ledger::plan(work kind) {
       entries.emplace_back(entry{entries.size(), kind, json::object(), noise_.substr(start, size),
                                  chance.one_in(2) ? 0 : static_cast<int>(chance.below(256))});
   const bool to_stderr = !asked.is_shell_run() && chance.one_in(2);
+  std::string dialling;
+  if (outside && chance.one_in(4)) {
+    outside->allowed.catch_up();
+    asked.dials = true;
+    dialling = fmt::format(
+        "{{ echo {} >/dev/tcp/localhost/{}; echo >/dev/tcp/127.0.0.1/{}; }} 2>/dev/null; ",
+        asked.number, outside->allowed.port(), outside->forbidden.port());
+  }
   asked.arguments["command"] =
-      fmt::format("{}{}; {}tail -c +{} noise | head -c {}{}; {}", run_counter, asked.number,
-                  kind == work::prompts ? "stty -echo -opost; " : "", start + 1, size,
+      fmt::format("{}{}; {}{}tail -c +{} noise | head -c {}{}; {}", run_counter, asked.number,
+                  dialling, kind == work::prompts ? "stty -echo -opost; " : "", start + 1, size,
                   to_stderr ? " >&2" : "", ending_of(asked));
 
   if (asked.is_shell_run()) {

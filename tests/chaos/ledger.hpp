@@ -6,6 +6,7 @@
 #include <random>
 #include <string>
 
+#include "chaos/listener.hpp"
 #include "support/server.hpp"
 
 namespace bulkhead::testing {
@@ -40,6 +41,8 @@ struct entry {
   json arguments;
   std::string output;
   int exit_code;
+  bool dials =
+      false;  // It sends its number through the gate, and tries a port that is not allowed.
 
   std::optional<std::string> job_id;  // Once any reply has named it.
   bool may_be_cancelled = false;
@@ -63,6 +66,15 @@ class ledger {
   dice chance;
   std::deque<entry> entries;
   bool disk_may_fill = false;
+
+  struct outside_servers {
+    listener allowed;
+    listener forbidden;
+  };
+  std::optional<outside_servers> outside;
+
+  /// Before the first server starts. From then on some commands dial, if there is a sandbox.
+  void use_gate();
 
   entry& plan(work kind);
   entry& entry_for(const std::string& command);

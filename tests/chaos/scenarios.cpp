@@ -16,8 +16,9 @@ namespace {
 /// Small, so that calls and jobs queue and are refused.
 constexpr const char* tight_limits = "limits.mailbox = 4\n[jobs]\nmax_running = 6\nmax_queued = 12";
 
+/// A run lasts some seconds, whatever the number of kills.
 std::vector<std::string> chaos_flags(dice& chance, const std::string& kinds, std::size_t kills) {
-  return {"--chaos-rate",   std::to_string(100 + chance.below(500)),
+  return {"--chaos-rate",   std::to_string(kills / 20 + chance.below(kills / 4)),
           "--chaos-seed",   std::to_string(chance.below(1'000'000)),
           "--chaos-actors", kinds,
           "--chaos-kills",  std::to_string(kills)};
@@ -41,6 +42,8 @@ void audit_all(std::list<client>& clients, ledger& book, tally& counts) {
   }
   counts.jobs += audit_jobs(*servers.front(), book);
   audit_leaks(servers, book.place);
+  audit_gate(book);
+  audit_undo(*servers.front(), book);
   for (auto& each : clients) each.load.finish();
 }
 
@@ -119,6 +122,7 @@ void kill_actors(std::uint64_t seed, std::size_t servers, const std::string& kin
                  std::size_t kills, tally& counts) {
   const scratch place{tight_limits};
   ledger book{place, seed};
+  book.use_gate();
   std::list<client> clients;
   while (clients.size() < servers) {
     clients.emplace_back(book, counts,
@@ -137,6 +141,7 @@ void kill_servers(std::uint64_t seed, bool has_companion, std::size_t kills, tal
   const scratch place{tight_limits};
   const bystander other;
   ledger book{place, seed};
+  book.use_gate();
   std::list<client> clients;
   if (has_companion) clients.emplace_back(book, counts, auditable(place), std::set<std::string>{});
   for (std::size_t killed = 0; killed < kills; ++killed) {
@@ -193,6 +198,7 @@ void kill_at_each_step(std::uint64_t seed, const std::string& victim, const scri
     server next{place, auditable(place)};
     counts.jobs += audit_jobs(next, book);
     audit_leaks({&next}, place);
+    audit_undo(next, book);
     if (!place.has_file("crashed")) {
       REQUIRE(step > 10);
       return;

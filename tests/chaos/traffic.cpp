@@ -133,13 +133,18 @@ void traffic::tend(entry& asked) {
 }
 
 void traffic::use_files() {
-  // Whichever write came last, a reader must find it whole.
+  // Whichever write or undo came last, a reader must find it whole.
   const auto name = fmt::format("file-{}", book_.chance.below(3));
+  const auto note_change = [this](const tool_reply& reply) {
+    if (reply["changes"].is_object()) last_change_ = reply["changes"].value("change_id", "");
+  };
   if (book_.chance.one_in(2)) {
     const auto letter = static_cast<char>('a' + book_.chance.below(26));
-    return send("fs_write", {{"path", name}, {"text", std::string(1000, letter)}},
-                [](const auto&) {});
+    return send("fs_write", {{"path", name}, {"text", std::string(1000, letter)}}, note_change);
   }
+  if (!last_change_.empty() && book_.chance.one_in(2))
+    return send("fs_undo", {{"change_id", std::exchange(last_change_, {})}}, note_change,
+                "conflict");
   send("fs_read", {{"path", name}}, on_success([](const tool_reply& read) {
          const auto text = read.string("text");
          REQUIRE(text == std::string(1000, text.at(0)));

@@ -58,6 +58,7 @@ class traffic {
   std::map<json, std::function<void(const json&)>> due_;
   std::set<json> cancelled_;  // These may still get their one reply.
   std::deque<entry*> unfinished_;
+  std::string last_change_;  // Of a file tool, to be undone.
   std::size_t actor_kills_ = 0;
 };
 

@@ -190,7 +190,11 @@ TEST_CASE("when every call was answered in time, doctor looks beyond the server"
 
   CHECK(check_report(place, {"doctor"})["verdict"]["where"] == "beyond_server");
   CHECK_THAT(run_program(place, {"doctor"}).out, has("Every call was answered in time") &&
-                                                     has("tunnel-client's log") && has("new chat"));
+                                                     has("the client's log") &&
+                                                     !has("tunnel-client"));
+  place.write("key", "k");
+  write_file(place.config, tunnel_with_key("file:root/key"));
+  CHECK_THAT(run_program(place, {"doctor"}).out, has("tunnel-client's log") && has("new chat"));
 }
 
 TEST_CASE("doctor's figures cover rotated files, and start at --since") {

@@ -40,6 +40,8 @@ TEST_CASE("the terminal view shows what a person would have been left with") {
       {"10%\r50%\r100%\ndone\n", "100%\ndone\n"},
       {"first\r\nsecond\r\n", "first\nsecond\n"},
       {"kept\r", "kept"},
+      {"one\n\ttwo\nold\rnew\n", "one\n\ttwo\nnew\n"},
+      {std::string(600, 'a') + "\nold\rnew", std::string(600, 'a') + "\nnew"},
       {"a long line\r\x1b[Kshort\n", "short\n"},
       {"gone\r\x1b[2K\n", "\n"},
       {"old\x1b[1Gnew", "new"},

@@ -162,6 +162,9 @@ std::variant<outcome, interruption> await_command(const request& asked, running_
         os::log_reader{asked.command.folder}.refused_bytes(0, ran.stdout_bytes + ran.stderr_bytes);
   } catch (const failure& refused) {
     ran.as_job = failure{error_class::storage_failed, refused.message};
+  } catch (const std::system_error&) {
+    // The command has run, so its result is the answer even if the log cannot be looked at.
+    if (!ran.kept) throw;
   }
   if (ran.truncated() && asked.style == view_style::terminal) keep_what_matters(ran, report, asked);
   return ran;

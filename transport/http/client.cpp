@@ -34,6 +34,8 @@ struct curl_functions {
   BULKHEAD_IMPORT(library, curl_slist_append);
   BULKHEAD_IMPORT(library, curl_slist_free_all);
   BULKHEAD_IMPORT(library, SSL_CTX_ctrl);
+  BULKHEAD_IMPORT(library, X509_STORE_new);
+  BULKHEAD_IMPORT(library, X509_STORE_set_default_paths);
   CURLcode readiness = curl_global_init(CURL_GLOBAL_DEFAULT);
 };
 
@@ -46,8 +48,8 @@ const curl_functions& curl() {
 /// neither, and is read again for each connection.
 CURLcode trust_system_authorities(CURL* /*request*/, void* context, void* /*nothing*/) {
   static auto* const authorities = [] {
-    auto* made = X509_STORE_new();
-    X509_STORE_set_default_paths(made);
+    auto* made = curl().X509_STORE_new();
+    curl().X509_STORE_set_default_paths(made);
     return made;
   }();
   curl().SSL_CTX_ctrl(static_cast<SSL_CTX*>(context), SSL_CTRL_SET_VERIFY_CERT_STORE, 1,

@@ -6,6 +6,7 @@
 
 #include "app/terminal.hpp"
 #include "base/digest.hpp"
+#include "base/json_text.hpp"
 #include "base/utf8.hpp"
 #include "config/quoting.hpp"
 #include "features/gateway/catalog/differences.hpp"
@@ -87,8 +88,7 @@ std::string text_of_reach(const proposal& made) {
 }
 
 std::string first_line_of(const listed_item& item, std::size_t room) {
-  const auto& description = member(item.definition, "description");
-  const auto text = description.is_string() ? boost::trim_copy(description.get<std::string>()) : "";
+  const auto text = boost::trim_copy(text_at(item.definition, "description"));
   const auto line = text.substr(0, text.find_first_of("\r\n"));
   return abbreviated(shown(line) + (line == text ? "" : " ..."), room);
 }

@@ -9,6 +9,7 @@
 #include "base/utf8.hpp"
 #include "features/gateway/catalog/folders.hpp"
 #include "features/gateway/catalog/listed_item.hpp"
+#include "sandbox/scratch.hpp"
 
 namespace bulkhead {
 namespace {
@@ -251,7 +252,7 @@ void remove_unused_files(const registry& store, const state_folder& state) {
     if (const auto package = load_definition(view, record).package) in_use.insert(package->sha256);
   }
   for (const auto& path : present) {
-    if (!in_use.contains(path.filename())) remove_all(path, ignored);
+    if (!in_use.contains(path.filename())) os::remove_tree(path);
   }
 }
 

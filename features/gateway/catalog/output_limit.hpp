@@ -1,8 +1,8 @@
 #pragma once
 
 #include "features/gateway/catalog/listed_item.hpp"
+#include "features/gateway/upstream/mcp_client.hpp"
 #include "governance/redaction.hpp"
-#include "messages/mcp_client.hpp"
 
 namespace bulkhead {
 

@@ -1,7 +1,6 @@
 #include "features/gateway/catalog/package.hpp"
 
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/digest.hpp"
+#include "base/file_lock.hpp"
 #include "base/path.hpp"
 #include "base/utf8.hpp"
 
@@ -127,8 +127,7 @@ std::optional<fs::path> checked_copy(const fs::path& folder, const std::string& 
   // Other tenants and servers start the same package.
   const auto own = copies / expected;
   os::make_private_folders(own);
-  const auto turn = os::open_file(own, O_RDONLY);
-  os::checked(::flock(turn.get(), LOCK_EX), own.native());
+  const auto turn = os::lock_folder(own);
   const auto copy = own / "package";
   if (checked_entries(copy, expected, stop)) return copy;
   fs::remove_all(copy);

@@ -4,7 +4,6 @@
 #include "features/gateway/catalog/working_copy.hpp"
 
 #include <re2/re2.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include "base/draft.hpp"
 #include "base/file_copy.hpp"
 #include "base/file_digest.hpp"
+#include "base/file_lock.hpp"
 #include "base/path.hpp"
 #include "base/record.hpp"
 #include "features/gateway/catalog/package.hpp"
@@ -136,8 +136,7 @@ std::optional<fs::path> working_copy(const package_launch& package, const fs::pa
   if (!pinned) return std::nullopt;
   const auto path = place / "package";
   os::make_private_folders(path);
-  const auto turn = os::open_file(place / "lock", O_RDONLY | O_CREAT);
-  os::checked(::flock(turn.get(), LOCK_EX), place.native());
+  const auto turn = os::lock_file(place / "lock");
   const copy_folder copy{path};
 
   const auto list =

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "app/terminal.hpp"
+#include "base/json_text.hpp"
 #include "base/utf8.hpp"
 #include "features/gateway/catalog/catalog_view.hpp"
 #include "features/gateway/catalog/differences.hpp"
@@ -76,8 +77,7 @@ void add_rivals(json& warnings, const catalog_view& all, const std::string& id) 
 }  // namespace
 
 std::string shown(const json& value) {
-  return printable(
-      with_hidden_shown(value.is_string() ? value.get<std::string>() : to_line(value)));
+  return printable(with_hidden_shown(as_text(value)));
 }
 
 std::string text_of_definition(const json& definition, const json& name) {

@@ -4,6 +4,7 @@
 #include <re2/re2.h>
 
 #include "app/options.hpp"
+#include "base/json_text.hpp"
 #include "base/path.hpp"
 #include "base/user.hpp"
 #include "base/utf8.hpp"
@@ -21,11 +22,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// People write a port as a number.
-std::string text_of(const json& value) {
-  return value.is_string() ? value.get<std::string>() : to_line(value);
-}
-
 /// Each client has its own name for the same thing.
 const json& first_of(const json& fields, std::initializer_list<const char*> keys) {
   const auto* key =
@@ -36,7 +32,7 @@ const json& first_of(const json& fields, std::initializer_list<const char*> keys
 bool is_own(const std::string& name, const json& fields) {
   const auto& command = member(fields, "command");
   return name == own_entry_name ||
-         (!command.empty() && os::name_in_folder(text_of(command.front())) == own_entry_name);
+         (!command.empty() && os::name_in_folder(as_text(command.front())) == own_entry_name);
 }
 
 class entry_reader {
@@ -53,10 +49,10 @@ class entry_reader {
     auto& tools = wish_.policy.permissions["tools"];
     if (const auto& only = first_of(fields_, {"enabled_tools", "includeTools"}); only.is_array()) {
       tools["*"] = "blocked";
-      for (const auto& each : only) tools[text_of(each)] = "enabled";
+      for (const auto& each : only) tools[as_text(each)] = "enabled";
     }
     for (const auto& each : first_of(fields_, {"disabled_tools", "excludeTools"}))
-      tools[text_of(each)] = "blocked";
+      tools[as_text(each)] = "blocked";
     wish_.tools_to_block = entry_.denied_tools;
     return wish_;
   }
@@ -64,7 +60,7 @@ class entry_reader {
  private:
   /// For where a secret would be stored and shown.
   std::string plain(const json& value) const {
-    const auto filled = expand(text_of(value), client_, entry_.file);
+    const auto filled = expand(as_text(value), client_, entry_.file);
     if (filled.uses_secret)
       throw usage_error{
           "it takes a secret in its arguments or its URL, where that would be stored and shown"};
@@ -123,7 +119,7 @@ class entry_reader {
     for (const auto* list : {&fields_["command"], &member(fields_, "args")}) {
       for (const auto& each : *list) {
         words.push_back(plain(each));
-        if (expand(text_of(each), client_, entry_.file).uses_environment)
+        if (expand(as_text(each), client_, entry_.file).uses_environment)
           with_variables.push_back(words.back());
       }
     }
@@ -147,10 +143,10 @@ class entry_reader {
         add_variable(name, {value});
     }
     for (const auto& each : member(fields_, "env_vars"))
-      add_variable(text_of(each), passed_on(text_of(each)));
+      add_variable(as_text(each), passed_on(as_text(each)));
     for (const auto& each : first_of(fields_, {"env", "environment"}).items()) {
       if (!each.value().is_null() && each.key() != "PATH")
-        add_variable(each.key(), expand(text_of(each.value()), client_, entry_.file));
+        add_variable(each.key(), expand(as_text(each.value()), client_, entry_.file));
     }
     apply(reach_it_is_told_of(), wish_);
   }
@@ -182,16 +178,16 @@ class entry_reader {
     if (url.is_null()) throw usage_error{"it has neither a command nor a URL"};
     if (member(fields_, "type") == "sse")
       throw usage_error{"it uses HTTP with SSE, and Bulkhead speaks only Streamable HTTP"};
-    if (expand(text_of(url), client_, entry_.file).uses_environment) refuse_if_of_project();
+    if (expand(as_text(url), client_, entry_.file).uses_environment) refuse_if_of_project();
     wish_ = new_wish(own_.top.filename(), server_source::parse(plain(url)));
     if (wish_.source.from != server_source::origin::url) throw usage_error{"its URL is not one"};
     std::map<std::string, expansion> headers;
     for (const auto& each : first_of(fields_, {"headers", "http_headers"}).items())
-      headers[each.key()] = expand(text_of(each.value()), client_, entry_.file);
+      headers[each.key()] = expand(as_text(each.value()), client_, entry_.file);
     for (const auto& each : member(fields_, "env_http_headers").items())
-      headers[each.key()] = passed_on(text_of(each.value()));
+      headers[each.key()] = passed_on(as_text(each.value()));
     if (fields_.contains("bearer_token_env_var"))
-      headers["Authorization"] = passed_on(text_of(fields_["bearer_token_env_var"]));
+      headers["Authorization"] = passed_on(as_text(fields_["bearer_token_env_var"]));
     for (const auto& [name, value] : headers) {
       require_word(name);
       if (value.uses_environment) refuse_if_of_project();

@@ -7,7 +7,7 @@
 
 #include "base/json_text.hpp"
 #include "base/utf8.hpp"
-#include "messages/mcp_client.hpp"
+#include "features/gateway/upstream/mcp_client.hpp"
 #include "transport/http/client.hpp"
 
 namespace bulkhead::oauth {

@@ -1,10 +1,9 @@
 #include "features/gateway/oauth/login.hpp"
 
-#include <sys/file.h>
-
 #include <algorithm>
 
 #include "base/draft.hpp"
+#include "base/file_lock.hpp"
 #include "base/json_text.hpp"
 
 namespace bulkhead::oauth {
@@ -59,8 +58,7 @@ std::optional<std::string> login::token(const std::string& refused) const {
   if (is_usable(stored, refused)) return stored["access_token"];
 
   // A provider takes the second use of a refresh token for a theft, and ends the login.
-  const auto turn = os::open_file(file_.native() + ".lock", O_RDONLY | O_CREAT);
-  os::checked(::flock(turn.get(), LOCK_EX), file_.native());
+  const auto turn = os::lock_file(file_.native() + ".lock");
   stored = read();
   if (!stored.is_null() && is_usable(stored, refused)) return stored["access_token"];
   if (!stored.contains("refresh_token")) return std::nullopt;

@@ -164,3 +164,15 @@ TEST_CASE("a question is withdrawn with its call") {
     CHECK(next_notice(mcp)["params"]["requestId"] == question["id"]);
   }
 }
+
+TEST_CASE("a user's answer gets through when no more calls may wait") {
+  const scratch place{"limits.max_waiters = 1\n" + execution_on};
+  const catalog_admin admin{place};
+  admin.enable(admin.manifest());
+  server mcp{place};
+
+  const auto asked =
+      asked_in_handshake(mcp, {{"action", "accept"}, {"content", {{"colour", "green"}}}});
+
+  CHECK_THAT(text_in(asked[1]), has("green"));
+}

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/json_text.hpp"
 #include "messages/mcp_http.hpp"
 
 namespace bulkhead {
@@ -112,9 +113,7 @@ std::int64_t upstream_client::ask(const std::string& method, json params, asker 
     if (era_ == mcp::era::handshake || !arguments.contains(place) || arguments[place].is_null())
       continue;
     const auto& value = arguments[place];
-    headers.emplace_back(
-        "Mcp-Param-" + name,
-        mcp::header_value(value.is_string() ? value.get<std::string>() : to_line(value)));
+    headers.emplace_back("Mcp-Param-" + name, mcp::header_value(as_text(value)));
   }
   pending_.emplace(id, std::move(from));
   link_->send(request, std::move(headers));

@@ -4,8 +4,9 @@
 #include <future>
 #include <list>
 
+#include "base/secret_mask.hpp"
+#include "features/gateway/upstream/event_stream.hpp"
 #include "features/gateway/upstream/link.hpp"
-#include "messages/event_stream.hpp"
 #include "messages/mcp_http.hpp"
 #include "transport/http/client.hpp"
 
@@ -72,7 +73,7 @@ void authorize(http::request& request, const std::optional<std::string>& token) 
 
 /// A login's token changes, so the redactor of a run cannot know it.
 void hide(const std::optional<std::string>& token, std::string& text) {
-  if (token) boost::replace_all(text, *token, "[redacted]");
+  if (token) boost::replace_all(text, *token, os::secret_mask::mark);
 }
 
 /// One session, shared by the link and its threads.

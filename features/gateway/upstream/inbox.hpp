@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/rate_limit.hpp"
+#include "features/gateway/upstream/mcp_client.hpp"
 #include "governance/redaction.hpp"
-#include "messages/mcp_client.hpp"
 #include "messages/sandbox_notes.hpp"
 
 namespace bulkhead {

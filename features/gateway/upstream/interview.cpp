@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include "app/startup.hpp"
+#include "base/json_text.hpp"
 #include "base/utf8.hpp"
 #include "features/gateway/upstream/client.hpp"
 
@@ -43,8 +44,7 @@ std::string interview(const upstream_setup& setup, manifest& described,
   described.version = version.is_string() && version != ""
                           ? abbreviated(printable(version.get<std::string>()), 60)
                           : "unknown";
-  const auto& name = member(client->server_info(), "name");
-  return name.is_string() ? name.get<std::string>() : "";
+  return text_at(client->server_info(), "name");
 }
 
 std::string server_name_from(std::string written) {

@@ -108,7 +108,9 @@ void upstream::settle(const std::string& subject, const json& result) {
   const auto settled = questions_.extract(subject);
   if (settled.empty()) return;
   const auto& question = settled.mapped();
-  if (calls_.contains(question.call) && !calls_.at(question.call).is_overtime)
+  const bool asks_more = std::ranges::any_of(
+      questions_, [&](const auto& each) { return each.second.call == question.call; });
+  if (!asks_more && calls_.contains(question.call) && !calls_.at(question.call).is_overtime)
     set_deadline(question.call);
   question.take(answer_from(result));
 }

@@ -3,6 +3,7 @@
 #include "app/operator_context.hpp"
 #include "app/terminal.hpp"
 #include "app/times.hpp"
+#include "base/json_text.hpp"
 #include "base/utf8.hpp"
 #include "config/plain_names.hpp"
 #include "features/host/commands/commands.hpp"
@@ -122,9 +123,7 @@ json terms_of(const tenant_options& given) {
 }
 
 std::string shown(const json& value) {
-  return printable(value.is_string() ? value.get<std::string>()
-                   : value.is_null() ? "-"
-                                     : value.dump());
+  return value.is_null() ? "-" : printable(as_text(value));
 }
 
 int print_tenant(const tenant_options& given, const json& fields) {

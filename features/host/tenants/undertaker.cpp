@@ -1,5 +1,6 @@
 #include "features/host/tenants/undertaker.hpp"
 
+#include "messages/mcp_envelope.hpp"
 #include "sandbox/scratch.hpp"
 
 namespace bulkhead {
@@ -69,10 +70,8 @@ void undertaker::cancel(burial& dead, const std::vector<job>& jobs) try {
                                   {.drives_jobs = false}),
           connection::options{.is_operator = true});
     }
-    const mcp::request request{"delete",
-                               mcp::era::stateless,
-                               "tools/call",
-                               {{"name", "job_cancel"}, {"arguments", {{"job_id", each.id}}}}};
+    const auto request =
+        mcp::tool_call("delete", mcp::era::stateless, "job_cancel", {{"job_id", each.id}});
     dead.canceller->handle(request, 0, {[](const auto&) {}, [](const auto&) {}});
   }
 } catch (const std::exception& error) {

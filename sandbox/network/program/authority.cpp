@@ -2,14 +2,15 @@
 
 #include <openssl/pem.h>
 #include <openssl/x509v3.h>
-#include <sys/file.h>
 
 #include <map>
 #include <stdexcept>
 
 #include "base/descriptor.hpp"
+#include "base/file_lock.hpp"
 #include "base/path.hpp"
 #include "base/random_id.hpp"
+#include "base/replace_file.hpp"
 #include "sandbox/network/gate_protocol.hpp"
 #include "sandbox/network/host_pattern.hpp"
 
@@ -65,9 +66,7 @@ void save(const std::string& path, Write write) {
   require(write(text.get()) == 1);
   char* start = nullptr;
   const auto size = static_cast<std::size_t>(BIO_get_mem_data(text.get(), &start));
-  const auto draft = path + ".new";
-  os::write_synced(draft, {start, size});
-  os::checked(::rename(draft.c_str(), path.c_str()), path);
+  os::replace_file(path, {start, size});
 }
 
 memory open(const std::string& path) {
@@ -79,8 +78,7 @@ memory open(const std::string& path) {
 authority::authority(const std::string& folder) : servers_key_(new_key()) {
   const auto key_path = os::joined(folder, os::authority_key_file);
   const auto path = os::joined(folder, os::authority_file);
-  const auto turn = os::open_file(key_path + ".lock", O_RDWR | O_CREAT);
-  os::checked(::flock(turn.get(), LOCK_EX), key_path);
+  const auto turn = os::lock_file(key_path + ".lock");
   if (const auto keys = open(key_path), certificates = open(path); keys && certificates) {
     key_ = {PEM_read_bio_PrivateKey(keys.get(), nullptr, nullptr, nullptr), EVP_PKEY_free};
     own_ = {PEM_read_bio_X509(certificates.get(), nullptr, nullptr, nullptr), X509_free};

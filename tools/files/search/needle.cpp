@@ -24,6 +24,11 @@ lanes folded(const char* bytes) {
   return loaded | case_bit;
 }
 
+bool is_zero(auto hits) {
+  const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(hits);
+  return (halves[0] | halves[1]) == 0;
+}
+
 }  // namespace
 
 needle::needle(std::string text) : text_(std::move(text)) {
@@ -43,14 +48,22 @@ std::size_t needle::find_in(std::string_view haystack, std::size_t from) const {
   const auto first_byte = static_cast<char>(text_[first] | case_bit);
   const auto second_byte = static_cast<char>(text_[second] | case_bit);
 
+  const auto hits_at = [&](std::size_t place) {
+    return (folded(bytes + place + first) == first_byte) &
+           (folded(bytes + place + second) == second_byte);
+  };
+
+  constexpr auto width = sizeof(lanes);
   auto at = from;
-  for (; at + sizeof(lanes) <= end; at += sizeof(lanes)) {
-    const auto hits =
-        (folded(bytes + at + first) == first_byte) & (folded(bytes + at + second) == second_byte);
-    const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(hits);
-    if ((halves[0] | halves[1]) == 0) continue;
-    for (std::size_t lane = 0; lane < sizeof(lanes); ++lane) {
-      if (hits[lane] != 0 && is_at(bytes + at + lane)) return at + lane;
+  for (; at + 4 * width <= end; at += 4 * width) {
+    const std::array hits{hits_at(at), hits_at(at + width), hits_at(at + 2 * width),
+                          hits_at(at + 3 * width)};
+    if (is_zero(hits[0] | hits[1] | hits[2] | hits[3])) continue;
+    for (auto place = at; const auto& each : hits) {
+      for (std::size_t lane = 0; !is_zero(each) && lane < width; ++lane) {
+        if (each[lane] != 0 && is_at(bytes + place + lane)) return place + lane;
+      }
+      place += width;
     }
   }
   for (; at < end; ++at) {

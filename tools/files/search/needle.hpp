@@ -7,7 +7,7 @@
 namespace bulkhead::files {
 
 /// Finds a piece of ASCII in either case, far faster than a regular expression could.
-/// It compares the needle's two rarest bytes at sixteen places at once, and only then the rest.
+/// It compares the needle's two rarest bytes at many places at once, and only then the rest.
 class needle {
  public:
   /// Two bytes at least, in lower case.

@@ -7,9 +7,9 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/lines.hpp"
-#include "base/random_id.hpp"
 #include "base/utf8.hpp"
 #include "config/launching.hpp"
+#include "keeper/helper_run.hpp"
 #include "sandbox/helper.hpp"
 
 namespace bulkhead::syntax {
@@ -98,15 +98,10 @@ std::string input_for(const parser& chosen, std::string_view text) {
 
 verdict ask(const parser& chosen, std::string_view text, const workspace& place,
             const std::stop_token& stop) try {
-  os::attached_request request{.folder = place.state.job(os::new_job_id()).path(),
-                               .launch = launch_of(chosen, place),
-
-                               .capture_bytes = max_report_bytes};
-  if (request.launch.argv.front().empty()) return {};
-  request.launch.input = input_for(chosen, text);
-  os::attached_command running{place.keeper, request};
-  const auto report = std::get<os::attached_report>(running.wait(stop));
-  running.finish();
+  auto spec = launch_of(chosen, place);
+  if (spec.argv.front().empty()) return {};
+  spec.input = input_for(chosen, text);
+  const auto report = os::run_helper(place.keeper, std::move(spec), max_report_bytes, stop);
   verdict found{.is_known = report.exit.value().exit_code == 0};
   if (!found.is_known)
     found.is_known = RE2::PartialMatch(report.err.head, chosen.report, &found.line, &found.cause);

@@ -56,7 +56,7 @@ std::vector<found_line> lines_around(const os::log_reader& log, const found_line
 
 void block::find(const files::line_pattern& pattern,
                  const std::function<bool(found_line)>& visit) const {
-  const std::string_view shown = text;
+  const auto shown = text();
   files::line_pattern::scan matching{pattern, shown};
   std::size_t in_text = 0;  // These two are at the start of the same line.
   std::size_t in_bytes = 0;
@@ -98,13 +98,15 @@ std::optional<block> log_scan::next(const os::log_reader& log, const job& owner)
   const auto old_bytes = looks_back_ ? start_of_line(log) : std::string{};
   block read{.offset = offset - old_bytes.size(), .is_unfinished = is_cut && !is_full};
   seen_ = offset + bytes.size();
-  read.bytes = old_bytes + bytes;
-  auto view = view_start(read.bytes, {style_, npos, is_cut});
-  read.text = std::move(view.text);
-  read.overwritten_bytes = view.overwritten_bytes;
+  read.bytes = std::move(bytes.insert(0, old_bytes));
+  if (!is_plain(read.bytes, style_)) {
+    auto view = view_start(read.bytes, {style_, npos, is_cut});
+    read.unlike_text = std::move(view.text);
+    read.overwritten_bytes = view.overwritten_bytes;
+  }
   // A line that has been redrawn since is all new.
   const auto old_text = view_start(old_bytes, {style_, npos, true}).text;
-  if (read.text.starts_with(old_text)) read.old_text_bytes = old_text.size();
+  if (read.text().starts_with(old_text)) read.old_text_bytes = old_text.size();
   if (!read.is_unfinished) {
     position_ = seen_;
     looks_back_ = is_cut;

@@ -26,11 +26,12 @@ std::vector<found_line> lines_around(const os::log_reader& log, const found_line
 struct block {
   std::uint64_t offset = 0;
   std::string bytes;
-  std::string text;
+  std::optional<std::string> unlike_text;  // Most blocks are shown as they are stored.
   std::size_t old_text_bytes = 0;  // The start of the first line, which has been searched before.
   std::size_t overwritten_bytes = 0;
   bool is_unfinished = false;  // It is one line, which the job is still writing.
 
+  std::string_view text() const { return unlike_text ? *unlike_text : bytes; }
   /// Visits the lines that match, until `visit` returns false.
   void find(const files::line_pattern& pattern, const std::function<bool(found_line)>& visit) const;
 };

@@ -19,7 +19,7 @@ constexpr milliseconds quiet_at_line_end{750};
 template <class Visit>
 void scan_some(log_scan& scan, const os::log_reader& log, const job& owner, Visit visit) {
   const auto began = steady_clock::now();
-  for (auto next = scan.next(log, owner); next; next = scan.next(log, owner)) {
+  while (auto next = scan.next(log, owner)) {
     if (!visit(*next) || elapsed_since(began) >= time_per_look) return;
   }
 }
@@ -96,8 +96,9 @@ class answer_watch final : public watch {
 
   void search(block& lines) {
     is_mid_line_ = lines.is_unfinished;
-    asked_.echo.remove_from(lines.text);
-    last_has_text_ = lines.text.find_first_not_of('\n') != std::string::npos;
+    if (!lines.unlike_text) lines.unlike_text = lines.bytes;
+    asked_.echo.remove_from(*lines.unlike_text);
+    last_has_text_ = lines.text().find_first_not_of('\n') != std::string::npos;
     has_answer_line_ |= last_has_text_ && !is_mid_line_;
     match_.reset();
     if (!asked_.pattern) return;

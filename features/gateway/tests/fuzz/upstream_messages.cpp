@@ -1,6 +1,6 @@
 // From an upstream's bytes, as lines or as events, to what a client is sent.
 #include "features/gateway/catalog/output_limit.hpp"
-#include "messages/event_stream.hpp"
+#include "features/gateway/upstream/event_stream.hpp"
 #include "messages/mcp_call.hpp"
 #include "tests/fuzz/input.hpp"
 

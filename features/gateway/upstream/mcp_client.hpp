@@ -6,7 +6,7 @@
 #include <string>
 #include <variant>
 
-#include "messages/mcp.hpp"
+#include "messages/mcp_envelope.hpp"
 
 namespace bulkhead::mcp {
 
@@ -52,7 +52,6 @@ json client_capabilities(bool takes_forms);
 json initialize_params(const json& capabilities);
 json request_to_server(std::int64_t id, era wire_era, const std::string& method, json params,
                        const json& capabilities, bool wants_progress);
-json notification(const std::string& method, json params = json::object());
 json response_to(const json& id, json result);
 
 /// All but `ping` is an unknown method.

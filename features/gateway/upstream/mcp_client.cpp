@@ -1,4 +1,4 @@
-#include "messages/mcp_client.hpp"
+#include "features/gateway/upstream/mcp_client.hpp"
 
 namespace bulkhead::mcp {
 namespace {
@@ -88,12 +88,6 @@ json request_to_server(std::int64_t id, era wire_era, const std::string& method,
   auto request = notification(method, std::move(params));
   request["id"] = id;
   return request;
-}
-
-json notification(const std::string& method, json params) {
-  json message{{"jsonrpc", "2.0"}, {"method", method}};
-  message["params"] = std::move(params);
-  return message;
 }
 
 json response_to(const json& id, json result) {

@@ -1,4 +1,4 @@
-#include "messages/event_stream.hpp"
+#include "features/gateway/upstream/event_stream.hpp"
 
 #include <algorithm>
 #include <charconv>
