@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <map>
 #include <system_error>
 
 #include "base/path.hpp"
@@ -10,11 +11,41 @@
 namespace bulkhead::changes {
 namespace {
 
+constexpr std::int64_t clock_tick_ns = 10'000'000;  // A file's time lags by up to that.
+
+/// What is at a path now may be the work of a later change. What that one found there is ours.
+void take_outcomes_from_later_changes(const store& kept, open_change& cut_short) {
+  const auto own = cut_short.read();
+  std::map<std::string_view, std::size_t> unfinished;
+  for (std::size_t number = 0; number < own.steps.size(); ++number) {
+    if (!own.steps[number].after) unfinished[own.steps[number].path] = number;
+  }
+  if (unfinished.empty()) return;
+  std::map<std::size_t, step> successors;
+  for (const auto& other : kept.list()) {
+    if (other.head.id == own.head.id || other.last_step_ns + clock_tick_ns < own.head.started_ns)
+      continue;
+    const auto theirs = journal::in_file(kept.path(other.head.id, journal_file));
+    if (!theirs) continue;
+    for (const auto& next : theirs->steps) {
+      const auto open = unfinished.find(next.path);
+      if (open == unfinished.end() || next.at_ns <= own.steps[open->second].at_ns) continue;
+      auto& first = successors.try_emplace(open->second, next).first->second;
+      if (next.at_ns < first.at_ns) first = next;
+    }
+  }
+  for (const auto& [number, next] : successors) {
+    const bool is_comparable = next.before.start == own.steps[number].before.start;
+    cut_short.write(outcome_record(number, is_comparable ? next.before : changed_by_another));
+  }
+}
+
 void seal_if_cut_short(const store& kept, const std::string& id) try {
   if (os::read_if_exists(kept.path(undo_note)).value_or("").starts_with(id))
     return;  // That is rolled back instead.
   const auto change = open_change::take_over(kept, id);
   if (!change || summary::in_file(kept.path(id, summary_file))) return;
+  take_outcomes_from_later_changes(kept, *change);
   change->seal();
   store::usage{kept}.count_again();
 } catch (const std::system_error&) {

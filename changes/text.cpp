@@ -5,9 +5,12 @@
 
 #include <git2.h>
 
+#include <algorithm>
+#include <array>
 #include <memory>
 #include <stdexcept>
 
+#include "base/lines.hpp"
 #include "base/shared_library.hpp"
 
 namespace bulkhead::changes {
@@ -51,8 +54,13 @@ int add_line(const git_diff_delta* /*file*/, const git_diff_hunk* /*hunk*/,
 
 }  // namespace
 
+bool has_too_many_lines(std::string_view text) {
+  return files::count_line_ends(text) > max_compared_lines;
+}
+
 std::optional<std::string> merged(std::string_view base, std::string_view one,
                                   std::string_view other) {
+  if (std::ranges::any_of(std::array{base, one, other}, has_too_many_lines)) return std::nullopt;
   const std::array sides{input_of(base), input_of(one), input_of(other)};
   git_merge_file_result result{};
   if (git().git_merge_file(&result, &sides[0], &sides[1], &sides[2], nullptr) != 0)

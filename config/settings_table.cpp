@@ -5,17 +5,42 @@
 #include <algorithm>
 
 #include "base/descriptor.hpp"
+#include "base/lines.hpp"
+#include "base/sizes.hpp"
 #include "base/user.hpp"
 #include "base/utf8.hpp"
 #include "config/settings.hpp"
 
 namespace bulkhead {
+namespace {
+
+constexpr std::size_t max_file_bytes = 64 * mib;
+constexpr std::size_t max_key_parts = 10'000;
+
+/// toml++ bounds the nesting of values, but takes a stack frame for each part of a dotted key.
+void refuse_endless_keys(std::string_view text, const std::filesystem::path& file) {
+  std::size_t dots = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == ',' || text[at] == '\n') dots = 0;
+    if (text[at] != '.' || ++dots < max_key_parts) continue;
+    throw settings_error{fmt::format("{}:{}: a key may have {} parts at most", file.string(),
+                                     files::count_line_ends(text.substr(0, at)) + 1,
+                                     max_key_parts)};
+  }
+}
+
+}  // namespace
 
 toml::table parse_toml_file(const std::filesystem::path& file, bool must_exist) try {
   const auto opened =
       must_exist ? os::open_file(file, O_RDONLY) : os::open_if_exists(file, O_RDONLY);
   if (!opened) return {};
-  return toml::parse(os::read_to_end(opened.get()));
+  if (std::cmp_greater(os::status_of(opened.get()).st_size, max_file_bytes))
+    throw settings_error{
+        fmt::format("{} is too large: the limit is {} MiB", file.string(), max_file_bytes / mib)};
+  const auto text = os::read_to_end(opened.get());
+  refuse_endless_keys(text, file);
+  return toml::parse(text);
 } catch (const toml::parse_error& error) {
   throw settings_error{fmt::format("{}:{}: not valid TOML in UTF-8. {}", file.string(),
                                    error.source().begin.line, printable(error.description()))};

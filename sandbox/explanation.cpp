@@ -141,7 +141,8 @@ blocked_access explain(const refused_change& refusal, const confinement& cell) {
           "such as ~/.cache.");
     case cause::share_is_full:
       return write(
-          "This tenant's files take more than limits.max_disk_bytes. Delete some, and then write "
+          "This tenant's files take more than limits.max_disk_bytes. Delete some, and any folders "
+          "that are over 256 deep. Then write "
           "in a new command.");
     case cause::datagram:
       return {"host", path, "Only TCP leaves the sandbox, and this was UDP. " + run_outside(cell)};

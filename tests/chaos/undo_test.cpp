@@ -46,6 +46,25 @@ TEST_CASE("an undo that is killed at any step is whole or rolled back at the nex
   CHECK(tree_at(place.root) == after);
 }
 
+TEST_CASE("a file tool that was killed is not credited with what a later one wrote") {
+  const scratch place;
+  server mcp{place};
+  mcp.call("fs_changes");
+  for (int step = 1;; ++step) {
+    CAPTURE(step);
+    place.write("a", "first");
+    if (!is_killed_at(step, place, {"call", "fs_write", "path=a", "text=killed"})) break;
+    const auto left = place.read("a");
+    const auto later = mcp.call("fs_write", {{"path", "a"}, {"text", "later"}})["changes"];
+    mcp.call("fs_changes");
+    undo(mcp, later);
+    REQUIRE(place.read("a") == left);
+    if (left == "first") continue;
+    undo(mcp, mcp.call("fs_changes")["changes"][2]);
+    REQUIRE(place.read("a") == "first");
+  }
+}
+
 TEST_CASE("what a file tool changed before it was killed can be undone") {
   const scratch place;
   shell(place, files);

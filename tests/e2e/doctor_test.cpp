@@ -193,7 +193,7 @@ TEST_CASE("when every call was answered in time, doctor looks beyond the server"
                                                      has("the client's log") &&
                                                      !has("tunnel-client"));
   place.write("key", "k");
-  write_file(place.config, tunnel_with_key("file:root/key"));
+  write_file(place.config, "roots = ['root']\n" + tunnel_with_key("file:root/key"));
   CHECK_THAT(run_program(place, {"doctor"}).out, has("tunnel-client's log") && has("new chat"));
 }
 

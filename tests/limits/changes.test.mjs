@@ -27,6 +27,12 @@ async function editBothEnds({ mcp, rig }, bytes, filler) {
   return { undo: { change_id }, merged: `one\n${middle}TWO\n` };
 }
 
+async function diffOfEnds({ mcp, rig }, lines) {
+  rig.write({ "big.txt": "\n".repeat(lines) });
+  const { change_id } = await changeBy(mcp, "sed -i '1s/^/a/; $s/^/z/' big.txt");
+  return (await mcp.call("fs_changes", { change_id, diff: true })).diff;
+}
+
 tryLimits(served, [
   {
     limit: "a change of 5000 files is listed in pages, and undone",
@@ -49,12 +55,9 @@ tryLimits(served, [
     },
   },
   {
-    limit: "the diff of a file of 4 MiB in short lines takes little memory",
-    async within({ mcp, rig }) {
-      rig.write({ "big.txt": "\n".repeat(4 * MiB - 4) });
-      const { change_id } = await changeBy(mcp, "sed -i '1s/^/a/; $s/^/z/' big.txt");
-      assert.match((await mcp.call("fs_changes", { change_id, diff: true })).diff, /^\+a$.*^\+z$/ms);
-    },
+    limit: "a diff is made of up to 500,000 lines",
+    within: async (given) => assert.match(await diffOfEnds(given, 500_000), /^\+a$.*^\+z$/ms),
+    past: async (given) => assert.match(await diffOfEnds(given, 500_001), /over 500000 lines/),
   },
   {
     limit: "a change keeps both ends of its command's output, of 4 KiB at most",
@@ -101,16 +104,17 @@ tryLimits(served, [
     },
   },
   {
-    limit: "an undo merges a file of 4 MiB",
+    limit: "an undo merges a file of 4 MiB, or of 500,000 lines",
     async within(given) {
-      for (const filler of ["some more words\n", "\n"]) {
-        const { undo, merged } = await editBothEnds(given, 4 * MiB, filler);
+      for (const [bytes, filler] of [[4 * MiB, "some more words\n"], [500_000, "\n"]]) {
+        const { undo, merged } = await editBothEnds(given, bytes, filler);
         assert.deepEqual((await given.mcp.call("fs_undo", undo)).merged, ["big.txt"]);
         assertSame(given.rig.read("big.txt"), merged);
       }
     },
     async past(given) {
       await given.mcp.refuses("conflict", /big\.txt/, "fs_undo", (await editBothEnds(given, 4 * MiB + 1, "some more words\n")).undo);
+      await given.mcp.refuses("conflict", /big\.txt/, "fs_undo", (await editBothEnds(given, 4 * MiB, "\n")).undo);
     },
   },
 ]);

@@ -79,11 +79,12 @@ tryLimits(served, [
     },
   },
   {
-    limit: "a search across lines takes a file of 3 MiB, also with a longer pattern",
-    async within({ mcp, rig }) {
+    limit: "a search across lines names a file that is too large for a long pattern",
+    async past({ mcp, rig }) {
       rig.write({ "big.py": "class Foo:\n  def run(self):\n".padStart(3 * MiB, "# filler\n") });
       const { matches, notes } = await mcp.call("fs_search", { pattern: "class \\w+.*:\\n(.*\\n){0,5}\\s+def run", multiline: true });
-      assert.equal(matches.length, 1, `${notes}`);
+      assert.equal(matches.length, 0);
+      assert.match(`${notes}`, /big\.py.*less for a long pattern/);
     },
   },
   {

@@ -70,6 +70,8 @@ std::string content_lines(const changes::edit& made, const changes::effect& whol
   if (files::is_binary(old_text.value_or("")) || files::is_binary(new_text.value_or("")))
     return why_not("it is binary");
   if (!old_text || !new_text) return why_not("no copy is kept");
+  if (changes::has_too_many_lines(*old_text) || changes::has_too_many_lines(*new_text))
+    return why_not(fmt::format("it has over {} lines", changes::max_compared_lines));
   // Before the diff, which could cut a secret of several lines in two.
   const auto hunks =
       changes::hunks_between(place.secrets.apply(*old_text), place.secrets.apply(*new_text));

@@ -35,7 +35,8 @@ void require_room(const workspace& place, std::uint64_t bytes) {
   if (!disk || disk->has_room_for(bytes)) return;
   throw failure{error_class::quota_exceeded,
                 fmt::format("Nothing was written: this tenant's files would take more than "
-                            "limits.max_disk_bytes, which is {}. Delete some first.",
+                            "limits.max_disk_bytes, which is {}. Delete some first, and any "
+                            "folders that are over 256 deep.",
                             disk->max_bytes())};
 }
 

@@ -85,6 +85,7 @@ class beast_socket final : public client_socket, public std::enable_shared_from_
   void await_request(milliseconds patience) {
     phase_ = phase::head;
     parser_.emplace();
+    head_bytes_ = 0;
     parser_->header_limit(max_header_bytes);
     parser_->body_limit(std::numeric_limits<std::uint64_t>::max());  // The guard decides.
     expire_in(patience);
@@ -119,10 +120,14 @@ class beast_socket final : public client_socket, public std::enable_shared_from_
 
   bool parse() {
     error_code error;
-    unparsed_.erase(0, parser_->put(asio::buffer(unparsed_), error));
-    if (error == beast::http::error::need_more && unparsed_.size() <= max_header_bytes)
-      return false;
-    if (error == beast::http::error::need_more || error == beast::http::error::header_limit) {
+    const auto taken = parser_->put(asio::buffer(unparsed_), error);
+    unparsed_.erase(0, taken);
+    // Beast applies its limit only to what it is given at once.
+    const bool is_head_too_large =
+        phase_ == phase::head && (head_bytes_ += taken) > max_header_bytes;
+    const bool needs_more = error == beast::http::error::need_more;
+    if (needs_more && !is_head_too_large && unparsed_.size() <= max_header_bytes) return false;
+    if (needs_more || is_head_too_large || error == beast::http::error::header_limit) {
       refuse(431, fmt::format("The headers are over the limit of {} bytes.", max_header_bytes));
     } else if (error) {
       refuse(400, fmt::format("This is not valid HTTP/1.1: {}.", error.message()));
@@ -383,6 +388,7 @@ class beast_socket final : public client_socket, public std::enable_shared_from_
 
   std::array<char, 8192> buffer_;
   std::string unparsed_;
+  std::size_t head_bytes_ = 0;
   std::optional<beast::http::request_parser<beast::http::string_body>> parser_;
   std::shared_ptr<exchange> exchange_;
   http_exchange::body_guard guard_;

@@ -61,7 +61,7 @@ span_search::span_search(const span_pattern& pattern, const line_search::options
     : pattern_(pattern),
       options_(chosen),
       limits_(limits),
-      text_(options_.secrets, pattern.max_text_bytes(), SIZE_MAX) {}
+      text_(options_.secrets, pattern.max_text_bytes() + 1, SIZE_MAX) {}
 
 text_matches span_search::run(const line_search::reader& read, text_position from) {
   text_.open(read, 0);
