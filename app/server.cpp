@@ -1,5 +1,6 @@
 #include "app/server.hpp"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -49,6 +50,8 @@ int serve_until_stopped(workspace_server& server, stdio_streams streams, json fa
   const auto& place = server.tenant->place;
   facts.update({{"tenant", place.tenant}, {"version", mcp::server_version}, {"pid", ::getpid()}});
   server.log.write("server_start", facts);
+  // By then a client has listed the tools, and that has left half of the heap unused.
+  const auto tidying = server.loop.after(milliseconds{500}, [] { ::malloc_trim(0); });
   const auto reason =
       serve_stdio(server.loop, server.client, place.settings.limits, std::move(streams));
   server.log.write("server_stop", {{"tenant", place.tenant},

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/control_sequence.hpp"
 #include "base/utf8.hpp"
@@ -54,11 +55,11 @@ std::string_view plain_start(std::string_view bytes, view_style style) {
     return static_cast<unsigned char>((static_cast<signed char>(byte) < lowest ? 1 : 0) &
                                       (byte != '\n' ? 1 : 0) & (byte != '\t' ? 1 : 0));
   };
-  const char* at = bytes.begin();
-  // Between characters beyond ASCII there is seldom enough for a block.
-  const char* near = at + std::min<std::size_t>(bytes.size(), 16);
-  if (at = std::find_if(at, near, is_special); at != near) return {bytes.begin(), at};
-  for (; at + block <= bytes.end(); at += block) {
+  // Between colours, or characters beyond ASCII, there is seldom enough for a block.
+  const auto start = bytes.substr(0, 16);
+  const char* at = std::find_if(start.begin(), start.end(), is_special);
+  if (at != start.end()) return {bytes.begin(), at};
+  for (; std::cmp_greater_equal(bytes.end() - at, block); at += block) {
     unsigned char any = 0;
     for (std::size_t each = 0; each < block; ++each) any |= is_special(at[each]);
     if (any != 0) break;

@@ -9,7 +9,6 @@
 namespace bulkhead {
 namespace {
 
-constexpr std::chrono::microseconds quick_reply{400};
 constexpr milliseconds longest_turn{2};
 constexpr std::size_t bytes_like_a_message = 16 * kib;
 
@@ -51,7 +50,6 @@ class stdio_link final : public upstream_link {
     if (!is_request && notice_bytes_ > max_unsent_notice_bytes) return;
     if (!is_request) notice_bytes_ += line.size();
     lines_->send(line);
-    if (is_request && !std::exchange(asked_at_, steady_clock::now()) && was_quick_) stay_awake();
   }
 
   void cancel(std::int64_t id, mcp::era /*era*/) override { send(cancellation_of(id), {}); }
@@ -101,18 +99,8 @@ class stdio_link final : public upstream_link {
     proceed();
   }
 
-  /// Going to sleep and being woken takes about as long as a quick server does. The loop goes on
-  /// serving all else meanwhile.
-  void stay_awake() {
-    if (!asked_at_ || steady_clock::now() - *asked_at_ > quick_reply) return;
-    std::this_thread::yield();
-    means_.loop.post_after_polling(while_alive([this] { stay_awake(); }));
-  }
-
   void note_change() {
     if (!awaits_input_) return;
-    if (asked_at_ && lines_->unread_bytes() > 0)
-      was_quick_ = steady_clock::now() - *std::exchange(asked_at_, {}) < 2 * quick_reply;
     proceed();
   }
 
@@ -177,8 +165,6 @@ class stdio_link final : public upstream_link {
   bool is_read_out_ = false;
   std::size_t notice_bytes_ = 0;  // Since the server fell behind.
   bool awaits_input_ = false;     // And not the end of a pause, a thread or the report.
-  std::optional<steady_clock::time_point> asked_at_;  // Until it next says something.
-  bool was_quick_ = false;
 };
 
 }  // namespace
