@@ -11,7 +11,7 @@ TEST_CASE("any actor is killed", "[short]") {
 }
 
 TEST_CASE("actors are killed by the thousand each second", "[.long]") {
-  play([](auto seed) { kill_actors(seed, 1, every_kind, 20'000, counts); }, 10);
+  play([](auto seed) { kill_actors(seed, 1, every_kind, 20'000, counts); }, 15);
 }
 
 // A new budget starts with all its slots, which would hide one that was not given back.
@@ -24,11 +24,15 @@ TEST_CASE("two servers on one state folder lose actors", "[short]") {
 }
 
 TEST_CASE("a server is killed at any moment, and keepers are forged", "[short]") {
-  play([](auto seed) { kill_servers(seed, false, 25, counts); }, 20);
+  play([](auto seed) { kill_servers(seed, false, 25, 150, counts); }, 6);
 }
 
 TEST_CASE("a server is killed beside another") {
-  play([](auto seed) { kill_servers(seed, true, 25, counts); }, 20);
+  play([](auto seed) { kill_servers(seed, true, 25, 150, counts); }, 6);
+}
+
+TEST_CASE("servers are killed within their first few calls", "[.long]") {
+  play([](auto seed) { kill_servers(seed, false, 250, 50, counts); }, 12);
 }
 
 TEST_CASE("the disk fills and empties") {
@@ -79,5 +83,5 @@ TEST_CASE("a keeper is killed at each step of a command that detaches") {
 // Cases run in the order in which they stand.
 TEST_CASE("the long form has done what the docs claim", "[.long]") {
   CHECK(counts.actor_kills >= 300'000);
-  CHECK(counts.server_kills >= 1000);
+  CHECK(counts.server_kills >= 3000);
 }

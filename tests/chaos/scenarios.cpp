@@ -137,7 +137,8 @@ void kill_actors(std::uint64_t seed, std::size_t servers, const std::string& kin
   audit_all(clients, book, counts);
 }
 
-void kill_servers(std::uint64_t seed, bool has_companion, std::size_t kills, tally& counts) {
+void kill_servers(std::uint64_t seed, bool has_companion, std::size_t kills, std::size_t most_steps,
+                  tally& counts) {
   const scratch place{tight_limits};
   const bystander other;
   ledger book{place, seed};
@@ -146,7 +147,7 @@ void kill_servers(std::uint64_t seed, bool has_companion, std::size_t kills, tal
   if (has_companion) clients.emplace_back(book, counts, auditable(place), std::set<std::string>{});
   for (std::size_t killed = 0; killed < kills; ++killed) {
     clients.emplace_back(book, counts, auditable(place), std::set<std::string>{});
-    for (auto steps = book.chance.below(150); steps > 0; --steps) {
+    for (auto steps = book.chance.below(most_steps); steps > 0; --steps) {
       for (auto& each : clients) each.load.step();
     }
     clients.back().load.kill_server();

@@ -13,8 +13,10 @@ void kill_actors(std::uint64_t seed, std::size_t servers, const std::string& kin
 inline constexpr const char* every_kind = "store,tenant,budget,session,call,job";
 
 /// A server is killed so many times, at any moment, beside another or alone. While it is down,
-/// keepers die and their pids and boot ids are forged.
-void kill_servers(std::uint64_t seed, bool has_companion, std::size_t kills, tally& counts);
+/// keepers die and their pids and boot ids are forged. Each lives for up to `most_steps` of
+/// traffic.
+void kill_servers(std::uint64_t seed, bool has_companion, std::size_t kills, std::size_t most_steps,
+                  tally& counts);
 
 /// The state folder's disk fills and empties, so many times.
 void fill_disk(std::uint64_t seed, std::size_t times, tally& counts);
