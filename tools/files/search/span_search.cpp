@@ -7,6 +7,7 @@
 
 #include "base/failure.hpp"
 #include "base/lines.hpp"
+#include "base/regex.hpp"
 #include "base/utf8.hpp"
 
 namespace bulkhead::files {
@@ -46,7 +47,8 @@ span_pattern::~span_pattern() = default;
 
 std::optional<span> span_pattern::find(std::string_view text, std::size_t from) const {
   re2::StringPiece found;
-  if (!expression_->Match(text, from, text.size(), RE2::UNANCHORED, &found, 1)) return std::nullopt;
+  if (!expression_->Match(piece_of(text), from, text.size(), RE2::UNANCHORED, &found, 1))
+    return std::nullopt;
   const auto begin = static_cast<std::size_t>(found.data() - text.data());
   return span{begin, begin + found.size()};
 }
