@@ -1,7 +1,6 @@
 #include "app/settings_text.hpp"
 
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include <boost/algorithm/string.hpp>
 #include <set>
@@ -9,6 +8,7 @@
 
 #include "app/commented_json.hpp"
 #include "base/draft.hpp"
+#include "base/toml.hpp"
 #include "base/utf8.hpp"
 #include "config/settings.hpp"
 #include "messages/mcp.hpp"
@@ -154,6 +154,8 @@ json settings_text::parse(const std::string& text) const try {
   const auto read = std::string_view{text}.substr(0, error.byte);
   throw settings_error{
       fmt::format("{}:{}: this is not JSON", file_.string(), std::ranges::count(read, '\n') + 1)};
+} catch (const json::out_of_range&) {
+  throw settings_error{file_.string() + " has a number that is too large"};
 }
 
 const json& settings_text::at(const key_path& keys) const {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <toml++/toml.h>
-
 #include <filesystem>
 #include <optional>
 #include <string>
@@ -9,6 +7,7 @@
 
 #include "base/json.hpp"
 #include "base/time.hpp"
+#include "base/toml.hpp"
 #include "config/secret.hpp"
 
 namespace bulkhead {

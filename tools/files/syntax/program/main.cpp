@@ -1,7 +1,6 @@
 // bulkhead-syntax json|jsonc|toml|yaml: reads a text. If that is not well formed, it says "LINE:
 // CAUSE" on stderr and exits with 1.
 
-#include <toml++/toml.h>
 #include <unistd.h>
 #include <yaml.h>
 
@@ -10,6 +9,7 @@
 
 #include "base/computing_only.hpp"
 #include "base/descriptor.hpp"
+#include "base/toml.hpp"
 
 namespace {
 
