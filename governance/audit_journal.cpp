@@ -23,17 +23,6 @@ std::string line_of(const audit_event& event) {
          '\n';
 }
 
-void append_line(registry::transaction& change, std::string_view line) try {
-  const auto fields = json::parse(line);
-  append_audit(change, {fields.at(0), fields.at(1), fields.at(2), fields.at(3), fields.at(4),
-                        fields.at(5).get_ref<const std::string&>(),
-                        timestamp{milliseconds{fields.at(6).get<std::int64_t>()}}});
-} catch (const json::exception&) {
-  append_audit(change, {.who = "bulkhead",
-                        .what = "audit_loss",
-                        .why = "A line of a journal was damaged, as by a power cut."});
-}
-
 /// A last line without its end is left: its write has not returned, so nothing was done on it.
 void append_new_lines(registry::transaction& change, const std::string& name,
                       const os::descriptor& file) {
@@ -43,7 +32,7 @@ void append_new_lines(registry::transaction& change, const std::string& name,
   const auto text = os::read_to_end(file.get());
   std::size_t taken = 0;
   for (auto end = text.find('\n'); end != std::string::npos; end = text.find('\n', taken)) {
-    append_line(change, std::string_view{text}.substr(taken, end - taken));
+    append_journal_line(change, std::string_view{text}.substr(taken, end - taken));
     taken = end + 1;
   }
   if (taken == 0) return;
@@ -62,6 +51,17 @@ void forget_deleted(registry::transaction& change, const std::string& folder,
 }
 
 }  // namespace
+
+void append_journal_line(registry::transaction& change, std::string_view line) try {
+  const auto fields = json::parse(line);
+  append_audit(change, {fields.at(0), fields.at(1), fields.at(2), fields.at(3), fields.at(4),
+                        fields.at(5).get_ref<const std::string&>(),
+                        timestamp{milliseconds{fields.at(6).get<std::int64_t>()}}});
+} catch (const json::exception&) {
+  append_audit(change, {.who = "bulkhead",
+                        .what = "audit_loss",
+                        .why = "A line of a journal was damaged, as by a power cut."});
+}
 
 // A synced commit would take longer than the call that it records.
 void audit_journal::append(const audit_event& event) {

@@ -29,6 +29,9 @@ class audit_journal {
   std::size_t file_bytes_ = 0;
 };
 
+/// One that is damaged becomes an `audit_loss` event.
+void append_journal_line(registry::transaction& change, std::string_view line);
+
 /// Puts what any process has journalled into the chain, exactly once wherever this is interrupted,
 /// and deletes the journals that are closed. Throws `failure`.
 void commit_journals(const registry& store);

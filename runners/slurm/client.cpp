@@ -64,6 +64,23 @@ bool queue_entry::is_over() const {
   return std::count(final_states.begin(), final_states.end(), state) > 0;
 }
 
+std::optional<std::string> job_id_in(const std::string& answer) {
+  if (std::string id; RE2::PartialMatch(answer, R"((?m)^(\d+)(?:;.*)?$)", &id)) return id;
+  return std::nullopt;
+}
+
+queue_listing listing_in(const std::string& answer) {
+  static const RE2 ours{R"((?m)^bulkhead-(\w+)\|(\d+)\|(\w+)\|([^|\n]*)\|(.*)$)"};
+  queue_listing listing;
+  re2::StringPiece rest{answer};
+  std::string job_id;
+  for (queue_entry entry; RE2::FindAndConsume(&rest, ours, &job_id, &entry.id, &entry.state,
+                                              &entry.node, &entry.reason);) {
+    if (!listing.contains(job_id) || !entry.is_over()) listing[job_id] = entry;
+  }
+  return listing;
+}
+
 std::string client::submit(const job& record) const try {
   const auto& place = record.placement.value();
   const auto asked = place.details.get<job_details>();
@@ -87,8 +104,7 @@ std::string client::submit(const job& record) const try {
                "--job-name=" + name_of(record.id), "--chdir=" + place.folder_of(record.id),
                fmt::format("--output={}", notices_file),
                "--wrap=" + script_for(copy_keeper(keeper_, place.folder))});
-  const auto answer = run(std::move(argv), controller_patience);
-  if (std::string id; RE2::PartialMatch(answer, R"((?m)^(\d+)(?:;.*)?$)", &id)) return id;
+  if (const auto id = job_id_in(run(std::move(argv), controller_patience))) return *id;
   throw client_error{"sbatch gave no job id", true};
 } catch (const std::system_error& error) {
   throw client_error{fmt::format("cannot copy the keeper: {}", error.what()), true};
@@ -101,18 +117,9 @@ void client::rehearse(const std::vector<std::string>& sbatch_options) const {
 }
 
 queue_listing client::list() const {
-  static const RE2 ours{R"((?m)^bulkhead-(\w+)\|(\d+)\|(\w+)\|([^|\n]*)\|(.*)$)"};
-  const auto answer =
+  return listing_in(
       run({"squeue", "--me", "--all", "--states=all", "--noheader", "--format=%j|%i|%T|%N|%r"},
-          controller_patience);
-  queue_listing listing;
-  re2::StringPiece rest{answer};
-  std::string job_id;
-  for (queue_entry entry; RE2::FindAndConsume(&rest, ours, &job_id, &entry.id, &entry.state,
-                                              &entry.node, &entry.reason);) {
-    if (!listing.contains(job_id) || !entry.is_over()) listing[job_id] = entry;
-  }
-  return listing;
+          controller_patience));
 }
 
 void client::cancel(const std::string& job_id) const {

@@ -31,6 +31,10 @@ struct queue_entry {
 /// By our job id.
 using queue_listing = std::map<std::string, queue_entry>;
 
+/// From what sbatch and squeue print for `client`.
+std::optional<std::string> job_id_in(const std::string& answer);
+queue_listing listing_in(const std::string& answer);
+
 /// Slurm's own programs, each run under a keeper, so that none hangs or outlives the server.
 /// A job goes by a name made from our id: Slurm's id is lost if sbatch is cut short, and is used
 /// again by a controller that has lost its state. Methods block, and throw `client_error`.

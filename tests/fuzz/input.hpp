@@ -3,6 +3,7 @@
 #include <cassert>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string_view>
 
 /// What libFuzzer made up, to be taken apart from the front.
@@ -30,3 +31,9 @@ class fuzz_input {
  private:
   std::string_view rest_;
 };
+
+/// For a target that has several parsers. The first byte picks one.
+inline void check_one_of(fuzz_input input, std::initializer_list<void (*)(fuzz_input)> checks) {
+  const auto check = checks.begin()[input.take_number() % checks.size()];
+  check(input);
+}

@@ -80,14 +80,6 @@ class discovery {
     return std::string{response.headers.get("WWW-Authenticate").value_or("")};
   }
 
-  static std::string parameter_of(const std::string& challenge, const char* name) {
-    std::string quoted;
-    std::string bare;
-    RE2::PartialMatch(challenge, fmt::format(R"re((?i)[ ,]{} *= *(?:"([^"]*)"|([^ ,]+)))re", name),
-                      &quoted, &bare);
-    return quoted + bare;
-  }
-
   json first_document(const std::vector<std::string>& urls) const {
     for (const auto& each : urls) {
       if (auto found = send(trusted(each), {"GET"}); found.status == 200 && !found.fields.is_null())
@@ -141,6 +133,14 @@ class discovery {
 };
 
 }  // namespace
+
+std::string parameter_of(const std::string& challenge, const char* name) {
+  std::string quoted;
+  std::string bare;
+  RE2::PartialMatch(challenge, fmt::format(R"re((?i)[ ,]{} *= *(?:"([^"]*)"|([^ ,]+)))re", name),
+                    &quoted, &bare);
+  return quoted + bare;
+}
 
 provider discover_provider(const http::url& server) {
   return discovery{server}.run();

@@ -16,6 +16,9 @@ struct provider {
   bool wants_secret_posted = false;
 };
 
+/// Of a `WWW-Authenticate` header. Empty if it has none of that name.
+std::string parameter_of(const std::string& challenge, const char* name);
+
 /// By RFC 9728 and RFC 8414, as MCP has them. It blocks, and throws `std::runtime_error`.
 provider discover_provider(const http::url& server);
 

@@ -45,13 +45,8 @@ std::uint64_t fill(int file, http_transfer& peer, reservation& room, const std::
   return size;
 }
 
-struct byte_range {
-  std::uint64_t first;
-  std::uint64_t end;
-};
+}  // namespace
 
-/// Empty for what is not one range from a given byte within the file. All of it is then sent, as
-/// HTTP allows.
 std::optional<byte_range> range_in(const http::header_list& headers, std::uint64_t size) {
   static const RE2 form{R"(bytes=(\d+)-(\d{0,18}))"};
   std::uint64_t first = 0;
@@ -62,8 +57,6 @@ std::optional<byte_range> range_in(const http::header_list& headers, std::uint64
   const auto end = last.empty() ? size : std::min<std::uint64_t>(std::stoull(last) + 1, size);
   return first < end ? std::optional{byte_range{first, end}} : std::nullopt;
 }
-
-}  // namespace
 
 void download_file(const transfer_order& order) {
   auto& peer = order.peer;

@@ -17,6 +17,15 @@ struct transfer_order {
       unnamed_bytes;  // Of all the tenant's uploads. No walk finds a file that has no name.
 };
 
+struct byte_range {
+  std::uint64_t first;
+  std::uint64_t end;
+};
+
+/// Empty for what is not one range from a given byte within the file. All of it is then sent, as
+/// HTTP allows.
+std::optional<byte_range> range_in(const http::header_list& headers, std::uint64_t size);
+
 void download_file(const transfer_order& order);
 /// It appears whole or not at all.
 void upload_file(const transfer_order& order);

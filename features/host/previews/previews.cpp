@@ -39,20 +39,6 @@ bool is_from_another_page(const http::request& request, const std::string& own_o
          (site != "none" && site != "same-origin" && headers.get("Sec-Fetch-Mode") != "navigate");
 }
 
-http::request without_credentials(http::request request, bool shows_token) {
-  auto cookies = cookies_of(request);
-  std::erase_if(cookies, [](const std::string& each) {
-    return each.empty() || each.starts_with(cookie_start);
-  });
-  shows_token |= request.headers.bearer_token().starts_with(token_prefix);
-  std::erase_if(request.headers, [&](const auto& each) {
-    return boost::iequals(each.first, "Cookie") ||
-           (shows_token && boost::iequals(each.first, "Authorization"));
-  });
-  if (!cookies.empty()) request.headers.emplace_back("Cookie", boost::join(cookies, "; "));
-  return request;
-}
-
 /// Empty if nothing listens there.
 os::descriptor connect_inside(const std::string& sandbox, std::uint16_t port) try {
   const auto spaces = os::shared_namespaces::if_standing(sandbox);
@@ -76,6 +62,20 @@ os::descriptor connect_inside(const std::string& sandbox, std::uint16_t port) tr
 }
 
 }  // namespace
+
+http::request without_credentials(http::request request, bool shows_token) {
+  auto cookies = cookies_of(request);
+  std::erase_if(cookies, [](const std::string& each) {
+    return each.empty() || each.starts_with(cookie_start);
+  });
+  shows_token |= request.headers.bearer_token().starts_with(token_prefix);
+  std::erase_if(request.headers, [&](const auto& each) {
+    return boost::iequals(each.first, "Cookie") ||
+           (shows_token && boost::iequals(each.first, "Authorization"));
+  });
+  if (!cookies.empty()) request.headers.emplace_back("Cookie", boost::join(cookies, "; "));
+  return request;
+}
 
 bool previews::answer(const exchange_ptr& exchange, const std::function<void()>& again) {
   const auto& domain = host_.rules.preview_domain;

@@ -38,4 +38,7 @@ class previews {
   os::offloader connector_{host_.actors.loop, threads_};
 };
 
+/// What the job is sent. If it `shows_token`, its `Authorization` is ours whatever its form.
+http::request without_credentials(http::request request, bool shows_token);
+
 }  // namespace bulkhead
