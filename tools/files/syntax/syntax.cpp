@@ -7,6 +7,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/lines.hpp"
+#include "base/regex.hpp"
 #include "base/utf8.hpp"
 #include "config/launching.hpp"
 #include "keeper/helper_run.hpp"
@@ -39,14 +40,14 @@ std::vector<parser> parsers_for(std::string_view path, std::string_view text) {
   const auto ending = name.find('.') == std::string::npos ? "" : name.substr(name.rfind('.') + 1);
   const auto first_line = text.starts_with("#!") ? text.substr(0, text.find('\n')) : "";
   const auto is_run_by = [&](const char* pattern) {
-    return (ending.empty() || ending == "sh") && RE2::PartialMatch(first_line, pattern);
+    return (ending.empty() || ending == "sh") && RE2::PartialMatch(piece_of(first_line), pattern);
   };
   static const RE2 lenient_json{
       R"((?i)(^|/)([tj]sconfig[^/]*|\.?devcontainer|\.eslintrc|\.vscode/[^/]*)\.json$|\.jsonc$)"};
   static const RE2 template_line{R"((?m)^[ \t]*\{[{%])"};
-  if (RE2::PartialMatch(path, lenient_json)) return {{{"", "jsonc"}}};
+  if (RE2::PartialMatch(piece_of(path), lenient_json)) return {{{"", "jsonc"}}};
   if (ending == "json" || ending == "toml") return {{{"", ending}}};
-  if ((ending == "yaml" || ending == "yml") && !RE2::PartialMatch(text, template_line))
+  if ((ending == "yaml" || ending == "yml") && !RE2::PartialMatch(piece_of(text), template_line))
     return {{{"", "yaml"}}};
   if (ending == "py" || ending == "pyi" || is_run_by(R"(\bpython3?\b)"))
     return {{{"python3", "-I", "-S", "-W", "ignore", "-c", python_check}}};
