@@ -4,11 +4,25 @@
 
 #include <algorithm>
 
+#include "base/shared_library.hpp"
+
 namespace bulkhead {
 namespace {
 
 constexpr std::string_view alphabet =
     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+struct openssl_functions {
+  os::shared_library library{"libcrypto.so." OPENSSL_MSTR(OPENSSL_SHLIB_VERSION),
+                             "install OpenSSL's libraries"};
+  BULKHEAD_IMPORT(library, EVP_EncodeBlock);
+  BULKHEAD_IMPORT(library, EVP_DecodeBlock);
+};
+
+const openssl_functions& openssl() {
+  static const openssl_functions loaded;
+  return loaded;
+}
 
 /// OpenSSL's two directions have one signature.
 std::string convert(decltype(EVP_EncodeBlock)* direction, std::string_view from) {
@@ -22,14 +36,14 @@ std::string convert(decltype(EVP_EncodeBlock)* direction, std::string_view from)
 }  // namespace
 
 std::string to_base64(std::string_view bytes) {
-  return convert(EVP_EncodeBlock, bytes);
+  return convert(openssl().EVP_EncodeBlock, bytes);
 }
 
 std::string from_base64(std::string_view text) {
   std::string digits{text.substr(0, text.find_first_not_of(alphabet))};
   const auto size = digits.size() * 3 / 4;
   digits.resize((digits.size() + 3) / 4 * 4, 'A');  // OpenSSL takes only whole groups.
-  return convert(EVP_DecodeBlock, digits).substr(0, size);
+  return convert(openssl().EVP_DecodeBlock, digits).substr(0, size);
 }
 
 std::string from_base64url(std::string_view text) {

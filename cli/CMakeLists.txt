@@ -3,8 +3,8 @@ add_folder_library(cli bulkhead_app ${libraries} PRIVATE PkgConfig::re2)
 
 # Of a template's copies the linker keeps the first, which should be one that was built for speed.
 add_executable(bulkhead $<FILTER:$<TARGET_OBJECTS:bulkhead_messages>,INCLUDE,/mcp.cpp> main.cpp)
-# With these two already taken from the archive, the linker has no need of the shared library.
-target_link_options(bulkhead PRIVATE LINKER:-u,SHA256_Init LINKER:-u,EVP_EncodeBlock)
+# With this already taken from the archive, the linker has no need of the shared library.
+target_link_options(bulkhead PRIVATE LINKER:-u,SHA256_Init)
 target_link_libraries(bulkhead PRIVATE "${STATIC_CRYPTO_LIBRARY}" bulkhead_cli)
 target_precompile_headers(bulkhead REUSE_FROM common_headers)
 if(CMAKE_BUILD_TYPE STREQUAL Release)

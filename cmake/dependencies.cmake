@@ -17,7 +17,7 @@ find_path(ICU_INCLUDE_DIR unicode/utf8.h REQUIRED)
 find_path(CURL_INCLUDE_DIR curl/curl.h REQUIRED)
 find_path(CJOSE_INCLUDE_DIR cjose/jws.h REQUIRED)
 find_path(GIT2_INCLUDE_DIR git2.h REQUIRED)
-# The server and the keeper take only SHA-256 and base64, which is not worth loading the whole for.
+# The server and the keeper take SHA-256 alone from this. Loading all of OpenSSL costs a start 1 ms.
 find_library(STATIC_CRYPTO_LIBRARY libcrypto.a REQUIRED)
 # Only a miss needs its tables. Linked statically, they cost nothing until then.
 find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
