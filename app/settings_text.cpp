@@ -11,6 +11,7 @@
 #include "base/toml.hpp"
 #include "base/utf8.hpp"
 #include "config/settings.hpp"
+#include "config/toml_keys.hpp"
 #include "messages/mcp.hpp"
 
 namespace bulkhead::cli {
@@ -137,6 +138,7 @@ json settings_text::parse(const std::string& text) const try {
     throw settings_error{file_.string() + " is not in UTF-8"};
   if (is_toml_) {
     std::ostringstream converted;
+    refuse_endless_keys(text, file_);
     converted << toml::json_formatter{toml::parse(text)};
     return json::parse(converted.str());
   }

@@ -11,9 +11,11 @@
 
 namespace bulkhead::os {
 
-void replace_file(const std::string& path, std::string_view bytes, mode_t mode) {
+void replace_file(const std::string& path, std::string_view bytes, writers who, mode_t mode) {
   const std::string folder{folder_of(path)};
-  const auto draft = joined(folder, ".new-" + random_token(8));
+  const auto draft =
+      who == writers::take_turns ? joined(folder, ".new") : path + '.' + random_token(8);
+  ::unlink(draft.c_str());
   try {
     write_synced(draft, bytes);
     checked(::chmod(draft.c_str(), mode), path);

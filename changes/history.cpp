@@ -18,9 +18,14 @@ void take_outcomes_from_later_changes(const store& kept, open_change& cut_short)
   const auto own = cut_short.read();
   std::map<std::string_view, std::size_t> unfinished;
   for (std::size_t number = 0; number < own.steps.size(); ++number) {
-    if (!own.steps[number].after) unfinished[own.steps[number].path] = number;
+    const auto& each = own.steps[number];
+    if (each.is_move() && each.has_moved())  // What is open there has gone along.
+      std::erase_if(unfinished, [&](auto& open) { return os::is_within(open.first, each.from); });
+    if (!each.after) unfinished[each.path] = number;
   }
   if (unfinished.empty()) return;
+  // What was found later than this may be anyone's work.
+  const auto gone_ns = own.written_ns + std::chrono::nanoseconds{longest_silence}.count();
   std::map<std::size_t, step> successors;
   for (const auto& other : kept.list()) {
     if (other.head.id == own.head.id || other.last_step_ns + clock_tick_ns < own.head.started_ns)
@@ -29,13 +34,16 @@ void take_outcomes_from_later_changes(const store& kept, open_change& cut_short)
     if (!theirs) continue;
     for (const auto& next : theirs->steps) {
       const auto open = unfinished.find(next.path);
-      if (open == unfinished.end() || next.at_ns <= own.steps[open->second].at_ns) continue;
+      if (open == unfinished.end() || next.at_ns <= own.steps[open->second].at_ns ||
+          next.at_ns > gone_ns)
+        continue;
       auto& first = successors.try_emplace(open->second, next).first->second;
       if (next.at_ns < first.at_ns) first = next;
     }
   }
   for (const auto& [number, next] : successors) {
-    const bool is_comparable = next.before.start == own.steps[number].before.start;
+    const auto& ours = own.steps[number];
+    const bool is_comparable = ours.is_move() || next.before.start == ours.before.start;
     cut_short.write(outcome_record(number, is_comparable ? next.before : changed_by_another));
   }
 }

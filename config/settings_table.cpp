@@ -5,29 +5,16 @@
 #include <algorithm>
 
 #include "base/descriptor.hpp"
-#include "base/lines.hpp"
 #include "base/sizes.hpp"
 #include "base/user.hpp"
 #include "base/utf8.hpp"
 #include "config/settings.hpp"
+#include "config/toml_keys.hpp"
 
 namespace bulkhead {
 namespace {
 
 constexpr std::size_t max_file_bytes = 64 * mib;
-constexpr std::size_t max_key_parts = 10'000;
-
-/// toml++ bounds the nesting of values, but takes a stack frame for each part of a dotted key.
-void refuse_endless_keys(std::string_view text, const std::filesystem::path& file) {
-  std::size_t dots = 0;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text[at] == ',' || text[at] == '\n') dots = 0;
-    if (text[at] != '.' || ++dots < max_key_parts) continue;
-    throw settings_error{fmt::format("{}:{}: a key may have {} parts at most", file.string(),
-                                     files::count_line_ends(text.substr(0, at)) + 1,
-                                     max_key_parts)};
-  }
-}
 
 }  // namespace
 

@@ -67,7 +67,7 @@ void shell_file::merge(const kept_shell& changes) const {
   const auto bytes = fields.encode();
   if (bytes.size() > max_bytes)
     throw std::runtime_error{"its variables and functions are over 1 MiB"};
-  replace_file(path_, bytes);
+  replace_file(path_, bytes, writers::take_turns);
   make_room(folder);
 }
 

@@ -63,7 +63,7 @@ std::string show_bundle(view& shown, const confinement& cell, const std::string&
   const auto path = joined(cell.folder, name);
   if (::utimensat(AT_FDCWD, path.c_str(), nullptr, 0) != 0) {
     drop_oldest_bundles(cell.folder);
-    replace_file(path, contents);
+    replace_file(path, contents, writers::may_race);
   }
   shown.depend_on(path);
   auto inside = shown.kind == sandbox_kind::landlock ? path : "/." + name;

@@ -102,7 +102,7 @@ os::descriptor job_files::try_lock() const {
 }
 
 void job_files::write(const submission& now) const {
-  os::replace_file(file(submission_file), to_record(now).encode());
+  os::replace_file(file(submission_file), to_record(now).encode(), os::writers::take_turns);
 }
 
 std::optional<std::string> job_files::notices() const {

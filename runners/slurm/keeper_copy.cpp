@@ -20,7 +20,7 @@ void install(const std::string& folder, const std::string& name, std::string_vie
   if (os::open_if_exists(path, O_PATH)) return;
   os::make_private_folders(folder);
   try {
-    os::replace_file(path, contents, S_IRWXU);
+    os::replace_file(path, contents, os::writers::may_race, S_IRWXU);
   } catch (const std::system_error& error) {
     ::rmdir(folder.c_str());
     throw std::system_error{error.code(), folder};

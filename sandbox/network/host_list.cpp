@@ -28,7 +28,7 @@ void host_list::save(const std::string& path) const {
   for (const auto& each : allowed) fields.add("allowed", each);
   for (const auto& each : refused) fields.add("refused", each);
   make_private_folders(std::string{folder_of(path)});
-  replace_file(path, fields.add("unanswered", unanswered).encode());
+  replace_file(path, fields.add("unanswered", unanswered).encode(), writers::may_race);
 }
 
 std::vector<std::string> hosts_allowed_by(const network_access& network) {

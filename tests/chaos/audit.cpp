@@ -160,6 +160,7 @@ void audit_gate(ledger& book) {
     if (asked.must_have_run) REQUIRE(eventually(times_heard));
     REQUIRE(times_heard() <= book.runs_of(asked));
   }
+  REQUIRE(allowed.visits > 0);
   book.outside->forbidden.catch_up();
   REQUIRE(book.outside->forbidden.visits == 0);
 }

@@ -66,7 +66,7 @@ void save(const std::string& path, Write write) {
   require(write(text.get()) == 1);
   char* start = nullptr;
   const auto size = static_cast<std::size_t>(BIO_get_mem_data(text.get(), &start));
-  os::replace_file(path, {start, size});
+  os::replace_file(path, {start, size}, os::writers::take_turns);
 }
 
 memory open(const std::string& path) {
