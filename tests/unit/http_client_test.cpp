@@ -59,8 +59,6 @@ class exchange {
   os::descriptor peer_;
 };
 
-using Catch::Contains;
-
 }  // namespace
 
 TEST_CASE("the HTTP client sends what it is given, to the server itself, and follows no redirect") {
@@ -93,7 +91,7 @@ TEST_CASE("a request that a kept connection may have carried is not sent again")
   server.answer("", "once");
   server.hang_up();
 
-  CHECK_THROWS_WITH(server.response(), Contains("hung up without an answer"));
+  CHECK_THROWS_WITH(server.response(), has("hung up without an answer"));
 }
 
 TEST_CASE("a connection that the server closed while it was idle is replaced") {
@@ -118,7 +116,7 @@ TEST_CASE("the HTTP client refuses an answer past its limits, without waiting fo
 
   server.answer("HTTP/1.1 200 OK\r\n" + rest);
 
-  CHECK_THROWS_WITH(server.response(), Contains(cause));
+  CHECK_THROWS_WITH(server.response(), has(cause));
 }
 
 TEST_CASE("the HTTP client gives up on a silent server when it is stopped, or its time is over") {
@@ -130,11 +128,11 @@ TEST_CASE("the HTTP client gives up on a silent server when it is stopped, or it
   CHECK_THROWS_WITH(server.response(), server.url().origin() + ": stopped");
 
   server.ask({"GET", "/"}, {milliseconds{20}});
-  CHECK_THROWS_WITH(server.response(), Contains("no answer within"));
+  CHECK_THROWS_WITH(server.response(), has("no answer within"));
 }
 
 TEST_CASE("a header cannot carry a second one") {
   exchange server;
   server.ask({"GET", "/", {{"Name", "a\r\nOther: b"}}});
-  CHECK_THROWS_WITH(server.response(), Contains("the header Name has a line end"));
+  CHECK_THROWS_WITH(server.response(), has("the header Name has a line end"));
 }
