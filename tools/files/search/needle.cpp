@@ -44,7 +44,8 @@ std::size_t needle::find_in(std::string_view haystack, std::size_t from) const {
   if (haystack.size() < text_.size()) return std::string_view::npos;
   const char* bytes = haystack.data();
   const auto end = haystack.size() - text_.size() + 1;
-  const auto [first, second] = rarest_;
+  const auto first = rarest_[0];
+  const auto second = rarest_[1];
   const auto first_byte = static_cast<char>(text_[first] | case_bit);
   const auto second_byte = static_cast<char>(text_[second] | case_bit);
 
