@@ -32,7 +32,7 @@ void check_spec(fuzz_input input) try {
 
 void check_entries(fuzz_input input) try {
   constexpr std::array names{"cursor", "gemini", "opencode", "vscode"};
-  const auto& client = cli::client_named(names.at(input.take_number() % names.size()));
+  const auto client = cli::client_named(names.at(input.take_number() % names.size()));
   const auto file =
       file_with(fmt::format(R"({{"{}":{{"a":{{{}}}}}}})", client.servers_key, input.rest()));
   static const state_folder state{file.parent_path() / "state"};
