@@ -142,7 +142,7 @@ void traffic::use_files() {
     const auto letter = static_cast<char>('a' + book_.chance.below(26));
     return send("fs_write", {{"path", name}, {"text", std::string(1000, letter)}}, note_change);
   }
-  if (!last_change_.empty() && book_.chance.one_in(2))
+  if (!last_change_.empty() && !book_.disk_may_fill && book_.chance.one_in(2))
     return send("fs_undo", {{"change_id", std::exchange(last_change_, {})}}, note_change,
                 "conflict");
   send("fs_read", {{"path", name}}, on_success([](const tool_reply& read) {

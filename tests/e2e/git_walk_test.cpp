@@ -48,6 +48,11 @@ paths walked(const scratch& place) {
   return searched;
 }
 
+/// A server hides its counts from its own user, but not from the owner of its namespace.
+program_options watchable() {
+  return after_mounting("true");
+}
+
 std::size_t bytes_read_by(const server& mcp) {
   std::string label;
   std::size_t bytes = 0;
@@ -103,7 +108,7 @@ TEST_CASE("an ignored folder that is entered for its tracked files gives only th
 TEST_CASE("a file that is no index is not read") {
   const scratch place;
   shell(place, "mkdir .git target; truncate -s 8M .git/index");
-  server mcp{place};
+  server mcp{place, watchable()};
 
   CHECK(index_reads(mcp, "fs_search", json::object()) == 0);
 }
@@ -112,7 +117,7 @@ TEST_CASE("an index is read once, however many repositories lie in between") {
   const scratch place;
   shell(place, R"(git init -q; echo '*.log' > .gitignore; git add .; truncate -s 8M .git/index
     for name in a b c; do mkdir -p $name/.git $name/target; touch $name.log; done)");
-  server mcp{place};
+  server mcp{place, watchable()};
 
   CHECK(index_reads(mcp, "fs_search", json::object()) == 1);
 }
@@ -123,7 +128,7 @@ TEST_CASE("the way down to a path or a cursor reads no index of the repositories
       git init -q; mkdir target; touch target/kept; git add target; truncate -s 8M .git/index
       cd target
     done; touch last)");
-  server mcp{place};
+  server mcp{place, watchable()};
   const auto first = mcp.call("fs_search", {{"glob", "{kept,last}"}, {"max_results", 4}});
 
   CHECK(index_reads(mcp, "fs_tree", {{"path", "target/target/target/target"}}) == 1);

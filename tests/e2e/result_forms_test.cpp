@@ -27,8 +27,9 @@ const auto labels = words_of(
     "file input time");
 
 /// Fields that the text gives in other units, or that follow from what it gives.
-const std::set<std::string> said_otherwise{"duration_ms", "uptime_ms",    "started_at",
-                                           "ended_at",    "stdout_bytes", "stderr_bytes"};
+const std::set<std::string> said_otherwise{"duration_ms", "quiet_ms", "uptime_ms",
+                                           "started_at",  "ended_at", "stdout_bytes",
+                                           "stderr_bytes"};
 
 /// Stricter than JSON Schema: a field that the schema does not declare fails too.
 void check_conforms(const json& value, const json& schema) {

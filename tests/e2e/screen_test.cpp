@@ -146,7 +146,7 @@ TEST_CASE("gdb runs a program to a breakpoint, and is interrupted") {
   server mcp{place};
   REQUIRE(
       mcp.run(
-          R"(echo 'int twice(int n) { return 2 * n; } int main() { twice(21); write(1, "spins\n", 6); for (;;); }' > p.c && gcc -w -g p.c)")
+          R"(echo 'int twice(int n) { return 2 * n; } int main() { twice(21); write(1, "spins\n", 6); for (;;); }' > p.c && gcc -include unistd.h -g p.c)")
           ["exit_code"] == 0);
   const std::string prompt = R"(^\(gdb\) $)";
   screen_job gdb{mcp, "gdb -q -nx a.out", prompt};

@@ -26,7 +26,7 @@ TEST_CASE("a result has one line about what changed, with ignored files summed u
 
 TEST_CASE("a command that changed nothing has no changes, and stores nothing") {
   const scratch place;
-  shell(place, "echo 1 > a; mkdir -p d/e; head -c 5000000 /dev/urandom > big");
+  shell(place, "echo 1 > a; chmod 644 a; mkdir -p d/e; head -c 5000000 /dev/urandom > big");
   server mcp{place};
   for (const auto* command :
        {"cat a", "echo 1 > a", "touch a big", "echo 2 > t; mv t u; rm u", "mv d x; mv x d",

@@ -105,7 +105,7 @@ TEST_CASE("processes outside can be neither signalled nor looked into") {
     check_only_outside(place, mcp, fmt::format("kill -0 {}", pid));
   check_only_outside(place, mcp, fmt::format("cat /proc/{}/environ", ::getpid()));
   check_only_outside(place, mcp,
-                     fmt::format("exec 3<> /proc/{}/cwd{}", ::getpid(), place.config.string()));
+                     fmt::format("exec 3<> /proc/{}/root{}", ::getpid(), place.config.string()));
   CHECK(mcp.run("kill -TERM $PPID; kill -HUP $PPID; exit 5")["exit_code"] == 5);
   CHECK(mcp.run("for p in 1 $PPID; do readlink /proc/$p/exe /proc/$p/fd/3; cat /proc/$p/environ; "
                 "for f in mem fd/{0..9}; do : > /proc/$p/$f && echo $f; done; done")["stdout"] ==

@@ -106,7 +106,7 @@ TEST_CASE("a connection that the server closed while it was idle is replaced") {
 
 TEST_CASE("the HTTP client refuses an answer past its limits, without waiting for the rest") {
   std::string many_headers;
-  while (many_headers.size() < 70'000) many_headers += "Name: value\r\n";
+  while (many_headers.size() < 70'000) many_headers += "Name: a value of some length\r\n";
   const auto [rest, cause] = GENERATE_COPY(table<std::string, std::string>(
       {{"Content-Length: 11\r\n\r\n", "answer is over 10 bytes"},
        {"Transfer-Encoding: chunked\r\n\r\nb\r\n0123456789a\r\n", "answer is over 10 bytes"},
