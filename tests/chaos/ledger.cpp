@@ -69,14 +69,14 @@ entry& ledger::plan(work kind) {
   if (outside && chance.one_in(4)) {
     outside->allowed.catch_up();
     asked.dials = true;
-    dialling = fmt::format(
-        "{{ echo {} >/dev/tcp/localhost/{}; echo >/dev/tcp/127.0.0.1/{}; }} 2>/dev/null; ",
-        asked.number, outside->allowed.port(), outside->forbidden.port());
+    dialling = fmt::format("echo {} >/dev/tcp/localhost/{}; echo >/dev/tcp/127.0.0.1/{}; ",
+                           asked.number, outside->allowed.port(), outside->forbidden.port());
   }
-  asked.arguments["command"] =
-      fmt::format("{}{}; {}{}tail -c +{} noise | head -c {}{}; {}", run_counter, asked.number,
-                  dialling, kind == work::prompts ? "stty -echo -opost; " : "", start + 1, size,
-                  to_stderr ? " >&2" : "", ending_of(asked));
+  // Bash's own words are dropped: it may or may not say that a child was terminated.
+  asked.arguments["command"] = fmt::format(
+      "{}{}; exec 4>&2 2>/dev/null; {}{}tail -c +{} noise | head -c {}{}; {}", run_counter,
+      asked.number, dialling, kind == work::prompts ? "stty -echo -opost; " : "", start + 1, size,
+      to_stderr ? " >&4" : "", ending_of(asked));
 
   if (asked.is_shell_run()) {
     asked.arguments["raw"] = true;
