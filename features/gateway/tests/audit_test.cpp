@@ -134,16 +134,19 @@ TEST_CASE("once a commit has failed calls are refused, and those that were sent 
   admin.enable(admin.manifest());
   server mcp{place};
   int sent = 0;
+  std::string reply;
   const auto is_sent = [&] {
-    const bool was = relay(mcp, "up__echo").dump().find("not be audited") == std::string::npos;
+    reply = relay(mcp, "up__echo").dump();
+    const bool was = reply.find("not be audited") == std::string::npos;
     sent += was ? 1 : 0;
     return was;
   };
   REQUIRE(is_sent());
 
   limit_file_size(mcp, 8192);  // Every page of the store that holds records lies beyond it.
-  REQUIRE(eventually([&] { return !is_sent(); }));
-  CHECK_THAT(relay(mcp, "up__echo").dump(), has("not be audited") && !has("journals"));
+  // A journal can reach the limit first, and is then replaced.
+  REQUIRE(eventually([&] { return !is_sent() && reply.find("journals") == std::string::npos; }));
+  CHECK_FALSE(is_sent());
 
   limit_file_size(mcp, RLIM_INFINITY);
   CHECK(eventually(is_sent));
