@@ -1,5 +1,6 @@
 #include "changes/undo/rollback.hpp"
 
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <boost/range/adaptor/reversed.hpp>
@@ -112,6 +113,15 @@ void end_undo(const store& kept) {
 
 os::descriptor take_turn_to_undo(const store& kept) {
   return os::lock_file(kept.path(turn_file));
+}
+
+os::descriptor hold_off_undos(const store& kept) try {
+  recover(kept.keeping);
+  auto turn = os::open_file(kept.path(turn_file), O_RDWR | O_CREAT);
+  os::checked(TEMP_FAILURE_RETRY(::flock(turn.get(), LOCK_SH)), turn_file);
+  return turn;
+} catch (const std::system_error&) {
+  return {};
 }
 
 void recover(const change_keeping& keeping) try {

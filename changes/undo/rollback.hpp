@@ -17,6 +17,10 @@ void end_undo(const store& kept);
 /// Waits for it. There is one undo at a time in a workspace.
 os::descriptor take_turn_to_undo(const store& kept);
 
+/// For a file tool, which must not write between an undo's plan and its last step. Any number may
+/// hold it at once. Empty if the store is unusable.
+os::descriptor hold_off_undos(const store& kept);
+
 /// For a start. Where there is nothing to do, it takes one system call.
 void recover(const change_keeping& keeping);
 

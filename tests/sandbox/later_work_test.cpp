@@ -171,3 +171,22 @@ TEST_CASE("a large file is known again after later changes to it have been undon
   undo(mcp, made);
   CHECK(fs::is_empty(place.root));
 }
+
+TEST_CASE("undos that race with writes leave a history that can be undone whole") {
+  const scratch place;
+  server mcp{place};
+  const auto write = [&](int letter) {
+    return mcp.begin("fs_write", {{"path", "f"}, {"text", std::string(1, "abc"[letter % 3])}});
+  };
+  const auto first = mcp.await(write(0))["changes"];
+  for (int round = 1; round < 60; ++round) {
+    const auto last = mcp.await(write(round))["changes"];
+    if (last.is_null()) continue;
+    const auto undoing = mcp.begin("fs_undo", {{"change_id", last["change_id"]}});
+    for (const int id : {write(round + 1), write(round), undoing}) mcp.await(id);
+  }
+
+  undo(mcp, first, {{"since", true}});
+
+  CHECK_FALSE(place.has_file("f"));
+}
