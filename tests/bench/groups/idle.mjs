@@ -60,7 +60,7 @@ export async function idle(lab) {
   return [
     { name: "Idle PSS of all its processes", value: jobless.pss, unit: "MiB", versus, max: 12, headline: "Idle memory" },
     { name: "The same, with a sleeping job", value: watching.pss, unit: "MiB" },
-    { name: "Idle RSS of the server", value: serverRss, unit: "MiB" },
+    { name: "Idle RSS of the server", value: serverRss, unit: "MiB", max: 12 },
     { name: `Wake-ups of them all in ${windowSeconds} s`, value: jobless.wakeUps, max: 0 },
     { name: "Wake-ups, with a sleeping job", value: watching.wakeUps, max: 0 },
   ];

@@ -43,7 +43,7 @@ export async function read(lab) {
   const beside = (name, value) => ({ ...ours, name: "The same", versus: { name, value } });
   return [
     { ...ours, versus: { name: "a canned reply", value: times.floor }, maxRatio: 1.5, headline: "Time of a 4 KiB fs_read" },
-    ...(lab.turns ? [] : [beside("server-filesystem", times.official), beside("Codex's server", times.codex)]),
+    ...(lab.turns ? [] : [{ ...beside("server-filesystem", times.official), maxRatio: 0.2 }, beside("Codex's server", times.codex)]),
     {
       name: "Tail of a 1 GiB log",
       value: times.longTail,

@@ -45,7 +45,7 @@ export async function shell(lab) {
   return [
     { ...ours, versus: floor, maxRatio: 1.5, headline: "Time of a sandboxed true" },
     ...(lab.turns ? [] : ["mcp-server-commands", "Codex's server", "Desktop Commander", "sandbox-runtime", "`codex sandbox`"].map(beside)),
-    { name: "Unconfined `shell_run true`", value: times.unconfined, unit: "ms", versus: floor },
+    { name: "Unconfined `shell_run true`", value: times.unconfined, unit: "ms", versus: floor, maxRatio: 1.25 },
   ];
 }
 
