@@ -71,16 +71,7 @@ command command::flag(const char* name, bool* target, const char* help) const {
   return with_last(app_->add_flag(name, *target, help));
 }
 
-command command::with_workspace() const {
-  return with_workspace_flags("Confine commands, whatever the settings file says");
-}
-
-command command::with_open_workspace(const char* sandbox_help) const {
-  given_->settings.is_sandboxed_by_default = false;
-  return with_workspace_flags(sandbox_help);
-}
-
-command command::with_workspace_flags(const char* sandbox_help) const {
+command command::with_workspace(const char* sandbox_help) const {
   auto& flags = given_->settings;
   option("--root", "DIR", &flags.roots, "Default: the current folder; repeatable");
   option("--profile", "NAME", &flags.profile, "broad-agent (default) or knowledge");

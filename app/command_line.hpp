@@ -49,9 +49,8 @@ class command {
   command flag(const char* name, bool* target, const char* help) const;
 
   /// `--root`, `--profile`, `--sandbox` and `--no-sandbox`.
-  command with_workspace() const;
-  /// The same, for a subcommand that has no sandbox unless it is asked for.
-  command with_open_workspace(const char* sandbox_help) const;
+  command with_workspace(
+      const char* sandbox_help = "Confine commands, whatever the settings file says") const;
   command with_json() const;
   command with_reason(const char* help = "Why, for the audit chain") const;
 
@@ -67,7 +66,6 @@ class command {
   void keep(const std::shared_ptr<options>& made) const;
   command add_runnable(const char* name, const char* description, options& given,
                        std::function<int()> run) const;
-  command with_workspace_flags(const char* sandbox_help) const;
   command with_last(CLI::Option* added) const;
 
   command_line* line_;

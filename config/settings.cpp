@@ -29,7 +29,7 @@ void read_devices_and_scratch(settings_table& table, sandbox_settings& sandbox) 
 }
 
 void read_sandbox(settings_table table, sandbox_settings& sandbox, const settings_flags& flags) {
-  sandbox = {.enabled = flags.is_sandboxed_by_default, .is_personal = true};
+  sandbox = {.enabled = true, .is_personal = true};
   sandbox.is_stated =
       table.read({"enabled",
                   "With `false`, commands can do whatever their user can, as with `--no-sandbox`."},

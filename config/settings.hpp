@@ -157,7 +157,6 @@ struct settings_flags {
   std::optional<std::string> profile;
   std::vector<std::string> roots;
   std::optional<bool> sandbox;
-  bool is_sandboxed_by_default = true;
   std::optional<http::authority> listen;  // Where tenants are served.
   bool reads_secrets = true;              // A command that runs nothing works without them.
   bool reads_tenant_secrets = false;

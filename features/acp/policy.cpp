@@ -35,7 +35,7 @@ void revoke_standing(registry::transaction& change, const acp_policy& policy, au
 }  // namespace
 
 acp_policy acp_policy::blank_for(const settings& resolved) {
-  return {resolved.sandbox.enabled ? sandbox_id(resolved.roots.front())
+  return {confines_agent(resolved) ? sandbox_id(resolved.roots.front())
                                    : workspace_tenant(resolved.roots.front()),
           {resolved.roots.begin(), resolved.roots.end()}};
 }
@@ -103,7 +103,7 @@ acp_policy acp_judge::policy_allowing(const registry::transaction& view,
   const auto refusal = [&](std::string_view cause) {
     std::vector<std::string> words{"bulkhead", "acp", "policy"};
     for (const auto& root : blank_.roots) words.insert(words.end(), {"--root", root});
-    if (is_sandboxed_) words.emplace_back("--sandbox");
+    if (is_agent_confined_) words.emplace_back("--sandbox");
     words.insert(words.end(), location_.begin(), location_.end());
     return failure{
         error_class::denied,

@@ -43,6 +43,12 @@ struct acp_policy {
   std::vector<approval_terms> standing_terms() const;
 };
 
+/// Its commands are in the sandbox by default. The agent itself needs its key and its model's host,
+/// so it joins them only if the user says so.
+inline bool confines_agent(const settings& chosen) {
+  return chosen.sandbox.enabled && chosen.sandbox.is_stated;
+}
+
 /// Throws `failure` unless the adapter's switch is on.
 void require_acp_enabled(const settings& chosen);
 
@@ -70,7 +76,7 @@ class acp_judge {
       : store_(store),
         blank_(acp_policy::blank_for(resolved)),
         location_(std::move(location)),
-        is_sandboxed_(resolved.sandbox.enabled) {}
+        is_agent_confined_(confines_agent(resolved)) {}
 
   /// By the policy alone. It only reads.
   void require_allowed(const privileged_event& asked) const {
@@ -81,7 +87,7 @@ class acp_judge {
   void authorise(const privileged_event& asked) const;
 
   const std::string& workspace() const { return blank_.workspace; }
-  bool is_sandboxed() const { return is_sandboxed_; }
+  bool is_agent_confined() const { return is_agent_confined_; }
 
  private:
   acp_policy policy_allowing(const registry::transaction& view,
@@ -90,7 +96,7 @@ class acp_judge {
   const registry& store_;
   acp_policy blank_;
   std::vector<std::string> location_;
-  bool is_sandboxed_;
+  bool is_agent_confined_;
 };
 
 }  // namespace bulkhead

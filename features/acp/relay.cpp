@@ -168,7 +168,7 @@ void relay::learn_from(event& response, const open_request& request) {
         error_for(response.id, error_code::internal_error,
                   "The agent does not speak ACP version 1, which is the one that Bulkhead relays.");
   }
-  if (parts_.judge.is_sandboxed() && member(response.payload, "authMethods").is_array())
+  if (parts_.judge.is_agent_confined() && member(response.payload, "authMethods").is_array())
     drop_terminal_logins(response.payload["authMethods"]);
   const auto& made = member(response.payload, "sessionId");
   const auto& session = made.is_string() ? made : request.params["sessionId"];

@@ -7,6 +7,7 @@
 #include "features/acp/methods.hpp"
 #include "tools/files/file_request.hpp"
 #include "tools/jobs/job_request.hpp"
+#include "tools/jobs/job_view.hpp"
 #include "tools/shell/command_request.hpp"
 
 namespace bulkhead::acp {
@@ -63,10 +64,14 @@ json snapshot_of(const job& now, const workspace& place) {
       {"output", view_start(whole, {view_style::terminal, SIZE_MAX, !now.has_ended()}).text},
       {"bytes", std::max(log.end(), now.output_bytes)},
       {"truncated", offset > 0}};
-  if (!now.has_ended()) return fields;
-  fields["exitStatus"] = {{"exitCode", now.exit_code ? json(*now.exit_code) : json{}},
-                          {"signal", now.signal ? json(signal_name(*now.signal)) : json{}}};
-  if (now.reason) fields["output"].get_ref<std::string&>() += "\n[bulkhead: " + *now.reason + "]\n";
+  if (now.has_ended())
+    fields["exitStatus"] = {{"exitCode", now.exit_code ? json(*now.exit_code) : json{}},
+                            {"signal", now.signal ? json(signal_name(*now.signal)) : json{}}};
+  // ACP has no fields for these.
+  tool_result remarks;
+  add_seen(remarks, {.blocked = now.seen.blocked, .ports = now.seen.ports});
+  if (now.reason) remarks.text += "\n[bulkhead: " + *now.reason + ']';
+  if (!remarks.text.empty()) fields["output"].get_ref<std::string&>() += remarks.text + '\n';
   return fields;
 }
 

@@ -127,7 +127,7 @@ int acp_set_policy(const policy_options& given) {
 void add_acp_policy(const command& acp) {
   auto& given = acp.new_options<policy_options>();
   acp.add("policy", "Show or set what agents may do in a workspace", given, acp_set_policy)
-      .with_open_workspace("The policy is the one for a confined agent")
+      .with_workspace("The policy is the one for a confined agent")
       .with_json()
       .option("--allow", "KINDS", &given.allowed,
               "tool_call, file_change, permission_request; or all, or none")

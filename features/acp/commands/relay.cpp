@@ -23,15 +23,16 @@ launch launch_of_agent(std::vector<std::string> words, const workspace& place) {
   words.insert(words.begin(), {"exec", "--"});
   const std::string here = std::filesystem::current_path();
   const auto& roots = place.settings.roots;
-  const bool stays_here = !place.sandbox || os::is_within_any(here, {roots.begin(), roots.end()});
-  auto env = place.sandbox ? place.environment.with({}) : os::current_environment();
+  const bool is_confined = confines_agent(place.settings);
+  const bool stays_here = !is_confined || os::is_within_any(here, {roots.begin(), roots.end()});
+  auto env = is_confined ? place.environment.with({}) : os::current_environment();
   std::erase_if(env, [](const auto& each) {
     return each.starts_with(fmt::format("{}=", os::job_id_variable));
   });
   return {.command = quoting::shell_words(words),
           .cwd = stays_here ? here : roots.front().string(),
           .env = std::move(env),
-          .sandbox = place.sandbox ? std::optional{place.sandbox->current()} : std::nullopt};
+          .sandbox = is_confined ? std::optional{place.sandbox->current()} : std::nullopt};
 }
 
 tool_set methods_judged_by(const acp_judge& judge) {
@@ -89,7 +90,7 @@ int acp_relay(const relay_options& given) {
 command add_acp_relay(const command& top) {
   auto& given = top.new_options<relay_options>();
   return top.add("acp", "Stand between an editor and an ACP agent", given, acp_relay)
-      .with_open_workspace("Confine the agent and its commands to the roots")
+      .with_workspace("Confine the agent itself, and not only its commands")
       .argument("agent", &given.agent, "After --: the agent and its arguments");
 }
 

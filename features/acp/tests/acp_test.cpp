@@ -208,7 +208,7 @@ TEST_CASE("an oversize event is an error for whoever waits, and the session goes
 TEST_CASE("a terminal is a job, and the editor sees its output") {
   const scratch place{acp_on};
   allow(place);
-  conversation talk{place};
+  conversation talk{place, {"--no-sandbox"}};
   fs::create_directory(place.root / "sub");
   talk.editor.send(request(1, "session/new", {{"cwd", place.root / "sub"}}));
   talk.agent.send(result(talk.agent.receive()->at("id"), {{"sessionId", "s1"}}));
@@ -253,7 +253,7 @@ TEST_CASE("a terminal is a job, and the editor sees its output") {
 TEST_CASE("a wait can be cancelled, a kill ends the tree, and an unembedded terminal is shown") {
   const scratch place{acp_on};
   allow(place);
-  conversation talk{place};
+  conversation talk{place, {"--no-sandbox"}};
   auto made = talk.start("setsid sleep 300 & echo $! >pid; wait");
   CHECK(talk.update_with("sleep 300")["kind"] == "execute");
   made["sessionId"] = "s1";
@@ -372,6 +372,33 @@ TEST_CASE("an agent that cannot start says why") {
   write_file(place.config,
              "governance.acp_adapter_enabled = true\nlimits.shutdown_grace_ms = 60000");
   CHECK(run_program(place, {"acp", "--", "sh", "-c", "cat; exit 3"}).status == 1);
+}
+
+TEST_CASE("by default an agent's commands are confined and can be undone, and it is not") {
+  const scratch place{acp_on};
+  write_file(place.base / "outside", "private");
+  place.write("work", "kept");
+  allow(place);
+  conversation talk{place, {}, "cat ../outside >seen;"};
+
+  const auto terminal = talk.start("rm work; cat ~/outside; touch .mcp.json");
+  CHECK(talk.ask("terminal/wait_for_exit", terminal)["result"]["exitCode"] == 1);
+
+  CHECK(place.read("seen") == "private");
+  CHECK_THAT(talk.ask("terminal/output", terminal)["result"]["output"].get<std::string>(),
+             !has("private") && has("[blocked: ") && has("bulkhead allow --write"));
+  CHECK_FALSE(place.has_file("work"));
+  CHECK(run_program(place, {"undo"}).status == 0);
+  CHECK(place.read("work") == "kept");
+}
+
+TEST_CASE("without the sandbox an agent's commands reach all, under the same policy") {
+  const scratch place{acp_on};
+  write_file(place.base / "outside", "private");
+  allow(place);
+  conversation talk{place, {"--no-sandbox"}};
+  CHECK(talk.ask("terminal/wait_for_exit", talk.start("cat ../outside"))["result"]["exitCode"] ==
+        0);
 }
 
 TEST_CASE("the sandbox confines the agent and its terminals, under a policy of their own") {
