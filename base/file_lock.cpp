@@ -3,6 +3,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <thread>
+
 namespace bulkhead::os {
 namespace {
 
@@ -21,6 +24,18 @@ descriptor lock_file(const std::string& path, if_busy choice) {
 
 descriptor lock_folder(const std::string& path) {
   return open_locked(path, O_RDONLY | O_DIRECTORY, if_busy::wait);
+}
+
+bool lock_unless(int file, holders allowed, const std::function<bool()>& gives_up) {
+  constexpr std::chrono::microseconds longest_pause{10'000};
+  const int operation = LOCK_NB | (allowed == holders::one ? LOCK_EX : LOCK_SH);
+  for (std::chrono::microseconds pause{100}; ::flock(file, operation) != 0;
+       pause = std::min(pause * 2, longest_pause)) {
+    if (errno != EWOULDBLOCK) throw_errno("flock");
+    if (gives_up()) return false;
+    std::this_thread::sleep_for(pause);
+  }
+  return true;
 }
 
 }  // namespace bulkhead::os

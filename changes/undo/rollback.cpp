@@ -1,12 +1,13 @@
 #include "changes/undo/rollback.hpp"
 
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <boost/range/adaptor/reversed.hpp>
 #include <system_error>
 
 #include "base/draft.hpp"
+#include "base/failure.hpp"
+#include "base/file_lock.hpp"
 #include "base/path.hpp"
 #include "changes/history.hpp"
 #include "changes/undo/plan.hpp"
@@ -115,11 +116,12 @@ os::descriptor take_turn_to_undo(const store& kept) {
   return os::lock_file(kept.path(turn_file));
 }
 
-os::descriptor hold_off_undos(const store& kept) try {
+os::descriptor hold_off_undos(const store& kept, const std::function<bool()>& gives_up) try {
   recover(kept.keeping);
   auto turn = os::open_file(kept.path(turn_file), O_RDWR | O_CREAT);
-  os::checked(TEMP_FAILURE_RETRY(::flock(turn.get(), LOCK_SH)), turn_file);
-  return turn;
+  if (os::lock_unless(turn.get(), os::holders::many, gives_up)) return turn;
+  throw failure{error_class::conflict,
+                "An undo is still running, so nothing was changed. Try again later."};
 } catch (const std::system_error&) {
   return {};
 }

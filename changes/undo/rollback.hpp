@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "changes/store/open_change.hpp"
 
 namespace bulkhead::changes {
@@ -18,8 +20,8 @@ void end_undo(const store& kept);
 os::descriptor take_turn_to_undo(const store& kept);
 
 /// For a file tool, which must not write between an undo's plan and its last step. Any number may
-/// hold it at once. Empty if the store is unusable.
-os::descriptor hold_off_undos(const store& kept);
+/// hold it at once. Empty if the store is unusable. Throws a `failure` if it `gives_up` waiting.
+os::descriptor hold_off_undos(const store& kept, const std::function<bool()>& gives_up);
 
 /// For a start. Where there is nothing to do, it takes one system call.
 void recover(const change_keeping& keeping);

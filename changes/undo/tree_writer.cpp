@@ -1,15 +1,14 @@
 #include "changes/undo/tree_writer.hpp"
 
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdio>
 #include <system_error>
-#include <thread>
 
 #include "base/draft.hpp"
 #include "base/file_copy.hpp"
+#include "base/file_lock.hpp"
 #include "base/path.hpp"
 #include "changes/store/copies.hpp"
 #include "changes/undo/plan.hpp"
@@ -30,10 +29,9 @@ void set_mode(int entry, const std::string& path, mode_t mode) {
 os::descriptor take_turn_in(const found_entry& folder, const std::string& path) {
   auto turn = folder.open(O_RDONLY);
   const auto deadline = steady_clock::now() + patience_for_turn;
-  while (::flock(turn.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    if (steady_clock::now() >= deadline) throw undo_refused{undo_refused::cause::conflict, {path}};
-    std::this_thread::sleep_for(milliseconds{1});
-  }
+  if (!os::lock_unless(turn.get(), os::holders::one,
+                       [&] { return steady_clock::now() >= deadline; }))
+    throw undo_refused{undo_refused::cause::conflict, {path}};
   return turn;
 }
 

@@ -1,6 +1,7 @@
 // A change holds only its own command's work, and an undo spares everyone else's.
 #include <unistd.h>
 
+#include "base/file_lock.hpp"
 #include "changes.hpp"
 
 using namespace bulkhead;
@@ -170,6 +171,21 @@ TEST_CASE("a large file is known again after later changes to it have been undon
   undo(mcp, appended);
   undo(mcp, made);
   CHECK(fs::is_empty(place.root));
+}
+
+TEST_CASE("a write gives up on an undo that does not end, and changes nothing") {
+  const scratch place{"files.default_timeout_ms = 200"};
+  server mcp{place};
+  mcp.call("fs_write", {{"path", "f"}, {"text", "old"}});
+  auto turn = os::lock_file(fs::directory_iterator { place.state / "changes" } -> path() / "turn");
+
+  CHECK_THAT(mcp.call("fs_write", {{"path", "f"}, {"text", "new"}}).text,
+             has("conflict") && has("An undo is still running"));
+
+  CHECK(place.read("f") == "old");
+  turn = {};
+  mcp.call("fs_write", {{"path", "f"}, {"text", "new"}});
+  CHECK(place.read("f") == "new");
 }
 
 TEST_CASE("undos that race with writes leave a history that can be undone whole") {

@@ -10,7 +10,7 @@ file_work<tool_result> recorded(std::string name, file_change_work work) {
              const arguments& given, files::allowance& left, const workspace& own) {
     if (!own.changes) return work(given, left, own, nullptr);
     const changes::store kept{*own.changes};
-    const auto turn = changes::hold_off_undos(kept);
+    const auto turn = changes::hold_off_undos(kept, [&] { return left.patience().has_run_out(); });
     const auto id = changes::new_change_id();
     changes::recorder recorder{kept, {id, name}, own.secrets};
     auto result = work(given, left, own, &recorder);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/draft.hpp"
+#include "changes/undo/rollback.hpp"
 #include "features/host/api/transfers.hpp"
 #include "tools/files/disk/recording.hpp"
 #include "tools/files/file_writing.hpp"
@@ -105,6 +106,7 @@ void upload_file(const transfer_order& order) {
         &recorder.emplace(kept.emplace(*place.changes),
                           changes::heading{changes::new_change_id(), "upload"}, place.secrets);
   json result{{"path", shown}};
+  os::descriptor no_undo;
   {
     const std::string parent{os::folder_of(file.path)};
     const std::string name{os::name_in_folder(file.path)};
@@ -119,6 +121,8 @@ void upload_file(const transfer_order& order) {
     in_turn([&] { next.emplace(folder.get(), 0666, shown); });
     result["size"] = fill(next->get(), peer, room, shown);
     os::checked(::fsync(next->get()), shown);
+    const os::patience for_undo{{}, steady_clock::now() + turn_patience};
+    if (kept) no_undo = changes::hold_off_undos(*kept, [&] { return for_undo.has_run_out(); });
     in_turn([&] {
       const auto watch = os::about_to(changes::intent::rewrite, file.root, file.path);
       const auto old = file.root.status(file.path);
@@ -131,6 +135,7 @@ void upload_file(const transfer_order& order) {
     os::checked(::fsync(folder.get()), shown);
   }
   if (recorder) recorder->finish();
+  no_undo = {};
   peer.respond(http::json_response(result["replaced"] ? 200 : 201, to_line(result)));
 }
 

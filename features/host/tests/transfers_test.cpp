@@ -1,5 +1,10 @@
 #include <fmt/core.h>
+#include <sys/inotify.h>
+#include <unistd.h>
 
+#include <future>
+
+#include "base/file_lock.hpp"
 #include "support/catch.hpp"
 #include "support/tenants.hpp"
 
@@ -41,6 +46,27 @@ TEST_CASE("a file of any size and any bytes goes in and out, and its upload can 
   const auto newest = host.call("ann", "fs_changes")["changes"][0]["change_id"];
   host.call("ann", "fs_undo", {{"change_id", newest}});
   CHECK(host.ask_as("ann", "GET", "files/script").body == "old\n");
+}
+
+TEST_CASE("an upload lands only once an undo has ended") {
+  const two_tenants place;
+  hosted host{place};
+  REQUIRE(host.ask_as("ann", "PUT", "files/f", "old").status == 201);
+  const std::string file = place.state / "changes/ann/turn";
+  auto turn = os::lock_file(file);
+  const os::descriptor openings{::inotify_init1(IN_CLOEXEC | IN_NONBLOCK)};
+  REQUIRE(::inotify_add_watch(openings.get(), file.c_str(), IN_OPEN) > 0);
+
+  auto upload = std::async(std::launch::async, [&] {
+    return shell(place, with_curl(host, "echo new | status f -T -"));
+  });
+
+  inotify_event event{};
+  CHECK(eventually([&] { return ::read(openings.get(), &event, sizeof event) > 0; }));
+  CHECK(place.read("f") == "old");
+  turn = {};
+  CHECK(upload.get() == "200");
+  CHECK(place.read("f") == "new\n");
 }
 
 TEST_CASE("a folder goes in and out as tar, with its links and modes") {

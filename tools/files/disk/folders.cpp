@@ -4,9 +4,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <thread>
-
 #include "base/failure.hpp"
+#include "base/file_lock.hpp"
 #include "base/utf8.hpp"
 #include "tools/files/disk/recording.hpp"
 
@@ -21,27 +20,23 @@ void patience::require_wanted() const {
   if (stop.stop_requested()) throw failure{error_class::client_cancelled, "Nothing was changed."};
 }
 
+bool patience::has_run_out() const {
+  require_wanted();
+  return steady_clock::now() >= deadline;
+}
+
 working_folder::working_folder(const root& within, std::string path, parents missing)
     : path_(std::move(path)), missing_(missing), made_{within, {}}, handle_(open(path_)) {}
 
-/// Polls, because any program can hold this lock for ever and a blocked flock cannot be cancelled.
 void working_folder::take_turn(const patience& caller) {
-  constexpr std::chrono::microseconds longest_pause{10'000};
-  for (std::chrono::microseconds pause{100};; pause = std::min(pause * 2, longest_pause)) {
-    if (::flock(get(), LOCK_EX | LOCK_NB) == 0) {
-      if (missing_ == parents::must_exist || made_.within.status(path_)) return;
-      handle_ = open(path_);  // The change before ours made it, and failed.
-    } else if (errno != EWOULDBLOCK) {
-      throw_errno(made_.within.shown(path_));
-    }
-    caller.require_wanted();
-    if (steady_clock::now() >= caller.deadline) {
-      throw failure{error_class::conflict, "Another program has locked the folder " +
-                                               in_quotes(made_.within.shown(path_)) +
-                                               ", so nothing was changed. Try again later."};
-    }
-    std::this_thread::sleep_for(pause);
+  while (lock_unless(get(), holders::one, [&] { return caller.has_run_out(); })) {
+    if (missing_ == parents::must_exist || made_.within.status(path_)) return;
+    handle_ = open(path_);  // The change before ours made it, and failed.
+    if (caller.has_run_out()) break;
   }
+  throw failure{error_class::conflict, "Another program has locked the folder " +
+                                           in_quotes(made_.within.shown(path_)) +
+                                           ", so nothing was changed. Try again later."};
 }
 
 descriptor working_folder::open(const std::string& path) {

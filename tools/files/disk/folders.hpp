@@ -16,6 +16,8 @@ struct patience {
 
   /// Throws a `failure` once `stop` is set.
   void require_wanted() const;
+  /// Throws likewise.
+  bool has_run_out() const;
 };
 
 enum class parents { must_exist, create };
