@@ -35,7 +35,7 @@ constexpr const char* print_stages = R"(builtin printf "%s\0" "${PIPESTATUS[@]}"
 constexpr const char* print_state =
     R"(builtin pwd && builtin printf "\0" && builtin command -p env -0 && builtin printf "\0" && )"
     R"(builtin declare -f && { [[ ! ${!_OLD_VIRTUAL_*} ]] || builtin declare -p "${!_OLD_VIRTUAL_@}"; } && )"
-    R"({ builtin shopt -p extglob || :; } && builtin printf "\0")";
+    R"(builtin umask -p && { builtin shopt -p extglob || :; } && builtin printf "\0")";
 
 /// It shows nothing under `set -x`, and does not fail under `set -e`.
 std::string reporting(const std::string& commands) {

@@ -83,6 +83,20 @@ TEST_CASE("a match may span lines, whatever they end in") {
   }
 }
 
+TEST_CASE("classes know all of Unicode in a match that spans lines too") {
+  const scratch place;
+  place.write("a", "é\xFF\nnaïve\n\u00A0 ٣\n–\ncafé\n\n4\nun\nrécit\n");
+  server mcp{place};
+  const auto found = [&](const char* pattern) {
+    return column(mcp.call("fs_search", {{"pattern", pattern}, {"multiline", true}})["matches"],
+                  "text");
+  };
+
+  CHECK(found(R"(^\w+\s+\d$)") == std::vector<std::string>{"naïve\n\u00A0 ٣", "café\n\n4"});
+  CHECK(found("\\bun\n[^\\d]\\w") == std::vector<std::string>{"un\nrécit"});
+  CHECK(found(R"(caf\b|\bcit)").empty());
+}
+
 TEST_CASE("lines are read with their numbers, and by range from many files") {
   const scratch place;
   place.write("a", "one\ntwo\nthree\nfour");

@@ -163,6 +163,28 @@ TEST_CASE("the user's own excludes count, below those of the repository") {
   CHECK(files.front() == "b.swp");
 }
 
+TEST_CASE("excludes that the user's settings include for some repositories count in those") {
+  const auto [condition, counts] = GENERATE(table<std::string, bool>({{"gitdir:~/", true},
+                                                                      {"gitdir:./root/", true},
+                                                                      {"gitdir:$PWD/.git", true},
+                                                                      {"gitdir:r*t/", true},
+                                                                      {"gitdir/i:ROOT/", true},
+                                                                      {"gitdir:ROOT/", false},
+                                                                      {"gitdir:root", false},
+                                                                      {"gitdir:~/other/", false}}));
+  const scratch place;
+  shell(place,
+        "git init -q; touch a.swp b; echo '*.swp' > ~/rules; git config -f ~/more "
+        "core.excludesFile ~/rules; git config --global \"includeIf." +
+            condition + ".path\" more");
+
+  const auto files = walked(place);
+
+  INFO(condition);
+  CHECK(files == listed_by_git(place));
+  CHECK(files.size() == (counts ? 1 : 2));
+}
+
 TEST_CASE("a root's repository counts though it is kept outside the root") {
   const std::string set_up =
       GENERATE("git init -q ../main; cd ../main; touch a; git add a; " + commit +

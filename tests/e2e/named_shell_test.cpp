@@ -34,6 +34,15 @@ TEST_CASE("a named shell keeps its folder, exported variables and functions over
   CHECK(in_shell(*mcp, "greet you")["exit_code"] == 127);
 }
 
+TEST_CASE("a named shell keeps its umask, and not a script's options") {
+  const scratch place;
+  server mcp{place};
+
+  in_shell(mcp, "set -euo pipefail; umask 077");
+
+  CHECK(in_shell(mcp, "false; touch key; stat -c %a key")["stdout"] == "600\n");
+}
+
 TEST_CASE("a virtual environment lasts until it is deactivated, and jobs start in it") {
   const scratch place;
   server mcp{place};

@@ -19,7 +19,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
   const files::git_index index{read, 20};
   assert(!index.holds("a/b") || index.holds("a"));
-  files::read_git_config("/config", read);
+  files::read_git_config("/config", read, "/home/a/work/.git");
   assert(reads <= 12);
   return 0;
 }

@@ -65,7 +65,8 @@ void report_doubts(tool_result& result, const files::search_page& page) {
   }
   if (page.too_large)
     result.add_note("With `multiline`, a file as large as " + in_quotes(*page.too_large) +
-                    " is not searched. The limit is 4 MiB, and less for a long pattern.");
+                    " is not searched. The limit is 4 MiB, and less for a long pattern or for text "
+                    "that is not ASCII.");
   if (page.split_line) {
     result.add_note(fmt::format(
         "A line as long as {} is searched in parts, so a * or + that spans thousands of "

@@ -2,7 +2,6 @@
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/predicate.hpp>
-#include <charconv>
 #include <filesystem>
 #include <map>
 
@@ -10,6 +9,7 @@
 #include "base/path.hpp"
 #include "base/regex.hpp"
 #include "base/utf8.hpp"
+#include "messages/http.hpp"
 
 namespace bulkhead::files {
 namespace {
@@ -24,21 +24,6 @@ std::string beside(std::string_view from, std::string_view written) {
   auto normal = std::filesystem::path{path}.lexically_normal().string();
   if (normal.ends_with('/')) normal.pop_back();
   return normal == "." ? "" : normal;
-}
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  for (; !text.empty(); text.remove_prefix(1)) {
-    auto byte = static_cast<unsigned char>(text.front());
-    unsigned char coded = 0;
-    if (byte == '%' && text.size() >= 3 &&
-        std::from_chars(text.data() + 1, text.data() + 3, coded, 16).ptr == text.data() + 3) {
-      byte = coded;
-      text.remove_prefix(2);
-    }
-    decoded += static_cast<char>(byte);
-  }
-  return decoded;
 }
 
 void add_tag(references& found, const std::string& tag) {
@@ -89,7 +74,8 @@ void read_markdown(std::string_view text, const std::string& path, references& f
     for (StringPiece rest = line;
          found.has_room() && RE2::FindAndConsume(&rest, link, &first, &second);) {
       if (first.empty() && second.empty()) continue;
-      const auto target = beside(path, percent_decoded(first + second));
+      const auto link = first + second;
+      const auto target = beside(path, http::percent_decoded(link).value_or(link));
       for (const auto* ending : {"", ".md"})
         found.add({reference::link, reference::exact, target + ending});
     }

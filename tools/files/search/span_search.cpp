@@ -3,12 +3,14 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/failure.hpp"
 #include "base/lines.hpp"
 #include "base/regex.hpp"
 #include "base/utf8.hpp"
+#include "tools/files/search/unicode_classes.hpp"
 
 namespace bulkhead::files {
 namespace {
@@ -30,32 +32,63 @@ std::string shown_lines(std::string_view lines) {
   return count_line_ends(lines) > max_shown_lines ? text + " [the match goes on]" : text;
 }
 
+std::unique_ptr<RE2> compiled(const std::string& source, const RE2::Options& chosen) {
+  auto expression = std::make_unique<RE2>("(?m)" + source, chosen);
+  if (expression->ok()) return expression;
+  throw failure{error_class::invalid_argument,
+                "`pattern` is not a valid RE2 regex: " + printable(expression->error()) + '.'};
+}
+
+/// RE2 cannot be stopped, and at worst its time is the size of the text times that of the pattern.
+std::size_t affordable_bytes(const RE2& expression) {
+  return max_steps / static_cast<std::size_t>(expression.ProgramSize());
+}
+
+std::optional<span> group_of(const RE2& expression, std::size_t group, std::string_view text,
+                             std::size_t from, RE2::Anchor anchor) {
+  std::array<re2::StringPiece, 2> found;
+  if (!expression.Match(piece_of(text), from, text.size(), anchor, found.data(),
+                        static_cast<int>(group) + 1))
+    return std::nullopt;
+  const auto begin = static_cast<std::size_t>(found.at(group).data() - text.data());
+  return span{begin, begin + found.at(group).size()};
+}
+
 }  // namespace
 
 span_pattern::span_pattern(const std::string& pattern, pattern_options options) {
   RE2::Options chosen{RE2::Quiet};
   chosen.set_case_sensitive(!options.ignore_case);
   const auto written = boost::replace_all_copy(pattern, "\r\n", "\n");
-  expression_ =
-      std::make_unique<RE2>("(?m)" + (options.literal ? RE2::QuoteMeta(written) : written), chosen);
-  if (!expression_->ok())
-    throw failure{error_class::invalid_argument,
-                  "`pattern` is not a valid RE2 regex: " + printable(expression_->error()) + '.'};
+  const auto source = options.literal ? RE2::QuoteMeta(written) : written;
+  expression_ = compiled(source, chosen);
+  if (const auto tokens = tokens_of(source); has_ascii_classes(tokens))
+    tagged_ = compiled(tagged_pattern(tokens), chosen);
 }
 
 span_pattern::~span_pattern() = default;
 
-std::optional<span> span_pattern::find(std::string_view text, std::size_t from) const {
-  re2::StringPiece found;
-  if (!expression_->Match(piece_of(text), from, text.size(), RE2::UNANCHORED, &found, 1))
-    return std::nullopt;
-  const auto begin = static_cast<std::size_t>(found.data() - text.data());
-  return span{begin, begin + found.size()};
+span_pattern::finder span_pattern::finder_in(std::string_view text) const {
+  if (!tagged_ || first_non_ascii(text) == std::string_view::npos) {
+    return [this, text](std::size_t from) {
+      return group_of(*expression_, 0, text, from, RE2::UNANCHORED);
+    };
+  }
+  auto with_tags = tagged(text);
+  if (with_tags.size() > affordable_bytes(*tagged_)) return {};
+  return [this, text, with_tags = std::move(with_tags), passed = std::size_t{0},
+          tagged_from = std::size_t{0}](std::size_t from) mutable -> std::optional<span> {
+    tagged_from += tagged(text.substr(passed, from - passed)).size();
+    passed = from;
+    const auto found = group_of(*tagged_, 1, with_tags, tagged_from, RE2::ANCHOR_START);
+    if (!found) return std::nullopt;
+    return span{from + untagged_size(text.substr(from), found->begin - tagged_from),
+                from + untagged_size(text.substr(from), found->end - tagged_from)};
+  };
 }
 
 std::size_t span_pattern::max_text_bytes() const {
-  return std::min(largest_text_bytes,
-                  max_steps / static_cast<std::size_t>(expression_->ProgramSize()));
+  return std::min(largest_text_bytes, affordable_bytes(*expression_));
 }
 
 span_search::span_search(const span_pattern& pattern, const line_search::options& chosen,
@@ -71,11 +104,13 @@ text_matches span_search::run(const line_search::reader& read, text_position fro
     return {.is_binary = text_.is_binary(), .is_too_large = !text_.is_binary()};
   const auto plain = boost::replace_all_copy(std::string{text_.block()}, "\r\n", "\n");
   const std::string_view text = plain;
+  const auto find = pattern_.finder_in(text);
+  if (!find) return {.is_too_large = true};
   text_matches found;
   std::size_t done = 0;  // The start of that line.
   std::uint64_t line = 1;
   for (; line < from.line && done < text.size(); ++line) done = next_line_start(text, done);
-  while (const auto place = done < text.size() ? pattern_.find(text, done) : std::nullopt) {
+  while (const auto place = done < text.size() ? find(done) : std::nullopt) {
     const auto begin = line_start(text, place->begin);
     const auto end = next_line_start(text, std::max(place->end, place->begin + 1) - 1);
     if (begin == text.size()) break;

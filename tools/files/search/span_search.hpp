@@ -2,6 +2,8 @@
 
 /// Matches that may run over several lines. A file is searched whole, so large ones are left out.
 
+#include <functional>
+
 #include "tools/files/search/line_search.hpp"
 
 namespace bulkhead::files {
@@ -15,12 +17,16 @@ class span_pattern {
   span_pattern& operator=(const span_pattern&) = delete;
   ~span_pattern();
 
-  std::optional<span> find(std::string_view text, std::size_t from) const;
-  /// RE2 cannot be stopped, and at worst its time is this times the size of the pattern.
+  /// Gives the first match from a place on. Each place must be past the last.
+  using finder = std::function<std::optional<span>(std::size_t from)>;
+
+  /// Empty if the text is too large.
+  finder finder_in(std::string_view text) const;
   std::size_t max_text_bytes() const;
 
  private:
   std::unique_ptr<re2::RE2> expression_;
+  std::unique_ptr<re2::RE2> tagged_;  // If it has classes, as unicode_classes.hpp explains.
 };
 
 /// As `line_search`. A match's text is all its lines, and LF matches CR LF too.

@@ -52,10 +52,10 @@ std::string_view take_character(std::string_view& text) {
 std::string tagged_character(const pattern_token& token) {
   const auto& classes = token.ascii_classes;
   const auto& others = token.other_members;
-  if (classes.empty()) return fmt::format(R"(\C{}\C)", token.text == "\\C" ? "." : token.text);
-  if (others.empty()) return token.text + R"(.\C)";
+  if (classes.empty()) return fmt::format(R"(\C{}\C)", token.text == "\\C" ? "(?s:.)" : token.text);
+  if (others.empty()) return token.text + R"((?s:.)\C)";
   return token.is_negated ? fmt::format(R"([^{}][^{}]\C)", classes, others)
-                          : fmt::format(R"([{}].\C|\C[{}]\C)", classes, others);
+                          : fmt::format(R"([{}](?s:.)\C|\C[{}]\C)", classes, others);
 }
 
 }  // namespace
@@ -81,7 +81,7 @@ std::string loose_pattern(const std::vector<pattern_token>& tokens) {
 }
 
 std::string tagged_pattern(const std::vector<pattern_token>& tokens) {
-  std::string pattern = R"((?:\C.\C)*?()";
+  std::string pattern = R"((?:\C(?s:.)\C)*?()";
   for (const auto& token : tokens) {
     pattern += token.kind == pattern_token::character
                    ? fmt::format("(?:{})", tagged_character(token))

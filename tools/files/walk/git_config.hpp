@@ -12,8 +12,10 @@ using git_config = std::map<std::string, std::string>;
 /// Gives the contents of a file, or nothing.
 using git_file_reader = std::function<std::string(const std::string& path)>;
 
-/// Those that a walk needs, from the file and the first few that it includes.
-git_config read_git_config(const std::string& path, const git_file_reader& read);
+/// Those that a walk needs, from the file and the first few that it includes, for the repository
+/// in `git_folder`.
+git_config read_git_config(const std::string& path, const git_file_reader& read,
+                           const std::string& git_folder);
 
 /// A path as git's files have it: absolute, from `~/` or from `folder`. Links are not resolved.
 std::string git_path(const std::string& written, std::string_view folder);

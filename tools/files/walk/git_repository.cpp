@@ -45,7 +45,7 @@ std::string variable_or(const char* name, const std::string& fallback) {
   return value != nullptr && *value != '\0' ? value : fallback;
 }
 
-std::string users_excludes(const std::string& top) {
+std::string users_excludes(const std::string& top, const std::string& git_folder) {
   const auto read = [](const std::string& path) {
     return read_anywhere(path, max_config_bytes, links::follow);
   };
@@ -54,7 +54,7 @@ std::string users_excludes(const std::string& top) {
   for (const auto& path : {variable_or("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
                            variable_or("GIT_CONFIG_GLOBAL", folder + "/config"),
                            variable_or("GIT_CONFIG_GLOBAL", git_path("~/.gitconfig", top))}) {
-    const auto config = read_git_config(path, read);
+    const auto config = read_git_config(path, read, git_folder);
     if (config.contains("core.excludesfile")) file = config.at("core.excludesfile");
   }
   // From the top, it would be a file of the repository's, which may be a link to anywhere.
@@ -75,9 +75,10 @@ git_repository::git_repository(std::string top, git_reach reach, bool is_above_r
   if (const auto line = first_line(read(own_folder_, max_pointer_bytes)); line.starts_with(label))
     follow(line.substr(label.size()));
   const auto file = common_folder_ + "/config";
-  config_ = read_git_config(file, [&](const std::string& path) {
+  const auto read_file = [&](const std::string& path) {
     return path == file ? read(path, max_config_bytes) : read_in_roots(path, max_config_bytes);
-  });
+  };
+  config_ = read_git_config(file, read_file, own_folder_);
 }
 
 std::optional<git_repository> git_repository::around(std::string_view root, git_reach reach) {
@@ -104,8 +105,8 @@ void git_repository::follow(const std::string& pointer) {
   const auto read_file = [&](const std::string& path) {
     return path == file ? read_anywhere(path, max_config_bytes, links::refuse) : std::string{};
   };
-  const auto named =
-      is_linked ? first_line(read_file(file)) : read_git_config(file, read_file)["core.worktree"];
+  const auto named = is_linked ? first_line(read_file(file))
+                               : read_git_config(file, read_file, own_folder_)["core.worktree"];
   may_leave_roots_ = !named.empty() &&
                      git_path(named, own_folder_) == (is_linked ? os::joined(top_, ".git") : top_);
 }
@@ -115,7 +116,7 @@ std::string git_repository::excludes() const {
   if (const auto own = config_.find("core.excludesfile"); own != config_.end()) {
     rules = read_in_roots(git_path(own->second, top_), max_ignore_file_bytes);
   } else if (reach_.is_own_user) {
-    rules = users_excludes(top_);
+    rules = users_excludes(top_, own_folder_);
   }
   const auto local = read(common_folder_ + "/info/exclude", max_ignore_file_bytes);
   return rules.append("\n").append(without_bom(local));
