@@ -8,8 +8,11 @@ add_custom_target(manual ALL DEPENDS bulkhead.1.gz)
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/bulkhead.1.gz" DESTINATION share/man/man1)
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME bulkhead)
 install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/bulkhead)
-# The console's script has these libraries in it.
-foreach(package node-react-dom libjs-chart.js)
+# It opens user namespaces to every user of the machine, so loading it is the operator's choice.
+install(FILES apparmor DESTINATION share/bulkhead)
+# The programs have code of these packages in them.
+foreach(package node-react-dom libjs-chart.js libssl-dev libutf8proc-dev libdtl-dev libstb-dev
+                nlohmann-json3-dev libcli11-dev libtomlplusplus-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION share/doc/bulkhead RENAME copyright.${package} OPTIONAL)
 endforeach()
 install(DIRECTORY ../docs ../examples DESTINATION share/doc/bulkhead)

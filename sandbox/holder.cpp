@@ -41,7 +41,7 @@ constexpr std::array user_namespace_switches{
     kernel_switch{
         "/proc/sys/kernel/apparmor_restrict_unprivileged_userns", '1',
         "AppArmor restricts user namespaces, as on Ubuntu 24.04: give bulkhead-keeper the "
-        "profile in docs/security.md."}};
+        "profile in share/bulkhead/apparmor, as docs/security.md says."}};
 
 std::string remedy() {
   for (const auto& [file, when_closed, words] : user_namespace_switches) {

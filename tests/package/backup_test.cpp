@@ -10,7 +10,8 @@ namespace {
 void follow_manual(const scratch& place, const std::string& heading) {
   const auto manual = read_file(SOURCE_DIR "/docs/operations.md");
   const auto start = manual.find('\n', manual.find("```sh", manual.find("### " + heading + '\n')));
-  shell(place, "state=$HOME/state backup=$HOME/backup" +
+  shell(place, "state=$HOME/state backup=$HOME/backup PATH=" +
+                   fs::path{BULKHEAD_PROGRAM}.parent_path().string() + ":$PATH" +
                    manual.substr(start, manual.find("```", start) - start));
 }
 
@@ -42,6 +43,30 @@ TEST_CASE("a backup made under a running server restores a lost machine, and run
   CHECK_THAT(restored.output(running), has("begun"));
   CHECK(restored.await_end(queued)["state"] == "failed");
   CHECK_FALSE(place.has_file("ran"));
+  CHECK(run_program(place, {"doctor"}).status == 0);
+}
+
+TEST_CASE("a backup has what can be undone, what was allowed, named shells and the audit chain") {
+  const scratch place;
+  place.write("notes", "kept");
+  std::optional<server> mcp{place};
+  mcp->run("export KEPT=yes", {{"shell", "main"}});
+  mcp->call("fs_delete", {{"path", "notes"}});
+  REQUIRE(run_program(place, {"allow", "example.org"}).status == 0);
+  const auto audited = run_program(place, {"audit", "list"}).out;
+
+  follow_manual(place, "Back up");
+  mcp->finish();
+  mcp->await_exit();
+  fs::remove_all(place.state);
+  follow_manual(place, "Restore");
+
+  CHECK(run_program(place, {"audit", "list"}).out == audited);
+  CHECK_THAT(audited, has("example.org"));
+  CHECK_THAT(run_program(place, {"allow", "--list"}).out, has("example.org"));
+  CHECK(run_program(place, {"undo"}).status == 0);
+  CHECK(place.read("notes") == "kept");
+  CHECK(mcp.emplace(place).run("echo $KEPT", {{"shell", "main"}})["stdout"] == "yes\n");
   CHECK(run_program(place, {"doctor"}).status == 0);
 }
 
