@@ -233,12 +233,11 @@ class running_call final : actor, call {
     ask(add_job{std::move(record), {}, place().settings.jobs, ticket_}, std::move(then));
   }
 
-  void delegate(std::string_view kind, std::string key, std::any order) override {
+  void delegate(std::string_view kind, std::string key, std::any order,
+                bool frees_waiters) override {
     progress_.reset();  // The delegate reports its own.
-    // One that spends no time, such as a user's answer, may be what the waiters are waiting for.
-    const bool always_passes = plan_.time_limit == milliseconds{0};
     // If the delegate lets go with no answer, so do we, and the ticket reports the crash.
-    become_waiter(always_passes, "Not started: {} calls are waiting already.",
+    become_waiter(frees_waiters, "Not started: {} calls are waiting already.",
                   [this, kind, key = std::move(key), order = std::move(order)]() mutable {
                     delegate_call asked{kind,    std::move(key), std::move(order),
                                         ticket_, address(),      when_returned([this] { quit(); })};

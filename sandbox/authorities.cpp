@@ -1,4 +1,4 @@
-/// The certificates that commands trust: the machine's, the user's own, and the gate's.
+#include "sandbox/authorities.hpp"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,7 +11,6 @@
 #include "base/path.hpp"
 #include "base/replace_file.hpp"
 #include "sandbox/network/gate_protocol.hpp"
-#include "sandbox/view.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -30,18 +29,8 @@ constexpr std::array bundle_variables{"AWS_CA_BUNDLE",  "CARGO_HTTP_CAINFO", "CU
                                       "GIT_SSL_CAINFO", "PIP_CERT",          "REQUESTS_CA_BUNDLE",
                                       "SSL_CERT_FILE",  "npm_config_cafile"};
 
-/// Such a file may hold a key as well.
 std::string certificates_in(const std::string& path) {
-  constexpr std::string_view first = "-----BEGIN CERTIFICATE-----";
-  constexpr std::string_view last = "-----END CERTIFICATE-----";
-  const auto text = start_of_file(path, max_bundle_bytes).value_or("");
-  std::string found;
-  for (auto start = text.find(first); start != text.npos; start = text.find(first, start + 1)) {
-    const auto end = text.find("-----", start + first.size());
-    if (end != text.npos && text.compare(end, last.size(), last) == 0)
-      found += text.substr(start, end + last.size() - start) + '\n';
-  }
-  return found;
+  return only_certificates(start_of_file(path, max_bundle_bytes).value_or(""));
 }
 
 /// A command that can write one of the user's files of certificates could have us keep any number.
@@ -72,6 +61,18 @@ std::string show_bundle(view& shown, const confinement& cell, const std::string&
 }
 
 }  // namespace
+
+std::string only_certificates(const std::string& text) {
+  constexpr std::string_view first = "-----BEGIN CERTIFICATE-----";
+  constexpr std::string_view last = "-----END CERTIFICATE-----";
+  std::string found;
+  for (auto start = text.find(first); start != text.npos; start = text.find(first, start + 1)) {
+    const auto end = text.find("-----", start + first.size());
+    if (end != text.npos && text.compare(end, last.size(), last) == 0)
+      found += text.substr(start, end + last.size() - start) + '\n';
+  }
+  return found;
+}
 
 void add_authorities(view& shown, const confinement& cell) {
   auto& paths = shown.network.authorities;

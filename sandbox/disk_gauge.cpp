@@ -7,6 +7,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
+#include "base/untrusted_tree.hpp"
 #include "sandbox/own_files.hpp"
 #include "sandbox/scratch.hpp"
 

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "base/untrusted_tree.hpp"
 #include "sandbox/scratch.hpp"
 
 namespace bulkhead::os {

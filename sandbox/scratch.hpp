@@ -54,11 +54,4 @@ inline bool is_mount_point(const struct stat& status) {
   return status.st_mode == S_IFREG || status.st_mode == (S_IFDIR | S_IRUSR | S_IXUSR);
 }
 
-/// Opens a folder below `top`, making what is missing. Whatever else is in the way is renamed.
-descriptor make_way(int top, std::string_view path);
-void move_aside(int folder, const std::string& name);
-
-/// Whatever its modes.
-void remove_tree(const std::string& path);
-
 }  // namespace bulkhead::os

@@ -81,8 +81,6 @@ void add_system_files(view& shown, const confinement& cell);
 void add_toolchains(view& shown, const confinement& cell);
 void add_user_settings(view& shown);
 void add_network_settings(view& shown, const confinement& cell);
-/// Once the gate has made its authority, if it needs one.
-void add_authorities(view& shown, const confinement& cell);
 void add_own_repository(view& shown, const confinement& cell, const std::string& root);
 
 }  // namespace bulkhead::os

@@ -74,8 +74,10 @@ class call {
   }
 
   /// Hands the call to the tenant's actor of that kind and key, whose answer ends it. The kind is
-  /// one that the runtime was given by `add_delegate`.
-  virtual void delegate(std::string_view kind, std::string key, std::any order) = 0;
+  /// one that the runtime was given by `add_delegate`. What `frees_waiters`, as a user's answer
+  /// does, is never refused for their number.
+  virtual void delegate(std::string_view kind, std::string key, std::any order,
+                        bool frees_waiters) = 0;
 
   /// Tells a client that asked for progress which step the call is at.
   virtual void describe_progress(std::string step) = 0;

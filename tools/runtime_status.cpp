@@ -10,29 +10,14 @@ namespace {
 constexpr milliseconds sandbox_patience{10'000};
 
 json limits_of(const settings& chosen) {
-  json limits{{"max_concurrent", chosen.limits.max_concurrent},
-              {"mailbox", chosen.limits.mailbox},
-              {"max_waiters", chosen.limits.max_waiters},
-              {"max_queue_ms", chosen.limits.max_queue.count()},
-              {"client_deadline_ms", chosen.limits.client_deadline.count()},
-              {"max_request_bytes", chosen.limits.max_request_bytes},
-              {"default_timeout_ms", chosen.shell.default_timeout.count()},
-              {"max_timeout_ms", chosen.shell.max_timeout.count()},
-              {"max_output_bytes", chosen.shell.max_output_bytes},
-              {"max_running", chosen.jobs.max_running},
-              {"max_queued", chosen.jobs.max_queued},
-              {"max_log_bytes", chosen.jobs.max_log_bytes},
-              {"min_free_bytes", chosen.jobs.min_free_bytes}};
-  const auto& each = chosen.limits.each_command;
-  set_if_present(limits, "max_memory_bytes", each.memory_bytes);
-  set_if_present(limits, "max_processes", each.processes);
-  if (chosen.is_tenant) {
-    const auto share = share_of(chosen);
-    limits.update({{"max_memory_bytes", share.memory_bytes},
-                   {"max_processes", share.processes},
-                   {"max_disk_bytes", share.disk_bytes}});
-  }
-  if (each.cpu_time) limits["max_cpu_ms"] = each.cpu_time->count();
+  auto limits = limits_on_work(chosen);
+  limits.update({{"default_timeout_ms", chosen.shell.default_timeout.count()},
+                 {"max_timeout_ms", chosen.shell.max_timeout.count()},
+                 {"max_output_bytes", chosen.shell.max_output_bytes},
+                 {"max_running", chosen.jobs.max_running},
+                 {"max_queued", chosen.jobs.max_queued},
+                 {"max_log_bytes", chosen.jobs.max_log_bytes},
+                 {"min_free_bytes", chosen.jobs.min_free_bytes}});
   return limits;
 }
 

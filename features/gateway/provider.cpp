@@ -103,13 +103,13 @@ class catalog_provider final : public tool_provider {
   /// It only waits, so it takes no slot: an upstream that hangs must not hold up other tools. The
   /// upstream's actor keeps the time, which stops while the user is asked, and then starts afresh.
   static std::optional<call_plan> plan_relay(std::optional<relay_order> order,
-                                             milliseconds time_limit = endless) {
+                                             bool is_answer = false) {
     if (!order) return std::nullopt;
     return call_plan{.needs_slot = false,
-                     .time_limit = time_limit,
-                     .run = [order = std::move(*order)](call& own) mutable {
+                     .time_limit = is_answer ? milliseconds{0} : endless,
+                     .run = [order = std::move(*order), is_answer](call& own) mutable {
                        auto key = order.entry->key();
-                       own.delegate(upstream_kind, std::move(key), std::move(order));
+                       own.delegate(upstream_kind, std::move(key), std::move(order), is_answer);
                      }};
   }
 
@@ -132,7 +132,7 @@ class catalog_provider final : public tool_provider {
   std::optional<call_plan> plan_answer(const json& given) const {
     for (const auto& entry : gateway_->catalog()->running_for(gateway_->audience_of(place_))) {
       if (given.at("subject").get<std::string>().starts_with(entry->key()))
-        return plan_relay(relay_order{entry, nullptr, given}, milliseconds{0});
+        return plan_relay(relay_order{entry, nullptr, given}, true);
     }
     return std::nullopt;
   }

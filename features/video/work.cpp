@@ -6,11 +6,11 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include "base/file_lock.hpp"
+#include "base/untrusted_tree.hpp"
 #include "base/utf8.hpp"
 #include "config/folders.hpp"
 #include "features/video/report.hpp"
 #include "governance/approvals.hpp"
-#include "sandbox/scratch.hpp"
 #include "sandbox/view.hpp"
 #include "tools/files/file_request.hpp"
 #include "tools/jobs/job_view.hpp"

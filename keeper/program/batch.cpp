@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/untrusted_tree.hpp"
 #include "keeper/program/keeper.hpp"
 
 namespace bulkhead::os {

@@ -8,6 +8,7 @@
 
 #include "base/path.hpp"
 #include "base/process.hpp"
+#include "sandbox/authorities.hpp"
 #include "sandbox/network/gate_protocol.hpp"
 
 namespace bulkhead::os {

@@ -1,10 +1,13 @@
-// The files that a sandbox is built from, and the complaints of a command inside it.
+// The files that a sandbox or a service is built from, and the complaints of a command inside it.
 #include <algorithm>
 #include <fstream>
 
 #include "app/temporary_folder.hpp"
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
+#include "config/environment.hpp"
+#include "config/secret_survey.hpp"
+#include "sandbox/authorities.hpp"
 #include "sandbox/blocked_list.hpp"
 #include "sandbox/git_settings.hpp"
 #include "sandbox/repository.hpp"
@@ -81,6 +84,25 @@ void check_copied_settings(fuzz_input input) {
   assert(os::git_settings{shown.settings_copies.at(".gitconfig")}.is_whole);
 }
 
+void check_certificates(fuzz_input input) {
+  const auto place = input.take_number();
+  std::string text{input.rest()};
+  if (text.find(token) != std::string::npos) return;
+  text.insert(place % (text.size() + 1), "\n-----BEGIN PRIVATE KEY-----\n" + std::string{token} +
+                                             "\n-----END PRIVATE KEY-----\n");
+  const auto kept = os::only_certificates(text);
+  assert(kept.find(token) == std::string::npos && os::only_certificates(kept) == kept);
+}
+
+void check_service_variables(fuzz_input input) {
+  settings chosen;
+  chosen.has_service = true;
+  chosen.service.environment_file = the_machine().top.path() / "variables";
+  write_file(*chosen.service.environment_file, input.rest());
+  for (const auto& [name, value] : secret_survey{chosen}.service_variables)
+    assert(is_variable_name(name) && value.find('\n') == std::string::npos);
+}
+
 void check_complaints(fuzz_input input) {
   const auto& here = the_machine();
   os::blocked_list blocked{here.cell, here.shown.value()};
@@ -92,7 +114,7 @@ void check_complaints(fuzz_input input) {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  check_one_of({data, size},
-               {check_git_settings, check_git_pointer, check_copied_settings, check_complaints});
+  check_one_of({data, size}, {check_git_settings, check_git_pointer, check_copied_settings,
+                              check_certificates, check_service_variables, check_complaints});
   return 0;
 }

@@ -7,7 +7,7 @@
 
 #include "base/process.hpp"
 #include "base/time.hpp"
-#include "sandbox/scratch.hpp"
+#include "base/untrusted_tree.hpp"
 
 namespace bulkhead::testing {
 namespace {

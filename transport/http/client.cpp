@@ -33,6 +33,11 @@ struct curl_functions {
   BULKHEAD_IMPORT(library, curl_multi_cleanup);
   BULKHEAD_IMPORT(library, curl_slist_append);
   BULKHEAD_IMPORT(library, curl_slist_free_all);
+  BULKHEAD_IMPORT(library, curl_url);
+  BULKHEAD_IMPORT(library, curl_url_set);
+  BULKHEAD_IMPORT(library, curl_url_get);
+  BULKHEAD_IMPORT(library, curl_url_cleanup);
+  BULKHEAD_IMPORT(library, curl_free);
   BULKHEAD_IMPORT(library, SSL_CTX_ctrl);
   BULKHEAD_IMPORT(library, X509_STORE_new);
   BULKHEAD_IMPORT(library, X509_STORE_set_default_paths);
@@ -205,6 +210,19 @@ class transfer {
 };
 
 }  // namespace
+
+std::optional<http::url> resolve(const http::url& base, const std::string& reference) {
+  const std::unique_ptr<CURLU, void (*)(CURLU*)> url{curl().curl_url(), curl().curl_url_cleanup};
+  for (const auto& each : {base.text(), reference}) {
+    if (curl().curl_url_set(url.get(), CURLUPART_URL, each.c_str(), 0) != CURLUE_OK)
+      return std::nullopt;
+  }
+  char* text = nullptr;
+  curl().curl_url_set(url.get(), CURLUPART_FRAGMENT, nullptr, 0);
+  if (curl().curl_url_get(url.get(), CURLUPART_URL, &text, 0) != CURLUE_OK) return std::nullopt;
+  const std::unique_ptr<char, void (*)(void*)> owned{text, curl().curl_free};
+  return http::url::parse(text);
+}
 
 http::response http_client::send(const http::request& request, const bounds& limits,
                                  const body_reader& reader) try {

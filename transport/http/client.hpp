@@ -9,6 +9,9 @@
 
 namespace bulkhead::os {
 
+/// Where a `Location` leads from `base`. Empty unless that is an HTTP URL.
+std::optional<http::url> resolve(const http::url& base, const std::string& reference);
+
 /// One HTTP/1.1 connection to one origin, made when it is first needed and kept for the next
 /// request. It verifies certificates, uses no proxy, follows no redirect and sends nothing twice.
 /// Blocks; for one thread at a time.

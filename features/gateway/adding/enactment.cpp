@@ -7,11 +7,11 @@
 #include "base/digest.hpp"
 #include "base/draft.hpp"
 #include "base/path.hpp"
+#include "base/untrusted_tree.hpp"
 #include "base/utf8.hpp"
 #include "features/gateway/adding/proposal.hpp"
 #include "features/gateway/catalog/folders.hpp"
 #include "features/gateway/catalog/package.hpp"
-#include "sandbox/scratch.hpp"
 
 namespace bulkhead::cli {
 namespace {

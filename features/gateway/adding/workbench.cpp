@@ -12,7 +12,7 @@
 #include "app/terminal.hpp"
 #include "base/failure.hpp"
 #include "base/path.hpp"
-#include "sandbox/scratch.hpp"
+#include "base/untrusted_tree.hpp"
 
 namespace bulkhead::cli {
 namespace {

@@ -6,10 +6,10 @@
 
 #include "base/digest.hpp"
 #include "base/random_id.hpp"
+#include "base/untrusted_tree.hpp"
 #include "base/utf8.hpp"
 #include "features/gateway/catalog/folders.hpp"
 #include "features/gateway/catalog/listed_item.hpp"
-#include "sandbox/scratch.hpp"
 
 namespace bulkhead {
 namespace {

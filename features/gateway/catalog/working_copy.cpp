@@ -14,9 +14,8 @@
 #include "base/file_lock.hpp"
 #include "base/path.hpp"
 #include "base/record.hpp"
+#include "base/untrusted_tree.hpp"
 #include "features/gateway/catalog/package.hpp"
-#include "sandbox/own_files.hpp"
-#include "sandbox/scratch.hpp"
 
 namespace bulkhead {
 namespace {

@@ -5,12 +5,12 @@
 
 #include "app/terminal.hpp"
 #include "base/suggestion.hpp"
+#include "base/untrusted_tree.hpp"
 #include "base/utf8.hpp"
 #include "features/gateway/adding/flags.hpp"
 #include "features/gateway/adding/review.hpp"
 #include "features/gateway/catalog/folders.hpp"
 #include "features/gateway/commands/revision_text.hpp"
-#include "sandbox/scratch.hpp"
 
 namespace bulkhead::cli {
 namespace {

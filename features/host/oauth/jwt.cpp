@@ -34,6 +34,15 @@ bool has_scope(const json& claims, const std::string& wanted) {
          grants(short_names, wanted.substr(name));
 }
 
+}  // namespace
+
+std::string_view name_of(jwt_status status) {
+  constexpr std::array names{"valid",       "jwt_malformed", "jwt_algorithm", "jwt_signature",
+                             "jwt_issuer",  "jwt_audience",  "jwt_expired",   "jwt_not_yet_valid",
+                             "jwt_subject", "jwt_scope"};
+  return names.at(static_cast<std::size_t>(status));
+}
+
 jwt_status check_claims(const json& claims, const oauth_settings& rules,
                         const std::string& resource, const std::vector<std::string>& subjects) {
   const auto now = std::chrono::duration<double>{wall_clock_now().time_since_epoch()}.count();
@@ -50,15 +59,6 @@ jwt_status check_claims(const json& claims, const oauth_settings& rules,
                    [&](const auto& each) { return holds(who, each); }))
     return jwt_status::subject;
   return has_scope(claims, rules.scope) ? jwt_status::valid : jwt_status::scope;
-}
-
-}  // namespace
-
-std::string_view name_of(jwt_status status) {
-  constexpr std::array names{"valid",       "jwt_malformed", "jwt_algorithm", "jwt_signature",
-                             "jwt_issuer",  "jwt_audience",  "jwt_expired",   "jwt_not_yet_valid",
-                             "jwt_subject", "jwt_scope"};
-  return names.at(static_cast<std::size_t>(status));
 }
 
 jwt_status check_jwt(std::string_view token, const key_set& keys, const oauth_settings& rules,

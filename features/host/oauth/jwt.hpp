@@ -27,4 +27,8 @@ std::string_view name_of(jwt_status status);
 jwt_status check_jwt(std::string_view token, const key_set& keys, const oauth_settings& rules,
                      const std::string& resource, const std::vector<std::string>& subjects);
 
+/// The last step of that, once the signature is known to be good.
+jwt_status check_claims(const json& claims, const oauth_settings& rules,
+                        const std::string& resource, const std::vector<std::string>& subjects);
+
 }  // namespace bulkhead

@@ -24,20 +24,9 @@ void apply_limits(const json& written, limit_settings& limits) try {
 }
 
 json limits_of(const settings& tenant) {
-  const auto share = share_of(tenant);
-  const auto& limits = tenant.limits;
-  json fields{{"max_memory_bytes", share.memory_bytes},
-              {"max_processes", share.processes},
-              {"max_disk_bytes", share.disk_bytes},
-              {"max_concurrent", limits.max_concurrent},
-              {"mailbox", limits.mailbox},
-              {"max_waiters", limits.max_waiters},
-              {"max_sessions", limits.max_sessions},
-              {"max_queue_ms", limits.max_queue.count()},
-              {"client_deadline_ms", limits.client_deadline.count()},
-              {"max_request_bytes", limits.max_request_bytes},
-              {"max_calls_per_second", limits.max_calls_per_second}};
-  if (const auto time = limits.each_command.cpu_time) fields["max_cpu_ms"] = time->count();
+  auto fields = limits_on_work(tenant);
+  fields["max_sessions"] = tenant.limits.max_sessions;
+  fields["max_calls_per_second"] = tenant.limits.max_calls_per_second;
   return fields;
 }
 

@@ -1,7 +1,7 @@
 #include "features/host/tenants/undertaker.hpp"
 
+#include "base/untrusted_tree.hpp"
 #include "messages/mcp_envelope.hpp"
-#include "sandbox/scratch.hpp"
 
 namespace bulkhead {
 namespace {

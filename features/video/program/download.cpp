@@ -15,13 +15,10 @@ constexpr int max_redirects = 5;
 constexpr std::chrono::hours patience{2};
 constexpr milliseconds between_reports{500};
 
-std::string_view path_of(const http::url& url) {
-  return std::string_view{url.target}.substr(0, url.target.find('?'));
-}
-
 /// The server chooses it, so all but a plain extension is dropped.
 std::string name_for(const http::url& url) {
-  const std::string extension = std::filesystem::path{path_of(url)}.extension();
+  const std::string extension =
+      std::filesystem::path{url.target.substr(0, url.target.find('?'))}.extension();
   const bool is_plain = extension.size() > 1 && extension.size() <= 6 &&
                         std::all_of(extension.begin() + 1, extension.end(),
                                     [](unsigned char each) { return std::isalnum(each) != 0; });
@@ -29,19 +26,7 @@ std::string name_for(const http::url& url) {
 }
 
 http::url redirected(const http::url& from, const http::response& head) {
-  std::string location{head.headers.get("Location").value_or("")};
-  location.resize(std::min(location.find('#'), location.size()));
-  const auto path = path_of(from);
-  if (location.starts_with("//")) {
-    location.insert(0, from.is_secure ? "https:" : "http:");
-  } else if (const auto stop = location.find_first_of(":/?");
-             stop == std::string::npos || location[stop] != ':') {
-    const auto base = location.starts_with('/')   ? ""
-                      : location.starts_with('?') ? path
-                                                  : path.substr(0, path.rfind('/') + 1);
-    location.insert(0, from.origin().append(base));
-  }
-  const auto to = http::url::parse(location);
+  const auto to = os::resolve(from, std::string{head.headers.get("Location").value_or("")});
   if (to && to->origin() == from.origin()) return *to;
   throw failure{error_class::denied,
                 fmt::format("It redirects to {}, and only {} was approved.",

@@ -94,7 +94,9 @@ it("a download needs its approval, and stays on the approved origin", { timeout:
   const video = { "Content-Type": "video/mp4" };
   const elsewhere = await listen({ "/other": [200, video, "other"] });
   const origin = await listen({
-    "/a/start?key=zebra": [302, { Location: "film.mp4" }],
+    "/a/start?key=zebra": [302, { Location: "../b/hop#part" }],
+    "/b/hop": [302, { Location: "?next" }],
+    "/b/hop?next": [302, { Location: "/a/film.mp4" }],
     "/a/film.mp4": [200, video, "film"],
     "/away": [307, { Location: `${elsewhere}/other` }],
     "/sly": [302, { Location: `${elsewhere.slice(5)}/other` }],

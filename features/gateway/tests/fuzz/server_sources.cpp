@@ -5,6 +5,9 @@
 
 #include "app/options.hpp"
 #include "app/temporary_folder.hpp"
+#include "base/failure.hpp"
+#include "base/path.hpp"
+#include "features/gateway/adding/package_contents.hpp"
 #include "features/gateway/importing/client_entry.hpp"
 #include "features/gateway/importing/variables.hpp"
 #include "features/gateway/oauth/discovery.hpp"
@@ -55,6 +58,22 @@ void check_environment_file(fuzz_input input) {
     assert(name.find('=') == std::string::npos && value.find('\n') == std::string::npos);
 }
 
+void check_package(fuzz_input input) try {
+  static const cli::temporary_folder folder{cli::system_temporary_folder()};
+  const auto& top = folder.path();
+  const bool is_node = input.take_number() % 2 == 0;
+  const auto about =
+      top / (is_node ? "node_modules/a/package.json" : ".packages/a-1.dist-info/entry_points.txt");
+  for (const auto& each : {about.parent_path(), top / ".packages/bin/a"})
+    std::filesystem::create_directories(each);
+  std::ofstream{about} << input.rest();
+  const auto found = cli::program_in(top, cli::server_source::parse(is_node ? "npm:a" : "pypi:a"),
+                                     is_node ? cli::language::node : cli::language::python, "");
+  assert(os::is_within(os::real_path(top / found.path).value(), top.native()));
+} catch (const failure&) {
+  // It names no program, or several.
+}
+
 void check_challenge(fuzz_input input) {
   const std::string challenge{input.rest()};
   assert(challenge.find(oauth::parameter_of(challenge, "scope")) != std::string::npos);
@@ -64,6 +83,7 @@ void check_challenge(fuzz_input input) {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  check_one_of({data, size}, {check_spec, check_entries, check_environment_file, check_challenge});
+  check_one_of({data, size},
+               {check_spec, check_entries, check_environment_file, check_package, check_challenge});
   return 0;
 }

@@ -65,6 +65,20 @@ void check_token(fuzz_input input) {
     assert(check_jwt(token, {}, {}, "", {"a"}) != jwt_status::valid);
 }
 
+void check_token_claims(fuzz_input input) {
+  auto claims = R"({"iss": "i", "aud": "r", "sub": "a", "scope": "mcp", "exp": 1e11})"_json;
+  const auto changes = json::parse(input.rest(), nullptr, false);
+  claims.merge_patch(changes.is_discarded() ? json::object() : changes);
+  oauth_settings rules;
+  rules.issuer = "i";
+  if (check_claims(claims, rules, "r", {"a"}) != jwt_status::valid)
+    return assert(!changes.is_discarded());
+  assert(claims["iss"] == "i" && claims["exp"].get<double>() > 1e9);
+  assert(claims["aud"].dump().find(R"("r")") != std::string::npos);
+  assert(claims["sub"].dump().find(R"("a")") != std::string::npos);
+  assert((claims["scope"].dump() + claims["scp"].dump()).find("mcp") != std::string::npos);
+}
+
 void check_key_set(fuzz_input input) try {
   assert(key_set{input.rest()}.size() > 0);
 } catch (const std::runtime_error&) {
@@ -90,6 +104,6 @@ void check_answer(fuzz_input input) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   check_one_of({data, size}, {check_addresses, check_headers, check_body, check_token,
-                              check_key_set, check_answer});
+                              check_token_claims, check_key_set, check_answer});
   return 0;
 }
