@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/path.hpp"
+
 namespace bulkhead::os {
 namespace {
 
@@ -31,7 +33,7 @@ bool lock_unless(int file, holders allowed, const std::function<bool()>& gives_u
   const int operation = LOCK_NB | (allowed == holders::one ? LOCK_EX : LOCK_SH);
   for (std::chrono::microseconds pause{100}; ::flock(file, operation) != 0;
        pause = std::min(pause * 2, longest_pause)) {
-    if (errno != EWOULDBLOCK) throw_errno("flock");
+    if (errno != EWOULDBLOCK) throw_errno(link_target(path_of(file)).value_or("flock"));
     if (gives_up()) return false;
     std::this_thread::sleep_for(pause);
   }

@@ -18,6 +18,24 @@ namespace bulkhead::changes {
 namespace {
 
 constexpr std::string_view turn_file = "turn";
+constexpr std::string_view next_turn_file = "next";
+
+/// Whoever waits holds the next turn, so that a stream of writes cannot keep an undo out.
+os::descriptor take_turn(const store& kept, os::holders allowed,
+                         const std::function<bool()>& gives_up) {
+  const auto next = os::open_file(kept.path(next_turn_file), O_RDWR | O_CREAT);
+  auto turn = os::open_file(kept.path(turn_file), O_RDWR | O_CREAT);
+  if (os::lock_unless(next.get(), os::holders::one, gives_up) &&
+      os::lock_unless(turn.get(), allowed, gives_up))
+    return turn;
+  throw failure{error_class::conflict,
+                "An undo is still running, so nothing was changed. Try again later."};
+}
+
+/// Or is still running, unless the caller has a turn.
+bool was_cut_short(const change_keeping& keeping) {
+  return ::access(os::joined(keeping.folder, undo_note).c_str(), F_OK) == 0;
+}
 
 bool is_within_any(std::string_view path, const std::set<std::string_view>& folders) {
   while (!path.empty() && !folders.contains(path)) path = os::folder_of(path);
@@ -62,6 +80,14 @@ bool is_detaching(const step& taken) {
   return taken.is_move() ? is_set_aside(taken.path) : !taken.after->exists();
 }
 
+void roll_back_if_cut_short(const store& kept) {
+  const auto note = os::read_if_exists(kept.path(undo_note));
+  if (!note) return;
+  const auto id = note->substr(0, note->find('\n'));
+  const auto undo = is_change_id(id) ? open_change::take_over(kept, id) : nullptr;
+  undo ? void(roll_back(kept, *undo)) : end_undo(kept);
+}
+
 }  // namespace
 
 bool roll_back(const store& kept, open_change& undo) {
@@ -99,35 +125,27 @@ bool roll_back(const store& kept, open_change& undo) {
   return is_whole;
 }
 
-void roll_back_if_cut_short(const store& kept) {
-  const auto note = os::read_if_exists(kept.path(undo_note));
-  if (!note) return;
-  const auto id = note->substr(0, note->find('\n'));
-  const auto undo = is_change_id(id) ? open_change::take_over(kept, id) : nullptr;
-  undo ? void(roll_back(kept, *undo)) : end_undo(kept);
-}
-
 void end_undo(const store& kept) {
   ::unlink(kept.path(undo_note).c_str());
   store::usage{kept}.count_again();
 }
 
-os::descriptor take_turn_to_undo(const store& kept) {
-  return os::lock_file(kept.path(turn_file));
+os::descriptor take_turn_to_undo(const store& kept, const std::function<bool()>& gives_up) {
+  auto turn = take_turn(kept, os::holders::one, gives_up);
+  roll_back_if_cut_short(kept);
+  return turn;
 }
 
 os::descriptor hold_off_undos(const store& kept, const std::function<bool()>& gives_up) try {
-  recover(kept.keeping);
-  auto turn = os::open_file(kept.path(turn_file), O_RDWR | O_CREAT);
-  if (os::lock_unless(turn.get(), os::holders::many, gives_up)) return turn;
-  throw failure{error_class::conflict,
-                "An undo is still running, so nothing was changed. Try again later."};
-} catch (const std::system_error&) {
+  if (auto turn = take_turn(kept, os::holders::many, gives_up); !was_cut_short(kept.keeping))
+    return turn;
+  return take_turn_to_undo(whole_store(kept.keeping), gives_up);
+} catch (const std::runtime_error&) {
   return {};
 }
 
 void recover(const change_keeping& keeping) try {
-  if (::access(os::joined(keeping.folder, undo_note).c_str(), F_OK) != 0) return;
+  if (!was_cut_short(keeping)) return;
   const auto kept = whole_store(keeping);
   const auto turn = os::lock_file(kept.path(turn_file), os::if_busy::fail);
   roll_back_if_cut_short(kept);

@@ -143,8 +143,7 @@ std::string subject_of(const undo_request& asked) {
 
 undo_outcome undo(const store& kept, const undo_request& asked, undo_guard& guard,
                   const std::stop_token& stop) {
-  const auto own_turn = take_turn_to_undo(kept);
-  roll_back_if_cut_short(kept);
+  const auto own_turn = take_turn_to_undo(kept, [&] { return stop.stop_requested(); });
   const auto turn = asked.is_dry_run ? nullptr : guard.take_turn();
   auto chosen = select(kept, asked);
   auto& steps = chosen.steps.steps;

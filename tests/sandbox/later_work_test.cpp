@@ -1,5 +1,9 @@
 // A change holds only its own command's work, and an undo spares everyone else's.
+#include <sys/file.h>
 #include <unistd.h>
+
+#include <csignal>
+#include <thread>
 
 #include "base/file_lock.hpp"
 #include "changes.hpp"
@@ -186,6 +190,53 @@ TEST_CASE("a write gives up on an undo that does not end, and changes nothing") 
   turn = {};
   mcp.call("fs_write", {{"path", "f"}, {"text", "new"}});
   CHECK(place.read("f") == "new");
+}
+
+TEST_CASE("no write passes an undo that waits for its turn, and that undo can be cancelled") {
+  const scratch place{"files.default_timeout_ms = 200"};
+  server mcp{place};
+  const auto write = [&] { return mcp.call("fs_write", {{"path", "f"}, {"text", "a"}}).text; };
+  const auto first = mcp.call("fs_write", {{"path", "kept"}, {"text", "a"}})["changes"];
+  const auto slow_write = os::open_file(
+      fs::directory_iterator { place.state / "changes" } -> path() / "turn", O_RDONLY);
+  REQUIRE(os::lock_unless(slow_write.get(), os::holders::many, [] { return false; }));
+  const auto is_held_up = [&] { return write().find("An undo is still") != std::string::npos; };
+
+  const auto undoing = mcp.begin("fs_undo", {{"change_id", first["change_id"]}});
+  CHECK(eventually(is_held_up));
+  mcp.send({{"jsonrpc", "2.0"},
+            {"method", "notifications/cancelled"},
+            {"params", {{"requestId", undoing}}}});
+
+  CHECK(eventually([&] { return !is_held_up(); }));
+  CHECK(place.has_file("kept"));
+}
+
+TEST_CASE("a write that waited for an undo that was killed finds it rolled back") {
+  const scratch place;
+  server mcp{place};
+  mcp.run("for n in {1..1500}; do echo old > f$n; done");
+  mcp.run("sed -i s/old/new/ f*");
+  const auto kept = fs::directory_iterator {
+    place.state / "changes"
+    } -> path();
+  server undoer{place};
+  undoer.begin("fs_undo", {{"change_id", mcp.call("fs_changes")["changes"][0]["change_id"]}});
+  while (!fs::exists(kept / "undoing")) std::this_thread::yield();
+  ::kill(undoer.pid(), SIGSTOP);
+  const auto writing = mcp.begin("fs_write", {{"path", "g"}, {"text", "a"}});
+  const auto next = os::open_file(kept / "next", O_RDONLY);
+  CHECK(eventually([&] {
+    const bool is_free = ::flock(next.get(), LOCK_SH | LOCK_NB) == 0;
+    ::flock(next.get(), LOCK_UN);
+    return !is_free;
+  }));
+
+  undoer.stop(SIGKILL);
+
+  CHECK(mcp.await(writing)["changes"]["created"] == 1);
+  CHECK_FALSE(fs::exists(kept / "undoing"));
+  CHECK(shell(place, "cat f* | uniq") == "new");
 }
 
 TEST_CASE("undos that race with writes leave a history that can be undone whole") {
