@@ -34,12 +34,14 @@ const toml::node* node_at(const toml::node& top, const key_path& keys) {
   return node;
 }
 
-/// Lines and columns count from 1.
+/// Lines and columns count from 1, and a column is a character.
 std::size_t offset_of(const std::string& text, toml::source_position place) {
   std::size_t at = 0;
   for (auto line = place.line; line > 1; --line)
     at = std::min(text.find('\n', at), text.size() - 1) + 1;
-  return std::min<std::size_t>(at + place.column - 1, text.size());
+  for (auto column = place.column; column > 1 && at < text.size(); --column)
+    at += first_character(std::string_view{text}.substr(at)).size;
+  return at;
 }
 
 void add_lines_of(const toml::node& node, std::set<std::size_t>& lines) {
@@ -121,6 +123,8 @@ settings_text::settings_text(fs::path file, format form) try
         opened.get(), 0,
         std::min(static_cast<std::size_t>(os::status_of(opened.get()).st_size), max_file_bytes) +
             1);
+  if (!stored_ && fs::is_symlink(file_))
+    throw settings_error{file_.string() + " is a link to a file that is not there"};
   text_ = without_bom(stored_.value_or(""));
   if (text_.size() > max_file_bytes)
     throw settings_error{

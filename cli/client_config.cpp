@@ -1,12 +1,18 @@
 #include <fmt/format.h>
 
+#include <set>
+
 #include "app/clients.hpp"
 #include "app/terminal.hpp"
+#include "base/failure.hpp"
+#include "base/utf8.hpp"
 #include "cli/commands.hpp"
 #include "config/folders.hpp"
 
 namespace bulkhead::cli {
 namespace {
+
+namespace fs = std::filesystem;
 
 struct client_config_options : options {
   std::string client;
@@ -24,11 +30,66 @@ void print_advice(const client& target, const client_launch& server, const setti
     print_error("This starts `serve`. A tenant's client takes a URL and a token instead.\n");
 }
 
+/// An entry's command line is in `args`, or all in `command`.
+std::set<std::string> options_in(const json& entry) {
+  std::set<std::string> names;
+  for (const char* key : {"command", "args"}) {
+    for (const auto& word : member(entry, key)) {
+      const auto text = word.is_string() ? word.get<std::string>() : "";
+      if (text.starts_with("--")) names.insert(text.substr(0, text.find('=')));
+    }
+  }
+  return names;
+}
+
+/// Leaving out `--root` or `--profile` would give the agent more than it had.
+void require_options_kept(const json& before, const json& after, const fs::path& file) {
+  auto dropped = options_in(before);
+  for (const auto& each : options_in(after)) dropped.erase(each);
+  for (const char* each : {"--sandbox", "--no-sandbox"}) dropped.erase(each);
+  if (dropped.empty()) return;
+  throw failure{error_class::conflict,
+                fmt::format("The entry in {} has {}, which the new one would lose. Give the same "
+                            "here, or take it out of the entry.",
+                            file.string(), printable(fmt::to_string(fmt::join(dropped, " and "))))};
+}
+
+/// What the user has added stays: other keys, more variables and a longer time.
+void merge(settings_text& file, const key_path& place, const entry_fields& fields) {
+  for (const auto& field : fields.items()) {
+    auto keys = place;
+    keys.push_back(field.key());
+    const auto old = file.at(keys);
+    auto value = field.value();
+    if (value.is_object() && old.is_object()) {
+      merge(file, keys, value);
+      continue;
+    }
+    if (value.is_number() && old.is_number() && old > json(value)) continue;
+    if (field.key() == "env_vars" && old.is_array()) {
+      for (const entry_fields each : old) {
+        if (std::count(value.begin(), value.end(), each) == 0) value.push_back(each);
+      }
+    }
+    file.put(keys, value);
+  }
+}
+
+/// opencode also takes its file under a name that allows comments.
+fs::path file_to_write(const client& target) {
+  const auto files = files_of(target);
+  const fs::path commented = files.front().string() + 'c';
+  const bool is_used = std::ranges::count(files, commented) > 0 && fs::exists(commented);
+  return is_used ? commented : files.front();
+}
+
 int write_entry(const client& target, const entry_fields& entry, const settings& resolved,
                 bool as_json) {
-  const auto path = files_of(target).front();
+  const auto path = file_to_write(target);
   settings_text file{path};
-  file.put({target.servers_key, own_entry_name}, entry);
+  const key_path place{target.servers_key, own_entry_name};
+  require_options_kept(file.at(place), entry, path);
+  file.at(place).contains("command") ? merge(file, place, entry) : file.put(place, entry);
   json fields{{"file", path}};
   auto text = fmt::format("{} has the entry. Restart {} to use it.\n", path.string(), target.name);
   if (const auto backup = file.save(resolved.state_dir)) {

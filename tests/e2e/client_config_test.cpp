@@ -120,3 +120,44 @@ TEST_CASE("with --write it adds the entry, and keeps the rest and a backup") {
   CHECK(run_program(place, {"client-config", client, "--write"}).status == 0);
   CHECK(read_file(place.base / file) == after);
 }
+
+TEST_CASE("a second --write keeps what the user has added to the entry") {
+  const scratch place{"shell.pass_env = ['NEEDED']"};
+  const auto rewritten = [&](const char* client, const char* file, const char* before) {
+    write_file(place.base / file, before);
+    CHECK(run_program(place, {"client-config", client, "--write"}).status == 0);
+    auto after = read_file(place.base / file);
+    CHECK_THAT(after, has(BULKHEAD_PROGRAM) && !has("périmé"));
+    return after;
+  };
+
+  CHECK_THAT(
+      rewritten(
+          "gemini", ".gemini/settings.json",
+          R"({"mcpServers": {"bulkhead": {"command": "périmé", "trust": true, "env": {"MINE": "1"}}}})"),
+      has("NEEDED") && has(R"("trust": true)") && has("MINE"));
+  CHECK_THAT(rewritten("codex", ".codex/config.toml",
+                       "[mcp_servers.bulkhead]\ncommand = 'périmé' # why\ntool_timeout_sec = 600\n"
+                       "env_vars = [\n'MINE']\n[mcp_servers.bulkhead.env]\nA = 'b'\n"),
+             has("NEEDED") && has("# why") && has("= 600") && has("MINE") && has("A = 'b'"));
+  CHECK_THAT(rewritten("opencode", ".config/opencode/opencode.jsonc", "// mine\n"), has("// mine"));
+}
+
+TEST_CASE("client-config neither widens an agent's reach unasked nor replaces a dangling link") {
+  const scratch place;
+  const auto file = place.base / ".gemini/settings.json";
+  REQUIRE(
+      run_program(place, {"client-config", "gemini", "--write", "--profile", "knowledge"}).status ==
+      0);
+  const auto narrow = read_file(file);
+
+  CHECK_THAT(run_program(place, {"client-config", "gemini", "--write"}).err, has("has --profile"));
+  CHECK(read_file(file) == narrow);
+  CHECK(run_program(place, {"client-config", "gemini", "--write", "--profile", "broad-agent"})
+            .status == 0);
+
+  fs::remove(file);
+  fs::create_symlink("gone", file);
+  CHECK_THAT(run_program(place, {"client-config", "gemini", "--write"}).err, has("is a link"));
+  CHECK(fs::is_symlink(file));
+}
