@@ -66,6 +66,9 @@ struct part {
                            audit_event& event) = nullptr;
   /// Whether it would let in that token, which it ties to the tenant that has the name now.
   bool (*takes_token)(const settings& chosen, const registry& store, token_record& token) = nullptr;
+  /// Of the tenant that has that name now, or had it last.
+  std::optional<std::string> (*id_of_tenant)(const registry& store,
+                                             const std::string& name) = nullptr;
   /// What it keeps for that tenant in the state folder, to be removed with the tenant.
   std::vector<std::string> (*tenant_paths)(const state_folder& state,
                                            const std::string& tenant_id) = nullptr;

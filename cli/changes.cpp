@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "app/local_client.hpp"
+#include "app/part.hpp"
 #include "app/terminal.hpp"
 #include "base/lines.hpp"
 #include "base/names.hpp"
@@ -39,9 +40,10 @@ constexpr std::size_t recent_changes = 20;
 /// The store of that tenant, or of the nearest workspace around the folder that we are in.
 std::string tenant_meant(const changes_options& given, const state_folder& state) {
   if (given.tenant) {
-    if (given.tenant->find('/') == std::string::npos &&
-        fs::exists(state.changes(*given.tenant) + "/pool"))
-      return *given.tenant;
+    auto id = *given.tenant;
+    for (const auto id_of : hooks_of(given.parts, &part::id_of_tenant))
+      id = id_of(registry{state}, id).value_or(id);
+    if (id.find('/') == std::string::npos && fs::exists(state.changes(id) + "/pool")) return id;
     throw failure{error_class::not_found,
                   "No changes are kept for a tenant " + in_quotes(*given.tenant) + '.'};
   }

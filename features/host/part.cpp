@@ -45,6 +45,11 @@ bool takes_token(const settings& chosen, const registry& store, token_record& to
   return last && last->is_served;
 }
 
+std::optional<std::string> id_of_tenant(const registry& store, const std::string& name) {
+  const auto last = tenant_book{store}.last_named(name);
+  return last ? std::optional{last->id} : std::nullopt;
+}
+
 }  // namespace
 
 constexpr part host_part{.reads = {.read = read_host_tables, .finish = read_tenants},
@@ -54,6 +59,7 @@ constexpr part host_part{.reads = {.read = read_host_tables, .finish = read_tena
                          .causes = causes,
                          .smoke = smoke_host,
                          .install = add_host_files,
-                         .takes_token = takes_token};
+                         .takes_token = takes_token,
+                         .id_of_tenant = id_of_tenant};
 
 }  // namespace bulkhead::cli

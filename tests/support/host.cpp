@@ -42,8 +42,12 @@ std::string tenant_table(const scratch& place, const std::string& name, const st
 hosted::hosted(const scratch& place, const program_options& options)
     : place_(place), pid_(start_host(place, options)) {
   std::string said;
-  eventually(
-      [&] { return (said = read_file(place.base / "host.err")).find('\n') != std::string::npos; });
+  eventually([&] {
+    said = read_file(place.base / "host.err");
+    while (said.find('\n') != std::string::npos && said.find("tenant_trouble") < said.find('\n'))
+      said.erase(0, said.find('\n') + 1);
+    return said.find('\n') != std::string::npos;
+  });
   const auto started = json::parse(said.substr(0, said.find('\n')), nullptr, false);
   if (!started.contains("listen")) throw std::runtime_error{"the host did not start: " + said};
   url_.authority = http::authority::parse(started["listen"].get<std::string>()).value();

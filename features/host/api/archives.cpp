@@ -22,7 +22,7 @@ constexpr int tar_patience_ms = 120'000;
 constexpr std::array<std::pair<std::string_view, const char*>, 4> compressions{
     {{"\x1f\x8b", "--gzip"},
      {"\xfd\x37zX", "--xz"},
-     {"BZh9", "--bzip2"},
+     {"BZh", "--bzip2"},
      {"\x28\xb5\x2f\xfd", "--zstd"}}};
 constexpr std::size_t magic_bytes = 4;
 

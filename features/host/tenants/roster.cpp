@@ -110,7 +110,11 @@ void roster::serve(tenant_settings resolved) {
 }
 
 void roster::serve_made(const tenant_record& record) try {
-  if (!listed_.contains(record.name())) serve(settings_for(record));
+  if (listed_.contains(record.name())) return;
+  if (!std::filesystem::is_directory(record.roots.front()))
+    throw std::runtime_error{"its root " + record.roots.front() +
+                             " is missing. Put it back, and send SIGHUP"};
+  serve(settings_for(record));
 } catch (const std::exception& trouble) {
   host_.actors.log.write("tenant_trouble", {{"tenant", record.name()}, {"cause", trouble.what()}});
   suspend({.name = record.name(), .id = record.id, .is_made_on_demand = true});

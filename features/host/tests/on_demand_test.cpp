@@ -272,3 +272,31 @@ TEST_CASE("`bulkhead tenant` does all that the API does") {
   CHECK_THAT(tenant({"show", "ann"}).err, has("no such tenant"));
   CHECK_THAT(run_program(place, {"token", "list"}).out, !has("admin"));
 }
+
+TEST_CASE("an operator undoes a made tenant's change by its name") {
+  const scratch place{"[templates.small]"};
+  hosted host{place};
+  host.make_tenant("ann", {{"template", "small"}});
+  host.run("ann", "echo kept > note");
+  host.run("ann", "rm note");
+
+  CHECK_THAT(run_program(place, {"changes", "--tenant", "ann"}).out, has("1 deleted"));
+  CHECK(run_program(place, {"undo", "--tenant", "ann"}).status == 0);
+
+  CHECK(host.run("ann", "cat note")["stdout"] == "kept\n");
+}
+
+TEST_CASE("a made tenant whose root is missing is in trouble until that is back") {
+  const scratch place{"[templates.small]"};
+  std::optional<hosted> host{std::in_place, place};
+  const std::string token = host->make_tenant("ann", {{"template", "small"}})["token"];
+  host.reset();
+  shell(place, "mv ../state-workspaces/ann.* ..");
+
+  host.emplace(place);
+
+  CHECK(status_with(*host, "ann", token) == 503);
+  shell(place, "mv ../ann.* ../state-workspaces");
+  ::kill(host->pid(), SIGHUP);
+  CHECK(eventually([&] { return status_with(*host, "ann", token) != 503; }));
+}

@@ -84,6 +84,9 @@ TEST_CASE("a folder goes in and out as tar, with its links and modes") {
     files '?format=tar' | tar t | grep -c sub/n$; seq 9999 | status 'bad?format=tar' -T -; grep -c 'not look like a tar' answer)")) ==
       "200 200 700\n2\n400 1");
   CHECK_FALSE(place.has_file("bad"));
+  CHECK(shell(place,
+              with_curl(host, "tar c -C from . | bzip2 -1 | status 'small?format=tar' -T -")) ==
+        "200");
 }
 
 TEST_CASE("transfers reach no further than the file tools") {
