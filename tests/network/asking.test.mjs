@@ -28,6 +28,13 @@ it("the connection waits for a yes, which stops the clock and is remembered", as
   assert.equal(JSON.parse(place.bulkhead("audit", "list", "--json")).events[0].why, "through the client");
 });
 
+it("a connection that nobody answers for is refused in the end, and not as a timeout", async (test) => {
+  const server = await new Workspace(test).serve(asks);
+  server.answer = () => new Promise(() => {});
+  const result = await server.run(`${fetchPage}; echo went on`);
+  assert.deepEqual([result.stdout, result.exit_code, targetsOf(result)], ["went on\n", 0, ["far.example"]]);
+});
+
 it("a no is remembered, and a question that was dismissed is asked again", async (test) => {
   const place = new Workspace(test);
   const server = await place.serve(asks);

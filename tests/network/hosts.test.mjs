@@ -169,6 +169,15 @@ it("a hundred refused hosts make one line", async (test) => {
   assert.match(refused.shown, /allow h1\.example .* h16\.example --root/);
 });
 
+it("the lists of hosts are bounded, and the connections past them work", async (test) => {
+  const server = await new Workspace(test, 'hosts = ["*.far.example"]').serve();
+  const reached = await server.run("curl -sS 'h[1-65].far.example'");
+  assert.deepEqual([reached.stdout, reached.hosts.length, reached.hosts.at(-1)], ["far\n".repeat(65), 64, "h64.far.example"]);
+  const refused = await server.run("curl -s 'h[1-2100].example'; curl -sS a.far.example");
+  assert.equal(refused.stdout, "far\n");
+  assert.match(targetsOf(refused).join(), /^h1\.example, .* 996 more$/);
+});
+
 it("a host that comes with a warning is not offered among many", async (test) => {
   const refused = await (await new Workspace(test).serve()).run(`curl -s localhost:${await machinesService(test)}; curl -s 'h[1-5].example'`);
   assert.match(refused.shown, /localhost:\d+, .*allow h1\.example .* h5\.example --root/);
