@@ -51,8 +51,8 @@ variable_map settings_for_all() {
   return {{"PAGER", "cat"},
           {"TERM", "dumb"},
           {"GCM_INTERACTIVE", "never"},
-          // Python holds back what it writes to a pipe, which makes a job's log look stuck.
           {"PYTHON_BASIC_REPL", "1"},  // From 3.13 on, the other redraws its line at each key.
+          // Python holds back what it writes to a pipe, which makes a job's log look stuck.
           {"PYTHONUNBUFFERED", "1"}};
 }
 

@@ -43,6 +43,7 @@ kept_shell shell_file::read() const {
     const auto text = revealed(stored);
     if (name == "cwd") kept.cwd = text;
     if (name == "definitions") kept.definitions = text;
+    if (name == "umask") kept.umask = text;
     if (name == "unset") kept.variables[text].reset();
     if (name == "set")
       kept.variables[text.substr(0, text.find('='))] = text.substr(text.find('=') + 1);
@@ -57,11 +58,13 @@ void shell_file::merge(const kept_shell& changes) const {
   auto kept = read();
   if (changes.cwd) kept.cwd = changes.cwd;
   if (changes.definitions) kept.definitions = changes.definitions;
+  if (changes.umask) kept.umask = changes.umask;
   for (const auto& [name, value] : changes.variables) kept.variables[name] = value;
 
   record fields{"kept_shell"};
   if (kept.cwd) fields.add("cwd", hidden(*kept.cwd));
   if (kept.definitions) fields.add("definitions", hidden(*kept.definitions));
+  if (kept.umask) fields.add("umask", *kept.umask);
   for (const auto& [name, value] : kept.variables)
     fields.add(value ? "set" : "unset", hidden(value ? name + '=' + *value : name));
   const auto bytes = fields.encode();

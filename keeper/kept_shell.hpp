@@ -16,6 +16,7 @@ struct kept_shell {
   std::optional<std::string> cwd;
   variable_changes variables;
   std::optional<std::string> definitions;
+  std::optional<std::string> umask;  // The line that sets it.
 
   bool operator==(const kept_shell&) const = default;
 };

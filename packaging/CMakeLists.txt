@@ -7,7 +7,7 @@ add_custom_target(manual ALL DEPENDS bulkhead.1.gz)
 
 install(FILES "${CMAKE_CURRENT_BINARY_DIR}/bulkhead.1.gz" DESTINATION share/man/man1)
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME bulkhead)
-install(FILES ../README.md ../CHANGELOG.md DESTINATION share/doc/bulkhead)
+install(FILES ../README.md ../CHANGELOG.md ../CONTRIBUTING.md DESTINATION share/doc/bulkhead)
 # It opens user namespaces to every user of the machine, so loading it is the operator's choice.
 install(FILES apparmor DESTINATION share/bulkhead)
 # The programs have code of these packages in them.

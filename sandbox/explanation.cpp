@@ -15,8 +15,7 @@ namespace {
 using cause = refused_change::cause;
 
 std::string run_outside(const confinement& cell) {
-  return cell.is_personal() ? "A command with unsandboxed=true asks the user."
-                            : "No setting allows it.";
+  return cell.is_personal() ? offer_to_run_outside : "No setting allows it.";
 }
 
 std::string grant(const confinement& cell, std::string_view kind, const std::string& path) {

@@ -9,6 +9,9 @@
 
 namespace bulkhead::os {
 
+inline constexpr const char* offer_to_run_outside =
+    "A command with unsandboxed=true asks the user.";
+
 /// For use outside the walls, since it looks at the machine's own files.
 blocked_access explain(const refused_change& refusal, const confinement& cell);
 blocked_access explain_read(const std::string& path, const confinement& cell);

@@ -10,7 +10,6 @@
 
 #include "base/path.hpp"
 #include "base/untrusted_tree.hpp"
-#include "sandbox/scratch.hpp"
 
 namespace bulkhead::os {
 namespace {

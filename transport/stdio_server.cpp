@@ -45,7 +45,7 @@ class stdio_server {
                     },
                     [](const auto&) {}});
   } catch (const failure&) {
-    // Our own tools do not depend on the catalog, and a call of another says what is wrong.
+    // Our own tools do not depend on the registry, and a call of another says what is wrong.
   }
 
   void note_change() {

@@ -1,10 +1,13 @@
 #include <unistd.h>
 
+#include <boost/algorithm/string/replace.hpp>
+
 #include "base/output_view.hpp"
 #include "base/utf8.hpp"
 #include "config/quoting.hpp"
 #include "features/acp/codec.hpp"
 #include "features/acp/methods.hpp"
+#include "sandbox/explanation.hpp"
 #include "tools/files/file_request.hpp"
 #include "tools/jobs/job_request.hpp"
 #include "tools/jobs/job_view.hpp"
@@ -70,6 +73,7 @@ json snapshot_of(const job& now, const workspace& place) {
   // ACP has no fields for these.
   tool_result remarks;
   add_seen(remarks, {.blocked = now.seen.blocked, .ports = now.seen.ports});
+  boost::replace_all(remarks.text, os::offer_to_run_outside, "The user can run it themselves.");
   if (now.reason) remarks.text += "\n[bulkhead: " + *now.reason + ']';
   if (!remarks.text.empty()) fields["output"].get_ref<std::string&>() += remarks.text + '\n';
   return fields;

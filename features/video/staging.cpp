@@ -4,6 +4,7 @@
 
 #include "base/digest.hpp"
 #include "base/random_id.hpp"
+#include "base/untrusted_tree.hpp"
 #include "features/video/order.hpp"
 #include "messages/mcp.hpp"
 #include "tools/files/disk/listing.hpp"
@@ -89,7 +90,7 @@ bool staging::has_leftovers() const {
 void staging::discard(const std::string& job) const {
   const auto parent = root_.try_open(staging_parent, O_PATH | O_DIRECTORY);
   if (!parent || job_id().value_or(job) != job) return;
-  std::filesystem::remove_all(os::joined(os::path_of(parent.get()), os::name_in_folder(path_)));
+  os::remove_tree(os::joined(os::path_of(parent.get()), os::name_in_folder(path_)));
 }
 
 }  // namespace bulkhead::video

@@ -35,7 +35,8 @@ constexpr const char* print_stages = R"(builtin printf "%s\0" "${PIPESTATUS[@]}"
 constexpr const char* print_state =
     R"(builtin pwd && builtin printf "\0" && builtin command -p env -0 && builtin printf "\0" && )"
     R"(builtin declare -f && { [[ ! ${!_OLD_VIRTUAL_*} ]] || builtin declare -p "${!_OLD_VIRTUAL_@}"; } && )"
-    R"(builtin umask -p && { builtin shopt -p extglob || :; } && builtin printf "\0")";
+    R"({ builtin shopt -p extglob || :; } && builtin printf "\0" && )"
+    R"(builtin umask -p && builtin printf "\0")";
 
 /// It shows nothing under `set -x`, and does not fail under `set -e`.
 std::string reporting(const std::string& commands) {
@@ -99,6 +100,7 @@ class report_reader {
       if (!is_bashs_own) found.variables[name] = entry.substr(entry.find('=') + 1);
     }
     found.definitions = field();
+    found.umask = field();
     return found;
   }
 
@@ -124,6 +126,7 @@ bool hides_failure(const std::vector<int>& stages) {
 
 kept_shell changes_between(const kept_shell& before, kept_shell after) {
   if (after.definitions == before.definitions) after.definitions.reset();
+  if (after.umask == before.umask) after.umask.reset();
   for (const auto& [name, value] : before.variables) {
     if (after.variables[name] == value) after.variables.erase(name);
   }

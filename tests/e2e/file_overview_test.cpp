@@ -95,6 +95,10 @@ TEST_CASE("classes know all of Unicode in a match that spans lines too") {
   CHECK(found(R"(^\w+\s+\d$)") == std::vector<std::string>{"naïve\n\u00A0 ٣", "café\n\n4"});
   CHECK(found("\\bun\n[^\\d]\\w") == std::vector<std::string>{"un\nrécit"});
   CHECK(found(R"(caf\b|\bcit)").empty());
+  CHECK(mcp.call("fs_search", {{"pattern", R"(x\ny)"}, {"multiline", true}})["notes"].is_null());
+
+  shell(place, "{ seq -f 'строка %.0f' 200000; echo иголка; } > a");
+  CHECK(found(R"(\w+\nигол\w)") == std::vector<std::string>{"строка 200000\nиголка"});
 }
 
 TEST_CASE("lines are read with their numbers, and by range from many files") {

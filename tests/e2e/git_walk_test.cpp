@@ -185,6 +185,16 @@ TEST_CASE("excludes that the user's settings include for some repositories count
   CHECK(files.size() == (counts ? 1 : 2));
 }
 
+TEST_CASE("such a condition holds for a home folder that is reached by a link") {
+  const scratch place;
+  shell(place,
+        "git init -q; touch a.swp b; echo '*.swp' > ~/rules; ln -s . ~/link; git config -f ~/more "
+        "core.excludesFile ~/rules; git config --global 'includeIf.gitdir:~/root/.path' more");
+  server mcp{place, {.env = {"HOME=" + (place.base / "link").string()}}};
+
+  CHECK(column(mcp.call("fs_search")["matches"]) == paths{"b"});
+}
+
 TEST_CASE("a root's repository counts though it is kept outside the root") {
   const std::string set_up =
       GENERATE("git init -q ../main; cd ../main; touch a; git add a; " + commit +

@@ -41,6 +41,9 @@ TEST_CASE("a named shell keeps its umask, and not a script's options") {
   in_shell(mcp, "set -euo pipefail; umask 077");
 
   CHECK(in_shell(mcp, "false; touch key; stat -c %a key")["stdout"] == "600\n");
+  CHECK(in_shell(mcp, "shopt -q extglob")["exit_code"] == 1);
+  mcp.run("f() { :; }", {{"shell", "other"}});
+  CHECK(shell(place, "grep -rl umask ../state/shells | wc -l") == "1");
 }
 
 TEST_CASE("a virtual environment lasts until it is deactivated, and jobs start in it") {

@@ -18,10 +18,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     const auto found = pattern.find(line, {0, line.size()});
     assert(!found || (found->begin <= found->end && found->end <= line.size()));
     assert(found || !files::line_pattern::scan(pattern, line).next(0));
-    const auto across_lines = files::span_pattern{written, {}}.finder_in(line);
-    const auto spanning = across_lines ? across_lines(0) : std::nullopt;
+    const auto spanning = files::span_pattern{written, {}}.finder_in(line)(0);
     assert(!spanning || (spanning->begin <= spanning->end && spanning->end <= line.size()));
-    assert(!across_lines || spanning.has_value() == found.has_value());
+    assert(spanning.has_value() == found.has_value());
     assert(pattern.longest_match() * 4 < pattern.bytes_at_once());
   } catch (const failure& refused) {
     assert(refused.kind == error_class::invalid_argument);

@@ -70,6 +70,17 @@ TEST_CASE("a backup has what can be undone, what was allowed, named shells and t
   CHECK(run_program(place, {"doctor"}).status == 0);
 }
 
+TEST_CASE("a state folder that no server has used is backed up too") {
+  const scratch place;
+  REQUIRE(run_program(place, {"allow", "example.org"}).status == 0);
+
+  follow_manual(place, "Back up");
+  fs::remove_all(place.state);
+  follow_manual(place, "Restore");
+
+  CHECK_THAT(run_program(place, {"allow", "--list"}).out, has("example.org"));
+}
+
 TEST_CASE("a damaged store is replaced from a backup while its jobs run") {
   const scratch place;
   server mcp{place};

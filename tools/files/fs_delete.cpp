@@ -50,10 +50,11 @@ std::vector<doomed_entry> survey(const os::rooted_path& top, bool is_recursive,
             error_class::invalid_argument,
             "Nothing was deleted: " + in_quotes(top.shown()) + " is not empty. Set `recursive`."};
       if (entries.size() > max_entries || left.is_out_of_time())
-        throw failure{
-            error_class::invalid_argument,
-            fmt::format("Nothing was deleted: it holds over {} entries. Run rm -r with job_start.",
-                        entries.size() - 1)};
+        throw failure{error_class::invalid_argument,
+                      fmt::format("Nothing was deleted: {} {} entries. Run rm -r with job_start.",
+                                  entries.size() > max_entries ? "it holds over"
+                                                               : "the time ran out after listing",
+                                  entries.size() - 1)};
       os::checked(::faccessat(folder.get(), ".", W_OK, 0), root.shown(path));
       entries.push_back(entry_at(os::joined(path, name)));
     }

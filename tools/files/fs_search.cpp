@@ -41,8 +41,9 @@ void explain_no_matches(tool_result& result, const arguments& given, const files
     result.add_note(
         "No file fits `glob`. Write it from the root or from `path`, with choices as *.{c,h} and "
         "a folder as src/**.");
-  } else if (const auto advice = files::likely_mistake_in(given.text("pattern").value_or(""),
-                                                          given.flag("literal"));
+  } else if (const auto advice =
+                 files::likely_mistake_in(given.text("pattern").value_or(""), given.flag("literal"),
+                                          given.flag("multiline"));
              !advice.empty()) {
     result.add_note(advice);
   }
@@ -65,8 +66,7 @@ void report_doubts(tool_result& result, const files::search_page& page) {
   }
   if (page.too_large)
     result.add_note("With `multiline`, a file as large as " + in_quotes(*page.too_large) +
-                    " is not searched. The limit is 4 MiB, and less for a long pattern or for text "
-                    "that is not ASCII.");
+                    " is not searched. The limit is 4 MiB, and less for a long pattern.");
   if (page.split_line) {
     result.add_note(fmt::format(
         "A line as long as {} is searched in parts, so a * or + that spans thousands of "

@@ -28,7 +28,8 @@ named_shell read_shell(const std::string& name, const workspace& place) {
     memory.secrets[variable] = secret.value;
   try {
     auto kept = os::shell_file{memory.file, memory.secrets}.read();
-    memory.definitions = kept.definitions.value_or("");
+    memory.definitions =
+        kept.umask.value_or("") + kept.definitions.value_or(kept.umask ? "shopt -u extglob\n" : "");
     return {std::move(kept), std::move(memory)};
   } catch (const std::runtime_error& error) {
     throw failure{

@@ -308,7 +308,7 @@ tool shell_run(const workspace& place, leave from_client) {
       .hints = {.destructive = true, .open_world = true},
       .parameters = command_parameters(
           {shell_parameter("Any name. Calls with the same one keep their folder, exported "
-                           "variables and functions."),
+                           "variables, functions and umask."),
            {.name = "timeout_ms",
             .kind = value_kind::integer,
             .description = fmt::format("Kill it then. At most {}.", shell.max_timeout.count()),

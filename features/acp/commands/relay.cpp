@@ -81,6 +81,10 @@ int acp_relay(const relay_options& given) {
     auto said = ending.agent_stderr;
     redactor{secrets_in(chosen)}.clean(said);
     print_error(fmt::format("{}bulkhead: the agent has ended: {}\n", said, *ending.trouble));
+    if (confines_agent(chosen))
+      print_error(
+          "It was in the sandbox, which shows files in your home only if `sandbox.read_roots` has "
+          "them.\n");
   }
   return exit_soon_with(server.actors.has_failed() || ending.trouble ? exit_failed : exit_done);
 }

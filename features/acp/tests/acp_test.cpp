@@ -381,12 +381,13 @@ TEST_CASE("by default an agent's commands are confined and can be undone, and it
   allow(place);
   conversation talk{place, {}, "cat ../outside >seen;"};
 
-  const auto terminal = talk.start("rm work; cat ~/outside; touch .mcp.json");
+  const auto terminal = talk.start("rm work; cat ~/outside; touch /usr/x .mcp.json");
   CHECK(talk.ask("terminal/wait_for_exit", terminal)["result"]["exitCode"] == 1);
 
   CHECK(place.read("seen") == "private");
   CHECK_THAT(talk.ask("terminal/output", terminal)["result"]["output"].get<std::string>(),
-             !has("private") && has("[blocked: ") && has("bulkhead allow --write"));
+             !has("private") && !has("unsandboxed") && has("run it themselves") &&
+                 has("[blocked: ") && has("bulkhead allow --write"));
   CHECK_FALSE(place.has_file("work"));
   CHECK(run_program(place, {"undo"}).status == 0);
   CHECK(place.read("work") == "kept");

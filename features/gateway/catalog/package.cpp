@@ -10,6 +10,7 @@
 #include "base/digest.hpp"
 #include "base/file_lock.hpp"
 #include "base/path.hpp"
+#include "base/untrusted_tree.hpp"
 #include "base/utf8.hpp"
 
 namespace bulkhead {
@@ -130,7 +131,7 @@ std::optional<fs::path> checked_copy(const fs::path& folder, const std::string& 
   const auto turn = os::lock_folder(own);
   const auto copy = own / "package";
   if (checked_entries(copy, expected, stop)) return copy;
-  fs::remove_all(copy);
+  os::remove_tree(copy);
   if (package_reader{folder, copy, stop}.read() == expected) return copy;
   return std::nullopt;
 }

@@ -1,6 +1,7 @@
 #include "tools/files/search/pattern_advice.hpp"
 
 #include <array>
+#include <span>
 #include <string>
 
 #include "base/regex.hpp"
@@ -13,6 +14,7 @@ struct mistake {
   std::string_view advice;
 };
 
+/// The first is none with `multiline`.
 constexpr std::array mistakes{
     mistake{R"(\\[nr])",
             "Lines are matched one by one, without their LF or CRLF. With `multiline`, \\n matches "
@@ -33,7 +35,7 @@ constexpr std::array mistakes{
 
 }  // namespace
 
-std::string_view likely_mistake_in(std::string_view pattern, bool literal) {
+std::string_view likely_mistake_in(std::string_view pattern, bool literal, bool multiline) {
   const auto holds = [&](const std::string& sign) {
     return re2::RE2::PartialMatch(piece_of(pattern), sign);
   };
@@ -43,7 +45,7 @@ std::string_view likely_mistake_in(std::string_view pattern, bool literal) {
                ? R"(With `literal`, \ | ^ $ and .* are plain characters.)"
                : "";
   }
-  for (const auto& [sign, advice] : mistakes) {
+  for (const auto& [sign, advice] : std::span{mistakes}.subspan(multiline ? 1 : 0)) {
     // A sign does not count if it is itself escaped.
     if (holds(std::string{R"(^(?:\\.|[^\\])*?(?:)"} + sign + ')')) return advice;
   }

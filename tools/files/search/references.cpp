@@ -74,8 +74,8 @@ void read_markdown(std::string_view text, const std::string& path, references& f
     for (StringPiece rest = line;
          found.has_room() && RE2::FindAndConsume(&rest, link, &first, &second);) {
       if (first.empty() && second.empty()) continue;
-      const auto link = first + second;
-      const auto target = beside(path, http::percent_decoded(link).value_or(link));
+      const auto written = first + second;
+      const auto target = beside(path, http::percent_decoded(written).value_or(written));
       for (const auto* ending : {"", ".md"})
         found.add({reference::link, reference::exact, target + ending});
     }

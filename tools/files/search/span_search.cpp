@@ -39,11 +39,6 @@ std::unique_ptr<RE2> compiled(const std::string& source, const RE2::Options& cho
                 "`pattern` is not a valid RE2 regex: " + printable(expression->error()) + '.'};
 }
 
-/// RE2 cannot be stopped, and at worst its time is the size of the text times that of the pattern.
-std::size_t affordable_bytes(const RE2& expression) {
-  return max_steps / static_cast<std::size_t>(expression.ProgramSize());
-}
-
 std::optional<span> group_of(const RE2& expression, std::size_t group, std::string_view text,
                              std::size_t from, RE2::Anchor anchor) {
   std::array<re2::StringPiece, 2> found;
@@ -62,8 +57,10 @@ span_pattern::span_pattern(const std::string& pattern, pattern_options options) 
   const auto written = boost::replace_all_copy(pattern, "\r\n", "\n");
   const auto source = options.literal ? RE2::QuoteMeta(written) : written;
   expression_ = compiled(source, chosen);
-  if (const auto tokens = tokens_of(source); has_ascii_classes(tokens))
+  if (const auto tokens = tokens_of(source); has_ascii_classes(tokens)) {
+    loose_ = compiled(loose_pattern(tokens), chosen);
     tagged_ = compiled(tagged_pattern(tokens), chosen);
+  }
 }
 
 span_pattern::~span_pattern() = default;
@@ -74,10 +71,12 @@ span_pattern::finder span_pattern::finder_in(std::string_view text) const {
       return group_of(*expression_, 0, text, from, RE2::UNANCHORED);
     };
   }
-  auto with_tags = tagged(text);
-  if (with_tags.size() > affordable_bytes(*tagged_)) return {};
-  return [this, text, with_tags = std::move(with_tags), passed = std::size_t{0},
+  return [this, text, with_tags = std::string{}, passed = std::size_t{0},
           tagged_from = std::size_t{0}](std::size_t from) mutable -> std::optional<span> {
+    const auto earliest = group_of(*loose_, 0, text, from, RE2::UNANCHORED);
+    if (!earliest) return std::nullopt;
+    from = line_start(text, earliest->begin);
+    if (with_tags.empty()) with_tags = tagged(text);
     tagged_from += tagged(text.substr(passed, from - passed)).size();
     passed = from;
     const auto found = group_of(*tagged_, 1, with_tags, tagged_from, RE2::ANCHOR_START);
@@ -88,7 +87,8 @@ span_pattern::finder span_pattern::finder_in(std::string_view text) const {
 }
 
 std::size_t span_pattern::max_text_bytes() const {
-  return std::min(largest_text_bytes, affordable_bytes(*expression_));
+  return std::min(largest_text_bytes,
+                  max_steps / static_cast<std::size_t>(expression_->ProgramSize()));
 }
 
 span_search::span_search(const span_pattern& pattern, const line_search::options& chosen,
@@ -105,7 +105,6 @@ text_matches span_search::run(const line_search::reader& read, text_position fro
   const auto plain = boost::replace_all_copy(std::string{text_.block()}, "\r\n", "\n");
   const std::string_view text = plain;
   const auto find = pattern_.finder_in(text);
-  if (!find) return {.is_too_large = true};
   text_matches found;
   std::size_t done = 0;  // The start of that line.
   std::uint64_t line = 1;

@@ -17,16 +17,18 @@ class span_pattern {
   span_pattern& operator=(const span_pattern&) = delete;
   ~span_pattern();
 
-  /// Gives the first match from a place on. Each place must be past the last.
+  /// Gives the first match from the start of a line on. Each line must be past the last match.
   using finder = std::function<std::optional<span>(std::size_t from)>;
 
-  /// Empty if the text is too large.
   finder finder_in(std::string_view text) const;
+  /// RE2 cannot be stopped, and at worst its time is this times the size of the pattern.
   std::size_t max_text_bytes() const;
 
  private:
   std::unique_ptr<re2::RE2> expression_;
-  std::unique_ptr<re2::RE2> tagged_;  // If it has classes, as unicode_classes.hpp explains.
+  // If it has classes, as unicode_classes.hpp explains.
+  std::unique_ptr<re2::RE2> loose_;
+  std::unique_ptr<re2::RE2> tagged_;
 };
 
 /// As `line_search`. A match's text is all its lines, and LF matches CR LF too.

@@ -19,7 +19,8 @@ bool holds(const std::string& condition, const std::string& file, std::string gi
   auto pattern = condition.substr(condition.find(':') + 1);
   if (pattern.ends_with('/')) pattern += "**";
   if (pattern.starts_with("~/") || pattern.starts_with("./")) {
-    pattern = git_path(pattern, os::folder_of(file));
+    const auto start = git_path(pattern.substr(0, 2), os::folder_of(file));
+    pattern = os::joined(os::real_path(start).value_or(start), pattern.substr(2));
   } else if (!pattern.starts_with('/')) {
     pattern.insert(0, "**/");
   }
