@@ -61,8 +61,8 @@ TEST_CASE("an upload lands only once an undo has ended") {
     return shell(place, with_curl(host, "echo new | status f -T -"));
   });
 
-  inotify_event event{};
-  CHECK(eventually([&] { return ::read(openings.get(), &event, sizeof event) > 0; }));
+  std::array<char, sizeof(inotify_event)> event{};
+  CHECK(eventually([&] { return ::read(openings.get(), event.data(), event.size()) > 0; }));
   CHECK(place.read("f") == "old");
   turn = {};
   CHECK(upload.get() == "200");
