@@ -18,9 +18,19 @@ file(CONFIGURE OUTPUT sanitizer_options.cpp CONTENT [[
 OPTIONS(asan) OPTIONS(ubsan) OPTIONS(tsan)
 // CAF counts references inside Debian's library, where TSan cannot see that they order an actor's
 // last use before the freeing of its shell. Its state is destroyed earlier, and is checked.
+// libstdc++ counts those of an exception that a future carries in the same way.
 extern "C" __attribute__((disable_sanitizer_instrumentation)) const char* __tsan_default_suppressions() {
-  return "race:caf::actor_storage<*>::data_dtor\nrace:caf::actor_storage<*>::block_dtor\n";
+  return "race:caf::actor_storage<*>::data_dtor\nrace:caf::actor_storage<*>::block_dtor\n"
+         "race:std::__exception_ptr::exception_ptr::_M_release\n"
+         "race:std::runtime_error::~runtime_error\n";
 }
+#if __has_feature(thread_sanitizer)
+// TSan takes every clone for a fork, and aborts if the child shares its memory, as our one does.
+extern "C" int __clone(int (*)(void*), void*, int, void*, ...);
+extern "C" int clone(int (*run)(void*), void* stack, int flags, void* given, ...) {
+  return __clone(run, stack, flags, given);
+}
+#endif
 ]])
 add_library(sanitizer_options INTERFACE)
 target_sources(sanitizer_options INTERFACE
