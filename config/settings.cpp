@@ -32,8 +32,7 @@ void read_sandbox(settings_table table, sandbox_settings& sandbox, const setting
   sandbox = {.enabled = true, .is_personal = true};
   sandbox.is_stated =
       table.read({"enabled",
-                  "With `false`, commands can do whatever their user can, as with `--no-sandbox`. "
-                  "Writing `true` also confines the agent of `acp` itself."},
+                  "With `false`, commands can do whatever their user can, as with `--no-sandbox`."},
                  sandbox.enabled) ||
       flags.sandbox;
   sandbox.enabled = flags.sandbox.value_or(sandbox.enabled);
