@@ -139,8 +139,14 @@ os::descriptor take_turn_to_undo(const store& kept, const std::function<bool()>&
 os::descriptor hold_off_undos(const store& kept, const std::function<bool()>& gives_up) try {
   if (auto turn = take_turn(kept, os::holders::many, gives_up); !was_cut_short(kept.keeping))
     return turn;
-  return take_turn_to_undo(whole_store(kept.keeping), gives_up);
-} catch (const std::runtime_error&) {
+  auto turn = take_turn(kept, os::holders::one, gives_up);
+  try {
+    roll_back_if_cut_short(whole_store(kept.keeping));
+  } catch (const std::runtime_error&) {
+    // The write still needs its turn. The next undo tries again, and says what is wrong.
+  }
+  return turn;
+} catch (const std::system_error&) {
   return {};
 }
 
