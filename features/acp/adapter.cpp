@@ -7,7 +7,7 @@
 namespace bulkhead::acp {
 namespace {
 
-/// For terminals to die and the last lines to be read.
+/// For terminals to die and the last lines to arrive.
 constexpr milliseconds closing_patience = os::kill_grace + milliseconds{4000};
 
 class adapter {
@@ -24,6 +24,7 @@ class adapter {
         relay_({loop_, editor_, agent_, calls_, parts.audit, parts.judge, on_change_}),
         signal_(loop_.when_readable(std::move(streams.stop_signals),
                                     [this] {
+                                      is_signalled_ = true;
                                       begin_ending("signal");
                                       proceed();
                                     })),
@@ -41,6 +42,7 @@ class adapter {
     relay_.proceed();
     if (editor_.has_ended() || editor_.is_deaf()) begin_ending("editor_gone");
     if (agent_.has_ended() || agent_.is_deaf()) begin_ending("agent_gone");
+    if (is_ending_ && is_editor_served()) set_deadline();
     if (process_ || !agent_.has_ended()) return;
     relay_.fail_requests(
         fmt::format("The agent has ended{}.", ending_.trouble ? ": " + *ending_.trouble : ""));
@@ -56,7 +58,16 @@ class adapter {
         ending_.trouble = "it closed its input or output";
       let_go();
     });
-    deadline_ = loop_.after(grace_ + closing_patience, [this] { loop_.stop(); });
+    set_deadline();
+  }
+
+  /// Then it gets all that the agent said, however slowly it reads, as it would with no adapter.
+  bool is_editor_served() const { return !is_signalled_ && !editor_.is_deaf(); }
+
+  void set_deadline() {
+    deadline_ = loop_.after(grace_ + closing_patience, [this] {
+      is_editor_served() && editor_.unsent_bytes() > 0 ? set_deadline() : loop_.stop();
+    });
   }
 
   void note_exit() {
@@ -105,6 +116,7 @@ class adapter {
   os::subscription kill_;
   os::subscription deadline_;
   bool is_ending_ = false;
+  bool is_signalled_ = false;
   adapter_ending ending_{"supervisor_failed"};
 };
 
