@@ -168,6 +168,7 @@ void broker::answer(std::uint64_t id, const std::function<call_outcome()>& work)
   try {
     auto outcome = work();
     if (outcome.slow_part) return begin_slow(id, std::move(outcome.slow_part));
+    response.error = -outcome.error;
     if (outcome.is_left_to_kernel) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
     // Our own copy is closed before the caller goes on, since a file that is open for writing
     // cannot be run.

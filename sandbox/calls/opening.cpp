@@ -88,7 +88,7 @@ call_outcome file_calls::open_existing(const caller& from, located_path file, in
   if (is_in_own_proc(file.path)) fail_call(EACCES);
   if (S_ISCHR(mode) && file.status.st_rdev == makedev(5, 0)) {
     const auto terminal = from.terminal();  // Its /dev/tty is not ours.
-    if (terminal == 0) fail_call(ENXIO);
+    if (terminal == 0) return {.error = ENXIO};
     return {open_file("/dev/pts/" + std::to_string(minor(terminal)), flags | O_NOCTTY)};
   }
   const auto level = shown_.access.at(file.path);

@@ -7,13 +7,15 @@
 
 namespace bulkhead::os {
 
-/// How the broker answers a call that has not failed.
+/// How the broker answers a call. Most failures are thrown instead.
 struct call_outcome {
   descriptor file;  // The caller gets it, and its number is the result. Without one, that is 0.
   bool closes_on_exec = false;
   std::optional<int> in_place_of;  // If given, `file` takes that number, and the result is 0.
   /// The kernel is to make the call. Only for one whose memory cannot change what it may do.
   bool is_left_to_kernel = false;
+  int error =
+      0;  // For one that every shell meets, which is not worth the unwinder's time and memory.
   /// In place of all that: the rest of the work, which may block.
   std::function<call_outcome()> slow_part;
 };
