@@ -60,6 +60,14 @@ std::optional<member_span> find_member(const std::string& text, std::size_t brac
   return found;
 }
 
+/// That of the first member, if it has a line of its own.
+std::string step_of_indent(const std::string& bare) {
+  const auto first = bare.find_first_not_of(white_space, bare.find('{') + 1);
+  const auto before = bare.find_last_not_of(" \t", first - 1);
+  const bool is_indented = bare[before] == '\n' && before + 1 < first;
+  return is_indented ? bare.substr(before + 1, first - before - 1) : "  ";
+}
+
 }  // namespace
 
 std::string plain(std::string_view text) {
@@ -98,7 +106,8 @@ std::string with(std::string text, const key_path& keys, entry_fields value) {
   }
   for (auto index = keys.size(); index-- > depth;)
     value = entry_fields{{keys[index], std::move(value)}};
-  auto added = value.dump(2);
+  const auto step = step_of_indent(bare);
+  auto added = value.dump(static_cast<int>(step.size()), step.front());
   const bool is_first = bare[bare.find_first_not_of(white_space, brace + 1)] == '}';
   added = is_first ? added.substr(1, added.size() - 2) : added.substr(1, added.size() - 3) + ',';
   const auto line = text.rfind('\n', brace) + 1;

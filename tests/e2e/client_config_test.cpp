@@ -121,6 +121,18 @@ TEST_CASE("with --write it adds the entry, and keeps the rest and a backup") {
   CHECK(read_file(place.base / file) == after);
 }
 
+TEST_CASE("an entry is indented as its file is") {
+  const std::string step = GENERATE("\t", "  ", "    ");
+  const scratch place;
+  const auto file = place.base / ".gemini/settings.json";
+  write_file(file, "{\n" + step + "\"theme\": \"mine\"\n}");
+
+  REQUIRE(run_program(place, {"client-config", "gemini", "--write"}).status == 0);
+
+  const auto after = read_file(file);
+  CHECK(after == nlohmann::ordered_json::parse(after).dump(static_cast<int>(step.size()), step[0]));
+}
+
 TEST_CASE("a second --write keeps what the user has added to the entry") {
   const scratch place{"shell.pass_env = ['NEEDED']"};
   const auto rewritten = [&](const char* client, const char* file, const char* before) {
