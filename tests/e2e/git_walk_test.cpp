@@ -164,17 +164,29 @@ TEST_CASE("the user's own excludes count, below those of the repository") {
 }
 
 TEST_CASE("excludes that the user's settings include for some repositories count in those") {
-  const auto [condition, counts] = GENERATE(table<std::string, bool>({{"gitdir:~/", true},
-                                                                      {"gitdir:./root/", true},
-                                                                      {"gitdir:$PWD/.git", true},
-                                                                      {"gitdir:r*t/", true},
-                                                                      {"gitdir/i:ROOT/", true},
-                                                                      {"gitdir:ROOT/", false},
-                                                                      {"gitdir:root", false},
-                                                                      {"gitdir:~/other/", false}}));
+  const auto [condition, counts] =
+      GENERATE(table<std::string, bool>({{"gitdir:~/", true},
+                                         {"gitdir:./root/", true},
+                                         {"gitdir:$PWD/.git", true},
+                                         {"gitdir:r*t/", true},
+                                         {"gitdir/i:ROOT/", true},
+                                         {"gitdir:ROOT/", false},
+                                         {"gitdir:root", false},
+                                         {"gitdir:~/other/", false},
+                                         {"onbranch:topic/a", true},
+                                         {"onbranch:topic/", true},
+                                         {"onbranch:*/?", true},
+                                         {"onbranch:a", false},
+                                         {"onbranch:*", false},
+                                         {"hasconfig:remote.*.url:https://example.org/**", true},
+                                         {"hasconfig:remote.*.url:git@*:work/**", true},
+                                         {"hasconfig:remote.*.url:**/b.git", true},
+                                         {"hasconfig:remote.*.url:https://example.org/*", false},
+                                         {"hasconfig:remote.*.url:b.git", false}}));
   const scratch place;
   shell(place,
-        "git init -q; touch a.swp b; echo '*.swp' > ~/rules; git config -f ~/more "
+        "git init -qb topic/a; git remote add a https://example.org/a/b.git; git remote add b "
+        "git@example.org:work/c; touch a.swp b; echo '*.swp' > ~/rules; git config -f ~/more "
         "core.excludesFile ~/rules; git config --global \"includeIf." +
             condition + ".path\" more");
 

@@ -19,7 +19,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
   const files::git_index index{read, 20};
   assert(!index.holds("a/b") || index.holds("a"));
-  files::read_git_config("/config", read, "/home/a/work/.git");
+  files::read_git_config("/config", read,
+                         {"/home/a/work/.git", "topic/a", {"https://example.org/a"}});
   assert(reads <= 12);
   return 0;
 }

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace bulkhead::files {
 
@@ -12,10 +13,16 @@ using git_config = std::map<std::string, std::string>;
 /// Gives the contents of a file, or nothing.
 using git_file_reader = std::function<std::string(const std::string& path)>;
 
-/// Those that a walk needs, from the file and the first few that it includes, for the repository
-/// in `git_folder`.
+/// What the conditions of `includeIf` ask about a repository.
+struct git_facts {
+  std::string folder;
+  std::string branch;  // Empty if none is checked out.
+  std::vector<std::string> remote_urls;
+};
+
+/// Those that a walk needs, from the file and the first few that it includes.
 git_config read_git_config(const std::string& path, const git_file_reader& read,
-                           const std::string& git_folder);
+                           const git_facts& repository);
 
 /// A path as git's files have it: absolute, from `~/` or from `folder`. Links are not resolved.
 std::string git_path(const std::string& written, std::string_view folder);

@@ -10,12 +10,14 @@
 #include "base/lines.hpp"
 #include "base/names.hpp"
 #include "base/utf8.hpp"
+#include "sandbox/git_settings.hpp"
 
 namespace bulkhead::files {
 namespace {
 
 constexpr std::size_t max_config_bytes = std::size_t{1} << 20;
 constexpr std::size_t max_pointer_bytes = 8192;
+constexpr std::size_t max_remote_urls = 32;  // Each is tried on each condition.
 constexpr int read_flags = O_RDONLY | O_NONBLOCK | O_NOCTTY;
 
 enum class links { follow, refuse };
@@ -45,7 +47,18 @@ std::string variable_or(const char* name, const std::string& fallback) {
   return value != nullptr && *value != '\0' ? value : fallback;
 }
 
-std::string users_excludes(const std::string& top, const std::string& git_folder) {
+git_facts facts_from(const std::string& folder, std::string_view head, std::string_view config) {
+  constexpr std::string_view label = "ref: refs/heads/";
+  git_facts facts{folder};
+  if (head.starts_with(label)) facts.branch = first_line(head.substr(label.size()));
+  for (auto& setting : os::git_settings{config}.all) {
+    if (setting.name() == "remote.*.url" && facts.remote_urls.size() < max_remote_urls)
+      facts.remote_urls.push_back(std::move(setting.value));
+  }
+  return facts;
+}
+
+std::string users_excludes(const std::string& top, const git_facts& repository) {
   const auto read = [](const std::string& path) {
     return read_anywhere(path, max_config_bytes, links::follow);
   };
@@ -54,7 +67,7 @@ std::string users_excludes(const std::string& top, const std::string& git_folder
   for (const auto& path : {variable_or("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
                            variable_or("GIT_CONFIG_GLOBAL", folder + "/config"),
                            variable_or("GIT_CONFIG_GLOBAL", git_path("~/.gitconfig", top))}) {
-    const auto config = read_git_config(path, read, git_folder);
+    const auto config = read_git_config(path, read, repository);
     if (config.contains("core.excludesfile")) file = config.at("core.excludesfile");
   }
   // From the top, it would be a file of the repository's, which may be a link to anywhere.
@@ -78,7 +91,8 @@ git_repository::git_repository(std::string top, git_reach reach, bool is_above_r
   const auto read_file = [&](const std::string& path) {
     return path == file ? read(path, max_config_bytes) : read_in_roots(path, max_config_bytes);
   };
-  config_ = read_git_config(file, read_file, own_folder_);
+  facts_ = facts_from(own_folder_, read(own_folder_ + "/HEAD", max_pointer_bytes), read_file(file));
+  config_ = read_git_config(file, read_file, facts_);
 }
 
 std::optional<git_repository> git_repository::around(std::string_view root, git_reach reach) {
@@ -106,7 +120,7 @@ void git_repository::follow(const std::string& pointer) {
     return path == file ? read_anywhere(path, max_config_bytes, links::refuse) : std::string{};
   };
   const auto named = is_linked ? first_line(read_file(file))
-                               : read_git_config(file, read_file, own_folder_)["core.worktree"];
+                               : read_git_config(file, read_file, {own_folder_})["core.worktree"];
   may_leave_roots_ = !named.empty() &&
                      git_path(named, own_folder_) == (is_linked ? os::joined(top_, ".git") : top_);
 }
@@ -116,7 +130,7 @@ std::string git_repository::excludes() const {
   if (const auto own = config_.find("core.excludesfile"); own != config_.end()) {
     rules = read_in_roots(git_path(own->second, top_), max_ignore_file_bytes);
   } else if (reach_.is_own_user) {
-    rules = users_excludes(top_, own_folder_);
+    rules = users_excludes(top_, facts_);
   }
   const auto local = read(common_folder_ + "/info/exclude", max_ignore_file_bytes);
   return rules.append("\n").append(without_bom(local));

@@ -47,6 +47,7 @@ class git_repository {
   bool may_leave_roots_;
   std::string own_folder_;     // It has the index.
   std::string common_folder_;  // Another, for a linked work tree.
+  git_facts facts_;
   git_config config_;
 };
 
