@@ -5,8 +5,10 @@
 #include <csignal>
 #include <thread>
 
+#include "base/failure.hpp"
 #include "base/file_lock.hpp"
 #include "changes.hpp"
+#include "changes/undo/rollback.hpp"
 
 using namespace bulkhead;
 using namespace bulkhead::testing;
@@ -190,6 +192,18 @@ TEST_CASE("a write gives up on an undo that does not end, and changes nothing") 
   turn = {};
   mcp.call("fs_write", {{"path", "f"}, {"text", "new"}});
   CHECK(place.read("f") == "new");
+}
+
+TEST_CASE("a write keeps undos out though an earlier one cannot be rolled back") {
+  const scratch place;
+  const changes::store kept{change_keeping{.folder = place.base / "kept", .roots = {place.root}}};
+  fs::create_directories(place.base / "kept/undoing");  // A note that cannot be read.
+  const auto at_once = [] { return true; };
+
+  const auto turn = changes::hold_off_undos(kept, at_once);
+
+  CHECK(turn);
+  CHECK_THROWS_AS(changes::take_turn_to_undo(kept, at_once), failure);
 }
 
 TEST_CASE("no write passes an undo that waits for its turn, and that undo can be cancelled") {
