@@ -57,7 +57,8 @@ destination by_broker(int folder, const std::string& path, os::final_link last) 
   const auto inode = static_cast<destination>(found.existing().status.st_ino);
   // The guard decides by this name.
   assert(by_kernel(AT_FDCWD, found.path, os::final_link::keep) == inode);
-  assert(os::real_path(std::string{os::folder_of(found.path)}) == os::folder_of(found.path));
+  const std::string above{os::folder_of(found.path)};
+  assert(above.empty() || os::real_path(above) == above);
   return inode;
 } catch (const std::system_error& error) {
   return -error.code().value();
