@@ -61,12 +61,14 @@ class adapter {
     set_deadline();
   }
 
-  /// Then it gets all that the agent said, however slowly it reads, as it would with no adapter.
+  /// Then the ending lasts for as long as messages move.
   bool is_editor_served() const { return !is_signalled_ && !editor_.is_deaf(); }
 
+  /// An editor that has not hung up gets all that the agent said, however late it reads.
   void set_deadline() {
     deadline_ = loop_.after(grace_ + closing_patience, [this] {
-      is_editor_served() && editor_.unsent_bytes() > 0 ? set_deadline() : loop_.stop();
+      const bool is_owed = is_editor_served() && !editor_.has_ended() && editor_.unsent_bytes() > 0;
+      is_owed ? set_deadline() : loop_.stop();
     });
   }
 

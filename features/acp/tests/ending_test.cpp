@@ -60,8 +60,7 @@ TEST_CASE("an agent that cannot start says why") {
   CHECK(run_program(place, {"acp", "--", "sh", "-c", "cat; exit 3"}).status == 1);
 }
 
-TEST_CASE(
-    "an editor gets a dead agent's last messages however late it reads, but a signal ends that") {
+TEST_CASE("an editor gets a dead agent's last messages however late it reads, unless it has left") {
   const scratch place{acp_on};
   const std::vector<std::string> flood{
       "acp", "--", "sh", "-c",
@@ -76,7 +75,12 @@ TEST_CASE(
   server stopped{place, flood, {}, -1};
   await_agent();
 
-  CHECK(stopped.stop(SIGTERM) == 0);  // By then the first has waited longer.
+  server hung_up{place, flood, {}, -1};
+  await_agent();
+
+  hung_up.close_input();
+  CHECK(stopped.stop(SIGTERM) == 0);
+  CHECK(hung_up.await_exit() == 0);  // By then the first has waited longer.
 
   for (int count = 1; count <= 4000; ++count)
     REQUIRE(late.receive().value().at("params")[0] == count);
