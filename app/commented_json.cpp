@@ -68,6 +68,16 @@ std::string step_of_indent(const std::string& bare) {
   return is_indented ? bare.substr(before + 1, first - before - 1) : "  ";
 }
 
+/// As it is to stand on the line of that offset.
+std::string laid_out(const entry_fields& value, const std::string& text, const std::string& bare,
+                     std::size_t offset) {
+  const auto step = step_of_indent(bare);
+  const auto line = text.rfind('\n', offset) + 1;
+  return boost::replace_all_copy(value.dump(static_cast<int>(step.size()), step.front()), "\n",
+                                 (text.find("\r\n") == none ? "\n" : "\r\n") +
+                                     text.substr(line, text.find_first_not_of(" \t", line) - line));
+}
+
 }  // namespace
 
 std::string plain(std::string_view text) {
@@ -99,21 +109,18 @@ std::string with(std::string text, const key_path& keys, entry_fields value) {
   const auto bare = without_comments(text);
   auto brace = bare.find('{');
   std::size_t depth = 0;
-  for (; depth + 1 < keys.size(); ++depth) {
-    const auto inner = find_member(bare, brace, keys[depth]);
-    if (!inner) break;
+  while (const auto inner = find_member(bare, brace, keys[depth])) {
+    if (++depth == keys.size())
+      return text.replace(inner->value, inner->end - inner->value,
+                          laid_out(value, text, bare, inner->start));
     brace = inner->value;
   }
   for (auto index = keys.size(); index-- > depth;)
     value = entry_fields{{keys[index], std::move(value)}};
-  const auto step = step_of_indent(bare);
-  auto added = value.dump(static_cast<int>(step.size()), step.front());
+  auto added = laid_out(value, text, bare, brace);
+  added = added.substr(1, added.size() - 2);
   const bool is_first = bare[bare.find_first_not_of(white_space, brace + 1)] == '}';
-  added = is_first ? added.substr(1, added.size() - 2) : added.substr(1, added.size() - 3) + ',';
-  const auto line = text.rfind('\n', brace) + 1;
-  boost::replace_all(added, "\n",
-                     (text.find("\r\n") == none ? "\n" : "\r\n") +
-                         text.substr(line, text.find_first_not_of(" \t", line) - line));
+  if (!is_first) added = added.substr(0, added.find_last_not_of(white_space) + 1) + ',';
   const auto gap = is_first ? text.find_first_not_of(white_space, brace + 1) - brace - 1 : 0;
   return text.replace(brace + 1, gap, added);
 }

@@ -11,7 +11,7 @@ std::string plain(std::string_view text);
 
 /// For these two, the text must read as an object.
 std::string without(std::string text, const key_path& keys);
-/// It must not have that key yet.
+/// A value that is there is replaced where it stands.
 std::string with(std::string text, const key_path& keys, entry_fields value);
 
 }  // namespace bulkhead::cli::commented_json

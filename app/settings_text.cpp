@@ -4,6 +4,7 @@
 
 #include <boost/algorithm/string.hpp>
 #include <set>
+#include <span>
 #include <sstream>
 
 #include "app/commented_json.hpp"
@@ -123,8 +124,6 @@ settings_text::settings_text(fs::path file, format form) try
         opened.get(), 0,
         std::min(static_cast<std::size_t>(os::status_of(opened.get()).st_size), max_file_bytes) +
             1);
-  if (!stored_ && fs::is_symlink(file_))
-    throw settings_error{file_.string() + " is a link to a file that is not there"};
   text_ = without_bom(stored_.value_or(""));
   if (text_.size() > max_file_bytes)
     throw settings_error{
@@ -172,13 +171,16 @@ const json& settings_text::at(const key_path& keys) const {
 
 void settings_text::put(const key_path& keys, const entry_fields& value) {
   if (at(keys) == json(value)) return;
-  if (!is_toml_ || value.is_object()) remove(keys);
-  auto wanted = fields_;
-  try {
-    wanted[pointer_to(keys)] = value;
-  } catch (const json::exception&) {
-    return adopt({}, {}, keys);  // Something that is no table is in the way.
+  const json* outer = &fields_;
+  for (const auto& key : std::span{keys}.first(keys.size() - 1)) {
+    if (!outer->contains(key)) break;
+    if (outer = &outer->at(key); outer->is_object()) continue;
+    throw settings_error{fmt::format("{}: {} has to be {}, or left out", file_.string(),
+                                     printable(key), is_toml_ ? "a table" : "an object")};
   }
+  if (is_toml_ && value.is_object()) remove(keys);
+  auto wanted = fields_;
+  wanted[pointer_to(keys)] = value;
   adopt(is_toml_ ? toml_with(text_, keys, value)
                  : std::vector{commented_json::with(text_, keys, value)},
         std::move(wanted), keys);
@@ -214,6 +216,8 @@ std::optional<fs::path> settings_text::save(const fs::path& state_dir) const try
   if (os::read_if_exists(file_) != stored_)
     throw settings_error{file_.string() +
                          " has changed meanwhile, and was left as it is. Try again"};
+  if (!stored_ && fs::is_symlink(file_))
+    throw settings_error{file_.string() + " is a link to a file that is not there"};
   std::optional<fs::path> backup;
   if (stored_) {
     const auto name =

@@ -102,11 +102,13 @@ TEST_CASE("client-config refuses an unknown client, and a path that the client w
 TEST_CASE("with --write it adds the entry, and keeps the rest and a backup") {
   const auto [client, file, before] = GENERATE(table<std::string, std::string, std::string>({
       {"vscode", "root/.vscode/mcp.json",
-       "{\r\n  // mine\r\n  \"servers\": {\r\n    \"bulkhead\": {\"command\": \"stale\"},\r\n  "
+       "{\r\n  // mine\r\n  \"servers\": {\r\n    \"bulkhead\": {\"command\": "
+       "\"/stale/bulkhead\"},\r\n  "
        "},\r\n}"},
       {"gemini", ".gemini/settings.json", "\xEF\xBB\xBF{\"theme\": \"mine\"}"},
       {"cursor", "root/.cursor/mcp.json", "// mine\n"},
-      {"codex", ".codex/config.toml", "[mcp_servers.bulkhead]\ncommand = 'stale'\n\n# mine\n[tui]"},
+      {"codex", ".codex/config.toml",
+       "[mcp_servers.bulkhead]\ncommand = '/stale/bulkhead'\n\n# mine\n[tui]"},
   }));
   const scratch place;
   write_file(place.base / file, before);
@@ -146,12 +148,14 @@ TEST_CASE("a second --write keeps what the user has added to the entry") {
   CHECK_THAT(
       rewritten(
           "gemini", ".gemini/settings.json",
-          R"({"mcpServers": {"bulkhead": {"command": "périmé", "trust": true, "env": {"MINE": "1"}}}})"),
+          R"({"mcpServers": {"bulkhead": {"command": "/périmé/bulkhead", "trust": true, "env": {"MINE": "1"}}}})"),
       has("NEEDED") && has(R"("trust": true)") && has("MINE"));
-  CHECK_THAT(rewritten("codex", ".codex/config.toml",
-                       "[mcp_servers.bulkhead]\ncommand = 'périmé' # why\ntool_timeout_sec = 600\n"
-                       "env_vars = [\n'MINE']\n[mcp_servers.bulkhead.env]\nA = 'b'\n"),
-             has("NEEDED") && has("# why") && has("= 600") && has("MINE") && has("A = 'b'"));
+  CHECK_THAT(
+      rewritten(
+          "codex", ".codex/config.toml",
+          "[mcp_servers.bulkhead]\ncommand = '/périmé/bulkhead' # why\ntool_timeout_sec = 600\n"
+          "env_vars = [\n'MINE']\n[mcp_servers.bulkhead.env]\nA = 'b'\n"),
+      has("NEEDED") && has("# why") && has("= 600") && has("MINE") && has("A = 'b'"));
   CHECK_THAT(rewritten("opencode", ".config/opencode/opencode.jsonc", "// mine\n"), has("// mine"));
 }
 
@@ -172,4 +176,59 @@ TEST_CASE("client-config neither widens an agent's reach unasked nor replaces a 
   fs::create_symlink("gone", file);
   CHECK_THAT(run_program(place, {"client-config", "gemini", "--write"}).err, has("is a link"));
   CHECK(fs::is_symlink(file));
+}
+
+TEST_CASE("a second --write changes values where they stand, and leaves the user's variables") {
+  const scratch place{"shell.pass_env = ['NEEDED']"};
+  const auto file = place.base / ".gemini/settings.json";
+  write_file(file, R"({"mcpServers": {"bulkhead": {
+  "env": {"NEEDED": "mine"},
+  "command": "/stale/bulkhead", // about the command
+  "args": ["serve"] // about its words
+}}})");
+
+  REQUIRE(run_program(place, {"client-config", "gemini", "--write"}).status == 0);
+
+  CHECK_THAT(read_file(file),
+             has("\"mine\"},\n  \"command\": \"" BULKHEAD_PROGRAM "\", // about the command\n") &&
+                 has("\n  ] // about its words"));
+}
+
+TEST_CASE("an entry that would lose something is left as it is") {
+  const auto [entry, cause] = GENERATE(table<std::string, std::string>({
+      {R"({"command": "ssh", "args": ["there", "bulkhead", "serve"]})", "directly"},
+      {R"({"command": "/home/me/wrapper"})", "directly"},
+      {R"({"url": "https://example.org/mcp"})", "directly"},
+      {R"({"command": "bulkhead", "args": ["serve", "--root", "/narrow"]})", "has --root"},
+      {R"({"command": "bulkhead", "args": ["serve", "--root=${workspaceFolder}", "--root", "/b"]})",
+       "has --root"},
+      {R"({"command": "bulkhead", "args": ["serve", "--sandbox"]})", "has --sandbox"},
+  }));
+  const scratch place;
+  write_file(place.config, "sandbox.enabled = false");
+  const auto before = R"({"mcpServers": {"bulkhead": )" + entry + "}}";
+  place.write(".cursor/mcp.json", before);
+
+  CHECK_THAT(run_program(place, {"client-config", "cursor", "--write"}).err, has(cause));
+
+  CHECK(place.read(".cursor/mcp.json") == before);
+}
+
+TEST_CASE("of opencode's two files, the one that has the entry keeps it") {
+  const scratch place;
+  REQUIRE(run_program(place, {"client-config", "opencode", "--write", "--profile", "knowledge"})
+              .status == 0);
+  write_file(place.base / ".config/opencode/opencode.jsonc", "{}");
+
+  CHECK_THAT(run_program(place, {"client-config", "opencode", "--write"}).err,
+             has("has --profile"));
+}
+
+TEST_CASE("a list of servers that is no object is named") {
+  const std::string value = GENERATE("null", "[]");
+  const scratch place;
+  place.write(".mcp.json", R"({"mcpServers": )" + value + '}');
+
+  CHECK_THAT(run_program(place, {"client-config", "claude-code", "--write"}).err,
+             has("mcpServers has to be an object"));
 }
