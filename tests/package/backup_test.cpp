@@ -10,7 +10,7 @@ namespace {
 void follow_manual(const scratch& place, const std::string& heading) {
   const auto manual = read_file(SOURCE_DIR "/docs/operations.md");
   const auto start = manual.find('\n', manual.find("```sh", manual.find("### " + heading + '\n')));
-  shell(place, "state=$HOME/state backup=$HOME/backup PATH=" +
+  shell(place, "state=../state backup=../backup PATH=" +
                    fs::path{BULKHEAD_PROGRAM}.parent_path().string() + ":$PATH" +
                    manual.substr(start, manual.find("```", start) - start));
 }
