@@ -207,6 +207,29 @@ TEST_CASE("such a condition holds for a home folder that is reached by a link") 
   CHECK(column(mcp.call("fs_search")["matches"]) == paths{"b"});
 }
 
+TEST_CASE("the rarer settings that decide what git ignores count too") {
+  const std::string set_up = GENERATE(
+      "git config core.ignoreCase true; echo '*.SWP' > .git/info/exclude",
+      "printf '[core]\\nignorecase' >> .git/config; echo A.sWp > .git/info/exclude",
+      "git config extensions.worktreeConfig on; cp ~/rules .git/rules; git config --worktree "
+      "core.excludesFile .git/rules",
+      "git config include.path far; git config -f .git/far remote.a.url there; git config --global "
+      "'includeIf.hasconfig:remote.*.url:there.path' more",
+      "git config --global core.excludesFile ~/rules; : > ~/none; mkdir ~/dots; git config -f "
+      "~/more "
+      "core.excludesFile ~/none; git config --global includeIf.gitdir:./root/.path ~/more; "
+      "mv ~/.gitconfig ~/dots; ln -s dots/.gitconfig ~");
+  const scratch place;
+  shell(place,
+        "git init -q; touch a.swp b; echo '*.swp' > ~/rules; git config -f ~/more "
+        "core.excludesFile ~/rules; " +
+            set_up);
+
+  CAPTURE(set_up);
+  CHECK(listed_by_git(place) == paths{"b"});
+  CHECK(walked(place) == paths{"b"});
+}
+
 TEST_CASE("a root's repository counts though it is kept outside the root") {
   const std::string set_up =
       GENERATE("git init -q ../main; cd ../main; touch a; git add a; " + commit +

@@ -19,8 +19,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
   const files::git_index index{read, 20};
   assert(!index.holds("a/b") || index.holds("a"));
-  files::read_git_config("/config", read,
-                         {"/home/a/work/.git", "topic/a", {"https://example.org/a"}});
-  assert(reads <= 12);
+  files::read_git_config(
+      "/config", read,
+      files::read_git_facts("/home/a/work/.git", "ref: refs/heads/topic/a", "/config", read));
+  assert(reads <= 22);
   return 0;
 }

@@ -21,7 +21,8 @@ class span_pattern {
   using finder = std::function<std::optional<span>(std::size_t from)>;
 
   finder finder_in(std::string_view text) const;
-  /// RE2 cannot be stopped, and at worst its time is this times the size of the pattern.
+  /// RE2 cannot be stopped, and at worst its time is this times the size of the pattern. Classes
+  /// over text that is not ASCII cost some thirty times that.
   std::size_t max_text_bytes() const;
 
  private:

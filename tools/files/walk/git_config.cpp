@@ -4,6 +4,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <cstdlib>
 
+#include "base/lines.hpp"
 #include "base/path.hpp"
 #include "base/path_pattern.hpp"
 #include "sandbox/git_settings.hpp"
@@ -12,13 +13,17 @@ namespace bulkhead::files {
 namespace {
 
 constexpr int max_files = 10;
+// Each URL is tried on each condition.
+constexpr std::size_t max_remote_urls = 32;
+constexpr std::size_t max_url_bytes = 1024;
 
 bool is_in_place(std::string pattern, bool ignores_case, const std::string& file,
                  std::string git_folder) {
   if (git_folder.empty()) return false;
   if (pattern.ends_with('/')) pattern += "**";
   if (pattern.starts_with("~/") || pattern.starts_with("./")) {
-    const auto start = git_path(pattern.substr(0, 2), os::folder_of(file));
+    const auto start =
+        git_path(pattern.substr(0, 2), os::folder_of(os::real_path(file).value_or(file)));
     pattern = os::joined(os::real_path(start).value_or(start), pattern.substr(2));
   } else if (!pattern.starts_with('/')) {
     pattern.insert(0, "**/");
@@ -51,7 +56,7 @@ bool holds(const std::string& condition, const std::string& file, const git_fact
 struct config_reader {
   const git_file_reader& read;
   const git_facts& repository;
-  git_config found;
+  std::vector<os::git_setting> found;
   int files_left = max_files;
 
   void add_file(const std::string& path) {
@@ -60,7 +65,7 @@ struct config_reader {
       if (setting.is_include() &&
           (!setting.subsection || holds(*setting.subsection, path, repository)))
         add_file(git_path(setting.value, os::folder_of(path)));
-      if (!setting.subsection) found[setting.name()] = std::move(setting.value);
+      found.push_back(std::move(setting));
     }
   }
 };
@@ -71,7 +76,33 @@ git_config read_git_config(const std::string& path, const git_file_reader& read,
                            const git_facts& repository) {
   config_reader reader{read, repository};
   reader.add_file(path);
-  return std::move(reader.found);
+  git_config config;
+  for (auto& each : reader.found) {
+    if (!each.subsection) config[each.name()] = std::move(each.value);
+  }
+  return config;
+}
+
+git_facts read_git_facts(const std::string& git_folder, std::string_view head,
+                         const std::string& config, const git_file_reader& read) {
+  constexpr std::string_view label = "ref: refs/heads/";
+  git_facts facts{git_folder};
+  if (head.starts_with(label)) facts.branch = take_line(head).substr(label.size());
+  config_reader reader{read, facts};
+  reader.add_file(config);
+  for (auto& each : reader.found) {
+    if (each.name() == "remote.*.url" && each.value.size() <= max_url_bytes &&
+        facts.remote_urls.size() < max_remote_urls)
+      facts.remote_urls.push_back(std::move(each.value));
+  }
+  return facts;
+}
+
+bool is_on(const git_config& config, const std::string& name) {
+  const auto found = config.find(name);
+  if (found == config.end()) return false;
+  const auto word = boost::to_lower_copy(found->second);
+  return word == "true" || word == "yes" || word == "on" || word == "1";
 }
 
 std::string git_path(const std::string& written, std::string_view folder) {

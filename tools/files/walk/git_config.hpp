@@ -24,6 +24,12 @@ struct git_facts {
 git_config read_git_config(const std::string& path, const git_file_reader& read,
                            const git_facts& repository);
 
+/// From the text of its `HEAD`, and the path of its settings.
+git_facts read_git_facts(const std::string& git_folder, std::string_view head,
+                         const std::string& config, const git_file_reader& read);
+
+bool is_on(const git_config& config, const std::string& name);
+
 /// A path as git's files have it: absolute, from `~/` or from `folder`. Links are not resolved.
 std::string git_path(const std::string& written, std::string_view folder);
 

@@ -10,14 +10,12 @@
 #include "base/lines.hpp"
 #include "base/names.hpp"
 #include "base/utf8.hpp"
-#include "sandbox/git_settings.hpp"
 
 namespace bulkhead::files {
 namespace {
 
 constexpr std::size_t max_config_bytes = std::size_t{1} << 20;
 constexpr std::size_t max_pointer_bytes = 8192;
-constexpr std::size_t max_remote_urls = 32;  // Each is tried on each condition.
 constexpr int read_flags = O_RDONLY | O_NONBLOCK | O_NOCTTY;
 
 enum class links { follow, refuse };
@@ -45,17 +43,6 @@ std::string first_line(std::string_view text) {
 std::string variable_or(const char* name, const std::string& fallback) {
   const char* value = std::getenv(name);
   return value != nullptr && *value != '\0' ? value : fallback;
-}
-
-git_facts facts_from(const std::string& folder, std::string_view head, std::string_view config) {
-  constexpr std::string_view label = "ref: refs/heads/";
-  git_facts facts{folder};
-  if (head.starts_with(label)) facts.branch = first_line(head.substr(label.size()));
-  for (auto& setting : os::git_settings{config}.all) {
-    if (setting.name() == "remote.*.url" && facts.remote_urls.size() < max_remote_urls)
-      facts.remote_urls.push_back(std::move(setting.value));
-  }
-  return facts;
 }
 
 std::string users_excludes(const std::string& top, const git_facts& repository) {
@@ -88,11 +75,19 @@ git_repository::git_repository(std::string top, git_reach reach, bool is_above_r
   if (const auto line = first_line(read(own_folder_, max_pointer_bytes)); line.starts_with(label))
     follow(line.substr(label.size()));
   const auto file = common_folder_ + "/config";
+  const auto work_trees_file = own_folder_ + "/config.worktree";
   const auto read_file = [&](const std::string& path) {
-    return path == file ? read(path, max_config_bytes) : read_in_roots(path, max_config_bytes);
+    return path == file || path == work_trees_file ? read(path, max_config_bytes)
+                                                   : read_in_roots(path, max_config_bytes);
   };
-  facts_ = facts_from(own_folder_, read(own_folder_ + "/HEAD", max_pointer_bytes), read_file(file));
+  facts_ =
+      read_git_facts(own_folder_, read(own_folder_ + "/HEAD", max_pointer_bytes), file, read_file);
   config_ = read_git_config(file, read_file, facts_);
+  if (is_on(config_, "extensions.worktreeconfig")) {
+    for (auto& [name, value] : read_git_config(work_trees_file, read_file, facts_))
+      config_[name] = std::move(value);
+  }
+  ignores_case_ = is_on(config_, "core.ignorecase");
 }
 
 std::optional<git_repository> git_repository::around(std::string_view root, git_reach reach) {

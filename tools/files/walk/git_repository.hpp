@@ -29,6 +29,7 @@ class git_repository {
   static std::optional<git_repository> around(std::string_view root, git_reach reach);
 
   const std::string& top() const { return top_; }
+  bool ignores_case() const { return ignores_case_; }
   /// The rules that hold from the top, weakest first: `core.excludesFile`, then `info/exclude`.
   std::string excludes() const;
   std::string gitignore_in(const std::string& folder) const;
@@ -49,6 +50,7 @@ class git_repository {
   std::string common_folder_;  // Another, for a linked work tree.
   git_facts facts_;
   git_config config_;
+  bool ignores_case_ = false;
 };
 
 inline constexpr std::size_t max_ignore_file_bytes = std::size_t{1} << 20;

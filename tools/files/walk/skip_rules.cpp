@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 
 namespace bulkhead::files {
 namespace {
@@ -17,8 +18,13 @@ std::string read_ignore_file(const os::root& root, const std::string& path) {
   return file ? os::read_at(file.get(), 0, size) : std::string{};
 }
 
-void add_rules(scope& to, const std::string& folder, std::string_view text) {
+bool ignores_case(const scope& within) {
+  return within.repository && within.repository->ignores_case();
+}
+
+void add_rules(scope& to, const std::string& folder, std::string text) {
   if (text.empty()) return;
+  if (ignores_case(to)) boost::to_lower(text);
   to.rules = std::make_shared<skip_rules::rule_chain>(
       skip_rules::rule_chain{folder, ignore_rules{text}, to.rules});
 }
@@ -32,6 +38,8 @@ scope top_of(git_repository repository) {
 
 bool is_ignored(std::string_view absolute, bool is_folder, const scope& within) {
   if (within.is_ignored) return true;
+  std::string lowered;
+  if (ignores_case(within)) absolute = lowered = boost::to_lower_copy(std::string{absolute});
   for (const auto* file = within.rules.get(); file != nullptr; file = file->outer.get()) {
     const auto path = absolute.substr(absolute.find_first_not_of('/', file->folder.size()));
     if (const auto ignores = file->rules.ignores(path, is_folder)) return *ignores;
