@@ -152,7 +152,8 @@ void print_diff(std::string_view diff) {
 
 /// A person's paths start at the folder that they are in, and a tenant's at its root.
 std::string path_meant(const std::string& path, const changes_options& given) {
-  return os::shown_name(given.tenant ? path : os::normal_path(fs::current_path().native(), path));
+  const auto bytes = os::path_meant(path);
+  return os::shown_name(given.tenant ? bytes : os::normal_path(fs::current_path().native(), bytes));
 }
 
 /// The start of an id will do. Without one, it is the newest that touched the first path, if any.

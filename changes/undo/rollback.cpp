@@ -29,7 +29,7 @@ os::descriptor take_turn(const store& kept, os::holders allowed,
       os::lock_unless(turn.get(), allowed, gives_up))
     return turn;
   throw failure{error_class::conflict,
-                "An undo is still running, so nothing was changed. Try again later."};
+                "An undo is still running or waiting, so nothing was changed. Try again later."};
 }
 
 /// Or is still running, unless the caller has a turn.

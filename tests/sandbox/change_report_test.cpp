@@ -150,3 +150,15 @@ TEST_CASE("a person sees and undoes changes with no server, from any folder of t
   CHECK(tree_at(place.root) == before);
   CHECK(read_file(place.base / "second/b") == "2\n");
 }
+
+TEST_CASE("undo takes a name that is not UTF-8 as it is printed, and as its bytes") {
+  const std::string name = GENERATE(R"(caf\xE9)", "caf\xE9");
+  const scratch place;
+  server mcp{place};
+  mcp.call("fs_write", {{"path", R"(caf\xE9)"}, {"text", "a"}});
+  REQUIRE(place.has_file("caf\xE9"));
+
+  CHECK(run_program(place, {"undo", "--path", name}).status == 0);
+
+  CHECK_FALSE(place.has_file("caf\xE9"));
+}

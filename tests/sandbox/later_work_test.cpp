@@ -236,7 +236,11 @@ TEST_CASE("a write that waited for an undo that was killed finds it rolled back"
     } -> path();
   server undoer{place};
   undoer.begin("fs_undo", {{"change_id", mcp.call("fs_changes")["changes"][0]["change_id"]}});
-  while (!fs::exists(kept / "undoing")) std::this_thread::yield();
+  // `eventually` pauses, and could miss it.
+  for (const auto began = steady_clock::now(); !fs::exists(kept / "undoing");) {
+    if (elapsed_since(began) > std::chrono::minutes{1}) FAIL("the undo was not seen");
+    std::this_thread::yield();
+  }
   ::kill(undoer.pid(), SIGSTOP);
   const auto writing = mcp.begin("fs_write", {{"path", "g"}, {"text", "a"}});
   const auto next = os::open_file(kept / "next", O_RDONLY);

@@ -298,5 +298,5 @@ TEST_CASE("a made tenant whose root is missing is in trouble until that is back"
   CHECK(status_with(*host, "ann", token) == 503);
   shell(place, "mv ../ann.* ../state-workspaces");
   ::kill(host->pid(), SIGHUP);
-  CHECK(eventually([&] { return status_with(*host, "ann", token) != 503; }));
+  CHECK(eventually([&] { return status_with(*host, "ann", token) == 200; }));
 }
