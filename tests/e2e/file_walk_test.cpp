@@ -212,6 +212,16 @@ TEST_CASE("notes are related by links, wikilinks and tags") {
               "aside.md: shares tags #later #work"});
 }
 
+TEST_CASE("a stray percent sign in a link stands for itself") {
+  const scratch place;
+  place.write("plan.md", "[a](100%%20done.md) [b](a%2520b.md)");
+  for (const auto* path : {"100% done.md", "a%20b.md", "a b.md"}) place.touch(path);
+  server mcp{place};
+
+  CHECK(related_to(mcp, "plan.md") ==
+        paths{"100% done.md: linked from this file", "a%20b.md: linked from this file"});
+}
+
 TEST_CASE("front matter gives its tags however it was typed") {
   const std::string note = GENERATE("---\ntags: work\n---\n", "--- \ntags: [work] \n---\t\n",
                                     "\xEF\xBB\xBF---\nTags:\n \n  - Work\n---");

@@ -2,6 +2,7 @@
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <filesystem>
 #include <map>
 
@@ -24,6 +25,14 @@ std::string beside(std::string_view from, std::string_view written) {
   auto normal = std::filesystem::path{path}.lexically_normal().string();
   if (normal.ends_with('/')) normal.pop_back();
   return normal == "." ? "" : normal;
+}
+
+/// As in a browser, a `%` that starts no escape stands for itself.
+std::string link_decoded(const std::string& written) {
+  static const RE2 escape{"%25([[:xdigit:]]{2})"};
+  auto encoded = boost::replace_all_copy(written, "%", "%25");
+  RE2::GlobalReplace(&encoded, escape, R"(%\1)");
+  return http::percent_decoded(encoded).value_or(written);
 }
 
 void add_tag(references& found, const std::string& tag) {
@@ -74,8 +83,7 @@ void read_markdown(std::string_view text, const std::string& path, references& f
     for (StringPiece rest = line;
          found.has_room() && RE2::FindAndConsume(&rest, link, &first, &second);) {
       if (first.empty() && second.empty()) continue;
-      const auto written = first + second;
-      const auto target = beside(path, http::percent_decoded(written).value_or(written));
+      const auto target = beside(path, link_decoded(first + second));
       for (const auto* ending : {"", ".md"})
         found.add({reference::link, reference::exact, target + ending});
     }
