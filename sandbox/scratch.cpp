@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "base/file_lock.hpp"
 #include "base/path.hpp"
 #include "base/process.hpp"
 #include "base/untrusted_tree.hpp"
@@ -16,6 +17,7 @@ namespace bulkhead::os {
 namespace {
 
 constexpr std::size_t short_enough_bytes = 40;
+constexpr milliseconds turn_patience{10'000};
 
 bool is_older(const timespec& time, milliseconds age) {
   const timestamp then{milliseconds{time.tv_sec * 1000 + time.tv_nsec / 1'000'000}};
@@ -81,6 +83,13 @@ scratch_space::scratch_space(const confinement& cell)
     checked(::chmod(folder.c_str(), static_cast<mode_t>(mode)), folder);
   }
   try_writing(folder_ + "/use", record{"use"}.add("retention_ms", retention_.count()).encode());
+}
+
+descriptor scratch_space::take_turn_to_furnish() const {
+  auto turn = open_file(folder_ + "/furnishing", O_RDONLY | O_CREAT);
+  const auto begun = steady_clock::now();
+  const auto gives_up = [&] { return elapsed_since(begun) > turn_patience; };
+  return lock_unless(turn.get(), holders::one, gives_up) ? std::move(turn) : descriptor{};
 }
 
 void scratch_space::install(const std::map<std::string, std::string>& settings_copies) const {

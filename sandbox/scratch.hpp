@@ -32,6 +32,10 @@ class scratch_space {
  public:
   explicit scratch_space(const confinement& cell);
 
+  /// Hold it while making settings, links and mount points there, or one keeper takes what another
+  /// has just made for something in its way. The wait ends, since a command can stop a warden.
+  [[nodiscard]] descriptor take_turn_to_furnish() const;
+
   /// Each that differs from the last of its name replaces what commands have made of that. An empty
   /// one stands for no file.
   void install(const std::map<std::string, std::string>& settings_copies) const;

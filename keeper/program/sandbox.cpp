@@ -36,8 +36,11 @@ sandbox::sandbox(confinement cell) : cell_(std::move(cell)), scratch_(cell_) {
     view_->access.add({line_buffering_in_sandbox, access_level::read, false, *library});
   scratch_.tidy_if_due();
   ports_.emplace(shared(), gate_.emplace(cell_, *view_, shared()));
-  scratch_.install(view_->settings_copies);
-  start_warden();
+  {
+    const auto turn = scratch_.take_turn_to_furnish();
+    scratch_.install(view_->settings_copies);
+    start_warden();
+  }
   allowance_.emplace(cell_, *view_, namespaces_ ? &namespaces_->holder() : nullptr, warden_);
   blocked_.emplace(cell_, *view_);
 }

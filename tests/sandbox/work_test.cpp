@@ -2,6 +2,7 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 
 #include "base/process.hpp"
@@ -232,6 +233,29 @@ TEST_CASE("what a command has put where a read root belongs is kept aside", "[na
   REQUIRE(server{place}.run("echo own > ~/.tools")["exit_code"] == 0);
   write_file(place.config, "sandbox.read_roots = ['~/.tools/rc']");
   CHECK(server{place}.run("cat ~/.tools/rc ~/.tools.replaced-*")["stdout"] == "the user's\nown\n");
+}
+
+TEST_CASE("first commands that start together each see every read root and git's settings") {
+  constexpr int roots = 100;  // With so many, one warden catches up with another.
+  for (int round = 0; round < 5; ++round) {
+    const scratch place;
+    give_git_name(place);
+    std::string listed;
+    for (int number = 0; number < roots; ++number) {
+      write_file(place.base / fmt::format("shown/{}/line", number), "\n");
+      listed += fmt::format("'~/shown/{}',", number);
+    }
+    write_file(place.config, fmt::format("sandbox.read_roots = [{}]", listed));
+    const auto command =
+        fmt::format("git config user.name; cat ~/shown/{{0..{}}}/line | wc -l", roots - 1);
+    server mcp{place};
+
+    std::array<int, 4> calls{};
+    for (auto& call : calls) call = mcp.begin("shell_run", {{"command", command}});
+
+    for (const int call : calls)
+      CHECK(mcp.await(call)["stdout"] == fmt::format("Tester\n{}\n", roots));
+  }
 }
 
 TEST_CASE("a read root that is shown anyway does no harm") {
