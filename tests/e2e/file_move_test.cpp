@@ -38,7 +38,7 @@ TEST_CASE_METHOD(two_file_systems, "a file or a link moves to another file syste
 TEST_CASE_METHOD(two_file_systems, "a folder moves to another file system and back as it is") {
   output_of(
       "mkdir -p tree/{a/b,empty}; cd tree; seq 9999 > a/b/file; ln a/b/file twin; ln -s a/b link; "
-      "mkfifo fifo; truncate -s 64M sparse; echo end >> sparse; echo x > $'caf\\xe9'; chmod 750 a");
+      "mkfifo fifo; truncate -s 1G sparse; echo end >> sparse; echo x > $'caf\\xe9'; chmod 750 a");
   const auto description_of = [&](const std::string& folder) {
     return output_of(
         "cd " + folder +
