@@ -117,7 +117,8 @@ TEST_CASE("grep that runs out of time says so, and goes on from there") {
   server mcp{place};
   const auto job = mcp.start("seq 5000000; echo needle");
   mcp.await_end(job);
-  json asked{{"job_id", job}, {"grep", "needle"}};
+  // With no text to skip ahead to, each byte takes a step, and so no machine is done in one look.
+  json asked{{"job_id", job}, {"grep", R"(^[^\d\s]+$)"}};
 
   auto page = mcp.call("job_output", asked);
   CHECK(page["budget_hit"] == "time");
