@@ -1,5 +1,7 @@
 #include "changes/fingerprint.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
@@ -12,6 +14,7 @@ namespace {
 
 constexpr std::size_t sampled_blocks = 16;
 constexpr std::size_t sampled_block_bytes = 16 * kib;
+constexpr std::uint64_t compared_block_bytes = 64 * kib;
 constexpr std::size_t max_index_bytes = 64 * mib;
 constexpr std::string_view index_signature{"DIRC\0\0\0", 7};
 
@@ -19,6 +22,14 @@ std::size_t big_endian(std::string_view bytes) {
   std::size_t number = 0;
   for (const char byte : bytes) number = number << 8 | static_cast<unsigned char>(byte);
   return number;
+}
+
+/// How many bytes from there on take no room on the disk.
+std::uint64_t hole_at(int file, std::uint64_t offset) {
+  const auto from = static_cast<off_t>(offset);
+  auto data = ::lseek(file, from, SEEK_DATA);
+  if (data < 0 && errno == ENXIO) data = os::status_of(file).st_size;
+  return static_cast<std::uint64_t>(std::max(data, from) - from);
 }
 
 /// Each entry's mode, object, flags and name, as gitformat-index(5) lays them out. Empty if it is
@@ -76,10 +87,18 @@ std::string describe(file_state& state, const byte_source& source) {
 }
 
 bool have_same_bytes(const byte_source& one, const byte_source& other, std::uint64_t size) {
-  constexpr std::uint64_t block_bytes = 64 * kib;
-  for (std::uint64_t at = 0; at < size; at += block_bytes) {
-    const auto count = std::min(block_bytes, size - at);
+  for (std::uint64_t at = 0; at < size; at += compared_block_bytes) {
+    const auto count = std::min(compared_block_bytes, size - at);
     if (one(at, count) != other(at, count)) return false;
+  }
+  return true;
+}
+
+bool is_copy_of(int file, std::uint64_t start, std::uint64_t size, int copy) {
+  for (std::uint64_t at = 0; at < size; at += compared_block_bytes) {
+    at += std::min(hole_at(file, start + at), hole_at(copy, at));
+    const auto count = std::min(compared_block_bytes, size - std::min(at, size));
+    if (os::read_at(file, start + at, count) != os::read_at(copy, at, count)) return false;
   }
   return true;
 }

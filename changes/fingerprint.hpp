@@ -26,6 +26,8 @@ std::string sample_of(const byte_source& source, std::uint64_t begin, std::uint6
 std::string describe(file_state& state, const byte_source& source);
 
 bool have_same_bytes(const byte_source& one, const byte_source& other, std::uint64_t size);
+/// Whether `copy` starts with that range of `file`. Holes that both have are not read.
+bool is_copy_of(int file, std::uint64_t start, std::uint64_t size, int copy);
 
 /// Whether a compiler or linker made it, going by its name and its first bytes.
 bool is_compiled(std::string_view path, std::string_view first_bytes = {});

@@ -178,7 +178,7 @@ file_state written_files::outcome_of(const writing& begun, const found_entry& fo
   } else if (const auto copy = before.size == after.size ? store_.copy_of(before) : "";
              !copy.empty() && after.start == 0) {
     const auto old = os::open_file(copy, O_RDONLY);
-    if (have_same_bytes(bytes_of(old.get()), bytes_of(contents.get()), after.size))
+    if (is_copy_of(contents.get(), 0, after.size, old.get()))
       after.same_as_ns = before.modified_ns;  // As after `touch`.
   }
   return after;

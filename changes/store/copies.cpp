@@ -112,14 +112,11 @@ bool copies::has_copy(const std::string& content) const {
 bool copies::find_equal(const os::descriptor& file, file_state& state,
                         const std::string& prefix) const {
   const auto sample = state.content.substr(0, digest_letters) + '-';
-  const auto own_bytes = [&](std::uint64_t offset, std::size_t size) {
-    return os::read_at(file.get(), state.start + offset, size);
-  };
   for (int number = 0; number < max_compared_copies; ++number) {
     state.content = sample + std::to_string(number);
     const auto other = os::open_if_exists(store_.pooled(state.content), O_RDONLY);
     if (!other && !has_copy(state.content)) return false;
-    if (!other || !have_same_bytes(own_bytes, bytes_of(other.get()), state.length())) continue;
+    if (!other || !is_copy_of(file.get(), state.start, state.length(), other.get())) continue;
     if (link_as(other, prefix + state.content)) return true;
     const auto ours = os::open_if_exists(store_.path(id_, prefix + state.content), O_PATH);
     if (ours && os::status_of(ours.get()).st_ino == os::status_of(other.get()).st_ino) return true;

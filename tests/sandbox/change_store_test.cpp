@@ -45,6 +45,18 @@ TEST_CASE("large files that differ only between the samples are kept apart") {
   CHECK(tree_at(place.root) == before);
 }
 
+TEST_CASE("sparse files are compared by their data, wherever that lies") {
+  const scratch place{"changes.max_bytes = 1_000_000_000_000\njobs.min_free_bytes = 0"};
+  shell(place,
+        "truncate -s 3G a b c d; at() { echo x | dd of=$1 bs=1 seek=$2 conv=notrunc 2>&1; }; "
+        "at a 100000; at b 100000; at c 2000100000");
+  server mcp{place};
+  undo(mcp, changes_of(mcp, "rm a b c d"));
+  CHECK(shell(place,
+              "for f in a b c d; do for at in 100000 2000100000; do "
+              "od -An -tx1 -j $at -N 1 $f; done; done | xargs") == "78 00 78 00 00 78 00 00");
+}
+
 TEST_CASE("builds do not push out a person's files, and the oldest of those go first") {
   const scratch place{small_store};
   shell(place, "echo gen/ > .gitignore; mkdir gen; " + fill("thesis", 2000));
