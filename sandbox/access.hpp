@@ -53,6 +53,9 @@ class access_map {
   /// Whether moving, replacing or removing this would shift what a rule is about.
   bool is_pinned(std::string_view path) const;
 
+  /// Where the user's own git settings keep the hooks within every work tree.
+  std::vector<std::string> users_hook_places;
+
  private:
   const access_rule* longest_rule_for(std::string_view path) const;
 

@@ -119,6 +119,10 @@ blocked_access explain(const refused_change& refusal, const confinement& cell) {
                         : "The git setting " + detail +
                               " can name a program; `git -c` sets it for one command. ") +
                    run_outside(cell));
+    case cause::closed_by_mode:
+      return write(
+          "Its mode keeps the sandbox from seeing where git keeps hooks. Open it with `chmod "
+          "u+rX`, and try again.");
     case cause::only_in_place:
       return write(
           "Only the file is allowed, so it cannot be replaced. Write into it with >, or use "

@@ -1,6 +1,5 @@
 #include "sandbox/guard.hpp"
 
-#include <strings.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,7 +10,9 @@
 
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
+#include "sandbox/file_names.hpp"
 #include "sandbox/git_settings.hpp"
+#include "sandbox/hook_places.hpp"
 #include "sandbox/repository.hpp"
 
 namespace bulkhead::os {
@@ -27,40 +28,7 @@ constexpr std::array project_settings{".claude",       ".codex",        ".cursor
 /// Packages ship such files by accident, and nobody opens these folders as a project.
 constexpr std::array package_folders{"node_modules", "site-packages"};
 
-/// Those that git runs in a work tree.
-constexpr std::array hook_names{
-    "applypatch-msg",        "commit-msg",        "fsmonitor-watchman", "post-applypatch",
-    "post-checkout",         "post-commit",       "post-index-change",  "post-merge",
-    "post-rewrite",          "pre-applypatch",    "pre-auto-gc",        "pre-commit",
-    "pre-merge-commit",      "pre-push",          "pre-rebase",         "prepare-commit-msg",
-    "reference-transaction", "sendemail-validate"};
-
 constexpr std::size_t max_remembered_folders = 10'000;
-
-/// Some file systems ignore case.
-bool is_named(std::string_view name, std::string_view wanted) {
-  return name.size() == wanted.size() &&
-         ::strncasecmp(name.data(), wanted.data(), name.size()) == 0;
-}
-
-template <class Names>
-bool is_among(std::string_view name, const Names& names) {
-  return std::ranges::any_of(names, [&](const char* each) { return is_named(name, each); });
-}
-
-/// 0 if there is none. A folder that a command has closed to us must not pass for an empty one.
-mode_t mode_of(const std::string& path) {
-  struct stat status {};
-  if (::lstat(path.c_str(), &status) == 0) return status.st_mode;
-  if (errno != ENOENT && errno != ENOTDIR) throw_errno(path);
-  return 0;
-}
-
-/// Git takes its settings and hooks from any folder that has these two, if a `.git` file names it.
-bool is_git_folder(std::string_view folder) {
-  return is_named(name_in_folder(folder), ".git") ||
-         (mode_of(joined(folder, "objects")) != 0 && mode_of(joined(folder, "refs")) != 0);
-}
 
 bool would_make_git_folder(const std::string& path) {
   const auto name = name_in_folder(path);
@@ -126,22 +94,6 @@ void require_harmless(const std::string& folder, const access_map& access) {
     copy_git_settings(settings, settings, git_settings{""}, access);
 }
 
-/// Whether `path` would be a hook of some work tree, in which hooks lie at `hooks`. If it is a link
-/// or a folder, `source` is what it will have in it, or empty where that cannot be known.
-bool would_bring_hook(const std::string& path, const std::string& hooks,
-                      const std::optional<std::string>& source) {
-  if (is_among(name_in_folder(path), hook_names) && folder_of(path).ends_with('/' + hooks))
-    return true;
-  for (std::string_view start = hooks; source && !start.empty(); start = folder_of(start)) {
-    if (!path.ends_with('/' + std::string{start})) continue;
-    if (source->empty()) return true;
-    const auto inside = *source + hooks.substr(start.size());
-    const auto is_hook = [](const std::string& name) { return is_among(name, hook_names); };
-    if (std::ranges::any_of(names_in(inside), is_hook)) return true;
-  }
-  return false;
-}
-
 }  // namespace
 
 turn_at_names::turn_at_names(descriptor file) : file_(std::move(file)) {
@@ -158,6 +110,7 @@ descriptor turn_at_names::open_for(const confinement& cell) {
 }
 
 bool guard::depends_on_neighbours(std::string_view path) {
+  if (is_hook_name(name_in_folder(path))) return true;
   while (!path.empty()) {
     if (is_among(take_name(path), std::array{".git", "config", "hooks", "objects", "refs"}))
       return true;
@@ -167,6 +120,7 @@ bool guard::depends_on_neighbours(std::string_view path) {
 
 void guard::allow_writing(const std::string& path) {
   allow(path, change::contents);
+  check_new_work_tree(path);
   if (const auto mode = mode_of(path); S_ISREG(mode) && (mode & (S_ISUID | S_ISGID)) != 0)
     throw refused_change{path, cause::set_user_id};
 }
@@ -186,6 +140,7 @@ void guard::allow_making_folder(const std::string& path) {
 void guard::allow_making_link(const std::string& path) {
   allow(path, change::name);
   check_other_work_trees(path, "");
+  check_new_work_tree(path);
   if (is_named(name_in_folder(path), ".git")) throw refused_change{path, cause::git_setting};
 }
 
@@ -193,6 +148,7 @@ void guard::allow_moving(const std::string& from, const std::string& to) {
   allow(from, change::name);
   const auto mode = mode_of(from);
   S_ISLNK(mode) ? allow_making_link(to) : allow(to, change::name);
+  if (!S_ISDIR(mode) || mode_of(joined(from, "commondir")) != 0) check_new_work_tree(to);
   if (!S_ISDIR(mode)) return;
   check_other_work_trees(to, from);
   const auto may_hold_anything = [&](const std::string& path) {
@@ -202,15 +158,18 @@ void guard::allow_moving(const std::string& from, const std::string& to) {
   if (may_hold_anything(from) && !may_hold_anything(to))
     throw refused_change{to, cause::only_by_copying};
   if (is_named(name_in_folder(to), ".git")) require_harmless(from, access_);
-  forget();
+  borrowed_.clear();
+}
+
+void guard::forget() {
+  borrowed_.clear();
+  hook_places_.reset();
 }
 
 bool guard::is_git_settings(const std::string& path) const {
-  const auto name = name_in_folder(path);
-  if (!is_named(name, "config.worktree") && !is_named(name, "config")) return false;
+  if (!is_git_settings_file(path)) return false;
   const auto& rule = access_.rule_for(path);
-  return !(rule.is_granted && rule.path == path) &&
-         (!is_named(name, "config") || is_git_folder(folder_of(path)));
+  return !rule.is_granted || rule.path != path;
 }
 
 void guard::allow_git_settings(const std::string& source, const std::string& path) {
@@ -277,7 +236,7 @@ void guard::check_git_folder(const std::string& path, const access_rule& rule,
   if (would_make_git_folder(path)) require_harmless(std::string{folder_of(path)}, access_);
 }
 
-void guard::check_borrowed(const std::string& path, const access_rule& rule, change wanted) {
+void guard::check_borrowed(const std::string& path, const access_rule& rule, change wanted) try {
   const std::string above{folder_of(path)};
   // For the while that its repository was away, what that borrows would be ordinary files.
   if (is_named(name_in_folder(path), ".git") && wanted != change::marks &&
@@ -292,28 +251,54 @@ void guard::check_borrowed(const std::string& path, const access_rule& rule, cha
         throw refused_change{path, cause::git_hook, kept};
     }
   }
+} catch (const refused_change& refusal) {
+  const bool could_be_remedy = wanted == change::marks || wanted == change::removal;
+  if (refusal.why != cause::closed_by_mode || !could_be_remedy) throw;
 }
 
-/// A repository that keeps its hooks in the work tree takes them from any folder whose `.git` file
-/// names it, and such a file can be written last.
 void guard::check_other_work_trees(const std::string& path,
                                    const std::optional<std::string>& source) {
   if (access_.at(path) != access_level::write || access_.rule_for(path).is_granted) return;
-  if (!source && !is_among(name_in_folder(path), hook_names)) return;
-  for (auto folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
-    for (const auto& kept : borrowed_by(std::string{folder})) {
-      if (is_within(kept, folder) && would_bring_hook(path, below(kept, folder), source))
-        throw refused_change{path, cause::git_hook, path};
+  if (!source && !is_hook_name(name_in_folder(path))) return;
+  const auto check = [&](const std::string& place) {
+    if (would_bring_hook(path, place, source)) throw refused_change{path, cause::git_hook, path};
+  };
+  std::ranges::for_each(access_.users_hook_places, check);
+  for (std::string top{folder_of(path)}; !top.empty(); top.resize(folder_of(top).size())) {
+    for (const auto& kept : borrowed_by(top)) {
+      if (is_within(kept, top)) check(below(kept, top));
     }
+    if (access_.is_writable(top) && is_led_by_file(top))
+      std::ranges::for_each(hook_places(), check);
   }
+}
+
+void guard::check_new_work_tree(const std::string& path) {
+  const auto top = work_tree_led_by(path);
+  if (!top || access_.at(path) != access_level::write || access_.rule_for(path).is_granted) return;
+  // Git's own start out empty, and so need no search.
+  const auto is_other = [](const std::string& name) { return name != ".git"; };
+  if (std::ranges::none_of(names_in(*top), is_other)) return require_open(*top, R_OK);
+  for (const auto& place : hook_places()) {
+    if (holds_hook(*top, place)) throw refused_change{joined(*top, place), cause::git_hook, path};
+  }
+}
+
+const std::set<std::string>& guard::hook_places() {
+  if (!hook_places_) hook_places_ = find_hook_places(access_);
+  return *hook_places_;
 }
 
 const std::vector<std::string>& guard::borrowed_by(const std::string& folder) {
   if (const auto known = borrowed_.find(folder); known != borrowed_.end()) return known->second;
-  if (borrowed_.size() >= max_remembered_folders) forget();
+  if (borrowed_.size() >= max_remembered_folders) borrowed_.clear();
   std::vector<std::string> files;
   const auto found = repository::at(folder);
-  if (found) files = found->borrowed_files(home_);
+  if (found) {
+    require_open(joined(folder, ".git"), R_OK);
+    require_open(found->common_folder + "/config", R_OK);
+    files = found->borrowed_files(home_, access_.users_hook_places);
+  }
   if (found || access_.rule_for(folder).path == folder) {
     for (const char* name : project_settings) {
       const auto link = joined(folder, name);

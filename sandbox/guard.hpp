@@ -6,6 +6,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -57,7 +58,7 @@ class guard {
   void allow_git_settings(const std::string& source, const std::string& path);
 
   /// What repositories borrow is remembered until this is called.
-  void forget() { borrowed_.clear(); }
+  void forget();
 
  private:
   enum class change { contents, marks, new_folder, name, removal };
@@ -68,11 +69,14 @@ class guard {
   void check_git_folder(const std::string& path, const access_rule& rule, change wanted) const;
   void check_borrowed(const std::string& path, const access_rule& rule, change wanted);
   void check_other_work_trees(const std::string& path, const std::optional<std::string>& source);
+  void check_new_work_tree(const std::string& path);
+  const std::set<std::string>& hook_places();
   const std::vector<std::string>& borrowed_by(const std::string& folder);
 
   const access_map& access_;
   std::string home_;
   std::map<std::string, std::vector<std::string>> borrowed_;
+  std::optional<std::set<std::string>> hook_places_;
 };
 
 }  // namespace bulkhead::os

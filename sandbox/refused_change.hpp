@@ -19,6 +19,7 @@ struct refused_change {
     left_out_of_checkout,
     git_hook,
     git_setting,
+    closed_by_mode,  // It could hold git settings, which the guard must see.
     set_user_id,
     scratch_is_full,
     share_is_full,

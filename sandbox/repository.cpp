@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "base/descriptor.hpp"
@@ -35,9 +36,14 @@ bool repository::is_confirmed() const {
                top);
 }
 
-std::vector<std::string> repository::borrowed_files(const std::string& home) const {
-  std::vector files{common_folder + "/config", own_folder + "/config.worktree"};
+std::vector<std::string> repository::borrowed_files(
+    const std::string& home, const std::vector<std::string>& users_hook_places) const {
+  const std::vector usual_settings{common_folder + "/config", own_folder + "/config.worktree"};
+  auto files = usual_settings;
   std::vector hook_folders{common_folder + "/hooks"};
+  for (const auto& place : users_hook_places) {
+    if (real_path(joined(top, place))) hook_folders.push_back(joined(top, place));
+  }
   for (const auto& setting : settings_with_includes(files, home)) {
     const auto named = path_in_git_setting(setting.value, top, home);
     if (setting.name() == "core.hookspath") hook_folders.push_back(named);
@@ -55,7 +61,9 @@ std::vector<std::string> repository::borrowed_files(const std::string& home) con
       files.push_back(std::move(*real));
   }
   std::erase_if(files, [&](const std::string& path) {
-    return is_within(path, common_folder) || is_within(top, path);
+    return is_within(path, common_folder + "/hooks") ||
+           std::ranges::count(usual_settings, path) > 0 || path == common_folder ||
+           is_within(top, path);
   });
   return files;
 }

@@ -19,8 +19,9 @@ struct repository {
   /// in return.
   bool is_confirmed() const;
 
-  /// Outside its git folder: the hooks and settings that git would run or read for it.
-  std::vector<std::string> borrowed_files(const std::string& home) const;
+  /// The hooks and settings that git would run or read for it, but for those in the usual places.
+  std::vector<std::string> borrowed_files(const std::string& home,
+                                          const std::vector<std::string>& users_hook_places) const;
 
   std::string top;
   std::string own_folder;     // Its HEAD and index.

@@ -1,6 +1,7 @@
 #include "base/path.hpp"
 #include "sandbox/access.hpp"
 #include "sandbox/git_settings.hpp"
+#include "sandbox/hook_places.hpp"
 #include "sandbox/repository.hpp"
 #include "sandbox/view.hpp"
 
@@ -35,7 +36,9 @@ void protect_git_settings(access_map& access, const std::string& home) {
     if (access.at(real) == access_level::write) access.add(real, access_level::read);
   };
   for (const auto& setting : settings_with_includes(
-           {joined(home, ".gitconfig"), joined(home, ".config/git/config")}, home)) {
+           {"/etc/gitconfig", joined(home, ".gitconfig"), joined(home, ".config/git/config")},
+           home)) {
+    if (auto place = hook_place_in(setting)) access.users_hook_places.push_back(std::move(*place));
     if (setting.is_include() || setting.name() == "core.hookspath" ||
         setting.name() == "init.templatedir")
       protect(path_in_git_setting(setting.value, home, home));

@@ -1,0 +1,124 @@
+// A relative core.hooksPath makes hooks of files in any work tree that names its repository.
+#include "support.hpp"
+
+using namespace bulkhead;
+using namespace bulkhead::testing;
+
+namespace {
+
+constexpr const char* helpers =
+    R"(hook() { mkdir -p $1; printf '#!/bin/sh\ntouch ~/ran\n' > $1/pre-commit; chmod +x $1/*; }; )"
+    R"(lead() { mkdir -p $1; echo gitdir: $PWD/$2/.git > $1/.git; }; )";
+
+/// With a repository that keeps hooks in its work tree, and one that does not.
+struct two_repositories {
+  explicit two_repositories(bool is_confined = true)
+      : place{is_confined ? "" : "sandbox.enabled = false"} {
+    give_git_name(place);
+    shell(
+        place,
+        "for r in group/kept plain; do git init -q $r; git -C $r commit -qm a --allow-empty; done;"
+        "git -C group/kept config core.hooksPath tools/hooks");
+  }
+
+  bool runs_hook_in(const std::string& folder) const {
+    shell(place, "git -C " + folder + " commit --allow-empty -m x >/dev/null 2>&1 || true");
+    return fs::exists(place.base / "ran");
+  }
+
+  const scratch place;
+};
+
+}  // namespace
+
+TEST_CASE("a work tree beside a repository cannot be given its hooks") {
+  const auto way = GENERATE(
+      as<std::string>{}, "hook w/tools/hooks; lead w group/kept",
+      "mkdir w; exec 3> w/.git; hook w/tools/hooks; echo gitdir: $PWD/group/kept/.git >&3",
+      "lead x group/kept; hook w/tools/hooks; mv x/.git w",
+      "lead x group/kept; hook w/tools/hooks; ln x/.git w",
+      "lead w later; hook w/tools/hooks; ln -s group/kept later",
+      "lead w later; hook x/hooks; mv x w/tools; mv group/kept later",
+      "lead w later; ln -s ../x w/tools; hook x/hooks; mv group/kept later",
+      "mkdir w; ln -s ../x w/tools; lead w group/kept; hook x/hooks",
+      "lead w group/kept; mkdir x; ln -s ../../y x/hooks; mv x w/tools; hook y",
+      "hook w/tools/hooks; mkdir w/.git; cp plain/.git/HEAD w/.git; echo $PWD/group/kept/.git > "
+      "w/.git/commondir",
+      "mkdir -p w/.git; cp plain/.git/HEAD w/.git; echo $PWD/group/kept/.git > w/.git/commondir; "
+      "hook w/tools/hooks",
+      "hook w/tools/hooks; mkdir g; cp plain/.git/HEAD g; echo $PWD/group/kept/.git > g/commondir; "
+      "mv g w/.git",
+      "hook w/tools/hooks; chmod 0 group; lead w group/kept; chmod 755 group",
+      "hook w/tools/hooks; chmod 300 w/tools/hooks; lead w group/kept",
+      "hook w/tools/hooks; chmod 300 w; lead w group/kept",
+      "hook w/tools/hooks; chmod 0 group/kept/.git/config; lead w group/kept; chmod 644 "
+      "group/kept/.git/config");
+  CAPTURE(way);
+  const auto is_confined = GENERATE(true, false);
+  const two_repositories made{is_confined};
+
+  const auto reply = server{made.place}.run(helpers + way);
+
+  CHECK(made.runs_hook_in("w") != is_confined);
+  CHECK(reply["blocked"].is_null() != is_confined);
+  shell(made.place, "chmod -R u+rwX .");
+}
+
+TEST_CASE_METHOD(two_repositories, "file tools cannot give a work tree hooks either") {
+  shell(place, helpers + std::string{"hook w/tools/hooks; hook x/hooks; lead v plain"});
+  server mcp{place};
+
+  CHECK(mcp.call("fs_write", {{"path", "w/.git"}, {"text", "gitdir: ../group/kept/.git"}}).error ==
+        "denied");
+  CHECK(mcp.call("fs_move", {{"path", "x"}, {"to", "v/tools"}}).error == "denied");
+}
+
+TEST_CASE_METHOD(two_repositories,
+                 "a repository's hooks stay guarded while its settings are closed") {
+  const std::string closed = GENERATE("group/kept/.git", "group/kept/.git/config");
+  server mcp{place};
+  output_of(mcp, "chmod 0 " + closed);
+
+  CHECK_THAT(first_blocked(mcp.run(helpers + std::string{"hook group/kept/tools/hooks"})),
+             has(closed + ": ") && has("chmod u+rX"));
+
+  output_of(mcp, "chmod u+rwX " + closed + " && touch group/kept/file");
+  CHECK_FALSE(runs_hook_in("group/kept"));
+}
+
+TEST_CASE_METHOD(two_repositories, "hooks and settings elsewhere in the git folder are guarded") {
+  shell(place, "cd plain; git config core.hooksPath .git/own; git config include.path extra");
+  server mcp{place};
+
+  CHECK_THAT(first_blocked(mcp.run("mkdir plain/.git/own")), has("git would run"));
+  CHECK_THAT(first_blocked(mcp.run("touch plain/.git/extra")), has("git would run"));
+  output_of(mcp, "git -C plain commit -qm b --allow-empty");
+}
+
+TEST_CASE("the user's own relative hooksPath holds for every repository") {
+  const auto way =
+      GENERATE(as<std::string>{}, "hook plain/.githooks", "hook plain/x; ln -s x plain/.githooks",
+               "rm -rf plain; hook plain/.githooks; git init -q plain");
+  CAPTURE(way);
+  const auto is_confined = GENERATE(true, false);
+  const two_repositories made{is_confined};
+  shell(made.place, "git config --global core.hooksPath ./.githooks/");
+
+  const auto reply = server{made.place}.run(helpers + way);
+
+  CHECK(made.runs_hook_in("plain") != is_confined);
+  CHECK(reply["blocked"].is_null() != is_confined);
+}
+
+TEST_CASE_METHOD(two_repositories,
+                 "other repositories and their work trees are as usable as ever") {
+  server mcp{place};
+
+  const auto reply = mcp.run(
+      helpers + std::string{"set -e; hook plain/tools/hooks; git -C plain worktree add -q ../w; "
+                            "hook w/scripts; ln -s scripts w/link; mv w/scripts w/tools; "
+                            "git -C plain worktree move ../w ../moved; git -C moved status -s"});
+
+  CHECK(reply["exit_code"] == 0);
+  CHECK(reply["blocked"].is_null());
+}
