@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { it } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
+import { endsAt } from "../limits/support/time.mjs";
 import { asks, targetsOf, untilExists, Workspace } from "./support/workspace.mjs";
 import { eventually, watchFarSide } from "./support/world.mjs";
 
@@ -28,10 +29,10 @@ it("the connection waits for a yes, which stops the clock and is remembered", as
   assert.equal(JSON.parse(place.bulkhead("audit", "list", "--json")).events[0].why, "through the client");
 });
 
-it("a connection that nobody answers for is refused in the end, and not as a timeout", async (test) => {
+it("a connection that nobody answers for is refused after 45 s, and not as a timeout", async (test) => {
   const server = await new Workspace(test).serve(asks);
   server.answer = () => new Promise(() => {});
-  const result = await server.run(`${fetchPage}; echo went on`);
+  const result = await endsAt(45_000, () => server.run(`${fetchPage}; echo went on`));
   assert.deepEqual([result.stdout, result.exit_code, targetsOf(result)], ["went on\n", 0, ["far.example"]]);
 });
 

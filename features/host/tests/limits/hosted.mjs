@@ -9,8 +9,8 @@ const launcher = [...capped, ...(process.getuid() === 0 ? ["unshare", "--map-use
 export const rpc = (method, params) => ({ jsonrpc: "2.0", id: 1, method, params });
 
 /** Gives rows a host whose one tenant, ann, has the rig's root. */
-export async function hosted(test, settings = "") {
-  const rig = new Rig(test, `${settings}\n[tenants.ann]\nroots = ["root"]`);
+export async function hosted(test, settings = "", KindOfRig = Rig) {
+  const rig = new KindOfRig(test, `${settings}\n[tenants.ann]\nroots = ["root"]`);
   const host = await Host.start(rig.folder, { env: rig.env, launcher });
   rig.endings.push(() => host.stop(), () => rig.cancelJobs());
   const token = host.tokenOf("ann");
