@@ -131,6 +131,11 @@ std::size_t job_tables::count(const std::string& tenant, std::string_view group)
   return select(tenant, group, {}).size();
 }
 
+job_counts job_tables::counts(const std::string& tenant) const {
+  return {count(tenant, job_group::running), count(tenant, job_group::queued),
+          count(tenant, job_group::lingering)};
+}
+
 std::vector<job_reference> job_tables::newest(
     const std::optional<std::string>& tenant,
     const std::function<bool(std::string_view, job_state)>& is_wanted) const {

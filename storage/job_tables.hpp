@@ -30,8 +30,10 @@ struct job_schema {
   bool open_tables(const lmdb::environment& store, lmdb::access mode);
 };
 
-/// Beside one group for each state, the index has these.
+/// The index has one group for each state, such as the first two, and the other three.
 namespace job_group {
+inline constexpr std::string_view running = "running";
+inline constexpr std::string_view queued = "queued";
 inline constexpr std::string_view lingering = "lingering";  // Ended, with processes left.
 inline constexpr std::string_view settled = "settled";      // In the order in which they ended.
 inline constexpr std::string_view logged = "logged";        // Those of them that have a log.
@@ -66,6 +68,7 @@ class job_tables {
   std::vector<job_reference> select(const std::string& tenant, std::string_view group,
                                     const selection& which) const;
   std::size_t count(const std::string& tenant, std::string_view group) const;
+  job_counts counts(const std::string& tenant) const;
 
   /// The jobs of one tenant or of all that are in the states that `is_wanted` takes, newest first.
   std::vector<job_reference> newest(

@@ -8,8 +8,7 @@ namespace bulkhead {
 namespace {
 
 bool is_handle(std::string_view field) {
-  constexpr std::array handles{"job_id",     "change_id",   "approval_id",
-                               "terminalId", "next_cursor", "version"};
+  constexpr std::array handles{"job_id", "change_id", "approval_id", "next_cursor", "version"};
   // A runner may have its own id for a job.
   return std::ranges::find(handles, field) != handles.end() || field.ends_with("_job_id");
 }

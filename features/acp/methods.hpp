@@ -11,7 +11,7 @@ namespace bulkhead::acp {
 /// Not ACP's: waits for a terminal to have written more than `bytes`, or to end.
 inline constexpr const char* follow_method = "terminal/follow";
 
-/// `create` answers with `terminalId` and `command`. The others answer with the newest `output`,
+/// `create` answers with `job_id` and `command`. The others answer with the newest `output`,
 /// the `bytes` written in all, `truncated`, and `exitStatus` once there is one.
 std::vector<tool> terminal_methods(const workspace& place, const acp_judge& judge);
 

@@ -51,7 +51,7 @@ void create(call& self, const arguments& given, const workspace& place, const ac
                  auto record = job_for(command, place);
                  record.name = "ACP terminal";
                  self.submit_job(std::move(record), command, [&self](const job& stored) {
-                   self.finish({.structured = {{"terminalId", stored.id},
+                   self.finish({.structured = {{"job_id", stored.id},
                                                {"command", abbreviated(stored.command, 200)}}});
                  });
                });

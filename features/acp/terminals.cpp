@@ -81,7 +81,7 @@ void terminals::create(const event& request) {
 }
 
 void terminals::adopt(const event& request, const json& created) {
-  const std::string id = created.at("terminalId");
+  const std::string id = created.at("job_id");
   const auto& limit = member(request.payload, "outputByteLimit");
   auto& made =
       known_[id] = {member(request.payload, "sessionId"), created.at("command"),

@@ -10,6 +10,7 @@
 #include "base/utf8.hpp"
 #include "config/settings_table.hpp"
 #include "messages/argument_names.hpp"
+#include "tools/files/disk/file_update.hpp"
 
 namespace bulkhead {
 namespace {
@@ -43,8 +44,7 @@ catalog_view::audience gateway::audience_of(const workspace& place) {
 bool gateway::is_switched_on_in(const std::filesystem::path& file) {
   struct stat status {};
   if (::stat(file.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return false;
-  auto stamp = fmt::format("{} {} {} {}", status.st_ino, status.st_size, status.st_ctim.tv_sec,
-                           status.st_ctim.tv_nsec);
+  const auto stamp = os::version_of(status);
   const std::lock_guard lock{switch_mutex_};
   if (std::exchange(switch_stamp_, stamp) == stamp) return is_switched_on_;
   try {
