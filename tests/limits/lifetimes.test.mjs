@@ -104,11 +104,14 @@ tryTogether(clocked, [
         const [changes, change_id] = [join(rig.state, "changes"), job_id.replace("job", "chg")];
         age(join(changes, readdirSync(changes)[0], change_id, "journal"), silenceMs);
         rig.write({ [path]: "another's\n" });
+        const shown = JSON.stringify(call(rig, "fs_changes", `change_id=${change_id}`, "diff=true"));
         const { error } = call(rig, "fs_undo", `change_id=${change_id}`);
+        assert.match(shown, error ? /Not shown, since another program/ : /\+another's/);
         return [error?.class, rig.read(path)];
       }
       assert.deepEqual(await undoAfter("early", 30 * second), [undefined, "first\n"]);
-      assert.deepEqual(await undoAfter("late", 36 * second), ["conflict", "another's\n"]);
+      // Times are compared in whole seconds, and a file's lags behind the clock.
+      assert.deepEqual(await undoAfter("late", 37 * second), ["conflict", "another's\n"]);
     },
   },
 ]);

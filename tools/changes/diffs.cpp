@@ -43,6 +43,11 @@ std::string name_of(const std::string& path, const workspace& place) {
   return shown.substr(shown.starts_with('/') ? 1 : 0);
 }
 
+bool is_known(const file_state& state) {
+  return state.modified_ns != changes::changed_by_another.modified_ns ||
+         state.mode != changes::changed_by_another.mode;
+}
+
 std::string mode_lines(const changes::edit& made) {
   const auto& [before, after] = made;
   const auto for_git = [](const file_state& state) {
@@ -99,8 +104,11 @@ std::string diff_of(const changes::row& shown, const changes::store& kept, const
       };
       const auto names = fmt::format("--- {}\n+++ {}\n", side("a/", old_name, each.before),
                                      side("b/", new_name, each.after));
-      const auto body = mode_lines(each) + std::exchange(moves, {}) +
-                        content_lines(each, *whole, names, kept, place);
+      const auto body = is_known(each.after)
+                            ? mode_lines(each) + std::exchange(moves, {}) +
+                                  content_lines(each, *whole, names, kept, place)
+                            : std::exchange(moves, {}) +
+                                  "Not shown, since another program has changed it as well\n";
       if (!body.empty()) diff += fmt::format("diff --git a/{} b/{}\n{}", old_name, new_name, body);
     }
   }
