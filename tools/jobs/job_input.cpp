@@ -206,7 +206,7 @@ tool job_input(const workspace& place, const logs::shared_bookmarks& shown) {
       .description =
           "Type into the terminal of a job started with interactive true, and get the output "
           "that follows. Returns when until matches, at the next prompt if wait_ms is given, or "
-          "else after a second of silence.",
+          "else once the output pauses.",
       .hints = {.destructive = true, .open_world = true},
       .parameters = {job_id_parameter(),
                      {.name = "text",
