@@ -43,6 +43,7 @@ class access_map {
   bool shows(std::string_view path) const { return at(path) >= access_level::read; }
   bool is_writable(std::string_view path) const { return at(path) >= access_level::write; }
 
+  const std::string& home() const { return home_; }
   /// Outer ones first.
   const std::vector<access_rule>& rules() const { return rules_; }
 

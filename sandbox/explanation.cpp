@@ -119,6 +119,10 @@ blocked_access explain(const refused_change& refusal, const confinement& cell) {
                         : "The git setting " + detail +
                               " can name a program; `git -c` sets it for one command. ") +
                    run_outside(cell));
+    case cause::left_out_of_copy:
+      return write("The copy lacks " + detail +
+                   ", and any other git setting that can name a program. It has the rest. " +
+                   run_outside(cell));
     case cause::closed_by_mode:
       return write(
           "Its mode keeps the sandbox from seeing where git keeps hooks. Open it with `chmod "

@@ -1,18 +1,15 @@
 #include "sandbox/guard.hpp"
 
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
 
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
-#include "sandbox/file_names.hpp"
-#include "sandbox/git_settings.hpp"
-#include "sandbox/hook_places.hpp"
+#include "sandbox/file_kinds.hpp"
+#include "sandbox/harmless_settings.hpp"
 #include "sandbox/repository.hpp"
 
 namespace bulkhead::os {
@@ -29,6 +26,8 @@ constexpr std::array project_settings{".claude",       ".codex",        ".cursor
 constexpr std::array package_folders{"node_modules", "site-packages"};
 
 constexpr std::size_t max_remembered_folders = 10'000;
+/// Links and moves are common, and only the user can add a place for hooks.
+constexpr std::chrono::minutes max_survey_age{1};
 
 bool would_make_git_folder(const std::string& path) {
   const auto name = name_in_folder(path);
@@ -45,41 +44,6 @@ bool is_among_packages(std::string_view path) {
   return false;
 }
 
-/// Gives the text that it has checked.
-std::string harmless_git_settings(const std::string& from, const std::string& to,
-                                  const git_settings& allowed, const access_map& access) {
-  auto text = S_ISREG(mode_of(from)) ? start_of_file(from, max_git_settings_bytes) : std::nullopt;
-  const git_settings wanted{text.value_or("")};
-  if (!text || !wanted.is_whole || text->size() == max_git_settings_bytes)
-    throw refused_change{to, cause::git_setting};
-  for (const auto& each : wanted.all) {
-    const auto named = normal_path(folder_of(to), each.value);
-    const bool leads_out = each.name() == "core.worktree" &&
-                           access.at(real_path(named).value_or(named)) != access.at(to);
-    if ((leads_out || each.may_run_something()) && std::ranges::count(allowed.all, each) == 0)
-      throw refused_change{to, cause::git_setting, each.name()};
-  }
-  return std::move(*text);
-}
-
-/// The copy is a new file, which no command has open or has another name for.
-void copy_git_settings(const std::string& from, const std::string& to, const git_settings& allowed,
-                       const access_map& access) {
-  const auto mode = mode_of(from);
-  const auto text = harmless_git_settings(from, to, allowed, access);
-  const auto copy = to + ".checked";
-  ::unlink(copy.c_str());
-  try {
-    const auto file = open_file(copy, O_WRONLY | O_CREAT | O_EXCL);
-    write_all(file.get(), text);
-    ::fchmod(file.get(), mode & ACCESSPERMS);
-    checked(::rename(copy.c_str(), to.c_str()), to);
-  } catch (...) {
-    ::unlink(copy.c_str());
-    throw;
-  }
-}
-
 /// For a folder that is about to become a repository's, with all that was put in it before.
 void require_harmless(const std::string& folder, const access_map& access) {
   const auto hooks = joined(folder, "hooks");
@@ -91,23 +55,10 @@ void require_harmless(const std::string& folder, const access_map& access) {
   }
   const auto settings = joined(folder, "config");
   if (const auto mode = mode_of(settings); mode != 0 && !S_ISDIR(mode))
-    copy_git_settings(settings, settings, git_settings{""}, access);
+    harmless_settings{settings, settings, git_settings{""}, access}.whole().write();
 }
 
 }  // namespace
-
-turn_at_names::turn_at_names(descriptor file) : file_(std::move(file)) {
-  TEMP_FAILURE_RETRY(::flock(file_.get(), LOCK_EX));
-}
-
-turn_at_names::~turn_at_names() {
-  ::flock(file_.get(), LOCK_UN);
-}
-
-descriptor turn_at_names::open_for(const confinement& cell) {
-  make_private_folders(cell.folder);
-  return open_file(cell.folder + "/turn", O_RDWR | O_CREAT);
-}
 
 bool guard::depends_on_neighbours(std::string_view path) {
   if (is_hook_name(name_in_folder(path))) return true;
@@ -121,6 +72,7 @@ bool guard::depends_on_neighbours(std::string_view path) {
 void guard::allow_writing(const std::string& path) {
   allow(path, change::contents);
   check_new_work_tree(path);
+  if (const auto top = work_tree_led_by(path)) borrowed_.erase(*top);
   if (const auto mode = mode_of(path); S_ISREG(mode) && (mode & (S_ISUID | S_ISGID)) != 0)
     throw refused_change{path, cause::set_user_id};
 }
@@ -163,7 +115,7 @@ void guard::allow_moving(const std::string& from, const std::string& to) {
 
 void guard::forget() {
   borrowed_.clear();
-  hook_places_.reset();
+  is_survey_current_ = false;
 }
 
 bool guard::is_git_settings(const std::string& path) const {
@@ -174,14 +126,24 @@ bool guard::is_git_settings(const std::string& path) const {
 
 void guard::allow_git_settings(const std::string& source, const std::string& path) {
   allow(path, change::marks);
-  harmless_git_settings(source, path, git_settings::in_file(path), access_);
+  harmless_settings{source, path, git_settings::in_file(path), access_}.whole();
 }
 
 void guard::replace_git_settings(const std::string& draft, const std::string& path) {
   allow(draft, change::name);
   allow(path, change::marks);
-  copy_git_settings(draft, path, git_settings::in_file(path), access_);
+  harmless_settings{draft, path, git_settings::in_file(path), access_}.whole().write();
   ::unlink(draft.c_str());
+}
+
+void guard::finish_copy_of_git_settings(const std::string& draft, const std::string& path) {
+  allow(draft, change::name);
+  allow(path, change::marks);
+  const harmless_settings copy{draft, path, git_settings::in_file(path), access_};
+  copy.write();
+  ::unlink(draft.c_str());
+  if (const auto& name = copy.left_out())
+    throw refused_change{path, cause::left_out_of_copy, *name};
 }
 
 void guard::allow(const std::string& path, change wanted) {
@@ -200,7 +162,8 @@ void guard::allow(const std::string& path, change wanted) {
   if (rule.level == access_level::write) {
     check_project_settings(path, rule, wanted);
     check_borrowed(path, rule, wanted);
-    if (wanted != change::removal) check_other_work_trees(path, std::nullopt);
+    if (wanted != change::removal && wanted != change::new_folder)
+      check_other_work_trees(path, std::nullopt);
   }
   // In scratch space too, since a `.git` file in a root could name a folder there.
   if (wanted != change::removal) check_git_folder(path, rule, wanted);
@@ -214,7 +177,11 @@ void guard::check_project_settings(const std::string& path, const access_rule& r
     const auto name = take_name(rest);
     if (is_among(name, package_folders)) return;
     if (!is_among(name, project_settings)) continue;
-    if (name == ".claude" && is_within(rest, "worktrees") && rest != "worktrees") continue;
+    if (name == ".claude" && (rest.empty() || is_within(rest, "worktrees"))) {
+      if (!rest.empty() && rest != "worktrees") continue;
+      if (wanted == change::new_folder || (wanted == change::removal && S_ISDIR(mode_of(path))))
+        return;
+    }
     // A root's own may hold what the user forbids the agent. Others go with their folder.
     if (wanted == change::removal && !is_at_top) return;
     const auto end = path.size() - inner.size() + static_cast<std::size_t>(name.end() - &inner[0]);
@@ -236,30 +203,41 @@ void guard::check_git_folder(const std::string& path, const access_rule& rule,
   if (would_make_git_folder(path)) require_harmless(std::string{folder_of(path)}, access_);
 }
 
-void guard::check_borrowed(const std::string& path, const access_rule& rule, change wanted) try {
+void guard::check_borrowed(const std::string& path, const access_rule& rule, change wanted) {
   const std::string above{folder_of(path)};
-  // For the while that its repository was away, what that borrows would be ordinary files.
-  if (is_named(name_in_folder(path), ".git") && wanted != change::marks &&
-      !borrowed_by(above).empty() &&
-      (wanted != change::removal || (rule.path == above && !S_ISDIR(mode_of(path)))))
-    throw refused_change{path, cause::git_hook};
-  if (wanted == change::removal) return;
-  for (auto folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
-    for (const auto& kept : borrowed_by(std::string{folder})) {
-      if (rule.is_granted && is_within(rule.path, kept)) continue;
-      if (is_within(path, kept) || (wanted == change::name && is_within(kept, path)))
-        throw refused_change{path, cause::git_hook, kept};
-    }
+  if (is_named(name_in_folder(path), ".git") && wanted != change::marks) {
+    const bool is_roots_pointer = rule.path == above && !S_ISDIR(mode_of(path));
+    // For the while that its repository was away, what that borrows would be ordinary files.
+    if ((wanted != change::removal || is_roots_pointer) && !find_borrowed_by(above).empty())
+      throw refused_change{path, cause::git_hook};
   }
-} catch (const refused_change& refusal) {
-  const bool could_be_remedy = wanted == change::marks || wanted == change::removal;
-  if (refusal.why != cause::closed_by_mode || !could_be_remedy) throw;
+  if (wanted == change::removal) return;
+  const auto find = [&]() -> std::optional<std::string> {
+    for (auto folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
+      for (const auto& kept : borrowed_by(std::string{folder})) {
+        if (rule.is_granted && is_within(rule.path, kept)) continue;
+        if (is_within(path, kept) || (wanted == change::name && is_within(kept, path))) return kept;
+      }
+    }
+    return std::nullopt;
+  };
+  try {
+    if (!find()) return;
+  } catch (const refused_change&) {
+    if (wanted == change::marks) return;  // Or what is closed could not be opened again.
+    throw;
+  }
+  borrowed_.clear();  // The repository may have been deleted since.
+  if (const auto kept = find()) throw refused_change{path, cause::git_hook, *kept};
 }
 
 void guard::check_other_work_trees(const std::string& path,
                                    const std::optional<std::string>& source) {
-  if (access_.at(path) != access_level::write || access_.rule_for(path).is_granted) return;
   if (!source && !is_hook_name(name_in_folder(path))) return;
+  const auto& rule = access_.rule_for(path);
+  if (rule.level != access_level::write || rule.is_granted ||
+      is_among_packages(folder_of(below(path, rule.path))))
+    return;
   const auto check = [&](const std::string& place) {
     if (would_bring_hook(path, place, source)) throw refused_change{path, cause::git_hook, path};
   };
@@ -269,36 +247,46 @@ void guard::check_other_work_trees(const std::string& path,
       if (is_within(kept, top)) check(below(kept, top));
     }
     if (access_.is_writable(top) && is_led_by_file(top))
-      std::ranges::for_each(hook_places(), check);
+      std::ranges::for_each((source ? recent_survey() : survey()).places, check);
   }
+  if (!source && survey().folders.contains(std::string{folder_of(path)}))
+    throw refused_change{path, cause::git_hook, path};
 }
 
 void guard::check_new_work_tree(const std::string& path) {
   const auto top = work_tree_led_by(path);
-  if (!top || access_.at(path) != access_level::write || access_.rule_for(path).is_granted) return;
-  // Git's own start out empty, and so need no search.
-  const auto is_other = [](const std::string& name) { return name != ".git"; };
-  if (std::ranges::none_of(names_in(*top), is_other)) return require_open(*top, R_OK);
-  for (const auto& place : hook_places()) {
-    if (holds_hook(*top, place)) throw refused_change{joined(*top, place), cause::git_hook, path};
+  const auto& rule = access_.rule_for(path);
+  // One that a file already leads has been guarded all along.
+  if (!top || rule.level != access_level::write || rule.is_granted || is_led_by_file(*top)) return;
+  for (const auto& place : survey().places) {
+    if (holds_hook(*top, place))
+      throw refused_change{normal_path(*top, place), cause::git_hook, path};
   }
+  for (const auto& place : survey_.places) survey_.folders.insert(normal_path(*top, place));
 }
 
-const std::set<std::string>& guard::hook_places() {
-  if (!hook_places_) hook_places_ = find_hook_places(access_);
-  return *hook_places_;
+const hook_survey& guard::survey() {
+  if (!is_survey_current_) survey_ = hook_survey::of(access_);
+  is_survey_current_ = true;
+  return survey_;
+}
+
+const hook_survey& guard::recent_survey() {
+  return survey_.made_at && elapsed_since(*survey_.made_at) < max_survey_age ? survey_ : survey();
 }
 
 const std::vector<std::string>& guard::borrowed_by(const std::string& folder) {
   if (const auto known = borrowed_.find(folder); known != borrowed_.end()) return known->second;
   if (borrowed_.size() >= max_remembered_folders) borrowed_.clear();
+  return borrowed_[folder] = find_borrowed_by(folder);
+}
+
+std::vector<std::string> guard::find_borrowed_by(const std::string& folder) const {
   std::vector<std::string> files;
   const auto found = repository::at(folder);
-  if (found) {
-    require_open(joined(folder, ".git"), R_OK);
-    require_open(found->common_folder + "/config", R_OK);
-    files = found->borrowed_files(home_, access_.users_hook_places);
-  }
+  if (found) files = found->borrowed_files(home_, access_.users_hook_places);
+  if (!found && ::access(joined(folder, ".git").c_str(), F_OK) == 0)
+    require_not_closed(repository::folder_named_at(folder), R_OK);
   if (found || access_.rule_for(folder).path == folder) {
     for (const char* name : project_settings) {
       const auto link = joined(folder, name);
@@ -306,7 +294,7 @@ const std::vector<std::string>& guard::borrowed_by(const std::string& folder) {
         files.push_back(*real);
     }
   }
-  return borrowed_[folder] = std::move(files);
+  return files;
 }
 
 }  // namespace bulkhead::os

@@ -6,30 +6,15 @@
 
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
-#include "base/descriptor.hpp"
 #include "sandbox/access.hpp"
+#include "sandbox/hook_places.hpp"
 #include "sandbox/refused_change.hpp"
+#include "sandbox/turn_at_names.hpp"
 
 namespace bulkhead::os {
-
-/// While one lives, no other command or file tool of the workspace makes or moves a name.
-class turn_at_names {
- public:
-  static descriptor open_for(const confinement& cell);
-
-  /// Waits for it.
-  explicit turn_at_names(descriptor file);
-  turn_at_names(const turn_at_names&) = delete;
-  turn_at_names& operator=(const turn_at_names&) = delete;
-  ~turn_at_names();
-
- private:
-  descriptor file_;
-};
 
 /// Its methods throw `refused_change`, or `std::system_error` if they cannot tell. Paths are
 /// absolute, with no link before their last name. A new name needs a `turn_at_names`
@@ -53,8 +38,11 @@ class guard {
   bool is_git_settings(const std::string& path) const;
   /// Moves a copy of `draft` there, unless it adds a setting that may run something.
   void replace_git_settings(const std::string& draft, const std::string& path);
+  /// Nobody can be told of a failure by now, so it keeps the harmless settings before it throws.
+  void finish_copy_of_git_settings(const std::string& draft, const std::string& path);
 
-  /// The same check, for a caller that makes the copy itself, from a file out of commands' reach.
+  /// The check of `replace_git_settings`, for a caller that makes the copy itself, from a file out
+  /// of commands' reach.
   void allow_git_settings(const std::string& source, const std::string& path);
 
   /// What repositories borrow is remembered until this is called.
@@ -70,13 +58,16 @@ class guard {
   void check_borrowed(const std::string& path, const access_rule& rule, change wanted);
   void check_other_work_trees(const std::string& path, const std::optional<std::string>& source);
   void check_new_work_tree(const std::string& path);
-  const std::set<std::string>& hook_places();
+  const hook_survey& survey();
+  const hook_survey& recent_survey();
   const std::vector<std::string>& borrowed_by(const std::string& folder);
+  std::vector<std::string> find_borrowed_by(const std::string& folder) const;
 
   const access_map& access_;
   std::string home_;
   std::map<std::string, std::vector<std::string>> borrowed_;
-  std::optional<std::set<std::string>> hook_places_;
+  hook_survey survey_;
+  bool is_survey_current_ = false;
 };
 
 }  // namespace bulkhead::os

@@ -8,27 +8,30 @@
 #include <string>
 #include <string_view>
 
+#include "base/time.hpp"
 #include "sandbox/access.hpp"
-#include "sandbox/git_settings.hpp"
 
 namespace bulkhead::os {
 
-/// Of those that git runs in a work tree.
 bool is_hook_name(std::string_view name);
 
-/// Where that setting keeps the hooks within each work tree. Empty for any other setting.
-std::optional<std::string> hook_place_in(const git_setting& setting);
+/// Where the repositories that commands can write keep their hooks.
+struct hook_survey {
+  /// It goes through all the folders that they can write.
+  static hook_survey of(const access_map& access);
 
-/// Those of all the repositories that commands can write. It goes through all their folders.
-std::set<std::string> find_hook_places(const access_map& access);
+  std::set<std::string> places;   // From the top of a work tree.
+  std::set<std::string> folders;  // Those that there are work trees for now, free of links.
+  std::optional<steady_clock::time_point> made_at;
+};
 
 /// Whether `folder` has a hook at that place, or a link on the way, which could come to lead to
 /// one.
 bool holds_hook(const std::string& folder, std::string_view place);
 
-/// Whether `path` would be a hook at that place in some work tree. If it is a link or a folder,
-/// `source` is what it will have in it, or empty where that cannot be known.
-bool would_bring_hook(const std::string& path, const std::string& place,
+/// Whether `path` would be a hook of some work tree, with that `core.hooksPath`. If it is a link or
+/// a folder, `source` is what it will have in it, or empty where that cannot be known.
+bool would_bring_hook(const std::string& path, const std::string& written,
                       const std::optional<std::string>& source);
 
 /// Whether a file says which repository this work tree has, and so could be made to name another.

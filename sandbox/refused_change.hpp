@@ -19,6 +19,7 @@ struct refused_change {
     left_out_of_checkout,
     git_hook,
     git_setting,
+    left_out_of_copy,
     closed_by_mode,  // It could hold git settings, which the guard must see.
     set_user_id,
     scratch_is_full,

@@ -1,28 +1,36 @@
 #include "sandbox/repository.hpp"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <climits>
 
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
+#include "sandbox/file_kinds.hpp"
 #include "sandbox/git_settings.hpp"
 
 namespace bulkhead::os {
+
 std::optional<repository> repository::at(const std::string& top) {
+  if (struct stat status{}; ::lstat(joined(top, ".git").c_str(), &status) != 0) return std::nullopt;
+  const auto own = real_path(folder_named_at(top));
+  if (!own) return std::nullopt;
+  return repository{top, *own, common_folder_of(*own)};
+}
+
+std::string repository::folder_named_at(const std::string& top) {
   const auto entry = joined(top, ".git");
-  struct stat status {};
-  if (::lstat(entry.c_str(), &status) != 0) return std::nullopt;
   constexpr std::string_view label = "gitdir: ";
   const auto line = git_pointer_in(entry);
-  const auto own =
-      real_path(line.starts_with(label) ? normal_path(top, line.substr(label.size())) : entry);
-  if (!own) return std::nullopt;
+  return line.starts_with(label) ? normal_path(top, line.substr(label.size())) : entry;
+}
+
+std::string repository::common_folder_of(const std::string& own_folder) {
   // By its place, and not by its file `commondir`, which commands can write.
-  const auto above = folder_of(*own);
-  const bool is_linked = name_in_folder(above) == "worktrees";
-  return repository{top, *own, is_linked ? std::string{folder_of(above)} : *own};
+  const auto above = folder_of(own_folder);
+  return name_in_folder(above) == "worktrees" ? std::string{folder_of(above)} : own_folder;
 }
 
 bool repository::is_confirmed() const {
@@ -39,14 +47,17 @@ bool repository::is_confirmed() const {
 std::vector<std::string> repository::borrowed_files(
     const std::string& home, const std::vector<std::string>& users_hook_places) const {
   const std::vector usual_settings{common_folder + "/config", own_folder + "/config.worktree"};
+  require_not_closed(joined(top, ".git"), R_OK);
   auto files = usual_settings;
   std::vector hook_folders{common_folder + "/hooks"};
   for (const auto& place : users_hook_places) {
-    if (real_path(joined(top, place))) hook_folders.push_back(joined(top, place));
+    if (real_path(joined(top, place))) hook_folders.push_back(normal_path(top, place));
   }
-  for (const auto& setting : settings_with_includes(files, home)) {
+  for (const auto& setting : guarded_settings_in(files, home)) {
     const auto named = path_in_git_setting(setting.value, top, home);
     if (setting.name() == "core.hookspath") hook_folders.push_back(named);
+    // Those that take a push run in the git folder.
+    if (is_hook_place(setting)) hook_folders.push_back(normal_path(common_folder, setting.value));
     if (setting.is_include() || (setting.name() == "core.fsmonitor" && setting.may_run_something()))
       files.push_back(named);
   }
@@ -80,6 +91,21 @@ std::vector<git_setting> settings_with_includes(std::vector<std::string> files,
     }
   }
   return found;
+}
+
+std::vector<git_setting> guarded_settings_in(const std::vector<std::string>& files,
+                                             const std::string& home) {
+  for (const auto& file : files) require_not_closed(file, R_OK);
+  auto found = settings_with_includes(files, home);
+  for (const auto& setting : found) {
+    if (setting.is_include()) require_not_closed(setting.value, R_OK);
+  }
+  return found;
+}
+
+bool is_hook_place(const git_setting& setting) {
+  return setting.name() == "core.hookspath" && !setting.value.empty() &&
+         !setting.value.starts_with('/') && !setting.value.starts_with('~');
 }
 
 std::string path_in_git_setting(const std::string& written, std::string_view folder,

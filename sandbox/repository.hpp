@@ -14,6 +14,9 @@ namespace bulkhead::os {
 struct repository {
   /// Of the work tree that has `top/.git`. Empty if there is none.
   static std::optional<repository> at(const std::string& top);
+  /// `top/.git`, or the folder that it names, whether or not there is one.
+  static std::string folder_named_at(const std::string& top);
+  static std::string common_folder_of(const std::string& own_folder);
 
   /// Anyone can have a `.git` file name any folder. This is whether that folder names the work tree
   /// in return.
@@ -33,6 +36,13 @@ inline constexpr std::size_t max_git_files = 10;
 /// Those of these files and of the first few that they include, whose paths are made absolute.
 std::vector<git_setting> settings_with_includes(std::vector<std::string> files,
                                                 const std::string& home);
+
+/// The same, but it throws `refused_change` for a file that a command could have closed.
+std::vector<git_setting> guarded_settings_in(const std::vector<std::string>& files,
+                                             const std::string& home);
+
+/// Whether it keeps the hooks at a path that starts from each work tree.
+bool is_hook_place(const git_setting& setting);
 
 /// A path as git's settings have it: absolute, from `~/` or from `folder`.
 std::string path_in_git_setting(const std::string& written, std::string_view folder,

@@ -1,7 +1,6 @@
 #include "base/path.hpp"
 #include "sandbox/access.hpp"
 #include "sandbox/git_settings.hpp"
-#include "sandbox/hook_places.hpp"
 #include "sandbox/repository.hpp"
 #include "sandbox/view.hpp"
 
@@ -38,7 +37,7 @@ void protect_git_settings(access_map& access, const std::string& home) {
   for (const auto& setting : settings_with_includes(
            {"/etc/gitconfig", joined(home, ".gitconfig"), joined(home, ".config/git/config")},
            home)) {
-    if (auto place = hook_place_in(setting)) access.users_hook_places.push_back(std::move(*place));
+    if (is_hook_place(setting)) access.users_hook_places.push_back(setting.value);
     if (setting.is_include() || setting.name() == "core.hookspath" ||
         setting.name() == "init.templatedir")
       protect(path_in_git_setting(setting.value, home, home));

@@ -167,6 +167,13 @@ bool caller::is_git() const {
   return read_proc(process(), "comm") == "git\n";
 }
 
+bool caller::is_git_with(std::initializer_list<const char*> verbs) const {
+  const auto words = is_git() ? command_line_of(thread()) : "";
+  return std::ranges::any_of(verbs, [&](const char* verb) {
+    return words.find('\0' + std::string{verb} + '\0') != std::string::npos;
+  });
+}
+
 mode_t caller::umask() const {
   const auto status =
       read_at(open_file("/proc/" + std::to_string(thread()) + "/status", O_RDONLY).get(), 0, 128);

@@ -192,7 +192,8 @@ void file_calls::remove(const caller& from, path_argument at, int flags) {
     try {
       if (!S_ISDIR(entry.status.st_mode)) guard_.allow_marking(entry.path);
     } catch (const refused_change&) {
-      if (from.is_git()) throw;  // It removes a file in order to write it anew, which it could not.
+      // Otherwise git removes a file in order to write it anew, which it could not.
+      if (from.is_git() && !from.is_git_with({"clean", "deinit", "remove", "rm"})) throw;
     }
   }
   const auto watch = record_.about_to(intent::remove, entry);

@@ -152,13 +152,8 @@ descriptor file_calls::create(const caller& from, const located_path& file, int 
 bool file_calls::is_checkout(const caller& from, const refused_change& refusal) {
   const bool is_hook_in_tree =
       refusal.why == cause::git_hook && refusal.path.find("/.git/") == std::string::npos;
-  if ((refusal.why != cause::project_settings && !is_hook_in_tree) || !from.is_git()) return false;
-  const auto words = command_line_of(from.thread());
-  return std::ranges::any_of(
-      std::array{"checkout", "clone", "merge", "rebase", "reset", "restore", "switch"},
-      [&](const char* verb) {
-        return words.find('\0' + std::string{verb} + '\0') != std::string::npos;
-      });
+  return (refusal.why == cause::project_settings || is_hook_in_tree) &&
+         from.is_git_with({"checkout", "clone", "merge", "rebase", "reset", "restore", "switch"});
 }
 
 /// Git itself renames a finished file into place, but `cp` and `tar` write there directly.
@@ -192,7 +187,7 @@ void file_calls::finish_drafts() {
     if (real_path(folder) != folder) continue;  // The command has moved it since.
     try {
       const auto watch = record_.about_to(intent::remove, path);
-      guard_.replace_git_settings(path + draft_suffix, path);
+      guard_.finish_copy_of_git_settings(path + draft_suffix, path);
     } catch (const refused_change& refusal) {
       ::unlink((path + draft_suffix).c_str());
       listener_.refused(refusal);

@@ -170,6 +170,16 @@ TEST_CASE(
   CHECK(shell(place, "find p q -type f | sort") == "p/file\nq/file");
 }
 
+TEST_CASE("a work tree can be made in .claude/worktrees before there is such a folder") {
+  const scratch place;
+  give_git_name(place);
+  shell(place, "git init -q; git commit -qm a --allow-empty");
+  server mcp{place};
+  output_of(mcp, "git worktree add -q .claude/worktrees/w && touch .claude/worktrees/w/file");
+  CHECK_THAT(first_blocked(mcp.run("touch .claude/settings.json")), has("start programs"));
+  output_of(mcp, "rm -r .claude");
+}
+
 TEST_CASE("no set-user-id file is left, and no file of the sandbox's own") {
   const scratch place;
   server mcp{place};

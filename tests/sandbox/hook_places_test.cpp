@@ -64,6 +64,39 @@ TEST_CASE("a work tree beside a repository cannot be given its hooks") {
   shell(made.place, "chmod -R u+rwX .");
 }
 
+TEST_CASE("hooks are guarded wherever the setting leads") {
+  const auto [setting, way, folder] = GENERATE(table<std::string, std::string, std::string>(
+      {{"../shared", "hook group/shared", "group/kept"},
+       {"$PWD/elsewhere", "hook elsewhere", "group/kept"},
+       {"../shared", "hook x/shared; lead x/w group/kept", "x/w"},
+       {"../shared", "lead x/w group/kept; hook x/shared", "x/w"},
+       {"h", "hook w/h; git -C group/kept config core.worktree $PWD/w", "group/kept"}}));
+  CAPTURE(setting, way);
+  const auto is_confined = GENERATE(true, false);
+  const two_repositories made{is_confined};
+  shell(made.place, "git -C group/kept config core.hooksPath " + setting);
+
+  const auto reply = server{made.place}.run(helpers + way);
+
+  CHECK(made.runs_hook_in(folder) != is_confined);
+  CHECK(reply["blocked"].is_null() != is_confined);
+}
+
+TEST_CASE("hooks that take a push are guarded in the git folder") {
+  const std::string target = GENERATE("group/kept/.git", "bare.git");
+  const auto is_confined = GENERATE(true, false);
+  const two_repositories made{is_confined};
+  shell(made.place,
+        "git init -q --bare bare.git; git -C bare.git config core.hooksPath tools/hooks");
+
+  server{made.place}.run(
+      helpers +
+      fmt::format("hook x; mkdir -p {0}/tools/hooks; cp x/* {0}/tools/hooks/update", target));
+
+  shell(made.place, "git -C plain push -q ../" + target + " main:other");
+  CHECK(fs::exists(made.place.base / "ran") != is_confined);
+}
+
 TEST_CASE_METHOD(two_repositories, "file tools cannot give a work tree hooks either") {
   shell(place, helpers + std::string{"hook w/tools/hooks; hook x/hooks; lead v plain"});
   server mcp{place};
@@ -75,12 +108,16 @@ TEST_CASE_METHOD(two_repositories, "file tools cannot give a work tree hooks eit
 
 TEST_CASE_METHOD(two_repositories,
                  "a repository's hooks stay guarded while its settings are closed") {
-  const std::string closed = GENERATE("group/kept/.git", "group/kept/.git/config");
+  const std::string closed =
+      GENERATE("group/kept/.git", "group/kept/.git/config", "group/kept/.git/config.worktree");
+  shell(place, "touch group/kept/.git/config.worktree; git -C group/kept worktree add -q ../../w");
   server mcp{place};
   output_of(mcp, "chmod 0 " + closed);
 
   CHECK_THAT(first_blocked(mcp.run(helpers + std::string{"hook group/kept/tools/hooks"})),
              has(closed + ": ") && has("chmod u+rX"));
+  if (!closed.ends_with(".worktree"))
+    CHECK_THAT(first_blocked(mcp.run("mkdir -p w/tools/hooks")), has(closed + ": "));
 
   output_of(mcp, "chmod u+rwX " + closed + " && touch group/kept/file");
   CHECK_FALSE(runs_hook_in("group/kept"));
@@ -121,4 +158,44 @@ TEST_CASE_METHOD(two_repositories,
 
   CHECK(reply["exit_code"] == 0);
   CHECK(reply["blocked"].is_null());
+}
+
+TEST_CASE_METHOD(two_repositories,
+                 "git moves a submodule that ships hooks, and deletes those of a work tree") {
+  shell(place,
+        helpers + std::string{"hook plain/tools/hooks; git -C plain add .; git -C plain commit -qm "
+                              "b; cd group/kept; "
+                              "hook tools/hooks; git add .; git -c protocol.file.allow=always "
+                              "submodule -q add \"$PWD/../../plain\" sub; git commit -nqm b; "
+                              "git worktree add -q ../w; touch tools/hooks/untracked"});
+  server mcp{place};
+
+  output_of(mcp,
+            "set -e; cd group/kept; git mv sub moved; git -C moved status -s; git worktree remove "
+            "../w; git clean -qfdx");
+
+  CHECK(place.has_file("group/kept/moved/tools/hooks/pre-commit"));
+  CHECK_FALSE(place.has_file("group/w"));
+  CHECK_FALSE(place.has_file("group/kept/tools/hooks/untracked"));
+}
+
+TEST_CASE_METHOD(two_repositories,
+                 "a deleted repository's hooks are ordinary files at once, as are a package's") {
+  server mcp{place};
+  output_of(mcp, helpers + std::string{"set -e; cd group/kept; hook node_modules/p/tools/hooks; rm "
+                                       "-rf .git; git init -q; hook tools/hooks"});
+  CHECK_FALSE(runs_hook_in("group/kept"));
+}
+
+TEST_CASE_METHOD(two_repositories, "a copy of a repository keeps its harmless settings") {
+  shell(
+      place,
+      "cd group/kept; git remote add origin https://example.org/x; git config alias.l '!git log'");
+
+  const auto reply = server{place}.run("cp -a group/kept copy");
+
+  CHECK_THAT(first_blocked(reply), has("lacks core.hookspath"));
+  CHECK_THAT(shell(place, "git -C copy config --local -l"),
+             has("core.bare=false") && has("remote.origin.url=https://example.org/x") &&
+                 !has("alias") && !has("hookspath"));
 }

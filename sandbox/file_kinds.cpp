@@ -1,4 +1,4 @@
-#include "sandbox/file_names.hpp"
+#include "sandbox/file_kinds.hpp"
 
 #include <strings.h>
 #include <sys/stat.h>
@@ -22,7 +22,7 @@ mode_t mode_of(const std::string& path) {
   return 0;
 }
 
-void require_open(const std::string& path, int wanted) {
+void require_not_closed(const std::string& path, int wanted) {
   if (::faccessat(AT_FDCWD, path.c_str(), wanted, AT_EACCESS) == 0 || errno != EACCES) return;
   auto closed = path;
   struct stat status {};

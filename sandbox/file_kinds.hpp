@@ -22,7 +22,7 @@ bool is_among(std::string_view name, const Names& names) {
 mode_t mode_of(const std::string& path);
 
 /// Throws `refused_change` if a mode that commands can set denies us this access, as to `access`.
-void require_open(const std::string& path, int wanted);
+void require_not_closed(const std::string& path, int wanted);
 
 /// Git takes its settings and hooks from any such folder, if a `.git` file names it.
 bool is_git_folder(std::string_view folder);
