@@ -61,7 +61,7 @@ void require_harmless(const std::string& folder, const access_map& access) {
 }  // namespace
 
 bool guard::depends_on_neighbours(std::string_view path) {
-  if (is_hook_name(name_in_folder(path))) return true;
+  if (may_be_hook(name_in_folder(path))) return true;
   while (!path.empty()) {
     if (is_among(take_name(path), std::array{".git", "config", "hooks", "objects", "refs"}))
       return true;
@@ -233,7 +233,7 @@ void guard::check_borrowed(const std::string& path, const access_rule& rule, cha
 
 void guard::check_other_work_trees(const std::string& path,
                                    const std::optional<std::string>& source) {
-  if (!source && !is_hook_name(name_in_folder(path))) return;
+  if (!source && !may_be_hook(name_in_folder(path))) return;
   const auto& rule = access_.rule_for(path);
   if (rule.level != access_level::write || rule.is_granted ||
       is_among_packages(folder_of(below(path, rule.path))))
@@ -249,8 +249,10 @@ void guard::check_other_work_trees(const std::string& path,
     if (access_.is_writable(top) && is_led_by_file(top))
       std::ranges::for_each((source ? recent_survey() : survey()).places, check);
   }
-  if (!source && survey().folders.contains(std::string{folder_of(path)}))
-    throw refused_change{path, cause::git_hook, path};
+  const std::string folder{folder_of(path)};
+  if (source || !survey().folders.contains(folder)) return;
+  is_survey_current_ = false;  // The repository may have been deleted since.
+  if (survey().folders.contains(folder)) throw refused_change{path, cause::git_hook, path};
 }
 
 void guard::check_new_work_tree(const std::string& path) {
@@ -284,7 +286,7 @@ const std::vector<std::string>& guard::borrowed_by(const std::string& folder) {
 std::vector<std::string> guard::find_borrowed_by(const std::string& folder) const {
   std::vector<std::string> files;
   const auto found = repository::at(folder);
-  if (found) files = found->borrowed_files(home_, access_.users_hook_places);
+  if (found) files = found->borrowed_files(access_.home(), access_.users_hook_places);
   if (!found && ::access(joined(folder, ".git").c_str(), F_OK) == 0)
     require_not_closed(repository::folder_named_at(folder), R_OK);
   if (found || access_.rule_for(folder).path == folder) {

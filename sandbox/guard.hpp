@@ -21,7 +21,7 @@ namespace bulkhead::os {
 /// from before its path is followed until it is made.
 class guard {
  public:
-  guard(const access_map& access, std::string home) : access_(access), home_(std::move(home)) {}
+  explicit guard(const access_map& access) : access_(access) {}
 
   /// False if nothing that others do meanwhile could make that a path to be refused.
   static bool depends_on_neighbours(std::string_view path);
@@ -64,7 +64,6 @@ class guard {
   std::vector<std::string> find_borrowed_by(const std::string& folder) const;
 
   const access_map& access_;
-  std::string home_;
   std::map<std::string, std::vector<std::string>> borrowed_;
   hook_survey survey_;
   bool is_survey_current_ = false;

@@ -26,7 +26,7 @@ constexpr std::array hook_names{"applypatch-msg",     "commit-msg",
                                 "pre-rebase",         "pre-receive",
                                 "prepare-commit-msg", "proc-receive",
                                 "push-to-checkout",   "reference-transaction",
-                                "sendemail-validate", "update"};
+                                "sendemail-validate"};
 
 /// Visits all that this rule decides. It follows no link.
 template <class Visit>
@@ -53,6 +53,10 @@ bool is_hook_name(std::string_view name) {
   return is_among(name, hook_names);
 }
 
+bool may_be_hook(std::string_view name) {
+  return is_hook_name(name) || is_named(name, "update");
+}
+
 hook_survey hook_survey::of(const access_map& access) {
   hook_survey found{.made_at = steady_clock::now()};
   const auto add_folder = [&](std::string_view top, const std::string& written) {
@@ -66,6 +70,7 @@ hook_survey hook_survey::of(const access_map& access) {
       if (is_led_by_file(*top)) led_tops.push_back(std::move(*top));
     }
     if (!is_git_settings_file(path)) return;
+    for (const auto& place : access.users_hook_places) add_folder(folder_of(path), place);
     for (const auto& setting : guarded_settings_in({std::string{path}}, access.home())) {
       if (setting.name() != "core.hookspath") continue;
       if (is_hook_place(setting)) found.places.insert(setting.value);

@@ -14,6 +14,8 @@
 namespace bulkhead::os {
 
 bool is_hook_name(std::string_view name);
+/// With `update`, which is too common a name to count outside a known folder of hooks.
+bool may_be_hook(std::string_view name);
 
 /// Where the repositories that commands can write keep their hooks.
 struct hook_survey {

@@ -7,6 +7,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <climits>
 #include <csignal>
 #include <system_error>
@@ -167,11 +169,21 @@ bool caller::is_git() const {
   return read_proc(process(), "comm") == "git\n";
 }
 
-bool caller::is_git_with(std::initializer_list<const char*> verbs) const {
-  const auto words = is_git() ? command_line_of(thread()) : "";
-  return std::ranges::any_of(verbs, [&](const char* verb) {
-    return words.find('\0' + std::string{verb} + '\0') != std::string::npos;
-  });
+bool caller::is_git_doing(std::initializer_list<std::string_view> verbs) const {
+  constexpr std::array options_with_value{"-C", "-c", "--git-dir", "--namespace", "--work-tree"};
+  const auto line = is_git() ? command_line_of(thread()) : "";
+  std::string_view rest = line;
+  const auto next = [&] {
+    const auto word = rest.substr(0, rest.find('\0'));
+    rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+    return word;
+  };
+  next();
+  auto word = next();
+  for (; word.starts_with('-'); word = next()) {
+    if (std::ranges::count(options_with_value, word) > 0) next();
+  }
+  return std::ranges::count(verbs, word) > 0;
 }
 
 mode_t caller::umask() const {

@@ -53,8 +53,7 @@ class caller {
 
   /// By a name that it can choose, so this may decide only how a refusal is given.
   bool is_git() const;
-  /// Whether it is git, and has one of these among its arguments.
-  bool is_git_with(std::initializer_list<const char*> verbs) const;
+  bool is_git_doing(std::initializer_list<std::string_view> verbs) const;
   mode_t umask() const;
   /// 0 if it has no controlling terminal.
   dev_t terminal() const;

@@ -192,8 +192,8 @@ void file_calls::remove(const caller& from, path_argument at, int flags) {
     try {
       if (!S_ISDIR(entry.status.st_mode)) guard_.allow_marking(entry.path);
     } catch (const refused_change&) {
-      // Otherwise git removes a file in order to write it anew, which it could not.
-      if (from.is_git() && !from.is_git_with({"clean", "deinit", "remove", "rm"})) throw;
+      // Otherwise git may mean to write it anew, which it could not. `stash` does, after `clean`.
+      if (from.is_git() && !from.is_git_doing({"rm", "submodule--helper", "worktree"})) throw;
     }
   }
   const auto watch = record_.about_to(intent::remove, entry);
@@ -215,7 +215,7 @@ void file_calls::change_mode(const located_path& file, mode_t mode) {
   if (S_ISLNK(file.status.st_mode)) fail_call(EOPNOTSUPP);
   const auto allowed = S_ISDIR(file.status.st_mode) ? mode : without_set_id(mode);
   const bool stays = (file.status.st_mode & ALLPERMS) == (allowed & ALLPERMS);
-  const auto watch = stays ? command_record::watch{} : record_.about_to(intent::mark, file);
+  const auto watch = stays ? command_record::watch{} : about_to_mark(file);
   checked(::chmod(path.c_str(), allowed), "chmod");
   if (allowed != mode) listener_.refused({file.path, refused_change::cause::set_user_id});
 }
@@ -223,7 +223,7 @@ void file_calls::change_mode(const located_path& file, mode_t mode) {
 void file_calls::change_attribute(const caller& from, const located_path& file, bool removes) {
   const auto path = markable(file);
   const auto name = from.text(1);
-  const auto watch = record_.about_to(intent::mark, file);  // An access list sets the mode.
+  const auto watch = about_to_mark(file);  // An access list sets the mode.
   if (removes) return void(checked(::removexattr(path.c_str(), name.c_str()), "removexattr"));
   if (from.argument(3) > XATTR_SIZE_MAX) fail_call(E2BIG);
   const auto value = from.bytes(2, from.argument(3));

@@ -16,7 +16,7 @@ namespace bulkhead::os {
 class file_calls {
  public:
   file_calls(const view& shown, command_record& record, broker_listener& listener)
-      : shown_(shown), guard_(shown.access, shown.home), record_(record), listener_(listener) {}
+      : shown_(shown), guard_(shown.access), record_(record), listener_(listener) {}
 
   /// `terminal` is the command's own, or empty.
   void begin_command(const std::string& terminal, full_space full);
@@ -41,6 +41,7 @@ class file_calls {
   call_outcome open_existing(const caller& from, located_path file, int flags);
   descriptor create(const caller& from, const located_path& file, int flags, mode_t mode);
   descriptor begin_draft(const caller& from, const located_path& file, int flags, mode_t mode);
+  command_record::watch about_to_mark(const located_path& file);
   void replace_git_settings(const std::string& draft, const std::string& path);
   void make_node(const caller& from, path_argument at, mode_t mode);
   void make_symlink(const caller& from, const std::string& target, path_argument at);

@@ -153,7 +153,7 @@ bool file_calls::is_checkout(const caller& from, const refused_change& refusal) 
   const bool is_hook_in_tree =
       refusal.why == cause::git_hook && refusal.path.find("/.git/") == std::string::npos;
   return (refusal.why == cause::project_settings || is_hook_in_tree) &&
-         from.is_git_with({"checkout", "clone", "merge", "rebase", "reset", "restore", "switch"});
+         from.is_git_doing({"checkout", "clone", "merge", "rebase", "reset", "restore", "switch"});
 }
 
 /// Git itself renames a finished file into place, but `cp` and `tar` write there directly.
@@ -175,6 +175,13 @@ descriptor file_calls::begin_draft(const caller& from, const located_path& file,
   const descriptor empty{
       ::openat(file.folder.get(), file.name.c_str(), O_CREAT | O_EXCL | O_CLOEXEC, mode)};
   return draft;
+}
+
+command_record::watch file_calls::about_to_mark(const located_path& file) {
+  // A draft is recorded under the name that it will get.
+  const auto is_this = [&](const auto& each) { return each.second + draft_suffix == file.path; };
+  return std::ranges::any_of(drafts_, is_this) ? command_record::watch{}
+                                               : record_.about_to(intent::mark, file);
 }
 
 void file_calls::finish_drafts() {

@@ -160,29 +160,50 @@ TEST_CASE_METHOD(two_repositories,
   CHECK(reply["blocked"].is_null());
 }
 
-TEST_CASE_METHOD(two_repositories,
-                 "git moves a submodule that ships hooks, and deletes those of a work tree") {
+TEST_CASE_METHOD(
+    two_repositories,
+    "git moves and renews a submodule that ships hooks, and removes a work tree with its own") {
   shell(place,
         helpers + std::string{"hook plain/tools/hooks; git -C plain add .; git -C plain commit -qm "
                               "b; cd group/kept; "
                               "hook tools/hooks; git add .; git -c protocol.file.allow=always "
                               "submodule -q add \"$PWD/../../plain\" sub; git commit -nqm b; "
-                              "git worktree add -q ../w; touch tools/hooks/untracked"});
+                              "git worktree add -q ../w"});
   server mcp{place};
 
   output_of(mcp,
-            "set -e; cd group/kept; git mv sub moved; git -C moved status -s; git worktree remove "
-            "../w; git clean -qfdx");
-
+            "set -e; cd group/kept; git mv sub moved; git -C moved status -s; git -c a.b=c "
+            "worktree remove ../w");
   CHECK(place.has_file("group/kept/moved/tools/hooks/pre-commit"));
   CHECK_FALSE(place.has_file("group/w"));
-  CHECK_FALSE(place.has_file("group/kept/tools/hooks/untracked"));
+
+  shell(place, "cd group/kept; git commit -nqm c; git -C moved config core.hooksPath .own");
+  const auto renewed =
+      mcp.run("cd group/kept; git submodule -q deinit moved; git submodule -q update --init");
+  CHECK(renewed["stderr"] == "");
+  CHECK_THAT(first_blocked(renewed), has("pre-commit: It was left out"));
+  CHECK(shell(place, "git -C group/kept/moved config core.worktree") == "../../../moved");
+}
+
+TEST_CASE_METHOD(two_repositories, "git takes away no hook that it means to put back") {
+  shell(
+      place,
+      helpers +
+          std::string{
+              "cd group/kept; hook tools/hooks; git add .; git commit -nqm b; git checkout -qb rm; "
+              "echo >> tools/hooks/pre-commit; git commit -naqm c; git checkout -q main; touch "
+              "tools/hooks/pre-push"});
+
+  server{place}.run("cd group/kept; git stash -u; git stash pop; git checkout rm");
+
+  CHECK(shell(place, "ls group/kept/tools/hooks") == "pre-commit\npre-push");
 }
 
 TEST_CASE_METHOD(two_repositories,
                  "a deleted repository's hooks are ordinary files at once, as are a package's") {
   server mcp{place};
-  output_of(mcp, helpers + std::string{"set -e; cd group/kept; hook node_modules/p/tools/hooks; rm "
+  output_of(mcp, helpers + std::string{"set -e; cd group/kept; hook node_modules/p/tools/hooks; "
+                                       "mkdir -p app/tools/hooks; touch app/tools/hooks/update; rm "
                                        "-rf .git; git init -q; hook tools/hooks"});
   CHECK_FALSE(runs_hook_in("group/kept"));
 }

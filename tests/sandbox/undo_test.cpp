@@ -243,3 +243,13 @@ TEST_CASE("an undo follows no link that has taken a folder's place") {
   CHECK(try_undo(mcp, change).error == "conflict");
   CHECK(fs::is_empty(place.base / "outside"));
 }
+
+TEST_CASE("a copy of a repository is undone, however it was made") {
+  const std::string copy = GENERATE("cp -a a b", "cp -r a b", "mkdir b; tar c a | tar xp -C b");
+  const scratch place;
+  shell(place, "git init -q a; chmod 640 a/.git/config");
+  const auto before = tree_at(place.root);
+  server mcp{place};
+  undo(mcp, changes_of(mcp, copy));
+  CHECK(tree_at(place.root) == before);
+}

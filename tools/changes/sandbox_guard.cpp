@@ -35,7 +35,7 @@ sandbox_guard::sandbox_guard(const workspace& place, const changes::tree& files)
   if (!place.sandbox) return;
   access_ = os::sandbox_reach{*place.sandbox, false}.access();
   for (const auto& folder : files.repositories) access_->add(folder, os::access_level::write);
-  guard_.emplace(*access_, place.sandbox->cell.home);
+  guard_.emplace(*access_);
 }
 
 void sandbox_guard::require_writable(const std::string& path) {

@@ -64,7 +64,7 @@ std::shared_ptr<const turn_at_names> sandbox_reach::allow(const std::string& pat
   const bool needs_turn = guard::depends_on_neighbours(path) || !from.empty();
   auto turn =
       needs_turn ? std::make_shared<const turn_at_names>(turn_at_names::open_for(cell_)) : nullptr;
-  guard judge{access_, cell_.home};
+  guard judge{access_};
   if (access_.at(path) == access_level::scratch) {
     scratch_space{cell_}.note_use();
     if (disk_gauge::of_scratch(cell_).is_full_now())
@@ -90,7 +90,7 @@ std::shared_ptr<const turn_at_names> sandbox_reach::allow(const std::string& pat
 }
 
 void sandbox_reach::allow_removing(const std::vector<std::string>& paths) const try {
-  guard judge{access_, cell_.home};
+  guard judge{access_};
   for (const auto& each : paths) judge.allow_removing(each);
 } catch (const refused_change& refusal) {
   throw explained(refusal);
