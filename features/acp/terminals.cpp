@@ -73,7 +73,7 @@ void terminals::create(const event& request) {
     --creating_;
     if (response.shape == event::form::result) {
       adopt(request, response.payload);
-      response.payload.erase("command");
+      response.payload = json{{"terminalId", response.payload.at("job_id")}};
     }
     out_.to_agent(response);
     out_.on_gone();

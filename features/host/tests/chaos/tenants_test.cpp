@@ -54,7 +54,13 @@ struct shared_host {
     second.audit(counts);
     REQUIRE(json::parse(host.get_as_admin("/console/state").body)["calls"]["running"] == 0);
     constexpr std::size_t most_keepers = 4;  // Two spares, and one in each network.
-    REQUIRE(eventually([&] { return keepers_of(place).size() <= most_keepers; }));
+    const bool are_few = eventually([&] { return keepers_of(place).size() <= most_keepers; });
+    for (const auto& each : keepers_of(place)) {
+      UNSCOPED_INFO(fmt::format("keeper {} waits in {}, and has {}", each.pid,
+                                os::read_proc(each.pid, "wchan"),
+                                fmt::join(os::open_paths_of(each.pid), " ")));
+    }
+    REQUIRE(are_few);
     for (auto* each : {&first, &second}) each->load->finish_input();
     ::kill(host.pid(), SIGTERM);
     REQUIRE(host.await_exit() == 0);
