@@ -53,17 +53,24 @@ struct shared_host {
     first.audit(counts);
     second.audit(counts);
     REQUIRE(json::parse(host.get_as_admin("/console/state").body)["calls"]["running"] == 0);
-    constexpr std::size_t most_keepers = 4;  // Two spares, and one in each network.
-    const bool are_few = eventually([&] { return keepers_of(place).size() <= most_keepers; });
-    for (const auto& each : keepers_of(place)) {
-      UNSCOPED_INFO(fmt::format("keeper {} waits in {}, and has {}", each.pid,
-                                os::read_proc(each.pid, "wchan"),
-                                fmt::join(os::open_paths_of(each.pid), " ")));
-    }
-    REQUIRE(are_few);
+    REQUIRE(eventually([&] { return has_only_spare_keepers(); }));
     for (auto* each : {&first, &second}) each->load->finish_input();
     ::kill(host.pid(), SIGTERM);
     REQUIRE(host.await_exit() == 0);
+    REQUIRE(eventually([&] { return keepers_of(place).empty(); }));
+  }
+
+  /// At most two with each tenant's sandbox standing, and two with none.
+  bool has_only_spare_keepers() const {
+    const auto idle = idle_keepers(place);
+    std::map<std::string, int> by_sandbox;
+    for (const auto& each : idle) {
+      const auto paths = os::open_paths_of(each.pid);
+      const auto use =
+          std::ranges::find_if(paths, [](auto& path) { return path.ends_with("/use"); });
+      if (++by_sandbox[use == paths.end() ? "" : *use] > 2) return false;
+    }
+    return idle.size() == keepers_of(place).size();
   }
 
   tenant_work first;
