@@ -30,7 +30,7 @@ const flagsIn = (text) => captures(text, /(?<![\w-])(--[a-z][\w-]*)/g);
  * @param {string[]} actual
  * @param {string} what
  */
-const assertSame = (written, actual, what) => assert.deepEqual({ [what]: written.toSorted() }, { [what]: actual.toSorted() });
+const assertSame = (written, actual, what) => assert.deepEqual({ [what]: [...written].sort() }, { [what]: [...actual].sort() });
 
 it("the reference is what the program says", () => {
   for (const [path, text] of Object.entries(referencePages())) assert.ok(read(path) === text, `${path} is stale: run ./dev docs`);

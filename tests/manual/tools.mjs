@@ -82,6 +82,6 @@ export function toolsPage() {
     `A reply leaves out the fields that do not apply, and any reply may have ${universal.join(" and ")}.`,
     ...sections.flat(),
     "## Shared arguments",
-    shared.toSorted().join("\n"),
+    [...shared].sort().join("\n"),
   ];
 }
