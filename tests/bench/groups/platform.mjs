@@ -6,7 +6,7 @@ import { post, withHost, withSession, wrk } from "../support/hosts.mjs";
 import { rssMib, statusOf } from "../support/proc.mjs";
 
 const callOf = (name, args) => ({ method: "tools/call", params: { name, arguments: args } });
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+const median = (values) => [...values].sort((a, b) => a - b)[values.length >> 1];
 
 /** @returns {Promise<import("../support/hosts.mjs").Target>} */
 async function makeTenant(host) {

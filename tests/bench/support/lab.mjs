@@ -106,7 +106,7 @@ export class Lab {
    * @param {string[]} flags
    */
   run(words, flags) {
-    const all = words.toSpliced(2, 0, "--state-dir", join(this.folder, "state"), ...flags);
+    const all = [...words.slice(0, 2), "--state-dir", join(this.folder, "state"), ...flags, ...words.slice(2)];
     return execFileSync(this.program, all, { env: this.env, encoding: "utf8", stdio: "pipe" });
   }
 
