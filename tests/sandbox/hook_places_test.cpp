@@ -66,10 +66,10 @@ TEST_CASE("a work tree beside a repository cannot be given its hooks") {
 
 TEST_CASE("hooks are guarded wherever the setting leads") {
   const auto [setting, way, folder] = GENERATE(table<std::string, std::string, std::string>(
-      {{"../shared", "hook group/shared", "group/kept"},
+      {{"../common", "hook group/common", "group/kept"},
        {"$PWD/elsewhere", "hook elsewhere", "group/kept"},
-       {"../shared", "hook x/shared; lead x/w group/kept", "x/w"},
-       {"../shared", "lead x/w group/kept; hook x/shared", "x/w"},
+       {"../common", "hook x/common; lead x/w group/kept", "x/w"},
+       {"../common", "lead x/w group/kept; hook x/common", "x/w"},
        {"h", "hook w/h; git -C group/kept config core.worktree $PWD/w", "group/kept"}}));
   CAPTURE(setting, way);
   const auto is_confined = GENERATE(true, false);
