@@ -4,7 +4,7 @@ import { messageOf, useAction, useAnswer, useRoute } from "./hooks.js";
 import { JobPage } from "./job.js";
 import { JobList } from "./jobs.js";
 import { Overview } from "./overview.js";
-import { IsPersonal, OpenDialog, problem, tabs } from "./parts.js";
+import { IsPersonal, OpenDialog, problem, tabs, useDialog } from "./parts.js";
 import { isOwnConsole, isSignedIn, readState, session, signIn, signInWithKey, signOut } from "./server.js";
 import { button, code, form, group, h, h1, header, input, label, main, p, span, strong } from "./tags.js";
 import { duration, pill } from "./text.js";
@@ -61,7 +61,7 @@ function Console() {
   const known = useAnswer(readState, null, 1000);
   const state = known.data;
   const { parts } = useRoute();
-  const [dialog, setDialog] = React.useState(/** @type {React.ReactNode} */ (null));
+  const { dialog, setDialog } = useDialog();
   const content = React.useRef(/** @type {HTMLElement | null} */ (null));
   const isPersonal = Boolean(state?.is_personal);
   const views = Object.entries(isPersonal ? ownViews : hostViews);

@@ -87,6 +87,13 @@ export const pagedList = (filters, load, list) =>
 /** Shows a dialog. It belongs to the page, so it outlasts the row that opened it. */
 export const OpenDialog = React.createContext(/** @type {(dialog: React.ReactNode) => void} */ (() => {}));
 
+/** The browser tells of a closing late, when the next may have been asked for. So each has a key of its own. */
+export function useDialog() {
+  const count = (/** @type {{key: number}} */ { key }, /** @type {React.ReactNode} */ content) => ({ key: key + 1, content });
+  const [{ key, content }, setDialog] = React.useReducer(count, { key: 0, content: null });
+  return { dialog: h(React.Fragment, { key }, content), setDialog };
+}
+
 /**
  * What goes wrong is said in it, beside what it was about. Without `act` it can only be closed.
  * @param {{title: string, verb?: string, act?: () => Promise<React.ReactNode | void>, children?: React.ReactNode}} props

@@ -153,6 +153,20 @@ it("a job is found, read and cancelled by keyboard alone", patience, async (test
   await tab.shows("dd", "cancelled");
 });
 
+it("a dialog that is asked for as the last one closes is shown", patience, async (test) => {
+  const { host, job_id } = await busyHost(test);
+  const tab = await Tab.asAdmin(test, host, `job/alice/${job_id}`);
+  await tab.press(`Cancel ${job_id}`);
+  await tab.dialog.evaluate(async (dialog, name) => {
+    const toldOfClosing = new Promise((resolve) => dialog.addEventListener("close", resolve));
+    dialog.close();
+    document.querySelector(`[aria-label="${name}"]`).click();
+    await toldOfClosing;
+  }, `Cancel ${job_id}`);
+  await tab.press("End the job");
+  await tab.shows("dd", "cancelled");
+});
+
 it("the console works behind nginx with TLS", patience, async (test) => {
   const origin = `https://127.0.0.1:${await freePort()}`;
   const { host, job_id } = await busyHost(test, (folder) => {
