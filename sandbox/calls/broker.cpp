@@ -33,6 +33,7 @@ watched_calls watched_in(const view& shown, const broker_files& files) {
   return {.reads = shown.has_reads_checked(),
           .times_and_owners = stands_in_for_walls,
           .new_sockets = stands_in_for_walls,
+          .senders = shown.kind == sandbox_kind::landlock,
           .cuts = files.changes.has_value(),
           .refuses_system_v = shown.kind == sandbox_kind::landlock};
 }
@@ -51,8 +52,8 @@ bool needs_turn(const seccomp_data& call) {
   if (call.nr == SYS_open) return (call.args[1] & O_CREAT) != 0;
 #endif
   if (call.nr == SYS_openat) return (call.args[2] & O_CREAT) != 0;
-  return call.nr != SYS_connect && call.nr != SYS_socket && call.nr != SYS_listen &&
-         call.nr != SYS_truncate && call.nr != SYS_ftruncate && call.nr != SYS_fallocate;
+  if (socket_calls::takes(call.nr)) return call.nr == SYS_bind;
+  return call.nr != SYS_truncate && call.nr != SYS_ftruncate && call.nr != SYS_fallocate;
 }
 
 }  // namespace
@@ -168,6 +169,7 @@ void broker::answer(std::uint64_t id, const std::function<call_outcome()>& work)
   try {
     auto outcome = work();
     if (outcome.slow_part) return begin_slow(id, std::move(outcome.slow_part));
+    response.val = outcome.result;
     response.error = -outcome.error;
     if (outcome.is_left_to_kernel) response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
     // Our own copy is closed before the caller goes on, since a file that is open for writing

@@ -39,6 +39,7 @@ constexpr std::uint32_t fail_with(std::uint32_t error) {
   return SECCOMP_RET_ERRNO | error;
 }
 
+constexpr std::uint32_t any_bit = ~std::uint32_t{0};
 constexpr std::uint32_t changing_flags = O_WRONLY | O_RDWR | O_CREAT | O_TRUNC;
 
 /// Libseccomp cannot say "all later calls", and takes longer to build this than a command to run.
@@ -126,6 +127,11 @@ void watch_sockets(program& filter, const watched_calls& watched) {
   filter.on(SYS_sendto, 3, BPF_JSET, MSG_FASTOPEN, fail_with(EOPNOTSUPP));
   filter.on(SYS_sendmsg, 2, BPF_JSET, MSG_FASTOPEN, fail_with(EOPNOTSUPP));
   filter.on(SYS_sendmmsg, 3, BPF_JSET, MSG_FASTOPEN, fail_with(EOPNOTSUPP));
+  if (!watched.senders) return;
+  filter.on(SYS_sendto, 5, BPF_JSET, any_bit, ask);
+  filter.on(SYS_recvfrom, 5, BPF_JSET, any_bit, ask);
+  // Resolvers give no flag, unlike most programs that pass messages all the time.
+  filter.on(SYS_recvmsg, 2, BPF_JEQ, 0, ask);
 }
 
 program filter_for(const watched_calls& watched) {

@@ -31,10 +31,10 @@ bool is_unix(const std::string& address) {
   return family == AF_UNIX;
 }
 
-std::string address_in(const caller& from) {
-  const auto size = static_cast<socklen_t>(from.argument(2));
+std::string address_in(const caller& from, std::size_t index = 1) {
+  const auto size = static_cast<socklen_t>(from.argument(index + 1));
   if (size > sizeof(sockaddr_storage)) fail_call(EINVAL);
-  return from.bytes(1, size);
+  return from.bytes(index, size);
 }
 
 /// Empty for any other kind of address, and for an abstract one.
@@ -102,18 +102,21 @@ bool is_same_folder(const std::string& path, const descriptor& folder) {
 
 bool socket_calls::takes(int call) {
   return call == SYS_socket || call == SYS_socketpair || call == SYS_bind || call == SYS_listen ||
-         call == SYS_connect;
+         call == SYS_connect || call == SYS_sendto || call == SYS_recvfrom || call == SYS_recvmsg;
 }
 
 call_outcome socket_calls::perform(const caller& from, int call) {
   if (call == SYS_connect) return connect(from);
   if (call == SYS_listen) return listen(from);
   if (call == SYS_bind) return bind(from), call_outcome{};
-  return make(from, call);
+  if (call == SYS_recvfrom || call == SYS_recvmsg) return lookups_.receive(from, call);
+  if (call != SYS_sendto) return make(from, call);
+  if (from.argument(4) != 0) lookups_.aim(from, address_in(from, 4));
+  return {.is_left_to_kernel = true};
 }
 
 /// A datagram names its own destination, in a call that we do not see.
-call_outcome socket_calls::make(const caller& from, int call) const {
+call_outcome socket_calls::make(const caller& from, int call) {
   const int family = from.number(0);
   const int flags = from.number(1) & socket_flags;
   const int type = from.number(1) & ~socket_flags;
@@ -125,12 +128,11 @@ call_outcome socket_calls::make(const caller& from, int call) const {
   if (type == SOCK_STREAM && (protocol == 0 || protocol == IPPROTO_TCP))
     return {.is_left_to_kernel = true};
   if (type != SOCK_DGRAM) fail_call(EPROTONOSUPPORT);
-  // It passes for a socket of UDP with those that look up names, and leads only to the resolver.
-  return {.file = socket_to_gate(gate_, "lookups", SOCK_SEQPACKET | flags),
-          .closes_on_exec = (flags & SOCK_CLOEXEC) != 0};
+  return lookups_.open(gate_, flags);
 }
 
 void socket_calls::bind(const caller& from) {
+  if (lookups_.is_subject_of(from)) return;
   auto address = address_in(from);
   const auto socket = from.share(from.number(0));
   const auto path = path_in(address);
@@ -205,7 +207,7 @@ call_outcome socket_calls::connect_to_endpoint(const caller& from, const endpoin
     return connect_through_gate(gate_, std::move(socket), wanted);
   }
   if (wanted.port == dns_port) {
-    if (is_on_machine_) return {};  // It leads to the resolver already.
+    if (is_on_machine_) return lookups_.aim(from, address), call_outcome{};
     const endpoint resolver{shown_.resolver, dns_port};
     const auto instead = resolver.for_family(socket_option(socket.get(), SO_DOMAIN));
     return connect_for_caller(std::move(socket), instead);

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "sandbox/calls/file_calls.hpp"
+#include "sandbox/calls/lookup_sockets.hpp"
 #include "sandbox/network/listening.hpp"
 
 namespace bulkhead::os {
@@ -27,7 +28,7 @@ class socket_calls {
   call_outcome perform(const caller& from, int call);
 
  private:
-  call_outcome make(const caller& from, int call) const;
+  call_outcome make(const caller& from, int call);
   void bind(const caller& from);
   call_outcome listen(const caller& from) const;
   call_outcome connect(const caller& from);
@@ -45,6 +46,7 @@ class socket_calls {
   file_calls& files_;
   broker_listener& listener_;
   const listening_sockets listening_;
+  lookup_sockets lookups_;
   std::set<std::uint16_t> sought_outside_;  // Ports of the loopback.
 };
 

@@ -128,6 +128,36 @@ it("records other than addresses are looked up for allowed names alone", async (
   assert.equal(await ask("far.example"), "hello\n");
 });
 
+it("a program that is linked with musl looks up names", async (test) => {
+  const server = await new Workspace(test, 'hosts = ["far.example"]').serve();
+  const source = `#include <netdb.h>
+#include <stdio.h>
+int main(int count, char** words) {
+  struct addrinfo* found;
+  char greeting[7] = "";
+  int line = socket(AF_INET, SOCK_STREAM, 0), error = getaddrinfo(words[1], "7000", 0, &found);
+  if (!error && !connect(line, found->ai_addr, found->ai_addrlen)) recv(line, greeting, 6, MSG_WAITALL);
+  printf("%s", error ? gai_strerror(error) : greeting);
+}`;
+  assert.equal(await server.output(`musl-gcc -static -xc -o greet - <<'END'\n${source}\nEND\n./greet far.example`), "hello\n");
+});
+
+it("the answer to a lookup comes from the server that was asked, however it is received", async (test) => {
+  const server = await new Workspace(test, 'hosts = ["far.example"]').serve();
+  const ask = `import re, socket
+server = (re.search("nameserver (.*)", open("/etc/resolv.conf").read())[1], 53)
+query = b"id\\1\\0\\0\\1\\0\\0\\0\\0\\0\\0\\3far\\7example\\0\\0\\20\\0\\1"
+for timeout in (None, 20):
+  s = socket.socket(type=socket.SOCK_DGRAM); s.settimeout(timeout); s.bind(("", 0)); s.sendto(query, server)
+  print(s.recvfrom(2, socket.MSG_PEEK) == (b"id", server), end=" ")
+  reply, sender = s.recvfrom(512); print(reply[-5:], sender == server)
+  s = socket.socket(type=socket.SOCK_DGRAM); s.settimeout(timeout); s.connect(server); s.send(query)
+  parts = bytearray(1), bytearray(1); size, more, flags, sender = s.recvmsg_into(parts, 64)
+  print(size, b"".join(parts), more, flags == socket.MSG_TRUNC, sender == server)
+near, far = socket.socketpair(); near.send(b"other"); near.send(b"s"); print(far.recvmsg(5)[0], far.recvfrom(5)[0])`;
+  assert.equal(await server.output(python(ask)), `${"True b'hello' True\n2 b'id' [] True True\n".repeat(2)}b'other' b's'\n`);
+});
+
 it("no datagram leaves, whatever is allowed", async (test) => {
   const server = await new Workspace(test, "network = true").serve();
   const seen = watchFarSide();
