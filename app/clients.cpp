@@ -10,6 +10,7 @@
 #include "base/utf8.hpp"
 #include "config/launching.hpp"
 #include "config/quoting.hpp"
+#include "sandbox/users_git_files.hpp"
 
 namespace bulkhead::cli {
 namespace {
@@ -119,6 +120,11 @@ std::vector<std::string> command_for(const client& target, const settings_flags&
 std::vector<std::string> variables_needed(const settings& chosen) {
   std::set<std::string> names;
   if (chosen.sandbox.enabled) names = network_variables_in_use();
+  const auto home = os::home_folder();
+  for (const auto& [name, value] : os::users_git_files::moved_by()) {
+    if (os::users_git_files{home, {{name, value}}} != os::users_git_files{home, {}})
+      names.insert(name);
+  }
   for (const auto& [from, source_name] : chosen.commands_secrets()) {
     if (from == secret_reference::source::variable) names.insert(source_name);
     if (from == secret_reference::source::credential) names.insert(credentials_variable);

@@ -12,12 +12,22 @@
 #include "base/random_id.hpp"
 #include "keeper/line_buffering.hpp"
 #include "sandbox/network/gate_protocol.hpp"
+#include "sandbox/users_git_files.hpp"
 
 namespace bulkhead::os {
 namespace {
 
 constexpr std::ptrdiff_t max_spares_alike = 2;
 constexpr std::size_t max_spares = 18;
+
+/// To find bash, and the settings of git that a sandbox copies. It gets nothing else of ours.
+std::vector<std::string> keepers_environment() {
+  const char* path = std::getenv("PATH");
+  std::vector entries{fmt::format("PATH={}", path != nullptr ? path : "/usr/bin:/bin")};
+  for (const auto& [name, value] : users_git_files::moved_by())
+    entries.push_back(fmt::format("{}={}", name, value));
+  return entries;
+}
 
 void throw_if_refused(const record& reply) {
   if (reply.kind() != "refused") return;
@@ -79,10 +89,9 @@ started_keeper keeper_program::spawn_keeper(const std::vector<int>& more_descrip
   const int null = null_device_.get();
   std::vector descriptors{null, null, null, theirs.get(), executable_.get()};
   descriptors.insert(descriptors.end(), more_descriptors.begin(), more_descriptors.end());
-  const char* path = std::getenv("PATH");  // To find bash. The keeper gets nothing else of ours.
   keeper.session = spawn({.program = path_of(keeper_program_fd),
                           .argv = {"bulkhead-keeper"},
-                          .env = {fmt::format("PATH={}", path != nullptr ? path : "/usr/bin:/bin")},
+                          .env = keepers_environment(),
                           .descriptors = descriptors,
                           .leads = spawn_request::new_session});
   return keeper;

@@ -11,15 +11,16 @@
 #include "base/path.hpp"
 #include "sandbox/git_settings.hpp"
 #include "sandbox/repository.hpp"
+#include "sandbox/users_git_files.hpp"
 #include "sandbox/view.hpp"
 
 namespace bulkhead::os {
 namespace {
 
 constexpr std::array package_settings{
-    ".cargo/config",  ".cargo/config.toml",   ".condarc",        ".config/git/attributes",
-    ".config/go/env", ".config/pip/pip.conf", ".config/pnpm/rc", ".config/uv/uv.toml",
-    ".npmrc",         ".pip/pip.conf",        ".yarnrc",         ".yarnrc.yml"};
+    ".cargo/config",   ".cargo/config.toml", ".condarc", ".config/go/env", ".config/pip/pip.conf",
+    ".config/pnpm/rc", ".config/uv/uv.toml", ".npmrc",   ".pip/pip.conf",  ".yarnrc",
+    ".yarnrc.yml"};
 
 constexpr std::array secret_words{"auth", "cookie", "credential", "header",
                                   "key",  "pass",   "secret",     "token"};
@@ -172,21 +173,22 @@ class git_copier {
 
 void add_user_settings(view& shown) {
   git_copier git{shown};
-  auto copy = git.copy_of(joined(shown.home, ".config/git/config"));
-  shown.settings_copies[".gitconfig"] = copy.append(git.copy_of(joined(shown.home, ".gitconfig")));
+  const users_git_files git_files{shown.home};
+  for (const auto& path : git_files.own_settings)
+    shown.settings_copies[".gitconfig"] += git.copy_of(path);
   // Libgit2 heeds no variable that names the copy, and stops at a file that it may not read.
   for (const auto& path : {std::string{"/etc/gitconfig"}, joined(shown.home, ".gitconfig")}) {
     if (shown.is_home_apart() && is_free_of_secrets(path)) shown.show(path);
   }
-  const auto original = [&](const char* name) {
-    const auto path = joined(shown.home, name);
+  const auto original = [&](const std::string& path) {
     shown.depend_on_contents(path);
     const auto real = shown.trusted_path(path);
     return real ? start_of_file(*real, max_git_settings_bytes).value_or("") : "";
   };
-  shown.settings_copies[".config/git/ignore"] = original(".config/git/ignore");
+  for (const char* name : {"attributes", "ignore"})
+    shown.settings_copies[joined(".config/git", name)] = original(joined(git_files.folder, name));
   for (const char* name : package_settings) {
-    const auto text = original(name);
+    const auto text = original(joined(shown.home, name));
     const auto real = text.empty() ? "" : real_path(joined(shown.home, name)).value_or("");
     // Some tools also look in $HOME itself, and stop at a file that they may not read.
     if ((shown.settings_copies[name] = without_tokens(shown, real, text)) == text &&

@@ -1,7 +1,10 @@
+#include <algorithm>
+
 #include "base/path.hpp"
 #include "sandbox/access.hpp"
 #include "sandbox/git_settings.hpp"
 #include "sandbox/repository.hpp"
+#include "sandbox/users_git_files.hpp"
 #include "sandbox/view.hpp"
 
 namespace bulkhead::os {
@@ -32,11 +35,17 @@ void protect_programs(access_map& access, const confinement& cell) {
 void protect_git_settings(access_map& access, const std::string& home) {
   const auto protect = [&](const std::string& path) {
     const auto real = real_path(path).value_or(path);
-    if (access.at(real) == access_level::write) access.add(real, access_level::read);
+    const auto& rule = access.rule_for(real);
+    if (rule.level == access_level::write && !(rule.is_granted && rule.path == real))
+      access.add(real, access_level::read);
   };
-  for (const auto& setting : settings_with_includes(
-           {"/etc/gitconfig", joined(home, ".gitconfig"), joined(home, ".config/git/config")},
-           home)) {
+  // The user's terminal may lack a variable that the server has.
+  auto files = users_git_files{home, {}}.all_settings();
+  for (auto& moved : users_git_files{home}.all_settings()) {
+    if (std::ranges::count(files, moved) == 0) files.push_back(std::move(moved));
+  }
+  std::ranges::for_each(files, protect);
+  for (const auto& setting : settings_with_includes(files, home)) {
     if (is_hook_place(setting)) access.users_hook_places.push_back(setting.value);
     if (setting.is_include() || setting.name() == "core.hookspath" ||
         setting.name() == "init.templatedir")

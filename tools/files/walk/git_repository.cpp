@@ -4,12 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/failure.hpp"
 #include "base/lines.hpp"
 #include "base/names.hpp"
 #include "base/utf8.hpp"
+#include "sandbox/users_git_files.hpp"
 
 namespace bulkhead::files {
 namespace {
@@ -40,20 +40,13 @@ std::string first_line(std::string_view text) {
   return std::string{take_line(text)};
 }
 
-std::string variable_or(const char* name, const std::string& fallback) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : fallback;
-}
-
 std::string users_excludes(const std::string& top, const git_facts& repository) {
   const auto read = [](const std::string& path) {
     return read_anywhere(path, max_config_bytes, links::follow);
   };
-  const auto folder = variable_or("XDG_CONFIG_HOME", git_path("~/.config", top)) + "/git";
-  auto file = folder + "/ignore";
-  for (const auto& path : {variable_or("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
-                           variable_or("GIT_CONFIG_GLOBAL", folder + "/config"),
-                           variable_or("GIT_CONFIG_GLOBAL", git_path("~/.gitconfig", top))}) {
+  const os::users_git_files files{git_path("~/", top)};
+  auto file = files.folder + "/ignore";
+  for (const auto& path : files.all_settings()) {
     const auto config = read_git_config(path, read, repository);
     if (config.contains("core.excludesfile")) file = config.at("core.excludesfile");
   }
