@@ -31,6 +31,20 @@ TEST_CASE("restarts escalate only when too many fall within the period") {
   CHECK(history.after_end(policy, true, at(120)) == next_step::escalate);
 }
 
+TEST_CASE("each kind of actor has its own number of restarts in 10 s") {
+  const auto [kind, allowed] = GENERATE(table<actor_kind, int>({{kinds::store, 5},
+                                                                {kinds::tenant, 5},
+                                                                {kinds::budget, 5},
+                                                                {kinds::session, 20},
+                                                                {kinds::job, 100}}));
+  const auto at = [](int time) { return steady_clock::time_point{milliseconds{time}}; };
+  restart_history history;
+  for (int count = 0; count < allowed; ++count)
+    REQUIRE(history.after_end(kind, true, at(0)) == next_step::restart);
+  CHECK(history.after_end(kind, true, at(9'999)) == next_step::escalate);
+  CHECK(history.after_end(kind, true, at(10'000)) == next_step::restart);
+}
+
 TEST_CASE("a call is never restarted, and a job only when it fails") {
   restart_history history;
   CHECK(history.after_end(kinds::call, true, {}) == next_step::let_go);

@@ -38,6 +38,19 @@ tryTogether(hosted, [
     },
   },
   {
+    limit: "a peer has 10 s to take a reply",
+    async run({ host }) {
+      const count = 2000; // Their replies are more than the kernel holds.
+      const requests = head(host.origin).replace("/healthz", "/v1/openapi.json").concat("\r\n").repeat(count);
+      const deaf = dial(host, requests).on("error", () => {});
+      const [late] = await Promise.all([
+        answerAfter(dial(host, requests), 3 * second, `${head(host.origin)}Connection: close\r\n\r\n`),
+        endsAt(10 * second, () => until("it is let go", () => deaf.destroyed || void deaf.write("\r\n"))),
+      ]);
+      assert.equal(late.match(/HTTP\/1.1 200/g).length, count + 1);
+    },
+  },
+  {
     limit: "a connection may be idle for 75 s",
     async run({ host }) {
       const request = `${head(host.origin)}\r\n`;
