@@ -1,17 +1,21 @@
 #include "sandbox/calls/lookup_sockets.hpp"
 
 #include <arpa/nameser.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <climits>
 #include <cstddef>
-#include <cstring>
+#include <cstdlib>
 #include <memory>
 #include <vector>
 
+#include "base/process.hpp"
+#include "base/time.hpp"
 #include "sandbox/calls/gate_calls.hpp"
 
 namespace bulkhead::os {
@@ -19,6 +23,26 @@ namespace {
 
 /// We are not told when one is closed, so the oldest are forgotten.
 constexpr std::size_t max_sockets = 4096;
+
+constexpr int signal_review_ms = 20;
+
+bool has_signal_waiting(pid_t thread) {
+  const auto status = read_proc(thread, "status");
+  const auto mask = [&](std::string_view label) {
+    const auto at = status.find(label);
+    return at == std::string::npos ? 0 : std::strtoull(&status[at + label.size()], nullptr, 16);
+  };
+  return ((mask("\nSigPnd:") | mask("\nShdPnd:")) & ~mask("\nSigBlk:")) != 0;
+}
+
+steady_clock::time_point deadline_of(const descriptor& socket) {
+  timeval limit{};
+  socklen_t size = sizeof limit;
+  checked(::getsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, &size), "getsockopt");
+  if (!timerisset(&limit)) return steady_clock::time_point::max();
+  return steady_clock::now() + std::chrono::seconds{std::min(limit.tv_sec, time_t{INT_MAX})} +
+         std::chrono::microseconds{limit.tv_usec};
+}
 
 /// A place in the caller's memory. It has the layout of an `iovec`.
 struct room {
@@ -30,8 +54,9 @@ struct room {
 class delivery {
  public:
   delivery(const caller& from, int call)
-      : socket_(from.share(from.number(0))),
-        memory_(open_file("/proc/" + std::to_string(from.thread()) + "/mem", O_RDWR)) {
+      : thread_(from.thread()),
+        memory_(open_file("/proc/" + std::to_string(thread_) + "/mem", O_RDWR)),
+        socket_(from.share(from.number(0))) {
     if (call == SYS_recvfrom) {
       flags_ = from.number(3);
       parts_ = {{from.argument(1), from.argument(2)}};
@@ -48,13 +73,27 @@ class delivery {
     sender_size_ = header_ + offsetof(msghdr, msg_namelen);
   }
 
-  bool may_block() const {
-    return (::fcntl(socket_.get(), F_GETFL) & O_NONBLOCK) == 0 && (flags_ & MSG_DONTWAIT) == 0;
+  ino_t socket_number() const { return status_of(socket_.get()).st_ino; }
+
+  bool must_wait() const {
+    return (::fcntl(socket_.get(), F_GETFL) & O_NONBLOCK) == 0 && (flags_ & MSG_DONTWAIT) == 0 &&
+           !has_reply(0);
+  }
+
+  /// No handled signal reaches a thread that waits for us, so then the kernel takes over.
+  call_outcome await_and_make(std::string_view sender) const {
+    const auto deadline = deadline_of(socket_);
+    while (!has_reply(signal_review_ms)) {
+      if (has_signal_waiting(thread_)) return {.is_left_to_kernel = true};
+      if (steady_clock::now() >= deadline) fail_call(EAGAIN);
+    }
+    return make(sender);
   }
 
   call_outcome make(std::string_view sender) const {
     std::string reply(NS_PACKETSZ, '\0');
-    const auto size = checked(::recv(socket_.get(), reply.data(), reply.size(), flags_), "recv");
+    const auto size =
+        checked(::recv(socket_.get(), reply.data(), reply.size(), flags_ | MSG_DONTWAIT), "recv");
     std::string_view rest{reply.data(), std::min(static_cast<std::size_t>(size), reply.size())};
     for (const auto& part : parts_) {
       put(part.start, rest.substr(0, part.size));
@@ -72,6 +111,11 @@ class delivery {
   }
 
  private:
+  bool has_reply(int patience_ms) const {
+    pollfd source{socket_.get(), POLLIN, 0};
+    return checked(::poll(&source, 1, patience_ms), "poll") > 0;
+  }
+
   template <class T>
   T get(std::uintptr_t at) const {
     T value{};
@@ -89,8 +133,9 @@ class delivery {
     put(at, {reinterpret_cast<const char*>(&number), sizeof number});
   }
 
+  pid_t thread_;
+  descriptor memory_;  // First, so that the socket shows whose it is, even if the id was reused.
   descriptor socket_;
-  descriptor memory_;  // Unlike the thread's id, it cannot come to mean another process.
   int flags_ = 0;
   std::vector<room> parts_;
   std::uintptr_t header_ = 0;
@@ -117,8 +162,9 @@ call_outcome lookup_sockets::receive(const caller& from, int call) {
   const auto* server = server_of(from);
   if (server == nullptr) return {.is_left_to_kernel = true};
   const auto wanted = std::make_shared<delivery>(from, call);
-  const auto finish = [wanted, sender = *server] { return wanted->make(sender); };
-  return wanted->may_block() ? call_outcome{.slow_part = finish} : finish();
+  if (!servers_.contains(wanted->socket_number())) fail_call(EBADF);
+  if (!wanted->must_wait()) return wanted->make(*server);
+  return {.slow_part = [wanted, sender = *server] { return wanted->await_and_make(sender); }};
 }
 
 std::string* lookup_sockets::server_of(const caller& from) {

@@ -132,8 +132,10 @@ call_outcome socket_calls::make(const caller& from, int call) {
 }
 
 void socket_calls::bind(const caller& from) {
-  if (lookups_.is_subject_of(from)) return;
   auto address = address_in(from);
+  // A resolver takes any port. A server of UDP fails, and does not wait in vain.
+  if (const auto own = endpoint::in(address); own && own->port == 0 && lookups_.is_subject_of(from))
+    return;
   const auto socket = from.share(from.number(0));
   const auto path = path_in(address);
   if (path.empty()) return void(checked(bind_to(socket.get(), address), "bind"));

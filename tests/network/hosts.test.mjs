@@ -158,6 +158,21 @@ near, far = socket.socketpair(); near.send(b"other"); near.send(b"s"); print(far
   assert.equal(await server.output(python(ask)), `${"True b'hello' True\n2 b'id' [] True True\n".repeat(2)}b'other' b's'\n`);
 });
 
+it("a wait for an answer that never comes ends at a signal or at its time limit", async (test) => {
+  const server = await new Workspace(test).serve();
+  const wait = `import signal, socket, struct
+s = socket.socket(type=socket.SOCK_DGRAM); s.bind(("", 0))
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+try: signal.setitimer(signal.ITIMER_REAL, 0.1); s.recvfrom(512)
+except KeyboardInterrupt: print("signal")
+s.setsockopt(socket.SOL_SOCKET, socket.SO_RCVTIMEO, struct.pack("ll", 0, 50000))
+try: s.recvfrom(512)
+except BlockingIOError: print("limit")
+try: socket.socket(type=socket.SOCK_DGRAM).bind(("127.0.0.1", 4599)); print("serves")
+except OSError: print("refused")`;
+  assert.equal(await server.output(python(wait)), `signal\nlimit\n${walls === "landlock" ? "refused" : "serves"}\n`);
+});
+
 it("no datagram leaves, whatever is allowed", async (test) => {
   const server = await new Workspace(test, "network = true").serve();
   const seen = watchFarSide();
