@@ -86,7 +86,7 @@ struct visited_workspace {
       chosen.changes.limits.max_bytes = newest->limits.max_bytes;
       chosen.changes.limits.retention = newest->limits.retention;
     }
-    if (newest) place.emplace(tenant, chosen, state, keeper);
+    if (newest) place.emplace(tenant, chosen, state, keeper, &grants);
   }
 
   static fs::path own_state_folder(const changes_options& given) {
@@ -102,6 +102,7 @@ struct visited_workspace {
   const state_folder state;
   const std::string tenant;
   const os::keeper_program keeper{installed_keeper()};
+  const registry grants{state};
   std::vector<changes::listed_change> all;
   std::optional<changes::heading> newest;
   std::optional<workspace> place;  // Empty if it has no change.

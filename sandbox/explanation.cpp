@@ -52,6 +52,7 @@ std::string remedy_for_write(const std::string& path, const confinement& cell) {
         cell, "write",
         joined(cell.home,
                take_name(rest = rest.substr(std::min(rest.size(), cell.home.size() + 1)))));
+  if (cell.is_personal() && is_within_any(path, cell.roots)) return grant(cell, "write", path);
   if (is_within(path, "/dev") && cell.is_personal())
     return "The user can add it to `devices` under [sandbox].";
   auto nearest = path;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <memory>
 
 #include "base/descriptor.hpp"
@@ -45,6 +46,7 @@ void visit_paths_of(const access_rule& rule, const access_map& access, Visit vis
       ::fts_set(walk.get(), entry, FTS_SKIP);
     }
   }
+  if (errno != 0) throw_errno(top);  // At the true end, `fts_read` clears it.
 }
 
 }  // namespace

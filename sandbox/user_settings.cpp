@@ -152,7 +152,7 @@ class git_copier {
       const auto named = path_in_git_setting(setting.value, folder_of(path), shown_.home);
       if (setting.name() == "core.excludesfile" || setting.name() == "core.attributesfile" ||
           setting.name() == "commit.template")
-        shown_.show(named);
+        setting.value = reachable_name(setting.value, named, *real);
       if (setting.is_include()) {
         const auto name = ".config/git/included-" + std::to_string(files_);
         shown_.settings_copies[name] = copy_of(named);
@@ -165,6 +165,20 @@ class git_copier {
   }
 
  private:
+  /// What a dotfile links to may be hidden, and git stops at a file that it may not read.
+  std::string reachable_name(const std::string& written, const std::string& named,
+                             const std::string& settings) {
+    shown_.show(named);
+    const auto real = shown_.trusted_path(named);
+    if (!real || !link_target(named) || shown_.access.shows(*real) ||
+        shown_.access.is_writable(settings))
+      return written;
+    shown_.depend_on_contents(named);
+    const auto name = ".config/git/named-" + std::to_string(shown_.settings_copies.size());
+    shown_.settings_copies[name] = start_of_file(*real, max_git_settings_bytes).value_or("");
+    return joined(shown_.private_home, name);
+  }
+
   view& shown_;
   std::size_t files_ = 0;
 };
@@ -174,6 +188,8 @@ class git_copier {
 void add_user_settings(view& shown) {
   git_copier git{shown};
   const users_git_files git_files{shown.home};
+  for (const auto& path : users_git_files::any_settings(shown.home)) shown.depend_on_contents(path);
+  shown.depend_on(joined(git_files.folder, "credentials"));
   for (const auto& path : git_files.own_settings)
     shown.settings_copies[".gitconfig"] += git.copy_of(path);
   // Libgit2 heeds no variable that names the copy, and stops at a file that it may not read.

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/path.hpp"
@@ -10,15 +12,44 @@
 namespace bulkhead::os {
 namespace {
 
-void hide_linked_dotfiles(access_map& access, const std::string& home) {
-  for (const auto& folder : {home, joined(home, ".config")}) {
+constexpr int max_links = 40;  // As in the kernel.
+
+/// A grant inside a root can only be meant to lift what keeps a command from that path.
+bool is_lifted(const access_map& access, const confinement& cell, const std::string& path) {
+  const auto& rule = access.rule_for(path);
+  return rule.is_granted && (rule.path == path || is_within_any(folder_of(rule.path), cell.roots));
+}
+
+void hide_linked_dotfiles(access_map& access, const confinement& cell) {
+  for (const auto& folder : {cell.home, joined(cell.home, ".config")}) {
     for (const auto& name : names_in(folder)) {
       const auto link = joined(folder, name);
       const auto real = access.shows(link) || !link_target(link) ? std::nullopt : real_path(link);
-      if (real && is_within(*real, home) && access.shows(*real))
-        access.add(*real, access_level::hidden);
+      if (!real || !is_within(*real, cell.home) || !access.shows(*real) ||
+          is_lifted(access, cell, *real))
+        continue;
+      for (const auto& path : cell.granted.to_read) {
+        if (is_within(path, *real)) access.add(path, access_level::read);
+      }
+      access.add(*real, access_level::hidden);
     }
   }
+}
+
+/// Each link that is followed to reach `path`, and then where it ends, whether or not that exists.
+std::vector<std::string> steps_to(std::string path) {
+  std::vector<std::string> steps;
+  std::string real = "/";
+  while (!path.empty() && steps.size() < max_links) {
+    std::string_view rest = path;
+    const auto next = normal_path(real, take_name(rest));
+    const auto target = link_target(next);
+    if (target) steps.push_back(next);
+    if (!target || target->starts_with('/')) real = target ? "/" : next;
+    path = joined(target.value_or(""), rest);
+  }
+  steps.push_back(real);
+  return steps;
 }
 
 void protect_programs(access_map& access, const confinement& cell) {
@@ -32,18 +63,18 @@ void protect_programs(access_map& access, const confinement& cell) {
   }
 }
 
-void protect_git_settings(access_map& access, const std::string& home) {
+void protect_git_settings(access_map& access, const confinement& cell) {
+  const auto& home = cell.home;
   const auto protect = [&](const std::string& path) {
-    const auto real = real_path(path).value_or(path);
-    const auto& rule = access.rule_for(real);
-    if (rule.level == access_level::write && !(rule.is_granted && rule.path == real))
-      access.add(real, access_level::read);
+    for (const auto& step : steps_to(path)) {
+      if (access.at(step) == access_level::write && !is_lifted(access, cell, step))
+        access.add(step, access_level::read);
+    }
   };
-  // The user's terminal may lack a variable that the server has.
-  auto files = users_git_files{home, {}}.all_settings();
-  for (auto& moved : users_git_files{home}.all_settings()) {
-    if (std::ranges::count(files, moved) == 0) files.push_back(std::move(moved));
-  }
+  const auto passwords = steps_to(joined(users_git_files{home}.folder, "credentials")).back();
+  if (access.shows(passwords) && ::access(passwords.c_str(), F_OK) == 0)
+    access.add(passwords, access_level::hidden);
+  const auto files = users_git_files::any_settings(home);
   std::ranges::for_each(files, protect);
   for (const auto& setting : settings_with_includes(files, home)) {
     if (is_hook_place(setting)) access.users_hook_places.push_back(setting.value);
@@ -58,10 +89,10 @@ void protect_git_settings(access_map& access, const std::string& home) {
 void protect_users_files(access_map& access, const confinement& cell) {
   if (!cell.is_personal()) return;
   if (access.lies_in_shown_folder(cell.home)) {
-    hide_linked_dotfiles(access, cell.home);
+    hide_linked_dotfiles(access, cell);
     protect_programs(access, cell);
   }
-  protect_git_settings(access, cell.home);
+  protect_git_settings(access, cell);
 }
 
 }  // namespace bulkhead::os

@@ -1,5 +1,6 @@
 #include "sandbox/users_git_files.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/path.hpp"
@@ -13,6 +14,14 @@ users_git_files::variables users_git_files::moved_by() {
       found[name] = normal_path("/", value);
   }
   return found;
+}
+
+std::vector<std::string> users_git_files::any_settings(const std::string& home) {
+  auto files = users_git_files{home, {}}.all_settings();
+  for (auto& moved : users_git_files{home}.all_settings()) {
+    if (std::ranges::count(files, moved) == 0) files.push_back(std::move(moved));
+  }
+  return files;
 }
 
 users_git_files::users_git_files(const std::string& home, const variables& given) {

@@ -11,14 +11,6 @@ program_output allow(const scratch& place, std::vector<std::string> words) {
   return run_program(place, words);
 }
 
-/// Runs the command that a remedy names, as the user would.
-void follow(const scratch& place, const std::string& remedy) {
-  const auto command = remedy.find("bulkhead allow");
-  REQUIRE(command != std::string::npos);
-  shell(place, "cd /; " BULKHEAD_PROGRAM +
-                   remedy.substr(command + 8, remedy.find('`', command) - command - 8));
-}
-
 std::string audited_actions(const scratch& place) {
   std::string actions;
   const auto listed = json::parse(run_program(place, {"audit", "list", "--json"}).out);

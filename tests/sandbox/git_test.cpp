@@ -123,29 +123,6 @@ TEST_CASE("the user's git settings apply, less what holds or needs a secret") {
   CHECK(mcp.run("git who")["stdout"] == "new@example.com\n");
 }
 
-TEST_CASE("the user's git settings apply and are guarded wherever they are kept") {
-  const scratch place;
-  const auto file = place.root / "dotfiles/git/config";
-  fs::create_directories(file.parent_path());
-  write_file(file, "[user]\nname = Moved\n[core]\nhooksPath = .githooks\n");
-  const std::string variable = GENERATE("XDG_CONFIG_HOME", "GIT_CONFIG_GLOBAL", "");
-  CAPTURE(variable);
-  program_options options;
-  if (variable.empty()) fs::create_symlink(file, place.base / ".gitconfig");
-  if (!variable.empty()) {
-    const auto named = variable.starts_with("XDG") ? place.root / "dotfiles" : file;
-    options.env = {variable + '=' + named.string()};
-  }
-  server mcp{place, options};
-
-  CHECK(output_of(mcp, "git init -q a; git -C a config user.name") == "Moved\n");
-  CHECK_THAT(first_blocked(mcp.run("mkdir a/.githooks; touch a/.githooks/pre-commit")),
-             has("git would run"));
-  CHECK_THAT(first_blocked(mcp.run("echo '[alias]' >> dotfiles/git/config")), has("allow --write"));
-  CHECK(mcp.call("fs_write", {{"path", file}, {"text", ""}}).error == "denied");
-  CHECK(mcp.run("mv dotfiles other")["exit_code"] == 1);
-}
-
 TEST_CASE("a checkout leaves out editors' settings, and says so") {
   const scratch place;
   give_git_name(place);

@@ -44,6 +44,14 @@ inline void give_git_name(const scratch& place) {
 }
 
 /// The first entry of `blocked`, on one line.
+/// Runs the command that a remedy names, as the user would.
+inline void follow(const scratch& place, const std::string& remedy) {
+  const auto command = remedy.find("bulkhead allow");
+  REQUIRE(command != std::string::npos);
+  shell(place, "cd /; " BULKHEAD_PROGRAM +
+                   remedy.substr(command + 8, remedy.find('`', command) - command - 8));
+}
+
 inline std::string first_blocked(const tool_reply& reply) {
   if (reply["blocked"].is_null()) return "nothing, in: " + reply.text;
   const auto entry = reply["blocked"][0];

@@ -43,7 +43,7 @@ void sandbox_guard::require_writable(const std::string& path) {
   throw failure{
       error_class::denied,
       fmt::format("Nothing was changed: {} can no longer be written, or is in none of the "
-                  "roots. Name the other `paths`.",
+                  "roots. Undo the rest with `paths`.",
                   in_quotes(shown_path(path, place_)))};
 }
 
