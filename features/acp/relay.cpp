@@ -141,6 +141,9 @@ void relay::pass_on(side& sender, event message) {
     if (sender.asked.size() >= max_open_requests)
       throw overloaded(fmt::format("{} requests are unanswered.", max_open_requests));
     const auto& params = message.payload;
+    if (&sender == &editor_ && folders_.size() >= max_sessions &&
+        member(params, "cwd").is_string() && !folders_.contains(member(params, "sessionId")))
+      throw overloaded(fmt::format("{} sessions are open.", max_sessions));
     sender.asked[message.id] = {
         message.method,
         {{"sessionId", member(params, "sessionId")}, {"cwd", member(params, "cwd")}}};
@@ -175,7 +178,6 @@ void relay::learn_from(event& response, const open_request& request) {
   if (request.method == "session/close" || request.method == "session/delete")
     folders_.erase(session);
   if (!session.is_string() || !request.params["cwd"].is_string()) return;
-  if (folders_.size() >= max_sessions) folders_.erase(folders_.begin());
   folders_[session] = request.params["cwd"];
 }
 

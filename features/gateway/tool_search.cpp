@@ -37,7 +37,7 @@ std::vector<std::string> words_of(const std::string& query) {
   static const RE2 word{R"(([\pL\pN]+))"};
   std::vector<std::string> words;
   re2::StringPiece rest{query};
-  for (std::string next; words.size() < most_words && RE2::FindAndConsume(&rest, word, &next);) {
+  for (std::string next; RE2::FindAndConsume(&rest, word, &next);) {
     if (next.size() > 3 && next.ends_with('s')) next.pop_back();
     words.push_back(next);
   }
@@ -62,7 +62,9 @@ std::vector<const json*> ranked(const json& tools, const std::string& query) {
                    lowered_text_at(each, "title") + ' ' + lowered_text_at(each, "description")});
     if (query.empty() || all.back().name == query) all.back().score = 1000;
   }
-  for (const auto& word : words_of(query)) {
+  auto words = words_of(query);
+  words.resize(std::min(words.size(), most_words));
+  for (const auto& word : words) {
     const auto weight_in = [&](const candidate& each) {
       return (each.name.find(word) == std::string::npos ? 0 : 3) +
              (each.about.find(word) == std::string::npos ? 0 : 1);
@@ -137,6 +139,8 @@ tool_result search(json given, const json& tools) {
   if (const auto left = found.size() - others.size() - result.structured["tools"].size(); left > 0)
     result.add_note(fmt::format("{} more match; use more words, or a server's name", left));
   if (found.empty()) result.add_note("no tool matches; with no query, all are named");
+  if (words_of(query).size() > most_words)
+    result.add_note(fmt::format("Only the query's first {} words were looked for.", most_words));
   return result;
 }
 

@@ -53,6 +53,11 @@ tryLimits(adapted, [
       await addSessions(given, 1023);
       for (const session of ["a0", "a1022"]) assert.match(await outputOf(given, "pwd", session), /\/inner\s*$/);
     },
+    async past(given) {
+      await addSessions(given, 1023);
+      assert.match((await given.editor.request("session/new", { cwd: given.rig.root, mcpServers: [] })).error.message, /1024 sessions are open/);
+      assert.match(await outputOf(given, "pwd", "a0"), /\/inner\s*$/);
+    },
   },
   {
     limit: "64 terminals are open, and the last 64 that were released can be shown",

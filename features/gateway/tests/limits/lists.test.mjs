@@ -88,5 +88,10 @@ tryLimits(outside, [
   {
     limit: "a search has 16 words",
     within: async (given) => assert.equal((await serving(given, { count: 41 }).call("mcp_search", { query: times(16, (index) => `word${index}z`).join(" ") })).matches, 16),
+    async past(given) {
+      const found = await serving(given, { count: 41 }).call("mcp_search", { query: times(17, (index) => `word${index}z`).join(" ") });
+      assert.equal(found.matches, 16);
+      assert.match(found.content[0].text, /first 16 words/);
+    },
   },
 ]);
