@@ -76,13 +76,18 @@ TEST_CASE("the package declares what it links, and works for an ordinary user") 
 
 TEST_CASE("a clone that is built, installed and deleted works for an ordinary user") {
   const scratch place;
-  // The developer's compiler cache makes this a matter of seconds.
+  // The developer's compiler cache makes this a matter of seconds. It goes by their locale.
+  std::vector<std::string> variables{"HOME=" + os::home_folder()};
+  for (const std::string name : {"LANG", "LC_ALL", "LC_CTYPE", "LC_MESSAGES"}) {
+    if (const char* value = std::getenv(name.c_str())) variables.push_back(name + '=' + value);
+  }
   shell(place,
         fmt::format(
-            "export HOME={}; git clone -q file://{} ../clone; cd ../clone; cmake --preset release; "
+            "unset LANG; export {}; git clone -q file://{} ../clone; cd ../clone; cmake --preset "
+            "release; "
             "cmake --build build -j2; cmake --install build --prefix '../my prefix'; cd ..; rm -rf "
             "clone",
-            quoting::shell_words({os::home_folder()}), source_dir));
+            quoting::shell_words(variables), source_dir));
   check_that_it_works(place, as_stranger(place, place.base / "my prefix/bin/bulkhead"));
 }
 
