@@ -6,6 +6,7 @@
 
 #include "base/path.hpp"
 #include "base/shell_word.hpp"
+#include "sandbox/repository.hpp"
 #include "sandbox/scratch.hpp"
 #include "sandbox/view.hpp"
 
@@ -128,6 +129,10 @@ blocked_access explain(const refused_change& refusal, const confinement& cell) {
       return write(
           "Its mode keeps the sandbox from seeing where git keeps hooks. Open it with `chmod "
           "u+rX`, and try again.");
+    case cause::too_many_git_settings:
+      return write("With it, git's settings have over " + std::to_string(max_git_files) +
+                   " files, or one of over " + std::to_string(max_git_settings_bytes >> 20) +
+                   " MiB. The sandbox cannot see where git keeps hooks until the user trims them.");
     case cause::only_in_place:
       return write(
           "Only the file is allowed, so it cannot be replaced. Write into it with >, or use "

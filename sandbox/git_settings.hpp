@@ -9,7 +9,7 @@
 
 namespace bulkhead::os {
 
-inline constexpr std::size_t max_git_settings_bytes = std::size_t{1} << 20;
+inline constexpr std::size_t max_git_settings_bytes = std::size_t{16} << 20;
 
 struct git_setting {
   std::string section;  // In lower case, as is the key.

@@ -18,7 +18,7 @@
 namespace bulkhead::os {
 namespace {
 
-constexpr int max_include_depth = 2;
+constexpr std::size_t max_include_depth = 16;  // As in ssh.
 constexpr std::size_t max_ssh_file_bytes = std::size_t{4} << 20;
 
 /// The others name keys, programs or sockets outside.
@@ -48,11 +48,13 @@ std::string users_file(view& shown, const std::string& path) {
   return start_of_file(shown.trusted_path(path).value_or(""), max_ssh_file_bytes).value_or("");
 }
 
-std::string harmless_ssh_settings(view& shown, const std::string& path, int depth = 0) {
+std::string harmless_ssh_settings(view& shown, const std::string& path,
+                                  std::vector<std::string> including = {}) {
   // What a command can write could include any file of the user's.
-  if (depth > max_include_depth ||
+  if (including.size() > max_include_depth || std::ranges::count(including, path) > 0 ||
       shown.access.at(real_path(path).value_or(path)) == access_level::write)
     return {};
+  including.push_back(path);
   const auto text = users_file(shown, path);
   std::vector<std::string> lines;
   std::string kept;
@@ -66,7 +68,7 @@ std::string harmless_ssh_settings(view& shown, const std::string& path, int dept
     for (std::size_t at = 1; name == "include" && at < words.size(); ++at) {
       for (const auto& each :
            paths_matching(path_in_git_setting(words[at], joined(shown.home, ".ssh"), shown.home)))
-        kept += harmless_ssh_settings(shown, each, depth + 1);
+        kept += harmless_ssh_settings(shown, each, including);
     }
   }
   return kept;

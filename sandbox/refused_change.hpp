@@ -34,6 +34,7 @@ struct refused_change {
     own_service,      // No refusal: what was taken for an outside service is now inside.
     sockets_unavailable,
     foreign_program,
+    too_many_git_settings,
   };
 
   std::string path;

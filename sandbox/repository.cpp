@@ -5,11 +5,14 @@
 
 #include <algorithm>
 #include <climits>
+#include <set>
+#include <utility>
 
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
 #include "sandbox/file_kinds.hpp"
 #include "sandbox/git_settings.hpp"
+#include "sandbox/refused_change.hpp"
 
 namespace bulkhead::os {
 
@@ -82,7 +85,12 @@ std::vector<std::string> repository::borrowed_files(
 std::vector<git_setting> settings_with_includes(std::vector<std::string> files,
                                                 const std::string& home) {
   std::vector<git_setting> found;
-  for (std::size_t next = 0; next < std::min(files.size(), max_git_files); ++next) {
+  std::set<std::string> read;
+  for (std::size_t next = 0; next < files.size(); ++next) {
+    struct stat status {};
+    if (::stat(files[next].c_str(), &status) != 0 || !read.insert(files[next]).second) continue;
+    if (read.size() > max_git_files || std::cmp_greater(status.st_size, max_git_settings_bytes))
+      throw refused_change{files[next], refused_change::cause::too_many_git_settings};
     const std::string folder{folder_of(files[next])};
     for (auto& setting : git_settings::in_file(files[next]).all) {
       if (setting.is_include())

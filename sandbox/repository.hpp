@@ -31,13 +31,14 @@ struct repository {
   std::string common_folder;  // Its objects, settings and hooks.
 };
 
-inline constexpr std::size_t max_git_files = 10;
+inline constexpr std::size_t max_git_files = 100;
 
-/// Those of these files and of the first few that they include, whose paths are made absolute.
+/// Those of these files and of all that they include, whose paths are made absolute. It throws
+/// `refused_change` if those are too many or too large, since any of them could name hooks.
 std::vector<git_setting> settings_with_includes(std::vector<std::string> files,
                                                 const std::string& home);
 
-/// The same, but it throws `refused_change` for a file that a command could have closed.
+/// The same, but it also throws for a file that a command could have closed.
 std::vector<git_setting> guarded_settings_in(const std::vector<std::string>& files,
                                              const std::string& home);
 

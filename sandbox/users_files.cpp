@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "base/failure.hpp"
 #include "base/path.hpp"
 #include "sandbox/access.hpp"
+#include "sandbox/explanation.hpp"
 #include "sandbox/git_settings.hpp"
 #include "sandbox/repository.hpp"
 #include "sandbox/users_git_files.hpp"
@@ -63,7 +65,7 @@ void protect_programs(access_map& access, const confinement& cell) {
   }
 }
 
-void protect_git_settings(access_map& access, const confinement& cell) {
+void protect_git_settings(access_map& access, const confinement& cell) try {
   const auto& home = cell.home;
   const auto protect = [&](const std::string& path) {
     for (const auto& step : steps_to(path)) {
@@ -82,6 +84,8 @@ void protect_git_settings(access_map& access, const confinement& cell) {
         setting.name() == "init.templatedir")
       protect(path_in_git_setting(setting.value, home, home));
   }
+} catch (const refused_change& refusal) {
+  throw failure{error_class::denied, refusal.path + ": " + explain(refusal, cell).remedy};
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "base/path.hpp"
 #include "base/utf8.hpp"
+#include "base/whole_lines.hpp"
 #include "changes/fingerprint.hpp"
 
 namespace bulkhead::changes {
@@ -67,8 +68,8 @@ std::string classifier::text_of(const std::string& path) const try {
   const auto found = files_.find(path);
   if (!found.state.is_file()) return {};
   const auto bytes =
-      os::read_at(found.open(O_RDONLY).get(), 0, std::min(found.state.size, max_rules_bytes));
-  return std::string{without_bom(bytes)} + '\n';
+      os::read_at(found.open(O_RDONLY).get(), 0, std::min(found.state.size, max_rules_bytes + 1));
+  return whole_lines(std::string{without_bom(bytes)}, max_rules_bytes) + '\n';
 } catch (const std::system_error&) {
   return {};
 }

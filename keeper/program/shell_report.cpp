@@ -76,6 +76,11 @@ std::string loading(const std::string& definitions) {
   return "shopt -s extglob\neval '" + boost::replace_all_copy(definitions, "'", R"('\'')") + "'\n";
 }
 
+/// SIGPIPE only means that the next stage had read enough.
+bool is_failure(int code) {
+  return code != 0 && code != 128 + SIGPIPE;
+}
+
 class report_reader {
  public:
   explicit report_reader(std::string bytes) : bytes_(std::move(bytes)) {}
@@ -83,8 +88,12 @@ class report_reader {
   std::vector<int> stages() {
     std::vector<int> codes;
     for (auto code = field(); !code.empty(); code = field()) {
-      if (codes.size() < max_stages)
-        codes.push_back(static_cast<std::uint8_t>(number_after("", code).value_or(0)));
+      // Past the limit, the last but one stands for all that are left out.
+      if (codes.size() == max_stages) {
+        if (auto& merged = codes[max_stages - 2]; !is_failure(merged)) merged = codes.back();
+        codes.pop_back();
+      }
+      codes.push_back(static_cast<std::uint8_t>(number_after("", code).value_or(0)));
     }
     return codes;
   }
@@ -117,11 +126,8 @@ class report_reader {
   std::size_t position_ = 0;
 };
 
-/// SIGPIPE only means that the next stage had read enough.
 bool hides_failure(const std::vector<int>& stages) {
-  return !stages.empty() && std::any_of(stages.begin(), stages.end() - 1, [](int code) {
-    return code != 0 && code != 128 + SIGPIPE;
-  });
+  return !stages.empty() && std::any_of(stages.begin(), stages.end() - 1, is_failure);
 }
 
 kept_shell changes_between(const kept_shell& before, kept_shell after) {

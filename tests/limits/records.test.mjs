@@ -40,6 +40,10 @@ tryLimits(served, [
       const { stage_exit_codes } = await mcp.call("shell_run", { command: `${"true | ".repeat(62)}false | true` });
       assert.deepEqual(stage_exit_codes, [...Array(62).fill(0), 1, 0]);
     },
+    async past({ mcp }) {
+      const { stage_exit_codes } = await mcp.call("shell_run", { command: `${"true | ".repeat(70)}false | true | true | exit 3` });
+      assert.deepEqual(stage_exit_codes, [...Array(62).fill(0), 1, 3]);
+    },
   },
   {
     limit: "a question about an unsandboxed command has 8 KiB",

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { it } from "node:test";
 
-import { Workspace } from "./support/workspace.mjs";
+import { walls, Workspace } from "./support/workspace.mjs";
 import { folder, secret, watchFarSide } from "./support/world.mjs";
 
 const timeout = 60_000;
@@ -34,6 +34,28 @@ it("headers of 64 KiB pass both ways where a credential is added", { timeout }, 
   const server = await new Workspace(test, withCredentialFor(host)).serve();
   const headers = '-H "Authorization: Bearer $TOKEN" -H "a: $half" -H "b: $half"';
   assert.equal(await server.output(`half=$(printf %032600d); ${curl} ${headers} -D head ${host}; grep -c ": $half" head`), "true 2\n");
+});
+
+it("larger headers get an answer that says so", { timeout }, async (test) => {
+  const part = "x".repeat(50_000);
+  const service = createServer((request, response) => response.writeHead(200, { a: part, b: part, c: part }).end()).listen(0);
+  await once(service, "listening");
+  test.after(() => service.close());
+  const host = `localhost:${service.address().port}`;
+  const server = await new Workspace(test, withCredentialFor(host)).serve();
+  for (const [headers, subject] of [["", "The response"], ['-H "a: $part" -H "b: $part" -H "c: $part"', "A request"]]) {
+    const { stdout, blocked } = await server.run(`part=$(printf %050000d); ${curl} ${headers} ${host}`);
+    for (const text of [stdout, blocked[0].remedy]) assert.match(text, new RegExp(`${subject} has over 64 KiB of headers`));
+  }
+});
+
+it("ssh's settings are followed through 16 includes, and not round a circle", { timeout }, async (test) => {
+  const place = new Workspace(test);
+  place.write(".ssh/known_hosts", "# none\n");
+  for (let depth = 0; depth < 16; depth++) place.write(`.ssh/${depth || "config"}`, `Include config ${depth + 1}\n`);
+  place.write(".ssh/16", "User deep\n");
+  const copy = walls === "landlock" ? "$XDG_CONFIG_HOME/.." : "~";
+  assert.equal(await (await place.serve()).output(`grep -c deep ${copy}/.ssh/config`), "1\n");
 });
 
 it("requests past the 64 that may be open wait their turn, and are answered in order", { timeout }, async (test) => {

@@ -1,4 +1,5 @@
 #include "base/names.hpp"
+#include "base/utf8.hpp"
 #include "tools/files/file_request.hpp"
 #include "tools/files/file_view.hpp"
 #include "tools/files/search/references.hpp"
@@ -26,6 +27,12 @@ tool_result run(const arguments& given, files::allowance& left, const workspace&
   if (page.items.empty() && files::language_of(subject.path) == files::language::none) {
     result.add_note(
         "References are not read in this kind of file. fs_search finds where it is named.");
+  }
+  if (const auto& cut = page.read_in_part; !cut.empty()) {
+    result.add_note(
+        fmt::format("Only the first {} MiB of {}{} was read. fs_search reads all.",
+                    files::max_related_bytes >> 20, in_quotes(*cut.begin()),
+                    cut.size() > 1 ? fmt::format(" and of {} more", cut.size() - 1) : ""));
   }
   report_skipped(result, page.skipped, top.root);
   pages.report(result, page.cut);

@@ -199,12 +199,24 @@ class conversation {
            ' ' + version_of(request.version()) + "\r\n" + text_of(fields);
   }
 
+  /// False if it is too large.
+  template <bool IsRequest>
+  task<bool> read_header(side& from, message_reader<IsRequest>& reader) {
+    const auto [error, size] =
+        co_await http::async_read_header(from.stream, from.unread, reader, or_error);
+    if (!error) co_return true;
+    if (error != http::error::header_limit) throw boost::system::system_error{error};
+    trouble_ = std::string{IsRequest ? "A request" : "The response"} + " has over " +
+               std::to_string(max_header_bytes >> 10) + " KiB of headers.";
+    co_return false;
+  }
+
   task<> pass_requests() {
     secret_swap nothing{{}};
     try {
       while (!is_over_ && !is_upgraded_) {
         message_reader<true> reader;
-        co_await http::async_read_header(command_.stream, command_.unread, reader, or_throw);
+        if (!co_await read_header(command_, reader)) break;
         if (!is_for_server(reader.get()) ||
             has_other_coding(reader.get(), http::field::transfer_encoding, "chunked")) {
           trouble_ =
@@ -249,7 +261,7 @@ class conversation {
   task<bool> pass_response() {
     message_reader<false> reader;
     reader.skip(open_requests_.front() == http::verb::head);
-    co_await http::async_read_header(server_.stream, server_.unread, reader, or_throw);
+    if (!co_await read_header(server_, reader)) co_return false;
     const auto& response = reader.get();
     if (!secrets_.empty() && !reader.is_done() &&
         (has_other_coding(response, http::field::content_encoding, "identity") ||

@@ -14,7 +14,6 @@
 namespace bulkhead::files {
 namespace {
 
-constexpr std::size_t max_read_bytes = std::size_t{1} << 20;
 constexpr std::size_t max_named_tags = 5;
 
 /// Closest first. The first two are known from a file's name.
@@ -56,12 +55,13 @@ std::string_view extension_of(std::string_view path) {
 /// Judges other files against one.
 class relations {
  public:
-  explicit relations(const os::rooted_path& subject)
+  relations(const os::rooted_path& subject, std::set<std::string>& read_in_part)
       : root_(subject.root),
+        read_in_part_(read_in_part),
         path_(subject.path),
         language_(language_of(path_)),
         role_(role_of(path_)) {
-    auto own = parse(start_of(os::open_regular(subject).handle), path_);
+    auto own = parse(start_of(os::open_regular(subject).handle, path_), path_);
     tags_ = std::move(own.tags);
     for (auto& each : own.paths) by_name_.emplace(lower_name(each.path), std::move(each));
   }
@@ -88,11 +88,13 @@ class relations {
   }
 
  private:
-  static std::string start_of(const os::descriptor& file) {
+  std::string start_of(const os::descriptor& file, const std::string& path) const {
     struct stat status {};
     if (::fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-    return os::read_at(file.get(), 0,
-                       std::min(static_cast<std::size_t>(status.st_size), max_read_bytes));
+    const auto size = static_cast<std::size_t>(status.st_size);
+    if (size > max_related_bytes && language_of(path) != language::none)
+      read_in_part_.insert(root_.shown(path));
+    return os::read_at(file.get(), 0, std::min(size, max_related_bytes));
   }
 
   references parse(std::string_view text, const std::string& path) const {
@@ -131,7 +133,7 @@ class relations {
         written_in == language::markdown ||
         (written_in != language::none && (written_in == language_ || language_ == language::none));
     if (!may_refer) return;
-    const auto text = start_of(root_.try_open(other, O_RDONLY | O_NONBLOCK | O_NOCTTY));
+    const auto text = start_of(root_.try_open(other, O_RDONLY | O_NONBLOCK | O_NOCTTY), other);
     // An include spells the name out, and looking for that is far quicker than parsing.
     const auto name = os::name_in_folder(path_);
     if (written_in == language::c &&
@@ -153,6 +155,7 @@ class relations {
   }
 
   const os::root& root_;
+  std::set<std::string>& read_in_part_;
   const std::string& path_;
   language language_;
   file_role role_;
@@ -169,8 +172,8 @@ std::string text_of(const related_file& item) {
 related_page find_related(const os::rooted_path& subject, const os::rooted_path& top,
                           const walk_options& options, const std::optional<cursor>& from,
                           allowance& left) {
-  const relations known{subject};
   related_page page;
+  const relations known{subject, page.read_in_part};
   auto start = from.value_or(cursor{{same_stem}});
   for (auto pass = start.numbers[0]; pass < unrelated; ++pass) {
     const auto wanted = static_cast<rank>(pass);

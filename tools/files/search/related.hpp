@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "tools/files/walk/budget.hpp"
 #include "tools/files/walk/walk.hpp"
 
@@ -13,9 +15,11 @@ struct related_file {
 struct related_page {
   std::vector<related_file> items;
   skip_tally skipped;
+  std::set<std::string> read_in_part;
   std::optional<files::cut> cut;
 };
 
+inline constexpr std::size_t max_related_bytes = std::size_t{1} << 20;  // Of one file.
 inline constexpr std::size_t related_cursor_numbers = 1;
 
 std::string text_of(const related_file& item);

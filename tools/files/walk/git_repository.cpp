@@ -9,6 +9,7 @@
 #include "base/lines.hpp"
 #include "base/names.hpp"
 #include "base/utf8.hpp"
+#include "base/whole_lines.hpp"
 #include "sandbox/users_git_files.hpp"
 
 namespace bulkhead::files {
@@ -40,6 +41,10 @@ std::string first_line(std::string_view text) {
   return std::string{take_line(text)};
 }
 
+std::string whole_rules(std::string start) {
+  return whole_lines(std::move(start), max_ignore_file_bytes);
+}
+
 std::string users_excludes(const std::string& top, const git_facts& repository) {
   const auto read = [](const std::string& path) {
     return read_anywhere(path, max_config_bytes, links::follow);
@@ -52,8 +57,8 @@ std::string users_excludes(const std::string& top, const git_facts& repository) 
   }
   // From the top, it would be a file of the repository's, which may be a link to anywhere.
   const bool is_relative = !file.starts_with('/') && !file.starts_with("~/");
-  return read_anywhere(git_path(file, top), max_ignore_file_bytes,
-                       is_relative ? links::refuse : links::follow);
+  return whole_rules(read_anywhere(git_path(file, top), max_ignore_file_bytes + 1,
+                                   is_relative ? links::refuse : links::follow));
 }
 
 }  // namespace
@@ -116,16 +121,16 @@ void git_repository::follow(const std::string& pointer) {
 std::string git_repository::excludes() const {
   std::string rules;
   if (const auto own = config_.find("core.excludesfile"); own != config_.end()) {
-    rules = read_in_roots(git_path(own->second, top_), max_ignore_file_bytes);
+    rules = whole_rules(read_in_roots(git_path(own->second, top_), max_ignore_file_bytes + 1));
   } else if (reach_.is_own_user) {
     rules = users_excludes(top_, facts_);
   }
-  const auto local = read(common_folder_ + "/info/exclude", max_ignore_file_bytes);
+  const auto local = whole_rules(read(common_folder_ + "/info/exclude", max_ignore_file_bytes + 1));
   return rules.append("\n").append(without_bom(local));
 }
 
 std::string git_repository::gitignore_in(const std::string& folder) const {
-  return read(os::joined(folder, ".gitignore"), max_ignore_file_bytes);
+  return whole_rules(read(os::joined(folder, ".gitignore"), max_ignore_file_bytes + 1));
 }
 
 git_index git_repository::index(const std::stop_token& stop) const {

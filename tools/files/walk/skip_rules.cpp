@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 
+#include "base/whole_lines.hpp"
+
 namespace bulkhead::files {
 namespace {
 
@@ -14,8 +16,9 @@ std::string read_ignore_file(const os::root& root, const std::string& path) {
   const auto status = root.status(path);
   if (!status || !S_ISREG(status->st_mode)) return {};
   const auto file = root.try_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-  const auto size = std::min(static_cast<std::size_t>(status->st_size), max_ignore_file_bytes);
-  return file ? os::read_at(file.get(), 0, size) : std::string{};
+  const auto size = std::min(static_cast<std::size_t>(status->st_size), max_ignore_file_bytes + 1);
+  return file ? whole_lines(os::read_at(file.get(), 0, size), max_ignore_file_bytes)
+              : std::string{};
 }
 
 bool ignores_case(const scope& within) {
