@@ -125,7 +125,7 @@ settings_text::settings_text(fs::path file, format form) try
         std::min(static_cast<std::size_t>(os::status_of(opened.get()).st_size), max_file_bytes) +
             1);
   text_ = without_bom(stored_.value_or(""));
-  if (text_.size() > max_file_bytes)
+  if (stored_ && stored_->size() > max_file_bytes)
     throw settings_error{
         fmt::format("{} is over the limit of {} bytes", file_.string(), max_file_bytes)};
   if (!is_toml_ && boost::trim_copy(commented_json::plain(text_)).empty())

@@ -24,7 +24,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* roots_file = "roots";
-constexpr std::size_t max_roots_file_bytes = 16 * mib;
 
 /// Without dots or a last slash, to be compared as text.
 fs::path normal(const fs::path& path) {
@@ -268,7 +267,7 @@ std::string commands_home(const settings& chosen) {
 
 std::vector<std::string> known_roots(const fs::path& state_dir) {
   std::vector<std::string> roots;
-  const auto list = os::start_of_file(state_dir / roots_file, max_roots_file_bytes).value_or("");
+  const auto list = os::start_of_file(state_dir / roots_file, SIZE_MAX).value_or("");
   return boost::split(roots, list, [](char each) { return each == '\0'; });
 }
 

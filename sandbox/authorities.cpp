@@ -30,7 +30,11 @@ constexpr std::array bundle_variables{"AWS_CA_BUNDLE",  "CARGO_HTTP_CAINFO", "CU
                                       "SSL_CERT_FILE",  "npm_config_cafile"};
 
 std::string certificates_in(const std::string& path) {
-  return only_certificates(start_of_file(path, max_bundle_bytes).value_or(""));
+  const auto text = start_of_file(path, max_bundle_bytes + 1).value_or("");
+  if (text.size() > max_bundle_bytes)
+    throw std::runtime_error{path + " is named as a file of certificates, and has over " +
+                             std::to_string(max_bundle_bytes >> 20) + " MiB."};
+  return only_certificates(text);
 }
 
 /// A command that can write one of the user's files of certificates could have us keep any number.

@@ -59,7 +59,6 @@ void blocked_list::add(const refused_change& refusal) {
     }
     return;
   }
-  if (refusal.path.find("/__pycache__") != std::string::npos) return;  // Python does without it.
   // Programs probe for a route, and try the machine's own caches first, and neither is a failure.
   const bool is_doubtful = refusal.why == cause::datagram ||
                            is_within(refusal.path, "/var/cache") ||

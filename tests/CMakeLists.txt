@@ -81,7 +81,7 @@ catch_discover_tests(e2e_tests TEST_PREFIX "landlock e2e: "
 catch_discover_tests(chaos_tests TEST_PREFIX "sandboxed chaos: "
   TEST_SPEC "~[.]" ${sandbox_options} ${must_assert})
 
-foreach(name hosts asking credentials ports limits)
+foreach(name hosts asking credentials ports limits counts)
   foreach(kind namespaces landlock)
     add_test(NAME "network: ${name}, under ${kind}"
       COMMAND "${CMAKE_COMMAND}" -E env "BULKHEAD=$<TARGET_FILE:bulkhead>" WALLS=${kind}

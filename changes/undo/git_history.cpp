@@ -48,10 +48,11 @@ bool git_history::has_moved_on(const std::string& folder) {
 bool git_history::has_news(const std::string& path, int depth) const {
   const auto found = files_.find(path);
   if (found.state.is_folder()) {
-    return depth > 0 && std::ranges::any_of(os::names_in(os::path_of(found.handle.get())),
-                                            [&](const std::string& name) {
-                                              return has_news(os::joined(path, name), depth - 1);
-                                            });
+    // One that is too deep to search could hold anything.
+    return depth == 0 || std::ranges::any_of(os::names_in(os::path_of(found.handle.get())),
+                                             [&](const std::string& name) {
+                                               return has_news(os::joined(path, name), depth - 1);
+                                             });
   }
   const auto is_late = [&](std::int64_t time) { return time > ended_ns_; };
   return is_late(found.state.modified_ns) && !own_.contains(path) &&

@@ -141,6 +141,7 @@ class warden final : broker_listener {
   }
 
   void refused(const refused_change& refusal) override {
+    if (refusal.path.find("/__pycache__") != std::string::npos) return;  // Python does without it.
     if (refusals_.size() == max_refusals || !refusals_.insert(refusal.path + refusal.detail).second)
       return;
     tell(record{"refused"}

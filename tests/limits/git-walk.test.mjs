@@ -40,7 +40,7 @@ function searchTracked({ mcp, rig }, bytes) {
 
 tryLimits(served, [
   { limit: "a walk reads git's settings from 10 files", within: heeds(chainOf(10)), past: misses(chainOf(11)) },
-  { limit: "a walk reads 1 MiB of a file of git's settings", within: heeds(excludesEndingAt(MiB)), past: misses(excludesEndingAt(MiB + excludes.length)) },
+  { limit: "a walk reads 1 MiB of a file of git's settings", within: heeds(excludesEndingAt(MiB)), past: misses(() => ({ ".gitconfig": `${excludesEndingAt(MiB + 1)()[".gitconfig"].trimEnd()}-other\n` })) },
   { limit: "a walk tries conditions on 32 remotes", within: heeds(remotes(32)), past: misses(remotes(33)) },
   { limit: "a walk tries conditions on a URL of 1 KiB", within: heeds(remotes(1, KiB)), past: misses(remotes(1, KiB + 1)) },
   {

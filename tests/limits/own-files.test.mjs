@@ -7,9 +7,9 @@ import { served } from "./support/rig.mjs";
 import { assertSame, jsonOfSize, KiB, MiB, tryLimits } from "./support/rows.mjs";
 import { reading } from "./support/setting-rows.mjs";
 
-function addToClient({ rig }, bytes) {
+function addToClient({ rig }, bytes, mark = "") {
   const file = join(rig.root, ".cursor/mcp.json");
-  const before = jsonOfSize(bytes, (notes) => ({ notes }));
+  const before = mark + jsonOfSize(bytes - Buffer.byteLength(mark), (notes) => ({ notes }));
   mkdirSync(join(rig.root, ".cursor"));
   writeFileSync(file, before);
   return { ...rig.attempt("client-config", "cursor", "--write"), before, after: readFileSync(file, "utf8") };
@@ -46,15 +46,15 @@ tryLimits(reading, [
       assert.ok(mcpServers.bulkhead);
     },
     past(given) {
-      const { status, said, before, after } = addToClient(given, 64 * MiB + 1);
+      const { status, said, before, after } = addToClient(given, 64 * MiB + 1, "\uFEFF");
       assert.notEqual(status, 0);
       assert.match(said, /mcp\.json is over the limit of 67108864 bytes/);
       assertSame(after, before);
     },
   },
   {
-    limit: "the list of known roots has 16 MiB",
-    within: (given) => assert.match(useSwappedRoot(given, 16 * MiB).said, /now leads through a link/),
+    limit: "the list of known roots is read whole, however long it is",
+    within: (given) => assert.match(useSwappedRoot(given, 20 * MiB).said, /now leads through a link/),
   },
 ]);
 

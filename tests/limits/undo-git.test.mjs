@@ -29,7 +29,7 @@ async function stagedThenRefreshed({ mcp, rig }, bytes) {
 }
 
 tryLimits(served, [
-  { limit: "an undo sees a later ref 32 levels deep", within: keepsCommitOfRef(32) },
+  { limit: "an undo sees a later ref 32 levels deep, and takes a deeper folder for one", within: keepsCommitOfRef(32), past: keepsCommitOfRef(33) },
   {
     limit: "an undo knows a refreshed index of 64 MiB",
     async within(given) {

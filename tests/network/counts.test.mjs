@@ -57,6 +57,12 @@ it("a name that is looked up after 16,384 others leads to its host", { timeout }
   const server = await new Workspace(test, 'hosts = ["far.example"]').serve();
   const many = python(`${lookupClient}\nline = new()\nprint(len({ask(line, b"%05d" % n)[0][-4:] for n in range(16383)}))`);
   assert.equal(await server.output(`${many}; ${curl} far.example; getent ahosts other.example > /dev/null; ${curl} far.example`), "16383\nfar\nfar\n");
+  const across = python(`${lookupClient}\nline = new()
+for batch in range(5):
+  address = socket.gethostbyname("far.example")
+  for n in range(4000): ask(line, b"%c%04d" % (97 + batch, n))
+  print(socket.create_connection((address, 7000), 20).recv(5).decode())`);
+  assert.equal(await server.output(across), "hello\n".repeat(5));
 });
 
 it("the first 8 addresses of a name are tried", { timeout }, async (test) => {
@@ -82,11 +88,17 @@ it("the first 8 addresses of a name are tried", { timeout }, async (test) => {
   assert.match((await server.run(`${curl} many.example:9009`)).stderr, /^curl: \(7\)/);
 });
 
-it("a proxy's answer of 16 KiB opens a tunnel, and none of it reaches the command", { timeout }, async (test) => {
-  const answer = `${"HTTP/1.1 200 OK\r\nA: ".padEnd(16 * KiB - 4, "a")}\r\n\r\n`;
-  const port = await listen(test, 0, (socket) => socket.once("data", () => socket.end(`${answer}far\n`)));
-  const server = await new Workspace(test, 'hosts = ["far.example"]', { https_proxy: `http://127.0.0.1:${port}` }).serve();
-  assert.equal(await server.output("cat < /dev/tcp/far.example/443"), "far\n");
+it("a proxy's answer of 16 KiB opens a tunnel, a longer one does not, and none of it reaches the command", { timeout }, async (test) => {
+  const tunnelAfter = async (bytes) => {
+    const answer = `${"HTTP/1.1 200 OK\r\nA: ".padEnd(bytes - 4, "a")}\r\n\r\n`;
+    const port = await listen(test, 0, (socket) => socket.once("data", () => socket.end(`${answer}far\n`)));
+    const server = await new Workspace(test, 'hosts = ["far.example"]', { https_proxy: `http://127.0.0.1:${port}` }).serve();
+    return server.run("cat < /dev/tcp/far.example/443");
+  };
+  assert.equal((await tunnelAfter(16 * KiB)).stdout, "far\n");
+  const past = await tunnelAfter(16 * KiB + 1);
+  assert.equal(past.stdout, "");
+  assert.match(past.blocked[0].remedy, /over 16 KiB/);
 });
 
 it("the agent signs for a server that proves itself in its first 16 KiB, and no later", { timeout }, async (test) => {
@@ -106,14 +118,17 @@ print(ask(bytes([13]) + field(b"key") + field(field(b"id") + bytes([50]))) > 0)`
 it("messages of 256 KiB pass to and from the agent, and a larger one ends only its own line", { timeout }, async (test) => {
   const server = await serveWithAgent(test, "far.example");
   for (const [bytes, answered] of [[256 * KiB + 1, 0], [2560 * KiB, 0], [256 * KiB, 256 * KiB]]) {
-    assert.equal((await server.run(python(`${agentClient}\nprint(ask(bytes([11]) * ${bytes}))`))).stdout, `${answered}\n`);
+    const { stdout, shown } = await server.run(python(`${agentClient}\nprint(ask(bytes([11]) * ${bytes}))`));
+    assert.deepEqual([stdout, shown.includes("over 256 KiB")], [`${answered}\n`, answered === 0]);
   }
 });
 
-it("an authority at the end of a file of 4 MiB is trusted", { timeout }, async (test) => {
+it("an authority at the end of a file of 4 MiB is trusted, and a larger file is named", { timeout }, async (test) => {
   const place = new Workspace(test, 'hosts = ["far.example"]');
   place.write("company.pem", readFileSync(authority, "utf8").padStart(4096 * KiB, "\n"));
   assert.equal(await (await place.serve()).output(`${curl} https://far.example`), "far\n");
+  place.write("company.pem", readFileSync(authority, "utf8").padStart(4096 * KiB + 1, "\n"));
+  assert.match((await (await place.serve()).run("true")).error.message, /company\.pem .* over 4 MiB/);
 });
 
 it("calls past the 256 that may wait fail at once, and the others go on", { timeout }, async (test) => {
@@ -157,7 +172,8 @@ it("writes past the 256 refusals that are noted still fail, and the next command
   const server = await place.serve();
   await server.output("git init -q");
   for (const count of [256, 257, 2560]) {
-    const result = await server.run(`for n in {1..${count}}; do echo > .git/hooks/${count}-$n || echo; done 2> /dev/null | wc -l`);
+    const result = await server.run(`for n in {1..${count}}; do : > .git/hooks/__pycache__$n; done 2> /dev/null
+      for n in {1..${count}}; do echo > .git/hooks/${count}-$n || echo; done 2> /dev/null | wc -l`);
     assert.deepEqual([result.stdout, targetsOf(result)?.[0]], [`${count}\n`, join(place.root, `.git/hooks/${count}-1`)], result.shown);
   }
 });

@@ -100,7 +100,7 @@ task<std::string> pass_on(question asked) {
 os::destination names::destination_at(const os::endpoint& given) const {
   const auto known = stand_ins_.find(given.address);
   if (known == stand_ins_.end()) return os::destination::at(given);
-  return {.name = known->second, .port = given.port};
+  return {.name = known->second.name, .port = given.port};
 }
 
 executor names::workers() {
@@ -119,11 +119,19 @@ task<names::lookup> names::look_up(std::string name) {
 
 /// By a hash, so that every gate gives a name the same one.
 os::ip_address names::stand_in_for(const std::string& name) {
-  if (stand_ins_.size() >= max_names) stand_ins_.clear();
+  // Those that were given lately may be about to be used.
+  if (stand_ins_.size() >= max_names) {
+    std::erase_if(stand_ins_, [&](const auto& each) {
+      return each.second.last_turn + max_names / 2 < stand_ins_given_;
+    });
+  }
   for (auto number = std::hash<std::string>{}(name);; ++number) {
     const auto address =
         os::ip_address::v4(first_stand_in + static_cast<std::uint32_t>(number % stand_in_count));
-    if (stand_ins_.try_emplace(address, name).first->second == name) return address;
+    auto& given = stand_ins_.try_emplace(address, given_name{name}).first->second;
+    if (given.name != name) continue;
+    given.last_turn = ++stand_ins_given_;
+    return address;
   }
 }
 

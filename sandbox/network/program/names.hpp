@@ -33,6 +33,11 @@ class names {
   task<> serve_stream(tcp::socket socket);
 
  private:
+  struct given_name {
+    std::string name;
+    std::size_t last_turn = 0;
+  };
+
   /// Empty for what is no question.
   task<std::string> answer(std::string query, std::size_t max_bytes);
   os::ip_address stand_in_for(const std::string& name);
@@ -41,7 +46,8 @@ class names {
   const executor executor_;
   const rules& rules_;
   const bool has_proxy_;
-  std::map<os::ip_address, std::string> stand_ins_;
+  std::map<os::ip_address, given_name> stand_ins_;
+  std::size_t stand_ins_given_ = 0;
   std::map<std::string, lookup> lookups_;
   std::optional<asio::thread_pool> workers_;
   std::size_t open_questions_ = 0;

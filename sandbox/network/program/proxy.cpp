@@ -58,6 +58,8 @@ task<std::optional<std::string>> open_tunnel(tcp::socket& socket, proxy by,
   for (char byte = 0; !answer.ends_with("\r\n\r\n") && answer.size() < max_answer_bytes;
        answer += byte)
     co_await asio::async_read(socket, asio::buffer(&byte, 1), or_throw);
+  if (!answer.ends_with("\r\n\r\n"))
+    co_return "its answer has over " + std::to_string(max_answer_bytes >> 10) + " KiB of headers";
   answer.resize(std::min(answer.find('\r'), answer.size()));
   if (answer.starts_with("HTTP/1.") && answer.find(" 2") == answer.find(' '))
     co_return std::nullopt;

@@ -49,7 +49,9 @@ template <class Stream>
 task<std::string> read_message(Stream& from) {
   std::uint32_t size = 0;
   co_await asio::async_read(from, asio::buffer(&size, sizeof size), or_throw);
-  if (size == 0 || ntohl(size) > max_message_bytes) throw std::length_error{"agent"};
+  if (size == 0 || ntohl(size) > max_message_bytes)
+    throw gate_failure{"A message to or from the ssh agent is empty, or has over " +
+                       std::to_string(max_message_bytes >> 10) + " KiB."};
   std::string message(ntohl(size), '\0');
   co_await asio::async_read(from, asio::buffer(message), or_throw);
   co_return message;

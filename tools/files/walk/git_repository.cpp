@@ -47,7 +47,7 @@ std::string whole_rules(std::string start) {
 
 std::string users_excludes(const std::string& top, const git_facts& repository) {
   const auto read = [](const std::string& path) {
-    return read_anywhere(path, max_config_bytes, links::follow);
+    return whole_lines(read_anywhere(path, max_config_bytes + 1, links::follow), max_config_bytes);
   };
   const os::users_git_files files{git_path("~/", top)};
   auto file = files.folder + "/ignore";
@@ -75,8 +75,9 @@ git_repository::git_repository(std::string top, git_reach reach, bool is_above_r
   const auto file = common_folder_ + "/config";
   const auto work_trees_file = own_folder_ + "/config.worktree";
   const auto read_file = [&](const std::string& path) {
-    return path == file || path == work_trees_file ? read(path, max_config_bytes)
-                                                   : read_in_roots(path, max_config_bytes);
+    const bool is_own = path == file || path == work_trees_file;
+    constexpr auto wanted = max_config_bytes + 1;
+    return whole_lines(is_own ? read(path, wanted) : read_in_roots(path, wanted), max_config_bytes);
   };
   facts_ =
       read_git_facts(own_folder_, read(own_folder_ + "/HEAD", max_pointer_bytes), file, read_file);
