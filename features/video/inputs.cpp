@@ -30,12 +30,11 @@ bool is_subtitle_file(const std::string& path) {
 /// Looks for NAME.srt, and then NAME.en.srt. `video` is absolute, and may be a link.
 void choose_sidecar(subtitle_choice& choice, const std::filesystem::path& video,
                     const workspace& place) {
-  constexpr std::size_t max_neighbours = 1000;
   constexpr std::size_t max_named = 20;
   const auto folder = place.roots.locate(os::shown_name(video.parent_path().native()));
   const auto prefix = video.stem().string() + '.';
   const auto neighbours = os::list_folder(
-      folder.root.open(folder.path, O_RDONLY | O_DIRECTORY).get(), prefix, max_neighbours, {});
+      folder.root.open(folder.path, O_RDONLY | O_DIRECTORY).get(), prefix, SIZE_MAX, {});
   std::set<std::tuple<std::string, bool, std::string>> ranked;
   for (const auto& [name, type] : neighbours.entries) {
     if (!name.starts_with(prefix) || !has_cues(name)) continue;

@@ -66,12 +66,17 @@ class package_reader {
     }
   }
 
+  void require_room_for(std::uint64_t more) {
+    if (bytes_ + more > max_bytes) refuse(fmt::format("has over {} bytes", max_bytes));
+  }
+
   void read_file(const fs::path& name, bool is_regular) {
     if (!is_regular)
       refuse(fmt::format("holds {}, which is no file, folder or link", in_quotes(name.native())));
     const auto file = os::open_file(folder_ / name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
     struct stat status {};
     os::checked(::fstat(file.get(), &status), name.native());
+    require_room_for(static_cast<std::uint64_t>(status.st_size));
     const auto mode = status.st_mode & 0777;
     const auto copy =
         copy_ ? os::open_file(*copy_ / name, O_WRONLY | O_CREAT | O_EXCL) : os::descriptor{};
@@ -79,7 +84,8 @@ class package_reader {
     for (std::size_t offset = 0, count = buffer_.size(); count == buffer_.size(); offset += count) {
       if (stop_.stop_requested()) throw std::runtime_error{"it is no longer wanted"};
       count = os::read_into(file.get(), offset, buffer_);
-      if ((bytes_ += count) > max_bytes) refuse(fmt::format("has over {} bytes", max_bytes));
+      require_room_for(count);  // It may have grown.
+      bytes_ += count;
       contents.add({buffer_.data(), count});
       if (copy) os::write_all(copy.get(), {buffer_.data(), count}, "copying the package");
     }

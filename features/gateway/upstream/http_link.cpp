@@ -14,6 +14,8 @@ namespace bulkhead {
 namespace {
 
 constexpr std::size_t max_open_posts = 256;
+/// Each takes a thread, and a server can ask for any number.
+constexpr std::ptrdiff_t max_open_answers = 64;
 constexpr std::size_t max_spare_connections = 8;
 constexpr std::chrono::hours request_patience{25};  // Its caller gives up first.
 constexpr milliseconds notice_patience{5000};
@@ -84,9 +86,12 @@ class conversation {
 
   using place = std::list<open_post>::iterator;
 
-  std::optional<place> open(std::optional<std::int64_t> id) {
+  std::optional<place> open(std::optional<std::int64_t> id, bool is_answer = false) {
     const std::lock_guard lock{mutex_};
     if (!id && posts_.size() >= max_open_posts) return std::nullopt;
+    const auto is_no_request = [](const open_post& each) { return !each.id; };
+    if (is_answer && std::ranges::count_if(posts_, is_no_request) >= max_open_answers)
+      return std::nullopt;
     std::size_t answered = 0;
     for (auto& each : posts_) {
       if (each.is_answered && ++answered > max_spare_connections) each.stop.request_stop();
@@ -302,7 +307,8 @@ class http_link final : public upstream_link {
   void send(const json& message, http::header_list headers) override {
     const bool is_request = message.contains("id") && message.contains("method");
     const auto own =
-        talk_->open(is_request ? std::optional<std::int64_t>{message["id"]} : std::nullopt);
+        talk_->open(is_request ? std::optional<std::int64_t>{message["id"]} : std::nullopt,
+                    !message.contains("method"));
     if (!own) return;
     if (const auto revision = headers.get(mcp::revision_header))
       revision_ = {{mcp::revision_header, std::string{*revision}}};

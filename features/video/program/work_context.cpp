@@ -46,7 +46,8 @@ void work_context::write_artifact(const std::string& name, const std::string& ty
 }
 
 void report_progress(std::string_view step) {
-  os::write_all(STDOUT_FILENO, printable(step) + '\n');
+  constexpr std::size_t max_step_bytes = 4000;  // The server reads only the last 4 KiB.
+  os::write_all(STDOUT_FILENO, abbreviated(printable(step), max_step_bytes) + '\n');
 }
 
 json facts_of_file(const std::string& path) {

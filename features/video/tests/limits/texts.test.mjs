@@ -37,6 +37,13 @@ function transcriptAmong({ rig, start }, count) {
   return start()("transcript");
 }
 
+async function complaintOf({ start }, bytes) {
+  const language = "x".repeat(bytes - 'invalid_argument: The language "eng" is not installed. These are: .'.length);
+  const { error } = await start({ language })("ocr_frames", { times: [0] });
+  assert.equal(error.class, "invalid_argument");
+  return error.message;
+}
+
 /** Pads a stored result, and repeats its call. */
 async function sizeAfterReuse({ rig, start }, bytes) {
   const call = start();
@@ -55,16 +62,13 @@ tryLimits(hub, [
     past: async (given) => assert.equal(await readAs(given, `x${"é".repeat(4 * KiB)}`), `x${"é".repeat(4 * KiB - 1)}...`),
   },
   {
-    limit: "subtitles are looked for among 1,000 files",
-    within: async (given) => assert.equal((await transcriptAmong(given, 1000)).segments[0].text, "Hello"),
+    limit: "subtitles are found among any number of files",
+    within: async (given) => assert.equal((await transcriptAmong(given, 10_000)).segments[0].text, "Hello"),
   },
   {
-    limit: "a worker's last line has 4 KiB",
-    async within({ start }) {
-      const words = (language) => `The language "eng" is not installed. These are: ${language}.`;
-      const language = "x".repeat(4 * KiB - `invalid_argument: ${words("")}\n`.length);
-      assert.equal((await start({ language })("ocr_frames", { times: [0] })).error.message, words(language));
-    },
+    limit: "a worker's last line has 4,000 bytes",
+    within: async (given) => assert.match(await complaintOf(given, 4000), /^The language .*x\.$/),
+    past: async (given) => assert.match(await complaintOf(given, 40_000), /^The language .*x\.\.\.$/),
   },
   {
     limit: "a stored result has 64 MiB, and a larger one is made anew",
