@@ -42,18 +42,27 @@ std::string grant_hosts(const confinement& cell, const std::string& words) {
          cell.allow_flags;
 }
 
+/// In a root that holds the home folder, a dotfile or a toolchain is allowed in one piece.
+std::string guarded_whole_of(const std::string& path, const confinement& cell) {
+  if (!is_within(path, cell.home) || !is_within_any(cell.home, cell.roots)) return path;
+  const auto inner = below(path, cell.home);
+  std::string_view rest = inner;
+  const auto first = take_name(rest);
+  if (first.starts_with('.') || first == "bin" || first == "snap") return joined(cell.home, first);
+  for (const auto& folder : cell.toolchains) {
+    auto whole = installation_with(real_path(folder).value_or(folder), cell.home);
+    if (is_within(path, whole) && !is_within(cell.home, whole)) return whole;
+  }
+  return path;
+}
+
 std::string remedy_for_write(const std::string& path, const confinement& cell) {
   const auto folder = folder_of(path);
   if (folder == "/tmp" || folder == "/var/tmp")
     return "Without namespaces, the machine's /tmp is closed. Use $TMPDIR, which is " +
            tmp_of(cell);
-  if (std::string_view rest = path;
-      cell.is_personal() && is_within(path, cell.home) && is_within_any(cell.home, cell.roots))
-    return grant(
-        cell, "write",
-        joined(cell.home,
-               take_name(rest = rest.substr(std::min(rest.size(), cell.home.size() + 1)))));
-  if (cell.is_personal() && is_within_any(path, cell.roots)) return grant(cell, "write", path);
+  if (cell.is_personal() && is_within_any(path, cell.roots))
+    return grant(cell, "write", guarded_whole_of(path, cell));
   if (is_within(path, "/dev") && cell.is_personal())
     return "The user can add it to `devices` under [sandbox].";
   auto nearest = path;

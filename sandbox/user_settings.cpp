@@ -141,11 +141,11 @@ class git_copier {
   explicit git_copier(view& shown) : shown_(shown) {}
 
   std::string copy_of(const std::string& path) {
-    if (++files_ > max_git_files) return {};
     shown_.depend_on_contents(path);
     const auto real = shown_.trusted_path(path);
+    if (!real || ++files_ > max_git_files) return {};
     std::string copy;
-    for (auto& setting : git_settings::in_file(real.value_or("")).all) {
+    for (auto& setting : git_settings::in_file(*real).all) {
       if (!is_usable(setting) || (setting.section == "http" && !setting.subsection &&
                                   hand_to_gate(shown_, *real, setting.key, setting.value)))
         continue;
@@ -154,7 +154,7 @@ class git_copier {
           setting.name() == "commit.template")
         setting.value = reachable_name(setting.value, named, *real);
       if (setting.is_include()) {
-        const auto name = ".config/git/included-" + std::to_string(files_);
+        const auto name = ".config/git/included-" + std::to_string(++copies_);
         shown_.settings_copies[name] = copy_of(named);
         setting.value = joined(shown_.private_home, name);
       }
@@ -174,13 +174,14 @@ class git_copier {
         shown_.access.is_writable(settings))
       return written;
     shown_.depend_on_contents(named);
-    const auto name = ".config/git/named-" + std::to_string(shown_.settings_copies.size());
+    const auto name = ".config/git/named-" + std::to_string(++copies_);
     shown_.settings_copies[name] = start_of_file(*real, max_git_settings_bytes).value_or("");
     return joined(shown_.private_home, name);
   }
 
   view& shown_;
   std::size_t files_ = 0;
+  std::size_t copies_ = 0;
 };
 
 }  // namespace
@@ -188,8 +189,9 @@ class git_copier {
 void add_user_settings(view& shown) {
   git_copier git{shown};
   const users_git_files git_files{shown.home};
-  for (const auto& path : users_git_files::any_settings(shown.home)) shown.depend_on_contents(path);
-  shown.depend_on(joined(git_files.folder, "credentials"));
+  for (const auto& path : users_git_files::possible_settings(shown.home))
+    shown.depend_on_contents(path);
+  for (const auto& path : users_git_files::possible_passwords(shown.home)) shown.depend_on(path);
   for (const auto& path : git_files.own_settings)
     shown.settings_copies[".gitconfig"] += git.copy_of(path);
   // Libgit2 heeds no variable that names the copy, and stops at a file that it may not read.

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "base/failure.hpp"
@@ -16,10 +14,12 @@ namespace {
 
 constexpr int max_links = 40;  // As in the kernel.
 
-/// A grant inside a root can only be meant to lift what keeps a command from that path.
-bool is_lifted(const access_map& access, const confinement& cell, const std::string& path) {
-  const auto& rule = access.rule_for(path);
-  return rule.is_granted && (rule.path == path || is_within_any(folder_of(rule.path), cell.roots));
+/// Only a grant at or below it counts. One for the folder around it was given for other files.
+void hide(access_map& access, const confinement& cell, const std::string& secret) {
+  for (const auto& path : cell.granted.to_read) {
+    if (is_within(path, secret) && access.shows(path)) access.add(path, access_level::read);
+  }
+  access.add(secret, access_level::hidden);
 }
 
 void hide_linked_dotfiles(access_map& access, const confinement& cell) {
@@ -27,13 +27,7 @@ void hide_linked_dotfiles(access_map& access, const confinement& cell) {
     for (const auto& name : names_in(folder)) {
       const auto link = joined(folder, name);
       const auto real = access.shows(link) || !link_target(link) ? std::nullopt : real_path(link);
-      if (!real || !is_within(*real, cell.home) || !access.shows(*real) ||
-          is_lifted(access, cell, *real))
-        continue;
-      for (const auto& path : cell.granted.to_read) {
-        if (is_within(path, *real)) access.add(path, access_level::read);
-      }
-      access.add(*real, access_level::hidden);
+      if (real && is_within(*real, cell.home) && access.shows(*real)) hide(access, cell, *real);
     }
   }
 }
@@ -69,14 +63,13 @@ void protect_git_settings(access_map& access, const confinement& cell) try {
   const auto& home = cell.home;
   const auto protect = [&](const std::string& path) {
     for (const auto& step : steps_to(path)) {
-      if (access.at(step) == access_level::write && !is_lifted(access, cell, step))
-        access.add(step, access_level::read);
+      if (access.at(step) == access_level::write) access.add(step, access_level::read);
     }
   };
-  const auto passwords = steps_to(joined(users_git_files{home}.folder, "credentials")).back();
-  if (access.shows(passwords) && ::access(passwords.c_str(), F_OK) == 0)
-    access.add(passwords, access_level::hidden);
-  const auto files = users_git_files::any_settings(home);
+  for (const auto& path : users_git_files::possible_passwords(home)) {
+    if (const auto real = real_path(path); real && access.shows(*real)) hide(access, cell, *real);
+  }
+  const auto files = users_git_files::possible_settings(home);
   std::ranges::for_each(files, protect);
   for (const auto& setting : settings_with_includes(files, home)) {
     if (is_hook_place(setting)) access.users_hook_places.push_back(setting.value);

@@ -16,12 +16,17 @@ users_git_files::variables users_git_files::moved_by() {
   return found;
 }
 
-std::vector<std::string> users_git_files::any_settings(const std::string& home) {
+std::vector<std::string> users_git_files::possible_settings(const std::string& home) {
   auto files = users_git_files{home, {}}.all_settings();
   for (auto& moved : users_git_files{home}.all_settings()) {
     if (std::ranges::count(files, moved) == 0) files.push_back(std::move(moved));
   }
   return files;
+}
+
+std::vector<std::string> users_git_files::possible_passwords(const std::string& home) {
+  return {joined(users_git_files{home, {}}.folder, "credentials"),
+          joined(users_git_files{home}.folder, "credentials")};
 }
 
 users_git_files::users_git_files(const std::string& home, const variables& given) {

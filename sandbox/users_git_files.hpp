@@ -13,7 +13,8 @@ struct users_git_files {
   /// Those of our own variables that move these files.
   static variables moved_by();
   /// Also those that git reads without these variables, which the user's terminal may lack.
-  static std::vector<std::string> any_settings(const std::string& home);
+  static std::vector<std::string> possible_settings(const std::string& home);
+  static std::vector<std::string> possible_passwords(const std::string& home);
 
   explicit users_git_files(const std::string& home, const variables& given = moved_by());
 

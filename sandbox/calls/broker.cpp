@@ -33,7 +33,7 @@ watched_calls watched_in(const view& shown, const broker_files& files) {
   return {.reads = shown.has_reads_checked(),
           .times_and_owners = stands_in_for_walls,
           .new_sockets = stands_in_for_walls,
-          .senders = shown.kind == sandbox_kind::landlock,
+          .datagrams = shown.kind == sandbox_kind::landlock,
           .cuts = files.changes.has_value(),
           .refuses_system_v = shown.kind == sandbox_kind::landlock};
 }

@@ -127,7 +127,7 @@ void watch_sockets(program& filter, const watched_calls& watched) {
   filter.on(SYS_sendto, 3, BPF_JSET, MSG_FASTOPEN, fail_with(EOPNOTSUPP));
   filter.on(SYS_sendmsg, 2, BPF_JSET, MSG_FASTOPEN, fail_with(EOPNOTSUPP));
   filter.on(SYS_sendmmsg, 3, BPF_JSET, MSG_FASTOPEN, fail_with(EOPNOTSUPP));
-  if (!watched.senders) return;
+  if (!watched.datagrams) return;
   filter.on(SYS_sendto, 5, BPF_JSET, any_bit, ask);
   filter.on(SYS_recvfrom, 5, BPF_JSET, any_bit, ask);
   // Resolvers give no flag, unlike most programs that pass messages all the time.

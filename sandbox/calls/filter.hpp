@@ -9,7 +9,7 @@ struct watched_calls {
   bool reads = false;
   bool times_and_owners = false;
   bool new_sockets = false;
-  bool senders = false;           // Those that name the other end of a datagram.
+  bool datagrams = false;         // Those that name the other end of a datagram.
   bool cuts = false;              // By which a descriptor that only appends can take bytes away.
   bool refuses_system_v = false;  // Its objects are the whole machine's, and are not files.
 };

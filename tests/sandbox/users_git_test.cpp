@@ -52,6 +52,8 @@ TEST_CASE("git's passwords stay hidden, and missing settings unmade, where a var
 
   CHECK(mcp.run("cat xdg/git/credentials")["stdout"] == "");
   CHECK(mcp.call("fs_read", {{"path", "xdg/git/credentials"}}).error == "denied");
+  follow(place, first_blocked(mcp.run("cat xdg/git/credentials")));
+  CHECK_THAT(output_of(mcp, "cat xdg/git/credentials"), has("secret-1"));
   follow(place, first_blocked(mcp.run("touch xdg/git/config")));
   output_of(mcp, "touch xdg/git/config");
 }
@@ -68,4 +70,31 @@ TEST_CASE("with the home folder as the root, linked dotfiles serve git and can b
   CHECK(output_of(mcp, "cat dotfiles/ignored") == "junk\n");
   follow(place, first_blocked(mcp.run("echo more >> dotfiles/ignored")));
   output_of(mcp, "echo more >> dotfiles/ignored");
+}
+
+TEST_CASE("git's passwords stay hidden in their usual place when a variable names another") {
+  const scratch place;
+  write_file(place.root / "git/credentials", "https://me:secret-1@example.com\n");
+  fs::create_directories(place.base / ".config");
+  fs::create_symlink(place.root / "git", place.base / ".config/git");
+  server mcp{place, {.env = {"XDG_CONFIG_HOME=" + (place.base / "xdg").string()}}};
+
+  CHECK(mcp.run("cat git/credentials")["exit_code"] == 1);
+}
+
+TEST_CASE("allowing one linked dotfile, or the folder around them, opens none of the others") {
+  const scratch place;
+  shell(place,
+        "cd ..; mkdir -p dotfiles/ssh; echo key > dotfiles/ssh/id; touch dotfiles/vimrc "
+        "dotfiles/gitconfig; for n in ssh vimrc gitconfig; do ln -s dotfiles/$n .$n; done");
+  server mcp{place, rooted_at(place.base)};
+
+  follow(place, first_blocked(mcp.run("echo x >> dotfiles/vimrc")));
+  REQUIRE(run_program(place, {"allow", "--write", place.base / "dotfiles", "--root", place.base})
+              .status == 0);
+
+  output_of(mcp, "echo x >> dotfiles/vimrc");
+  CHECK(mcp.run("cat dotfiles/ssh/id")["exit_code"] == 1);
+  CHECK(mcp.run("echo x >> dotfiles/gitconfig")["exit_code"] == 1);
+  CHECK(mcp.call("fs_read", {{"path", "dotfiles/ssh/id"}}).error == "denied");
 }
