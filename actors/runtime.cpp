@@ -20,9 +20,14 @@ class loop_thread {
   loop_thread(const loop_thread&) = delete;
   loop_thread& operator=(const loop_thread&) = delete;
   ~loop_thread() {
+    stop();
+    events.run_ready();
+  }
+
+  void stop() {
+    if (!thread_.joinable()) return;
     events.post([this] { events.stop(); });
     thread_.join();
-    events.run_ready();
   }
 
   os::event_loop events;
@@ -137,6 +142,8 @@ runtime::~runtime() {
       start_admitted_jobs(state_->jobs, group.context->place, state_->own_loop, log);
   }
   state_->jobs.runners().finish();
+  // No thread may outlive the services that it has used.
+  for (auto& each : state_->other_loops) each.stop();
 }
 
 void runtime::add_provider(provider_factory make) {
