@@ -18,9 +18,11 @@ file(CONFIGURE OUTPUT sanitizer_options.cpp CONTENT [[
 OPTIONS(asan) OPTIONS(ubsan) OPTIONS(tsan)
 // CAF counts references inside Debian's library, where TSan cannot see that they order an actor's
 // last use before the freeing of its shell. Its state is destroyed earlier, and is checked.
+// A test's own copy of the program may give no names, so the library's function is named too.
 // libstdc++ counts those of an exception that a future carries in the same way.
 extern "C" __attribute__((disable_sanitizer_instrumentation)) const char* __tsan_default_suppressions() {
   return "race:caf::actor_storage<*>::data_dtor\nrace:caf::actor_storage<*>::block_dtor\n"
+         "race:caf::intrusive_ptr_release(caf::actor_control_block*)\n"
          "race:std::__exception_ptr::exception_ptr::_M_release\n"
          "race:std::runtime_error::~runtime_error\n";
 }
