@@ -77,6 +77,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   }
   // A last slash has stat follow a link, where mkdir and unlink do not.
   if (path.ends_with('/')) last = os::final_link::follow;
-  assert(by_broker(place.folder.get(), path, last) == by_kernel(place.folder.get(), path, last));
+  const auto found = by_broker(place.folder.get(), path, last);
+  auto wanted = by_kernel(place.folder.get(), path, last);
+  // A mount anywhere has the kernel begin its walk again, and it then counts the links twice.
+  for (int tries = 0; wanted == -ELOOP && found != wanted && tries < 100; ++tries)
+    wanted = by_kernel(place.folder.get(), path, last);
+  assert(found == wanted);
   return 0;
 }

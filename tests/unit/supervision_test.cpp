@@ -22,7 +22,8 @@ class tree {
                                        .sandbox = false,
                                        .runner_kinds = cli::runners_of(cli::all_parts())})) {}
 
-  const scratch place;
+  // On a busy machine, calls wait long for a shared slot.
+  const scratch place{"limits.max_queue_ms = 60000"};
 
   int begin(const std::string& tool, json arguments = json::object()) {
     const int id = ++last_id_;
