@@ -320,7 +320,10 @@ it("a tenant has its own hosts, and its job loses one that a reload takes away",
   const push = "git init -q; git -c user.name=T -c user.email=t@example.com commit -q --allow-empty -m a; git push -q https://other.example/tenants.git HEAD";
   assert.equal((await call("b", "shell_run", { command: push })).exit_code, 0);
   const job = await call("a", "job_start", { command: "python3 -m http.server 8123 & curl -sN far.example/endless; kill %1", until: "(?s)open" });
-  assert.deepEqual([job.hosts, job.ports], [["far.example"], undefined]);
+  assert.deepEqual(job.hosts, ["far.example"]);
+  const portsNow = async () => (await call("a", "job_status", { job_id: job.job_id })).ports;
+  await eventually(portsNow);
+  assert.match((await portsNow())[0].url, /^http:\/\/8123-\w+\.localhost:8765$/); // A preview, and no port of the machine.
 
   settle([]);
   host.kill("SIGHUP");
