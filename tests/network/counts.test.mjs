@@ -123,6 +123,17 @@ it("messages of 256 KiB pass to and from the agent, and a larger one ends only i
   }
 });
 
+it("an answer of the agent that has over 256 KiB is not passed on", { timeout }, async (test) => {
+  const answer = Buffer.alloc(4 + 256 * KiB + 1, 6);
+  answer.writeUInt32BE(answer.length - 4);
+  const path = join(folder, "wordy-agent");
+  await listen(test, path, (socket) => socket.once("data", () => socket.write(answer)));
+  const server = await new Workspace(test, 'hosts = ["ssh-agent"]', { SSH_AUTH_SOCK: path }).serve();
+  const { stdout, blocked } = await server.run(python(`${agentClient}\nprint(ask(bytes([11])))`));
+  assert.equal(stdout, "0\n");
+  assert.match(blocked[0].remedy, /over 256 KiB/);
+});
+
 it("an authority at the end of a file of 4 MiB is trusted, and a larger file is named", { timeout }, async (test) => {
   const place = new Workspace(test, 'hosts = ["far.example"]');
   place.write("company.pem", readFileSync(authority, "utf8").padStart(4096 * KiB, "\n"));
