@@ -116,6 +116,20 @@ for (const hasEnded of [false, true]) {
   });
 }
 
+it("a client has 8 questions of jobs open, and the next job waits for an answer at a terminal", async (test) => {
+  const place = new Workspace(test);
+  const server = await place.serve(asks);
+  server.answer = () => new Promise(() => {});
+  for (let count = 1; count <= 8; count++) {
+    await server.start(`curl -sS h${count}.far.example`);
+    await eventually(() => server.questions.length === count);
+  }
+  const ninth = await server.start("curl -sS h9.far.example");
+  await eventually(async () => (await server.status(ninth)).blocked);
+  place.follow(await server.status(ninth));
+  assert.deepEqual([(await server.status(ninth, 30_000)).exit_code, server.questions.length], [0, 8]);
+});
+
 it("no client can give the answer by a call of its own", async (test) => {
   const server = await new Workspace(test).serve();
   const given = { subject: "far.example", answer: "yes" };
