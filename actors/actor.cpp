@@ -126,7 +126,10 @@ void actor::on_down(std::function<void(const caf::down_msg&)> handler) const {
 }
 
 bool actor::should_restart(const actor_kind& kind, const caf::error& reason) {
-  const auto decided = after_end(kind, reason, histories_[kind.name], tenant().get());
+  auto history = std::ranges::find(histories_, kind.name, &decltype(histories_)::value_type::first);
+  if (history == histories_.end())
+    history = histories_.insert_after(histories_.before_begin(), {kind.name, {}});
+  const auto decided = after_end(kind, reason, history->second, tenant().get());
   if (decided == next_step::escalate) escalate(kind);
   return decided == next_step::restart;
 }

@@ -4,10 +4,12 @@
 /// and maps messages to methods in `make_behavior`. `spawn` starts it.
 
 #include <exception>
+#include <forward_list>
 #include <functional>
 #include <list>
 #include <map>
 #include <optional>
+#include <variant>
 
 #include "actors/actor_kind.hpp"
 #include "actors/services.hpp"
@@ -145,7 +147,7 @@ class actor {
 
   const actor_context context_;
   const std::string_view kind_;
-  std::map<std::string_view, restart_history> histories_;
+  std::forward_list<std::pair<std::string_view, restart_history>> histories_;  // By kind.
   std::uint64_t steps_filed_ = 0;
   std::map<std::uint64_t, filed_step> steps_;
   std::list<os::subscription> retries_;
@@ -159,21 +161,24 @@ class actor_with_state final : public mailbox {
   actor_with_state(caf::actor_config& config, os::event_loop& loop, std::size_t capacity,
                    services& shared, tenant_ptr tenant, Arguments... arguments)
       : mailbox(config, loop, capacity),
-        given_(std::in_place, actor_context{*this, shared, std::move(tenant)},
+        state_(std::in_place_type<given>, actor_context{*this, shared, std::move(tenant)},
                std::move(arguments)...) {}
 
   caf::behavior make_behavior() override {
-    std::apply([this](auto&... each) { state_.emplace(std::move(each)...); }, *given_);
-    given_.reset();
-    typename Actor::handle::behavior_type checked = state_->make_behavior();
+    auto& made = std::apply(
+        [this](auto... each) -> Actor& {
+          return state_.template emplace<Actor>(std::move(each)...);
+        },
+        std::get<given>(std::move(state_)));
+    typename Actor::handle::behavior_type checked = made.make_behavior();
     return std::move(checked.unbox());
   }
 
-  void on_exit() override { state_.reset(); }
+  void on_exit() override { state_.template emplace<std::monostate>(); }
 
  private:
-  std::optional<std::tuple<actor_context, Arguments...>> given_;
-  std::optional<Actor> state_;
+  using given = std::tuple<actor_context, Arguments...>;
+  std::variant<std::monostate, given, Actor> state_;
 };
 
 /// `capacity` is that of its mailbox: 0 for one that is never offered work.

@@ -1,4 +1,4 @@
-#include <set>
+#include <algorithm>
 
 #include "actors/actor.hpp"
 #include "actors/spawn.hpp"
@@ -38,8 +38,8 @@ class session : actor {
     newest_ = asked.ticket->id.number;
     call_plan plan;
     try {
-      const bool is_stopped = stopped_early_.contains(newest_);
-      stopped_early_.erase(stopped_early_.begin(), stopped_early_.upper_bound(newest_));
+      const bool is_stopped = std::ranges::count(stopped_early_, newest_) > 0;
+      std::erase_if(stopped_early_, [this](auto number) { return number <= newest_; });
       if (is_stopped) throw stopped_before_start();
       plan = tenant()->tools.plan(asked.name, std::move(asked.arguments));
     } catch (const failure& refused) {
@@ -57,7 +57,8 @@ class session : actor {
   }
 
   void stop(stop_call asked) {
-    if (asked.number > newest_) stopped_early_.insert(asked.number);  // It has overtaken its call.
+    if (asked.number > newest_)
+      stopped_early_.push_back(asked.number);  // It has overtaken its call.
     for (const auto& [id, call] : calls_) {
       if (call.number == asked.number) interrupt(call.running.handle(), asked);
     }
@@ -67,7 +68,7 @@ class session : actor {
   const permit on_end_;
   std::map<caf::actor_id, open_call> calls_;
   std::uint64_t newest_ = 0;
-  std::set<std::uint64_t> stopped_early_;
+  std::vector<std::uint64_t> stopped_early_;
 };
 
 }  // namespace

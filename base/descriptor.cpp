@@ -143,9 +143,16 @@ std::size_t read_into(int fd, std::uint64_t offset, std::span<char> buffer) {
 }
 
 std::string read_at(int fd, std::uint64_t offset, std::size_t size) {
-  std::string bytes(size, '\0');
-  bytes.resize(read_into(fd, offset, bytes));
-  return bytes;
+  // `size` is often a limit far above what is there, so memory is touched only as it fills.
+  constexpr std::size_t first_block = 65536;
+  std::string bytes;
+  bytes.reserve(size);
+  for (auto wanted = std::min(size, first_block);; wanted = std::min(size, 4 * wanted)) {
+    const auto had = bytes.size();
+    bytes.resize(wanted);
+    bytes.resize(had + read_into(fd, offset + had, std::span{bytes}.subspan(had)));
+    if (bytes.size() < wanted || wanted == size) return bytes;
+  }
 }
 
 std::string read_to_end(int fd) {

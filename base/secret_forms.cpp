@@ -1,7 +1,9 @@
 #include "base/secret_forms.hpp"
 
+#include <unicode/utf16.h>  // Only macros, so nothing of ICU is linked.
+#include <unicode/utf8.h>
+
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 #include "base/secret_mask.hpp"
@@ -60,11 +62,18 @@ std::string inside_json_string(std::string_view value) {
   return escaped;
 }
 
-/// Empty for what is not UTF-8. A static program has no `iconv`, but a path can convert.
-std::u16string in_utf16(std::string_view text) try {
-  return std::filesystem::path{std::u8string{text.begin(), text.end()}}.u16string();
-} catch (const std::filesystem::filesystem_error&) {
-  return {};
+/// Empty for what is not UTF-8. A static program has no `iconv`.
+std::u16string in_utf16(std::string_view text) {
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(text.data());
+  std::u16string units(text.size(), 0);
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    UChar32 code = 0;
+    U8_NEXT(bytes, at, text.size(), code);
+    if (code < 0) return {};
+    U16_APPEND_UNSAFE(units, count, code);
+  }
+  return units.substr(0, count);
 }
 
 /// As `cat` prints a file that Windows saved.

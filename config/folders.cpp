@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/descriptor.hpp"
+#include "base/links.hpp"
 #include "base/path.hpp"
 #include "base/search_path.hpp"
 #include "base/user.hpp"
@@ -230,9 +231,8 @@ void make_personal(confinement& cell, const settings& resolved) {
 }  // namespace
 
 std::vector<fs::path> spellings_of(fs::path path) {
-  constexpr std::size_t max_links = 40;  // As in the kernel.
   std::vector<fs::path> spellings;
-  for (; spellings.size() <= max_links && !path.empty(); path = past_first_link(path)) {
+  for (; spellings.size() <= os::max_links && !path.empty(); path = past_first_link(path)) {
     spellings.push_back(normal(path));
   }
   return spellings;

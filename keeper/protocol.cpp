@@ -164,6 +164,8 @@ record record_of(const char* kind, const Value& value) {
 
 void captured_stream::append(std::string_view bytes, std::size_t limit) {
   total_bytes += bytes.size();
+  head.reserve(limit);  // Growing by steps would leave as much again behind.
+  tail.reserve(limit);
   head += bytes.substr(0, limit - head.size());
   bytes.remove_prefix(bytes.size() - std::min(bytes.size(), limit));
   tail.erase(0, tail.size() - std::min(tail.size(), limit - bytes.size()));

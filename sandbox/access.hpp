@@ -64,8 +64,12 @@ class access_map {
   std::vector<access_rule> rules_;
 };
 
-/// Adds rules for what lies in a root and yet is the user's own set-up: what their dotfiles link
-/// to, the folders of their PATH, and the hooks and includes of their git settings.
+/// Hides what lies in a root and yet is the user's own: what their dotfiles link to, and git's
+/// passwords. These are all the rules that bear on reading.
+void hide_users_secrets(access_map& access, const confinement& cell);
+
+/// The same, and makes read-only the folders of their PATH, and the hooks and includes of their git
+/// settings.
 void protect_users_files(access_map& access, const confinement& cell);
 
 }  // namespace bulkhead::os

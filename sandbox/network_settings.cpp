@@ -48,13 +48,21 @@ std::string users_file(view& shown, const std::string& path) {
   return start_of_file(shown.trusted_path(path).value_or(""), max_ssh_file_bytes).value_or("");
 }
 
-std::string harmless_ssh_settings(view& shown, const std::string& path,
-                                  std::vector<std::string> including = {}) {
-  // What a command can write could include any file of the user's.
-  if (including.size() > max_include_depth || std::ranges::count(including, path) > 0 ||
-      shown.access.at(real_path(path).value_or(path)) == access_level::write)
+struct ssh_includes {
+  std::vector<std::string> open;
+  std::set<std::string> seen;
+  bool has_loop = false;
+};
+
+std::string harmless_ssh_settings(view& shown, const std::string& path, ssh_includes& includes) {
+  includes.has_loop |= std::ranges::count(includes.open, path) > 0;
+  // Files that all include each other would be read in every order.
+  if (includes.open.size() > max_include_depth ||
+      (!includes.seen.insert(path).second && includes.has_loop))
     return {};
-  including.push_back(path);
+  // What a command can write could include any file of the user's.
+  if (shown.access.at(real_path(path).value_or(path)) == access_level::write) return {};
+  includes.open.push_back(path);
   const auto text = users_file(shown, path);
   std::vector<std::string> lines;
   std::string kept;
@@ -68,9 +76,10 @@ std::string harmless_ssh_settings(view& shown, const std::string& path,
     for (std::size_t at = 1; name == "include" && at < words.size(); ++at) {
       for (const auto& each :
            paths_matching(path_in_git_setting(words[at], joined(shown.home, ".ssh"), shown.home)))
-        kept += harmless_ssh_settings(shown, each, including);
+        kept += harmless_ssh_settings(shown, each, includes);
     }
   }
+  includes.open.pop_back();
   return kept;
 }
 
@@ -80,9 +89,10 @@ void add_ssh(view& shown) {
   const auto known_hosts = joined(shown.private_home, ".ssh/known_hosts");
   shown.variables["SSH_AUTH_SOCK"] = ssh_agent_in_sandbox;
   shown.settings_copies[".ssh/known_hosts"] = known;
+  ssh_includes includes;
   shown.settings_copies[".ssh/config"] =
       "UserKnownHostsFile \"" + known_hosts + "\"\n" +
-      harmless_ssh_settings(shown, joined(shown.home, ".ssh/config"));
+      harmless_ssh_settings(shown, joined(shown.home, ".ssh/config"), includes);
   if (!shown.is_home_apart()) return;
   shown.show(joined(shown.home, ".ssh/known_hosts"));
   shown.variables["GIT_SSH_COMMAND"] =

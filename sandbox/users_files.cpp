@@ -1,6 +1,9 @@
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "base/failure.hpp"
+#include "base/links.hpp"
 #include "base/path.hpp"
 #include "sandbox/access.hpp"
 #include "sandbox/explanation.hpp"
@@ -11,8 +14,6 @@
 
 namespace bulkhead::os {
 namespace {
-
-constexpr int max_links = 40;  // As in the kernel.
 
 /// Only a grant at or below it counts. One for the folder around it was given for other files.
 void hide(access_map& access, const confinement& cell, const std::string& secret) {
@@ -32,22 +33,6 @@ void hide_linked_dotfiles(access_map& access, const confinement& cell) {
   }
 }
 
-/// Each link that is followed to reach `path`, and then where it ends, whether or not that exists.
-std::vector<std::string> steps_to(std::string path) {
-  std::vector<std::string> steps;
-  std::string real = "/";
-  while (!path.empty() && steps.size() < max_links) {
-    std::string_view rest = path;
-    const auto next = normal_path(real, take_name(rest));
-    const auto target = link_target(next);
-    if (target) steps.push_back(next);
-    if (!target || target->starts_with('/')) real = target ? "/" : next;
-    path = joined(target.value_or(""), rest);
-  }
-  steps.push_back(real);
-  return steps;
-}
-
 void protect_programs(access_map& access, const confinement& cell) {
   auto folders = cell.toolchains;
   folders.push_back(joined(cell.home, "bin"));  // A login adds it to PATH once it exists.
@@ -62,13 +47,12 @@ void protect_programs(access_map& access, const confinement& cell) {
 void protect_git_settings(access_map& access, const confinement& cell) try {
   const auto& home = cell.home;
   const auto protect = [&](const std::string& path) {
-    for (const auto& step : steps_to(path)) {
+    auto [steps, end] = link_route{path};
+    steps.push_back(end);
+    for (const auto& step : steps) {
       if (access.at(step) == access_level::write) access.add(step, access_level::read);
     }
   };
-  for (const auto& path : users_git_files::possible_passwords(home)) {
-    if (const auto real = real_path(path); real && access.shows(*real)) hide(access, cell, *real);
-  }
   const auto files = users_git_files::possible_settings(home);
   std::ranges::for_each(files, protect);
   for (const auto& setting : settings_with_includes(files, home)) {
@@ -83,12 +67,19 @@ void protect_git_settings(access_map& access, const confinement& cell) try {
 
 }  // namespace
 
+void hide_users_secrets(access_map& access, const confinement& cell) {
+  if (!cell.is_personal()) return;
+  if (access.lies_in_shown_folder(cell.home)) hide_linked_dotfiles(access, cell);
+  for (const auto& path : users_git_files::possible_passwords(cell.home)) {
+    const auto real = ::access(path.c_str(), F_OK) == 0 ? real_path(path) : std::nullopt;
+    if (real && access.shows(*real)) hide(access, cell, *real);
+  }
+}
+
 void protect_users_files(access_map& access, const confinement& cell) {
   if (!cell.is_personal()) return;
-  if (access.lies_in_shown_folder(cell.home)) {
-    hide_linked_dotfiles(access, cell);
-    protect_programs(access, cell);
-  }
+  hide_users_secrets(access, cell);
+  if (access.lies_in_shown_folder(cell.home)) protect_programs(access, cell);
   protect_git_settings(access, cell);
 }
 

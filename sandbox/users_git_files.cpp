@@ -25,8 +25,11 @@ std::vector<std::string> users_git_files::possible_settings(const std::string& h
 }
 
 std::vector<std::string> users_git_files::possible_passwords(const std::string& home) {
-  return {joined(users_git_files{home, {}}.folder, "credentials"),
-          joined(users_git_files{home}.folder, "credentials")};
+  std::vector files{joined(home, ".git-credentials"),
+                    joined(users_git_files{home, {}}.folder, "credentials"),
+                    joined(users_git_files{home}.folder, "credentials")};
+  files.erase(std::unique(files.begin(), files.end()), files.end());
+  return files;
 }
 
 users_git_files::users_git_files(const std::string& home, const variables& given) {

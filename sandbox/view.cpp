@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "base/descriptor.hpp"
+#include "base/links.hpp"
 #include "base/path.hpp"
 #include "sandbox/network/host_list.hpp"
 #include "sandbox/scratch.hpp"
@@ -16,7 +17,6 @@
 namespace bulkhead::os {
 namespace {
 
-constexpr int max_links = 40;                          // As in the kernel.
 constexpr std::uint32_t first_resolver = 0x7F40'0000;  // 127.64.0.0, with room for every pid.
 
 /// A change to the private copy would look like one to the user's own.
@@ -162,22 +162,10 @@ void view::show(const std::string& path) {
 }
 
 std::optional<std::string> view::trusted_path(const std::string& path) const {
-  std::string real = "/";
-  auto left = path;
-  for (int followed = 0; !left.empty();) {
-    std::string_view rest = left;
-    const auto next = normal_path(real, take_name(rest));
-    const auto target = link_target(next);
-    if (!target) {
-      real = next;
-      left = std::string{rest};
-      continue;
-    }
-    if (++followed > max_links || access.at(next) == access_level::write) return std::nullopt;
-    if (target->starts_with('/')) real = "/";
-    left = joined(*target, rest);
-  }
-  return is_there(real) ? std::optional{real} : std::nullopt;
+  const link_route route{path};
+  const auto is_writable = [&](const auto& link) { return access.at(link) == access_level::write; };
+  if (route.is_loop() || std::ranges::any_of(route.links, is_writable)) return std::nullopt;
+  return is_there(route.end) ? std::optional{route.end} : std::nullopt;
 }
 
 view::entry_state view::state_of(const std::string& path, bool with_contents) {

@@ -67,6 +67,7 @@ class recorder {
 
   /// For a command: `catch_up` has work then, and when the watcher has told of closings.
   std::optional<steady_clock::time_point> next_duty() const;
+  bool has_open_files() const { return written_ && written_->has_open_files(); }
   void catch_up(const std::vector<int>& closed);
 
   bool has_begun() const { return change_ || !unrecorded_.empty(); }

@@ -245,14 +245,10 @@ void keeper::keep_output(stream& source, std::string_view bytes) {
   if (role_ == role::abandoned || bytes.empty()) return;
   if (sandbox_) recent_.append(bytes, searched_output_bytes);
   if (sandbox_ && terminal_) sandbox_->note_output(bytes);
-  if (!log_) {
-    source.captured.append(bytes, capture_bytes_);
-    if (is_piped_) return;
-    unlogged_ += bytes;
-    if (source.captured.total_bytes > capture_bytes_) start_log();
-    return;
-  }
-  if (role_ == role::attached) source.captured.append(bytes, capture_bytes_);
+  if (!log_ || role_ == role::attached) source.captured.append(bytes, capture_bytes_);
+  if (!log_ && is_piped_) return;
+  if (!log_ && source.captured.total_bytes <= capture_bytes_) return void(unlogged_ += bytes);
+  if (!log_) start_log();
   // A flood would stall while we write or delete a file. A user's pipes share one allowance, so
   // only a flood gets a larger one.
   constexpr std::uint64_t flood_bytes = 16 << 20;

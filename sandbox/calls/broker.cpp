@@ -56,6 +56,14 @@ bool needs_turn(const seccomp_data& call) {
   return call.nr != SYS_truncate && call.nr != SYS_ftruncate && call.nr != SYS_fallocate;
 }
 
+/// A file is mostly closed just before the next call, and can be looked at with that. A wake-up of
+/// its own costs more than the look. The wait is short, since others may write the file meanwhile.
+void await_next_call(int calls) {
+  constexpr timespec patience{.tv_nsec = 100'000};
+  pollfd next{calls, POLLIN, 0};
+  ::ppoll(&next, 1, &patience, nullptr);
+}
+
 }  // namespace
 
 broker_files::broker_files(const confinement& cell, const view& shown, int gate)
@@ -117,12 +125,15 @@ void broker::serve() {
     const bool has_call =
         sources[0].revents != 0 && ::ioctl(calls_, SECCOMP_IOCTL_NOTIF_RECV, &call) == 0;
     const bool is_own = has_call && std::cmp_equal(call.pid, ::getpid());
+    bool awaits_closing = false;
     {
       const std::lock_guard lock{mutex_};
       attend(has_call && !is_own ? &call : nullptr, sources[2].revents != 0);
       sources[1].fd = files_.drafts_fd();
       sources[2].fd = record_.closings_fd();
+      awaits_closing = record_.has_open_files() && files_.drafts_fd() < 0;
     }
+    if (has_call && !is_own && awaits_closing) await_next_call(calls_);
     if (!is_own) continue;
     answer(call.id, [] { return call_outcome{.is_left_to_kernel = true}; });
     ::malloc_trim(0);  // We may now wait for hours. It can be slow, so the reply goes first.

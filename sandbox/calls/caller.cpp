@@ -13,6 +13,7 @@
 #include <csignal>
 #include <system_error>
 
+#include "base/links.hpp"
 #include "base/path.hpp"
 #include "base/process.hpp"
 #include "sandbox/refused_change.hpp"
@@ -20,7 +21,6 @@
 namespace bulkhead::os {
 namespace {
 
-constexpr int max_links = 40;  // As in the kernel.
 constexpr std::size_t page_bytes = 4096;
 
 std::string path_behind(const descriptor& file) {
@@ -100,7 +100,7 @@ located_path caller::locate(int folder, std::string path, final_link last) const
   auto at = path.starts_with('/') ? open_own("root")
             : folder == AT_FDCWD  ? open_own("cwd")
                                   : locate(folder).entry;
-  for (int links = 0;;) {
+  for (std::size_t links = 0;;) {
     const bool ends_in_slash = path.ends_with('/');
     path.erase(path.find_last_not_of('/') + 1).erase(0, path.find_first_not_of('/'));
     // Most paths have no link, and then this is all of the walk.

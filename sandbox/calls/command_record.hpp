@@ -32,6 +32,7 @@ class command_record {
 
   /// `catch_up` has work when this is readable, and at that time.
   int closings_fd() const { return closings_.fd(); }
+  bool has_open_files() const { return recorder_ && recorder_->has_open_files(); }
   std::optional<steady_clock::time_point> next_duty() const;
   void catch_up(bool has_closings);
 

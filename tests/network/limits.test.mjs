@@ -58,6 +58,15 @@ it("ssh's settings are followed through 16 includes, and not round a circle", { 
   assert.equal(await (await place.serve()).output(`grep -c deep ${copy}/.ssh/config`), "1\n");
 });
 
+it("ssh files that all include each other are each read once", { timeout }, async (test) => {
+  const place = new Workspace(test);
+  place.write(".ssh/known_hosts", "# none\n");
+  place.write(".ssh/config", "Include parts/*\n");
+  for (let number = 0; number < 14; number++) place.write(`.ssh/parts/${number}`, "User part\nInclude parts/*\n");
+  const copy = walls === "landlock" ? "$XDG_CONFIG_HOME/.." : "~";
+  assert.equal(await (await place.serve()).output(`grep -c part ${copy}/.ssh/config`), "14\n");
+});
+
 it("requests past the 64 that may be open wait their turn, and are answered in order", { timeout }, async (test) => {
   const server = await new Workspace(test, withCredentialFor("far.example:8000")).serve();
   for (const count of [64, 65, 640]) {

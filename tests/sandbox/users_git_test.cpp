@@ -80,6 +80,24 @@ TEST_CASE("git's passwords stay hidden in their usual place when a variable name
   server mcp{place, {.env = {"XDG_CONFIG_HOME=" + (place.base / "xdg").string()}}};
 
   CHECK(mcp.run("cat git/credentials")["exit_code"] == 1);
+  CHECK(mcp.call("fs_read", {{"path", "git/credentials"}}).error == "denied");
+}
+
+TEST_CASE("git's passwords are hidden from the file tools once a link leads to them in a root") {
+  const scratch place;
+  const std::string name = GENERATE(".git-credentials", ".config/git/credentials");
+  write_file(place.root / "kept/logins", "https://me:secret-1@example.com\n");
+  write_file(place.root / "kept/notes", "no secret-2\n");
+  server mcp{place};
+  REQUIRE(mcp.call("fs_read", {{"path", "kept/logins"}}).error.empty());
+
+  fs::create_directories((place.base / name).parent_path());
+  fs::create_symlink(place.root / "kept/logins", place.base / name);
+
+  CHECK(mcp.call("fs_read", {{"path", "kept/logins"}}).error == "denied");
+  CHECK(mcp.call("fs_read", {{"path", "kept/logins"}, {"encoding", "latin1"}}).error == "denied");
+  CHECK(mcp.call("fs_search", {{"path", "kept"}, {"pattern", "secret"}})["matches"].size() == 1);
+  CHECK(mcp.run("cat kept/logins")["exit_code"] == 1);
 }
 
 TEST_CASE("allowing one linked dotfile, or the folder around them, opens none of the others") {

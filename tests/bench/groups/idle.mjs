@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { dirname } from "node:path";
+import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 
 import { countWakeUps, processesFrom, pssMib, rssMib, statusOf } from "../support/proc.mjs";
@@ -40,7 +40,7 @@ async function costOfWaiting(findProcesses) {
 
 /** What a server that has been used costs while nobody calls it, with all the processes that it keeps ready. */
 export async function idle(lab) {
-  const ofThisBuild = () => processesFrom(dirname(dirname(lab.program)));
+  const ofThisBuild = () => ["bin", "libexec"].flatMap((folder) => processesFrom(join(lab.program, "../..", folder)));
   const others = ofThisBuild();
   const ours = () => ofThisBuild().filter((pid) => !others.includes(pid));
   lab.turns?.end();

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/descriptor.hpp"
+#include "base/path.hpp"
 
 namespace bulkhead::os {
 
@@ -23,6 +24,11 @@ std::optional<dev_t> local_device(const std::string& folder) {
     if (system.f_type == local) return status.st_dev;
   }
   return std::nullopt;
+}
+
+bool is_known_to_be_outside(const std::string& path, std::string_view folder) {
+  return open_without_links(AT_FDCWD, path, O_PATH, RESOLVE_CACHED) ? !is_within(path, folder)
+                                                                    : errno == ENOENT;
 }
 
 std::optional<cached_file> read_if_cached(const std::string& path, dev_t device,

@@ -10,14 +10,14 @@
 
 #include "base/failure.hpp"
 #include "base/lease.hpp"
+#include "base/links.hpp"
 #include "base/names.hpp"
 #include "base/utf8.hpp"
+#include "sandbox/users_git_files.hpp"
 #include "tools/files/disk/sandbox_reach.hpp"
 
 namespace bulkhead::os {
 namespace {
-
-constexpr int max_links = 40;  // As in the kernel.
 
 void require_usable(std::string_view written) {
   if (written.find('\0') != std::string_view::npos) {
@@ -123,40 +123,51 @@ roots::roots(std::vector<std::string> writable, const std::vector<std::string>& 
       sandbox_(std::move(sandbox)),
       has_commands_(has_commands) {
   if (sandbox_ && access_map{sandbox_->cell}.hides_within(folders_.front())) first_device_.reset();
+  if (sandbox_ && sandbox_->cell.is_personal())
+    password_files_ = users_git_files::possible_passwords(sandbox_->cell.home);
   folders_.insert(folders_.end(), read_only.begin(), read_only.end());
 }
 
-std::optional<cached_file> roots::read_if_cached(std::string_view written,
-                                                 std::size_t max_bytes) const {
+std::optional<std::string> roots::plainly_readable(std::string_view written) const {
   require_usable(written);
   if (written.starts_with('~') || written.find('\\') != std::string_view::npos) return std::nullopt;
-  // A path with no dots, which the kernel opens with no links, is where it says it is.
-  const auto absolute =
+  auto absolute =
       written.starts_with('/') ? std::string{written} : joined(folders_.front(), written);
   const auto has = [closed = absolute + '/'](std::string_view part) {
     return closed.find(part) != std::string::npos;
   };
   if (!first_device_ || has("//") || has("/./") || has("/../") ||
-      !is_within(absolute, folders_.front()) || is_within_any(absolute, private_paths_)) {
+      !is_within(absolute, folders_.front()) || is_within_any(absolute, private_paths_) ||
+      !std::ranges::all_of(password_files_, [&](const auto& each) {
+        return is_known_to_be_outside(each, folders_.front());
+      })) {
     return std::nullopt;
   }
-  auto file = os::read_if_cached(absolute, *first_device_, max_bytes);
-  if (!file) return std::nullopt;
-  file->path = shown_in_first_root(below(absolute, folders_.front()));
+  return absolute;
+}
+
+std::optional<cached_file> roots::read_if_cached(std::string_view written,
+                                                 std::size_t max_bytes) const {
+  const auto absolute = plainly_readable(written);  // The kernel then opens it with no links.
+  auto file = absolute ? os::read_if_cached(*absolute, *first_device_, max_bytes) : std::nullopt;
+  if (file) file->path = shown_in_first_root(below(*absolute, folders_.front()));
   return file;
 }
 
 rooted_path roots::locate(std::string_view written, last_link last) const {
-  require_usable(written);
-  auto more = reach_now();
-  if (more && has_commands_ &&
-      more->access().at(resolve(written, last, more)) == access_level::none)
+  if (!sandbox_) return locate(written, last, nullptr, false);
+  const auto plain = plainly_readable(written);
+  if (plain && resolve(written, last, nullptr) == plain)
+    return rooted(written, *plain, nullptr, false);
+  auto more = std::make_shared<const sandbox_reach>(*sandbox_, has_commands_,
+                                                    sandbox_reach::purpose::reading);
+  if (has_commands_ && more->access().at(resolve(written, last, more)) == access_level::none)
     more = more->with_all_that_commands_read();
   return locate(written, last, more, false);
 }
 
 rooted_path roots::locate_writable(std::string_view written, entry_kind kind) const {
-  const auto more = reach_now();
+  const auto more = reach_for_change();
   auto found = locate(written, last_link::follow, more, true);
   if (more)
     found.root.hold(more->allow(found.root.absolute(found.path), kind == entry_kind::folder));
@@ -164,12 +175,12 @@ rooted_path roots::locate_writable(std::string_view written, entry_kind kind) co
 }
 
 rooted_path roots::locate_removable(std::string_view written) const {
-  return locate(written, last_link::keep, reach_now(), true);
+  return locate(written, last_link::keep, reach_for_change(), true);
 }
 
 std::pair<rooted_path, rooted_path> roots::locate_move(std::string_view from,
                                                        std::string_view to) const {
-  const auto more = reach_now();
+  const auto more = reach_for_change();
   std::pair ends{locate(from, last_link::keep, more, true),
                  locate(to, last_link::keep, more, true)};
   auto& [source, target] = ends;
@@ -179,14 +190,18 @@ std::pair<rooted_path, rooted_path> roots::locate_move(std::string_view from,
   return ends;
 }
 
-roots::reach roots::reach_now() const {
+roots::reach roots::reach_for_change() const {
   return sandbox_ ? std::make_shared<const sandbox_reach>(*sandbox_, has_commands_) : nullptr;
 }
 
 rooted_path roots::locate(std::string_view written, last_link last, const reach& more,
                           bool writes) const {
   require_usable(written);
-  const auto absolute = resolve(written, last, more);
+  return rooted(written, resolve(written, last, more), more, writes);
+}
+
+rooted_path roots::rooted(std::string_view written, const std::string& absolute, const reach& more,
+                          bool writes) const {
   const auto refuse = [&](const std::string& cause) {
     if (more) more->refuse(absolute, writes, in_quotes(written) + cause);
     throw failure{error_class::denied, in_quotes(written) + cause};
@@ -242,7 +257,7 @@ std::string roots::resolve(std::string_view written, last_link last, const reach
   const auto on_disk = [&](const std::string& path) { return more ? more->on_disk(path) : path; };
   auto rest = path_meant(written);
   std::string resolved = rest.starts_with('/') ? "/" : folders_.front();
-  for (int links = 0; !rest.empty();) {
+  for (std::size_t links = 0; !rest.empty();) {
     const auto name = rest.substr(0, rest.find('/'));
     rest.erase(0, rest.find_first_not_of('/', name.size()));
     if (name == "..") resolved.resize(std::max<std::size_t>(folder_of(resolved).size(), 1));

@@ -112,8 +112,12 @@ class roots {
  private:
   using reach = std::shared_ptr<const sandbox_reach>;  // Null with no sandbox.
 
-  reach reach_now() const;
+  /// Where it says it is, if that is in the first root and all there may be read.
+  std::optional<std::string> plainly_readable(std::string_view written) const;
+  reach reach_for_change() const;
   rooted_path locate(std::string_view written, last_link last, const reach& more,
+                     bool writes) const;
+  rooted_path rooted(std::string_view written, const std::string& absolute, const reach& more,
                      bool writes) const;
   std::string resolve(std::string_view written, last_link last, const reach& more) const;
   bool leads_to_root(std::string_view absolute) const;
@@ -122,6 +126,7 @@ class roots {
   std::vector<std::string> folders_;   // Those, followed by the read-only ones.
   std::optional<dev_t> first_device_;  // Empty if no read may take the short way.
   std::vector<std::string> private_paths_;
+  std::vector<std::string> password_files_;  // The user's, which may lead into a root at any time.
   std::shared_ptr<const workspace_sandbox> sandbox_;
   bool has_commands_;
 };

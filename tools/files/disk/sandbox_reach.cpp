@@ -28,10 +28,11 @@ sandbox_refusal::sandbox_refusal(const std::string& lead, blocked_access refused
     : failure(error_class::denied, lead + ' ' + printable(refused.remedy)),
       blocked(std::move(refused)) {}
 
-sandbox_reach::sandbox_reach(const workspace_sandbox& sandbox, bool has_commands)
+sandbox_reach::sandbox_reach(const workspace_sandbox& sandbox, bool has_commands, purpose use)
     : sandbox_(sandbox), has_commands_(has_commands), cell_(sandbox.current()), access_(cell_) {
   if (has_commands) access_.add(tmp_of(cell_), access_level::scratch);
-  protect_users_files(access_, cell_);
+  use == purpose::reading ? hide_users_secrets(access_, cell_)
+                          : protect_users_files(access_, cell_);
 }
 
 std::string sandbox_reach::on_disk(const std::string& path) const {

@@ -17,8 +17,12 @@ struct sandbox_refusal : failure {
 /// File tools work outside the walls, so they go by the same rules and the same guard.
 class sandbox_reach {
  public:
+  /// One that is for reading takes far less time to work out, and must judge no change.
+  enum class purpose { reading, changing };
+
   /// Without commands there is no /tmp to share with them.
-  sandbox_reach(const workspace_sandbox& sandbox, bool has_commands);
+  sandbox_reach(const workspace_sandbox& sandbox, bool has_commands,
+                purpose use = purpose::changing);
 
   /// Where the file is that commands know by this absolute path.
   std::string on_disk(const std::string& path) const;

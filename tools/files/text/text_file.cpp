@@ -122,7 +122,9 @@ void text_file::seek_ahead(position& place) const {
 }
 
 void text_file::seek_back(position& place) const {
-  const auto size = std::min<std::uint64_t>(place.offset - decoder_.mark_bytes(), seek_bytes);
+  // Most tails are short, so the first block is too.
+  const auto wanted = place.offset + sniffed_bytes > file_.size() ? sniffed_bytes : seek_bytes;
+  const auto size = std::min<std::uint64_t>(place.offset - decoder_.mark_bytes(), wanted);
   place.offset -= size;
   const auto block = bytes_at(place.offset, size);
   for (std::string_view bytes = block; const auto end = last_line_end(bytes);) {
