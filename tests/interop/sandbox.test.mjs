@@ -44,7 +44,7 @@ for (const [kind, machine] of Object.entries(machines)) {
     symlinkSync(join(conda, "bin/uv"), join(home, ".local/bin/uv"));
     const inHome = (desk, folders, command) =>
       run(desk, machine, { HOME: home, PATH: `${folders.map((each) => join(home, each)).join(":")}:/usr/sbin:/usr/bin:/bin` }, command);
-    after(() => assert.deepEqual(readdirSync(home).sort(), [".local", "done", "miniforge"]));
+    after(() => assert.deepEqual(readdirSync(home).sort(), [".cargo", ".local", ".nvm", ".pyenv", ".rustup", "done", "miniforge"]));
 
     it("conda's Python runs", (test) => {
       const printed = inHome(new Desk(test), ["miniforge/bin"], "python3 -c 'import sys, sqlite3; print(sys.prefix)'; echo $BULKHEAD_SANDBOX ~");
@@ -69,10 +69,31 @@ for (const [kind, machine] of Object.entries(machines)) {
       assert.equal(inHome(desk, [], "cat d/e f"), "12");
     });
 
-    it("cargo builds", (test) => {
+    for (const [whose, folder] of [["conda's", "miniforge/bin"], ["rustup's", ".cargo/bin"]]) {
+      it(`${whose} cargo builds`, (test) => {
+        const linker = "--config 'target.\"cfg(unix)\".linker=\"cc\"'";
+        const printed = inHome(new Desk(test), [folder], `command -v cargo; cargo new -q p; cd p; cargo run -q ${linker}`);
+        assert.equal(printed, `${join(home, folder)}/cargo\nHello, world!\n`);
+      });
+    }
+
+    it("pyenv's shims run the version that is chosen", (test) => {
       const desk = new Desk(test);
-      const linker = "--config 'target.\"cfg(unix)\".linker=\"cc\"'";
-      assert.equal(inHome(desk, ["miniforge/bin"], `cargo new -q p; cd p; cargo run -q ${linker}`), "Hello, world!\n");
+      const withPyenv = (command) => inHome(desk, [".pyenv/shims", ".pyenv/bin"], `${command}; python3 -c 'import sys; print(sys.prefix)'`);
+      assert.equal(withPyenv("true"), `${home}/.pyenv/versions/3.12\n`);
+      assert.equal(withPyenv("pyenv local system"), "/usr\n");
+      assert.equal(withPyenv("rm .python-version; python3 -m venv env; . env/bin/activate"), `${desk.root}/env\n`);
+    });
+
+    it("the Node that nvm has chosen installs a package and runs it", (test) => {
+      const desk = new Desk(test);
+      write(desk, {
+        "package.json": "{}",
+        "tool/package.json": JSON.stringify({ name: "tool", version: "1.0.0", bin: "tool.js" }),
+        "tool/tool.js": "#!/usr/bin/env node\nconsole.log(process.execPath)\n",
+      });
+      const command = "export npm_config_update_notifier=false; npm pack -s ./tool >/dev/null; npm install -s --offline ./tool-1.0.0.tgz; npx --offline tool";
+      assert.equal(inHome(desk, [".nvm/versions/node/v22/bin"], command), `${home}/.nvm/versions/node/v22/bin/node\n`);
     });
 
     it("uv, linked into ~/.local/bin, makes an environment", (test) => {
