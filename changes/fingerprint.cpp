@@ -110,4 +110,8 @@ bool is_compiled(std::string_view path, std::string_view first_bytes) {
          std::ranges::any_of(endings, [&](const char* each) { return path.ends_with(each); });
 }
 
+bool is_database(std::string_view first_bytes) {
+  return first_bytes.starts_with("SQLite format 3");
+}
+
 }  // namespace bulkhead::changes

@@ -31,5 +31,7 @@ bool is_copy_of(int file, std::uint64_t start, std::uint64_t size, int copy);
 
 /// Whether a compiler or linker made it, going by its name and its first bytes.
 bool is_compiled(std::string_view path, std::string_view first_bytes = {});
+/// Of SQLite.
+bool is_database(std::string_view first_bytes);
 
 }  // namespace bulkhead::changes

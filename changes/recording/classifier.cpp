@@ -24,6 +24,22 @@ bool is_among(std::string_view name, const Names& names) {
 
 }  // namespace
 
+bool is_in_build_folder(std::string_view path, const change_keeping& keeping) {
+  return std::ranges::any_of(keeping.roots, [&](const std::string& root) {
+    if (!os::is_within(path, root)) return false;
+    const auto inner = os::below(path, root);
+    for (std::string_view rest = inner; rest.find('/') != std::string_view::npos;) {
+      const bool is_at_top = rest.size() == inner.size();
+      const auto name = rest.substr(0, rest.find('/'));
+      if (is_among(name, history_folders)) return false;
+      if (is_among(name, keeping.heavy_folders) || (is_at_top && is_among(name, build_folders)))
+        return true;
+      rest.remove_prefix(name.size() + 1);
+    }
+    return false;
+  });
+}
+
 classifier::verdict classifier::judge(const std::string& path, bool is_folder) {
   std::vector<std::pair<std::string_view, const files::ignore_rules*>> outer;
   const auto& root = files_.root_of(path);

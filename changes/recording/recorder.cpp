@@ -171,9 +171,15 @@ void recorder::keep(begun_step& begun, intent wanted, const found_entry& found, 
   try {
     const auto file = found.open(O_RDONLY);
     const auto bytes = describe(before, bytes_of(file.get()));
-    order.is_output = is_output == classifier::output::yes || is_compiled({}, bytes) ||
-                      (is_output == classifier::output::if_binary && files::is_binary(bytes));
-    order.right = order.is_output            ? claim::on_output
+    const auto& path = begun.taken.path;
+    const bool is_built = is_compiled({}, bytes) ||
+                          (is_compiled(path) && files::is_binary(bytes)) ||
+                          is_in_build_folder(path, store_.keeping);
+    const bool is_ignored = is_output == classifier::output::yes ||
+                            (is_output == classifier::output::if_binary && files::is_binary(bytes));
+    order.is_output = is_built || (is_ignored && !is_database(bytes));
+    order.right = is_built                   ? claim::on_output
+                  : order.is_output          ? claim::on_ignored
                   : wanted == intent::update ? claim::at_the_end
                                              : claim::on_oldest;
     begun.own_copy = change_->contents().keep(file, before, bytes, order);

@@ -4,6 +4,8 @@
 #include <system_error>
 
 #include "base/path.hpp"
+#include "changes/fingerprint.hpp"
+#include "changes/recording/classifier.hpp"
 
 namespace bulkhead::changes {
 namespace {
@@ -46,9 +48,11 @@ clearing::clearing(const store& kept, store::usage& used, std::function<bool()> 
       changes_(kept.list()),
       undoing_(os::read_if_exists(kept.path(undo_note)).value_or("")) {}
 
-void clearing::remove_output_copies(const std::string& spared) {
+void clearing::remove_output_copies(output which, const std::string& spared) {
   each_change([&](const listed_change& change) {
-    if (change.head.id != spared) strip(change.head.id, true);
+    const auto& id = change.head.id;
+    if (id != spared && holds_only(which, summary::in_file(store_.path(id, summary_file))))
+      strip(id, true);
   });
 }
 
@@ -56,10 +60,10 @@ void clearing::remove_all_copies() {
   each_change([&](const listed_change& change) { strip(change.head.id, false); });
 }
 
-void clearing::remove_changes_of_output() {
+void clearing::remove_changes_of_output(output which) {
   each_change([&](const listed_change& change) {
     const auto told = summary::in_file(store_.path(change.head.id, summary_file));
-    if (told && told->is_only_output) remove(change);
+    if (told && told->is_only_output && holds_only(which, told)) remove(change);
   });
 }
 
@@ -78,6 +82,14 @@ void clearing::each_change(const std::function<void(const listed_change&)>& clea
     if (is_enough_()) return;
     if (undoing_.find(each.head.id) == std::string::npos) clear(each);
   }
+}
+
+bool clearing::holds_only(output which, const std::optional<summary>& told) const {
+  const auto is_built = [&](const std::string& path) {
+    return is_compiled(path) || is_in_build_folder(path, store_.keeping);
+  };
+  return which == output::all ||
+         (told && std::ranges::all_of(told->in_output_copies.first, is_built));
 }
 
 void clearing::remove(const listed_change& change) {
@@ -104,7 +116,8 @@ void give_way(const store& kept, store::usage& used) {
   const auto is_enough = [&] { return kept.spare_disk_bytes() >= 0; };
   if (is_enough()) return;
   clearing round{kept, used, is_enough};
-  round.remove_output_copies();
+  round.remove_output_copies(clearing::output::built);
+  round.remove_output_copies(clearing::output::all);
   round.remove_all_copies();
 }
 
@@ -130,7 +143,8 @@ void remove_expired_if_due(const store& kept) {
 
 void give_way_everywhere(const std::string& folder, std::uint64_t jobs_free_bytes) {
   each_store(folder, jobs_free_bytes, [](const store& kept, store::usage& used) {
-    clearing{kept, used, [&] { return kept.spare_disk_bytes() >= 0; }}.remove_output_copies();
+    clearing{kept, used, [&] { return kept.spare_disk_bytes() >= 0; }}.remove_output_copies(
+        clearing::output::all);
   });
   each_store(folder, jobs_free_bytes,
              [](const store& kept, store::usage& used) { give_way(kept, used); });

@@ -11,16 +11,19 @@ class clearing {
  public:
   clearing(const store& kept, store::usage& used, std::function<bool()> is_enough);
 
+  enum class output { built, all };  // The rest is ignored by git, but may be the user's data.
+
   /// The changes stay, and say what can no longer be undone.
-  void remove_output_copies(const std::string& spared = {});
+  void remove_output_copies(output which, const std::string& spared = {});
   void remove_all_copies();
 
-  void remove_changes_of_output();
+  void remove_changes_of_output(output which);
   void remove_changes();
   void remove_changes_before(std::int64_t time_ns);
 
  private:
   void each_change(const std::function<void(const listed_change&)>& clear) const;
+  bool holds_only(output which, const std::optional<summary>& told) const;
   void strip(const std::string& id, bool only_output);
   void remove(const listed_change& change);
 

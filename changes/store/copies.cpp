@@ -49,7 +49,7 @@ std::string copies::keep(const os::descriptor& file, file_state& state, std::str
     ::unlinkat(own_.get(), name.c_str(), 0);
     return {};
   }
-  if (order.right != claim::on_output && unsynced_.size() <= max_single_syncs)
+  if (order.right >= claim::on_oldest && unsynced_.size() <= max_single_syncs)
     unsynced_.insert(name);
   if (is_kept || ::faccessat(own_.get(), name.c_str(), F_OK, 0) == 0 ||
       !room_.take(cost, order.right))

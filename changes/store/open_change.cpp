@@ -116,7 +116,7 @@ void open_change::sync() {
 void open_change::keep_for_diff(const os::descriptor& file, file_state& state,
                                 std::string_view bytes, bool is_output) {
   if (!files::is_binary(bytes) && secrets_ && secrets_->find(bytes).empty())
-    copies_.keep(file, state, bytes, {claim::on_output, is_output});
+    copies_.keep(file, state, bytes, {is_output ? claim::on_output : claim::on_ignored, is_output});
 }
 
 /// A later edit can be merged only against what the change left.

@@ -31,7 +31,7 @@ bool room::take(std::uint64_t bytes, claim right, bool fills_disk) {
     }
     reserved_ -= bytes;
   }
-  if (right != claim::on_output) held_ += bytes;
+  if (right >= claim::on_oldest) held_ += bytes;
   return true;
 }
 
@@ -52,9 +52,14 @@ bool room::fits(store::usage& used, std::uint64_t bytes, claim right) const {
   const auto has_room_for = [&](std::uint64_t more) { return used.bytes() + more <= limit; };
   if (has_room_for(bytes)) return true;
   clearing round{store_, used, [&] { return has_room_for(bytes + limit / rounds_in_store); }};
-  round.remove_output_copies(right == claim::on_output ? id_ : "");
-  round.remove_changes_of_output();
-  if (right != claim::on_output && !has_room_for(bytes)) round.remove_changes();
+  const auto spared = right < claim::on_oldest ? id_ : "";
+  round.remove_output_copies(clearing::output::built, spared);
+  round.remove_changes_of_output(clearing::output::built);
+  if (right >= claim::on_ignored && !has_room_for(bytes)) {
+    round.remove_output_copies(clearing::output::all, spared);
+    round.remove_changes_of_output(clearing::output::all);
+  }
+  if (right >= claim::on_oldest && !has_room_for(bytes)) round.remove_changes();
   return has_room_for(bytes);
 }
 

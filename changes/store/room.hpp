@@ -7,6 +7,7 @@ namespace bulkhead::changes {
 /// What may be removed to make room for something.
 enum class claim : std::uint8_t {
   on_output,   // Only build output.
+  on_ignored,  // Then what else is ignored.
   on_oldest,   // Then the oldest changes.
   at_the_end,  // Nothing before the change ends, since it may well be dropped by then.
   regardless   // As `on_oldest`, and it is taken even if that was not enough.
@@ -45,7 +46,7 @@ class room {
   std::uint64_t reserved_ = 0;
   std::uint64_t uncounted_ = 0;
   std::uint64_t held_ = 0;                  // What nothing of ours could be removed for.
-  std::array<refusal, 2> last_refusals_{};  // By `claim`.
+  std::array<refusal, 3> last_refusals_{};  // By `claim`.
 };
 
 }  // namespace bulkhead::changes

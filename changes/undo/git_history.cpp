@@ -14,12 +14,6 @@ constexpr std::array holders_of_objects{"index",    "HEAD",      "packed-refs", 
 
 }  // namespace
 
-git_history::git_history(const tree& files, const std::vector<effect>& effects,
-                         std::int64_t ended_ns, const earlier_times& earlier)
-    : files_(files), ended_ns_(ended_ns), earlier_(earlier) {
-  for (const auto& each : effects) own_.insert(each.name());
-}
-
 bool git_history::may_be_needed(const std::string& path) {
   const auto folder = path.substr(0, path.rfind("/objects/"));
   return folder != path && has_moved_on(folder);
@@ -31,7 +25,7 @@ bool git_history::would_be_broken_by_undoing(const effect& made) {
     return files_.covers(folder + "/objects") && files_.find(folder + "/objects").handle &&
            has_moved_on(folder);
   const bool stages = !made.last().staged.empty() && made.first().staged != made.last().staged;
-  return stages && has_news(folder + "/logs/HEAD", 0);
+  return (stages && later_.has_any(folder + "/logs/HEAD")) || is_checked_out_since(made.name());
 }
 
 bool git_history::has_moved_on(const std::string& folder) {
@@ -39,24 +33,26 @@ bool git_history::has_moved_on(const std::string& folder) {
   const auto [known, is_new] = has_moved_on_.try_emplace(folder);
   if (is_new && files_.find(folder + "/HEAD").handle) {
     known->second = std::ranges::any_of(holders_of_objects, [&](const char* name) {
-      return has_news(os::joined(folder, name), max_depth);
+      return later_.has_any(os::joined(folder, name), max_depth);
     });
   }
   return known->second;
 }
 
-bool git_history::has_news(const std::string& path, int depth) const {
-  const auto found = files_.find(path);
-  if (found.state.is_folder()) {
-    // One that is too deep to search could hold anything.
-    return depth == 0 || std::ranges::any_of(os::names_in(os::path_of(found.handle.get())),
-                                             [&](const std::string& name) {
-                                               return has_news(os::joined(path, name), depth - 1);
-                                             });
+bool git_history::is_checked_out_since(const std::string& path) const {
+  const auto folder = path.substr(0, path.find("/refs/heads/"));
+  if (folder == path || !files_.covers(folder)) return false;
+  std::vector heads{folder + "/HEAD"};
+  if (const auto others = files_.find(folder + "/worktrees"); others.state.is_folder()) {
+    for (const auto& name : os::names_in(os::path_of(others.handle.get())))
+      heads.push_back(os::joined(folder + "/worktrees", name) + "/HEAD");
   }
-  const auto is_late = [&](std::int64_t time) { return time > ended_ns_; };
-  return is_late(found.state.modified_ns) && !own_.contains(path) &&
-         std::ranges::all_of(earlier_(found.state.modified_ns), is_late);
+  const auto naming_it = "ref: " + os::below(path, folder) + '\n';
+  return std::ranges::any_of(heads, [&](const std::string& head) {
+    const auto now = version::on_disk(head, files_.find(head).state);
+    return now.state.size == naming_it.size() && later_.has_any(head) &&
+           now.bytes(files_)(0, naming_it.size()) == naming_it;
+  });
 }
 
 }  // namespace bulkhead::changes

@@ -1,34 +1,27 @@
 #pragma once
 
-#include <map>
-#include <set>
-
-#include "changes/undo/version.hpp"
+#include "changes/undo/later_writes.hpp"
 
 namespace bulkhead::changes {
 
-/// Later work in a repository can rest on what a change made there, with no edit to any file of
-/// that change.
+/// What later work in a repository needs of a change.
 class git_history {
  public:
-  /// `effects` were over at `ended_ns`.
-  git_history(const tree& files, const std::vector<effect>& effects, std::int64_t ended_ns,
-              const earlier_times& earlier);
+  git_history(const tree& files, const later_writes& later) : files_(files), later_(later) {}
 
   /// Whether this is an object of a repository in which something has happened since. To leave it
   /// harms nothing.
   bool may_be_needed(const std::string& path);
-  /// Whether to undo this would take away such a repository, or put an index under other commits.
+  /// Whether to undo this would take away such a repository, put an index under other commits, or
+  /// move a branch that someone has switched to.
   bool would_be_broken_by_undoing(const effect& made);
 
  private:
   bool has_moved_on(const std::string& folder);
-  bool has_news(const std::string& path, int depth) const;
+  bool is_checked_out_since(const std::string& path) const;
 
   const tree& files_;
-  std::set<std::string_view> own_;
-  std::int64_t ended_ns_;
-  const earlier_times& earlier_;
+  const later_writes& later_;
   std::map<std::string, bool> has_moved_on_;
 };
 

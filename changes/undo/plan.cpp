@@ -8,6 +8,7 @@
 #include "base/lease.hpp"
 #include "base/lines.hpp"
 #include "base/path.hpp"
+#include "changes/recording/classifier.hpp"
 #include "changes/undo/git_history.hpp"
 
 namespace bulkhead::changes {
@@ -49,7 +50,7 @@ class planner {
   };
 
   void survey() {
-    git_history history{files_, subject_.effects, subject_.ended_ns, subject_.earlier};
+    git_history history{files_, later_};
     for (const auto& made : subject_.effects) {
       if (made.path.empty() && made.first().is_folder())
         folder_modes_[made.origin] = made.first().mode;
@@ -79,8 +80,13 @@ class planner {
     next.wanted = next.found;
     bool is_merged = false;
     for (const auto& each : boost::adaptors::reverse(next.made->edits)) {
-      auto outcome = without(each, std::move(next.wanted), store_, subject_.earlier);
+      auto outcome = without(each, next.wanted, store_, subject_.earlier);
       if (const auto* met = std::get_if<obstacle>(&outcome)) {
+        if (*met == obstacle::conflict && !next.wanted.is_as_found && !is_rebuilt(next)) {
+          plan_.overtaken.push_back(shown);
+          is_merged = true;
+          break;
+        }
         (*met == obstacle::not_kept ? plan_.not_kept
          : is_rebuilt(next)         ? plan_.rebuilt
                                     : plan_.conflicts)
@@ -99,17 +105,23 @@ class planner {
       plan_.in_use.push_back(shown);
       return false;
     }
+    const auto other = next.wanted.is_as_found ? std::nullopt : later_.in_same_database_as(shown);
+    if (other) {
+      plan_.conflicts.push_back(*other);
+      return false;
+    }
     if (is_merged) plan_.merged.push_back(shown);
     return true;
   }
 
   /// A later build has replaced it or cleaned it away. The next one will see to it.
   bool is_rebuilt(const item& each) const {
-    const auto& found = each.found;
-    return each.made->is_output && !each.made->is_moved &&
-           (is_compiled(each.made->name()) ||
-            (found.state.is_file() &&
-             files::is_binary(found.bytes(files_)(0, files::sniffed_bytes))));
+    const auto& path = each.made->name();
+    if (!each.made->is_output || each.made->is_moved) return false;
+    const auto start = each.found.bytes(files_)(0, files::sniffed_bytes);
+    const bool may_be_data = subject_.ignored.contains(path) || is_database(start);
+    return is_compiled(path, start) ||
+           (files::is_binary(start) && (!may_be_data || is_in_build_folder(path, store_.keeping)));
   }
 
   void detach(item& each) {
@@ -307,6 +319,7 @@ class planner {
   const tree& files_;
   const undo_subject& subject_;
   const std::string id_;
+  const later_writes later_{files_, subject_.effects, subject_.ended_ns, subject_.earlier};
   std::map<std::string, item, std::less<>> present_;  // By where they are.
   std::vector<item> removed_;
   std::map<std::string, mode_t> folder_modes_;

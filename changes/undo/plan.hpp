@@ -7,6 +7,7 @@
 /// one frees, however the names were swapped.
 
 #include <map>
+#include <set>
 
 #include "changes/undo/version.hpp"
 
@@ -27,7 +28,8 @@ struct undo_plan {
   std::vector<std::string> returning;  // Moved back to where something else has been.
   std::vector<std::string> conflicts;
   std::vector<std::string> in_use;
-  std::vector<std::string> shared;  // With another writer, and not named in `paths`.
+  std::vector<std::string> shared;     // With another writer, and not named in `paths`.
+  std::vector<std::string> overtaken;  // They go back only to what someone else wrote midway.
   std::vector<std::string> not_kept;
   std::vector<std::string> rebuilt;  // These are left as they are.
   bool leaves_something = false;     // That the effects made, for the sake of later work.
@@ -39,6 +41,7 @@ struct undo_subject {
   std::multimap<std::uint64_t, std::string> other_names;  // By inode.
   std::int64_t ended_ns = 0;
   earlier_times earlier;
+  std::set<std::string, std::less<>> ignored;  // As in the journal.
 
   bool includes(const effect& made) const;
 };

@@ -154,8 +154,9 @@ undo_outcome undo(const store& kept, const undo_request& asked, undo_guard& guar
     const auto now = kept.files.find(path).state;
     steps.push_back({path, now, now});
   }
-  const undo_subject subject{effects_of(std::exchange(steps, {})), asked.paths, std::move(names),
-                             chosen.ended_ns, times_before(kept, chosen.others)};
+  const undo_subject subject{
+      effects_of(std::exchange(steps, {})), asked.paths,         std::move(names), chosen.ended_ns,
+      times_before(kept, chosen.others),    chosen.steps.ignored};
   require_reach(subject, kept, guard);
   const auto id = new_change_id();
   auto plan = plan_undo(kept, subject, id);
@@ -166,6 +167,8 @@ undo_outcome undo(const store& kept, const undo_request& asked, undo_guard& guar
                                    {cause::shared, plan.shared}}) {
     if (!paths.empty()) throw undo_refused{why, paths};
   }
+  if (!asked.is_partial && !plan.overtaken.empty())
+    throw undo_refused{cause::overtaken, plan.overtaken};
   if (!asked.is_partial && !plan.not_kept.empty())
     throw undo_refused{cause::not_kept, plan.not_kept};
   if (!asked.is_partial && !lost.empty()) throw undo_refused{cause::too_large, lost};

@@ -38,7 +38,16 @@ class undo_guard {
 
 /// Nothing was changed.
 struct undo_refused : std::exception {
-  enum class cause { no_such_change, no_such_path, conflict, in_use, shared, not_kept, too_large };
+  enum class cause {
+    no_such_change,
+    no_such_path,
+    conflict,
+    in_use,
+    shared,
+    overtaken,
+    not_kept,
+    too_large
+  };
 
   undo_refused(cause why, std::vector<std::string> paths) : why(why), paths(std::move(paths)) {}
 

@@ -82,6 +82,18 @@ TEST_CASE("builds do not push out a person's files, and the oldest of those go f
   CHECK(is_undoable(mcp, later[2]));
 }
 
+TEST_CASE("a build pushes out other builds, and not data that git ignores") {
+  const scratch place{small_store};
+  const std::string data = GENERATE("data/survey", "photo.raw");
+  shell(place, "printf 'data/\\n*.raw\\n' > .gitignore; mkdir build data; " + fill(data, 3000));
+  server mcp{place};
+  const auto morning = changes_of(mcp, "rm " + data);
+  for (int round = 0; round < 6; ++round) changes_of(mcp, fill("build/x", 3000));
+  CHECK(is_undoable(mcp, changes_of(mcp, "rm build/x")));
+  CHECK(is_undoable(mcp, morning));
+  CHECK(stored_bytes(place) <= max_bytes);
+}
+
 TEST_CASE("within one command, a person's files take the place of build output") {
   const scratch place{small_store};
   shell(place, "mkdir target; for n in $(seq 30); do " + fill("target/$n", 300) + "done; " +

@@ -107,6 +107,63 @@ TEST_CASE("git status is no later work, and a later branch keeps the objects tha
   CHECK(shell(place, "git fsck; git show keep:f; git log -1 --format=%s; cat f") == "3\nsecond\n2");
 }
 
+TEST_CASE("what the user has staged since keeps its objects") {
+  const scratch place;
+  give_git_name(place);
+  shell(place, "git init -q; echo 1 > f; git add f; git commit -qm first; echo 2 > f");
+  server mcp{place};
+  const auto change =
+      changes_of(mcp, GENERATE("git add f; git reset -q", "git stash -q; git stash pop -q"));
+  shell(place, "git add f");
+  undo(mcp, change);
+  CHECK(shell(place, "git fsck --no-dangling; git show :f") == "2");
+}
+
+TEST_CASE("an undo does not take away a branch that the user has switched to") {
+  const scratch place;
+  give_git_name(place);
+  shell(place, "git init -q; git commit -q --allow-empty -m first");
+  server mcp{place};
+  const auto change = changes_of(mcp, "git branch topic/x");
+  shell(place, GENERATE("git checkout -q topic/x", "git worktree add -q other topic/x"));
+  CHECK(try_undo(mcp, change)["conflicts"] == json{".git/refs/heads/topic/x"});
+}
+
+TEST_CASE(
+    "later rows of a database stop an undo, in whichever file they are and though it is ignored") {
+  const scratch place;
+  place.write(".gitignore", GENERATE("", "app.db*\n", "data/\n"));
+  const bool stays_in_log = GENERATE(false, true);
+  const auto sql = [](const std::string& statement, bool closes = true) {
+    return python(
+        fmt::format("import os, sqlite3; c = sqlite3.connect('data/app.db', isolation_level=None); "
+                    "c.execute('pragma journal_mode=wal'); print(*c.execute('{}')); {}",
+                    statement, closes ? "c.close()" : "os._exit(0)"));
+  };
+  shell(place, "mkdir data; " + sql("create table t(a)"));
+  server mcp{place};
+  const auto change = changes_of(mcp, sql("create table agents(a)"));
+  shell(place, sql("insert into t values(7)", !stays_in_log));
+
+  CHECK(try_undo(mcp, change)["conflicts"] ==
+        json{stays_in_log ? "data/app.db-wal" : "data/app.db"});
+  CHECK(shell(place, sql("select a from t")) == "(7,)");
+}
+
+TEST_CASE("a save that a job wrote over comes back with `partial`") {
+  const scratch place;
+  place.write("f", "first\n");
+  server mcp{place};
+  const auto job =
+      mcp.start("echo 1 > f; touch made; echo ready; " + until_exists("go") + "; echo 2 > f");
+  mcp.await_output(job, "ready");
+  shell(place, "echo precious > f; touch go");
+  const auto change = mcp.await_end(job)["changes"];
+  CHECK_THAT(try_undo(mcp, change).text, has("conflict") && has("With `partial`"));
+  CHECK(try_undo(mcp, change, {{"partial", true}})["merged"] == json{"f"});
+  CHECK(place.read("f") == "precious\n");
+}
+
 TEST_CASE("an undo does not pull a repository from under later commits") {
   const scratch place;
   give_git_name(place);

@@ -48,6 +48,9 @@ std::pair<const char*, const char*> words_for(cause why, const changes::undo_req
     case cause::shared:
       return {"another program had these open too, and what it wrote would be lost",
               "To restore one all the same, name it in `paths`."};
+    case cause::overtaken:
+      return {"someone else wrote these in between, and that work would be lost",
+              "With `partial`, they go back only to what that left."};
     case cause::not_kept:
       return {"no copy is kept of these", "With `partial`, the rest is undone."};
     case cause::too_large:
@@ -86,7 +89,8 @@ tool_result outcome_result(const changes::undo_outcome& done, const changes::und
   const auto what =
       (asked.paths.empty() ? "" : "part of ") + some_of(done.undone, done.undone.size());
   if (done.rows.empty()) {
-    result.text = "There is nothing to undo: the files are as they were before " + what + '.';
+    result.text = "There is nothing to undo: what " + what +
+                  " did is gone, or has been moved or rebuilt since.";
   } else if (is_dry_run) {
     result.text = "Dry run. An undo of " + what + " would do this:";
     for (std::size_t index = 0; index < std::min(done.rows.size(), max_listed); ++index) {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { appendFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { peakRssMib, statusOf } from "../support/proc.mjs";
+import { onOneCore, peakRssMib, statusOf } from "../support/proc.mjs";
 import { timeEach } from "../support/timing.mjs";
 
 const line = `${"a line of text ".repeat(4)}end\n`;
@@ -20,6 +20,9 @@ export async function read(lab) {
     timeEach(25, async () => assert.equal((await from.call("fs_read", args)).text, expected));
   const tailOf = (path) => reads(server, { path, offset: -20 }, line.repeat(20));
 
+  // A read takes half as long again if the kernel has put its client on the other core, where it
+  // then stays. A build would differ that much from itself.
+  if (lab.turns) lab.closeWithIt(onOneCore(server.pid));
   const times = await lab.medians(
     80,
     { ours: reads(server, { path: small }, linesOf(4096)), longTail: tailOf(gib) },

@@ -1,4 +1,5 @@
 // What the kernel has counted for a process.
+import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 
 const field = (status, name) => Number(status.match(new RegExp(`^${name}:\\s+(\\d+)`, "m"))[1]);
@@ -41,6 +42,18 @@ export function processesFrom(folder) {
     }
   };
   return readdirSync("/proc").map(Number).filter((pid) => pid > 0 && isFromIt(pid));
+}
+
+const ownCores = statusOf("self").match(/^Cpus_allowed_list:\s+(\S+)/m)[1];
+
+/**
+ * Keeps that process and this one on a single core. `close` lets this one go again.
+ * @param {number} pid
+ */
+export function onOneCore(pid) {
+  const allow = (cores, each) => execFileSync("taskset", ["--all-tasks", "--cpu-list", "--pid", cores, `${each}`]);
+  for (const each of [pid, process.pid]) allow(`${parseInt(ownCores)}`, each);
+  return { close: () => allow(ownCores, process.pid) };
 }
 
 function switchesByThread(pid) {
