@@ -12,6 +12,7 @@
 #include "config/folders.hpp"
 #include "config/secret_variables.hpp"
 #include "keeper/protocol.hpp"
+#include "sandbox/tokens.hpp"
 
 namespace bulkhead {
 namespace {
@@ -107,6 +108,11 @@ void drop_broken_git_settings(variable_map& variables, const variable_map& inher
 
 /// What commands may have of the server's variables, but for `shell.pass_env`.
 variable_map harmless_part(variable_map variables, const settings& chosen) {
+  // Without its registry, a package manager would ask the public one for private names.
+  for (auto& [name, value] : variables) {
+    if (chosen.sandbox.enabled && is_passed(name, toolchain_patterns))
+      value = os::without_credentials(value);
+  }
   std::erase_if(variables, [](const auto& each) { return looks_secret(each.first, each.second); });
   for (const char* name : prompting_variables) variables.erase(name);
   for (const auto& [key, reference] : chosen.secret_references()) {

@@ -64,6 +64,9 @@ class access_map {
   std::vector<access_rule> rules_;
 };
 
+/// Only a grant at or below it counts. One for the folder around it was given for other files.
+void hide_secret(access_map& access, const confinement& cell, const std::string& secret);
+
 /// Hides what lies in a root and yet is the user's own: what their dotfiles link to, and git's
 /// passwords. These are all the rules that bear on reading.
 void hide_users_secrets(access_map& access, const confinement& cell);

@@ -48,6 +48,9 @@ std::string guarded_whole_of(const std::string& path, const confinement& cell) {
   const auto inner = below(path, cell.home);
   std::string_view rest = inner;
   const auto first = take_name(rest);
+  const bool is_shared = first == ".cache" || first == ".config" || first == ".local";
+  if (is_shared && ::access(joined(cell.home, first).c_str(), F_OK) == 0)
+    return joined(joined(cell.home, first), take_name(rest));
   if (first.starts_with('.') || first == "bin" || first == "snap") return joined(cell.home, first);
   for (const auto& folder : cell.toolchains) {
     auto whole = installation_with(real_path(folder).value_or(folder), cell.home);
@@ -101,6 +104,12 @@ blocked_access explain_many_hosts(const std::vector<blocked_access>& each, bool 
 blocked_access explain_read(const std::string& path, const confinement& cell) {
   if (is_within(path, "/dev") && cell.is_personal())
     return {"read", path, "The user can add it to `devices` under [sandbox]."};
+  const auto is_there = [](const std::string& each) { return ::access(each.c_str(), F_OK) == 0; };
+  if (cell.is_personal() && is_within(path, cell.home) && !is_there(path) &&
+      is_there(joined(home_of(cell), below(path, cell.home))))
+    return {"read", path, "It is in the commands' private home. Read it with a command."};
+  if (folder_of(path) == "/tmp" && cell.is_personal() && !is_there(path))
+    return {"read", path, remedy_for_write(path, cell)};
   return {"read", path, grant(cell, "read", path)};
 }
 

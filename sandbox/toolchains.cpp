@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/path.hpp"
+#include "sandbox/toolchain_settings.hpp"
 #include "sandbox/view.hpp"
 
 namespace bulkhead::os {
@@ -56,6 +57,17 @@ void follow_programs(view& shown, const std::string& folder) {
   }
 }
 
+void hide_tokens(view& shown, const confinement& cell) {
+  const toolchain_settings found{cell};
+  for (const auto& path : found.sources) shown.depend_on_contents(path);
+  for (const auto& [path, copy] : found.without_tokens) {
+    const auto real = shown.trusted_path(path);
+    if (!real || shown.access.at(*real) != access_level::read) continue;
+    hide_secret(shown.access, cell, *real);
+    shown.stand_ins[*real] = copy;
+  }
+}
+
 }  // namespace
 
 std::string installation_with(const std::string& folder, const std::string& home) {
@@ -65,6 +77,19 @@ std::string installation_with(const std::string& folder, const std::string& home
   };
   const bool is_general = is_within(home, prefix) || prefix == joined(home, ".local");
   return !is_general && std::ranges::any_of(signs_of_installation, has) ? prefix : folder;
+}
+
+std::set<std::string> installations_of(const confinement& cell) {
+  std::set<std::string> found;
+  for (const char* name : managers_in_home) {
+    if (auto folder = joined(cell.home, name); ::access(folder.c_str(), F_OK) == 0)
+      found.insert(std::move(folder));
+  }
+  for (const auto& folder : cell.toolchains) {
+    if (auto whole = installation_with(folder, cell.home); whole != folder)
+      found.insert(std::move(whole));
+  }
+  return found;
 }
 
 void add_toolchains(view& shown, const confinement& cell) {
@@ -77,6 +102,7 @@ void add_toolchains(view& shown, const confinement& cell) {
     const auto real = shown.trusted_path(folder);
     if (real && shown.access.at(*real) == access_level::read) follow_programs(shown, *real);
   }
+  hide_tokens(shown, cell);
   const auto pythons = joined(cell.home, ".local/share/uv/python");
   if (shown.is_home_apart() && shown.access.at(pythons) == access_level::read)
     shown.variables["UV_PYTHON_INSTALL_DIR"] = pythons;

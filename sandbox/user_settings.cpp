@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "base/ascii.hpp"
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
 #include "sandbox/git_settings.hpp"
 #include "sandbox/repository.hpp"
+#include "sandbox/tokens.hpp"
 #include "sandbox/users_git_files.hpp"
 #include "sandbox/view.hpp"
 
@@ -21,9 +21,6 @@ constexpr std::array package_settings{
     ".cargo/config",   ".cargo/config.toml", ".condarc", ".config/go/env", ".config/pip/pip.conf",
     ".config/pnpm/rc", ".config/uv/uv.toml", ".npmrc",   ".pip/pip.conf",  ".yarnrc",
     ".yarnrc.yml"};
-
-constexpr std::array secret_words{"auth", "cookie", "credential", "header",
-                                  "key",  "pass",   "secret",     "token"};
 
 /// Each needs a key, a person or a program outside, or would put hooks into new repositories.
 constexpr std::array unusable_git_settings{"*.gpgsign",      "core.askpass", "core.editor",
@@ -37,42 +34,6 @@ constexpr std::array proxy_settings_names{"http-proxy", "httpProxy", "https-prox
 
 bool is_among(std::string_view name, const auto& names) {
   return std::ranges::count(names, name) > 0;
-}
-
-bool mentions_secret(const std::string& name) {
-  return std::ranges::any_of(secret_words,
-                             [&](auto* word) { return ::strcasestr(name.c_str(), word); });
-}
-
-/// Less the name and password in each URL, and Anaconda's token in its path.
-std::string without_credentials(std::string text) {
-  for (auto at = text.find("://"); at != std::string::npos; at = text.find("://", at)) {
-    at += 3;
-    const bool is_ssh = std::string_view{text}.substr(0, at).ends_with("ssh://");
-    const auto address = [&] { return text.substr(at, text.find_first_of(" \t\"'\n", at) - at); };
-    if (const auto user = address().rfind('@');
-        user != std::string::npos && !is_ssh &&
-        address().find_first_of(":/") != address().find("/@"))
-      text.erase(at, user + 1);
-    if (const auto token = address().find("/t/"); token != std::string::npos)
-      text.erase(at + token, address().find('/', token + 3) - token);
-  }
-  return text;
-}
-
-/// These formats put a `=`, a `:` or a space after a name, and some have several on a line.
-bool sets_secret(std::string_view line) {
-  constexpr std::string_view letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-";
-  for (auto start = line.find_first_of(letters); start != line.npos;) {
-    const auto end = std::min(line.find_first_not_of(letters, start), line.size());
-    const auto after = line.substr(std::min(line.find_first_not_of(" \t\"'", end), line.size()));
-    const bool is_name = after.starts_with('=') ||
-                         (after.starts_with(':') && !after.starts_with(":registry")) ||
-                         after.data() > line.data() + end;
-    if (is_name && mentions_secret(std::string{line.substr(start, end - start)})) return true;
-    start = line.find_first_of(letters, end);
-  }
-  return false;
 }
 
 /// The gate takes over a proxy and an authority, since a command could reach neither. It heeds no
@@ -134,6 +95,13 @@ bool is_free_of_secrets(const std::string& git_file) {
       return false;
   }
   return text == without_credentials(text);
+}
+
+/// Cargo reads the settings of every folder above a project.
+bool has_root_in_home(const view& shown) {
+  return std::ranges::any_of(shown.access.rules(), [&](const access_rule& each) {
+    return each.level == access_level::write && is_within(each.path, shown.home);
+  });
 }
 
 class git_copier {
@@ -208,10 +176,13 @@ void add_user_settings(view& shown) {
   for (const char* name : package_settings) {
     const auto text = original(joined(shown.home, name));
     const auto real = text.empty() ? "" : real_path(joined(shown.home, name)).value_or("");
+    const auto& copy = shown.settings_copies[name] = without_tokens(shown, real, text);
     // Some tools also look in $HOME itself, and stop at a file that they may not read.
-    if ((shown.settings_copies[name] = without_tokens(shown, real, text)) == text &&
-        shown.is_home_apart())
-      shown.show(joined(shown.home, name));
+    if (!shown.is_home_apart()) continue;
+    if (copy == text) shown.show(joined(shown.home, name));
+    if (copy == text || shown.access.shows(real)) continue;
+    shown.stand_ins[real] = copy;
+    shown.needs_stand_ins |= is_within(name, ".cargo") && has_root_in_home(shown);
   }
 }
 

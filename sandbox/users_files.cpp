@@ -1,6 +1,8 @@
+#include <dirent.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "base/failure.hpp"
 #include "base/links.hpp"
@@ -9,27 +11,38 @@
 #include "sandbox/explanation.hpp"
 #include "sandbox/git_settings.hpp"
 #include "sandbox/repository.hpp"
+#include "sandbox/start_up_files.hpp"
 #include "sandbox/users_git_files.hpp"
 #include "sandbox/view.hpp"
 
 namespace bulkhead::os {
 namespace {
 
-/// Only a grant at or below it counts. One for the folder around it was given for other files.
-void hide(access_map& access, const confinement& cell, const std::string& secret) {
-  for (const auto& path : cell.granted.to_read) {
-    if (is_within(path, secret) && access.shows(path)) access.add(path, access_level::read);
+/// As far as ~/.ssh/id_ed25519 and ~/.config/fish/conf.d/own.fish. Caches are too large to search.
+constexpr int levels_of_home = 2;
+constexpr int levels_of_settings = 3;
+
+/// Managers of dotfiles link whole folders, or each file in them.
+void hide_linked_dotfiles(access_map& access, const confinement& cell, const std::string& folder,
+                          int levels) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing{::opendir(folder.c_str()), ::closedir};
+  while (const auto* entry = listing ? ::readdir(listing.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
+    const auto path = joined(folder, name);
+    if (entry->d_type == DT_REG || name == "." || name == ".." || access.shows(path)) continue;
+    const auto real = entry->d_type != DT_DIR && link_target(path) ? real_path(path) : std::nullopt;
+    if (real && is_within(*real, cell.home) && real != cell.home && access.shows(*real))
+      hide_secret(access, cell, *real);
+    const int deeper = path == joined(cell.home, ".config") ? levels_of_settings : levels - 1;
+    if (deeper > 0) hide_linked_dotfiles(access, cell, path, deeper);
   }
-  access.add(secret, access_level::hidden);
 }
 
-void hide_linked_dotfiles(access_map& access, const confinement& cell) {
-  for (const auto& folder : {cell.home, joined(cell.home, ".config")}) {
-    for (const auto& name : names_in(folder)) {
-      const auto link = joined(folder, name);
-      const auto real = access.shows(link) || !link_target(link) ? std::nullopt : real_path(link);
-      if (real && is_within(*real, cell.home) && access.shows(*real)) hide(access, cell, *real);
-    }
+void make_read_only(access_map& access, const std::string& path) {
+  auto [steps, end] = link_route{path};
+  steps.push_back(end);
+  for (const auto& step : steps) {
+    if (access.at(step) == access_level::write) access.add(step, access_level::read);
   }
 }
 
@@ -46,13 +59,7 @@ void protect_programs(access_map& access, const confinement& cell) {
 
 void protect_git_settings(access_map& access, const confinement& cell) try {
   const auto& home = cell.home;
-  const auto protect = [&](const std::string& path) {
-    auto [steps, end] = link_route{path};
-    steps.push_back(end);
-    for (const auto& step : steps) {
-      if (access.at(step) == access_level::write) access.add(step, access_level::read);
-    }
-  };
+  const auto protect = [&](const std::string& path) { make_read_only(access, path); };
   const auto files = users_git_files::possible_settings(home);
   std::ranges::for_each(files, protect);
   for (const auto& setting : settings_with_includes(files, home)) {
@@ -67,19 +74,30 @@ void protect_git_settings(access_map& access, const confinement& cell) try {
 
 }  // namespace
 
+void hide_secret(access_map& access, const confinement& cell, const std::string& secret) {
+  for (const auto& path : cell.granted.to_read) {
+    if (is_within(path, secret) && access.shows(path)) access.add(path, access_level::read);
+  }
+  access.add(secret, access_level::hidden);
+}
+
 void hide_users_secrets(access_map& access, const confinement& cell) {
   if (!cell.is_personal()) return;
-  if (access.lies_in_shown_folder(cell.home)) hide_linked_dotfiles(access, cell);
+  if (access.lies_in_shown_folder(cell.home))
+    hide_linked_dotfiles(access, cell, cell.home, levels_of_home);
   for (const auto& path : users_git_files::possible_passwords(cell.home)) {
     const auto real = ::access(path.c_str(), F_OK) == 0 ? real_path(path) : std::nullopt;
-    if (real && access.shows(*real)) hide(access, cell, *real);
+    if (real && access.shows(*real)) hide_secret(access, cell, *real);
   }
 }
 
 void protect_users_files(access_map& access, const confinement& cell) {
   if (!cell.is_personal()) return;
   hide_users_secrets(access, cell);
-  if (access.lies_in_shown_folder(cell.home)) protect_programs(access, cell);
+  if (access.lies_in_shown_folder(cell.home)) {
+    protect_programs(access, cell);
+    for (const auto& path : files_sourced_at_start(cell.home)) make_read_only(access, path);
+  }
   protect_git_settings(access, cell);
 }
 

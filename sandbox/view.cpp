@@ -13,15 +13,12 @@
 #include "base/path.hpp"
 #include "sandbox/network/host_list.hpp"
 #include "sandbox/scratch.hpp"
+#include "sandbox/start_up_files.hpp"
 
 namespace bulkhead::os {
 namespace {
 
 constexpr std::uint32_t first_resolver = 0x7F40'0000;  // 127.64.0.0, with room for every pid.
-
-/// A change to the private copy would look like one to the user's own.
-constexpr std::array start_up_files{".bash_login", ".bash_profile", ".bashrc", ".profile",
-                                    ".zprofile",   ".zshenv",       ".zshrc"};
 
 /// Without these, each retries a refused host for a minute, and then blames a proxy.
 constexpr std::array retry_counts{"CARGO_NET_RETRY", "CONDA_REMOTE_MAX_RETRIES", "PIP_RETRIES",
@@ -108,11 +105,15 @@ view::view(const confinement& cell, sandbox_kind kind)
   add_scratch(cell);
   add_system_files(*this, cell);
   if (cell.is_personal()) {
-    if (access.lies_in_shown_folder(home)) depend_on_contents(home);
+    if (access.lies_in_shown_folder(home)) {
+      for (const char* name : {"", ".config", ".ssh"}) depend_on_contents(joined(home, name));
+      for (const char* name : start_up_files) depend_on_contents(joined(home, name));
+    }
     protect_users_files(access, cell);
     add_toolchains(*this, cell);
     add_user_settings(*this);
     for (const auto& root : cell.roots) add_own_repository(*this, cell, root);
+    // A change to the private copy would look like one to the user's own.
     for (const char* name : start_up_files) {
       if (!is_home_apart()) access.add(joined(home, name), access_level::hidden);
     }

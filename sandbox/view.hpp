@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,8 +33,8 @@ class view {
   /// Free of links. Empty if there is no such file, or a command could have laid one of its links.
   std::optional<std::string> trusted_path(const std::string& path) const;
 
-  /// Something hidden lies inside a folder that is shown, where neither kind of walls can hide it.
-  bool has_reads_checked() const { return access.hides_within("/"); }
+  /// Neither kind of walls can hide something inside a folder that is shown, or give a stand-in.
+  bool has_reads_checked() const { return needs_stand_ins || access.hides_within("/"); }
   /// The private home is elsewhere than $HOME, so variables tell programs where it is.
   bool is_home_apart() const { return private_home != home; }
 
@@ -43,7 +44,9 @@ class view {
   std::vector<std::string> repositories;  // The roots' git folders that lie outside them.
   std::map<std::string, std::string> made_up_files;    // In place of the machine's, by path.
   std::map<std::string, std::string> settings_copies;  // By path within the private home.
-  std::map<std::string, std::string> variables;        // For commands that do not set them.
+  std::map<std::string, std::string> stand_ins;  // What is read in place of a file with a token.
+  bool needs_stand_ins = false;  // Or they are given only if reads are checked anyway.
+  std::map<std::string, std::string> variables;  // For commands that do not set them.
   const std::string home;
   std::string private_home;  // As commands name these two.
   std::string tmp;
@@ -75,6 +78,8 @@ bool is_system_folder(std::string_view path);
 
 /// The toolchain that this folder of programs belongs to, or else the folder itself.
 std::string installation_with(const std::string& folder, const std::string& home);
+/// Those of the folders of PATH, and the version managers in the home folder.
+std::set<std::string> installations_of(const confinement& cell);
 
 // The parts of a view, each in the file of its name.
 void add_system_files(view& shown, const confinement& cell);

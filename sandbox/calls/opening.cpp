@@ -95,6 +95,9 @@ call_outcome file_calls::open_existing(const caller& from, located_path file, in
   if (file.has_no_name() || level == access_level::device || is_own_shared(file, false)) {
     // There is nothing to guard.
   } else if (!changes(flags)) {
+    if (const auto copy = shown_.stand_ins.find(file.path);
+        copy != shown_.stand_ins.end() && level < access_level::read)
+      return {memory_file(copy->second)};
     // With namespaces, the folders that lead to what is shown are the sandbox's own.
     const bool is_own =
         shown_.kind == sandbox_kind::namespaces && !shown_.access.lies_in_shown_folder(file.path);

@@ -11,6 +11,7 @@
 #include "sandbox/disk_gauge.hpp"
 #include "sandbox/explanation.hpp"
 #include "sandbox/scratch.hpp"
+#include "sandbox/toolchain_settings.hpp"
 #include "sandbox/view.hpp"
 
 namespace bulkhead::os {
@@ -33,6 +34,11 @@ sandbox_reach::sandbox_reach(const workspace_sandbox& sandbox, bool has_commands
   if (has_commands) access_.add(tmp_of(cell_), access_level::scratch);
   use == purpose::reading ? hide_users_secrets(access_, cell_)
                           : protect_users_files(access_, cell_);
+  if (!cell_.is_personal() || !access_.lies_in_shown_folder(cell_.home)) return;
+  for (const auto& [path, copy] : toolchain_settings{cell_}.without_tokens) {
+    if (const auto real = real_path(path); real && access_.shows(*real))
+      hide_secret(access_, cell_, *real);
+  }
 }
 
 std::string sandbox_reach::on_disk(const std::string& path) const {
@@ -116,7 +122,7 @@ std::shared_ptr<const sandbox_reach> sandbox_reach::with_all_that_commands_read(
       if (is_as_on_disk &&
           (rule.level == access_level::read || rule.level == access_level::write)) {
         wider->access_.add(rule.path, access_level::read);
-      } else if (!is_within(rule.path, "/tmp")) {
+      } else if (!is_within(rule.path, "/tmp") || shown.access.lies_in_shown_folder(rule.path)) {
         wider->access_.add(rule.path, access_level::hidden);
       }
     }

@@ -1,0 +1,98 @@
+// The user's tokens and start-up files, where they lie within what the sandbox shows.
+#include "support.hpp"
+
+using namespace bulkhead;
+using namespace bulkhead::testing;
+
+TEST_CASE("the settings within a toolchain apply, less their tokens") {
+  const scratch place;
+  const std::string name =
+      GENERATE(".nvm/versions/node/v20/etc/npmrc", ".pyenv/versions/3.12/pip.conf",
+               "conda/.condarc", "conda/envs/e/pip.conf");
+  const auto file = place.base / name;
+  write_file(file, "index = clean\n");
+  shell(place, "mkdir -p ~/conda/{bin,conda-meta}");
+  auto options = GENERATE(false, true) ? rooted_at(place.base) : program_options{};
+  options.env = {"PATH=" + (place.base / "conda/bin:/usr/bin:/bin").string()};
+  server mcp{place, options};
+  REQUIRE(output_of(mcp, "cat ~/" + name) == "index = clean\n");
+  REQUIRE(mcp.run("cat ~/" + name)["stdout"] == "index = clean\n");
+
+  write_file(file,
+             "index = https://me:secret-1@r.example/\r\n//r.example/:_authToken=secret-2\r\n");
+
+  CHECK(mcp.run("cat ~/" + name)["stdout"] == "index = https://r.example/\n");
+  CHECK(mcp.call("fs_read", {{"path", file}}).error == "denied");
+  CHECK_THAT(mcp.call("fs_search", {{"path", file.parent_path()}, {"pattern", "@|Token"}}).text,
+             !has("secret-"));
+  follow(place, mcp.call("fs_read", {{"path", file}}).text);
+  CHECK_THAT(output_of(mcp, "cat ~/" + name), has("secret-2"));
+}
+
+TEST_CASE("cargo's settings can be read from above a project, less comments and tokens") {
+  const scratch place;
+  write_file(place.base / ".cargo/config.toml", "# secret\n[build]\njobs = 2\ntoken = 'secret'\n");
+  server mcp{place, GENERATE(false, true) ? rooted_at(place.base) : program_options{}};
+  CHECK(output_of(mcp, "cat ~/.cargo/config.toml") == "[build]\njobs = 2\n");
+}
+
+TEST_CASE("a registry that a variable names is used, less its password") {
+  const scratch place;
+  server mcp{place,
+             {.env = {"npm_config_registry=https://me:secret@r.example/",
+                      "GOPROXY=https://me:secret@g.example,direct", "UV_INDEX_A_PASSWORD=secret"}}};
+  CHECK(output_of(mcp, "echo $npm_config_registry $GOPROXY $UV_INDEX_A_PASSWORD") ==
+        "https://r.example/ https://g.example,direct\n");
+}
+
+TEST_CASE("with the home folder as the root, what a dot-folder's files link to is hidden") {
+  const scratch place;
+  const std::string link =
+      GENERATE(".ssh/id", ".config/gh/hosts.yml", ".config/fish/conf.d/own.fish");
+  write_file(place.base / "dotfiles/kept", "secret\n");
+  write_file(place.base / "dotfiles/notes", "notes\n");
+  fs::create_directories((place.base / link).parent_path());
+  fs::create_symlink(place.base / "dotfiles/kept", place.base / link);
+  server mcp{place, rooted_at(place.base)};
+
+  CHECK(mcp.run("cat dotfiles/*")["stdout"] == "notes\n");
+  CHECK(mcp.call("fs_read", {{"path", "dotfiles/kept"}}).error == "denied");
+  check_only_outside(place, mcp, "echo more >> ~/dotfiles/kept");
+}
+
+TEST_CASE("with the home folder as the root, what a start-up file sources cannot be written") {
+  const scratch place;
+  write_file(place.base / ".bashrc", "[ -f x ] && . \"$HOME/dotfiles/first\"\r\n");
+  write_file(place.base / "dotfiles/first",
+             "source ~/dotfiles/first; source ${HOME}/dotfiles/later\n");
+  server mcp{place, rooted_at(place.base)};
+
+  output_of(mcp, "cat dotfiles/first; touch dotfiles/other");
+  for (const char* path : {"dotfiles/first", "dotfiles/later"}) {
+    CHECK(mcp.call("fs_write", {{"path", path}, {"text", "id"}}).error == "denied");
+    CHECK(mcp.run(fmt::format("echo id >> {}", path))["exit_code"] == 1);
+  }
+  follow(place, first_blocked(mcp.run("echo id >> dotfiles/first")));
+  output_of(mcp, "echo id >> dotfiles/first");
+}
+
+TEST_CASE("the remedy for a folder in ~/.local opens none of its neighbours") {
+  const scratch place;
+  write_file(place.base / ".local/state/other/token", "secret\n");
+  server mcp{place, rooted_at(place.base)};
+  fs::create_directories(place.base / ".local/bin");
+
+  follow(place, first_blocked(mcp.run("touch .local/bin/new")));
+
+  output_of(mcp, "touch .local/bin/new");
+  CHECK(mcp.run("cat .local/state/other/token")["exit_code"] == 1);
+}
+
+TEST_CASE("a file tool says that a file is in the private home, which no grant opens",
+          "[namespaces]") {
+  const scratch place;
+  server mcp{place};
+  output_of(mcp, "mkdir ~/.cache; touch ~/.cache/made");
+  CHECK_THAT(mcp.call("fs_read", {{"path", "~/.cache/made"}}).text,
+             has("Read it with a command") && !has("bulkhead allow"));
+}
