@@ -248,7 +248,8 @@ void add_changes(const command& top) {
       .argument("ID", &given.id, "Default: the newest change")
       .flag("--since", &given.with_later, "Also undo all later changes")
       .option("--path", "PATH", &given.paths, "Only this file or folder; repeatable")
-      .flag("--partial", &given.is_partial, "Leave out what has no kept copy")
+      .flag("--partial", &given.is_partial,
+            "Leave out what has no kept copy, and stop at a save that was written over")
       .flag("--dry-run", &given.is_dry_run, "Only show what it would do");
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/descriptor.hpp"
+#include "base/links.hpp"
 #include "base/path.hpp"
 
 namespace bulkhead::os {
@@ -107,6 +109,14 @@ bool access_map::is_pinned(std::string_view path) const {
          std::ranges::any_of(rules_, [&](const access_rule& each) {
            return is_within(each.path, path) && !(each.is_granted && each.path == path);
          });
+}
+
+std::optional<std::string> access_map::trusted_path(const std::string& path) const {
+  const link_route route{path};
+  const auto is_writable = [&](const auto& link) { return at(link) == access_level::write; };
+  if (route.is_loop() || std::ranges::any_of(route.links, is_writable)) return std::nullopt;
+  return open_without_links(AT_FDCWD, route.end, O_PATH, 0) ? std::optional{route.end}
+                                                            : std::nullopt;
 }
 
 }  // namespace bulkhead::os

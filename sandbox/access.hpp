@@ -2,6 +2,7 @@
 
 /// Which paths a sandbox reaches, and how.
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,6 +55,9 @@ class access_map {
   /// Whether moving, replacing or removing this would shift what a rule is about.
   bool is_pinned(std::string_view path) const;
 
+  /// Free of links. Empty if there is no such file, or a command could have laid one of its links.
+  std::optional<std::string> trusted_path(const std::string& path) const;
+
   /// Where the user's own git settings keep the hooks within every work tree.
   std::vector<std::string> users_hook_places;
 
@@ -68,7 +72,7 @@ class access_map {
 void hide_secret(access_map& access, const confinement& cell, const std::string& secret);
 
 /// Hides what lies in a root and yet is the user's own: what their dotfiles link to, and git's
-/// passwords. These are all the rules that bear on reading.
+/// passwords.
 void hide_users_secrets(access_map& access, const confinement& cell);
 
 /// The same, and makes read-only the folders of their PATH, and the hooks and includes of their git

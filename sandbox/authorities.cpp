@@ -94,7 +94,7 @@ void add_authorities(view& shown, const confinement& cell) {
   }
   // What a command can change must not vouch for a server that gets a secret.
   std::erase_if(paths, [&](const std::string& path) {
-    const auto real = shown.trusted_path(path);
+    const auto real = shown.access.trusted_path(path);
     return !real || shown.access.at(*real) == access_level::write;
   });
   if (!shown.network.credentials.empty()) {

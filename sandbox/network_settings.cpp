@@ -45,7 +45,8 @@ void add_stand_in(std::string& git, std::string& npm, const credential& given, s
 
 std::string users_file(view& shown, const std::string& path) {
   shown.depend_on_contents(path);
-  return start_of_file(shown.trusted_path(path).value_or(""), max_ssh_file_bytes).value_or("");
+  return start_of_file(shown.access.trusted_path(path).value_or(""), max_ssh_file_bytes)
+      .value_or("");
 }
 
 struct ssh_includes {

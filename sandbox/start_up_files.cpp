@@ -1,16 +1,21 @@
 #include "sandbox/start_up_files.hpp"
 
+#include <sys/stat.h>
+
+#include <algorithm>
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/split.hpp>
 #include <vector>
 
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
+#include "sandbox/file_kinds.hpp"
 
 namespace bulkhead::os {
 namespace {
 
 constexpr std::size_t max_file_bytes = std::size_t{1} << 20;
+constexpr std::array leading_words{"and", "builtin", "do", "else", "if", "then", "{"};
 
 /// Empty if only a shell could tell.
 std::string path_in(std::string word, const std::string& home) {
@@ -21,26 +26,36 @@ std::string path_in(std::string word, const std::string& home) {
                                                                          : "";
 }
 
-void add_sourced(const std::string& file, const std::string& home, std::set<std::string>& found) {
-  auto text = start_of_file(file, max_file_bytes).value_or("");
-  std::erase_if(text, boost::is_any_of("\"'"));
-  std::vector<std::string> words;
-  boost::split(words, text, boost::is_any_of(" \t\r\n;&|()"), boost::token_compress_on);
-  for (std::size_t at = 1; at < words.size(); ++at) {
-    const auto& verb = words[at - 1];
-    const auto path =
-        verb == "." || verb == "\\." || verb == "source" ? path_in(words[at], home) : "";
-    if (!path.empty() && found.insert(path).second) add_sourced(path, home, found);
-  }
+std::vector<std::string> split(const std::string& text, const char* dividers) {
+  std::vector<std::string> parts;
+  std::erase(boost::split(parts, text, boost::is_any_of(dividers)), "");
+  return parts;
+}
+
+/// Empty unless it is such a command.
+std::string sourced_by(const std::string& command, const std::string& home) {
+  auto words = split(command, " \t\r");
+  std::erase_if(words,
+                [](const auto& word) { return std::ranges::count(leading_words, word) > 0; });
+  const bool sources =
+      words.size() > 1 && (words[0] == "." || words[0] == "\\." || words[0] == "source");
+  return sources ? path_in(words[1], home) : "";
 }
 
 }  // namespace
 
-std::set<std::string> files_sourced_at_start(const std::string& home) {
+std::set<std::string> files_run_at_start(const std::string& home) {
+  std::vector unread{joined(home, ".bash_aliases"), joined(home, ".config/fish/config.fish")};
+  for (const char* name : start_up_files) unread.push_back(joined(home, name));
   std::set<std::string> found;
-  for (const char* name : start_up_files) add_sourced(joined(home, name), home, found);
-  for (const char* name : {".bash_aliases", ".config/fish/config.fish"})
-    add_sourced(joined(home, name), home, found);
+  while (!unread.empty()) {
+    const auto file = std::move(unread.back());
+    unread.pop_back();
+    if (file.empty() || S_ISDIR(mode_of(file)) || !found.insert(file).second) continue;
+    auto text = start_of_file(file, max_file_bytes).value_or("");
+    std::erase_if(text, boost::is_any_of("\"'"));
+    for (const auto& command : split(text, "\n;&|()")) unread.push_back(sourced_by(command, home));
+  }
   return found;
 }
 

@@ -10,7 +10,7 @@ namespace bulkhead::os {
 inline constexpr std::array start_up_files{".bash_login", ".bash_profile", ".bashrc", ".profile",
                                            ".zprofile",   ".zshenv",       ".zshrc"};
 
-/// What those read with `.` or `source`, at any depth, as far as they name it in plain words.
-std::set<std::string> files_sourced_at_start(const std::string& home);
+/// Those, and what they read with `.` or `source`, as far as they name it in plain words.
+std::set<std::string> files_run_at_start(const std::string& home);
 
 }  // namespace bulkhead::os

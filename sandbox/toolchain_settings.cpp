@@ -1,6 +1,9 @@
-#include "sandbox/toolchain_settings.hpp"
+/// The settings that lie within the user's toolchains, as `npm config set -g` leaves them.
 
+#include <algorithm>
 #include <array>
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 
 #include "base/descriptor.hpp"
 #include "base/path.hpp"
@@ -13,17 +16,16 @@ namespace {
 constexpr std::size_t max_file_bytes = std::size_t{16} << 20;
 
 /// Where a manager keeps one installation for each version or environment.
-constexpr std::array shelves{"envs",     "installs/nodejs", "installs/node", "installs/python",
-                             "versions", "versions/node"};
+constexpr std::array shelves{
+    "envs",     "installs/nodejs", "installs/node", "installs/python", "tools/image/node",
+    "versions", "versions/node"};
 
+/// A file with no token stays as it is, since to hide one slows every command.
 std::string as_settings(std::string text) {
-  std::string kept;
-  for (std::string_view rest = text; !rest.empty();) {
-    const auto line = rest.substr(0, std::min(rest.find('\n'), rest.size() - 1) + 1);
-    rest.remove_prefix(line.size());
-    if (!sets_secret(line)) kept += line;
-  }
-  return without_credentials(std::move(kept));
+  std::vector<std::string> lines;
+  boost::split(lines, text, boost::is_any_of("\n"));
+  if (std::ranges::none_of(lines, sets_secret) && without_credentials(text) == text) return text;
+  return without_tokens(text, [](std::string_view) { return true; });
 }
 
 std::string as_json(std::string text) {
@@ -42,22 +44,27 @@ constexpr std::array<std::pair<const char*, std::string (*)(std::string)>, 8> fi
 
 }  // namespace
 
-toolchain_settings::toolchain_settings(const confinement& cell) {
-  const auto outer = installations_of(cell);
-  auto all = outer;
-  for (const auto& folder : outer) {
+hidden_tokens hide_toolchain_tokens(access_map& access, const confinement& cell) {
+  hidden_tokens found;
+  auto all = installations_in(access, cell);
+  for (const auto& folder : std::set{all}) {
     for (const char* name : shelves) {
-      const auto& shelf = sources.emplace_back(joined(folder, name));
+      const auto& shelf = found.sources.emplace_back(joined(folder, name));
       for (const auto& version : names_in(shelf)) all.insert(joined(shelf, version));
     }
   }
   for (const auto& folder : all) {
     for (const auto& [name, cleaned] : files_and_cleaners) {
-      const auto& path = sources.emplace_back(joined(folder, name));
+      const auto& path = found.sources.emplace_back(joined(folder, name));
       const auto text = start_of_file(path, max_file_bytes).value_or("");
-      if (auto copy = cleaned(text); copy != text) without_tokens[path] = std::move(copy);
+      auto copy = cleaned(text);
+      const auto real = copy == text ? std::nullopt : access.trusted_path(path);
+      if (!real || !access.shows(*real)) continue;
+      hide_secret(access, cell, *real);
+      found.stand_ins[*real] = std::move(copy);
     }
   }
+  return found;
 }
 
 }  // namespace bulkhead::os

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "base/path.hpp"
-#include "sandbox/toolchain_settings.hpp"
 #include "sandbox/view.hpp"
 
 namespace bulkhead::os {
@@ -48,23 +47,12 @@ void follow_programs(view& shown, const std::string& folder) {
   for (const auto& name : names) {
     const auto link = joined(folder, name);
     const auto target = link_target(link);
-    const auto real = target ? shown.trusted_path(link) : std::nullopt;
+    const auto real = target ? shown.access.trusted_path(link) : std::nullopt;
     if (!real || ::access(real->c_str(), X_OK) != 0) continue;
     const std::string beside{folder_of(*real)};
     if (name_in_folder(beside) == "bin" && seen.insert(beside).second)
       show_with_libraries(shown, beside);
     shown.show(normal_path(folder, *target));
-  }
-}
-
-void hide_tokens(view& shown, const confinement& cell) {
-  const toolchain_settings found{cell};
-  for (const auto& path : found.sources) shown.depend_on_contents(path);
-  for (const auto& [path, copy] : found.without_tokens) {
-    const auto real = shown.trusted_path(path);
-    if (!real || shown.access.at(*real) != access_level::read) continue;
-    hide_secret(shown.access, cell, *real);
-    shown.stand_ins[*real] = copy;
   }
 }
 
@@ -79,15 +67,23 @@ std::string installation_with(const std::string& folder, const std::string& home
   return !is_general && std::ranges::any_of(signs_of_installation, has) ? prefix : folder;
 }
 
-std::set<std::string> installations_of(const confinement& cell) {
+std::set<std::string> installations_in(const access_map& access, const confinement& cell) {
   std::set<std::string> found;
-  for (const char* name : managers_in_home) {
-    if (auto folder = joined(cell.home, name); ::access(folder.c_str(), F_OK) == 0)
-      found.insert(std::move(folder));
-  }
-  for (const auto& folder : cell.toolchains) {
-    if (auto whole = installation_with(folder, cell.home); whole != folder)
-      found.insert(std::move(whole));
+  const auto add = [&](const std::string& folder) {
+    // One in a project's root is the project's own.
+    const auto& rule = access.rule_for(real_path(folder).value_or("/"));
+    if (rule.level == access_level::read ||
+        (rule.level == access_level::write && is_within(cell.home, rule.path)))
+      found.insert(folder);
+  };
+  const auto add_if_installed = [&](const std::string& programs) {
+    if (const auto whole = installation_with(programs, cell.home); whole != programs) add(whole);
+  };
+  for (const char* name : managers_in_home) add(joined(cell.home, name));
+  std::ranges::for_each(cell.toolchains, add_if_installed);
+  for (const auto& rule : access.rules()) {
+    if (rule.level == access_level::read && !is_system_folder(rule.path))
+      add_if_installed(joined(rule.path, "bin"));
   }
   return found;
 }
@@ -99,10 +95,12 @@ void add_toolchains(view& shown, const confinement& cell) {
         shown.access.at(folder) == access_level::write)
       continue;
     show_with_libraries(shown, folder);
-    const auto real = shown.trusted_path(folder);
+    const auto real = shown.access.trusted_path(folder);
     if (real && shown.access.at(*real) == access_level::read) follow_programs(shown, *real);
   }
-  hide_tokens(shown, cell);
+  auto tokens = hide_toolchain_tokens(shown.access, cell);
+  for (const auto& path : tokens.sources) shown.depend_on_contents(path);
+  shown.stand_ins.merge(tokens.stand_ins);
   const auto pythons = joined(cell.home, ".local/share/uv/python");
   if (shown.is_home_apart() && shown.access.at(pythons) == access_level::read)
     shown.variables["UV_PYTHON_INSTALL_DIR"] = pythons;

@@ -61,21 +61,6 @@ bool hand_to_gate(view& shown, const std::string& file, std::string_view line) {
          hand_to_gate(shown, file, trimmed(line.substr(0, end)), trimmed(line.substr(end + 1)));
 }
 
-std::string without_tokens(view& shown, const std::string& file, std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  std::string kept;
-  while (!text.empty()) {
-    const auto line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
-    text.remove_prefix(line.size());
-    const auto start = line.find_first_not_of(" \t");
-    const bool is_comment = start != line.npos &&
-                            (line[start] == '#' || line[start] == ';');  // Old tokens end up there.
-    if (!is_comment && !hand_to_gate(shown, file, line) && !sets_secret(line))
-      kept += without_credentials(std::string{line});
-  }
-  return kept;
-}
-
 bool is_usable(const git_setting& setting) {
   const auto name = setting.name();
   const bool is_secret = setting.section != "alias" && mentions_secret(setting.key);
@@ -110,7 +95,7 @@ class git_copier {
 
   std::string copy_of(const std::string& path) {
     shown_.depend_on_contents(path);
-    const auto real = shown_.trusted_path(path);
+    const auto real = shown_.access.trusted_path(path);
     if (!real || ++files_ > max_git_files) return {};
     std::string copy;
     for (auto& setting : git_settings::in_file(*real).all) {
@@ -137,7 +122,7 @@ class git_copier {
   std::string reachable_name(const std::string& written, const std::string& named,
                              const std::string& settings) {
     shown_.show(named);
-    const auto real = shown_.trusted_path(named);
+    const auto real = shown_.access.trusted_path(named);
     if (!real || !link_target(named) || shown_.access.shows(*real) ||
         shown_.access.is_writable(settings))
       return written;
@@ -168,7 +153,7 @@ void add_user_settings(view& shown) {
   }
   const auto original = [&](const std::string& path) {
     shown.depend_on_contents(path);
-    const auto real = shown.trusted_path(path);
+    const auto real = shown.access.trusted_path(path);
     return real ? start_of_file(*real, max_git_settings_bytes).value_or("") : "";
   };
   for (const char* name : {"attributes", "ignore"})
@@ -176,7 +161,8 @@ void add_user_settings(view& shown) {
   for (const char* name : package_settings) {
     const auto text = original(joined(shown.home, name));
     const auto real = text.empty() ? "" : real_path(joined(shown.home, name)).value_or("");
-    const auto& copy = shown.settings_copies[name] = without_tokens(shown, real, text);
+    const auto& copy = shown.settings_copies[name] = without_tokens(
+        text, [&](std::string_view line) { return !hand_to_gate(shown, real, line); });
     // Some tools also look in $HOME itself, and stop at a file that they may not read.
     if (!shown.is_home_apart()) continue;
     if (copy == text) shown.show(joined(shown.home, name));

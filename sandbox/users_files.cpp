@@ -1,7 +1,9 @@
 #include <dirent.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <deque>
 #include <memory>
 
 #include "base/failure.hpp"
@@ -9,6 +11,7 @@
 #include "base/path.hpp"
 #include "sandbox/access.hpp"
 #include "sandbox/explanation.hpp"
+#include "sandbox/file_kinds.hpp"
 #include "sandbox/git_settings.hpp"
 #include "sandbox/repository.hpp"
 #include "sandbox/start_up_files.hpp"
@@ -18,23 +21,37 @@
 namespace bulkhead::os {
 namespace {
 
-/// As far as ~/.ssh/id_ed25519 and ~/.config/fish/conf.d/own.fish. Caches are too large to search.
+/// As far as ~/.ssh/id_ed25519 and ~/.config/fish/conf.d/own.fish.
 constexpr int levels_of_home = 2;
 constexpr int levels_of_settings = 3;
+constexpr std::size_t max_searched_folders = 1000;  // A browser's profile has more.
 
-/// Managers of dotfiles link whole folders, or each file in them.
-void hide_linked_dotfiles(access_map& access, const confinement& cell, const std::string& folder,
-                          int levels) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing{::opendir(folder.c_str()), ::closedir};
-  while (const auto* entry = listing ? ::readdir(listing.get()) : nullptr) {
-    const std::string_view name = entry->d_name;
-    const auto path = joined(folder, name);
-    if (entry->d_type == DT_REG || name == "." || name == ".." || access.shows(path)) continue;
-    const auto real = entry->d_type != DT_DIR && link_target(path) ? real_path(path) : std::nullopt;
-    if (real && is_within(*real, cell.home) && real != cell.home && access.shows(*real))
-      hide_secret(access, cell, *real);
-    const int deeper = path == joined(cell.home, ".config") ? levels_of_settings : levels - 1;
-    if (deeper > 0) hide_linked_dotfiles(access, cell, path, deeper);
+/// Programs keep links to projects in their own folders, but settings are linked by the folder.
+void hide_target(access_map& access, const confinement& cell, const std::string& link) {
+  const auto real = real_path(link);
+  if (!real || !is_within(*real, cell.home) || real == cell.home || !access.shows(*real)) return;
+  if (!S_ISDIR(mode_of(*real)) || folder_of(link) == cell.home ||
+      is_within(link, joined(cell.home, ".config")))
+    hide_secret(access, cell, *real);
+}
+
+/// Managers of dotfiles link whole folders, or each file in them. The outer ones are searched
+/// first.
+void hide_linked_dotfiles(access_map& access, const confinement& cell) {
+  std::deque<std::pair<std::string, int>> folders{{cell.home, levels_of_home}};
+  for (std::size_t next = 0; next < folders.size(); ++next) {
+    const auto& [folder, levels] = folders[next];
+    const std::unique_ptr<DIR, int (*)(DIR*)> listing{::opendir(folder.c_str()), ::closedir};
+    while (const auto* entry = listing ? ::readdir(listing.get()) : nullptr) {
+      const std::string_view name = entry->d_name;
+      if (entry->d_type == DT_REG || name == "." || name == "..") continue;
+      auto path = joined(folder, name);
+      if (access.shows(path)) continue;
+      if (entry->d_type != DT_DIR && link_target(path)) hide_target(access, cell, path);
+      const int deeper = path == joined(cell.home, ".config") ? levels_of_settings : levels - 1;
+      if (deeper > 0 && name != ".cache" && folders.size() < max_searched_folders)
+        folders.emplace_back(std::move(path), deeper);
+    }
   }
 }
 
@@ -83,8 +100,7 @@ void hide_secret(access_map& access, const confinement& cell, const std::string&
 
 void hide_users_secrets(access_map& access, const confinement& cell) {
   if (!cell.is_personal()) return;
-  if (access.lies_in_shown_folder(cell.home))
-    hide_linked_dotfiles(access, cell, cell.home, levels_of_home);
+  if (access.lies_in_shown_folder(cell.home)) hide_linked_dotfiles(access, cell);
   for (const auto& path : users_git_files::possible_passwords(cell.home)) {
     const auto real = ::access(path.c_str(), F_OK) == 0 ? real_path(path) : std::nullopt;
     if (real && access.shows(*real)) hide_secret(access, cell, *real);
@@ -96,7 +112,7 @@ void protect_users_files(access_map& access, const confinement& cell) {
   hide_users_secrets(access, cell);
   if (access.lies_in_shown_folder(cell.home)) {
     protect_programs(access, cell);
-    for (const auto& path : files_sourced_at_start(cell.home)) make_read_only(access, path);
+    for (const auto& path : files_run_at_start(cell.home)) make_read_only(access, path);
   }
   protect_git_settings(access, cell);
 }

@@ -9,7 +9,6 @@
 #include <stdexcept>
 
 #include "base/descriptor.hpp"
-#include "base/links.hpp"
 #include "base/path.hpp"
 #include "sandbox/network/host_list.hpp"
 #include "sandbox/scratch.hpp"
@@ -107,7 +106,7 @@ view::view(const confinement& cell, sandbox_kind kind)
   if (cell.is_personal()) {
     if (access.lies_in_shown_folder(home)) {
       for (const char* name : {"", ".config", ".ssh"}) depend_on_contents(joined(home, name));
-      for (const char* name : start_up_files) depend_on_contents(joined(home, name));
+      for (const auto& path : files_run_at_start(home)) depend_on_contents(path);
     }
     protect_users_files(access, cell);
     add_toolchains(*this, cell);
@@ -151,7 +150,7 @@ bool view::is_current() const {
 
 void view::show(const std::string& path) {
   if (!is_within(path, "/etc")) depend_on(path);
-  const auto real = trusted_path(path);
+  const auto real = access.trusted_path(path);
   if (!real || (is_within(home, *real) && !is_system_folder(*real))) return;
   const auto& rule = access.rule_for(*real);
   const bool is_secret = rule.level == access_level::hidden && rule.path != "/";
@@ -160,13 +159,6 @@ void view::show(const std::string& path) {
       (rule.level != access_level::read || is_within(*real, home)))
     access.add(*real, access_level::read);
   if (*real != path) links.push_back({path, *real});
-}
-
-std::optional<std::string> view::trusted_path(const std::string& path) const {
-  const link_route route{path};
-  const auto is_writable = [&](const auto& link) { return access.at(link) == access_level::write; };
-  if (route.is_loop() || std::ranges::any_of(route.links, is_writable)) return std::nullopt;
-  return is_there(route.end) ? std::optional{route.end} : std::nullopt;
 }
 
 view::entry_state view::state_of(const std::string& path, bool with_contents) {

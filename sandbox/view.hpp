@@ -30,8 +30,6 @@ class view {
   void depend_on_contents(const std::string& path) {
     sources_.push_back({path, true, state_of(path, true)});
   }
-  /// Free of links. Empty if there is no such file, or a command could have laid one of its links.
-  std::optional<std::string> trusted_path(const std::string& path) const;
 
   /// Neither kind of walls can hide something inside a folder that is shown, or give a stand-in.
   bool has_reads_checked() const { return needs_stand_ins || access.hides_within("/"); }
@@ -78,8 +76,15 @@ bool is_system_folder(std::string_view path);
 
 /// The toolchain that this folder of programs belongs to, or else the folder itself.
 std::string installation_with(const std::string& folder, const std::string& home);
-/// Those of the folders of PATH, and the version managers in the home folder.
-std::set<std::string> installations_of(const confinement& cell);
+/// The user's toolchains and version managers, as far as they are shown.
+std::set<std::string> installations_in(const access_map& access, const confinement& cell);
+
+struct hidden_tokens {
+  std::map<std::string, std::string> stand_ins;
+  std::vector<std::string> sources;  // All that was looked at, there or not.
+};
+/// Hides each settings file within those that holds a token.
+hidden_tokens hide_toolchain_tokens(access_map& access, const confinement& cell);
 
 // The parts of a view, each in the file of its name.
 void add_system_files(view& shown, const confinement& cell);

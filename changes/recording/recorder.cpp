@@ -172,9 +172,9 @@ void recorder::keep(begun_step& begun, intent wanted, const found_entry& found, 
     const auto file = found.open(O_RDONLY);
     const auto bytes = describe(before, bytes_of(file.get()));
     const auto& path = begun.taken.path;
-    const bool is_built = is_compiled({}, bytes) ||
-                          (is_compiled(path) && files::is_binary(bytes)) ||
-                          is_in_build_folder(path, store_.keeping);
+    const bool is_built =
+        is_compiled({}, bytes) || (is_compiled(path) && files::is_binary(bytes)) ||
+        (is_output == classifier::output::yes && is_in_build_folder(path, store_.keeping));
     const bool is_ignored = is_output == classifier::output::yes ||
                             (is_output == classifier::output::if_binary && files::is_binary(bytes));
     order.is_output = is_built || (is_ignored && !is_database(bytes));

@@ -1,11 +1,11 @@
 #include "changes/store/clearing.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <system_error>
 
 #include "base/path.hpp"
-#include "changes/fingerprint.hpp"
-#include "changes/recording/classifier.hpp"
 
 namespace bulkhead::changes {
 namespace {
@@ -51,8 +51,7 @@ clearing::clearing(const store& kept, store::usage& used, std::function<bool()> 
 void clearing::remove_output_copies(output which, const std::string& spared) {
   each_change([&](const listed_change& change) {
     const auto& id = change.head.id;
-    if (id != spared && holds_only(which, summary::in_file(store_.path(id, summary_file))))
-      strip(id, true);
+    if (id != spared && holds_only(which, id)) strip(id, true);
   });
 }
 
@@ -63,7 +62,7 @@ void clearing::remove_all_copies() {
 void clearing::remove_changes_of_output(output which) {
   each_change([&](const listed_change& change) {
     const auto told = summary::in_file(store_.path(change.head.id, summary_file));
-    if (told && told->is_only_output && holds_only(which, told)) remove(change);
+    if (told && told->is_only_output && holds_only(which, change.head.id)) remove(change);
   });
 }
 
@@ -84,12 +83,8 @@ void clearing::each_change(const std::function<void(const listed_change&)>& clea
   }
 }
 
-bool clearing::holds_only(output which, const std::optional<summary>& told) const {
-  const auto is_built = [&](const std::string& path) {
-    return is_compiled(path) || is_in_build_folder(path, store_.keeping);
-  };
-  return which == output::all ||
-         (told && std::ranges::all_of(told->in_output_copies.first, is_built));
+bool clearing::holds_only(output which, const std::string& id) const {
+  return which == output::all || ::access(store_.path(id, ignored_mark).c_str(), F_OK) != 0;
 }
 
 void clearing::remove(const listed_change& change) {
@@ -142,10 +137,12 @@ void remove_expired_if_due(const store& kept) {
 }
 
 void give_way_everywhere(const std::string& folder, std::uint64_t jobs_free_bytes) {
-  each_store(folder, jobs_free_bytes, [](const store& kept, store::usage& used) {
-    clearing{kept, used, [&] { return kept.spare_disk_bytes() >= 0; }}.remove_output_copies(
-        clearing::output::all);
-  });
+  for (const auto which : {clearing::output::built, clearing::output::all}) {
+    each_store(folder, jobs_free_bytes, [which](const store& kept, store::usage& used) {
+      clearing{kept, used, [&] { return kept.spare_disk_bytes() >= 0; }}.remove_output_copies(
+          which);
+    });
+  }
   each_store(folder, jobs_free_bytes,
              [](const store& kept, store::usage& used) { give_way(kept, used); });
 }

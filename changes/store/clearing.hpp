@@ -23,7 +23,7 @@ class clearing {
 
  private:
   void each_change(const std::function<void(const listed_change&)>& clear) const;
-  bool holds_only(output which, const std::optional<summary>& told) const;
+  bool holds_only(output which, const std::string& id) const;
   void strip(const std::string& id, bool only_output);
   void remove(const listed_change& change);
 

@@ -34,6 +34,8 @@ copies::copies(const store& kept, std::string id, room& share)
 std::string copies::keep(const os::descriptor& file, file_state& state, std::string_view bytes,
                          keep_order order) {
   if (state.length() == 0) return {};
+  if (order.is_output && order.right == claim::on_ignored && !std::exchange(has_ignored_, true))
+    os::open_file(store_.path(id_, ignored_mark), O_WRONLY | O_CREAT);
   const std::string prefix{order.is_output ? output_prefix : ""};
   const auto cost = bytes_of_copy(state.length());
   const bool fits = room_.can_hold(cost) || order.right == claim::regardless;

@@ -50,6 +50,7 @@ class copies {
   os::descriptor pool_;
   std::set<std::string> unsynced_;
   std::set<std::string, std::less<>> surplus_;
+  bool has_ignored_ = false;
 };
 
 /// Syncing each of more files than this takes longer than syncing their file system.

@@ -22,6 +22,8 @@ inline constexpr std::string_view command_file = "command";
 inline constexpr std::string_view undo_note = "undoing";
 /// Starts the name of a copy of build output.
 inline constexpr std::string_view output_prefix = "o-";
+/// An empty file. Some of those copies are of what is only ignored, and may be the user's data.
+inline constexpr std::string_view ignored_mark = "ignored";
 
 /// A folder, a summary and a command's record, and the journal's last block.
 inline constexpr std::uint64_t bytes_per_change = 24 * kib;

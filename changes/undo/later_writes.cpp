@@ -11,12 +11,19 @@ namespace {
 
 constexpr std::array<std::string_view, 2> database_log_endings{"-journal", "-wal"};
 
+bool was_written_in_between(const effect& made) {
+  return std::ranges::adjacent_find(made.edits, [](const edit& one, const edit& next) {
+           const bool stages_the_same =
+               !one.after.staged.empty() && one.after.staged == next.before.staged;
+           return !stages_the_same && !have_same_content(one.after, next.before);
+         }) != made.edits.end();
+}
+
 }  // namespace
 
-later_writes::later_writes(const tree& files, const std::vector<effect>& effects,
-                           std::int64_t ended_ns, const earlier_times& earlier)
-    : files_(files), ended_ns_(ended_ns), earlier_(earlier) {
-  for (const auto& each : effects) own_[each.name()] = &each;
+later_writes::later_writes(const tree& files, const undo_subject& subject)
+    : files_(files), subject_(subject) {
+  for (const auto& each : subject.effects) own_[each.name()] = &each;
 }
 
 bool later_writes::has_any(const std::string& path, int depth) const {
@@ -27,13 +34,18 @@ bool later_writes::has_any(const std::string& path, int depth) const {
                                                return has_any(os::joined(path, name), depth - 1);
                                              });
   }
-  const auto is_late = [&](std::int64_t time) { return time > ended_ns_; };
-  if (!is_late(found.state.modified_ns) ||
-      !std::ranges::all_of(earlier_(found.state.modified_ns), is_late))
-    return false;
   const auto own = own_.find(path);
+  if (own != own_.end() && was_written_in_between(*own->second)) return true;
+  // Git renews the time of an object that it would have made, which leaves no step.
+  const bool may_be_own = own != own_.end() || subject_.touched.contains(path) ||
+                          path.find("/objects/") != std::string::npos;
+  const auto is_late = [&](std::int64_t time) {
+    return time > (may_be_own ? subject_.ended_ns : subject_.started_ns);
+  };
+  const auto time = found.state.modified_ns;
+  if (!is_late(time) || !std::ranges::all_of(subject_.earlier(time), is_late)) return false;
   return own == own_.end() || !has_contents_of(version::on_disk(path, found.state),
-                                               own->second->last(), files_, earlier_);
+                                               own->second->last(), files_, subject_.earlier);
 }
 
 std::optional<std::string> later_writes::in_same_database_as(const std::string& path) const {

@@ -2,17 +2,15 @@
 
 #include <map>
 
-#include "changes/undo/version.hpp"
+#include "changes/undo/plan.hpp"
 
 namespace bulkhead::changes {
 
-/// Tells where anyone has written since a change. Later work can rest on what the change made, with
-/// no edit to any file of it.
+/// Tells where anyone else has written since a change began. Later work can rest on what the change
+/// made, with no edit to any file of it.
 class later_writes {
  public:
-  /// `effects` were over at `ended_ns`.
-  later_writes(const tree& files, const std::vector<effect>& effects, std::int64_t ended_ns,
-               const earlier_times& earlier);
+  later_writes(const tree& files, const undo_subject& subject);
 
   /// A folder is searched to that depth. One that is deeper could hold anything.
   bool has_any(const std::string& path, int depth = 0) const;
@@ -23,9 +21,8 @@ class later_writes {
 
  private:
   const tree& files_;
+  const undo_subject& subject_;
   std::map<std::string_view, const effect*> own_;
-  std::int64_t ended_ns_;
-  const earlier_times& earlier_;
 };
 
 }  // namespace bulkhead::changes

@@ -82,7 +82,7 @@ class planner {
     for (const auto& each : boost::adaptors::reverse(next.made->edits)) {
       auto outcome = without(each, next.wanted, store_, subject_.earlier);
       if (const auto* met = std::get_if<obstacle>(&outcome)) {
-        if (*met == obstacle::conflict && !next.wanted.is_as_found && !is_rebuilt(next)) {
+        if (*met == obstacle::conflict && can_stop_at(next.wanted, shown)) {
           plan_.overtaken.push_back(shown);
           is_merged = true;
           break;
@@ -119,9 +119,15 @@ class planner {
     const auto& path = each.made->name();
     if (!each.made->is_output || each.made->is_moved) return false;
     const auto start = each.found.bytes(files_)(0, files::sniffed_bytes);
-    const bool may_be_data = subject_.ignored.contains(path) || is_database(start);
     return is_compiled(path, start) ||
-           (files::is_binary(start) && (!may_be_data || is_in_build_folder(path, store_.keeping)));
+           (files::is_binary(start) && is_in_build_folder(path, store_.keeping));
+  }
+
+  /// The files of a repository or a database must not stop at different points.
+  bool can_stop_at(const version& midway, const std::string& path) const {
+    return !midway.is_as_found && path.find(".git/") == std::string::npos &&
+           !os::is_within_any(path, files_.repositories) &&
+           !files::is_binary(midway.bytes(files_)(0, files::sniffed_bytes));
   }
 
   void detach(item& each) {
@@ -327,7 +333,7 @@ class planner {
   const tree& files_;
   const undo_subject& subject_;
   const std::string id_;
-  const later_writes later_{files_, subject_.effects, subject_.ended_ns, subject_.earlier};
+  const later_writes later_{files_, subject_};
   std::map<std::string, item, std::less<>> present_;  // By where they are.
   std::vector<item> removed_;
   std::map<std::string, mode_t> folder_modes_;

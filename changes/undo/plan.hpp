@@ -39,9 +39,10 @@ struct undo_subject {
   std::vector<effect> effects;
   std::vector<std::string> paths;                         // If any, only the effects within these.
   std::multimap<std::uint64_t, std::string> other_names;  // By inode.
+  std::int64_t started_ns = 0;
   std::int64_t ended_ns = 0;
   earlier_times earlier;
-  std::set<std::string, std::less<>> ignored;  // As in the journal.
+  std::set<std::string> touched;  // Where a step was taken, also if it came to nothing.
 
   bool includes(const effect& made) const;
 };

@@ -154,9 +154,15 @@ undo_outcome undo(const store& kept, const undo_request& asked, undo_guard& guar
     const auto now = kept.files.find(path).state;
     steps.push_back({path, now, now});
   }
-  const undo_subject subject{
-      effects_of(std::exchange(steps, {})), asked.paths,         std::move(names), chosen.ended_ns,
-      times_before(kept, chosen.others),    chosen.steps.ignored};
+  std::set<std::string> touched;
+  for (const auto& each : steps) touched.insert(each.path);
+  const undo_subject subject{effects_of(std::exchange(steps, {})),
+                             asked.paths,
+                             std::move(names),
+                             chosen.started_ns,
+                             chosen.ended_ns,
+                             times_before(kept, chosen.others),
+                             std::move(touched)};
   require_reach(subject, kept, guard);
   const auto id = new_change_id();
   auto plan = plan_undo(kept, subject, id);

@@ -85,9 +85,12 @@ TEST_CASE("builds do not push out a person's files, and the oldest of those go f
 TEST_CASE("a build pushes out other builds, and not data that git ignores") {
   const scratch place{small_store};
   const std::string data = GENERATE("data/survey", "photo.raw");
-  shell(place, "printf 'data/\\n*.raw\\n' > .gitignore; mkdir build data; " + fill(data, 3000));
+  shell(place,
+        "printf 'data/\\n*.raw\\n' > .gitignore; mkdir build data; for n in {a..z}; do printf "
+        "'\\0' > $n.o; done; " +
+            fill(data, 3000));
   server mcp{place};
-  const auto morning = changes_of(mcp, "rm " + data);
+  const auto morning = changes_of(mcp, "rm *.o " + data);
   for (int round = 0; round < 6; ++round) changes_of(mcp, fill("build/x", 3000));
   CHECK(is_undoable(mcp, changes_of(mcp, "rm build/x")));
   CHECK(is_undoable(mcp, morning));

@@ -119,6 +119,21 @@ TEST_CASE("what the user has staged since keeps its objects") {
   CHECK(shell(place, "git fsck --no-dangling; git show :f") == "2");
 }
 
+TEST_CASE("what the user did in a repository between two changes keeps its objects") {
+  const scratch place;
+  give_git_name(place);
+  shell(place, "git init -q; git commit -q --allow-empty -m first");
+  server mcp{place};
+  const auto first = changes_of(mcp, "echo 1 > f; git add f; git commit -qm agents");
+  const bool commits = GENERATE(false, true);
+  shell(place, commits ? "git commit -q --allow-empty -m mine" : "git branch mine");
+  changes_of(mcp, "echo 2 > f; git commit -qam more");
+
+  CHECK(try_undo(mcp, first, {{"since", true}, {"partial", true}}).error ==
+        (commits ? "conflict" : ""));
+  CHECK(shell(place, commits ? "git show @~:f" : "git fsck --no-dangling; git show mine:f") == "1");
+}
+
 TEST_CASE("an undo does not take away a branch that the user has switched to") {
   const scratch place;
   give_git_name(place);

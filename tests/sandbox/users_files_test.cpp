@@ -8,7 +8,7 @@ TEST_CASE("the settings within a toolchain apply, less their tokens") {
   const scratch place;
   const std::string name =
       GENERATE(".nvm/versions/node/v20/etc/npmrc", ".pyenv/versions/3.12/pip.conf",
-               "conda/.condarc", "conda/envs/e/pip.conf");
+               "conda/.condarc", "conda/envs/e/pip.conf", ".volta/tools/image/node/20/etc/npmrc");
   const auto file = place.base / name;
   write_file(file, "index = clean\n");
   shell(place, "mkdir -p ~/conda/{bin,conda-meta}");
@@ -18,15 +18,45 @@ TEST_CASE("the settings within a toolchain apply, less their tokens") {
   REQUIRE(output_of(mcp, "cat ~/" + name) == "index = clean\n");
   REQUIRE(mcp.run("cat ~/" + name)["stdout"] == "index = clean\n");
 
-  write_file(file,
-             "index = https://me:secret-1@r.example/\r\n//r.example/:_authToken=secret-2\r\n");
+  write_file(
+      file,
+      "index = https://me:secret-1@r.example/\r\n//r.example/:_authToken=secret-2\r\n# old: 3\n");
 
   CHECK(mcp.run("cat ~/" + name)["stdout"] == "index = https://r.example/\n");
   CHECK(mcp.call("fs_read", {{"path", file}}).error == "denied");
-  CHECK_THAT(mcp.call("fs_search", {{"path", file.parent_path()}, {"pattern", "@|Token"}}).text,
-             !has("secret-"));
+  const auto search = mcp.call("fs_search", {{"path", file.parent_path()}, {"pattern", "@|Token"}});
+  CHECK_THAT(search.text, has("No matches") || has("denied"));
   follow(place, mcp.call("fs_read", {{"path", file}}).text);
   CHECK_THAT(output_of(mcp, "cat ~/" + name), has("secret-2"));
+}
+
+TEST_CASE("a toolchain's token stays hidden where a link or a grant shows that toolchain") {
+  const scratch place;
+  write_file(place.base / "conda/.condarc", "channels: [https://me:secret@r.example/a@b]\n");
+  shell(place,
+        "cd ~; mkdir -p conda/{bin,conda-meta} .local/bin; cp /bin/true conda/bin/uv; ln -s "
+        "~/conda/bin/uv .local/bin");
+  if (GENERATE(false, true)) follow(place, "bulkhead allow --read ~/conda --root ~/root");
+  server mcp{place, {.env = {"PATH=" + (place.base / ".local/bin:/usr/bin:/bin").string()}}};
+  CHECK(output_of(mcp, "cat ~/conda/.condarc") == "channels: [https://r.example/a@b]\n");
+  CHECK(mcp.call("fs_read", {{"path", "~/conda/.condarc"}}).error == "denied");
+}
+
+TEST_CASE("a toolchain's settings that have no token are read as they are") {
+  const scratch place;
+  const std::string text =
+      "# mine\ninit-author-name=Me\nregistry=https://r.example:80/feed@Release/\n";
+  write_file(place.base / ".nvm/versions/node/v20/etc/npmrc", text);
+  CHECK(server{place}.call("fs_read", {{"path", "~/.nvm/versions/node/v20/etc/npmrc"}})["text"] ==
+        text);
+}
+
+TEST_CASE("a key that is linked into the first root is hidden if the home folder is another") {
+  const scratch place;
+  place.write("id", "secret\n");
+  shell(place, "ln -s root/id ~/.netrc");
+  server mcp{place, {.flags = {"--root", place.root, "--root", place.base}}};
+  CHECK(mcp.call("fs_read", {{"path", "id"}}).error == "denied");
 }
 
 TEST_CASE("cargo's settings can be read from above a project, less comments and tokens") {
@@ -38,11 +68,14 @@ TEST_CASE("cargo's settings can be read from above a project, less comments and 
 
 TEST_CASE("a registry that a variable names is used, less its password") {
   const scratch place;
-  server mcp{place,
-             {.env = {"npm_config_registry=https://me:secret@r.example/",
-                      "GOPROXY=https://me:secret@g.example,direct", "UV_INDEX_A_PASSWORD=secret"}}};
-  CHECK(output_of(mcp, "echo $npm_config_registry $GOPROXY $UV_INDEX_A_PASSWORD") ==
-        "https://r.example/ https://g.example,direct\n");
+  server mcp{
+      place,
+      {.env = {"npm_config_registry=https://me:secret@r.example/",
+               "GOPROXY=https://a.example,https://me:se/cret@g.example,direct",
+               "PIP_INDEX_URL=https://p.example/t/feed@Release/", "UV_INDEX_A_PASSWORD=secret"}}};
+  CHECK(output_of(mcp, "echo $npm_config_registry $GOPROXY $PIP_INDEX_URL $UV_INDEX_A_PASSWORD") ==
+        "https://r.example/ https://a.example,https://g.example,direct "
+        "https://p.example/t/feed@Release/\n");
 }
 
 TEST_CASE("with the home folder as the root, what a dot-folder's files link to is hidden") {
@@ -53,6 +86,7 @@ TEST_CASE("with the home folder as the root, what a dot-folder's files link to i
   write_file(place.base / "dotfiles/notes", "notes\n");
   fs::create_directories((place.base / link).parent_path());
   fs::create_symlink(place.base / "dotfiles/kept", place.base / link);
+  shell(place, "mkdir ~/.editor; ln -s ~/dotfiles ~/.editor/last-project");
   server mcp{place, rooted_at(place.base)};
 
   CHECK(mcp.run("cat dotfiles/*")["stdout"] == "notes\n");
@@ -62,7 +96,9 @@ TEST_CASE("with the home folder as the root, what a dot-folder's files link to i
 
 TEST_CASE("with the home folder as the root, what a start-up file sources cannot be written") {
   const scratch place;
-  write_file(place.base / ".bashrc", "[ -f x ] && . \"$HOME/dotfiles/first\"\r\n");
+  write_file(place.base / ".bashrc",
+             "[ -f x ] && . \"$HOME/dotfiles/first\"\r\nalias keep='cp -r . ~/dotfiles/other'\n# I "
+             "source ~/dotfiles/other\n");
   write_file(place.base / "dotfiles/first",
              "source ~/dotfiles/first; source ${HOME}/dotfiles/later\n");
   server mcp{place, rooted_at(place.base)};
@@ -72,6 +108,8 @@ TEST_CASE("with the home folder as the root, what a start-up file sources cannot
     CHECK(mcp.call("fs_write", {{"path", path}, {"text", "id"}}).error == "denied");
     CHECK(mcp.run(fmt::format("echo id >> {}", path))["exit_code"] == 1);
   }
+  shell(place, "echo 'if true; then . ~/dotfiles/other; fi' >> ~/dotfiles/later");
+  CHECK(mcp.run("echo id >> dotfiles/other")["exit_code"] == 1);
   follow(place, first_blocked(mcp.run("echo id >> dotfiles/first")));
   output_of(mcp, "echo id >> dotfiles/first");
 }

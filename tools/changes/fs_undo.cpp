@@ -150,7 +150,7 @@ tool fs_undo(const workspace& place) {
                           .description = "Only these files or folders.",
                           .max_items = max_paths},
                          {"since", value_kind::flag, "Also undo all later changes."},
-                         {"partial", value_kind::flag, "Leave out what has no kept copy."},
+                         {"partial", value_kind::flag, "Undo what can be, if not all can."},
                          {"dry_run", value_kind::flag, "Only show what it would do."}},
           .result_fields = fields,
           .plan = [plan = plan_file_work(place, undo_changes)](const arguments& given) {

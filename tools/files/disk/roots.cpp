@@ -122,10 +122,14 @@ roots::roots(std::vector<std::string> writable, const std::vector<std::string>& 
       private_paths_(std::move(private_paths)),
       sandbox_(std::move(sandbox)),
       has_commands_(has_commands) {
-  if (sandbox_ && access_map{sandbox_->cell}.hides_within(folders_.front())) first_device_.reset();
-  if (sandbox_ && sandbox_->cell.is_personal())
-    password_files_ = users_git_files::possible_passwords(sandbox_->cell.home);
   folders_.insert(folders_.end(), read_only.begin(), read_only.end());
+  if (!sandbox_) return;
+  const auto& cell = sandbox_->cell;
+  const access_map access{cell};
+  // Where the home folder is shown, its dotfiles may link to anywhere.
+  if (access.hides_within(folders_.front()) || access.lies_in_shown_folder(cell.home))
+    first_device_.reset();
+  if (cell.is_personal()) password_files_ = users_git_files::possible_passwords(cell.home);
 }
 
 std::optional<std::string> roots::plainly_readable(std::string_view written) const {

@@ -11,7 +11,6 @@
 #include "sandbox/disk_gauge.hpp"
 #include "sandbox/explanation.hpp"
 #include "sandbox/scratch.hpp"
-#include "sandbox/toolchain_settings.hpp"
 #include "sandbox/view.hpp"
 
 namespace bulkhead::os {
@@ -34,11 +33,9 @@ sandbox_reach::sandbox_reach(const workspace_sandbox& sandbox, bool has_commands
   if (has_commands) access_.add(tmp_of(cell_), access_level::scratch);
   use == purpose::reading ? hide_users_secrets(access_, cell_)
                           : protect_users_files(access_, cell_);
-  if (!cell_.is_personal() || !access_.lies_in_shown_folder(cell_.home)) return;
-  for (const auto& [path, copy] : toolchain_settings{cell_}.without_tokens) {
-    if (const auto real = real_path(path); real && access_.shows(*real))
-      hide_secret(access_, cell_, *real);
-  }
+  const bool may_show_toolchain = !cell_.granted.to_read.empty() || !cell_.read_roots.empty() ||
+                                  access_.lies_in_shown_folder(cell_.home);
+  if (cell_.is_personal() && may_show_toolchain) hide_toolchain_tokens(access_, cell_);
 }
 
 std::string sandbox_reach::on_disk(const std::string& path) const {
