@@ -29,7 +29,8 @@ std::string as_settings(std::string text) {
 }
 
 std::string as_json(std::string text) {
-  return as_settings(text) == text ? text : "{}";
+  if (as_settings(text) != text) return "{}";
+  return text;
 }
 
 constexpr std::array<std::pair<const char*, std::string (*)(std::string)>, 8> files_and_cleaners{
