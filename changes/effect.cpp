@@ -93,9 +93,7 @@ class replay {
     take_out(path);
     auto edits = std::exchange(node.edits, {});
     // What we made does not come back. What someone else made of it does.
-    const auto last_own = std::ranges::adjacent_find(edits, [](const edit& one, const edit& next) {
-      return !have_same_content(one.after, next.before);
-    });
+    const auto last_own = std::ranges::adjacent_find(edits, is_interrupted);
     if (node.origin.empty())
       edits.erase(edits.begin(), last_own == edits.end() ? last_own : last_own + 1);
     if (edits.empty()) return;
@@ -164,6 +162,11 @@ class replay {
 };
 
 }  // namespace
+
+bool is_interrupted(const edit& one, const edit& next) {
+  const bool stages_the_same = !one.after.staged.empty() && one.after.staged == next.before.staged;
+  return !stages_the_same && !have_same_content(one.after, next.before);
+}
 
 std::vector<effect> effects_of(std::span<const step> steps) {
   replay so_far;

@@ -26,6 +26,9 @@ struct effect {
   bool is_folder() const { return first().is_folder() || last().is_folder(); }
 };
 
+/// Whether someone else wrote between the two. To refresh git's index does not count.
+bool is_interrupted(const edit& one, const edit& next);
+
 /// Every step must have its outcome. Those that remain come first, in order of `path`.
 std::vector<effect> effects_of(std::span<const step> steps);
 

@@ -110,8 +110,8 @@ void drop_broken_git_settings(variable_map& variables, const variable_map& inher
 variable_map harmless_part(variable_map variables, const settings& chosen) {
   // Without its registry, a package manager would ask the public one for private names.
   for (auto& [name, value] : variables) {
-    if (chosen.sandbox.enabled && is_passed(name, toolchain_patterns) && looks_secret(name, value))
-      value = os::without_credentials(value);
+    if (chosen.sandbox.enabled && is_passed(name, toolchain_patterns))
+      value = os::without_users(value);
   }
   std::erase_if(variables, [](const auto& each) { return looks_secret(each.first, each.second); });
   for (const char* name : prompting_variables) variables.erase(name);

@@ -15,7 +15,8 @@ namespace bulkhead::os {
 namespace {
 
 constexpr std::size_t max_file_bytes = std::size_t{1} << 20;
-constexpr std::array leading_words{"and", "builtin", "do", "else", "if", "then", "{"};
+constexpr std::array leading_words{"!",    "and", "builtin", "command", "do",   "elif",
+                                   "else", "if",  "not",     "or",      "then", "{"};
 
 /// Empty if only a shell could tell.
 std::string path_in(std::string word, const std::string& home) {
@@ -35,8 +36,9 @@ std::vector<std::string> split(const std::string& text, const char* dividers) {
 /// Empty unless it is such a command.
 std::string sourced_by(const std::string& command, const std::string& home) {
   auto words = split(command, " \t\r");
-  std::erase_if(words,
-                [](const auto& word) { return std::ranges::count(leading_words, word) > 0; });
+  std::erase_if(words, [](const auto& word) {
+    return std::ranges::count(leading_words, word) > 0 || word.find('=') != word.npos;
+  });
   const bool sources =
       words.size() > 1 && (words[0] == "." || words[0] == "\\." || words[0] == "source");
   return sources ? path_in(words[1], home) : "";

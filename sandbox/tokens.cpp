@@ -14,15 +14,30 @@ constexpr std::array<std::string_view, 6> harmless_names{"add_anaconda_token", "
                                                          "init-author-email",  "init-author-name",
                                                          "init-author-url",    "keyring-provider"};
 
+bool looks_like_site(std::string_view site) {
+  const auto host = site.substr(0, site.find(':'));
+  return site.starts_with('[') ||
+         ((host == "localhost" || host.find('.') != host.npos) &&
+          site.find_first_not_of("0123456789", host.size() + 1) == site.npos);
+}
+
 /// Where the name and password end in a URL with no scheme. A path may have an @ too, and a
 /// password a slash.
 std::size_t end_of_user(std::string_view address) {
-  const auto site = address.substr(0, address.find('/'));
-  if (const auto end = site.rfind('@'); end != site.npos) return end;
-  const auto colon = site.starts_with('[') ? site.npos : site.find(':');
-  const auto after =
-      colon == site.npos ? "" : site.substr(colon + 1, site.find_first_of(",|") - colon - 1);
-  return after.find_first_not_of("0123456789") == after.npos ? address.npos : address.rfind('@');
+  if (const auto next = address.find("://"); next != address.npos)
+    address = address.substr(0, address.find_last_of(",|", next));
+  const auto start = address.substr(0, address.find('/'));
+  const auto end = start.rfind('@');
+  const auto site = start.substr(end + 1);
+  if (looks_like_site(site.substr(0, site.find_first_of(",|")))) return end;
+  auto last = address.rfind('@');
+  while (last != address.npos && last > 0 && address[last - 1] == '/')  // A scope of npm.
+    last = address.rfind('@', last - 1);
+  return last;
+}
+
+std::string_view address_at(std::string_view text, std::size_t start) {
+  return text.substr(start, text.find_first_of(" \t\"'\n", start) - start);
 }
 
 }  // namespace
@@ -33,15 +48,22 @@ bool mentions_secret(const std::string& name) {
                              [&](auto* word) { return ::strcasestr(name.c_str(), word); });
 }
 
-std::string without_credentials(std::string text) {
+std::string without_users(std::string text) {
   for (auto at = text.find("://"); at != std::string::npos; at = text.find("://", at)) {
     at += 3;
     const bool is_ssh = std::string_view{text}.substr(0, at).ends_with("ssh://");
-    const auto address = [&] { return text.substr(at, text.find_first_of(" \t\"'\n", at) - at); };
-    if (const auto user = end_of_user(address()); user != std::string::npos && !is_ssh)
+    if (const auto user = end_of_user(address_at(text, at)); user != std::string::npos && !is_ssh)
       text.erase(at, user + 1);
-    if (const auto token = address().find("/t/"); token != std::string::npos)
-      text.erase(at + token, address().find('/', token + 3) - token);
+  }
+  return text;
+}
+
+std::string without_credentials(std::string text) {
+  text = without_users(std::move(text));
+  for (auto at = text.find("://"); at != std::string::npos; at = text.find("://", at)) {
+    const auto address = address_at(text, at += 3);
+    if (const auto token = address.find("/t/"); token != std::string::npos)
+      text.erase(at + token, std::min(address.find('/', token + 3), address.size()) - token);
   }
   return text;
 }

@@ -12,7 +12,9 @@ namespace bulkhead::os {
 bool mentions_secret(const std::string& name);
 bool sets_secret(std::string_view line);
 
-/// Less the name and password in each URL, and Anaconda's token in its path.
+/// Less the name and password in each URL.
+std::string without_users(std::string text);
+/// The same, and less Anaconda's token in its path.
 std::string without_credentials(std::string text);
 
 /// Those of a file's lines that are wanted, less tokens, and less comments, where old ones end up.

@@ -59,10 +59,10 @@ hidden_tokens hide_toolchain_tokens(access_map& access, const confinement& cell)
       const auto& path = found.sources.emplace_back(joined(folder, name));
       const auto text = start_of_file(path, max_file_bytes).value_or("");
       auto copy = cleaned(text);
-      const auto real = copy == text ? std::nullopt : access.trusted_path(path);
+      const auto real = copy == text ? std::nullopt : real_path(path);
       if (!real || !access.shows(*real)) continue;
       hide_secret(access, cell, *real);
-      found.stand_ins[*real] = std::move(copy);
+      if (access.trusted_path(path)) found.stand_ins[*real] = std::move(copy);
     }
   }
   return found;

@@ -30,7 +30,8 @@ constexpr std::size_t max_searched_folders = 1000;  // A browser's profile has m
 void hide_target(access_map& access, const confinement& cell, const std::string& link) {
   const auto real = real_path(link);
   if (!real || !is_within(*real, cell.home) || real == cell.home || !access.shows(*real)) return;
-  if (!S_ISDIR(mode_of(*real)) || folder_of(link) == cell.home ||
+  const bool is_among_keys = access.rule_for(link).path != "/";  // Not hidden only as a dotfile.
+  if (!S_ISDIR(mode_of(*real)) || is_among_keys || folder_of(link) == cell.home ||
       is_within(link, joined(cell.home, ".config")))
     hide_secret(access, cell, *real);
 }

@@ -29,10 +29,10 @@ bool is_in_build_folder(std::string_view path, const change_keeping& keeping) {
     if (!os::is_within(path, root)) return false;
     const auto inner = os::below(path, root);
     for (std::string_view rest = inner; rest.find('/') != std::string_view::npos;) {
-      const bool is_at_top = rest.size() == inner.size();
       const auto name = rest.substr(0, rest.find('/'));
       if (is_among(name, history_folders)) return false;
-      if (is_among(name, keeping.heavy_folders) || (is_at_top && is_among(name, build_folders)))
+      if (is_among(name, keeping.heavy_folders) || is_among(name, build_folders) || name == "obj" ||
+          name == "_build" || name.starts_with("build-") || name.starts_with("cmake-build-"))
         return true;
       rest.remove_prefix(name.size() + 1);
     }

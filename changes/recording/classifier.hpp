@@ -9,8 +9,8 @@
 
 namespace bulkhead::changes {
 
-/// Whether it lies where only builds and package managers write. What is merely ignored may be the
-/// user's data.
+/// Of what is ignored: whether it lies where only builds and package managers write. The rest may
+/// be the user's data.
 bool is_in_build_folder(std::string_view path, const change_keeping& keeping);
 
 /// Tells the user's own files from those that are only summed up, and from build output. It reads a

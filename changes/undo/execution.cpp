@@ -48,7 +48,7 @@ class execution {
   void tidy_up() try {
     os::sync_path(store_.path({}));
     for (const auto& name : own_copies_) change_.contents().confirm(name, true);
-    for (const auto& path : plan_.renewed) writer_.touch(path);
+    for (const auto& path : plan_.returning) writer_.touch(path);
     change_.seal();
   } catch (const std::runtime_error&) {
     // The undo has taken effect. Whoever looks at its change next seals it.

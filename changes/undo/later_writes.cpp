@@ -12,11 +12,7 @@ namespace {
 constexpr std::array<std::string_view, 2> database_log_endings{"-journal", "-wal"};
 
 bool was_written_in_between(const effect& made) {
-  return std::ranges::adjacent_find(made.edits, [](const edit& one, const edit& next) {
-           const bool stages_the_same =
-               !one.after.staged.empty() && one.after.staged == next.before.staged;
-           return !stages_the_same && !have_same_content(one.after, next.before);
-         }) != made.edits.end();
+  return std::ranges::adjacent_find(made.edits, is_interrupted) != made.edits.end();
 }
 
 }  // namespace

@@ -82,7 +82,7 @@ class planner {
     for (const auto& each : boost::adaptors::reverse(next.made->edits)) {
       auto outcome = without(each, next.wanted, store_, subject_.earlier);
       if (const auto* met = std::get_if<obstacle>(&outcome)) {
-        if (*met == obstacle::conflict && can_stop_at(next.wanted, shown)) {
+        if (*met == obstacle::conflict && can_stop_at(next.wanted, shown) && !is_rebuilt(next)) {
           plan_.overtaken.push_back(shown);
           is_merged = true;
           break;
@@ -190,7 +190,7 @@ class planner {
       return plan_.conflicts.push_back(path);
     if (comes_back) {
       add_move(each.set_aside_at, path, each, true);
-      if (files_.find(path).handle) plan_.renewed.push_back(path);
+      if (files_.find(path).handle) plan_.returning.push_back(path);
     }
     if (is_new) placed_[path] = {comes_back ? each.made->path : "", each.wanted.state};
     add_edit(path, each);
@@ -224,14 +224,6 @@ class planner {
                            .is_attaching = true,
                            .writes_file = !each.wanted.is_as_found && after.is_file()});
     if (plan_.steps.back().writes_file) restored_.push_back(plan_.steps.size() - 1);
-    if (before.exists() && after.is_link()) renew_target(path, after.content);
-  }
-
-  /// `make` goes by the time of what a link leads to.
-  void renew_target(const std::string& link, const std::string& written) {
-    const auto target = os::normal_path(parent_of(link), written);
-    if (files_.covers(target) && files_.find(target).state.is_file())
-      plan_.renewed.push_back(target);
   }
 
   /// What will be there once the steps so far have been taken.

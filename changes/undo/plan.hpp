@@ -25,7 +25,7 @@ struct planned_step {
 struct undo_plan {
   std::vector<planned_step> steps;
   std::vector<std::string> merged;
-  std::vector<std::string> renewed;  // These take the place of something else, so get a new time.
+  std::vector<std::string> returning;  // Moved back to where something else has been.
   std::vector<std::string> conflicts;
   std::vector<std::string> in_use;
   std::vector<std::string> shared;     // With another writer, and not named in `paths`.

@@ -221,6 +221,33 @@ TEST_CASE("output that was built again is left alone, and stops no undo") {
   CHECK(place.read("a.o").front() == '3');
 }
 
+TEST_CASE("a binary file in an ignored folder is left only where that is a build's") {
+  const scratch place;
+  const auto [folder, is_built] =
+      GENERATE(table<std::string, bool>({{"app/build-debug", true}, {"data", false}}));
+  const auto write = [path = folder + "/deps"](char mark) {
+    return fmt::format("printf '{}\\0' > {}", mark, path);
+  };
+  shell(place, fmt::format("mkdir -p {0}; echo {0}/ > .gitignore; {1}", folder, write('1')));
+  server mcp{place};
+  const auto change = changes_of(mcp, "touch a.c; " + write('2'));
+  shell(place, write('3'));
+  CHECK(try_undo(mcp, change)[is_built ? "rebuilt" : "conflicts"] == json{folder + "/deps"});
+  CHECK(place.has_file("a.c") == !is_built);
+}
+
+TEST_CASE("neither git status nor a clean between two changes keeps them from being undone") {
+  const scratch place;
+  give_git_name(place);
+  server mcp{place};
+  const auto first = changes_of(
+      mcp, "git init -q; echo 1 > a; git add a; git commit -qm first; printf '1\\0' > a.o");
+  shell(place, "touch -d 2001-01-01 a; git status; rm a.o");
+  changes_of(mcp, "echo 2 > a; git commit -qam second; printf '2\\0' > a.o");
+  undo(mcp, first, {{"since", true}});
+  CHECK(fs::is_empty(place.root));
+}
+
 TEST_CASE("what the user writes to a file that a command only holds open is not undone") {
   const scratch place;
   place.write("db", "1\n");

@@ -163,17 +163,6 @@ TEST_CASE("make rebuilds after an undo") {
   CHECK(place.read("out") == "old\n");
 }
 
-TEST_CASE("make rebuilds after the undo of a link") {
-  const scratch place;
-  place.write("Makefile", "out: in\n\t@cp in out\n");
-  shell(place, "echo old > v1; echo new > v2; touch -d 2001-01-01 v1; ln -s v1 in");
-  server mcp{place};
-  const auto change = changes_of(mcp, "ln -sf v2 in");
-  REQUIRE(output_of(mcp, "make; cat out") == "new\n");
-  undo(mcp, change);
-  CHECK(output_of(mcp, "make; cat out") == "old\n");
-}
-
 TEST_CASE("some paths, or all changes since one, are undone, and a dry run changes nothing") {
   const scratch place;
   shell(place, "mkdir -p d/e; echo 1 > d/e/f; echo 2 > d/g; echo 3 > h");

@@ -94,6 +94,23 @@ TEST_CASE("with the home folder as the root, what a dot-folder's files link to i
   check_only_outside(place, mcp, "echo more >> ~/dotfiles/kept");
 }
 
+TEST_CASE(
+    "with the home folder as the root, a linked folder of keys or of a toolchain gives none away") {
+  const scratch place;
+  write_file(place.base / "kept/keys/id", "secret\n");
+  write_file(place.base / "kept/conda/.condarc", "channels: [https://me:secret@r.example]\n");
+  shell(
+      place,
+      "cd ~; mkdir -p .ssh kept/conda/{bin,conda-meta}; ln -s ~/kept/keys .ssh; ln -s kept/conda");
+  auto options = rooted_at(place.base);
+  options.env = {"PATH=" + (place.base / "conda/bin:/usr/bin:/bin").string()};
+  server mcp{place, options};
+  for (const std::string path : {"kept/keys/id", "kept/conda/.condarc"}) {
+    CHECK(mcp.call("fs_read", {{"path", path}}).error == "denied");
+    CHECK_THAT(mcp.run("cat " + path)["stdout"].get<std::string>(), !has("secret"));
+  }
+}
+
 TEST_CASE("with the home folder as the root, what a start-up file sources cannot be written") {
   const scratch place;
   write_file(place.base / ".bashrc",
@@ -108,7 +125,9 @@ TEST_CASE("with the home folder as the root, what a start-up file sources cannot
     CHECK(mcp.call("fs_write", {{"path", path}, {"text", "id"}}).error == "denied");
     CHECK(mcp.run(fmt::format("echo id >> {}", path))["exit_code"] == 1);
   }
-  shell(place, "echo 'if true; then . ~/dotfiles/other; fi' >> ~/dotfiles/later");
+  shell(place,
+        "echo 'if false; then :; elif A=1 command . ~/dotfiles/other; then :; fi' >> "
+        "~/dotfiles/later");
   CHECK(mcp.run("echo id >> dotfiles/other")["exit_code"] == 1);
   follow(place, first_blocked(mcp.run("echo id >> dotfiles/first")));
   output_of(mcp, "echo id >> dotfiles/first");
