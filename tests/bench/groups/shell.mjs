@@ -9,7 +9,7 @@ import { timeEach } from "../support/timing.mjs";
 
 const rounds = 40;
 const callsPerRound = 25;
-const buildRounds = 5;
+const buildRounds = 25;
 
 const shortest = ["bash", "-c", "true"];
 const installed = (name) => [process.execPath, fileURLToPath(new URL(`../../node_modules/.bin/${name}`, import.meta.url))];
