@@ -15,10 +15,10 @@ constexpr std::array<std::string_view, 6> harmless_names{"add_anaconda_token", "
                                                          "init-author-url",    "keyring-provider"};
 
 bool looks_like_site(std::string_view site) {
-  const auto host = site.substr(0, site.find(':'));
+  const auto name = site.substr(0, site.find(':'));
   return site.starts_with('[') ||
-         ((host == "localhost" || host.find('.') != host.npos) &&
-          site.find_first_not_of("0123456789", host.size() + 1) == site.npos);
+         ((name == "localhost" || name.find('.') != name.npos) &&
+          site.find_first_not_of("0123456789", name.size() + 1) == site.npos);
 }
 
 /// Where the name and password end in a URL with no scheme. A path may have an @ too, and a

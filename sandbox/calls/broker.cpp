@@ -21,6 +21,7 @@ using cause = refused_change::cause;
 
 constexpr std::size_t max_slow_calls = 256;
 constexpr int slow_call_review_ms = 100;
+constexpr std::chrono::nanoseconds between_calls_of_burst{100'000};
 constexpr int interruption = SIGUSR2;
 
 /// From Linux 6.6 on, this has the two sides hand each other the processor directly.
@@ -56,10 +57,11 @@ bool needs_turn(const seccomp_data& call) {
   return call.nr != SYS_truncate && call.nr != SYS_ftruncate && call.nr != SYS_fallocate;
 }
 
-/// A file is mostly closed just before the next call, and can be looked at with that. A wake-up of
-/// its own costs more than the look. The wait is short, since others may write the file meanwhile.
+/// In a burst, a file is closed just before the next call, and can be looked at with that. A
+/// wake-up of its own costs more than the look. The wait is short, since others may write the file
+/// meanwhile.
 void await_next_call(int calls) {
-  constexpr timespec patience{.tv_nsec = 100'000};
+  constexpr timespec patience{.tv_nsec = between_calls_of_burst.count()};
   pollfd next{calls, POLLIN, 0};
   ::ppoll(&next, 1, &patience, nullptr);
 }
@@ -119,7 +121,9 @@ void broker::serve() {
   calls_.wait(-1);
   for (std::array sources{pollfd{calls_, POLLIN, 0}, pollfd{-1, POLLIN, 0}, pollfd{-1, POLLIN, 0}};
        ;) {
+    const auto idle_since = steady_clock::now();
     ::poll(sources.data(), sources.size(), patience_ms());
+    const bool is_in_burst = steady_clock::now() - idle_since < between_calls_of_burst;
     review_slow_calls();
     seccomp_notif call{};
     const bool has_call =
@@ -133,7 +137,7 @@ void broker::serve() {
       sources[2].fd = record_.closings_fd();
       awaits_closing = record_.has_open_files() && files_.drafts_fd() < 0;
     }
-    if (has_call && !is_own && awaits_closing) await_next_call(calls_);
+    if (is_in_burst && has_call && !is_own && awaits_closing) await_next_call(calls_);
     if (!is_own) continue;
     answer(call.id, [] { return call_outcome{.is_left_to_kernel = true}; });
     ::malloc_trim(0);  // We may now wait for hours. It can be slow, so the reply goes first.
