@@ -34,8 +34,10 @@ copies::copies(const store& kept, std::string id, room& share)
 std::string copies::keep(const os::descriptor& file, file_state& state, std::string_view bytes,
                          keep_order order) {
   if (state.length() == 0) return {};
-  if (order.is_output && order.right == claim::on_ignored && !std::exchange(has_ignored_, true))
+  if (order.is_output && order.right == claim::on_ignored && !has_ignored_) {
     os::open_file(store_.path(id_, ignored_mark), O_WRONLY | O_CREAT);
+    has_ignored_ = true;
+  }
   const std::string prefix{order.is_output ? output_prefix : ""};
   const auto cost = bytes_of_copy(state.length());
   const bool fits = room_.can_hold(cost) || order.right == claim::regardless;

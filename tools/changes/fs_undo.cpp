@@ -138,26 +138,28 @@ tool fs_undo(const workspace& place) {
   fields["paths"] = rows_schema();
   for (const char* name : {"undone", "merged", "rebuilt", "conflicts", "not_kept"})
     fields[name] = schema::list_of({{"type", "string"}});
-  return {.name = "fs_undo",
-          .title = "Undo a change",
-          .description =
-              "Put back what a command or file tool changed, even rm -rf or git reset. Later edits "
-              "are kept: if they do not merge, nothing is changed. An undo can itself be undone.",
-          .hints = {.destructive = true},
-          .parameters = {change_id_parameter(true),
-                         {.name = "paths",
-                          .kind = value_kind::text_list,
-                          .description = "Only these files or folders.",
-                          .max_items = max_paths},
-                         {"since", value_kind::flag, "Also undo all later changes."},
-                         {"partial", value_kind::flag, "Undo what can be, if not all can."},
-                         {"dry_run", value_kind::flag, "Only show what it would do."}},
-          .result_fields = fields,
-          .plan = [plan = plan_file_work(place, undo_changes)](const arguments& given) {
-            auto planned = plan(given);
-            planned.time_limit = time_limit;
-            return planned;
-          }};
+  return {
+      .name = "fs_undo",
+      .title = "Undo a change",
+      .description =
+          "Put back what a command or file tool changed, even rm -rf or git reset. Later edits "
+          "are kept: if they do not merge, nothing is changed. An undo can itself be undone.",
+      .hints = {.destructive = true},
+      .parameters = {change_id_parameter(true),
+                     {.name = "paths",
+                      .kind = value_kind::text_list,
+                      .description = "Only these files or folders.",
+                      .max_items = max_paths},
+                     {"since", value_kind::flag, "Also undo all later changes."},
+                     {"partial", value_kind::flag,
+                      "Leave out what has no kept copy, and stop at a save that was written over."},
+                     {"dry_run", value_kind::flag, "Only show what it would do."}},
+      .result_fields = fields,
+      .plan = [plan = plan_file_work(place, undo_changes)](const arguments& given) {
+        auto planned = plan(given);
+        planned.time_limit = time_limit;
+        return planned;
+      }};
 }
 
 }  // namespace bulkhead
