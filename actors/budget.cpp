@@ -74,7 +74,7 @@ class budget : actor {
   void grant(const call_actor& call) {
     permit slot{own<handle>(), slot_returned{}};
     if (!tenant()->shares_slots) return notify(call, slot_granted{std::move(slot)});
-    notify(shared().supervisor, request_shared_slot{tenant()->group, call, std::move(slot)});
+    shared().slots.request(tenant(), call, std::move(slot));
   }
 
   void admit_waiter(const call_actor& call) {
@@ -93,8 +93,7 @@ class budget : actor {
     const auto is_leaving = [&](const call_actor& call) { return call.id() == asked.call; };
     if (asked.subject) return void(turns_.withdraw(*asked.subject, is_leaving));
     slots_.withdraw(is_leaving);
-    if (tenant()->shares_slots)
-      notify(shared().supervisor, leave_shared_queue{tenant()->group, asked.call});
+    if (tenant()->shares_slots) shared().slots.withdraw(*tenant(), asked.call);
     publish();
   }
 

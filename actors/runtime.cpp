@@ -97,6 +97,12 @@ struct runtime::state {
         own_loop{loop},
         shared{system, log, os::worker_pool{spare_workers}} {}
 
+  os::event_loop& current_loop() {
+    const auto other = std::ranges::find_if(
+        other_loops, [](const auto& each) { return each.events.is_current(); });
+    return other != other_loops.end() ? other->events : own_loop.events;
+  }
+
   job_store& jobs;
   standby* const successor;
   loop_scheduler_config config;
@@ -105,8 +111,8 @@ struct runtime::state {
   std::list<loop_thread> other_loops;
   services shared;
   std::vector<provider_factory> providers;
-  std::uint64_t groups_added = 0;
-  bool shares_slots = false;
+  std::atomic<std::uint64_t> groups_added = 0;
+  std::atomic<bool> shares_slots = false;
   bool has_supervisor_ended = false;
   os::subscription chaos;
 };
@@ -128,6 +134,7 @@ runtime::runtime(os::event_loop& loop, os::event_log& log, job_store& jobs, stan
 runtime::~runtime() {
   auto& shared = state_->shared;
   state_->chaos.reset();
+  shared.slots.set_capacity(0);  // None may be on its way when the loops stop.
   kill(shared.supervisor.address());
   // Actors on other loops end there, which this one hears nothing of.
   while (state_->system.registry().running() > 0) {
@@ -175,25 +182,27 @@ void runtime::expect_calls(std::size_t slots) {
 void runtime::share_slots(std::size_t slots) {
   expect_calls(slots);
   state_->shares_slots = true;
-  notify(state_->shared.supervisor, bulkhead::share_slots{slots});
+  state_->shared.slots.set_capacity(slots);
 }
 
 os::subscription runtime::check_store(continuation<store_report> then) {
-  return ask_from_outside(loop, state_->shared, report_store{"_health"}, std::move(then));
+  return ask_from_outside(state_->current_loop(), state_->shared, report_store{"_health"},
+                          std::move(then));
 }
 
 os::subscription runtime::measure_usage(continuation<usage_by_tenant> then) {
-  return ask_from_outside(loop, state_->shared, report_usage{}, std::move(then));
+  return ask_from_outside(state_->current_loop(), state_->shared, report_usage{}, std::move(then));
 }
 
 os::subscription runtime::find_idle(std::vector<std::string> tenants,
                                     continuation<std::vector<std::string>> then) {
-  return ask_from_outside(loop, state_->shared, find_idle_tenants{std::move(tenants)},
-                          std::move(then));
+  return ask_from_outside(state_->current_loop(), state_->shared,
+                          find_idle_tenants{std::move(tenants)}, std::move(then));
 }
 
 os::subscription runtime::forget_jobs_of(std::string tenant, continuation<job_page> then) {
-  return ask_from_outside(loop, state_->shared, forget_jobs{std::move(tenant)}, std::move(then));
+  return ask_from_outside(state_->current_loop(), state_->shared, forget_jobs{std::move(tenant)},
+                          std::move(then));
 }
 
 std::vector<runtime::live_actor> runtime::census() const {
@@ -207,6 +216,10 @@ std::vector<runtime::live_actor> runtime::census() const {
 
 const gauges& runtime::common_gauges() const {
   return state_->shared.gauges;
+}
+
+call_counts runtime::calls_at_shared_slots() const {
+  return state_->shared.slots.counts();
 }
 
 bool runtime::has_failed() const {

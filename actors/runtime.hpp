@@ -22,7 +22,8 @@ struct tenant_options {
 };
 
 /// The actor tree, from its start to the end of its last actor, for code that does not see CAF.
-/// Use it on the loop's thread. What it is given must outlive it, and it must outlive its groups.
+/// Use it on the thread of any of its loops. What it is given must outlive it, and it must outlive
+/// its groups.
 class runtime {
  public:
   /// Without a `successor`, queued jobs wait for the next server once this one has gone.
@@ -31,10 +32,9 @@ class runtime {
   runtime& operator=(const runtime&) = delete;
   ~runtime();
 
-  /// These two come before the first tenant. A kind's name must outlive the runtime.
+  /// These three come before the first tenant. A kind's name must outlive the runtime.
   void add_provider(provider_factory make);
   void add_delegate(std::string_view kind, delegate_factory spawn);
-
   /// Another loop, with a thread of its own.
   actor_loop& add_loop();
 
@@ -46,7 +46,8 @@ class runtime {
   /// Tenants added from now on share that many slots, of which some are kept for those with none.
   void share_slots(std::size_t slots);
 
-  /// Questions for the store. The answer comes on the loop, unless the subscription is dropped.
+  /// Questions for the store. The answer comes on the loop that asks, unless the subscription is
+  /// dropped.
   template <class Value>
   using continuation = std::function<void(or_failure<Value>)>;
   [[nodiscard]] os::subscription check_store(continuation<store_report> then);
@@ -62,8 +63,9 @@ class runtime {
     std::string label;
   };
   std::vector<live_actor> census() const;
-  /// Of the actors above the tenants, and the slots that tenants share.
+  /// Of the actors above the tenants.
   const gauges& common_gauges() const;
+  call_counts calls_at_shared_slots() const;
 
   /// The supervisor ran out of restarts. It has also stopped the loop.
   bool has_failed() const;

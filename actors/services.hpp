@@ -5,6 +5,7 @@
 
 #include "actors/mailbox.hpp"
 #include "actors/runtime.hpp"
+#include "actors/shared_slots.hpp"
 #include "base/worker_pool.hpp"
 
 namespace bulkhead {
@@ -30,8 +31,9 @@ class locked {
 
 using tenant_ptr = std::shared_ptr<const tenant_context>;
 
-/// What the process gives its actors, on whichever loop: the log, the workers, and directories to
-/// find things in. None of it is any actor's state, and all of it is thread-safe.
+/// What the process gives its actors, on whichever loop: the log, the workers, the slots that
+/// tenants share, and directories to find things in. None of it is any actor's state, and all of it
+/// is thread-safe.
 struct services {
   struct listed_actor {
     std::string_view kind;
@@ -54,6 +56,7 @@ struct services {
   supervisor_actor supervisor;
   std::map<std::string_view, delegate_factory> delegates;
 
+  shared_slots slots;
   locked<store_actor> store;  // The newest, which may have died.
   locked<std::map<std::uint64_t, listed_group>> groups;
   /// By group, which is 0 above the tenants, and then by age.

@@ -1,5 +1,4 @@
 #include "actors/actor.hpp"
-#include "actors/fair_slots.hpp"
 #include "actors/spawn.hpp"
 
 namespace bulkhead {
@@ -21,16 +20,6 @@ class supervisor : actor {
     return {
         [this](const start_tenant& asked) { add(asked); },
         [this](stop_tenant asked) { groups_.erase(asked.group); },
-        [this](share_slots asked) {
-          slots_.set_capacity(asked.capacity);
-          grant_slots();
-        },
-        [this](request_shared_slot& asked) { enqueue(std::move(asked)); },
-        [this](leave_shared_queue asked) { withdraw(asked); },
-        [this](const shared_slot_returned& returned) {
-          slots_.release(returned.tenant);
-          grant_slots();
-        },
         [this](woken wake) { resume(wake); },
     };
   }
@@ -43,8 +32,6 @@ class supervisor : actor {
     restart_history history;
     os::subscription rest;
   };
-
-  // Children.
 
   void start_store() {
     store_ = supervise(spawn_store(shared(), store_parts_));
@@ -78,44 +65,9 @@ class supervisor : actor {
     own.rest = after(rest_time, [this, &own] { start(own); });
   }
 
-  // The slots that tenants share. Each tenant's own slots bound how many it can have waiting here.
-
-  void enqueue(request_shared_slot asked) {
-    const auto* tenant = tenant_of(asked.group);
-    if (tenant == nullptr) return;
-    ++tenant->gauges.awaiting_shared_slot;
-    slots_.request(tenant->place.tenant, std::move(asked));
-    grant_slots();
-  }
-
-  void withdraw(leave_shared_queue asked) {
-    const auto* tenant = tenant_of(asked.group);
-    if (tenant == nullptr) return;
-    tenant->gauges.awaiting_shared_slot -= slots_.withdraw(
-        tenant->place.tenant,
-        [&](const request_shared_slot& each) { return each.call.id() == asked.call; });
-    grant_slots();
-  }
-
-  void grant_slots() {
-    while (auto next = slots_.grant_next()) {
-      auto& asked = next->second;
-      if (const auto* tenant = tenant_of(asked.group)) --tenant->gauges.awaiting_shared_slot;
-      notify(asked.call, slot_granted{std::move(asked.of_tenant),
-                                      {own<handle>(), shared_slot_returned{next->first}}});
-    }
-    shared().gauges.publish(slots_.counts());
-  }
-
-  const tenant_context* tenant_of(std::uint64_t number) const {
-    const auto found = groups_.find(number);
-    return found == groups_.end() ? nullptr : found->second.tenant.get();
-  }
-
   const store_parts store_parts_;
   child<store_actor> store_;
   std::map<std::uint64_t, group> groups_;
-  fair_slots<request_shared_slot> slots_{0};
 };
 
 }  // namespace

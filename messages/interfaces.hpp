@@ -109,7 +109,7 @@ using store_actor = answers<add_job, find_job, list_jobs, advance_jobs, report_s
 struct slot_granted {
   static constexpr bool passes_bound = true;
   permit of_tenant;
-  permit of_server;  // Where tenants share the server's slots.
+  std::shared_ptr<void> of_server;  // Where tenants share the server's slots.
 };
 
 struct slot_refused {
@@ -284,33 +284,8 @@ struct stop_tenant {
   std::uint64_t group;
 };
 
-struct share_slots {
-  static constexpr bool passes_bound = true;
-  std::size_t capacity;
-};
-
-/// For a call that has one of its tenant's slots.
-struct request_shared_slot {
-  static constexpr bool passes_bound = true;
-  std::uint64_t group;
-  call_actor call;
-  permit of_tenant;
-};
-
-struct leave_shared_queue {
-  static constexpr bool passes_bound = true;
-  std::uint64_t group;
-  caf::actor_id call;
-};
-
-struct shared_slot_returned {
-  static constexpr bool passes_bound = true;
-  std::string tenant;
-};
-
-/// Supervises the store and the tenants, and grants the slots that tenants share.
-using supervisor_actor = accepts<start_tenant, stop_tenant, share_slots, request_shared_slot,
-                                 leave_shared_queue, shared_slot_returned>;
+/// Supervises the store and the tenants.
+using supervisor_actor = accepts<start_tenant, stop_tenant>;
 
 }  // namespace bulkhead
 
@@ -351,7 +326,3 @@ CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::call_progressed)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::user_asked)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::start_tenant)
 CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::stop_tenant)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::share_slots)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::request_shared_slot)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::leave_shared_queue)
-CAF_ALLOW_UNSAFE_MESSAGE_TYPE(bulkhead::shared_slot_returned)

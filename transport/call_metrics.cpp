@@ -19,6 +19,12 @@ void latency_histogram::add(steady_clock::duration time) {
   total_seconds += seconds;
 }
 
+void latency_histogram::add(const latency_histogram& other) {
+  std::ranges::transform(counts, other.counts, counts.begin(), std::plus{});
+  samples += other.samples;
+  total_seconds += other.total_seconds;
+}
+
 double latency_histogram::quantile(double fraction) const {
   auto rank = fraction * static_cast<double>(samples);
   double lower = 0;
@@ -49,6 +55,20 @@ void call_metrics::record(const ended_call& call) {
   slot_waits.add(*call.started_at - call.received_at);
   latest.waiting.add(*call.started_at - call.received_at);
   latest.working.add(now - *call.started_at);
+}
+
+void call_metrics::add_times_of(const call_metrics& other) {
+  for (const auto& [tool, times] : other.by_tool) by_tool[tool].add(times);
+  slot_waits.add(other.slot_waits);
+  for (const auto& theirs : other.slices_) {
+    auto own = std::ranges::lower_bound(slices_, theirs.number, {}, &slice::number);
+    if (own == slices_.end() || own->number != theirs.number)
+      own = slices_.insert(own, {theirs.number});
+    std::ranges::transform(own->errors, theirs.errors, own->errors.begin(), std::plus{});
+    own->whole.add(theirs.whole);
+    own->waiting.add(theirs.waiting);
+    own->working.add(theirs.working);
+  }
 }
 
 json call_metrics::recent() const {

@@ -19,6 +19,7 @@ struct latency_histogram {
                                      1.0,    2.5,     5.0,    10.0,  30.0,   60.0};
 
   void add(steady_clock::duration time);
+  void add(const latency_histogram& other);
   /// In seconds, interpolated within its bucket. Requires a sample.
   double quantile(double fraction) const;
 
@@ -47,6 +48,9 @@ class call_metrics {
     std::uint64_t calls = 0;
     std::map<error_class, std::uint64_t> errors;
   };
+
+  /// All that another loop has counted, but for `by_tenant`.
+  void add_times_of(const call_metrics& other);
 
   /// The slices that had calls, oldest first, each with its `age` in slices.
   json recent() const;

@@ -62,9 +62,13 @@ cli::workspace_figures figures_of(const hosted_tenant& tenant, const call_metric
 
 }  // namespace
 
-admin_routes::admin_routes(host_commons& host, const http_server& server, cli::part_list parts,
-                           const registry& grants)
-    : admin_view(host.actors, host.state, grants, parts, true), host_(host), server_(server) {
+admin_routes::admin_routes(host_commons& host, const host_setup& setup, const tenant_loops& loops,
+                           const http_server& server)
+    : admin_view(host.actors, host.state, host.grants, host.parts, true),
+      host_(host),
+      setup_(setup),
+      loops_(loops),
+      server_(server) {
   for (const auto* page : hooks_of(parts, &cli::part::page)) sites_[page->path] = page->open(*this);
 }
 
@@ -105,29 +109,36 @@ void admin_routes::answer_with_metrics(const exchange_ptr& exchange) {
       [&](auto next) { return actors.measure_usage(next); },
       [this, exchange](const auto* usage) {
         auto tenants = json::object();
-        for (const auto& [name, tenant] : host_.tenants) {
-          const auto& id = tenant->identity().id;
-          tenants[name] = fields_of(
-              *tenant, usage != nullptr && usage->contains(id) ? usage->at(id) : tenant_usage{},
-              host_.metrics);
-        }
-        exchange->respond(prometheus_page(overview(std::move(tenants), usage != nullptr),
-                                          host_.metrics, server_.responses_by_status()));
+        auto calls = times_of_all();
+        loops_.visit_each([&](tenant_loop& loop) {
+          for (const auto& [name, tenant] : loop.tenants()) {
+            const auto& id = tenant->identity().id;
+            tenants[name] = fields_of(
+                *tenant, usage != nullptr && usage->contains(id) ? usage->at(id) : tenant_usage{},
+                loop.metrics());
+            if (const auto own = loop.metrics().by_tenant.find(name);
+                own != loop.metrics().by_tenant.end())
+              calls.by_tenant.insert(*own);
+          }
+        });
+        exchange->respond(prometheus_page(overview(std::move(tenants), calls, usage != nullptr),
+                                          calls, server_.responses_by_status()));
       });
 }
 
 void admin_routes::describe(const std::string& tenant, std::function<void(const json&)> then) {
-  await<store_report>([&](auto next) { return actors.check_store(next); },
-                      [this, tenant, then = std::move(then)](const store_report* store) {
-                        auto tenants = json::object();
-                        if (const auto found = host_.tenants.find(tenant);
-                            found != host_.tenants.end()) {
-                          tenants[tenant] = fields_of(*found->second, {}, host_.metrics);
-                          for (const char* unmeasured : {"jobs", "log_bytes"})
-                            tenants[tenant].erase(unmeasured);
-                        }
-                        then(overview(std::move(tenants), store != nullptr && store->healthy));
-                      });
+  await<store_report>(
+      [&](auto next) { return actors.check_store(next); },
+      [this, tenant, then = std::move(then)](const store_report* store) {
+        auto tenants = json::object();
+        loops_.visit_loop_of(tenant, [&](tenant_loop& loop) {
+          const auto* found = loop.find(tenant);
+          if (found == nullptr) return;
+          tenants[tenant] = fields_of(*found, {}, loop.metrics());
+          for (const char* unmeasured : {"jobs", "log_bytes"}) tenants[tenant].erase(unmeasured);
+        });
+        then(overview(std::move(tenants), times_of_all(), store != nullptr && store->healthy));
+      });
 }
 
 std::vector<cli::workspace_figures> admin_routes::workspaces(
@@ -137,41 +148,52 @@ std::vector<cli::workspace_figures> admin_routes::workspaces(
     return name ? boost::make_iterator_range(by_name.equal_range(*name))
                 : boost::make_iterator_range(by_name);
   };
-  for (const auto& [each, tenant] : range_in(host_.tenants)) {
-    auto& figures = all.emplace_back(figures_of(*tenant, host_.metrics));
-    if (const auto trouble = host_.troubles.find(each); trouble != host_.troubles.end())
-      figures.trouble = trouble->second.cause;
-  }
-  for (const auto& [each, trouble] : range_in(host_.troubles)) {
-    if (!host_.tenants.contains(each)) all.push_back({.name = each, .trouble = trouble.cause});
+  loops_.visit_each([&](tenant_loop& loop) {
+    for (const auto& [each, tenant] : range_in(loop.tenants()))
+      all.push_back(figures_of(*tenant, loop.metrics()));
+  });
+  std::ranges::sort(all, {}, &cli::workspace_figures::name);
+  for (const auto& [each, trouble] : range_in(setup_.troubles)) {
+    auto figures = std::ranges::lower_bound(all, each, {}, &cli::workspace_figures::name);
+    if (figures == all.end() || figures->name != each)
+      figures = all.insert(figures, {.name = each});
+    figures->trouble = trouble.cause;
   }
   return all;
 }
 
-json admin_routes::overview(json tenants, bool store_answers) const {
+call_metrics admin_routes::times_of_all() const {
+  call_metrics all;
+  loops_.visit_each([&](tenant_loop& loop) { all.add_times_of(loop.metrics()); });
+  return all;
+}
+
+json admin_routes::overview(json tenants, const call_metrics& calls, bool store_answers) const {
   const auto& common = host_.actors.common_gauges();
-  const auto calls = common.calls();
+  const auto slots = host_.actors.calls_at_shared_slots();
+  std::size_t tenant_count = 0;
+  loops_.visit_each([&](const tenant_loop& loop) { tenant_count += loop.tenants().size(); });
   json seen{{"version", mcp::server_version},
             {"uptime_ms", elapsed_since(started_at_).count()},
-            {"draining", host_.is_draining},
+            {"draining", host_.is_draining.load()},
             {"store_answers", store_answers},
-            {"tenant_count", host_.tenants.size()},
+            {"tenant_count", tenant_count},
             {"calls",
-             {{"running", calls.running},
-              {"waiting", calls.waiting},
-              {"max", host_.rules.max_concurrent}}},
+             {{"running", slots.running},
+              {"waiting", slots.waiting},
+              {"max", setup_.rules.max_concurrent}}},
             {"connections",
-             {{"used", server_.connections()}, {"max", host_.rules.connections.max_connections}}},
-            {"sessions", {{"used", host_.sessions}, {"max", host_.rules.max_sessions}}},
+             {{"used", server_.connections()}, {"max", setup_.rules.connections.max_connections}}},
+            {"sessions", {{"used", host_.sessions.load()}, {"max", setup_.rules.max_sessions}}},
             {"restarts", common.restarts.load()},
             {"dropped_log_lines", host_.actors.log.dropped_lines()},
             {"history",
              {{"slice_ms", call_metrics::slice_length.count()},
               {"length", call_metrics::slices_kept},
-              {"slices", host_.metrics.recent()}}},
+              {"slices", calls.recent()}}},
             {"actors", json::object()},
             {"troubles", json::object()}};
-  for (const auto& [name, trouble] : host_.troubles) seen["troubles"][name] = trouble.cause;
+  for (const auto& [name, trouble] : setup_.troubles) seen["troubles"][name] = trouble.cause;
   for (const auto& actor : host_.actors.census()) {
     const std::string kind{actor.kind};
     seen["actors"][kind] = seen["actors"].value(kind, 0) + 1;
@@ -189,11 +211,22 @@ json admin_routes::overview(json tenants, bool store_answers) const {
 
 void admin_routes::call_as_operator(const exchange_ptr& exchange, const cli::workspace_figures& in,
                                     const std::string& tool, json arguments) {
-  const auto found = host_.tenants.find(in.name);
-  if (found == host_.tenants.end() || found->second->identity().id != in.id)
-    return exchange->respond(http::refusal(404, "That tenant is not served."));
   if (host_.is_draining) return exchange->respond(http::refusal(503, "The server is stopping."));
-  found->second->call_as_operator(exchange, tool, std::move(arguments));
+  const auto answer = [&main = actors.loop, weak = std::weak_ptr{exchange}](http::response reply) {
+    main.post([weak, reply = std::move(reply)] {
+      if (const auto open = weak.lock()) open->respond(reply);
+    });
+  };
+  auto give_up = loops_.visit_loop_of(in.name, [&](const tenant_loop& loop) {
+    auto* tenant = loop.find(in.name);
+    return tenant != nullptr && tenant->identity().id == in.id
+               ? tenant->call_as_operator(tool, std::move(arguments), answer)
+               : nullptr;
+  });
+  if (!give_up) return exchange->respond(http::refusal(404, "That tenant is not served."));
+  exchange->on_hang_up(std::move(give_up));
+  host_.begin_request();
+  exchange->held.emplace_back(&host_, [](host_commons* host) { host->end_request(); });
 }
 
 }  // namespace bulkhead

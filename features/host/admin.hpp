@@ -2,7 +2,7 @@
 
 #include "app/admin_page.hpp"
 #include "app/part.hpp"
-#include "features/host/hosted_tenant.hpp"
+#include "features/host/loops/tenant_loops.hpp"
 #include "transport/http/server.hpp"
 
 namespace bulkhead {
@@ -10,8 +10,8 @@ namespace bulkhead {
 /// `/metrics`, and the pages that other parts have for admins.
 class admin_routes final : cli::admin_view {
  public:
-  admin_routes(host_commons& host, const http_server& server, cli::part_list parts,
-               const registry& grants);
+  admin_routes(host_commons& host, const host_setup& setup, const tenant_loops& loops,
+               const http_server& server);
 
   bool covers(std::string_view path) const {
     return path == "/metrics" || site_at(path) != sites_.end();
@@ -27,18 +27,21 @@ class admin_routes final : cli::admin_view {
   void call_as_operator(const exchange_ptr& exchange, const cli::workspace_figures& in,
                         const std::string& tool, json arguments) override;
   std::shared_ptr<const settings> own_settings() const override {
-    return std::make_shared<settings>(host_.top_level);
+    return std::make_shared<settings>(setup_.top_level);
   }
 
   site_map::const_iterator site_at(std::string_view path) const;
   /// `tenants` has the fields of those that are to be shown.
-  json overview(json tenants, bool store_answers) const;
+  json overview(json tenants, const call_metrics& calls, bool store_answers) const;
+  call_metrics times_of_all() const;
   void answer_with_metrics(const exchange_ptr& exchange);
   /// Keeps a question to the store open until it is answered.
   template <class Answer, class Ask>
   void await(Ask ask, std::function<void(const Answer*)> then);
 
   host_commons& host_;
+  const host_setup& setup_;
+  const tenant_loops& loops_;
   const http_server& server_;
   const steady_clock::time_point started_at_ = steady_clock::now();
   std::list<os::subscription> questions_;

@@ -13,10 +13,9 @@ std::string path_of(std::string_view tenant) {
 
 }  // namespace
 
-void authenticator::configure(std::string origin, const std::optional<oauth_settings>& oauth) {
+void authenticator::configure(std::string origin, std::shared_ptr<key_source> oauth) {
   origin_ = std::move(origin);
-  if (oauth && oauth_ && oauth_->rules == *oauth) return oauth_->distrust();
-  oauth_ = oauth ? std::make_shared<key_source>(actors_.log, background_, *oauth) : nullptr;
+  oauth_ = std::move(oauth);
 }
 
 bool authenticator::admits(http_exchange& exchange, std::string_view name,
@@ -32,12 +31,13 @@ bool authenticator::admits(http_exchange& exchange, std::string_view name,
     return (tenant != nullptr && found->is_for(tenant->id)) ||
            refuse(exchange, name, "wrong_tenant", tenant);
   }
+  const auto keys = oauth_->keys();
   const auto status =
-      check_jwt(token, oauth_->keys(), oauth_->rules, origin_ + path_of(name),
+      check_jwt(token, *keys, oauth_->rules, origin_ + path_of(name),
                 tenant != nullptr ? tenant->oauth_subjects : std::vector<std::string>{});
-  const bool has_unknown_signer = status == jwt_status::signature;
-  if (oauth_->refresh_if_due(has_unknown_signer, again)) return false;
-  if (has_unknown_signer && (oauth_->keys().size() == 0 || oauth_->is_loading())) {
+  const auto advice = review_keys(*keys, status == jwt_status::signature, again);
+  if (advice == key_source::advice::wait) return false;
+  if (advice == key_source::advice::give_up) {
     exchange.respond(
         http::refusal(503, "The identity provider's keys cannot be had.", {{"Retry-After", "5"}}));
     return false;
@@ -45,11 +45,29 @@ bool authenticator::admits(http_exchange& exchange, std::string_view name,
   return status == jwt_status::valid || refuse(exchange, name, name_of(status), tenant);
 }
 
+/// `again` holds a request, and so must not leave this loop.
+key_source::advice authenticator::review_keys(const key_set& tried, bool has_unknown_signer,
+                                              const std::function<void()>& again) {
+  retries own{again};
+  const auto wake = [&loop = loop_, weak = std::weak_ptr{awaiting_keys_}, place = own.begin()] {
+    loop.post([weak, place] {
+      const auto all = weak.lock();
+      if (!all) return;
+      const auto retry = std::move(*place);
+      all->erase(place);
+      retry();
+    });
+  };
+  const auto advice = oauth_->review(tried, has_unknown_signer, wake);
+  if (advice == key_source::advice::wait) awaiting_keys_->splice(awaiting_keys_->end(), own);
+  return advice;
+}
+
 bool authenticator::refuse(http_exchange& exchange, std::string_view name, std::string_view cause,
                            const tenant_identity* tenant) const {
   json fields{{"cause", cause}};
   if (tenant != nullptr) fields["tenant"] = name;
-  actors_.log.write("auth_refused", fields);
+  log_.write("auth_refused", fields);
 
   const bool lacks_scope = cause == name_of(jwt_status::scope);
   std::string challenge = R"(Bearer realm="bulkhead")";

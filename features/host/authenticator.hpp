@@ -1,6 +1,8 @@
 #pragma once
 
-#include "actors/runtime.hpp"
+#include <list>
+
+#include "base/event_loop.hpp"
 #include "features/host/oauth/key_source.hpp"
 #include "governance/tokens.hpp"
 #include "storage/registry.hpp"
@@ -8,13 +10,14 @@
 
 namespace bulkhead {
 
-/// Decides who a request is from. A revocation holds from the next request.
+/// Decides who a request is from. A revocation holds from the next request. Each loop has one.
 class authenticator {
  public:
-  authenticator(runtime& actors, const registry& grants) : actors_(actors), tokens_(grants) {}
+  authenticator(os::event_loop& loop, os::event_log& log, const registry& grants)
+      : loop_(loop), log_(log), tokens_(grants) {}
 
-  /// `origin` is the URL by which clients know the host.
-  void configure(std::string origin, const std::optional<oauth_settings>& oauth);
+  /// `origin` is the URL by which clients know the host. `oauth` may be null.
+  void configure(std::string origin, std::shared_ptr<key_source> oauth);
 
   /// `tenant` is null if none has that name, which the client cannot tell from a wrong token.
   /// If false, the request has been answered, or `again` will be called when it can be decided.
@@ -29,15 +32,19 @@ class authenticator {
   std::optional<json> resource_metadata(std::optional<std::string_view> tenant) const;
 
  private:
+  using retries = std::list<std::function<void()>>;
+
+  key_source::advice review_keys(const key_set& tried, bool has_unknown_signer,
+                                 const std::function<void()>& again);
   bool refuse(http_exchange& exchange, std::string_view name, std::string_view cause,
               const tenant_identity* tenant) const;
 
-  runtime& actors_;
+  os::event_loop& loop_;
+  os::event_log& log_;
   token_finder tokens_;
   std::string origin_;
   std::shared_ptr<key_source> oauth_;
-  os::worker_pool fetcher_{2};
-  os::offloader background_{actors_.loop, fetcher_};
+  const std::shared_ptr<retries> awaiting_keys_ = std::make_shared<retries>();
 };
 
 }  // namespace bulkhead

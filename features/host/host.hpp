@@ -1,16 +1,14 @@
 #pragma once
 
 #include "features/host/admin.hpp"
-#include "features/host/api/file_routes.hpp"
 #include "features/host/api/tenant_api.hpp"
-#include "features/host/previews/previews.hpp"
 #include "transport/http/health.hpp"
 #include "transport/http/server.hpp"
 
 namespace bulkhead {
 
-/// Many tenants behind one listener. For the loop's thread only. docs/host.md and
-/// docs/workspaces.md have its routes.
+/// Many tenants behind one listener. The main loop takes connections and answers the host's own
+/// routes, and this is for its thread only. docs/host.md and docs/workspaces.md have the routes.
 class host {
  public:
   /// It listens from now on, and serves while the loop runs. The last two are from
@@ -22,9 +20,9 @@ class host {
   host& operator=(const host&) = delete;
   ~host();
 
-  http::authority address() const { return server_->address(); }
+  http::authority address() const { return server_.address(); }
 
-  /// All but the address.
+  /// All but the address and the number of loops.
   void reconfigure(const settings& resolved, const tenant_troubles& troubles);
 
   /// Takes no more calls, and stops the loop once those that are open have been answered. After
@@ -33,24 +31,23 @@ class host {
 
  private:
   void handle(const exchange_ptr& exchange);
-  void route(const exchange_ptr& exchange, const std::function<void()>& again);
-  /// Null if the request has been answered, or `again` will be called.
-  std::shared_ptr<hosted_tenant> admitted(const exchange_ptr& exchange, std::string_view name,
-                                          const std::function<void()>& again);
-  std::function<void()> retry_of(const exchange_ptr& exchange);
+  void route(const exchange_ptr& exchange);
+  void follow_oauth(const std::optional<oauth_settings>& oauth);
+  void visit_tenants(void (hosted_tenant::*action)()) const;
   void stop_calls();
 
   host_commons commons_;
+  host_setup setup_;
   health_routes health_;
+  os::worker_pool key_fetcher_{2};
+  std::shared_ptr<key_source> keys_;
   authenticator authenticator_;
-  std::optional<http_server> server_;
-  admin_routes admin_;
-  file_routes files_{commons_};  // Before the roster, whose end cuts transfers off.
-  roster roster_;
-  tenant_api api_{commons_, roster_, authenticator_};
-  previews previews_{commons_, roster_, authenticator_};
+  http_server server_;
+  tenant_loops loops_{commons_, setup_, server_};
+  admin_routes admin_{commons_, setup_, loops_, server_};
+  roster roster_{commons_, setup_, loops_};
+  tenant_api api_{commons_, setup_, loops_, roster_, authenticator_};
   os::subscription drain_timer_;
-  std::shared_ptr<void> alive_ = std::make_shared<bool>();
 };
 
 }  // namespace bulkhead

@@ -73,12 +73,13 @@ void hosted_tenant::reconfigure(tenant_settings resolved) {
 tenant_group& hosted_tenant::wake() {
   if (!group_) start_group();
   used_at_ = steady_clock::now();
-  host_.on_activity(identity().name);
+  home_.on_activity(identity().name);
   return *group_;
 }
 
 void hosted_tenant::start_group() {
-  auto next = host_.actors.add_tenant({identity().id, settings_, host_.state, host_.keeper});
+  auto next = host_.actors.add_tenant({identity().id, settings_, host_.state, host_.keeper},
+                                      {.loop = &home_.loop});
   if (group_) release_group();
   group_ = std::move(next);
   const auto rate = limits().max_calls_per_second;
@@ -101,7 +102,7 @@ std::optional<steady_clock::time_point> hosted_tenant::idle_since() const {
 std::shared_ptr<connection> hosted_tenant::connect(std::set<std::string_view> negotiated) {
   return std::make_shared<connection>(
       host_.actors.log, group_,
-      connection::options{.metrics = &host_.metrics, .negotiated = std::move(negotiated)});
+      connection::options{.metrics = &home_.metrics, .negotiated = std::move(negotiated)});
 }
 
 void hosted_tenant::serve(const exchange_ptr& exchange) {
@@ -117,9 +118,9 @@ void hosted_tenant::serve(const exchange_ptr& exchange) {
   }
   const bool is_spare = !has_room(0);
   if (is_spare &&
-      !has_room(std::clamp<std::size_t>(host_.rules.connections.max_connections / 256, 1, 16)))
+      !has_room(std::clamp<std::size_t>(home_.rules.connections.max_connections / 256, 1, 16)))
     return exchange->respond(too_busy(too_many_open));
-  auto& open = note_open(*exchange);
+  auto& open = note_open(exchange->held);
   open.is_spare = is_spare;
   exchange->read_body([this, &open](std::uint64_t bytes) { return weigh(open, bytes); },
                       [this, &open, exchange] { parse(exchange, open); });
@@ -136,7 +137,7 @@ void hosted_tenant::take_over(const exchange_ptr& exchange, stream_kind kind,
   if (is_transfer && group_->call_rate.take(steady_clock::now()))
     return exchange->respond(too_busy(over_rate));
   if (is_transfer) ++calls_;
-  auto& open = note_open(*exchange);
+  auto& open = note_open(exchange->held);
   open.kind = kind;
   exchange->take_over(
       [this, &open, exchange, then = std::move(then)](os::descriptor socket, std::string received) {
@@ -147,8 +148,8 @@ void hosted_tenant::take_over(const exchange_ptr& exchange, stream_kind kind,
 }
 
 bool hosted_tenant::is_current() const {
-  const auto found = host_.tenants.find(identity().name);
-  return found != host_.tenants.end() && found->second.get() == this;
+  const auto found = home_.tenants.find(identity().name);
+  return found != home_.tenants.end() && found->second.get() == this;
 }
 
 void hosted_tenant::cut_off(stream_kind kind) {
@@ -160,25 +161,25 @@ void hosted_tenant::cut_off(stream_kind kind) {
 /// Once half of the host's connections are in use, a tenant gets no more than its share of that
 /// half.
 bool hosted_tenant::has_room(std::size_t spare) const {
-  const auto half = host_.rules.connections.max_connections / 2;
+  const auto half = home_.rules.connections.max_connections / 2;
   const bool is_over_share = host_.open_requests >= half && open_.size() > spare &&
                              open_.size() >= half / host_.busy_tenants + spare;
   return !is_over_share && open_messages_ < max_pending_calls(limits()) + spare;
 }
 
-hosted_tenant::open_request& hosted_tenant::note_open(http_exchange& exchange) {
-  ++host_.open_requests;
+hosted_tenant::open_request& hosted_tenant::note_open(std::vector<std::shared_ptr<void>>& held) {
+  host_.begin_request();
   ++open_messages_;
   if (open_.empty()) ++host_.busy_tenants;
   const auto entry = open_.emplace(open_.end());
-  exchange.held.emplace_back(nullptr, [self = shared_from_this(), entry](void*) {
+  held.emplace_back(nullptr, [self = shared_from_this(), entry](void*) {
     const auto client = std::move(entry->client);
     self->large_bytes_ -= entry->large_bytes;
     self->open_messages_ -= entry->messages;
     self->open_.erase(entry);
     self->used_at_ = steady_clock::now();
     if (self->open_.empty()) --self->host_.busy_tenants;
-    if (--self->host_.open_requests == 0 && self->host_.is_draining) self->host_.actors.loop.stop();
+    self->host_.end_request();
   });
   return *entry;
 }
@@ -228,7 +229,7 @@ void hosted_tenant::open_stream(const exchange_ptr& exchange) {
   if (host_.is_draining) return exchange->respond(http::refusal(503, "The server is stopping."));
   if (!has_room(0) || protocol_rate_.take(steady_clock::now()))
     return exchange->respond(too_busy(too_many_open));
-  auto& open = note_open(*exchange);
+  auto& open = note_open(exchange->held);
   if (!find_client(*exchange, nullptr, open)) return exchange->respond(unknown_session());
   const auto number =
       open.client->listen({[exchange](const std::string& notice) { exchange->send_event(notice); },
@@ -265,7 +266,10 @@ void hosted_tenant::dispatch(const exchange_ptr& exchange, open_request& open, p
   }
   if (!find_client(*exchange, request, open)) return exchange->respond(unknown_session());
   const auto client = open.client;
-  const auto route = route_to(exchange, request != nullptr ? request->era : mcp::era::handshake);
+  auto route = route_to(exchange, request != nullptr ? request->era : mcp::era::handshake);
+  if (request != nullptr && request->method == "initialize" &&
+      host_.sessions > home_.rules.max_sessions)
+    route = after_shedding_sessions(std::move(route));
   wake();  // A body may have taken long to come.
   calls_ += is_batch ? batch->size() : request != nullptr && mcp::is_call(*request) ? 1 : 0;
   if (is_batch) return client->receive_batch(std::move(*batch), bytes, route);
@@ -304,18 +308,23 @@ bool hosted_tenant::find_client(http_exchange& exchange, const mcp::request* req
   return true;
 }
 
-/// Clients seldom end their sessions, so the longest unused makes room: of this tenant, or if it
-/// is the host that is full, of the tenant that has the most.
+/// Clients seldom end their sessions, so the longest unused makes room.
 session_table::session& hosted_tenant::begin_session() {
   while (sessions_.size() >= limits().max_sessions) sessions_.end_longest_unused();
-  while (host_.sessions >= host_.rules.max_sessions) {
-    auto* largest = this;
-    for (const auto& [name, other] : host_.tenants) {
-      if (other->sessions() > largest->sessions()) largest = other.get();
-    }
-    largest->sessions_.end_longest_unused();
-  }
   return sessions_.add();
+}
+
+/// The reply waits, so that sessions cannot be begun faster than the host ends them.
+reply_route hosted_tenant::after_shedding_sessions(reply_route route) const {
+  route.finish = [&home = home_,
+                  finish = std::move(route.finish)](std::optional<std::string> reply) {
+    home.shed_sessions([finish, reply = std::move(reply)] { finish(reply); });
+  };
+  return route;
+}
+
+void hosted_tenant::end_longest_unused_session() {
+  if (sessions_.size() > 0) sessions_.end_longest_unused();
 }
 
 void hosted_tenant::delete_session(http_exchange& exchange) {
@@ -326,16 +335,31 @@ void hosted_tenant::delete_session(http_exchange& exchange) {
   exchange.respond(sessions_.end(*id) ? http::response{204} : unknown_session());
 }
 
-void hosted_tenant::call_as_operator(const exchange_ptr& exchange, const std::string& tool,
-                                     json arguments) {
+std::function<void()> hosted_tenant::call_as_operator(
+    const std::string& tool, json arguments, const std::function<void(http::response)>& answer) {
   wake();
   const auto client = std::make_shared<connection>(host_.actors.log, group_,
                                                    connection::options{.is_operator = true});
-  note_open(*exchange).client = client;
+  std::vector<std::shared_ptr<void>> held;
+  note_open(held).client = client;
   const auto request = mcp::tool_call("operator", mcp::era::stateless, tool, std::move(arguments));
-  if (const auto call = client->handle(request, 0, route_to(exchange, request.era))) {
-    exchange->on_hang_up([client, call] { client->note_disconnect(*call); });
-  }
+  const auto status = std::make_shared<unsigned>(200);
+  const auto call =
+      client->handle(request, 0,
+                     {.notify = [](const std::string&) {},
+                      .finish =
+                          [answer, status, held](std::optional<std::string> reply) {
+                            answer(http::json_response(*status, std::move(reply).value()));
+                          },
+                      .on_error =
+                          [status](const mcp::rpc_error& error) {
+                            *status = mcp::status_of(error, mcp::era::stateless);
+                          }});
+  return [&loop = home_.loop.events, weak = std::weak_ptr{client}, call] {
+    loop.post([weak, call] {
+      if (const auto open = weak.lock(); open && call) open->note_disconnect(*call);
+    });
+  };
 }
 
 void hosted_tenant::stop_calls() {

@@ -9,11 +9,11 @@ namespace bulkhead {
 
 /// One tenant's endpoint of Streamable HTTP, with its sessions and its open requests.
 /// It has actors only while it is awake, so one that is not in use costs little more than its
-/// settings.
+/// settings. For its loop's thread only.
 class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
  public:
-  hosted_tenant(host_commons& host, tenant_settings resolved)
-      : host_(host), settings_(std::move(resolved)) {}
+  hosted_tenant(loop_commons& home, tenant_settings resolved)
+      : home_(home), host_(home.host), settings_(std::move(resolved)) {}
 
   /// New calls go to a new group of actors if the settings differ. The old one sees its own calls
   /// out.
@@ -40,8 +40,9 @@ class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
   void take_over(const exchange_ptr& exchange, stream_kind kind,
                  std::function<void(taken_request)> then);
 
-  /// Answers with the JSON-RPC reply.
-  void call_as_operator(const exchange_ptr& exchange, const std::string& tool, json arguments);
+  /// `answer` gets the JSON-RPC reply. Gives what any thread may call if that is no longer wanted.
+  std::function<void()> call_as_operator(const std::string& tool, json arguments,
+                                         const std::function<void(http::response)>& answer);
 
   void stop_calls();
   /// Ends what has no end of its own: previews, and streams that wait for a list to change.
@@ -57,7 +58,9 @@ class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
   const tenant_group* group() const { return group_.get(); }
   /// Those since the last time that this was asked.
   std::uint64_t take_call_count() { return std::exchange(calls_, 0); }
+  steady_clock::time_point used_at() const { return used_at_; }
   std::size_t sessions() const { return sessions_.size(); }
+  void end_longest_unused_session();
 
   /// What its uploads have written so far.
   const std::shared_ptr<std::atomic<std::uint64_t>> unnamed_bytes =
@@ -83,7 +86,8 @@ class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
   std::shared_ptr<connection> connect(std::set<std::string_view> negotiated = {});
 
   bool has_room(std::size_t spare) const;
-  open_request& note_open(http_exchange& exchange);
+  /// It counts as open until `held` is let go.
+  open_request& note_open(std::vector<std::shared_ptr<void>>& held);
   std::optional<http::response> weigh(open_request& open, std::uint64_t bytes);
   bool has_rate_for_large_body();
   std::optional<http::response> refusal_of(open_request& open, const mcp::message& message,
@@ -94,14 +98,16 @@ class hosted_tenant : public std::enable_shared_from_this<hosted_tenant> {
   bool find_client(http_exchange& exchange, const mcp::request* request, open_request& open);
 
   session_table::session& begin_session();
+  reply_route after_shedding_sessions(reply_route route) const;
   void delete_session(http_exchange& exchange);
 
+  loop_commons& home_;
   host_commons& host_;
   tenant_settings settings_;
   std::shared_ptr<tenant_group> group_;
   rate_limit protocol_rate_{0};  // Of the messages that are not calls.
   rate_limit large_body_rate_{0};
-  body_parser parser_{host_.actors.loop, host_.parsing_threads};
+  body_parser parser_{home_.loop.events, host_.parsing_threads};
   session_table sessions_{host_.sessions};
   session_table::session sessionless_;  // Many clients share it.
   std::list<open_request> open_;

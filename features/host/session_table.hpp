@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <list>
 #include <unordered_map>
 
@@ -21,7 +22,7 @@ class session_table {
   };
 
   /// `total` counts the sessions of every table that is given it.
-  explicit session_table(std::size_t& total) : total_(total) {}
+  explicit session_table(std::atomic<std::size_t>& total) : total_(total) {}
 
   session& add();
   /// Counts as a use. Null if there is none.
@@ -36,7 +37,7 @@ class session_table {
   std::list<session>& all() { return sessions_; }
 
  private:
-  std::size_t& total_;
+  std::atomic<std::size_t>& total_;
   std::list<session> sessions_;
   std::unordered_map<std::string_view, std::list<session>::iterator> by_id_;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <boost/asio/io_context.hpp>
 #include <boost/beast/http/parser.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <span>
@@ -23,15 +24,34 @@ constexpr std::size_t max_unsent_event_bytes = std::size_t{256} * 1024;
 /// Proxies close a connection that has been silent for a while, commonly for a minute.
 constexpr milliseconds longest_stream_silence{15'000};
 
+/// Any thread may call it.
+void send_to(socket_pool& pool, os::descriptor socket, std::string received) {
+  ++pool.arriving_count;
+  pool.loop.post([weak = pool.weak_from_this(), received = std::move(received),
+                  held = std::make_shared<os::descriptor>(std::move(socket))]() mutable {
+    const auto there = weak.lock();
+    if (!there || !there->handle) return;
+    --there->arriving_count;
+    tcp::socket arrived{there->loop.context()};
+    error_code error;
+    arrived.assign(there->protocol, held->get(), error);
+    if (error) return;
+    held->release();
+    serve_socket(*there, std::move(arrived), std::move(received));
+  });
+}
+
 /// A read is out even while a request is being handled, to notice a hang-up.
 class beast_socket final : public client_socket, public std::enable_shared_from_this<beast_socket> {
  public:
   beast_socket(socket_pool& pool, tcp::socket socket) : pool_(pool), socket_(std::move(socket)) {}
 
-  void start() {
+  void start(std::string received) {
+    unparsed_ = std::move(received);
     error_code gone;
     is_from_loopback_ = socket_.remote_endpoint(gone).address().is_loopback();
     place_ = pool_.idle.insert(pool_.idle.end(), shared_from_this());
+    pool_.publish();
     await_request(pool_.limits.read_timeout);
     proceed();
   }
@@ -43,6 +63,7 @@ class beast_socket final : public client_socket, public std::enable_shared_from_
     socket_.close(ignored);
     timer_.reset();
     (is_busy_ ? pool_.busy : pool_.idle).erase(place_);
+    pool_.publish();
     const auto tell = std::exchange(on_hang_up_, {});
     const auto ended = forget_exchange();
     if (tell) tell();
@@ -76,6 +97,12 @@ class beast_socket final : public client_socket, public std::enable_shared_from_
     void take_over(taker then) override {
       if (way != nullptr) way->shared_from_this()->hand_over(std::move(then));
     }
+    void pass_to(socket_pool& other) override {
+      if (way == nullptr) return;
+      take_over([&other, head = way->head_](os::descriptor socket, const std::string& rest) {
+        send_to(other, std::move(socket), head + rest);
+      });
+    }
 
     beast_socket* way;  // Null once it is answered.
   };
@@ -85,7 +112,7 @@ class beast_socket final : public client_socket, public std::enable_shared_from_
   void await_request(milliseconds patience) {
     phase_ = phase::head;
     parser_.emplace();
-    head_bytes_ = 0;
+    head_.clear();
     parser_->header_limit(max_header_bytes);
     parser_->body_limit(std::numeric_limits<std::uint64_t>::max());  // The guard decides.
     expire_in(patience);
@@ -121,10 +148,10 @@ class beast_socket final : public client_socket, public std::enable_shared_from_
   bool parse() {
     error_code error;
     const auto taken = parser_->put(asio::buffer(unparsed_), error);
+    if (phase_ == phase::head) head_.append(unparsed_, 0, taken);
     unparsed_.erase(0, taken);
     // Beast applies its limit only to what it is given at once.
-    const bool is_head_too_large =
-        phase_ == phase::head && (head_bytes_ += taken) > max_header_bytes;
+    const bool is_head_too_large = head_.size() > max_header_bytes;
     const bool needs_more = error == beast::http::error::need_more;
     if (needs_more && !is_head_too_large && unparsed_.size() <= max_header_bytes) return false;
     if (needs_more || is_head_too_large || error == beast::http::error::header_limit) {
@@ -338,6 +365,8 @@ class beast_socket final : public client_socket, public std::enable_shared_from_
     auto& from = std::exchange(is_busy_, is_busy) ? pool_.busy : pool_.idle;
     auto& to = is_busy ? pool_.busy : pool_.idle;
     to.splice(to.end(), from, place_);
+    if (!is_busy) idle_since = steady_clock::now();
+    pool_.publish();
   }
 
   // Time. The timer is moved only when it would fire too late.
@@ -388,7 +417,7 @@ class beast_socket final : public client_socket, public std::enable_shared_from_
 
   std::array<char, 8192> buffer_;
   std::string unparsed_;
-  std::size_t head_bytes_ = 0;
+  std::string head_;  // As it came, for another pool to read again.
   std::optional<beast::http::request_parser<beast::http::string_body>> parser_;
   std::shared_ptr<exchange> exchange_;
   http_exchange::body_guard guard_;
@@ -407,8 +436,8 @@ class beast_socket final : public client_socket, public std::enable_shared_from_
 
 }  // namespace
 
-void serve_socket(socket_pool& pool, tcp::socket socket) {
-  std::make_shared<beast_socket>(pool, std::move(socket))->start();
+void serve_socket(socket_pool& pool, tcp::socket socket, std::string received) {
+  std::make_shared<beast_socket>(pool, std::move(socket))->start(std::move(received));
 }
 
 }  // namespace bulkhead

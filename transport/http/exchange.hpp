@@ -10,6 +10,9 @@
 
 namespace bulkhead {
 
+/// The connections of one of a server's loops.
+struct socket_pool;
+
 /// One request and the way to its client. Once it is answered or the client has gone, its methods
 /// do nothing. For the loop's thread only.
 class http_exchange {
@@ -35,6 +38,10 @@ class http_exchange {
   /// after the head. It is dropped if the client has gone.
   using taker = std::function<void(os::descriptor socket, std::string received)>;
   virtual void take_over(taker then) = 0;
+
+  /// In place of an answer, before the body is read. That pool's handler gets the request afresh,
+  /// and the connection stays there.
+  virtual void pass_to(socket_pool& other) = 0;
 
   http::request request;
   bool is_from_loopback = false;            // By the socket's address, whatever the headers say.

@@ -4,6 +4,7 @@
 
 #include <boost/asio/io_context.hpp>
 
+#include "base/loop_visit.hpp"
 #include "transport/http/client_socket.hpp"
 
 namespace bulkhead {
@@ -17,20 +18,36 @@ constexpr milliseconds accept_retry{100};
 
 }  // namespace
 
-struct http_server::listener : socket_pool, std::enable_shared_from_this<listener> {
-  explicit listener(socket_pool pool) : socket_pool(std::move(pool)), acceptor(loop.context()) {}
+struct http_server::listener : std::enable_shared_from_this<listener> {
+  listener(os::event_loop& loop, const tcp::endpoint& address)
+      : loop(loop), acceptor(loop.context(), address) {}
 
   void accept();
   void admit(tcp::socket socket);
+  std::size_t count_busy() const;
+  std::size_t count_all() const;
+  /// False if none is idle.
+  bool close_longest_idle();
 
+  template <class Action>
+  void visit(socket_pool& pool, Action action) {
+    &pool.loop == &loop ? action(pool) : os::visit(pool.loop, [&] { action(pool); });
+  }
+  template <class Action>
+  void visit_each(Action action) {
+    for (const auto& pool : pools) visit(*pool, action);
+  }
+
+  os::event_loop& loop;
   tcp::acceptor acceptor;
+  std::vector<std::shared_ptr<socket_pool>> pools;  // That of `loop` first.
   os::subscription retry;
 };
 
 void http_server::listener::accept() {
   acceptor.async_accept(
       [this, alive = weak_from_this()](const error_code& error, tcp::socket socket) {
-        if (alive.expired()) return;
+        if (alive.expired() || !acceptor.is_open()) return;
         if (error) {
           retry = loop.after(accept_retry, [this] { accept(); });  // Descriptors may have run out.
           return;
@@ -42,8 +59,9 @@ void http_server::listener::accept() {
 
 void http_server::listener::admit(tcp::socket socket) {
   error_code ignored;
-  if (busy.size() >= limits.max_connections) {
-    ++responses[503];
+  auto& own = *pools.front();
+  if (count_busy() >= own.limits.max_connections) {
+    ++own.responses[503];
     constexpr std::string_view full =
         "HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nContent-Length: 0\r\nConnection: "
         "close\r\n\r\n";
@@ -51,16 +69,40 @@ void http_server::listener::admit(tcp::socket socket) {
     return;
   }
   // So connections that send nothing, or send it slowly, cannot keep anybody out.
-  if (busy.size() + idle.size() >= limits.max_connections) idle.front()->close();
+  while (count_all() >= own.limits.max_connections && close_longest_idle()) {
+  }
   socket.set_option(tcp::no_delay{true}, ignored);
-  serve_socket(*this, std::move(socket));
+  serve_socket(own, std::move(socket));
+}
+
+std::size_t http_server::listener::count_busy() const {
+  std::size_t count = 0;
+  for (const auto& pool : pools) count += pool->busy_count + pool->arriving_count;
+  return count;
+}
+
+std::size_t http_server::listener::count_all() const {
+  auto count = count_busy();
+  for (const auto& pool : pools) count += pool->idle_count;
+  return count;
+}
+
+bool http_server::listener::close_longest_idle() {
+  const auto oldest =
+      std::ranges::min(pools, {}, [](const auto& pool) { return pool->idle_since.load(); });
+  if (oldest->idle_count == 0) return false;
+  visit(*oldest, [](socket_pool& pool) {
+    if (!pool.idle.empty()) pool.idle.front()->close();
+  });
+  return true;
 }
 
 http_server::http_server(os::event_loop& loop, const http::authority& address,
-                         const http_limits& limits, handler handle) try
-    : listener_(std::make_shared<listener>(socket_pool{loop, limits, std::move(handle)})) {
-  listener_->acceptor = {loop.context(),
-                         {asio::ip::make_address(address.host), address.port.value()}};
+                         const http_limits& limits, handler handle) try {
+  const tcp::endpoint wanted{asio::ip::make_address(address.host), address.port.value()};
+  listener_ = std::make_shared<listener>(loop, wanted);
+  listener_->pools.push_back(
+      std::make_shared<socket_pool>(loop, wanted.protocol(), limits, std::move(handle)));
   listener_->accept();
 } catch (const boost::system::system_error& error) {
   throw std::runtime_error{
@@ -68,9 +110,29 @@ http_server::http_server(os::event_loop& loop, const http::authority& address,
 }
 
 http_server::~http_server() {
-  for (auto* links : {&listener_->busy, &listener_->idle}) {
-    while (!links->empty()) links->front()->close();
-  }
+  close();
+}
+
+socket_pool& http_server::own_pool() const {
+  return *listener_->pools.front();
+}
+
+socket_pool& http_server::add_pool(os::event_loop& loop, handler handle) {
+  const auto& own = own_pool();
+  return *listener_->pools.emplace_back(
+      std::make_shared<socket_pool>(loop, own.protocol, own.limits, std::move(handle)));
+}
+
+void http_server::close() {
+  listener_->retry.reset();
+  error_code ignored;
+  listener_->acceptor.close(ignored);
+  listener_->visit_each([](socket_pool& pool) {
+    pool.handle = {};
+    for (auto* sockets : {&pool.busy, &pool.idle}) {
+      while (!sockets->empty()) sockets->front()->close();
+    }
+  });
 }
 
 http::authority http_server::address() const {
@@ -79,15 +141,19 @@ http::authority http_server::address() const {
 }
 
 void http_server::set_limits(const http_limits& limits) {
-  listener_->limits = limits;
+  listener_->visit_each([&](socket_pool& pool) { pool.limits = limits; });
 }
 
 std::size_t http_server::connections() const {
-  return listener_->busy.size() + listener_->idle.size();
+  return listener_->count_all();
 }
 
-const std::map<unsigned, std::uint64_t>& http_server::responses_by_status() const {
-  return listener_->responses;
+std::map<unsigned, std::uint64_t> http_server::responses_by_status() const {
+  std::map<unsigned, std::uint64_t> all;
+  listener_->visit_each([&](const socket_pool& pool) {
+    for (const auto& [status, count] : pool.responses) all[status] += count;
+  });
+  return all;
 }
 
 }  // namespace bulkhead

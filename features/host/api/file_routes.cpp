@@ -51,7 +51,7 @@ void file_routes::answer(const exchange_ptr& exchange, hosted_tenant& tenant,
     if (is_upload && request.headers.get(name))
       return exchange->respond(http::refusal(400, std::string{"An upload takes no "} + name + '.'));
   }
-  if (under_way_ >= max_transfers)
+  if (host_.transfers >= host_commons::max_transfers)
     return exchange->respond(
         http::refusal(429, "The host has too many transfers open.", {{"Retry-After", "1"}}));
   const auto work = format ? (is_upload ? upload_archive : download_archive)
@@ -61,17 +61,17 @@ void file_routes::answer(const exchange_ptr& exchange, hosted_tenant& tenant,
       exchange, hosted_tenant::stream_kind::transfer,
       [this, &tenant, work, written](hosted_tenant::taken_request taken) {
         const auto& asked = *taken.place;
-        ++under_way_;
+        ++host_.transfers;
         transfers_.run(
             [work, written, unnamed = tenant.unnamed_bytes, context = tenant.wake().context,
              socket = taken.socket, received = std::move(taken.received), head = asked.request,
-             added = asked.added_headers, patience = host_.rules.connections.read_timeout] {
+             added = asked.added_headers, patience = home_.rules.connections.read_timeout] {
               http_transfer peer{*socket, head, received, added, patience};
               return carry_out(work, {peer, head.headers, written, context->place, *unnamed});
             },
             [this, place = taken.place, name = tenant.identity().name,
              began = steady_clock::now()](auto outcome) {
-              --under_way_;
+              --host_.transfers;
               json fields{{"tenant", name},
                           {"method", place->request.method},
                           {"duration_ms", elapsed_since(began).count()}};

@@ -8,6 +8,7 @@
 #include "base/utf8.hpp"
 #include "config/plain_names.hpp"
 #include "features/host/api/statuses.hpp"
+#include "features/host/routing.hpp"
 #include "features/host/settings/json_limits.hpp"
 #include "sandbox/disk_gauge.hpp"
 #include "sandbox/ledger.hpp"
@@ -126,7 +127,7 @@ void tenant_api::answer(const exchange_ptr& exchange) {
 
 /// A front opens these routes to everyone, so it takes a decision of the operator's to let them in.
 bool tenant_api::is_admin(const http::request& request) {
-  const auto& shared = host_.rules.admin_token;
+  const auto& shared = setup_.rules.admin_token;
   if (shared && sha256(request.headers.bearer_token()) == sha256(shared->value)) return true;
   return !request.headers.get(front_header) && guard_.is_admin(request);
 }
@@ -173,7 +174,8 @@ void tenant_api::make(const exchange_ptr& exchange, const json& body) {
 }
 
 void tenant_api::list(const exchange_ptr& exchange) const {
-  auto names = roster_.names_after(exchange->request.query("cursor").value_or(""), page_size + 1);
+  auto names =
+      host_.directory.names_after(exchange->request.query("cursor").value_or(""), page_size + 1);
   json page{{"tenants", json::array()}};
   if (names.size() > page_size) {
     names.pop_back();
@@ -184,20 +186,22 @@ void tenant_api::list(const exchange_ptr& exchange) const {
 }
 
 void tenant_api::show(const exchange_ptr& exchange, const std::string& name) {
-  const auto* who = roster_.identity_of(name);
-  if (who == nullptr) throw failure{error_class::not_found, "There is no such tenant."};
   std::optional<settings> resolved;
-  if (const auto served = host_.tenants.find(name); served != host_.tenants.end()) {
-    resolved = served->second->settings();
-    roster_.housekeeping().book_calls(*served->second);
-  }
-  const auto survey = [fields = fields_of(name), id = who->id, resolved,
-                       &state = host_.state]() mutable {
+  const auto id = loops_.visit_loop_of(name, [&](tenant_loop& loop) {
+    const auto* who = loop.identity_of(name);
+    if (who == nullptr) throw failure{error_class::not_found, "There is no such tenant."};
+    if (auto* served = loop.find(name)) {
+      resolved = served->settings();
+      loop.housekeeping().book_calls(*served);
+    }
+    return who->id;
+  });
+  const auto survey = [fields = fields_of(name), id, resolved, &state = host_.state]() mutable {
     if (resolved) fields["limits"] = limits_of(*resolved);
     fields["usage"] = usage_of(id, resolved, state);
     return http::json_response(200, to_line(fields));
   };
-  roster_.housekeeping().after_bookings([this, survey, exchange] {
+  loops_.after_bookings([this, survey, exchange] {
     surveyor_.run(survey, [exchange](std::future<http::response> outcome) {
       try {
         exchange->respond(outcome.get());
@@ -236,7 +240,7 @@ void tenant_api::remove(const exchange_ptr& exchange, const std::string& name) {
 
 json tenant_api::fields_of(const std::string& name) const {
   json fields{
-      {"name", name}, {"url", host_.url_of(name)}, {"suspended", !host_.tenants.contains(name)}};
+      {"name", name}, {"url", setup_.rules.url_of(name)}, {"suspended", !roster_.is_served(name)}};
   if (const auto* record = roster_.record_of(name)) {
     fields.update(
         {{"template", *record->template_name}, {"created_at", iso8601(record->created_at)}});

@@ -5,14 +5,12 @@
 
 namespace bulkhead {
 
-/// What a front says of a request that it has no route of its own for.
-inline constexpr const char* front_header = "Bulkhead-Front";
-
 /// The routes under `/v1`, which openapi.json describes.
 class tenant_api {
  public:
-  tenant_api(host_commons& host, roster& tenants, authenticator& guard)
-      : host_(host), roster_(tenants), guard_(guard) {}
+  tenant_api(host_commons& host, const host_setup& setup, tenant_loops& loops, roster& tenants,
+             authenticator& guard)
+      : host_(host), setup_(setup), loops_(loops), roster_(tenants), guard_(guard) {}
 
   static bool covers(std::string_view path) { return path.starts_with("/v1/"); }
   void answer(const exchange_ptr& exchange);
@@ -28,6 +26,8 @@ class tenant_api {
   json fields_of(const std::string& name) const;
 
   host_commons& host_;
+  const host_setup& setup_;
+  tenant_loops& loops_;
   roster& roster_;
   authenticator& guard_;
   os::worker_pool threads_{4};

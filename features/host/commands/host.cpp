@@ -83,9 +83,10 @@ class signal_handler {
   }
 
  private:
-  static std::tuple<http::authority, std::filesystem::path, std::optional<std::string>>
+  static std::tuple<http::authority, std::filesystem::path, std::optional<std::string>, std::size_t>
   fixed_part_of(const settings& chosen) {
-    return {tables_of(chosen).host->listen, chosen.state_dir, chosen.user};
+    return {tables_of(chosen).host->listen, chosen.state_dir, chosen.user,
+            tables_of(chosen).host->loops};
   }
 
   void await() {
@@ -107,7 +108,8 @@ class signal_handler {
           try {
             const auto next = outcome.get();
             if (fixed_part_of(next.chosen) != fixed_)
-              throw settings_error{"host.listen, state_dir and user change only with a restart"};
+              throw settings_error{
+                  "host.listen, host.loops, state_dir and user change only with a restart"};
             if (apply(next))
               server_.log.write("reload", {{"tenants", tenants_of(next.chosen).size()}});
           } catch (const std::exception& error) {
@@ -206,6 +208,7 @@ int run_host(const host_options& given) {
               given.parts,   chosen,       first.troubles};
   server.log.write("server_start", {{"listen", served.address().text()},
                                     {"tenants", tenants_of(chosen).size()},
+                                    {"loops", tables_of(chosen).host->loop_count()},
                                     {"version", mcp::server_version},
                                     {"pid", ::getpid()}});
   signal_handler handler{server, served, std::move(signals), flags, first};

@@ -33,6 +33,11 @@ std::optional<preview_address> preview_address::in(std::string_view host_header,
   return found;
 }
 
+std::optional<preview_address> preview_address::of(const http::request& request,
+                                                   const std::optional<http::url>& domain) {
+  return domain ? in(request.headers.get("Host").value_or(""), *domain) : std::nullopt;
+}
+
 std::string preview_address::origin(const http::url& domain) const {
   return origin_below(domain, std::to_string(port), label);
 }

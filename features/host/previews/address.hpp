@@ -13,6 +13,9 @@ struct preview_address {
 
   /// Empty unless the host is below that domain and has that form.
   static std::optional<preview_address> in(std::string_view host_header, const http::url& domain);
+  /// The same of its `Host`, on a host that may have no previews.
+  static std::optional<preview_address> of(const http::request& request,
+                                           const std::optional<http::url>& domain);
   std::string origin(const http::url& domain) const;
 };
 

@@ -78,13 +78,12 @@ http::request without_credentials(http::request request, bool shows_token) {
 }
 
 bool previews::answer(const exchange_ptr& exchange, const std::function<void()>& again) {
-  const auto& domain = host_.rules.preview_domain;
+  const auto& domain = home_.rules.preview_domain;
   const auto& request = exchange->request;
-  const auto address = domain
-                           ? preview_address::in(request.headers.get("Host").value_or(""), *domain)
-                           : std::nullopt;
+  const auto address = preview_address::of(request, domain);
   if (!address) return false;
-  const auto* tenant = roster_.identity_behind(address->label);
+  auto* served = tenant_behind(address->label);
+  const auto* tenant = served != nullptr ? &served->identity() : nullptr;
   const auto name = tenant != nullptr ? tenant->name : "-";
   const bool has_key =
       tenant != nullptr && std::ranges::any_of(cookies_of(request), [&](const std::string& each) {
@@ -101,9 +100,17 @@ bool previews::answer(const exchange_ptr& exchange, const std::function<void()>&
                                     "a browser, POST /t/TENANT/previews/PORT gives a link.",
                                     {{"WWW-Authenticate", R"(Bearer realm="bulkhead")"}}));
   } else if (has_key || guard_.admits(*exchange, name, tenant, again)) {
-    lead_in(exchange, *host_.tenants.at(name), address->port, !has_key && !is_anonymous);
+    lead_in(exchange, *served, address->port, !has_key && !is_anonymous);
   }
   return true;
+}
+
+hosted_tenant* previews::tenant_behind(const std::string& label) const {
+  const auto found = home_.tenants.find(host_.directory.name_behind(label));
+  // A name may be passing to a new tenant.
+  return found != home_.tenants.end() && preview_label(found->second->identity().id) == label
+             ? found->second.get()
+             : nullptr;
 }
 
 void previews::lead_in(const exchange_ptr& exchange, hosted_tenant& tenant, std::uint16_t port,
@@ -118,7 +125,7 @@ void previews::lead_in(const exchange_ptr& exchange, hosted_tenant& tenant, std:
               const auto visit = visits_.insert(visits_.end(), {taken.place, {}});
               try {
                 visit->second =
-                    relay(host_.actors.loop, os::duplicate(taken.socket->get()), server.get(),
+                    relay(home_.loop.events, os::duplicate(taken.socket->get()), server.get(),
                           without_credentials(taken.place->request, shows_token), taken.received,
                           [this, visit] { visits_.erase(visit); });
               } catch (const std::runtime_error&) {
@@ -131,7 +138,7 @@ void previews::lead_in(const exchange_ptr& exchange, hosted_tenant& tenant, std:
 http::response previews::make_link(const http::request& request, const tenant_identity& tenant,
                                    std::string_view port) const {
   if (request.method != "POST") return wrong_method("POST");
-  const auto& domain = host_.rules.preview_domain;
+  const auto& domain = home_.rules.preview_domain;
   if (!domain)
     return http::refusal(409, "This host has no previews. Its operator can set host.preview_url.");
   preview_address address{.label = preview_label(tenant.id)};
@@ -155,16 +162,16 @@ http::response previews::follow_link(const http::request& request,
                          "This link has expired. POST /t/TENANT/previews/PORT gives a new one.");
   // With TLS it also works in a frame of the operator's own page.
   const char* reach =
-      host_.rules.preview_domain->is_secure ? "Secure; SameSite=None; Partitioned" : "SameSite=Lax";
+      home_.rules.preview_domain->is_secure ? "Secure; SameSite=None; Partitioned" : "SameSite=Lax";
   return {303,
           {{"Location", "/"},
            {"Set-Cookie", fmt::format("{}{}; Path=/; HttpOnly; {}", cookie_start, key, reach)}}};
 }
 
 std::string previews::key_for(const preview_address& address, std::int64_t expiry_s) const {
-  return fmt::format(
-      "{}.{}", expiry_s,
-      sha256(fmt::format("{} {} {} {}", secret_, address.label, address.port, expiry_s)));
+  return fmt::format("{}.{}", expiry_s,
+                     sha256(fmt::format("{} {} {} {}", host_.preview_secret, address.label,
+                                        address.port, expiry_s)));
 }
 
 /// By hashes, so that the time which it takes tells nothing.

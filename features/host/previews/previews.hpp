@@ -1,9 +1,8 @@
 #pragma once
 
-#include "base/random_id.hpp"
 #include "features/host/authenticator.hpp"
+#include "features/host/hosted_tenant.hpp"
 #include "features/host/previews/address.hpp"
-#include "features/host/tenants/roster.hpp"
 
 namespace bulkhead {
 
@@ -11,8 +10,7 @@ namespace bulkhead {
 /// cookie that it got from a link. The job sees neither.
 class previews {
  public:
-  previews(host_commons& host, const roster& tenants, authenticator& guard)
-      : host_(host), roster_(tenants), guard_(guard) {}
+  previews(loop_commons& home, authenticator& guard) : home_(home), guard_(guard) {}
 
   /// False, with nothing done, unless the request is for a preview's host. `again` is as in
   /// `authenticator::admits`.
@@ -23,19 +21,19 @@ class previews {
                            std::string_view port) const;
 
  private:
+  /// Null if none that is served has its previews at that label.
+  hosted_tenant* tenant_behind(const std::string& label) const;
   std::string key_for(const preview_address& address, std::int64_t expiry_s) const;
   bool opens(std::string_view key, const preview_address& address) const;
   http::response follow_link(const http::request& request, const preview_address& address) const;
   void lead_in(const exchange_ptr& exchange, hosted_tenant& tenant, std::uint16_t port,
                bool shows_token);
 
-  host_commons& host_;
-  const roster& roster_;
+  loop_commons& home_;
+  host_commons& host_ = home_.host;
   authenticator& guard_;
-  const std::string secret_ = os::random_token(52);  // So links end with the process.
   std::list<std::pair<exchange_ptr, os::subscription>> visits_;
-  os::worker_pool threads_{8};
-  os::offloader connector_{host_.actors.loop, threads_};
+  os::offloader connector_{home_.loop.events, host_.preview_threads};
 };
 
 /// What the job is sent. If it `shows_token`, its `Authorization` is ours whatever its form.

@@ -1,6 +1,7 @@
 #include "features/host/settings/host_settings.hpp"
 
 #include <fmt/format.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +12,9 @@
 
 namespace bulkhead {
 namespace {
+
+/// Each takes an inotify instance, of which an account has 128 for all its programs.
+constexpr std::size_t max_loops = 32;
 
 constexpr std::array signature_algorithms{"RS256", "RS384", "RS512", "PS256", "PS384",
                                           "PS512", "ES256", "ES384", "ES512"};
@@ -125,6 +129,13 @@ host_settings::host_settings()
                        "host.allowed_hosts.",
                    .wrong_origin = "This Origin is not in host.allowed_origins."} {}
 
+std::size_t host_settings::loop_count() const {
+  if (loops > 0) return loops;
+  cpu_set_t cores;
+  if (::sched_getaffinity(0, sizeof cores, &cores) != 0) return max_loops;  // There are too many.
+  return std::min(static_cast<std::size_t>(CPU_COUNT(&cores)), max_loops);
+}
+
 nginx_settings read_nginx(settings_table table) {
   std::optional<std::filesystem::path> certificate;
   std::optional<std::filesystem::path> key;
@@ -160,6 +171,8 @@ host_settings read_host(settings_table table, const settings_flags& flags) {
              host.connections.read_timeout, 1);
   table.read({"idle_timeout_ms", "How long a connection may be idle between requests."},
              host.connections.idle_timeout, 1);
+  table.read({"loops", "How many threads the tenants are spread over. With 0, one for each core."},
+             host.loops, 0, max_loops);
   table.read({"max_concurrent", "How many calls work at once over all tenants."},
              host.max_concurrent, 1, 4096);
   table.read({"max_sessions", "How many sessions all tenants may have together."},

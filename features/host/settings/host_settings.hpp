@@ -35,6 +35,7 @@ struct host_settings : origin_rules {
 
   bool behind_proxy = false;
   http_limits connections;
+  std::size_t loops = 0;  // Or one for each core.
   std::size_t max_concurrent = 64;
   std::size_t max_sessions = 16'384;
   milliseconds drain{40'000};
@@ -44,6 +45,7 @@ struct host_settings : origin_rules {
   std::optional<http::url> preview_domain;  // Each port's origin is one name below it.
   std::optional<secret> admin_token;
 
+  std::size_t loop_count() const;
   std::filesystem::path workspaces_beside(const std::filesystem::path& state_dir) const {
     return workspaces.value_or(state_dir.native() + "-workspaces");
   }

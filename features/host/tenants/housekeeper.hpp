@@ -5,13 +5,10 @@
 namespace bulkhead {
 
 /// A moment after tenants were active, it books their calls and puts the longest idle to sleep.
-/// It has no timer while nothing happens.
+/// It has no timer while nothing happens. Each loop has one.
 class housekeeper {
  public:
-  /// So many stay awake, however idle they are.
-  static constexpr std::size_t max_idle_awake = 128;
-
-  explicit housekeeper(host_commons& host);
+  explicit housekeeper(loop_commons& home);
   housekeeper(const housekeeper&) = delete;
   housekeeper& operator=(const housekeeper&) = delete;
   ~housekeeper();
@@ -23,26 +20,24 @@ class housekeeper {
   void announce_share(const hosted_tenant& tenant);
 
   void book_calls(hosted_tenant& tenant);
-  void after_bookings(std::function<void()> then) {
-    chores_.run([] {}, [then = std::move(then)](const auto&) { then(); });
-  }
 
  private:
   void book_all_calls();
-  /// The ids of those beyond `max_idle_awake`.
+  /// The ids of those beyond `max_idle_awake_`.
   std::vector<std::string> longest_idle();
   void plan_bedtime();
   void put_to_sleep(const std::string& id, steady_clock::time_point unless_used_since);
   void wake(hosted_tenant& tenant) const;
 
-  host_commons& host_;
+  loop_commons& home_;
+  host_commons& host_ = home_.host;
+  const std::size_t max_idle_awake_;
   std::set<std::string> awake_;
   bool has_freed_memory_ = false;
   os::subscription next_booking_;
   os::subscription bedtime_;
   os::subscription question_;
-  os::worker_pool thread_{1};
-  os::offloader chores_{host_.actors.loop, thread_};
+  os::offloader chores_{home_.loop.events, host_.booking_thread};
 };
 
 }  // namespace bulkhead

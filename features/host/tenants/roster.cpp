@@ -4,7 +4,6 @@
 
 #include "base/path.hpp"
 #include "base/utf8.hpp"
-#include "features/host/previews/address.hpp"
 #include "features/host/settings/json_limits.hpp"
 
 namespace bulkhead {
@@ -16,16 +15,10 @@ constexpr milliseconds longest_timer = std::chrono::hours{1};
 
 }  // namespace
 
-roster::roster(host_commons& host, const registry& store) : host_(host), book_(store) {
+roster::roster(host_commons& host, const host_setup& setup, tenant_loops& loops)
+    : host_(host), setup_(setup), loops_(loops), book_(host.grants) {
   for (auto& each : book_.made_on_demand())
     each.is_served ? note_made(each) : unburied_.push_back(std::move(each));
-}
-
-roster::~roster() {
-  for (const auto& [name, tenant] : host_.tenants) retired_.push_back(tenant);
-  for (const auto& each : retired_) {
-    if (const auto tenant = each.lock()) tenant->abandon();
-  }
 }
 
 void roster::require_fit(const settings& resolved) const {
@@ -61,19 +54,33 @@ void roster::reconfigure(const settings& resolved) {
   const auto ids = book_.enrol(tables.tenants);
   templates_ = tables.templates;
   why_no_workspaces_ = tables.why_no_workspaces;
-  suspended_.clear();
   auto gone = std::exchange(listed_, {});
-  for (auto id = ids.begin(); auto each : tables.tenants) {
-    each.tenant.id = *id++;
-    gone.erase(*listed_.insert(each.tenant.name).first);
-    const auto trouble = host_.troubles.find(each.tenant.name);
-    trouble == host_.troubles.end() || trouble->second.is_resolved ? serve(std::move(each))
-                                                                   : suspend(each.tenant);
-  }
+  for (const auto& each : tables.tenants) gone.erase(*listed_.insert(each.tenant.name).first);
   for (const auto& name : gone) retire(name);
-  for (const auto& [name, record] : made_) serve_made(record);
+
+  // One visit to each loop, since there may be thousands of tenants.
+  std::vector<std::vector<std::function<void(tenant_loop&)>>> orders(host_.directory.loop_count());
+  for (auto id = ids.begin(); const auto& each : tables.tenants) {
+    orders[host_.directory.place(each.tenant.name, *id)].emplace_back(
+        [this, &each, id](tenant_loop& loop) {
+          auto own = each;
+          own.tenant.id = *id;
+          serve_listed(loop, std::move(own));
+        });
+    ++id;
+  }
+  for (const auto& [name, record] : made_) {
+    if (listed_.contains(name)) continue;
+    orders[host_.directory.place(name, record.id)].emplace_back(
+        [this, &made = record](tenant_loop& loop) { serve_made(loop, made); });
+  }
+  for (std::size_t number = 0; number < orders.size(); ++number) {
+    loops_.visit(number, [&](tenant_loop& loop) {
+      for (const auto& order : orders[number]) order(loop);
+      loop.housekeeping().wake_needed();
+    });
+  }
   for (auto& each : std::exchange(unburied_, {})) undertaker_.bury(std::move(each));
-  housekeeper_.wake_needed();
 }
 
 tenant_settings roster::settings_for(const tenant_record& record) const {
@@ -93,77 +100,50 @@ tenant_settings roster::settings_for(const tenant_record& record) const {
   return own;
 }
 
-void roster::serve(tenant_settings resolved) {
-  const auto who = resolved.tenant;
-  if (const auto& domain = host_.rules.preview_domain)
-    resolved.sandbox.preview_url = preview_url_pattern(*domain, who.id);
-  const auto known = host_.tenants.find(who.name);
-  if (known != host_.tenants.end() && known->second->identity().id == who.id) {
-    known->second->reconfigure(std::move(resolved));
-    return housekeeper_.announce_share(*known->second);
-  }
-  if (known != host_.tenants.end())
-    host_.actors.log.write("tenant_replaced", {{"tenant", who.name}});
-  retire(who.name);
-  host_.tenants.emplace(who.name, std::make_shared<hosted_tenant>(host_, std::move(resolved)));
-  names_by_label_[preview_label(who.id)] = who.name;
+void roster::serve_listed(tenant_loop& loop, tenant_settings resolved) {
+  const auto trouble = setup_.troubles.find(resolved.tenant.name);
+  if (trouble != setup_.troubles.end() && !trouble->second.is_resolved)
+    return suspend(loop, resolved.tenant);
+  suspended_.erase(resolved.tenant.name);
+  loop.serve(std::move(resolved));
 }
 
-void roster::serve_made(const tenant_record& record) try {
-  if (listed_.contains(record.name())) return;
+void roster::serve_made(tenant_loop& loop, const tenant_record& record) try {
   if (!std::filesystem::is_directory(record.roots.front()))
     throw std::runtime_error{"its root " + record.roots.front() +
                              " is missing. Put it back, and send SIGHUP"};
-  serve(settings_for(record));
+  suspended_.erase(record.name());
+  loop.serve(settings_for(record));
 } catch (const std::exception& trouble) {
   host_.actors.log.write("tenant_trouble", {{"tenant", record.name()}, {"cause", trouble.what()}});
-  suspend({.name = record.name(), .id = record.id, .is_made_on_demand = true});
+  suspend(loop, {.name = record.name(), .id = record.id, .is_made_on_demand = true});
 }
 
-void roster::suspend(const tenant_identity& who) {
-  retire(who.name);
-  suspended_[who.name] = who;
+void roster::serve_made(const tenant_record& record) {
+  if (listed_.contains(record.name())) return;
+  loops_.visit(host_.directory.place(record.name(), record.id),
+               [&](tenant_loop& loop) { serve_made(loop, record); });
+}
+
+void roster::suspend(tenant_loop& loop, const tenant_identity& who) {
+  suspended_.insert(who.name);
+  loop.suspend(who);
 }
 
 std::weak_ptr<hosted_tenant> roster::retire(const std::string& name) {
+  auto leaving = loops_.visit_loop_of(name, [&](tenant_loop& loop) { return loop.retire(name); });
+  host_.directory.remove(name);
   suspended_.erase(name);
-  const auto entry = host_.tenants.extract(name);
-  if (entry.empty()) return {};
-  const auto& tenant = entry.mapped();
-  names_by_label_.erase(preview_label(tenant->identity().id));
-  housekeeper_.book_calls(*tenant);
-  tenant->retire();
-  std::erase_if(retired_, [](const auto& each) { return each.expired(); });
-  return retired_.emplace_back(tenant);
+  return leaving;
 }
 
-const tenant_identity* roster::identity_of(std::string_view name) const {
-  if (const auto found = host_.tenants.find(name); found != host_.tenants.end())
-    return &found->second->identity();
-  const auto found = suspended_.find(name);
-  return found != suspended_.end() ? &found->second : nullptr;
+bool roster::is_served(std::string_view name) const {
+  return host_.directory.has(name) && !suspended_.contains(name);
 }
 
 const tenant_record* roster::record_of(std::string_view name) const {
   const auto found = made_.find(name);
   return found != made_.end() && !listed_.contains(name) ? &found->second : nullptr;
-}
-
-const tenant_identity* roster::identity_behind(std::string_view label) const {
-  const auto found = names_by_label_.find(label);
-  return found != names_by_label_.end() ? identity_of(found->second) : nullptr;
-}
-
-std::vector<std::string> roster::names_after(std::string_view name, std::size_t count) const {
-  std::set<std::string> names;
-  const auto gather = [&](const auto& by_name) {
-    auto next = by_name.upper_bound(name);
-    for (auto left = count; left > 0 && next != by_name.end(); --left) names.insert(next++->first);
-  };
-  gather(host_.tenants);
-  gather(suspended_);
-  return {names.begin(),
-          std::next(names.begin(), static_cast<std::ptrdiff_t>(std::min(count, names.size())))};
 }
 
 template <class Work, class Value>
@@ -188,7 +168,7 @@ void roster::make(const std::string& name, const tenant_record& wanted,
     throw failure{error_class::conflict, "The settings have a tenant of that name."};
   settings_for(wanted);
   write([this, name, wanted,
-         folder = host_.rules.workspaces.value()] { return book_.make(name, wanted, folder); },
+         folder = setup_.rules.workspaces.value()] { return book_.make(name, wanted, folder); },
         continuation<tenant_book::grant>{
             [this, then = std::move(then)](or_failure<tenant_book::grant> outcome) {
               if (const auto* made = std::get_if<tenant_book::grant>(&outcome)) {

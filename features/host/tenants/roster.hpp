@@ -1,36 +1,30 @@
 #pragma once
 
-#include "features/host/tenants/housekeeper.hpp"
 #include "features/host/tenants/undertaker.hpp"
 
 namespace bulkhead {
 
 /// Who the host serves: the tenants of its settings, and those made on demand whose names are not
-/// among them. For the loop's thread only.
+/// among them. For the main loop's thread only.
 class roster {
  public:
   template <class Value>
   using continuation = std::function<void(or_failure<Value>)>;
 
-  roster(host_commons& host, const registry& store);
+  roster(host_commons& host, const host_setup& setup, tenant_loops& loops);
   roster(const roster&) = delete;
   roster& operator=(const roster&) = delete;
-  ~roster();
 
   /// Throws `settings_error` if those settings would harm the tenants that were made on demand.
   void require_fit(const settings& resolved) const;
   void reconfigure(const settings& resolved);
 
-  /// Also of one that is suspended. Null if there is none.
-  const tenant_identity* identity_of(std::string_view name) const;
+  /// False if it is suspended, since it lacks a folder or its template.
+  bool is_served(std::string_view name) const;
   /// Null unless it was made on demand.
   const tenant_record* record_of(std::string_view name) const;
   /// The same, but throws a `failure` that says why not.
   const tenant_record& made_named(const std::string& name) const;
-  /// Null if no preview is at that label.
-  const tenant_identity* identity_behind(std::string_view label) const;
-  /// Sorted.
-  std::vector<std::string> names_after(std::string_view name, std::size_t count) const;
 
   /// These two throw a `failure` for what they can refuse at once. Otherwise they go on once it is
   /// on disk.
@@ -43,34 +37,31 @@ class roster {
   void remove(const std::string& name, continuation<tenant_record> then,
               bool only_if_expired = false);
 
-  housekeeper& housekeeping() { return housekeeper_; }
-
  private:
   tenant_settings settings_for(const tenant_record& record) const;
-  void serve(tenant_settings resolved);
+  void serve_listed(tenant_loop& loop, tenant_settings resolved);
+  void serve_made(tenant_loop& loop, const tenant_record& record);
   void serve_made(const tenant_record& record);
-  void note_made(const tenant_record& record);
-  void suspend(const tenant_identity& who);
+  void suspend(tenant_loop& loop, const tenant_identity& who);
   std::weak_ptr<hosted_tenant> retire(const std::string& name);
+  void note_made(const tenant_record& record);
   void await_expiry();
   template <class Work, class Value>
   void write(Work work, continuation<Value> then);
 
   host_commons& host_;
+  const host_setup& setup_;
+  tenant_loops& loops_;
   const tenant_book book_;
   std::map<std::string, tenant_settings> templates_;
   std::string why_no_workspaces_;
   std::set<std::string, std::less<>> listed_;
   std::map<std::string, tenant_record, std::less<>> made_;
-  std::map<std::string, tenant_identity, std::less<>>
-      suspended_;  // It lacks a folder or its template.
-  std::map<std::string, std::string, std::less<>> names_by_label_;
-  std::vector<std::weak_ptr<hosted_tenant>> retired_;  // With calls that have yet to end.
+  std::set<std::string, std::less<>> suspended_;
   std::set<std::pair<timestamp, std::string>> expiries_;
   os::subscription next_expiry_;
   std::vector<tenant_record> unburied_;  // From the last run.
-  housekeeper housekeeper_{host_};
-  undertaker undertaker_{host_, book_, housekeeper_};
+  undertaker undertaker_{host_, setup_, loops_, book_};
   os::worker_pool thread_{1};
   os::offloader writer_{host_.actors.loop, thread_};
 };

@@ -39,10 +39,11 @@ void undertaker::end_jobs(place dead) {
         if (left != nullptr) cancel(*dead, left->jobs);
         if (left == nullptr || !left->jobs.empty() || may_get_more) return try_later(dead);
         const auto then = std::move(dead->then);
-        if (!host_.tenants.contains(dead->record.name()))
-          host_.metrics.by_tenant.erase(dead->record.name());
+        loops_.visit_each([name = dead->record.name()](tenant_loop& loop) {
+          if (loop.find(name) == nullptr) loop.metrics().by_tenant.erase(name);
+        });
         // A booking would make its folder again.
-        housekeeper_.after_bookings([this, record = dead->record] {
+        loops_.after_bookings([this, record = dead->record] {
           jobless_.push_back(record);
           remove_files();
         });
@@ -60,9 +61,9 @@ void undertaker::cancel(burial& dead, const std::vector<job>& jobs) try {
       continue;
     }
     if (!dead.canceller) {
-      const settings plain{.state_dir = host_.top_level.state_dir,
+      const settings plain{.state_dir = setup_.top_level.state_dir,
                            .roots = {"/"},
-                           .runner_kinds = host_.top_level.runner_kinds,
+                           .runner_kinds = setup_.top_level.runner_kinds,
                            .changes = {.enabled = false}};
       dead.canceller.emplace(
           host_.actors.log,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "features/host/tenants/housekeeper.hpp"
+#include "features/host/loops/tenant_loops.hpp"
 #include "features/host/tenants/tenant_book.hpp"
 
 namespace bulkhead {
@@ -9,8 +9,9 @@ namespace bulkhead {
 /// next host finishes whatever this one does not.
 class undertaker {
  public:
-  undertaker(host_commons& host, const tenant_book& book, housekeeper& housekeeping)
-      : host_(host), book_(book), housekeeper_(housekeeping) {}
+  undertaker(host_commons& host, const host_setup& setup, tenant_loops& loops,
+             const tenant_book& book)
+      : host_(host), setup_(setup), loops_(loops), book_(book) {}
 
   /// `then` is called once no job is left, and `leaving` has answered its last request.
   void bury(
@@ -34,8 +35,9 @@ class undertaker {
   void remove_files();
 
   host_commons& host_;
+  const host_setup& setup_;
+  tenant_loops& loops_;
   const tenant_book& book_;
-  housekeeper& housekeeper_;
   std::list<burial> burials_;
   std::vector<tenant_record> jobless_;
   bool is_removing_ = false;
