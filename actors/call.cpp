@@ -206,13 +206,17 @@ class running_call final : actor, call {
   }
 
   void run_blocking(std::function<void(std::stop_token)> work, step then) override {
-    actor::offload([work = std::move(work), stop = work_stop_.get_token(),
-                    turn = std::exchange(turn_, {})] { work(stop); },
-                   [then = std::move(then)](const std::exception_ptr& thrown) {
-                     if (thrown) std::rethrow_exception(thrown);
-                     then();
-                   },
-                   work_stop_.get_token());
+    actor::offload(
+        [work = std::move(work), stop = work_stop_.get_token(), turn = std::exchange(turn_, {}),
+         ids = place().ids] {
+          const os::acting_as tenant{ids};
+          work(stop);
+        },
+        [then = std::move(then)](const std::exception_ptr& thrown) {
+          if (thrown) std::rethrow_exception(thrown);
+          then();
+        },
+        work_stop_.get_token());
   }
 
   void take_turn(turn_request wanted, step then) override {

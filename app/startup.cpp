@@ -7,8 +7,22 @@
 
 #include "config/folders.hpp"
 #include "config/launching.hpp"
+#include "sandbox/id_namespace.hpp"
+#include "storage/state_folder.hpp"
 
 namespace bulkhead::cli {
+namespace {
+
+/// Or we could not reach the files of tenants that have ids of their own.
+void follow_host_into_ids(const settings& chosen) try {
+  const auto folder = state_folder::ids_in(chosen.state_dir);
+  if (::geteuid() != 0 && std::filesystem::exists(folder))
+    os::enter_id_namespace(folder, installed_keeper());
+} catch (const std::runtime_error&) {
+  // What needs no such file still works, and the host's log has the cause.
+}
+
+}  // namespace
 
 /// Each job and each call holds a descriptor or two. Commands inherit the limit, so it is raised
 /// no further than the settings need.
@@ -42,6 +56,7 @@ settings adopt_settings(const settings_flags& flags) {
   auto chosen = read_settings(flags);
   become_chosen_user(chosen, os::user_change::for_good);
   resolve_folders(chosen);
+  if (chosen.has_tenants) follow_host_into_ids(chosen);
   make_room_for_descriptors(chosen);
   return chosen;
 }

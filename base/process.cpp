@@ -322,9 +322,12 @@ descriptor open_in_namespaces(const descriptor& spaces, int kinds,
   };
   const auto run = [](void* given) { return (*static_cast<decltype(work)*>(given))(); };
   std::array<std::max_align_t, 2048> stack;
+  const bool was_dumpable = ::prctl(PR_GET_DUMPABLE) == 1;
   const pid_t child =
       ::clone(run, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | CLONE_FILES, &work);
   ::waitpid(checked(child, "clone"), nullptr, __WALL);
+  // Entering another user's namespace marks the memory that the child shared with us.
+  if (was_dumpable) ::prctl(PR_SET_DUMPABLE, 1);
   if (result < 0)
     throw std::system_error{-result, std::generic_category(), "cannot enter the sandbox"};
   return descriptor{result};

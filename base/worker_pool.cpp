@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/subordinate_ids.hpp"
+
 namespace bulkhead::os {
 
 /// Each thread shares it, since a stuck one may outlive the pool.
@@ -43,6 +45,7 @@ struct worker_pool::state {
   }
 
   void work() {
+    act_as_self();
     std::unique_lock lock{mutex};
     for (;;) {
       has_task.wait(lock, [&] { return is_finishing || !waiting.empty(); });

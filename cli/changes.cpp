@@ -111,6 +111,7 @@ struct visited_workspace {
 /// With no budget but the number of results, since a person can wait and has a pager.
 tool_result run(decltype(show_changes) work, const tool& described, const json& asked,
                 const workspace& place, std::size_t max_results = SIZE_MAX) try {
+  const os::acting_as tenant{place.ids};
   files::allowance left{{max_results, SIZE_MAX, SIZE_MAX / 2, std::chrono::days{1}}, {}};
   auto result = work({described.parameters, asked}, left, place);
   mask_reply(result, place.secrets);

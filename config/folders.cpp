@@ -303,6 +303,7 @@ std::optional<confinement> confinement_for(const settings& resolved, const std::
     make_personal(cell, resolved);
     return cell;
   }
+  if (!cell.roots.empty()) cell.ids = os::subordinate_owner_of(cell.roots.front());
   auto unwanted = resolved.private_paths;
   if (const auto home = personal_home()) unwanted.push_back(*home);
   for (const auto& path : unwanted) {

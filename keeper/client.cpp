@@ -84,6 +84,7 @@ void keeper_program::start_spare() const try { add_spare(spawn_keeper()); } catc
 }
 
 started_keeper keeper_program::spawn_keeper(const std::vector<int>& more_descriptors) const try {
+  const acting_as self{own_ids()};  // It may serve any tenant.
   auto [ours, theirs] = make_socket_pair();
   started_keeper keeper{.channel = record_channel{std::move(ours)}};
   const int null = null_device_.get();

@@ -54,6 +54,7 @@ record& add(record& fields, const confinement& value) {
         .add("share_disk_bytes", share->disk_bytes)
         .add("preview_url", value.preview_url);
   }
+  if (value.ids) fields.add("user_id", value.ids->user).add("group_id", value.ids->group);
   fields.add("sandbox", value.folder);
   for (const auto& path : value.roots) fields.add("root", path);
   for (const auto& path : value.read_roots) fields.add("read_root", path);
@@ -272,6 +273,8 @@ confinement read_confinement(const record& fields) {
                   read_size(fields, "share_disk_bytes")};
     cell.preview_url = fields.text("preview_url");
   }
+  if (const auto user = fields.optional_number("user_id"))
+    cell.ids = {static_cast<uid_t>(*user), static_cast<gid_t>(fields.number("group_id"))};
   if (fields.optional_number("retention_ms")) {
     cell.max_scratch_bytes = read_size(fields, "max_scratch_bytes");
     cell.retention = milliseconds{fields.number("retention_ms")};

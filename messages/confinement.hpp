@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/subordinate_ids.hpp"
 #include "base/time.hpp"
 #include "messages/change_keeping.hpp"
 #include "messages/network_access.hpp"
@@ -81,7 +82,8 @@ struct confinement {
 
   // Only a tenant has these.
   std::optional<machine_share> share;
-  std::string preview_url;  // Empty if its jobs' ports have none.
+  std::optional<os::user_ids> ids;  // If it has its own.
+  std::string preview_url;          // Empty if its jobs' ports have none.
 
   bool is_personal() const { return !home.empty(); }
   bool operator==(const confinement&) const = default;

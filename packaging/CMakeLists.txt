@@ -33,5 +33,5 @@ file(STRINGS "${GIT2_INCLUDE_DIR}/git2/version.h" git2_version REGEX "define LIB
 string(REGEX MATCH "[0-9]+\\.[0-9]+" git2_version "${git2_version}")
 # These are loaded at their first use.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libcjose0, libcurl4, libgit2-${git2_version}")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, ffmpeg, lmdb-utils, tesseract-ocr")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, ffmpeg, lmdb-utils, tesseract-ocr, uidmap")
 include(CPack)

@@ -20,6 +20,9 @@ constexpr std::array file_complaints{
     "No such file", "Permission denied",    "ENOENT",     "EACCES", "not found",
     "not exist",    "not a git repository", "Cannot find"};
 
+/// Of programs that look before they write, and so are never refused.
+constexpr std::array write_complaints{"isn't writable", "not writable", "not writeable"};
+
 constexpr std::array<std::pair<std::string_view, std::string_view>, 3> quotes{
     {{"'", "'"}, {"\"", "\""}, {"\u2018", "\u2019"}}};
 
@@ -37,6 +40,20 @@ std::vector<std::string_view> words_of(std::string_view text) {
     const auto end = text.find_first_of(dividers, start);
     words.push_back(text.substr(start, end - start));
     start = text.find_first_not_of(dividers, end);
+  }
+  return words;
+}
+
+template <class Complaints>
+std::vector<std::string_view> words_around(const Complaints& complaints, std::string_view output) {
+  std::vector<std::string_view> words;
+  for (const char* complaint : complaints) {
+    for (auto at = output.find(complaint); at != output.npos && words.size() < max_words_tried;
+         at = output.find(complaint, at)) {
+      const auto start = output.rfind('\n', at) + 1;
+      at = output.find('\n', at);
+      std::ranges::copy(words_of(output.substr(start, at - start)), std::back_inserter(words));
+    }
   }
   return words;
 }
@@ -94,15 +111,12 @@ void blocked_list::add_from(std::string_view output, std::string_view command,
   if (shown_.kind == sandbox_kind::landlock && says(") - Operation not permitted"))
     add({"write", "another command's process",
          "Without namespaces, a command can signal only its own. job_cancel ends a job."});
-  std::vector<std::string_view> words;
-  for (const char* complaint : file_complaints) {
-    for (auto at = output.find(complaint); at != output.npos && words.size() < max_words_tried;
-         at = output.find(complaint, at)) {
-      const auto start = output.rfind('\n', at) + 1;
-      at = output.find('\n', at);
-      std::ranges::copy(words_of(output.substr(start, at - start)), std::back_inserter(words));
-    }
+  for (const auto word : words_around(write_complaints, has_failed ? output : "")) {
+    const auto path = word.starts_with('/') ? normal_path("/", word) : "";
+    if (!path.empty() && shown_.access.at(path) == access_level::read)
+      add(explain({path, cause::read_only}, cell_));
   }
+  auto words = words_around(file_complaints, output);
   if (has_failed && cell_.is_personal())
     std::ranges::copy(words_of(command), std::back_inserter(words));
   for (const auto word : words) add_if_out_of_sight(word, cwd);

@@ -170,6 +170,10 @@ void start_holder(const descriptor& socket, const confinement& cell) {
   run_as_orphan([&] {
     try {
       close_all_but({socket.get(), report.write.get()});
+      if (cell.ids) {
+        become(*cell.ids);
+        ::prctl(PR_SET_DUMPABLE, 1);  // Or it could not write its maps.
+      }
       make_namespaces(cell.is_personal());
       if (checked(::fork(), "fork") != 0) return;
       ::setsid();

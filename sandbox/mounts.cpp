@@ -97,7 +97,8 @@ void new_root::enter() const {
   checked(::chdir("/"), "/");
 }
 
-void mount_view(const view& shown, const shared_namespaces& shared) {
+void mount_view(const view& shown, const shared_namespaces& shared,
+                const std::optional<user_ids>& ids) {
   checked(::unshare(CLONE_NEWNS), "unshare");
   std::vector<std::pair<access_rule, descriptor>> mounts;
   const auto mount_around = [&](const std::string& path) {
@@ -117,6 +118,7 @@ void mount_view(const view& shown, const shared_namespaces& shared) {
     if (auto mount = is_holders ? shared.copy_of_mount(rule.path) : copy_of(rule))
       mounts.emplace_back(rule, std::move(mount));
   }
+  if (ids) become(*ids);
   const new_root root;
   for (const auto& [rule, mount] : mounts) root.attach(mount, rule.path);
   for (const auto& [path, contents] : shown.made_up_files) root.add_file(path, contents);

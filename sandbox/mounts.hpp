@@ -30,6 +30,8 @@ class new_root {
 };
 
 /// Gives this process a mount namespace that has the view and nothing else.
-void mount_view(const view& shown, const shared_namespaces& shared);
+/// It takes those ids once it has reached what is to be shown.
+void mount_view(const view& shown, const shared_namespaces& shared,
+                const std::optional<user_ids>& ids);
 
 }  // namespace bulkhead::os

@@ -48,6 +48,9 @@ bool shared_namespaces::join(const std::string& folder, const std::string& name)
   ucred holder{};
   socklen_t size = sizeof holder;
   checked(::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &holder, &size), "SO_PEERCRED");
+  // One that was made outside our namespace of ids is closed to us, and gets a successor.
+  if (has_power_over_ids() && !link_target("/proc/" + std::to_string(holder.pid) + "/ns/user"))
+    return false;
   holder_pid_ = holder.pid;
   holder_ = descriptor{static_cast<int>(::syscall(SYS_pidfd_open, holder.pid, 0))};
   membership_ = record_channel{std::move(socket)};

@@ -59,8 +59,9 @@ constexpr std::array common_devices{"/dev/full", "/dev/null",    "/dev/random",
 
 /// They stand in for files that would list the machine's users and hosts.
 std::map<std::string, std::string> name_files(const confinement& cell, const view& shown) {
-  const auto uid = std::to_string(::getuid());
-  const auto gid = std::to_string(::getgid());
+  const auto ids = cell.ids.value_or(user_ids{::getuid(), ::getgid()});
+  const auto uid = std::to_string(ids.user);
+  const auto gid = std::to_string(ids.group);
   std::array<char, HOST_NAME_MAX + 1> host{};
   ::gethostname(host.data(), host.size() - 1);
   return {{"/etc/passwd", cell.user + ":x:" + uid + ':' + gid + ':' + cell.user + ':' + shown.home +
@@ -81,8 +82,11 @@ void add_devices(view& shown, const confinement& cell) {
       if (real != path) shown.links.push_back({path, real});
     }
   }
-  // Drivers' libraries look for their hardware there.
-  shown.show(cell.devices.empty() ? "/sys/devices/system/cpu" : "/sys");
+  if (cell.devices.empty()) return shown.show("/sys/devices/system/cpu");
+  // Drivers' libraries look for their hardware there. A tenant must not reach the control groups.
+  if (!cell.needs_namespaces) return shown.show("/sys");
+  for (const char* name : {"bus", "class", "dev", "devices", "module"})
+    shown.show(joined("/sys", name));
 }
 
 }  // namespace

@@ -62,6 +62,7 @@ std::shared_ptr<const workspace_sandbox> sandbox_for(const std::string& tenant,
   if (is_personal)
     cell.network.lists = {host_list_path(state, cell.roots.front()), host_list_path(state, {})};
   if (resolved.is_tenant) {
+    if (cell.ids) os::make_private_folders(state.changes({}));  // It must not be any tenant's.
     publish_hosts(cell.network, state.host_list(tenant));
     cell.share = share_of(resolved);
     os::publish_share(cell);
@@ -79,6 +80,7 @@ workspace::workspace(std::string tenant, const bulkhead::settings& resolved,
     : tenant(std::move(tenant)),
       name(name_in_tenant_id(this->tenant)),
       settings(resolved),
+      ids(os::subordinate_owner_of(resolved.roots.front())),
       environment(resolved, environ),
       changes(keeping_for(this->tenant, resolved, state)),
       sandbox(sandbox_for(this->tenant, resolved, state, keeper, grants, changes)),
@@ -88,6 +90,7 @@ workspace::workspace(std::string tenant, const bulkhead::settings& resolved,
             resolved.profile.runs_commands),
       state(state),
       keeper(keeper) {
+  const os::acting_as owner{ids};
   if (changes) changes::recover(*changes);
 }
 

@@ -28,6 +28,7 @@ struct workspace {
   std::string tenant;  // Its id, under which all is stored.
   std::string name;    // As people know it.
   bulkhead::settings settings;
+  std::optional<os::user_ids> ids;  // If it has its own, its tools act as those.
   command_environment environment;
   os::secret_mask secrets{environment.secrets()};
   std::optional<change_keeping> changes;             // Empty if none are kept.

@@ -40,11 +40,11 @@ bool is_in_build_folder(std::string_view path, const change_keeping& keeping) {
   });
 }
 
-classifier::verdict classifier::judge(const std::string& path, bool is_folder) {
+classifier::file_class classifier::judge(const std::string& path, bool is_folder) {
   std::vector<std::pair<std::string_view, const files::ignore_rules*>> outer;
   const auto& root = files_.root_of(path);
   if (is_among(root, files_.repositories)) return {root};
-  verdict found{.is_output = is_compiled(path) ? output::if_binary : output::no};
+  file_class found{.is_output = is_compiled(path) ? output::if_binary : output::no};
   for (std::string_view folder = root; folder != path;) {
     if (const auto* rules = rules_in(folder)) outer.emplace_back(folder, rules);
     const auto entry = std::string_view{path}.substr(0, path.find('/', folder.size() + 1));

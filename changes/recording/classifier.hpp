@@ -19,7 +19,7 @@ class classifier {
  public:
   enum class output { no, if_binary, yes };
 
-  struct verdict {
+  struct file_class {
     std::string ignored;  // The path itself or a folder above it. Empty if none is.
     output is_output = output::no;
   };
@@ -27,7 +27,7 @@ class classifier {
   classifier(const tree& files, const std::vector<std::string>& heavy_folders)
       : files_(files), heavy_folders_(heavy_folders) {}
 
-  verdict judge(const std::string& path, bool is_folder);
+  file_class judge(const std::string& path, bool is_folder);
   /// If that is a file of rules, they are read again.
   void note_written(const std::string& path);
 

@@ -121,28 +121,28 @@ std::optional<recorder::begun_step> recorder::write_down(step taken, intent want
                                                          bool is_leaving) {
   const bool is_folder =
       wanted == intent::make_folder || taken.before.is_folder() || taken.moved.is_folder();
-  const auto verdict = classifier_.judge(taken.path, is_folder);
+  const auto kind = classifier_.judge(taken.path, is_folder);
   if (!change_) {
     change_.emplace(store_, head_, secrets_);
     written_.emplace(store_, *change_, watcher_);
   }
-  taken.is_output = verdict.is_output != classifier::output::no;
+  taken.is_output = kind.is_output != classifier::output::no;
   taken.at_ns = now_ns();
   // Build output must leave some of the journal to the user's own files.
   const auto limit = std::min(max_journal_bytes, store_.keeping.limits.max_bytes / 2);
   if (change_->journal_bytes() > (taken.is_output ? limit / 4 * 3 : limit)) {
-    note_gap(verdict.ignored.empty() ? taken.path : verdict.ignored);
+    note_gap(kind.ignored.empty() ? taken.path : kind.ignored);
     return std::nullopt;
   }
-  for (const auto& path : {verdict.ignored, taken.is_move() && store_.files.covers(taken.from)
-                                                ? classifier_.judge(taken.from, is_folder).ignored
-                                                : ""}) {
+  for (const auto& path : {kind.ignored, taken.is_move() && store_.files.covers(taken.from)
+                                             ? classifier_.judge(taken.from, is_folder).ignored
+                                             : ""}) {
     if (!path.empty() && ignored_.insert(path).second) change_->write(ignored_record(path));
   }
   begun_step begun{.taken = std::move(taken)};
   if (found.state.is_file() && wanted != intent::mark)
     keep(begun, wanted, found, {.is_leaving = is_leaving && wanted == intent::remove},
-         verdict.is_output);
+         kind.is_output);
   try {
     begun.number = change_->add(begun.taken);
   } catch (const std::exception&) {

@@ -10,15 +10,17 @@ constexpr milliseconds last_replies_patience{1000};
 
 }  // namespace
 
-host::host(runtime& actors, const state_folder& state, const os::keeper_program& keeper,
-           const registry& grants, cli::part_list parts, const settings& resolved,
+host::host(cli::server_base& server, const cli::opened_state& state, cli::part_list parts,
+           const std::optional<os::id_range>& ids, const settings& resolved,
            const tenant_troubles& troubles)
-    : commons_{actors, state, grants,
-               keeper, parts, tenant_directory{tables_of(resolved).host->loop_count()}},
-      health_(actors),
-      authenticator_(actors.loop, actors.log, grants),
-      server_(actors.loop, tables_of(resolved).host->listen, tables_of(resolved).host->connections,
-              [this](const exchange_ptr& exchange) { handle(exchange); }) {
+    : commons_{server.actors, state.folder,
+               state.grants,  server.keeper,
+               parts,         tenant_directory{tables_of(resolved).host->loop_count()}},
+      health_(server.actors),
+      authenticator_(server.loop, server.log, state.grants),
+      server_(server.loop, tables_of(resolved).host->listen, tables_of(resolved).host->connections,
+              [this](const exchange_ptr& exchange) { handle(exchange); }),
+      roster_(commons_, setup_, loops_, ids) {
   reconfigure(resolved, troubles);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "app/server.hpp"
 #include "features/host/admin.hpp"
 #include "features/host/api/tenant_api.hpp"
 #include "transport/http/health.hpp"
@@ -13,8 +14,8 @@ class host {
  public:
   /// It listens from now on, and serves while the loop runs. The last two are from
   /// `resolve_tenants`.
-  host(runtime& actors, const state_folder& state, const os::keeper_program& keeper,
-       const registry& grants, cli::part_list parts, const settings& resolved,
+  host(cli::server_base& server, const cli::opened_state& state, cli::part_list parts,
+       const std::optional<os::id_range>& ids, const settings& resolved,
        const tenant_troubles& troubles);
   host(const host&) = delete;
   host& operator=(const host&) = delete;
@@ -45,7 +46,7 @@ class host {
   http_server server_;
   tenant_loops loops_{commons_, setup_, server_};
   admin_routes admin_{commons_, setup_, loops_, server_};
-  roster roster_{commons_, setup_, loops_};
+  roster roster_;
   tenant_api api_{commons_, setup_, loops_, roster_, authenticator_};
   os::subscription drain_timer_;
 };

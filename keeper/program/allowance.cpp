@@ -26,6 +26,7 @@ allowance::allowance(const confinement& cell, const view& shown, record_channel*
       shown_(shown),
       holder_(cell.share ? holder : nullptr),
       warden_(warden),
+      group_(cell),
       scratch_(disk_gauge::of_scratch(cell)),
       share_(disk_gauge::of_share(cell)) {}
 
@@ -36,6 +37,7 @@ full_space allowance::begin() {
   has_written_ = was_scratch_full_ = false;
   written_bytes_ = 0;
   is_running_ = true;
+  earlier_kills_ = group_.kills();
   if (holder_ != nullptr) holder_->send(share_watch::message("begun", *cell_.share));
   if (share_ && share_->is_full()) return full_space::whole_share;
   return scratch_.is_full() ? full_space::scratch : full_space::none;
@@ -47,8 +49,15 @@ void allowance::note_write() {
     check_at_ = steady_clock::now() + (share_ ? between_share_checks : between_scratch_checks);
 }
 
-std::optional<breach> allowance::conclude(std::uint64_t peak_memory_bytes) {
-  if (share_) book(0, peak_memory_bytes);
+std::optional<breach> allowance::conclude(const command_exit& exit) {
+  if (share_) book(0, exit.peak_memory_bytes);
+  // The kernel does not say whose process it killed, so a command that did well is not blamed.
+  if (exit.exit_code != 0 && group_.kills() > earlier_kills_) {
+    return breach{
+        "memory",
+        "this tenant's commands reached limits.max_memory_bytes, and the kernel killed the "
+        "largest of their processes"};
+  }
   if (!check_at_) return std::nullopt;
   follow_share();
   scratch_.is_full_now();  // For the next command to know.

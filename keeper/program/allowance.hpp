@@ -1,6 +1,8 @@
 #pragma once
 
 #include "base/record_channel.hpp"
+#include "keeper/protocol.hpp"
+#include "sandbox/control_group.hpp"
 #include "sandbox/disk_gauge.hpp"
 #include "sandbox/process_use.hpp"
 #include "sandbox/refused_change.hpp"
@@ -18,8 +20,9 @@ class allowance {
   /// For the start of a command.
   full_space begin();
   void note_write();
-  /// Once the shell has exited: whether it has filled the tenant's disk.
-  std::optional<breach> conclude(std::uint64_t peak_memory_bytes);
+  /// Once the shell has exited: whether it has met the tenant's limit of memory, or filled its
+  /// disk.
+  std::optional<breach> conclude(const command_exit& exit);
   /// Once no process is left.
   void end();
 
@@ -45,6 +48,7 @@ class allowance {
   const view& shown_;
   record_channel* holder_;  // Null unless it watches the share.
   const pid_t warden_;
+  const tenant_control_group group_;
   const disk_gauge scratch_;
   std::optional<disk_gauge> share_;
   std::int64_t booked_ticks_ = 0;
@@ -52,6 +56,7 @@ class allowance {
 
   // Of the command.
   bool is_running_ = false;
+  std::uint64_t earlier_kills_ = 0;
   std::optional<breach> found_;
   std::optional<steady_clock::time_point> check_at_;  // From when it has written.
   bool has_written_ = false;                          // Since the last check.

@@ -113,9 +113,7 @@ void command::advance() {
   }
   if (!exit_ && (gone_ || is_due(report_by_))) {
     exit_ = gathered_;
-    const auto found = sandbox_ != nullptr
-                           ? sandbox_->allowance().conclude(exit_->peak_memory_bytes)
-                           : std::nullopt;
+    const auto found = sandbox_ != nullptr ? sandbox_->allowance().conclude(*exit_) : std::nullopt;
     if (found && exit_->ending == ending::exited && !exit_->limit) {
       exit_->limit = found->limit;
       exit_->error = found->explanation;

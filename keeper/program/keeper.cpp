@@ -54,6 +54,7 @@ int poll_timeout(std::initializer_list<std::optional<steady_clock::time_point>> 
 }  // namespace
 
 void prepare_sandbox(std::unique_ptr<sandbox>& standing, const std::optional<confinement>& wanted) {
+  const acting_as tenant{wanted ? wanted->ids : std::nullopt};
   if (wanted && standing && standing->can_serve(*wanted)) return;
   // The old one goes last, so that the workspace's namespaces stay.
   standing = wanted ? std::make_unique<sandbox>(*wanted) : nullptr;

@@ -6,9 +6,11 @@
 #include <cstdio>
 #include <exception>
 
+#include "keeper/program/anchor.hpp"
 #include "keeper/program/batch.hpp"
 #include "keeper/program/inherited_state.hpp"
 #include "keeper/program/keeper.hpp"
+#include "sandbox/id_namespace.hpp"
 
 using namespace bulkhead::os;
 
@@ -51,6 +53,7 @@ std::optional<record> carry_out(record request, record_channel& server,
 int run(int argc, char** argv) {
   ::prctl(PR_SET_NAME, "bulkhead-keeper");  // It is run by descriptor, or by its hash.
   const std::string_view argument = argc > 1 ? argv[1] : "";
+  if (argument == anchor_argument) return run_anchor();
   if (argument == batch_argument && argc > 2) {
     take_charge();
     return run_batch(argv[2], {argv + 3, argv + argc});

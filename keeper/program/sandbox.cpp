@@ -1,5 +1,6 @@
 #include "keeper/program/sandbox.hpp"
 
+#include <grp.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 #include "keeper/line_buffering.hpp"
 #include "keeper/program/meter.hpp"
 #include "keeper/program/warden.hpp"
+#include "sandbox/control_group.hpp"
 #include "sandbox/landlock.hpp"
 
 namespace bulkhead::os {
@@ -71,10 +73,13 @@ void sandbox::choose_walls() try {
 void sandbox::start_warden() {
   auto [ours, theirs] = make_socket_pair();
   const expendable_children first_to_go;
-  const pid_t between = checked(::fork(), "cannot start the sandbox");
+  const pid_t between =
+      checked(tenant_control_group{cell_}.fork_into(), "cannot start the sandbox");
   record_channel to_keeper{std::move(theirs)};
   if (between == 0) {
     try {
+      act_as_self();  // Only we can go through the state folder, to what the warden mounts.
+      if (cell_.ids) checked(::setgroups(0, nullptr), "setgroups");
       if (namespaces_) namespaces_->enter();
       const pid_t warden = checked(::fork(), "fork");
       if (warden == 0)
@@ -125,6 +130,11 @@ void sandbox::start(launch spec, const spawn_request& surroundings, const std::s
       spec.env.push_back(assignment + value);
   }
   spec.sandbox.reset();
+  if (const auto& ids = cell_.ids) {  // Or the command could not open /dev/stdout.
+    for (const int stream : surroundings.descriptors) {
+      [[maybe_unused]] const auto given = ::fchown(stream, ids->user, ids->group);
+    }
+  }
   is_idle_ = false;
   scratch_.note_use();
   ::kill(warden_, SIGCONT);  // Another command of the workspace may have stopped it.
@@ -199,6 +209,7 @@ void sandbox::conclude(std::string_view output) {
 
 void sandbox::file_with_change(const command_exit& exit, const captured_stream& output) const try {
   if (!cell_.changes || !changes::is_stored(*cell_.changes, run_.change_id)) return;
+  const acting_as tenant{cell_.ids};
   // If the warden was killed, this seals the change before anyone else can touch its files.
   if (warden_ == 0 &&
       !changes::view_of(changes::store{*cell_.changes, view_->repositories}, run_.change_id))

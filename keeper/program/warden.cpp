@@ -191,7 +191,7 @@ void run_warden(record_channel keeper, const confinement& cell, const view& show
     const broker_files files{cell, shown, gate};
     if (shared != nullptr) {
       shared->register_this_process();
-      mount_view(shown, *shared);
+      mount_view(shown, *shared, cell.ids);
     }
     if (cell.share) set_hard_limits(*cell.share);
     drop_privileges();

@@ -1,6 +1,6 @@
 // Real toolchains and a browser in the default sandbox, and the official clients asking their user.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { after, describe, it } from "node:test";
@@ -83,6 +83,15 @@ for (const [kind, machine] of Object.entries(machines)) {
       assert.equal(withPyenv("true"), `${home}/.pyenv/versions/3.12\n`);
       assert.equal(withPyenv("pyenv local system"), "/usr\n");
       assert.equal(withPyenv("rm .python-version; python3 -m venv env; . env/bin/activate"), `${desk.root}/env\n`);
+    });
+
+    it("pyenv's rehash, which looks before it writes, is told what would allow it", (test) => {
+      const desk = new Desk(test);
+      const [first, ...rest] = [...machine, program, "call", "shell_run", "command=pyenv rehash", "--json", ...desk.flags];
+      const env = { HOME: home, PATH: `${home}/.pyenv/shims:${home}/.pyenv/bin:/usr/sbin:/usr/bin:/bin` };
+      const [refusal] = JSON.parse(spawnSync(first, rest, { cwd: desk.root, env, encoding: "utf8" }).stdout).blocked;
+      assert.equal(refusal.kind, "write");
+      assert.ok(refusal.remedy.includes(`bulkhead allow --write ${home}/.pyenv/shims `), refusal.remedy);
     });
 
     it("the Node that nvm has chosen installs a package and runs it", (test) => {

@@ -17,7 +17,9 @@ namespace {
 constexpr milliseconds patience{60'000};
 constexpr std::uint64_t any_size = std::uint64_t{1} << 30;
 
-pid_t start_host(const scratch& place, const program_options& options) {
+pid_t start_host(const scratch& place, program_options options) {
+  // This keeps it from the account's subordinate ids, whose files a test could not remove.
+  options.program.insert(options.program.begin(), {"setpriv", "--no-new-privs"});
   const auto nowhere = os::open_file("/dev/null", O_RDWR);
   const auto errors = os::open_file(place.base / "host.err", O_WRONLY | O_CREAT | O_TRUNC);
   return start_program(place, {"host", "--listen", "127.0.0.1:0"}, options,

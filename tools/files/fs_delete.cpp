@@ -3,6 +3,7 @@
 
 #include <boost/range/adaptor/reversed.hpp>
 
+#include "base/subordinate_ids.hpp"
 #include "base/utf8.hpp"
 #include "tools/changes/change_view.hpp"
 #include "tools/changes/file_change.hpp"
@@ -55,7 +56,7 @@ std::vector<doomed_entry> survey(const os::rooted_path& top, bool is_recursive,
                                   entries.size() > max_entries ? "it holds over"
                                                                : "the time ran out after listing",
                                   entries.size() - 1)};
-      os::checked(::faccessat(folder.get(), ".", W_OK, 0), root.shown(path));
+      os::checked(os::check_writable(folder.get(), "."), root.shown(path));
       entries.push_back(entry_at(os::joined(path, name)));
     }
   }

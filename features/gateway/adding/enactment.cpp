@@ -37,16 +37,17 @@ void switch_execution_on(const catalog_context& context, const std::string& reas
 }
 
 void move_into_place(const proposal& agreed, const server_folder& own) {
-  const auto& bench = *agreed.bench;
+  const auto& staging = *agreed.staging;
   for (const auto& [name, value] : agreed.wish.secrets_to_move)
     os::write_whole(own.secrets() / name, value + '\n');
-  if (const auto login = os::read_if_exists(bench / "login")) os::write_whole(own.login(), *login);
+  if (const auto login = os::read_if_exists(staging / "login"))
+    os::write_whole(own.login(), *login);
   const auto& package = agreed.definition.package;
   if (!package || agreed.wish.installed || checked_entries(package->folder, package->sha256, {}))
     return;
   os::make_private_folders(own.installed());
   os::remove_tree(package->folder);
-  fs::rename(bench / "package", package->folder);
+  fs::rename(staging / "package", package->folder);
   // Or a power cut would leave an approved package that has lost its hash.
   os::checked(::syncfs(os::open_file(package->folder, O_RDONLY).get()), package->folder.native());
 }
@@ -125,7 +126,7 @@ revision enact(const proposal& agreed, const catalog_context& context, const std
 
 std::vector<std::string> withdraw(const std::string& name, const catalog_context& context,
                                   const std::string& reason) {
-  const workbench turn{context.state, name};
+  const staging_folder turn{context.state, name};
   std::vector<std::string> ids;
   const auto all = load_revisions(context.store.read());
   for (const auto& each : all) {

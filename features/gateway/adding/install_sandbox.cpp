@@ -49,9 +49,9 @@ std::string trouble_in(const os::attached_report& report) {
 
 }  // namespace
 
-install_sandbox::install_sandbox(const server_wish& wish, settings resolved, const workbench& bench,
-                                 std::stop_token stop)
-    : keeper_(installed_keeper()), log_folder_(bench / "logs"), stop_(std::move(stop)) {
+install_sandbox::install_sandbox(const server_wish& wish, settings resolved,
+                                 const staging_folder& staging, std::stop_token stop)
+    : keeper_(installed_keeper()), log_folder_(staging / "logs"), stop_(std::move(stop)) {
   resolved.roots.clear();
   resolved.sandbox = {
       .enabled = true, .is_personal = true, .network = {.hosts = wish.install_hosts}};
@@ -59,9 +59,9 @@ install_sandbox::install_sandbox(const server_wish& wish, settings resolved, con
     resolved.sandbox.read_roots = {wish.source.name};
   resolve_named_folders(resolved);
   resolved.shell = {};
-  auto cell = confinement_for(resolved, bench / "installer").value();
+  auto cell = confinement_for(resolved, staging / "installer").value();
   cell.network.ssh_agent.clear();
-  cell.roots = {bench / "root"};
+  cell.roots = {staging / "root"};
   for (const auto& folder : {cell.roots.front(), log_folder_}) os::make_private_folders(folder);
   command_ = {.cwd = cell.roots.front(),
               .env = command_environment{resolved, environ}.with({}),

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "features/gateway/adding/staging_folder.hpp"
 #include "features/gateway/adding/wish.hpp"
-#include "features/gateway/adding/workbench.hpp"
 #include "keeper/client.hpp"
 
 namespace bulkhead::cli {
@@ -10,7 +10,7 @@ namespace bulkhead::cli {
 /// but none of their roots, hosts or secrets. The methods throw `failure`.
 class install_sandbox {
  public:
-  install_sandbox(const server_wish& wish, settings resolved, const workbench& bench,
+  install_sandbox(const server_wish& wish, settings resolved, const staging_folder& staging,
                   std::stop_token stop);
 
   /// Every host that a URL in the text has.

@@ -45,12 +45,12 @@ constexpr const char* python_install = R"sh(
 
 class installer {
  public:
-  installer(const server_wish& wish, const settings& resolved, const workbench& bench,
+  installer(const server_wish& wish, const settings& resolved, const staging_folder& staging,
             const std::stop_token& stop)
       : wish_(wish),
         source_(wish.source),
-        sandbox_(wish, resolved, bench, stop),
-        package_(bench / "package") {}
+        sandbox_(wish, resolved, staging, stop),
+        package_(staging / "package") {}
 
   installation run(const std::stop_token& stop) {
     const auto written_in = source_.from == npm    ? language::node
@@ -148,9 +148,9 @@ class installer {
 
 }  // namespace
 
-installation install(const server_wish& wish, const settings& resolved, const workbench& bench,
-                     const std::stop_token& stop) {
-  return installer{wish, resolved, bench, stop}.run(stop);
+installation install(const server_wish& wish, const settings& resolved,
+                     const staging_folder& staging, const std::stop_token& stop) {
+  return installer{wish, resolved, staging, stop}.run(stop);
 }
 
 }  // namespace bulkhead::cli

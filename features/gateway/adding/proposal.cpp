@@ -44,7 +44,7 @@ class proposer {
       upstream_policy reading{.read_roots = {wish_.source.name}};
       resolve_roots(reading, context_.chosen);  // Its copy must not hold what is ours.
     }
-    auto installed = install(wish_, context_.chosen, bench_, stop_);
+    auto installed = install(wish_, context_.chosen, staging_, stop_);
     definition_.package = std::move(installed.package);
     version_ = std::move(installed.version);
     wish_.runtime = std::move(installed.runtime);
@@ -58,18 +58,18 @@ class proposer {
   /// folders.
   void ask_local_server() {
     definition_.package->args = wish_.args;
-    auto trial = trial_policy();
-    if (wish_.is_tried_with_reach) return ask(trial, secret_values::real);
-    for (auto& [name, each] : trial.network.credentials)
-      trial.secrets.emplace(name, each.secret.reference);
-    trial.network = {};
-    const auto writable = std::exchange(trial.write_roots, {});
+    auto policy = policy_for_listing();
+    if (wish_.is_tried_with_reach) return ask(policy, secret_values::real);
+    for (auto& [name, each] : policy.network.credentials)
+      policy.secrets.emplace(name, each.secret.reference);
+    policy.network = {};
+    const auto writable = std::exchange(policy.write_roots, {});
     try {
-      auto reading = trial;
+      auto reading = policy;
       reading.read_roots.insert(reading.read_roots.end(), writable.begin(), writable.end());
       ask(reading, secret_values::made_up);
     } catch (no_lists& silent) {
-      if (!writable.empty() && !stop_.stop_requested() && answers_with_stand_ins(trial, writable))
+      if (!writable.empty() && !stop_.stop_requested() && answers_with_stand_ins(policy, writable))
         return;
       silent.message += advice_on_trial(silent.ending);
       throw;
@@ -82,7 +82,7 @@ class proposer {
       return boost::iequals(each.first, "Authorization");
     });
     try {
-      ask(trial_policy(), secret_values::real);
+      ask(policy_for_listing(), secret_values::real);
     } catch (no_lists& silent) {
       if (!silent.ending.wants_login() || has_token) throw;
       silent.message += fmt::format(
@@ -91,8 +91,8 @@ class proposer {
           wish_.name, shell_word(wish_.source.name));
       if (!can_log_in) throw;
       made_.new_login_issuer =
-          oauth::log_in(*definition_.url, login_ = bench_ / "login", {}, stop_);
-      ask(trial_policy(), secret_values::real);
+          oauth::log_in(*definition_.url, login_ = staging_ / "login", {}, stop_);
+      ask(policy_for_listing(), secret_values::real);
     }
     made_.uses_login = !has_token && oauth::login{login_, *definition_.url}.token();
   }
@@ -123,22 +123,22 @@ class proposer {
   }
 
   /// The secrets that are to be moved are not in their place yet.
-  upstream_policy trial_policy() const {
-    auto trial = wish_.policy;
+  upstream_policy policy_for_listing() const {
+    auto policy = wish_.policy;
     for (const auto& [name, value] : wish_.secrets_to_move) {
-      auto& reference = trial.secrets.contains(name)
-                            ? trial.secrets.at(name)
-                            : trial.network.credentials.at(name).secret.reference;
-      os::write_whole(reference.name = bench_ / "secrets" / name, value);
+      auto& reference = policy.secrets.contains(name)
+                            ? policy.secrets.at(name)
+                            : policy.network.credentials.at(name).secret.reference;
+      os::write_whole(reference.name = staging_ / "secrets" / name, value);
     }
-    return trial;
+    return policy;
   }
 
-  void ask(const upstream_policy& trial, secret_values secrets,
+  void ask(const upstream_policy& policy, secret_values secrets,
            const std::vector<fs::path>& stood_in_for = {}) {
-    const auto place = bench_ / "trial";
+    const auto place = staging_ / "listing";
     auto outcome =
-        set_up_upstream(definition_, trial, context_.chosen,
+        set_up_upstream(definition_, policy, context_.chosen,
                         {place / "copies", place / "sandbox", place, login_}, stop_, secrets);
     auto* setup = std::get_if<upstream_setup>(&outcome);
     if (setup == nullptr)
@@ -152,9 +152,9 @@ class proposer {
   }
 
   /// For a server that writes as it starts.
-  bool answers_with_stand_ins(const upstream_policy& trial,
+  bool answers_with_stand_ins(const upstream_policy& policy,
                               const std::vector<fs::path>& roots) try {
-    ask(trial, secret_values::made_up, roots);
+    ask(policy, secret_values::made_up, roots);
     return true;
   } catch (const no_lists&) {
     return false;
@@ -267,7 +267,7 @@ class proposer {
   const std::stop_token stop_;
   server_wish& wish_ = made_.wish;
   manifest& definition_ = made_.definition;
-  const workbench& bench_ = *made_.bench;
+  const staging_folder& staging_ = *made_.staging;
   const server_folder own_{context_.state, wish_.name};
   fs::path login_ = own_.login();
   std::string version_;
@@ -298,7 +298,7 @@ proposal propose(server_wish wish, const catalog_context& context, bool can_log_
                 .definition = {.may_ask_user = true},
                 .switches_execution_on = !gateway_of(context.chosen).executes()};
   auto& wanted = made.wish;
-  made.bench = std::make_unique<workbench>(context.state, wanted.name);
+  made.staging = std::make_unique<staging_folder>(context.state, wanted.name);
   if (const auto view = context.store.read();
       const auto earlier = revision_in_use(view, wanted.name))
     made.replaces = {*earlier, load_definition(view, *earlier)};

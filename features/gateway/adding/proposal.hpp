@@ -1,7 +1,7 @@
 #pragma once
 
+#include "features/gateway/adding/staging_folder.hpp"
 #include "features/gateway/adding/wish.hpp"
-#include "features/gateway/adding/workbench.hpp"
 #include "features/gateway/commands/commands.hpp"
 
 namespace bulkhead::cli {
@@ -10,7 +10,7 @@ namespace bulkhead::cli {
 /// nothing of it yet.
 struct proposal {
   server_wish wish;  // With the policy that is to be approved.
-  std::unique_ptr<workbench> bench;
+  std::unique_ptr<staging_folder> staging;
   manifest definition;  // Its package's folder is where that will be.
   std::vector<std::string> warnings;
   bool uses_login = false;
@@ -18,7 +18,7 @@ struct proposal {
   std::set<std::string>
       also_switched_on;  // Approved servers that the switch has kept from running.
   bool ends_quarantine = false;
-  std::optional<std::string> new_login_issuer;  // Its tokens are on the workbench.
+  std::optional<std::string> new_login_issuer;  // Its tokens are in the staging folder.
 
   struct predecessor {
     revision record;

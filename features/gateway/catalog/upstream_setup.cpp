@@ -58,6 +58,7 @@ launch launch_for(const package_launch& package, const std::string& copy,
     each.secret.value = secrets.at(name);
 
   auto cell = confinement_for(confined, folder).value();
+  cell.ids.reset();  // Its package is ours.
   (policy.keeps_data ? cell.roots : cell.read_roots).push_back(copy);
   cell.aliases.push_back(
       {package.folder, copy});  // For scripts that know where they were installed.

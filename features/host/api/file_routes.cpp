@@ -15,6 +15,7 @@ std::optional<failure> carry_out(transfer_work work, const transfer_order& order
   auto& peer = order.peer;
   std::optional<failure> failed;
   try {
+    const os::acting_as tenant{order.place.ids};
     work(order);
   } catch (const failure& refused) {
     failed = refused;

@@ -11,6 +11,7 @@
 #include "base/offloader.hpp"
 #include "base/utf8.hpp"
 #include "features/host/commands/commands.hpp"
+#include "features/host/kernel_support.hpp"
 #include "features/host/settings/tenancy.hpp"
 
 namespace bulkhead::cli {
@@ -83,10 +84,11 @@ class signal_handler {
   }
 
  private:
-  static std::tuple<http::authority, std::filesystem::path, std::optional<std::string>, std::size_t>
+  static std::tuple<http::authority, std::filesystem::path, std::optional<std::string>, std::size_t,
+                    bool>
   fixed_part_of(const settings& chosen) {
-    return {tables_of(chosen).host->listen, chosen.state_dir, chosen.user,
-            tables_of(chosen).host->loops};
+    const auto& host = *tables_of(chosen).host;
+    return {host.listen, chosen.state_dir, chosen.user, host.loops, host.own_ids};
   }
 
   void await() {
@@ -109,7 +111,8 @@ class signal_handler {
             const auto next = outcome.get();
             if (fixed_part_of(next.chosen) != fixed_)
               throw settings_error{
-                  "host.listen, host.loops, state_dir and user change only with a restart"};
+                  "host.listen, host.loops, host.own_ids, state_dir and user change only with a "
+                  "restart"};
             if (apply(next))
               server_.log.write("reload", {{"tenants", tenants_of(next.chosen).size()}});
           } catch (const std::exception& error) {
@@ -202,15 +205,16 @@ int run_host(const host_options& given) {
   }
 
   opened_state state{chosen};
+  auto support = kernel_support::claim(*tables_of(chosen).host, state.folder);
   state.grants.read();  // A registry that cannot be used should stop the start.
   server_base server{given.parts, chosen, state, {.logs_to_stderr = true}};
-  host served{server.actors, state.folder, server.keeper, state.grants,
-              given.parts,   chosen,       first.troubles};
-  server.log.write("server_start", {{"listen", served.address().text()},
-                                    {"tenants", tenants_of(chosen).size()},
-                                    {"loops", tables_of(chosen).host->loop_count()},
-                                    {"version", mcp::server_version},
-                                    {"pid", ::getpid()}});
+  host served{server, state, given.parts, support.ids, chosen, first.troubles};
+  support.facts.update({{"listen", served.address().text()},
+                        {"tenants", tenants_of(chosen).size()},
+                        {"loops", tables_of(chosen).host->loop_count()},
+                        {"version", mcp::server_version},
+                        {"pid", ::getpid()}});
+  server.log.write("server_start", support.facts);
   signal_handler handler{server, served, std::move(signals), flags, first};
   chosen.parts.edit<host_tables>() = {};
   first.written.reset();

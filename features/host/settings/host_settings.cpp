@@ -90,6 +90,10 @@ void read_platform(settings_table& table, host_settings& host, bool reads_secret
               "Where tenants that are made on demand get their roots. The default is the state "
               "folder's path with `-workspaces` after it."},
              host.workspaces);
+  table.read({"own_ids",
+              "Whether each of those tenants gets a user id of its own, if the host's account has "
+              "subordinate ids."},
+             host.own_ids);
   if (std::string written;
       table.read({"preview_url",
                   "Where jobs' ports are opened, such as `https://*.preview.example.com`. Without "

@@ -34,6 +34,7 @@ struct host_settings : origin_rules {
   host_settings();
 
   bool behind_proxy = false;
+  bool own_ids = true;
   http_limits connections;
   std::size_t loops = 0;  // Or one for each core.
   std::size_t max_concurrent = 64;

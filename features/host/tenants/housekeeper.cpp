@@ -4,6 +4,7 @@
 
 #include "actors/actor_kind.hpp"
 #include "config/plain_names.hpp"
+#include "sandbox/control_group.hpp"
 #include "sandbox/ledger.hpp"
 #include "sandbox/namespaces.hpp"
 #include "sandbox/share_watch.hpp"
@@ -50,7 +51,9 @@ void housekeeper::wake_needed() {
     if (usage == nullptr)
       question_ = home_.loop.events.after(between_bookings, [this] { wake_needed(); });
     for (const auto& [name, tenant] : home_.tenants) {
-      if (usage != nullptr && has_live_jobs(*usage, tenant->identity().id)) wake(*tenant);
+      if (usage == nullptr || !has_live_jobs(*usage, tenant->identity().id)) continue;
+      wake(*tenant);
+      announce_share(*tenant);
     }
   });
 }
@@ -66,6 +69,7 @@ void housekeeper::announce_share(const hosted_tenant& tenant) {
   if (tenant.group() == nullptr) return;
   chores_.run(
       [cell = tenant.group()->place.sandbox->cell] {
+        os::tenant_control_group{cell}.limit_memory();
         if (auto spaces = os::shared_namespaces::if_standing(cell.folder))
           spaces->holder().send(os::share_watch::message("share", cell.share.value()));
       },

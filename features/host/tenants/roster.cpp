@@ -1,6 +1,7 @@
 #include "features/host/tenants/roster.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "base/path.hpp"
 #include "base/utf8.hpp"
@@ -13,10 +14,16 @@ constexpr milliseconds expiry_retry{5000};
 /// Timers do not follow a clock that is set, or a machine that sleeps.
 constexpr milliseconds longest_timer = std::chrono::hours{1};
 
+bool is_ours(const std::string& path) {
+  struct stat status {};
+  return ::stat(path.c_str(), &status) == 0 && status.st_uid == ::geteuid();
+}
+
 }  // namespace
 
-roster::roster(host_commons& host, const host_setup& setup, tenant_loops& loops)
-    : host_(host), setup_(setup), loops_(loops), book_(host.grants) {
+roster::roster(host_commons& host, const host_setup& setup, tenant_loops& loops,
+               const std::optional<os::id_range>& ids)
+    : host_(host), setup_(setup), loops_(loops), book_(host.grants), ids_(ids) {
   for (auto& each : book_.made_on_demand())
     each.is_served ? note_made(each) : unburied_.push_back(std::move(each));
 }
@@ -104,14 +111,20 @@ void roster::serve_listed(tenant_loop& loop, tenant_settings resolved) {
   const auto trouble = setup_.troubles.find(resolved.tenant.name);
   if (trouble != setup_.troubles.end() && !trouble->second.is_resolved)
     return suspend(loop, resolved.tenant);
+  ids_.note_owner_of(resolved.roots.front());
   suspended_.erase(resolved.tenant.name);
   loop.serve(std::move(resolved));
 }
 
 void roster::serve_made(tenant_loop& loop, const tenant_record& record) try {
-  if (!std::filesystem::is_directory(record.roots.front()))
-    throw std::runtime_error{"its root " + record.roots.front() +
-                             " is missing. Put it back, and send SIGHUP"};
+  const auto& root = record.roots.front();
+  if (!std::filesystem::is_directory(root))
+    throw std::runtime_error{"its root " + root + " is missing. Put it back, and send SIGHUP"};
+  if (::access(root.c_str(), X_OK) != 0 && !is_ours(root))
+    throw std::runtime_error{
+        "its root " + root +
+        " belongs to a user id that the host does not have. See own_ids in the server_start event"};
+  ids_.note_owner_of(root);
   suspended_.erase(record.name());
   loop.serve(settings_for(record));
 } catch (const std::exception& trouble) {
@@ -166,19 +179,25 @@ void roster::make(const std::string& name, const tenant_record& wanted,
                   continuation<tenant_book::grant> then) {
   if (listed_.contains(name))
     throw failure{error_class::conflict, "The settings have a tenant of that name."};
-  settings_for(wanted);
-  write([this, name, wanted,
-         folder = setup_.rules.workspaces.value()] { return book_.make(name, wanted, folder); },
-        continuation<tenant_book::grant>{
-            [this, then = std::move(then)](or_failure<tenant_book::grant> outcome) {
-              if (const auto* made = std::get_if<tenant_book::grant>(&outcome)) {
-                note_made(made->record);
-                serve_made(made->record);
-                if (made->is_new)
-                  host_.actors.log.write("tenant_made", {{"tenant", made->record.name()}});
-              }
-              then(std::move(outcome));
-            }});
+  // Jobs that run on other machines do so under our own id.
+  const bool gets_ids = settings_for(wanted).runners.empty() && !made_.contains(name);
+  const auto ids = gets_ids ? ids_.take() : std::nullopt;
+  write(
+      [this, name, wanted, ids, folder = setup_.rules.workspaces.value()] {
+        return book_.make(name, wanted, folder, ids);
+      },
+      continuation<tenant_book::grant>{
+          [this, ids, then = std::move(then)](or_failure<tenant_book::grant> outcome) {
+            const auto* made = std::get_if<tenant_book::grant>(&outcome);
+            if (made == nullptr || !made->is_new) ids_.give_back(ids);
+            if (made != nullptr) {
+              note_made(made->record);
+              serve_made(made->record);
+              if (made->is_new)
+                host_.actors.log.write("tenant_made", {{"tenant", made->record.name()}});
+            }
+            then(std::move(outcome));
+          }});
 }
 
 const tenant_record& roster::made_named(const std::string& name) const {
@@ -225,8 +244,12 @@ void roster::remove(const std::string& name, continuation<tenant_record> then,
               note_made(*deleted);
               const bool was_served = !listed_.contains(name);
               host_.actors.log.write("tenant_deleted", {{"tenant", name}});
-              undertaker_.bury(*deleted, was_served ? retire(name) : std::weak_ptr<hosted_tenant>{},
-                               [then, outcome] { then(outcome); });
+              undertaker_.bury(
+                  *deleted, was_served ? retire(name) : std::weak_ptr<hosted_tenant>{},
+                  [this, then, outcome, ids = os::subordinate_owner_of(deleted->roots.front())] {
+                    ids_.give_back(ids);
+                    then(outcome);
+                  });
             }});
 }
 

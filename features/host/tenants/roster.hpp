@@ -1,5 +1,6 @@
 #pragma once
 
+#include "features/host/tenants/id_pool.hpp"
 #include "features/host/tenants/undertaker.hpp"
 
 namespace bulkhead {
@@ -11,7 +12,8 @@ class roster {
   template <class Value>
   using continuation = std::function<void(or_failure<Value>)>;
 
-  roster(host_commons& host, const host_setup& setup, tenant_loops& loops);
+  roster(host_commons& host, const host_setup& setup, tenant_loops& loops,
+         const std::optional<os::id_range>& ids);
   roster(const roster&) = delete;
   roster& operator=(const roster&) = delete;
 
@@ -53,6 +55,7 @@ class roster {
   const host_setup& setup_;
   tenant_loops& loops_;
   const tenant_book book_;
+  id_pool ids_;
   std::map<std::string, tenant_settings> templates_;
   std::string why_no_workspaces_;
   std::set<std::string, std::less<>> listed_;

@@ -131,7 +131,8 @@ std::vector<tenant_record> tenant_book::made_on_demand() const {
 }
 
 tenant_book::grant tenant_book::make(const std::string& name, const tenant_record& wanted,
-                                     const std::filesystem::path& workspaces) const {
+                                     const std::filesystem::path& workspaces,
+                                     const std::optional<os::user_ids>& ids) const {
   auto change = store_.write();
   const auto earlier = records_from(change, name + '.');
   const auto same = std::ranges::find_if(
@@ -147,6 +148,8 @@ tenant_book::grant tenant_book::make(const std::string& name, const tenant_recor
     record.roots = {workspaces / record.id};
     record.created_at = wall_clock_now();
     record.is_served = true;
+    os::make_private_folders(workspaces);
+    const os::acting_as owner{ids};
     os::make_private_folders(record.roots.front());
     os::sync_path(workspaces);
     put(change, record);

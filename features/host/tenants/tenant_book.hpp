@@ -43,9 +43,9 @@ class tenant_book {
     bool is_new;
   };
   /// If one of that name was made before, it gives that one and another token. Its root is made in
-  /// `workspaces`.
+  /// `workspaces`, and belongs to `ids`.
   grant make(const std::string& name, const tenant_record& wanted,
-             const std::filesystem::path& workspaces) const;
+             const std::filesystem::path& workspaces, const std::optional<os::user_ids>& ids) const;
   /// Throws `not_found` unless it is served.
   tenant_record change(const std::string& id,
                        const std::function<void(tenant_record&)>& edit) const;

@@ -6,6 +6,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/names.hpp"
+#include "base/subordinate_ids.hpp"
 #include "features/video/program/steps.hpp"
 #include "messages/confinement.hpp"
 
@@ -75,6 +76,7 @@ int run() try {
           : os::open_without_links(AT_FDCWD, work.order.staging, O_RDONLY | O_DIRECTORY, 0);
   if (!staging) os::throw_errno("the staging folder");
   os::checked(::fchdir(staging.get()), "the staging folder");
+  const os::acting_as tenant{os::subordinate_owner_of(".")};
   carry_out(work);
   write_new_file("result.new", to_line(work.result) + '\n');
   std::filesystem::rename("result.new", result_file);

@@ -9,8 +9,12 @@ import { until } from "./conditions.mjs";
 const built = fileURLToPath(new URL("../../../build/bin/bulkhead", import.meta.url));
 export const program = resolve(process.env.BULKHEAD ?? built);
 
-/** A host refuses to be root. This makes it another user in name, who still owns the test's files. */
-const asOrdinaryUser = process.getuid() === 0 ? ["unshare", "--map-user=1000", "--map-group=1000"] : [];
+/**
+ * A host refuses to be root. This makes it another user in name, who still owns the test's files.
+ * Anyone else's is kept from their subordinate ids, whose files a test could not remove.
+ */
+const isRoot = process.getuid() === 0;
+const asOrdinaryUser = isRoot ? ["unshare", "--map-user=1000", "--map-group=1000"] : ["setpriv", "--no-new-privs"];
 
 /** One `bulkhead host` process on `config.toml` and `state` in a folder. */
 export class Host {
@@ -25,6 +29,8 @@ export class Host {
   origin;
   /** @type {number} */
   startMs;
+  /** @type {object} Its `server_start` event. */
+  started;
 
   /**
    * @param {string} folder
@@ -33,9 +39,10 @@ export class Host {
   static async start(folder, options = {}) {
     const began = performance.now();
     const host = new Host(folder, options);
-    const firstLine = await until("the host has spoken", () => readFileSync(host.#log, "utf8").match(/^.*\n/)?.[0]);
+    const firstLine = await until("the host has spoken", () => readFileSync(host.#log, "utf8").match(/^(?!.*"tenant_trouble").*\n/m)?.[0]);
     if (!firstLine.startsWith("{")) throw new Error(firstLine);
-    host.origin = `http://${JSON.parse(firstLine).listen}`;
+    host.started = JSON.parse(firstLine);
+    host.origin = `http://${host.started.listen}`;
     host.startMs = performance.now() - began;
     return host;
   }
@@ -125,8 +132,8 @@ export class Host {
   /** `kill -9`. Returns a function that starts its successor, at the same address and as the same user. */
   async crash() {
     // A user who exists only in name lasts as long as the namespace does.
-    const user = asOrdinaryUser.length > 0 && openSync(`/proc/${this.pid}/ns/user`);
-    const launcher = user ? ["nsenter", `--user=/proc/${process.pid}/fd/${user}`, "--preserve-credentials"] : [];
+    const user = isRoot && openSync(`/proc/${this.pid}/ns/user`);
+    const launcher = user ? ["nsenter", `--user=/proc/${process.pid}/fd/${user}`, "--preserve-credentials"] : asOrdinaryUser;
     await this.stop();
     return () => Host.start(this.#folder, { flags: ["--listen", new URL(this.origin).host], launcher });
   }

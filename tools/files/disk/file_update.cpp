@@ -9,6 +9,7 @@
 #include "base/draft.hpp"
 #include "base/failure.hpp"
 #include "base/lease.hpp"
+#include "base/subordinate_ids.hpp"
 #include "base/utf8.hpp"
 #include "tools/files/disk/recording.hpp"
 
@@ -99,7 +100,7 @@ file_update::file_update(const rooted_path& file, parents missing, patience call
   if (!before_) return;
   require_regular(*before_, file.shown());
   // A rename would replace a read-only file without asking.
-  checked(::faccessat(folder_.get(), name_.c_str(), W_OK, 0), file.shown());
+  checked(check_writable(folder_.get(), name_.c_str()), file.shown());
 }
 
 struct stat file_update::replace(std::string_view bytes) const {

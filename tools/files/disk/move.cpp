@@ -15,6 +15,7 @@
 #include "base/failure.hpp"
 #include "base/file_copy.hpp"
 #include "base/lease.hpp"
+#include "base/subordinate_ids.hpp"
 #include "base/utf8.hpp"
 #include "tools/files/disk/file_update.hpp"
 #include "tools/files/disk/recording.hpp"
@@ -83,7 +84,7 @@ class transfer {
 
   /// Lists the entries, each folder before what it holds, and makes sure that they can be removed.
   void survey() {
-    checked(::faccessat(source_.folder, ".", W_OK, 0), source_.shown({}));
+    checked(check_writable(source_.folder, "."), source_.shown({}));
     entries_.push_back({"", status_now("")});
     for (std::size_t index = 0; index < entries_.size(); ++index) {
       if (!S_ISDIR(entries_[index].status.st_mode)) continue;
@@ -91,7 +92,7 @@ class transfer {
       const auto folder = source_.open(path, O_RDONLY | O_DIRECTORY);
       for (const auto& each : std::filesystem::directory_iterator{path_of(folder.get())}) {
         require_time();
-        checked(::faccessat(folder.get(), ".", W_OK, 0), source_.shown(path));
+        checked(check_writable(folder.get(), "."), source_.shown(path));
         const auto inner = joined(path, each.path().filename().native());
         entries_.push_back({inner, status_now(inner)});
       }

@@ -60,7 +60,7 @@ std::vector<parser> parsers_for(std::string_view path, std::string_view text) {
   return {};
 }
 
-struct verdict {
+struct parse_outcome {
   bool is_known = false;
   int line = 0;  // 0 if it is sound.
   std::string cause;
@@ -97,24 +97,25 @@ std::string input_for(const parser& chosen, std::string_view text) {
   return input;
 }
 
-verdict ask(const parser& chosen, std::string_view text, const workspace& place,
-            const std::stop_token& stop) try {
+parse_outcome ask(const parser& chosen, std::string_view text, const workspace& place,
+                  const std::stop_token& stop) try {
   auto spec = launch_of(chosen, place);
   if (spec.argv.front().empty()) return {};
   spec.input = input_for(chosen, text);
   const auto report = os::run_helper(place.keeper, std::move(spec), max_report_bytes, stop);
-  verdict found{.is_known = report.exit.value().exit_code == 0};
+  parse_outcome found{.is_known = report.exit.value().exit_code == 0};
   if (!found.is_known)
     found.is_known = RE2::PartialMatch(report.err.head, chosen.report, &found.line, &found.cause);
-  return found.cause == "Unexpected token '<'" ? verdict{} : found;  // Node does not know JSX.
+  return found.cause == "Unexpected token '<'" ? parse_outcome{}
+                                               : found;  // Node does not know JSX.
 } catch (const std::exception&) {
   return {};  // The change has been made, and that is the answer.
 }
 
 /// Of several faults, the latest is that of the parser which understood the most.
-verdict judge(const std::vector<parser>& parsers, std::string_view text, const workspace& place,
-              const std::stop_token& stop) {
-  verdict latest;
+parse_outcome judge(const std::vector<parser>& parsers, std::string_view text,
+                    const workspace& place, const std::stop_token& stop) {
+  parse_outcome latest;
   for (const auto& each : parsers) {
     auto found = ask(each, text, place, stop);
     if (found.line == 0) return found;

@@ -8,6 +8,7 @@
 #include "base/failure.hpp"
 #include "base/lines.hpp"
 #include "base/names.hpp"
+#include "base/subordinate_ids.hpp"
 #include "base/utf8.hpp"
 #include "base/whole_lines.hpp"
 #include "sandbox/users_git_files.hpp"
@@ -94,7 +95,7 @@ std::optional<git_repository> git_repository::around(std::string_view root, git_
   for (auto folder = os::folder_of(root); !folder.empty(); folder = os::folder_of(folder)) {
     struct stat status {};
     if (::lstat(os::joined(folder, ".git").c_str(), &status) != 0) continue;
-    if (status.st_uid != ::geteuid()) break;  // As in git, since anyone can make /tmp/.git.
+    if (status.st_uid != os::acting_user()) break;  // As in git, since anyone can make /tmp/.git.
     return git_repository{std::string{folder}, reach, true};
   }
   return std::nullopt;

@@ -1,7 +1,7 @@
 // `mcp add` installs again for `--approve`, so nothing waits on the disk for a yes that may never
 // come.
 
-#include "features/gateway/adding/workbench.hpp"
+#include "features/gateway/adding/staging_folder.hpp"
 
 #include <sys/file.h>
 #include <unistd.h>
@@ -42,7 +42,7 @@ std::string interruption::ask(std::string_view question) const {
   return boost::to_lower_copy(boost::trim_copy(line));
 }
 
-workbench::workbench(const state_folder& state, const std::string& name)
+staging_folder::staging_folder(const state_folder& state, const std::string& name)
     : path_(state.root() + "/adding-" + name) {
   os::make_private_folders(path_);
   lock_ = os::open_file(path_, O_RDONLY);
@@ -53,7 +53,7 @@ workbench::workbench(const state_folder& state, const std::string& name)
     os::remove_tree(path_ / left);  // By one that was killed.
 }
 
-workbench::~workbench() {
+staging_folder::~staging_folder() {
   os::remove_tree(path_);
 }
 

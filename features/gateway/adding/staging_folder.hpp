@@ -29,13 +29,13 @@ class interruption {
 /// Where one server is put together. It goes with all that is left in it, and while it lasts no
 /// other command works on that name. Its path is always the same, as builds write that into their
 /// files.
-class workbench {
+class staging_folder {
  public:
   /// Throws `failure` if another command has it.
-  workbench(const state_folder& state, const std::string& name);
-  workbench(const workbench&) = delete;
-  workbench& operator=(const workbench&) = delete;
-  ~workbench();
+  staging_folder(const state_folder& state, const std::string& name);
+  staging_folder(const staging_folder&) = delete;
+  staging_folder& operator=(const staging_folder&) = delete;
+  ~staging_folder();
 
   std::filesystem::path operator/(const char* part) const { return path_ / part; }
 
