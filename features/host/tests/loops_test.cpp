@@ -1,6 +1,8 @@
 // Tenants on several loops, and what must still hold for the host as a whole.
 #include <fmt/core.h>
 
+#include <list>
+
 #include "base/process.hpp"
 #include "support/catch.hpp"
 #include "support/tenants.hpp"
