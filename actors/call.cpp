@@ -6,6 +6,7 @@
 
 #include "actors/actor.hpp"
 #include "actors/spawn.hpp"
+#include "base/subordinate_ids.hpp"
 #include "tools/masked_reply.hpp"
 #include "tools/shell/host_question.hpp"
 
@@ -130,10 +131,14 @@ class running_call final : actor, call {
     return on_turn_ ? overloaded(cause) : failure{error_class::tool_timeout, cause};
   }
 
-  static failure stopped() {
-    return {error_class::tool_timeout,
-            "The server shut down before this call finished, and it may have taken effect in part. "
-            "A short command is killed; jobs go on."};
+  failure stopped() const {
+    return {
+        error_class::tool_timeout,
+        place().settings.is_tenant
+            ? "The server shut down or removed this tenant before this call finished, and it may "
+              "have taken effect in part. A short command is killed."
+            : "The server shut down before this call finished, and it may have taken effect in "
+              "part. A short command is killed; jobs go on."};
   }
 
   /// Any other exception is a bug, and crashes the actor.

@@ -16,7 +16,7 @@ namespace {
 /// Or we could not reach the files of tenants that have ids of their own.
 void follow_host_into_ids(const settings& chosen) try {
   const auto folder = state_folder::ids_in(chosen.state_dir);
-  if (::geteuid() != 0 && std::filesystem::exists(folder))
+  if (::geteuid() != 0 && os::had_id_namespace(folder))
     os::enter_id_namespace(folder, installed_keeper());
 } catch (const std::runtime_error&) {
   // What needs no such file still works, and the host's log has the cause.

@@ -93,6 +93,10 @@ std::pair<descriptor, descriptor> make_socket_pair() {
   return {descriptor{ends[0]}, descriptor{ends[1]}};
 }
 
+descriptor make_local_socket() {
+  return descriptor{checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")};
+}
+
 int bind_in(const descriptor& socket, const std::string& folder, std::string_view name) {
   return attach_in(::bind, socket, folder, name);
 }

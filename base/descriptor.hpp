@@ -73,6 +73,7 @@ struct pipe_ends {
 pipe_ends make_pipe();
 std::pair<descriptor, descriptor> make_socket_pair();
 
+descriptor make_local_socket();
 /// `bind` or `connect`, to a socket in a folder whose path may be too long for an address.
 int bind_in(const descriptor& socket, const std::string& folder, std::string_view name);
 int connect_in(const descriptor& socket, const std::string& folder, std::string_view name);

@@ -10,6 +10,7 @@
 #include "app/terminal.hpp"
 #include "base/lines.hpp"
 #include "base/names.hpp"
+#include "base/subordinate_ids.hpp"
 #include "base/utf8.hpp"
 #include "changes/history.hpp"
 #include "cli/commands.hpp"

@@ -7,6 +7,7 @@
 
 #include "app/command_line.hpp"
 #include "app/terminal.hpp"
+#include "base/subordinate_ids.hpp"
 #include "base/user.hpp"
 #include "cli/standby.hpp"
 #include "cli/wiring.hpp"
@@ -38,6 +39,7 @@ int main(int argc, char** argv) {
   using namespace bulkhead::cli;
   try {
     prepare_process();
+    bulkhead::os::keep_power_to_self();
     if (argc == 2 && argv[1] == bulkhead::standby_argument) return stand_by(all_parts());
     std::string help_flag = "--help";
     if (argc > 1 && std::string_view{argv[1]} == "help")

@@ -13,6 +13,7 @@
 #include "base/links.hpp"
 #include "base/path.hpp"
 #include "base/search_path.hpp"
+#include "base/subordinate_ids.hpp"
 #include "base/user.hpp"
 #include "base/utf8.hpp"
 #include "base/worker_pool.hpp"

@@ -10,6 +10,7 @@
 #include "base/failure.hpp"
 #include "base/path.hpp"
 #include "base/random_id.hpp"
+#include "base/subordinate_ids.hpp"
 #include "keeper/line_buffering.hpp"
 #include "sandbox/network/gate_protocol.hpp"
 #include "sandbox/users_git_files.hpp"
@@ -84,7 +85,8 @@ void keeper_program::start_spare() const try { add_spare(spawn_keeper()); } catc
 }
 
 started_keeper keeper_program::spawn_keeper(const std::vector<int>& more_descriptors) const try {
-  const acting_as self{own_ids()};  // It may serve any tenant.
+  const acting_as self{process_ids()};  // It may serve any tenant.
+  const passing_on_power trusted;
   auto [ours, theirs] = make_socket_pair();
   started_keeper keeper{.channel = record_channel{std::move(ours)}};
   const int null = null_device_.get();

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "base/subordinate_ids.hpp"
 #include "base/time.hpp"
+#include "base/user_ids.hpp"
 #include "messages/change_keeping.hpp"
 #include "messages/network_access.hpp"
 #include "messages/sandbox_notes.hpp"

@@ -2,6 +2,7 @@
 
 #include <linux/sched.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -11,6 +12,8 @@
 #include "base/file_lock.hpp"
 #include "base/path.hpp"
 #include "base/process.hpp"
+#include "base/subordinate_ids.hpp"
+#include "sandbox/ledger.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -40,6 +43,15 @@ bool set(const std::string& group, const char* file, std::string_view value) {
   return ::write(control.get(), value.data(), value.size()) >= 0;
 }
 
+/// To move a process afterwards takes tens of milliseconds.
+pid_t fork_in(const std::string& group) {
+  const descriptor folder{::open(group.c_str(), O_PATH | O_CLOEXEC)};
+  clone_args how{.flags = CLONE_INTO_CGROUP,
+                 .exit_signal = SIGCHLD,
+                 .cgroup = static_cast<std::uint64_t>(folder.get())};
+  return static_cast<pid_t>(::syscall(SYS_clone3, &how, sizeof how));
+}
+
 /// The kernel removes only those that have no process.
 void remove_unused_groups(const std::string& top) {
   for (const auto& name : names_in(top)) {
@@ -63,39 +75,41 @@ void divide_own_control_group() {
   }
   const auto own = joined(top, hosts_name);
   ::mkdir(own.c_str(), 0755);
+  const pid_t probe = checked(fork_in(own), "cannot start a process in " + own);
+  if (probe == 0) ::_exit(0);
+  ::waitpid(probe, nullptr, 0);
   if (!set(own, "cgroup.procs", self) || !set(top, "cgroup.subtree_control", "+memory"))
     throw_errno("cannot limit memory in " + top);
   if (set(top, "cgroup.subtree_control", "+cpu")) set(own, "cpu.weight", hosts_weight);
 }
 
-tenant_control_group::tenant_control_group(const confinement& cell) {
+tenant_control_group::tenant_control_group(const confinement& cell) : cell_(cell) {
   const auto own = cell.share ? own_group() : "";
   if (name_in_folder(own) != hosts_name) return;
   path_ = joined(folder_of(own), tenant_prefix + std::string{name_in_folder(cell.folder)});
-  memory_bytes_ = cell.share.value().memory_bytes;
 }
 
 pid_t tenant_control_group::fork_into() const {
   if (path_.empty()) return ::fork();
-  const acting_as self{own_ids()};  // A tenant must not own its limits.
+  const acting_as self{process_ids()};  // A tenant must not own its limits.
   const std::string top{folder_of(path_)};
+  limit_memory();                      // Before the turn, since it may block.
   const auto turn = lock_folder(top);  // Or another could remove the group before it is used.
-  if (::access(path_.c_str(), F_OK) != 0) remove_unused_groups(top);
-  ::mkdir(path_.c_str(), 0755);
-  limit_memory();
-  const descriptor group{::open(path_.c_str(), O_PATH | O_CLOEXEC)};
-  // To move a process afterwards takes tens of milliseconds.
-  clone_args how{.flags = CLONE_INTO_CGROUP,
-                 .exit_signal = SIGCHLD,
-                 .cgroup = static_cast<std::uint64_t>(group.get())};
-  const auto child = ::syscall(SYS_clone3, &how, sizeof how);
-  return child >= 0 ? static_cast<pid_t>(child) : ::fork();
+  if (::access(path_.c_str(), F_OK) != 0) {
+    remove_unused_groups(top);
+    ::mkdir(path_.c_str(), 0755);
+    limit_memory();
+  }
+  const pid_t child = fork_in(path_);
+  return child >= 0 ? child : ::fork();
 }
 
 void tenant_control_group::limit_memory() const {
   if (path_.empty()) return;
   set(path_, "memory.swap.max", "0");
-  set(path_, "memory.max", std::to_string(memory_bytes_));
+  auto now = cell_;
+  take_published_share(now);
+  set(path_, "memory.max", std::to_string(now.share.value().memory_bytes));
 }
 
 std::uint64_t tenant_control_group::kills() const try {

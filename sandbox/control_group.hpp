@@ -26,14 +26,14 @@ class tenant_control_group {
   /// As `fork`. The child starts in the group, which is made if need be.
   pid_t fork_into() const;
 
-  /// To the share. It may block, while the kernel frees memory.
+  /// To the share as it is now. It may block, while the kernel frees memory.
   void limit_memory() const;
   /// How many of its processes the kernel has killed for lack of memory.
   std::uint64_t kills() const;
 
  private:
+  const confinement& cell_;
   std::string path_;
-  std::uint64_t memory_bytes_ = 0;
 };
 
 }  // namespace bulkhead::os

@@ -17,6 +17,7 @@
 #include <list>
 
 #include "base/process.hpp"
+#include "base/subordinate_ids.hpp"
 #include "sandbox/mounts.hpp"
 #include "sandbox/namespaces.hpp"
 #include "sandbox/share_watch.hpp"

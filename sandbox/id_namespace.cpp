@@ -10,6 +10,7 @@
 #include "base/file_lock.hpp"
 #include "base/path.hpp"
 #include "base/process.hpp"
+#include "base/subordinate_ids.hpp"
 #include "base/time.hpp"
 #include "base/user.hpp"
 
@@ -70,16 +71,10 @@ void start(const std::vector<std::string>& argv, int input) {
     throw std::runtime_error{trouble.substr(0, trouble.find('\n'))};
 }
 
-void map_ids(const char* helper, pid_t anchor, std::uint32_t own, id_span more) try {
+void map_ids(const char* helper, pid_t anchor, std::uint32_t own, id_span more) {
   start({helper, to_string(anchor), to_string(own), to_string(own), "1", to_string(more.first),
          to_string(more.first), to_string(more.count)},
         open_file("/dev/null", O_RDONLY).get());
-} catch (const std::runtime_error& error) {
-  throw std::runtime_error{std::string{error.what()} + ". The package uidmap has that program"};
-}
-
-descriptor make_socket() {
-  return descriptor{checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")};
 }
 
 /// The anchor stays for as long as the connection does. 0 if there is none.
@@ -99,34 +94,47 @@ pid_t make_namespace(const descriptor& connection, const std::string& folder,
                      const std::string& keeper_program) {
   const auto users = granted_in("/etc/subuid");
   const auto groups = granted_in("/etc/subgid");
-  ::unlink(joined(folder, socket_name).c_str());
+  forget_id_namespace(folder);
   {
-    const auto socket = make_socket();
+    const auto socket = make_local_socket();
     checked(bind_in(socket, folder, socket_name), joined(folder, socket_name));
     start({keeper_program, anchor_argument}, socket.get());
   }
   const pid_t anchor = greet_anchor(connection, folder);
   if (anchor == 0) throw std::runtime_error{"the process bulkhead-anchor was killed"};
-  map_ids("newgidmap", anchor, ::getegid(), groups);
-  map_ids("newuidmap", anchor, ::geteuid(), users);
+  try {
+    map_ids("newgidmap", anchor, ::getegid(), groups);
+    map_ids("newuidmap", anchor, ::geteuid(), users);
+  } catch (const std::runtime_error& error) {
+    forget_id_namespace(folder);
+    throw std::runtime_error{std::string{error.what()} + ". The package uidmap has that program"};
+  }
   return anchor;
 }
 
 }  // namespace
 
+bool had_id_namespace(const std::string& folder) {
+  return ::access(joined(folder, socket_name).c_str(), F_OK) == 0;
+}
+
+void forget_id_namespace(const std::string& folder) {
+  ::unlink(joined(folder, socket_name).c_str());
+}
+
 id_range enter_id_namespace(const std::string& folder, const std::string& keeper_program) {
   if (!has_power_over_ids()) {
     make_private_folders(folder);
     const auto turn = lock_folder(folder);
-    auto connection = make_socket();
+    auto connection = make_local_socket();
     pid_t anchor = greet_anchor(connection, folder);
     // One with no ids was left by a start that failed halfway.
     if (anchor == 0 || read_proc(anchor, "uid_map").empty())
-      anchor = make_namespace(connection = make_socket(), folder, keeper_program);
+      anchor = make_namespace(connection = make_local_socket(), folder, keeper_program);
     checked(::setns(open_file("/proc/" + to_string(anchor) + "/ns/user", O_RDONLY).get(),
                     CLONE_NEWUSER),
             "setns");
-    keep_power_over_ids();
+    take_power_over_ids();
     connection.release();  // It stays open for as long as we run.
   }
   const auto users = mapped_in("uid_map", ::geteuid());

@@ -6,10 +6,10 @@
 /// A process can join only the sandboxes that were made from its own namespace. So an *anchor*
 /// keeps that standing, from one host to the next, for as long as any other process is in it.
 
+#include <cstdint>
 #include <string>
 
-#include "base/descriptor.hpp"
-#include "base/subordinate_ids.hpp"
+#include "base/user_ids.hpp"
 
 namespace bulkhead::os {
 
@@ -25,5 +25,9 @@ struct id_range {
 /// Enters the namespace whose anchor is in that folder, or makes both first. Call it with one
 /// thread. Throws `std::runtime_error`, with the cause and the remedy.
 id_range enter_id_namespace(const std::string& folder, const std::string& keeper_program);
+
+/// Whether one was made there, and not forgotten since.
+bool had_id_namespace(const std::string& folder);
+void forget_id_namespace(const std::string& folder);
 
 }  // namespace bulkhead::os

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "base/path.hpp"
+#include "base/subordinate_ids.hpp"
 #include "base/untrusted_tree.hpp"
 
 namespace bulkhead::os {

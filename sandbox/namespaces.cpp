@@ -9,6 +9,7 @@
 #include "base/file_lock.hpp"
 #include "base/path.hpp"
 #include "base/process.hpp"
+#include "base/subordinate_ids.hpp"
 
 namespace bulkhead::os {
 namespace {
@@ -16,10 +17,6 @@ namespace {
 constexpr milliseconds holder_patience{10'000};
 constexpr const char* holder_name = "holder";
 constexpr const char* checked_holder_name = "holder-checked";
-
-descriptor make_socket() {
-  return descriptor{checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")};
-}
 
 }  // namespace
 
@@ -29,7 +26,7 @@ shared_namespaces::shared_namespaces(const confinement& cell, bool has_reads_che
   if (join(cell.folder, name)) return;
   ::unlink(joined(cell.folder, name).c_str());
   {
-    const auto socket = make_socket();
+    const auto socket = make_local_socket();
     checked(bind_in(socket, cell.folder, name), joined(cell.folder, name));
     start_holder(socket, cell);
   }
@@ -43,7 +40,7 @@ std::optional<shared_namespaces> shared_namespaces::if_standing(const std::strin
 }
 
 bool shared_namespaces::join(const std::string& folder, const std::string& name) {
-  auto socket = make_socket();
+  auto socket = make_local_socket();
   if (connect_in(socket, folder, name) != 0) return false;
   ucred holder{};
   socklen_t size = sizeof holder;

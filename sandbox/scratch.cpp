@@ -10,6 +10,7 @@
 #include "base/file_lock.hpp"
 #include "base/path.hpp"
 #include "base/process.hpp"
+#include "base/subordinate_ids.hpp"
 #include "base/untrusted_tree.hpp"
 #include "sandbox/own_files.hpp"
 
@@ -121,6 +122,7 @@ void scratch_space::note_use() const {
 void scratch_space::tidy_if_due() const {
   const std::string all{folder_of(folder_)};
   if (name_in_folder(all) != "sandboxes") return;
+  const acting_as self{process_ids()};  // This is for all tenants.
   const auto stamp = all + "/tidied";
   struct stat status {};
   const bool is_first = ::stat(stamp.c_str(), &status) != 0;

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/process.hpp"
+#include "base/subordinate_ids.hpp"
 
 namespace bulkhead {
 namespace {
@@ -76,6 +77,7 @@ void standby::start() {
   channel_ = {};
   auto [ours, theirs] = os::make_socket_pair();
   const auto null = os::open_file("/dev/null", O_RDWR);
+  const os::passing_on_power trusted;
   const auto first = os::identify(
       os::spawn({.program = "/proc/self/exe",
                  .argv = {"bulkhead", std::string{standby_argument}},

@@ -17,7 +17,7 @@ class state_folder {
   const std::string& root() const { return root_; }
   std::string store() const { return root_ + "/store"; }
   std::string registry() const { return root_ + "/registry"; }
-  /// It is there if the last host gave tenants user ids of their own.
+  /// Where the namespace of tenants' own user ids is anchored.
   static std::string ids_in(const std::filesystem::path& root) { return root / "ids"; }
   std::string logs() const { return root_ + "/logs"; }
   std::string jobs() const { return root_ + "/jobs"; }

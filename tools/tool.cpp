@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "base/subordinate_ids.hpp"
 #include "changes/undo/rollback.hpp"
 #include "config/folders.hpp"
 #include "config/plain_names.hpp"
 #include "config/share.hpp"
 #include "governance/host_grants.hpp"
 #include "sandbox/ledger.hpp"
+#include "sandbox/scratch.hpp"
 
 namespace bulkhead {
 namespace {
@@ -47,6 +49,18 @@ std::optional<change_keeping> keeping_for(const std::string& tenant, const setti
   return keeping;
 }
 
+/// A restore or a `chown` may have parted the tenant's other files from its root. Only then does
+/// this take any time.
+void match_owners_to_root(const confinement& cell, const state_folder& state,
+                          const std::string& tenant) {
+  os::make_private_folders(state.changes({}));  // It must not be any tenant's.
+  std::vector own{state.changes(tenant), os::tmp_of(cell), os::home_of(cell)};
+  if (!cell.ids) {  // Its keepers have no power.
+    for (const auto& name : os::names_in(cell.folder)) own.push_back(os::joined(cell.folder, name));
+  }
+  for (const auto& path : own) os::give_tree_to(cell.ids.value_or(os::process_ids()), path);
+}
+
 std::shared_ptr<const workspace_sandbox> sandbox_for(const std::string& tenant,
                                                      const settings& resolved,
                                                      const state_folder& state,
@@ -62,7 +76,7 @@ std::shared_ptr<const workspace_sandbox> sandbox_for(const std::string& tenant,
   if (is_personal)
     cell.network.lists = {host_list_path(state, cell.roots.front()), host_list_path(state, {})};
   if (resolved.is_tenant) {
-    if (cell.ids) os::make_private_folders(state.changes({}));  // It must not be any tenant's.
+    if (os::has_power_over_ids()) match_owners_to_root(cell, state, tenant);
     publish_hosts(cell.network, state.host_list(tenant));
     cell.share = share_of(resolved);
     os::publish_share(cell);

@@ -57,6 +57,14 @@ void call_metrics::record(const ended_call& call) {
   latest.working.add(now - *call.started_at);
 }
 
+void call_metrics::add_tallies_of(const call_metrics& other) {
+  for (const auto& [tenant, theirs] : other.by_tenant) {
+    auto& own = by_tenant[tenant];
+    own.calls += theirs.calls;
+    for (const auto& [kind, count] : theirs.errors) own.errors[kind] += count;
+  }
+}
+
 void call_metrics::add_times_of(const call_metrics& other) {
   for (const auto& [tool, times] : other.by_tool) by_tool[tool].add(times);
   slot_waits.add(other.slot_waits);

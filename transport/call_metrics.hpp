@@ -49,7 +49,8 @@ class call_metrics {
     std::map<error_class, std::uint64_t> errors;
   };
 
-  /// All that another loop has counted, but for `by_tenant`.
+  /// What another loop has counted: `by_tenant`, which may be large, and all the rest.
+  void add_tallies_of(const call_metrics& other);
   void add_times_of(const call_metrics& other);
 
   /// The slices that had calls, oldest first, each with its `age` in slices.

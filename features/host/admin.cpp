@@ -116,10 +116,8 @@ void admin_routes::answer_with_metrics(const exchange_ptr& exchange) {
             tenants[name] = fields_of(
                 *tenant, usage != nullptr && usage->contains(id) ? usage->at(id) : tenant_usage{},
                 loop.metrics());
-            if (const auto own = loop.metrics().by_tenant.find(name);
-                own != loop.metrics().by_tenant.end())
-              calls.by_tenant.insert(*own);
           }
+          calls.add_tallies_of(loop.metrics());
         });
         exchange->respond(prometheus_page(overview(std::move(tenants), calls, usage != nullptr),
                                           calls, server_.responses_by_status()));

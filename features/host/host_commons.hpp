@@ -48,6 +48,7 @@ struct host_commons {
   os::worker_pool parsing_threads{4};
   os::worker_pool transfer_threads{max_transfers};
   os::worker_pool preview_threads{8};
+  os::worker_pool limiting_thread{1};
   os::worker_pool booking_thread{1};  // So whatever follows a booking finds it done.
 };
 

@@ -9,22 +9,25 @@
 #include <cstdio>
 #include <list>
 
+#include "base/path.hpp"
 #include "base/process.hpp"
 #include "base/time.hpp"
 
 namespace bulkhead::os {
 namespace {
 
-constexpr const char* own_name = "bulkhead-anchor";
 constexpr int listener = STDIN_FILENO;
 constexpr milliseconds first_member_patience{10'000};
 
-/// A pidfd of another process that has our ids, such as a job's keeper. Empty if there is none.
+std::optional<std::string> namespace_of(pid_t pid) {
+  return link_target("/proc/" + std::to_string(pid) + "/ns/user");
+}
+
+/// A pidfd of another process in the namespace, such as a job's keeper. Empty if there is none.
 descriptor find_member() {
-  const auto own_ids = read_proc(::getpid(), "uid_map");
-  for (const auto& process : own_ids.empty() ? std::vector<process_entry>{} : all_processes()) {
-    if (process.has_exited || read_proc(process.pid, "uid_map") != own_ids ||
-        read_proc(process.pid, "comm") == std::string{own_name} + '\n')
+  const auto ours = namespace_of(::getpid());
+  for (const auto& process : all_processes()) {
+    if (process.has_exited || process.pid == ::getpid() || namespace_of(process.pid) != ours)
       continue;
     const auto identity = identify(process.pid);
     if (auto handle = identity ? open_process(*identity) : descriptor{}) return handle;
@@ -55,7 +58,7 @@ void hold() {
 }  // namespace
 
 int run_anchor() {
-  ::prctl(PR_SET_NAME, own_name);
+  ::prctl(PR_SET_NAME, "bulkhead-anchor");
   if (::chdir("/") != 0 || ::unshare(CLONE_NEWUSER) != 0 || ::listen(listener, SOMAXCONN) != 0) {
     std::perror("cannot make a user namespace");
     return 1;

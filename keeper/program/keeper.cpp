@@ -12,6 +12,7 @@
 #include <csignal>
 #include <system_error>
 
+#include "base/subordinate_ids.hpp"
 #include "keeper/line_buffering.hpp"
 #include "keeper/program/inherited_state.hpp"
 #include "sandbox/ledger.hpp"

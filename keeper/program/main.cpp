@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <exception>
 
+#include "base/subordinate_ids.hpp"
 #include "keeper/program/anchor.hpp"
 #include "keeper/program/batch.hpp"
 #include "keeper/program/inherited_state.hpp"
@@ -52,6 +53,7 @@ std::optional<record> carry_out(record request, record_channel& server,
 
 int run(int argc, char** argv) {
   ::prctl(PR_SET_NAME, "bulkhead-keeper");  // It is run by descriptor, or by its hash.
+  keep_power_to_self();
   const std::string_view argument = argc > 1 ? argv[1] : "";
   if (argument == anchor_argument) return run_anchor();
   if (argument == batch_argument && argc > 2) {

@@ -9,6 +9,7 @@
 #include <system_error>
 
 #include "base/path.hpp"
+#include "base/subordinate_ids.hpp"
 #include "changes/history.hpp"
 #include "keeper/line_buffering.hpp"
 #include "keeper/program/meter.hpp"
@@ -49,6 +50,7 @@ sandbox::sandbox(confinement cell) : cell_(std::move(cell)), scratch_(cell_) {
 
 sandbox::~sandbox() {
   if (warden_ == 0) return;
+  const acting_as self{process_ids()};  // The next sandbox may be made with no power.
   ::kill(warden_, SIGKILL);
   ::waitpid(warden_, nullptr, 0);
 }

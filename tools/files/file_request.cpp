@@ -4,6 +4,7 @@
 
 #include <climits>
 
+#include "base/subordinate_ids.hpp"
 #include "base/utf8.hpp"
 #include "governance/incidents.hpp"
 #include "tools/files/disk/sandbox_reach.hpp"
@@ -104,6 +105,7 @@ std::function<call_plan(const arguments&)> plan_file_work(
     const auto limits = budget_from(given, place);
     const auto attempt = [&place, limits, asked = std::make_shared<const arguments>(given)](
                              const auto& way, const std::stop_token& stop) {
+      const os::acting_as tenant{place.ids};  // The shortcut runs on the loop.
       files::allowance left{limits, stop};
       try {
         return way(*asked, left, place);

@@ -29,6 +29,7 @@ struct http_server::listener : std::enable_shared_from_this<listener> {
   /// False if none is idle.
   bool close_longest_idle();
 
+  /// Our own loop may have stopped.
   template <class Action>
   void visit(socket_pool& pool, Action action) {
     &pool.loop == &loop ? action(pool) : os::visit(pool.loop, [&] { action(pool); });

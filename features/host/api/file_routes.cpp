@@ -1,6 +1,7 @@
 #include "features/host/api/file_routes.hpp"
 
 #include "base/names.hpp"
+#include "base/subordinate_ids.hpp"
 #include "features/host/api/statuses.hpp"
 #include "features/host/api/transfers.hpp"
 #include "tools/files/file_request.hpp"

@@ -5,6 +5,7 @@
 #include "base/digest.hpp"
 #include "base/path.hpp"
 #include "base/random_id.hpp"
+#include "base/subordinate_ids.hpp"
 #include "base/utf8.hpp"
 #include "config/plain_names.hpp"
 #include "features/host/api/statuses.hpp"
@@ -198,6 +199,9 @@ void tenant_api::show(const exchange_ptr& exchange, const std::string& name) {
   });
   const auto survey = [fields = fields_of(name), id, resolved, &state = host_.state]() mutable {
     if (resolved) fields["limits"] = limits_of(*resolved);
+    if (const auto ids =
+            resolved ? os::subordinate_owner_of(resolved->roots.front()) : std::nullopt)
+      fields["user_id"] = ids->user;
     fields["usage"] = usage_of(id, resolved, state);
     return http::json_response(200, to_line(fields));
   };

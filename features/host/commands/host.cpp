@@ -205,7 +205,7 @@ int run_host(const host_options& given) {
   }
 
   opened_state state{chosen};
-  auto support = kernel_support::claim(*tables_of(chosen).host, state.folder);
+  auto support = kernel_support::claim(tables_of(chosen), state.folder);
   state.grants.read();  // A registry that cannot be used should stop the start.
   server_base server{given.parts, chosen, state, {.logs_to_stderr = true}};
   host served{server, state, given.parts, support.ids, chosen, first.troubles};

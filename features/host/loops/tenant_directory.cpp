@@ -36,8 +36,9 @@ bool tenant_directory::has(std::string_view name) const {
 std::size_t tenant_directory::loop_of(std::string_view name) const {
   const std::lock_guard lock{mutex_};
   const auto found = by_name_.find(name);
-  return found != by_name_.end() ? found->second.loop
-                                 : std::hash<std::string_view>{}(name) % counts_.size();
+  return found != by_name_.end()
+             ? found->second.loop
+             : std::hash<std::string>{}(salt_ + std::string{name}) % counts_.size();
 }
 
 std::string tenant_directory::name_behind(std::string_view label) const {

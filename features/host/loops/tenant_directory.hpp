@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/random_id.hpp"
+
 namespace bulkhead {
 
 /// Which loop each tenant is on, by the loop's number. Thread-safe.
@@ -33,6 +35,7 @@ class tenant_directory {
     std::string label;
   };
 
+  const std::string salt_ = os::random_token(26);  // Or timing would tell which names are placed.
   mutable std::mutex mutex_;
   std::vector<std::size_t> counts_;
   std::map<std::string, entry, std::less<>> by_name_;

@@ -8,8 +8,8 @@ tenant_loop::tenant_loop(host_commons& host, actor_loop& loop, neighbours others
     : others_(std::move(others)),
       commons_{host, loop,
                [this](std::function<void()> then) {
-                 awaiting_shedding_.push_back(std::move(then));
-                 if (awaiting_shedding_.size() == 1) others_.shed_sessions();
+                 awaiting_count_.push_back(std::move(then));
+                 if (awaiting_count_.size() == 1) others_.shed_sessions();
                }},
       authenticator_(loop.events, host.actors.log, host.grants) {}
 

@@ -12,7 +12,7 @@ class tenant_loop {
   struct neighbours {
     /// Passes a request on and gives true, unless it is for this loop.
     std::function<bool(http_exchange&, const host_rules&)> pass_on;
-    /// Leads to a call of `note_sessions_shed`.
+    /// Leads to calls of `note_sessions_counted` and `note_sessions_shed`.
     std::function<void()> shed_sessions;
   };
 
@@ -37,6 +37,7 @@ class tenant_loop {
   const tenant_identity* identity_of(std::string_view name) const;
   const auto& tenants() const { return commons_.tenants; }
 
+  void note_sessions_counted() { awaiting_shedding_ = std::exchange(awaiting_count_, {}); }
   void note_sessions_shed();
   call_metrics& metrics() { return commons_.metrics; }
   housekeeper& housekeeping() { return housekeeper_; }
@@ -51,6 +52,7 @@ class tenant_loop {
   loop_commons commons_;
   std::map<std::string, tenant_identity, std::less<>> suspended_;
   std::vector<std::weak_ptr<hosted_tenant>> retired_;  // With calls that have yet to end.
+  std::vector<std::function<void()>> awaiting_count_;
   std::vector<std::function<void()>> awaiting_shedding_;
   authenticator authenticator_;
   file_routes files_{commons_};

@@ -63,7 +63,8 @@ bool tenant_loops::pass_on(http_exchange& exchange, const host_rules& rules,
 void tenant_loops::shed_sessions() const {
   std::priority_queue<session_holder> holders;
   std::size_t count = 0;
-  visit_each([&, now = steady_clock::now()](const tenant_loop& loop) {
+  visit_each([&, now = steady_clock::now()](tenant_loop& loop) {
+    loop.note_sessions_counted();
     for (const auto& [name, tenant] : loop.tenants()) {
       if (tenant->sessions() > 0) holders.push({tenant->sessions(), now - tenant->used_at(), name});
       count += tenant->sessions();

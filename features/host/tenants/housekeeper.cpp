@@ -67,9 +67,13 @@ void housekeeper::wake(hosted_tenant& tenant) const try {
 
 void housekeeper::announce_share(const hosted_tenant& tenant) {
   if (tenant.group() == nullptr) return;
-  chores_.run(
+  limiter_.run(
       [cell = tenant.group()->place.sandbox->cell] {
         os::tenant_control_group{cell}.limit_memory();
+      },
+      [](const auto&) {});
+  chores_.run(
+      [cell = tenant.group()->place.sandbox->cell] {
         if (auto spaces = os::shared_namespaces::if_standing(cell.folder))
           spaces->holder().send(os::share_watch::message("share", cell.share.value()));
       },

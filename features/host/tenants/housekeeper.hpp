@@ -37,6 +37,7 @@ class housekeeper {
   os::subscription next_booking_;
   os::subscription bedtime_;
   os::subscription question_;
+  os::offloader limiter_{home_.loop.events, host_.limiting_thread};
   os::offloader chores_{home_.loop.events, host_.booking_thread};
 };
 

@@ -1,26 +1,27 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <set>
 
 #include "sandbox/id_namespace.hpp"
 
 namespace bulkhead {
 
-/// The user ids that new tenants can get. A tenant's is that of its root, so no record can disagree
-/// with the disk.
+/// The user ids that new tenants can get. For one thread.
 class id_pool {
  public:
-  explicit id_pool(const std::optional<os::id_range>& range);
+  explicit id_pool(os::id_range range);
 
-  void note_owner_of(const std::string& root);
-  /// Empty if the host has none at all. Throws `failure` if all are in use.
-  std::optional<os::user_ids> take();
-  void give_back(const std::optional<os::user_ids>& ids);
+  /// `find_in_use` is asked the first time, and when none seems left. Throws `failure` if none is.
+  os::user_ids take(const std::function<std::set<uid_t>()>& find_in_use);
 
  private:
-  const std::optional<os::id_range> range_;
-  std::set<uid_t> in_use_;
-  std::uint32_t next_;  // They go round, so that an id rests as long as it can.
+  std::optional<os::user_ids> take_unused();
+
+  const os::id_range range_;
+  std::optional<std::set<uid_t>> in_use_;
+  std::uint32_t next_;
 };
 
 }  // namespace bulkhead

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/path.hpp"
+#include "base/subordinate_ids.hpp"
 #include "base/utf8.hpp"
 #include "features/host/settings/json_limits.hpp"
 
@@ -14,9 +15,22 @@ constexpr milliseconds expiry_retry{5000};
 /// Timers do not follow a clock that is set, or a machine that sleeps.
 constexpr milliseconds longest_timer = std::chrono::hours{1};
 
-bool is_ours(const std::string& path) {
+/// The owner of its root, which its commands run as. Throws if that has lost the id that it was
+/// given.
+std::optional<os::user_ids> ids_of(const tenant_record& record, bool are_own_ids_wanted) {
+  const auto& root = record.roots.front();
   struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 && status.st_uid == ::geteuid();
+  if (::stat(root.c_str(), &status) != 0 || !S_ISDIR(status.st_mode))
+    throw std::runtime_error{"its root " + root + " is missing. Put it back, and send SIGHUP"};
+  const auto ids = os::subordinate_owner_of(root);
+  if (ids || !record.ids || (!are_own_ids_wanted && status.st_uid == ::geteuid())) return ids;
+  if (!os::has_power_over_ids())
+    throw std::runtime_error{
+        "it has a user id of its own, and the server_start event says why the host has none"};
+  throw std::runtime_error{
+      fmt::format("its root {} belongs to none of the host's subordinate ids. Give it back to "
+                  "{}:{} with `chown -Rh`, and send SIGHUP",
+                  root, record.ids->user, record.ids->group)};
 }
 
 }  // namespace
@@ -111,22 +125,16 @@ void roster::serve_listed(tenant_loop& loop, tenant_settings resolved) {
   const auto trouble = setup_.troubles.find(resolved.tenant.name);
   if (trouble != setup_.troubles.end() && !trouble->second.is_resolved)
     return suspend(loop, resolved.tenant);
-  ids_.note_owner_of(resolved.roots.front());
   suspended_.erase(resolved.tenant.name);
   loop.serve(std::move(resolved));
 }
 
 void roster::serve_made(tenant_loop& loop, const tenant_record& record) try {
-  const auto& root = record.roots.front();
-  if (!std::filesystem::is_directory(root))
-    throw std::runtime_error{"its root " + root + " is missing. Put it back, and send SIGHUP"};
-  if (::access(root.c_str(), X_OK) != 0 && !is_ours(root))
-    throw std::runtime_error{
-        "its root " + root +
-        " belongs to a user id that the host does not have. See own_ids in the server_start event"};
-  ids_.note_owner_of(root);
+  auto resolved = settings_for(record);
+  if (ids_of(record, setup_.rules.own_ids))
+    resolved.runners.clear();  // A cluster knows only our id.
   suspended_.erase(record.name());
-  loop.serve(settings_for(record));
+  loop.serve(std::move(resolved));
 } catch (const std::exception& trouble) {
   host_.actors.log.write("tenant_trouble", {{"tenant", record.name()}, {"cause", trouble.what()}});
   suspend(loop, {.name = record.name(), .id = record.id, .is_made_on_demand = true});
@@ -179,18 +187,14 @@ void roster::make(const std::string& name, const tenant_record& wanted,
                   continuation<tenant_book::grant> then) {
   if (listed_.contains(name))
     throw failure{error_class::conflict, "The settings have a tenant of that name."};
-  // Jobs that run on other machines do so under our own id.
-  const bool gets_ids = settings_for(wanted).runners.empty() && !made_.contains(name);
-  const auto ids = gets_ids ? ids_.take() : std::nullopt;
+  auto* ids = settings_for(wanted).runners.empty() && ids_ ? &*ids_ : nullptr;
   write(
       [this, name, wanted, ids, folder = setup_.rules.workspaces.value()] {
         return book_.make(name, wanted, folder, ids);
       },
       continuation<tenant_book::grant>{
-          [this, ids, then = std::move(then)](or_failure<tenant_book::grant> outcome) {
-            const auto* made = std::get_if<tenant_book::grant>(&outcome);
-            if (made == nullptr || !made->is_new) ids_.give_back(ids);
-            if (made != nullptr) {
+          [this, then = std::move(then)](or_failure<tenant_book::grant> outcome) {
+            if (const auto* made = std::get_if<tenant_book::grant>(&outcome)) {
               note_made(made->record);
               serve_made(made->record);
               if (made->is_new)
@@ -244,12 +248,8 @@ void roster::remove(const std::string& name, continuation<tenant_record> then,
               note_made(*deleted);
               const bool was_served = !listed_.contains(name);
               host_.actors.log.write("tenant_deleted", {{"tenant", name}});
-              undertaker_.bury(
-                  *deleted, was_served ? retire(name) : std::weak_ptr<hosted_tenant>{},
-                  [this, then, outcome, ids = os::subordinate_owner_of(deleted->roots.front())] {
-                    ids_.give_back(ids);
-                    then(outcome);
-                  });
+              undertaker_.bury(*deleted, was_served ? retire(name) : std::weak_ptr<hosted_tenant>{},
+                               [then, outcome] { then(outcome); });
             }});
 }
 

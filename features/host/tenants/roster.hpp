@@ -1,6 +1,5 @@
 #pragma once
 
-#include "features/host/tenants/id_pool.hpp"
 #include "features/host/tenants/undertaker.hpp"
 
 namespace bulkhead {
@@ -41,9 +40,10 @@ class roster {
 
  private:
   tenant_settings settings_for(const tenant_record& record) const;
+  void serve_made(const tenant_record& record);
+  // These three run on that loop while it is visited, so they may use our state too.
   void serve_listed(tenant_loop& loop, tenant_settings resolved);
   void serve_made(tenant_loop& loop, const tenant_record& record);
-  void serve_made(const tenant_record& record);
   void suspend(tenant_loop& loop, const tenant_identity& who);
   std::weak_ptr<hosted_tenant> retire(const std::string& name);
   void note_made(const tenant_record& record);
@@ -55,7 +55,7 @@ class roster {
   const host_setup& setup_;
   tenant_loops& loops_;
   const tenant_book book_;
-  id_pool ids_;
+  std::optional<id_pool> ids_;  // The writer's thread takes from it.
   std::map<std::string, tenant_settings> templates_;
   std::string why_no_workspaces_;
   std::set<std::string, std::less<>> listed_;

@@ -7,6 +7,7 @@
 #include "base/digest.hpp"
 #include "base/names.hpp"
 #include "base/random_id.hpp"
+#include "base/subordinate_ids.hpp"
 #include "config/plain_names.hpp"
 
 namespace bulkhead {
@@ -22,6 +23,8 @@ void put(registry::transaction& change, const tenant_record& record) {
               {"limits", record.limits}};
   for (const auto& root : record.roots) fields["roots"].push_back(os::shown_name(root));
   set_if_present(fields, "template", record.template_name);
+  if (const auto& ids = record.ids)
+    fields.update({{"user_id", ids->user}, {"group_id", ids->group}});
   set_time(fields, "created_at_ms", record.created_at);
   set_time(fields, "expires_at_ms", record.expires_at);
   change.put(tenant_records, record.id + '/', fields);
@@ -34,6 +37,7 @@ tenant_record decode(const json& fields) {
                        .template_name = get_if_present<std::string>(fields, "template"),
                        .expires_at = get_time<timestamp>(fields, "expires_at_ms"),
                        .limits = fields.at("limits")};
+  if (fields.contains("user_id")) record.ids = {fields.at("user_id"), fields.at("group_id")};
   for (const auto& root : fields.at("roots"))
     record.roots.push_back(os::path_meant(root.get<std::string>()));
   return record;
@@ -51,6 +55,17 @@ std::vector<tenant_record> records_named(const registry::transaction& book,
   auto records = records_from(book, name + '/');
   std::ranges::move(records_from(book, name + '.'), std::back_inserter(records));
   return records;
+}
+
+/// A deleted tenant has its record until its files are gone.
+std::set<uid_t> user_ids_in(const registry::transaction& book) {
+  std::set<uid_t> all;
+  for (const auto& record : records_from(book, {})) {
+    for (const auto& ids : {record.ids, os::subordinate_owner_of(record.roots.front())}) {
+      if (ids) all.insert(ids->user);
+    }
+  }
+  return all;
 }
 
 /// A name that comes back must have the same roots. One that has stayed may gain and lose some.
@@ -131,8 +146,7 @@ std::vector<tenant_record> tenant_book::made_on_demand() const {
 }
 
 tenant_book::grant tenant_book::make(const std::string& name, const tenant_record& wanted,
-                                     const std::filesystem::path& workspaces,
-                                     const std::optional<os::user_ids>& ids) const {
+                                     const std::filesystem::path& workspaces, id_pool* ids) const {
   auto change = store_.write();
   const auto earlier = records_from(change, name + '.');
   const auto same = std::ranges::find_if(
@@ -149,7 +163,8 @@ tenant_book::grant tenant_book::make(const std::string& name, const tenant_recor
     record.created_at = wall_clock_now();
     record.is_served = true;
     os::make_private_folders(workspaces);
-    const os::acting_as owner{ids};
+    if (ids != nullptr) record.ids = ids->take([&] { return user_ids_in(change); });
+    const os::acting_as owner{record.ids};
     os::make_private_folders(record.roots.front());
     os::sync_path(workspaces);
     put(change, record);

@@ -5,6 +5,7 @@
 /// `failure`.
 
 #include "features/host/settings/host_settings.hpp"
+#include "features/host/tenants/id_pool.hpp"
 #include "governance/tokens.hpp"
 
 namespace bulkhead {
@@ -18,7 +19,8 @@ struct tenant_record {
   // Only one that was made on demand has these.
   std::optional<std::string> template_name;
   std::optional<timestamp> expires_at;
-  json limits = json::object();  // As in `[limits]`, on top of the template's.
+  std::optional<os::user_ids> ids;  // Those that its root was given.
+  json limits = json::object();     // As in `[limits]`, on top of the template's.
 
   std::string name() const;
 };
@@ -43,9 +45,9 @@ class tenant_book {
     bool is_new;
   };
   /// If one of that name was made before, it gives that one and another token. Its root is made in
-  /// `workspaces`, and belongs to `ids`.
+  /// `workspaces`, and belongs to an id from the pool, unless that is null.
   grant make(const std::string& name, const tenant_record& wanted,
-             const std::filesystem::path& workspaces, const std::optional<os::user_ids>& ids) const;
+             const std::filesystem::path& workspaces, id_pool* ids) const;
   /// Throws `not_found` unless it is served.
   tenant_record change(const std::string& id,
                        const std::function<void(tenant_record&)>& edit) const;

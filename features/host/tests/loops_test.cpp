@@ -45,13 +45,15 @@ TEST_CASE("there is a loop for each core, and a new tenant goes to the one with 
   {
     const two_tenants place;
     hosted host{place};
-    CHECK(fmt::format("{}\n", loop_times(host).size()) == host.run("ann", "nproc")["stdout"]);
+    const auto cores = std::stoul(host.run("ann", "nproc")["stdout"].get<std::string>());
+    CHECK(loop_times(host).size() == std::min(cores, 32UL));
   }
   const two_tenants place{"host.loops = 4"};
   hosted host{place};
   for (const char* name : {"cy", "di"}) host.make_tenant(name);
   std::map<std::string, std::string> tenants_by_loop;
-  for (const char* name : {"ann", "bob", "cy", "di"}) tenants_by_loop[loop_that_serves(host, name)] = name;
+  for (const char* name : {"ann", "bob", "cy", "di"})
+    tenants_by_loop[loop_that_serves(host, name)] = name;
   CHECK(tenants_by_loop.size() == 4);
 
   REQUIRE(host.ask_api("DELETE", "/cy").status == 204);
@@ -71,7 +73,8 @@ TEST_CASE("one connection serves tenants on different loops and the host itself,
       // Some are larger than one read.
       const auto padding = std::string(static_cast<std::size_t>(round) * 1000, ' ');
       all += bytes_of(host.request_for(
-          tenant, call_request(1, "shell_run", {{"command", fmt::format("echo {}{}", marks.back(), padding)}})));
+          tenant, call_request(1, "shell_run",
+                               {{"command", fmt::format("echo {}{}", marks.back(), padding)}})));
     }
     marks.emplace_back("\r\n\r\nok\n");
     all += bytes_of({"GET", "/healthz"});
@@ -93,8 +96,11 @@ TEST_CASE("the connection that was idle for longest makes room, whichever loop h
     peer.send(host.request_for(tenant, request(id, "ping")));
     return peer.await(fmt::format("\"id\":{}", id));
   };
-  for (const char* tenant : {"ann", "bob", "ann", "bob"}) use(peers.emplace_back(host.url()), tenant, 1);
-  use(peers.front(), "ann", 2);
+  for (const char* tenant : {"ann", "bob", "ann", "bob"}) {
+    use(peers.emplace_back(host.url()), tenant, 1);
+    // A connection is idle just after its reply is sent. Its loop's next reply shows that it is.
+    use(peers.front(), tenant, static_cast<int>(10 + peers.size()));
+  }
 
   use(peers.emplace_back(host.url()), "ann", 1);
 
@@ -107,7 +113,8 @@ TEST_CASE("the connection that was idle for longest makes room, whichever loop h
 TEST_CASE("the metrics add up what all loops have done") {
   const two_tenants place{"host.loops = 2"};
   hosted host{place};
-  for (const char* tenant : {"ann", "bob", "bob"}) host.call(tenant, "fs_read", {{"path", "absent"}});
+  for (const char* tenant : {"ann", "bob", "bob"})
+    host.call(tenant, "fs_read", {{"path", "absent"}});
 
   CHECK_THAT(host.get_as_admin("/metrics").body,
              has("bulkhead_calls_total{tenant=\"ann\"} 1\n") &&

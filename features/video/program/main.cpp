@@ -61,6 +61,7 @@ void carry_out(work_context& work) {
 }
 
 int run() try {
+  os::keep_power_to_self();
   const char* text = std::getenv(order_variable);
   if (text == nullptr)
     throw bad_input("This is a part of `bulkhead tool serve-mcp`, and not for use by hand.");

@@ -9,8 +9,9 @@ const noisyRate = 100;
 
 /** Authenticated reads, beside a server on the official SDK. */
 export const http = (lab) =>
-  withHost(lab, "reads", { ann: "" }, async (host, targetOf) => {
+  withHost(lab, "reads", { ann: "", bob: "" }, async (host, targetOf) => {
     const ours = await withSession(targetOf("ann"));
+    const second = await withSession(targetOf("bob"));
     const peer = spawn(process.execPath, [inSupport("sdk-server.mjs")], { env: { TOKEN: ours.token }, stdio: ["ignore", "pipe", "inherit"] });
     try {
       const [port] = await once(peer.stdout, "data");
@@ -24,9 +25,14 @@ export const http = (lab) =>
         return [Math.round(good / seconds)];
       };
       const cpuMsOf = (pid) => (1000 * costs[pid].seconds) / costs[pid].requests;
-      const rates = await lab.medians(15, { ours: rateOf(ours, host.pid) }, { theirs: rateOf(theirs, peer.pid) });
+      const rateOfBoth = (...targets) => async () => {
+        const loads = await Promise.all(targets.map((target) => wrk(target, { connections: 16, seconds: 1 })));
+        return [Math.round(loads.reduce((sum, { good, seconds }) => sum + good / seconds, 0))];
+      };
+      const rates = await lab.medians(15, { ours: rateOf(ours, host.pid), spread: rateOfBoth(ours, second) }, { theirs: rateOf(theirs, peer.pid), theirsOfTwo: rateOfBoth(theirs, theirs) });
       return [
         { name: "4 KiB reads a second over HTTP", value: rates.ours, versus: { name: "TypeScript SDK", value: rates.theirs }, minRatio: 8, headline: "Time per read over HTTP" },
+        { name: "The same, by two tenants", value: rates.spread, versus: { name: "TypeScript SDK", value: rates.theirsOfTwo }, minRatio: 8 },
         { name: "CPU time for each", value: cpuMsOf(host.pid), unit: "ms", versus: { name: "TypeScript SDK", value: cpuMsOf(peer.pid) } },
       ];
     } finally {

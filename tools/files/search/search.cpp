@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/failure.hpp"
+#include "base/subordinate_ids.hpp"
 #include "base/utf8.hpp"
 #include "base/worker_pool.hpp"
 
@@ -56,7 +57,11 @@ class parallel_search {
       const bool is_tree = asked_.reads_files() && S_ISDIR(start_.status().st_mode);
       const auto threads = is_tree ? std::min(std::thread::hardware_concurrency(), max_threads) : 1;
       os::worker_pool helpers{max_threads};
-      for (unsigned started = 1; started < threads; ++started) helpers.run([this] { work(); });
+      const auto help = [this, ids = os::ids_acted_as()] {
+        const os::acting_as caller{ids};
+        work();
+      };
+      for (unsigned started = 1; started < threads; ++started) helpers.run(help);
       work();
     }
     if (thrown_) std::rethrow_exception(thrown_);

@@ -91,10 +91,12 @@ it("a tenant with eight processes that spin gets as much of the CPU as one with 
 });
 
 it("a group that has no process goes when the next is made", async () => {
-  await until("it is empty", () => control("many", "cgroup.procs") === "");
-  await make("next");
+  for (const name of ["gone", "busy", "next"]) await make(name);
+  for (const name of ["gone", "busy"]) await start(name, "sleep 600");
+  await ask("/v1/tenants/gone", "admin", "DELETE");
+  await until("it is empty", () => control("gone", "cgroup.procs") === "");
 
   await call("next", "shell_run", { command: "true" });
 
-  assert.deepEqual([groupOf("many"), Boolean(groupOf("bob"))], [undefined, true]);
+  assert.deepEqual([groupOf("gone"), Boolean(groupOf("busy"))], [undefined, true]);
 });

@@ -33,8 +33,7 @@ function processes() {
   return readdirSync("/proc").filter(Number).flatMap((pid) => {
     try {
       const status = readFileSync(`/proc/${pid}/status`, "utf8");
-      const isOurs = statSync(`/proc/${pid}/ns/net`).ino === statSync("/proc/self/ns/net").ino || Number(status.match(/^Uid:\t(\d+)/m)[1]) >= firstUid;
-      return isOurs && isAlive(pid) ? [{ name: status.match(/^Name:\t(.*)/m)[1], uids: status.match(/^Uid:\t(.*)/m)[1].split("\t").map(Number) }] : [];
+      return isAlive(pid) ? [{ name: status.match(/^Name:\t(.*)/m)[1], isPowerful: !/^CapPrm:\t0+$/m.test(status), uids: status.match(/^Uid:\t(.*)/m)[1].split("\t").map(Number) }] : [];
     } catch {
       return [];
     }
@@ -154,6 +153,58 @@ it("commands, file tools, transfers and undo work on each other's files, which a
   assert.deepEqual(ownersIn(join(place.folder, "listed")), [statSync(place.folder).uid]);
 });
 
+it("a tenant that shares the host's id is still held by its files' modes", async (test) => {
+  const place = await Place.open(test);
+  await place.run("listed", "echo secret >closed; for n in $(seq 500); do cp closed closed$n; done; chmod 0 closed*; mkdir -m 555 fixed");
+
+  for (const [tool, args] of [["fs_read", { path: "closed" }], ["fs_write", { path: "fixed/new", text: "" }]]) {
+    assert.equal((await place.call("listed", tool, args)).error.class, "denied");
+  }
+  assert.doesNotMatch(JSON.stringify(await place.call("listed", "fs_search", { pattern: "secre." })), /secret/);
+  assert.equal((await place.ask("/t/listed/files/closed", place.host.tokenOf("listed"))).status, 403);
+});
+
+it("a root that has lost its owner suspends its tenant, and its other files follow the root", async (test) => {
+  const place = await Place.open(test);
+  const { root, uid } = await place.make("ann");
+  await place.run("ann", "echo one >file; touch /tmp/note ~/note");
+  await place.host.stop();
+  execFileSync("chown", ["-Rh", `${account}:`, place.folder]);
+
+  await place.start();
+  assert.equal((await (await place.api("GET", "/ann")).json()).suspended, true);
+  await place.host.stop();
+  execFileSync("chown", ["-Rh", `${uid}:${uid - firstUid + firstGid}`, root]);
+  await place.start();
+
+  const { exit_code, changes } = await place.call("ann", "shell_run", { command: "echo two | tee -a file /tmp/note ~/note" });
+  assert.deepEqual([exit_code, changes.undoable], [0, true]);
+});
+
+it("a tenant of the settings follows the owner of its root, there and back", async (test) => {
+  const place = await Place.open(test);
+  for (const [uid, gid] of [[firstUid, firstGid], [statSync(place.folder).uid, statSync(place.folder).gid]]) {
+    await place.host.stop();
+    execFileSync("chown", ["-Rh", `${uid}:${gid}`, join(place.folder, "listed")]);
+    await place.start();
+
+    const ran = await until("it is served", () => place.call("listed", "shell_run", { command: "id -u | tee -a file /tmp/note" }).catch(() => false));
+    assert.deepEqual([ran.stdout, ran.changes.undoable], [`${uid}\n`, true]);
+  }
+});
+
+it("a name that is made again while it is being deleted gets an id", async (test) => {
+  const place = await Place.open(test);
+  for (let made = 0, round = 0; made < 10; round++) {
+    assert.ok(round < 1000, "the deletion never came first");
+    await place.api("POST", "", { name: "ann" });
+    const [, again] = await Promise.all([place.api("DELETE", "/ann"), place.api("POST", "", { name: "ann" })]);
+    if (again.status !== 201) continue;
+    made++;
+    assert.ok((await (await place.api("GET", "/ann")).json()).user_id >= firstUid);
+  }
+});
+
 it("a terminal, a named shell and the network gate work under such an id", async (test) => {
   const service = spawn(process.execPath, ["-e", "require('http').createServer((_, reply) => reply.end('outside')).listen(8099, () => console.log())"]);
   test.after(() => service.kill());
@@ -168,6 +219,7 @@ it("a terminal, a named shell and the network gate work under such an id", async
   assert.match((await place.call("ann", "job_status", { job_id, wait_ms: 30_000 })).output_tail, /got this/);
   assert.equal((await place.call("ann", "shell_run", { command: "echo $KEPT", shell: "one" })).stdout, "yes\n");
   assert.equal(await place.run("ann", "curl -sS localhost:8099"), "outside");
+  assert.equal(processes().find(({ name }) => name === "bulkhead-gate").isPowerful, false);
 });
 
 it("the next host joins a running job's sandbox, and a deleted tenant's files go and free its id", async (test) => {
@@ -188,8 +240,9 @@ it("the next host joins a running job's sandbox, and a deleted tenant's files go
 
   assert.equal((await place.api("DELETE", "/ann")).status, 204);
 
-  await until("its files are gone", () => !existsSync(ann.root));
-  assert.equal((await place.make("bob")).uid, ann.uid);
+  await until("its id is free", async () => (await place.api("POST", "", { name: "bob" })).ok);
+  assert.equal(existsSync(ann.root), false);
+  assert.equal((await (await place.api("GET", "/bob")).json()).user_id, ann.uid);
 });
 
 it("with no ids the log says why, and tenants made then keep ours when there are some", async (test) => {
