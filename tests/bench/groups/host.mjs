@@ -31,9 +31,9 @@ export const http = (lab) =>
       };
       const rates = await lab.medians(15, { ours: rateOf(ours, host.pid), spread: rateOfBoth(ours, second) }, { theirs: rateOf(theirs, peer.pid), theirsOfTwo: rateOfBoth(theirs, theirs) });
       return [
-        { name: "4 KiB reads a second over HTTP", value: rates.ours, versus: { name: "TypeScript SDK", value: rates.theirs }, minRatio: 8, headline: "Time per read over HTTP" },
+        { name: "4 KiB reads a second over HTTP, by one tenant", value: rates.ours, versus: { name: "TypeScript SDK", value: rates.theirs }, minRatio: 8, headline: "Time per read over HTTP" },
         { name: "The same, by two tenants", value: rates.spread, versus: { name: "TypeScript SDK", value: rates.theirsOfTwo }, minRatio: 8 },
-        { name: "CPU time for each", value: cpuMsOf(host.pid), unit: "ms", versus: { name: "TypeScript SDK", value: cpuMsOf(peer.pid) } },
+        { name: "CPU time for each, by one tenant", value: cpuMsOf(host.pid), unit: "ms", versus: { name: "TypeScript SDK", value: cpuMsOf(peer.pid) } },
       ];
     } finally {
       peer.kill();
