@@ -88,7 +88,7 @@ acting_as::acting_as(const std::optional<user_ids>& ids) {
     return;
   }
   throw std::runtime_error{"This tenant has the user id " + std::to_string(ids.value().user) +
-                           ", which this process cannot take. See docs/host.md."};
+                           ", which this process cannot take."};
 }
 
 acting_as::~acting_as() {

@@ -3,7 +3,7 @@
 /// The kernel's limits on a tenant's memory and share of the CPU, where systemd has delegated a
 /// control group to the host.
 ///
-///     bulkhead-host.service
+///     the host's unit
 ///     ├─ bulkhead-host     the host, and its keepers, holders and gates
 ///     └─ tenant-ID …       wardens, and so all commands
 ///

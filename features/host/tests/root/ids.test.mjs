@@ -193,6 +193,29 @@ it("a tenant of the settings follows the owner of its root, there and back", asy
   }
 });
 
+it("the manual's backup and restore keep such a tenant's changes", async (test) => {
+  const place = await Place.open(test);
+  await place.make("ann");
+  await place.run("ann", "echo one >file");
+  await place.run("ann", "rm file");
+  const manual = readFileSync(new URL("../../../../docs/operations.md", import.meta.url), "utf8");
+  const follow = (heading) => {
+    const steps = manual.slice(manual.indexOf(`### ${heading}`)).match(/```sh\n(.*?)```/s)[1];
+    const asAccount = ["mkdir", "mdb_copy", "bulkhead", "cp"].map((name) => `${name}() { setpriv --reuid=${account} --regid=${account} --clear-groups --reset-env "$(type -P ${name})" "$@"; }`);
+    const env = { PATH: `${dirname(program)}:/usr/bin`, state: join(place.folder, "state"), backup: join(place.folder, "backup") };
+    execFileSync("bash", ["--norc", "-ec", [...asAccount, steps].join("\n")], { env, cwd: "/" });
+  };
+
+  follow("Back up");
+  await place.host.stop();
+  rmSync(join(place.folder, "state"), { recursive: true, maxRetries: 5 });
+  follow("Restore");
+  await place.start();
+
+  place.host.run("undo", "--tenant", "ann");
+  assert.equal(await place.run("ann", "cat file"), "one\n");
+});
+
 it("a name that is made again while it is being deleted gets an id", async (test) => {
   const place = await Place.open(test);
   for (let made = 0, round = 0; made < 10; round++) {
