@@ -15,7 +15,9 @@ struct session_holder {
   steady_clock::duration unused_for;
   std::string name;
 
-  auto operator<=>(const session_holder&) const = default;
+  bool operator<(const session_holder& other) const {
+    return sessions != other.sessions ? sessions < other.sessions : unused_for < other.unused_for;
+  }
 };
 
 }  // namespace

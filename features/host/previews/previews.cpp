@@ -99,7 +99,7 @@ bool previews::answer(const exchange_ptr& exchange, const std::function<void()>&
                                     "Send the tenant's token, as Authorization: Bearer TOKEN. For "
                                     "a browser, POST /t/TENANT/previews/PORT gives a link.",
                                     {{"WWW-Authenticate", R"(Bearer realm="bulkhead")"}}));
-  } else if (has_key || guard_.admits(*exchange, name, tenant, again)) {
+  } else if ((has_key || guard_.admits(*exchange, name, tenant, again)) && served != nullptr) {
     lead_in(exchange, *served, address->port, !has_key && !is_anonymous);
   }
   return true;
