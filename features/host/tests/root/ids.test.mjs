@@ -216,6 +216,33 @@ it("the manual's backup and restore keep such a tenant's changes", async (test) 
   assert.equal(await place.run("ann", "cat file"), "one\n");
 });
 
+it("a queued job starts under its tenant's id when no host runs", async (test) => {
+  const place = await Place.open(test, { settings: "jobs.max_running = 1" });
+  const { root, uid } = await place.make("ann");
+  await place.call("ann", "job_start", { command: "echo up; until [ -e go ]; do sleep 0.01; done", until: "up", wait_ms: 30_000 });
+  assert.equal((await place.call("ann", "job_start", { command: "id -u >draft; mv draft id" })).state, "queued");
+
+  await place.host.stop();
+  writeFileSync(join(root, "go"), "");
+
+  await until("it has run", () => existsSync(join(root, "id")));
+  assert.equal(readFileSync(join(root, "id"), "utf8"), `${uid}\n`);
+});
+
+it("helpers, which have no power over ids, unpack and check such a tenant's files", async (test) => {
+  const place = await Place.open(test);
+  const { root, uid, token } = await place.make("ann");
+  const body = execFileSync("tar", ["cz", "-C", base, "subuid"]);
+
+  assert.equal((await place.ask("/t/ann/files/in?format=tar", token, { method: "PUT", body })).ok, true);
+  for (const [path, whole] of [["a.json", "{}"], ["a.py", "pass"]]) {
+    await place.call("ann", "fs_write", { path, text: whole });
+    assert.equal((await place.call("ann", "fs_write", { path, text: "{" })).warnings.length, 1);
+  }
+
+  assert.deepEqual([readdirSync(join(root, "in")), ownersIn(root)], [["subuid"], [uid]]);
+});
+
 it("a name that is made again while it is being deleted gets an id", async (test) => {
   const place = await Place.open(test);
   for (let made = 0, round = 0; made < 10; round++) {
