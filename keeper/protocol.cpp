@@ -114,7 +114,6 @@ record& add(record& fields, const launch& value) {
   if (!value.input.empty()) fields.add("input", value.input);
   add(fields, value.memory);
   if (value.may_ask) fields.add("may_ask", 1);
-  if (value.gets_power_over_ids) fields.add("power_over_ids", 1);
   if (value.sandbox) add(fields, *value.sandbox);
   if (value.limits.cpu_time) fields.add("max_cpu_ms", value.limits.cpu_time->count());
   return fields.add("max_memory_bytes", value.limits.memory_bytes)
@@ -249,7 +248,6 @@ launch read_launch(const record& fields) {
           .owner = fields.optional_text("owner").value_or(""),
           .secrets = fields.every("secret"),
           .may_ask = fields.optional_number("may_ask") == 1,
-          .gets_power_over_ids = fields.optional_number("power_over_ids") == 1,
           .input = fields.optional_text("input").value_or(""),
           .size = read_terminal_size(fields),
           .memory = read_memory(fields)};

@@ -44,7 +44,6 @@ struct launch {
   std::string owner;  // A `process` record, if any. A job is cancelled when that process ends.
   std::vector<std::string> secrets;  // Values to be kept out of its output.
   bool may_ask = false;              // A connection to a new host can wait for the user.
-  bool gets_power_over_ids = false;  // For a program of ours that has no sandbox.
   bool ends_leftovers = false;       // Not stored: a keeper on a node sets it.
   std::string input;                 // Unless it has a terminal.
   terminal_size size;

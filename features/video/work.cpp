@@ -143,8 +143,7 @@ class work : public std::enable_shared_from_this<work> {
         .timeout = longest_job,
         .max_log_bytes = place_.settings.jobs.max_log_bytes,
         .limits = place_.settings.limits.each_command,
-        .argv = {context_.worker},
-        .gets_power_over_ids = is_download && place_.ids};
+        .argv = {context_.worker}};
     if (is_download) return command;  // It needs the network, and runs no other program.
     auto confined = place_.settings;
     confined.roots = {order.staging};

@@ -7,7 +7,6 @@
 #include <csignal>
 #include <system_error>
 
-#include "base/subordinate_ids.hpp"
 #include "keeper/program/shell.hpp"
 
 namespace bulkhead::os {
@@ -57,8 +56,6 @@ command::command(launch spec, const std::string& marker, spawn_request surroundi
 
 void command::start(const launch& spec, const spawn_request& surroundings) {
   const expendable_children first_to_go;
-  std::optional<passing_on_power> trusted;
-  if (spec.gets_power_over_ids) trusted.emplace();
   auto outcome = start_shell(spec, surroundings);
   if (auto* failed = std::get_if<command_exit>(&outcome)) {
     exit_ = std::move(*failed);

@@ -6,7 +6,6 @@
 
 #include "base/descriptor.hpp"
 #include "base/names.hpp"
-#include "base/subordinate_ids.hpp"
 #include "features/video/program/steps.hpp"
 #include "messages/confinement.hpp"
 
@@ -61,7 +60,6 @@ void carry_out(work_context& work) {
 }
 
 int run() try {
-  os::keep_power_to_self();
   const char* text = std::getenv(order_variable);
   if (text == nullptr)
     throw bad_input("This is a part of `bulkhead tool serve-mcp`, and not for use by hand.");
@@ -77,7 +75,6 @@ int run() try {
           : os::open_without_links(AT_FDCWD, work.order.staging, O_RDONLY | O_DIRECTORY, 0);
   if (!staging) os::throw_errno("the staging folder");
   os::checked(::fchdir(staging.get()), "the staging folder");
-  const os::acting_as tenant{os::subordinate_owner_of(".")};
   carry_out(work);
   write_new_file("result.new", to_line(work.result) + '\n');
   std::filesystem::rename("result.new", result_file);
