@@ -86,6 +86,11 @@ constexpr std::array harmless_settings{"advice.*",
                                        "user.name",
                                        "user.signingkey"};
 
+/// An alias may be just one of these. Any option might name a program, and so might any other word.
+constexpr std::array everyday_commands{"add",     "branch", "checkout", "commit", "diff",   "fetch",
+                                       "log",     "merge",  "pull",     "push",   "rebase", "reset",
+                                       "restore", "show",   "stash",    "status", "switch", "tag"};
+
 bool is_switch_or_number(const std::string& value) {
   constexpr std::array switches{"true", "false", "yes", "no", "on", "off"};
   return value.find_first_not_of("0123456789") == std::string::npos ||
@@ -218,6 +223,7 @@ bool git_setting::may_run_something() const {
   if (whole == "remote.*.url" || whole == "remote.*.pushurl" || whole == "submodule.*.url")
     return !is_plain_address(value);
   if (whole == "submodule.*.update") return value.starts_with('!');
+  if (section == "alias") return std::ranges::count(everyday_commands, value) == 0;
   // These name a file or a folder, which may well be called `true`.
   if (key.ends_with("path") && whole != "core.quotepath") return true;
   if (key.ends_with("dir") || (whole == "core.worktree" && value.starts_with('/'))) return true;

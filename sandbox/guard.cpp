@@ -63,7 +63,8 @@ void require_harmless(const std::string& folder, const access_map& access) {
 bool guard::depends_on_neighbours(std::string_view path) {
   if (may_be_hook(name_in_folder(path))) return true;
   while (!path.empty()) {
-    if (is_among(take_name(path), std::array{".git", "config", "hooks", "objects", "refs"}))
+    if (is_among(take_name(path),
+                 std::array{".git", "commondir", "config", "hooks", "objects", "refs"}))
       return true;
   }
   return false;
@@ -72,7 +73,7 @@ bool guard::depends_on_neighbours(std::string_view path) {
 void guard::allow_writing(const std::string& path) {
   allow(path, change::contents);
   check_new_work_tree(path);
-  if (const auto top = work_tree_led_by(path)) borrowed_.erase(*top);
+  for (const auto& top : work_trees_led_by(path)) borrowed_.erase(top);
   if (const auto mode = mode_of(path); S_ISREG(mode) && (mode & (S_ISUID | S_ISGID)) != 0)
     throw refused_change{path, cause::set_user_id};
 }
@@ -92,6 +93,7 @@ void guard::allow_making_folder(const std::string& path) {
 void guard::allow_making_link(const std::string& path) {
   allow(path, change::name);
   check_other_work_trees(path, "");
+  check_distant_hooks(path, "");
   check_new_work_tree(path);
   if (is_named(name_in_folder(path), ".git")) throw refused_change{path, cause::git_setting};
 }
@@ -109,6 +111,7 @@ void guard::allow_moving(const std::string& from, const std::string& to) {
   };
   if (may_hold_anything(from) && !may_hold_anything(to))
     throw refused_change{to, cause::only_by_copying};
+  check_distant_hooks(to, from);
   if (is_named(name_in_folder(to), ".git")) require_harmless(from, access_);
   borrowed_.clear();
 }
@@ -233,11 +236,7 @@ void guard::check_borrowed(const std::string& path, const access_rule& rule, cha
 
 void guard::check_other_work_trees(const std::string& path,
                                    const std::optional<std::string>& source) {
-  if (!source && !may_be_hook(name_in_folder(path))) return;
-  const auto& rule = access_.rule_for(path);
-  if (rule.level != access_level::write || rule.is_granted ||
-      is_among_packages(folder_of(below(path, rule.path))))
-    return;
+  if ((!source && !may_be_hook(name_in_folder(path))) || !is_guarded_for_hooks(path)) return;
   const auto check = [&](const std::string& place) {
     if (would_bring_hook(path, place, source)) throw refused_change{path, cause::git_hook, path};
   };
@@ -249,32 +248,65 @@ void guard::check_other_work_trees(const std::string& path,
     if (access_.is_writable(top) && is_led_by_file(top))
       std::ranges::for_each((source ? recent_survey() : survey()).places, check);
   }
-  const std::string folder{folder_of(path)};
-  if (source || !survey().folders.contains(folder)) return;
+  if (source) return;
+  const auto is_hook = [&] {
+    return survey().has_folder(std::string{folder_of(path)}) || survey_.would_get_hook(path, "");
+  };
+  if (!is_hook()) return;
   is_survey_current_ = false;  // The repository may have been deleted since.
-  if (survey().folders.contains(folder)) throw refused_change{path, cause::git_hook, path};
+  if (is_hook()) throw refused_change{path, cause::git_hook, path};
+}
+
+/// For the hooks of a repository that does not lie above `path`. It puts up with a gap in the
+/// survey, or one closed folder would stop every link in a workspace.
+void guard::check_distant_hooks(const std::string& path, const std::string& source) {
+  if (!is_guarded_for_hooks(path)) return;
+  if (!has_recent_survey()) {
+    if (!source.empty() && !may_carry_hook(source)) return;
+    take_survey();
+  }
+  if (!survey_.would_get_hook(path, source)) return;
+  is_survey_current_ = false;
+  if (survey().would_get_hook(path, source)) throw refused_change{path, cause::git_hook, path};
 }
 
 void guard::check_new_work_tree(const std::string& path) {
-  const auto top = work_tree_led_by(path);
-  const auto& rule = access_.rule_for(path);
-  // One that a file already leads has been guarded all along.
-  if (!top || rule.level != access_level::write || rule.is_granted || is_led_by_file(*top)) return;
-  for (const auto& place : survey().places) {
-    if (holds_hook(*top, place))
-      throw refused_change{normal_path(*top, place), cause::git_hook, path};
+  for (const auto& top : work_trees_led_by(path)) {
+    const auto& rule = access_.rule_for(path);
+    // One that a file already leads has been guarded all along.
+    if (rule.level != access_level::write || rule.is_granted || is_led_by_file(top)) continue;
+    for (const auto& place : survey().places) {
+      if (holds_hook(top, place))
+        throw refused_change{normal_path(top, place), cause::git_hook, path};
+    }
+    for (const auto& place : survey_.places) survey_.folders.insert(normal_path(top, place));
   }
-  for (const auto& place : survey_.places) survey_.folders.insert(normal_path(*top, place));
+}
+
+bool guard::is_guarded_for_hooks(const std::string& path) const {
+  const auto& rule = access_.rule_for(path);
+  return rule.level == access_level::write && !rule.is_granted &&
+         !is_among_packages(folder_of(below(path, rule.path)));
+}
+
+bool guard::has_recent_survey() const {
+  return is_survey_current_ ||
+         (survey_.made_at && elapsed_since(*survey_.made_at) < max_survey_age);
+}
+
+void guard::take_survey() {
+  survey_ = hook_survey::of(access_);
+  is_survey_current_ = true;
 }
 
 const hook_survey& guard::survey() {
-  if (!is_survey_current_) survey_ = hook_survey::of(access_);
-  is_survey_current_ = true;
+  if (!is_survey_current_ || survey_.gap) take_survey();
+  if (survey_.gap) std::rethrow_exception(survey_.gap);
   return survey_;
 }
 
 const hook_survey& guard::recent_survey() {
-  return survey_.made_at && elapsed_since(*survey_.made_at) < max_survey_age ? survey_ : survey();
+  return has_recent_survey() && !survey_.gap ? survey_ : survey();
 }
 
 const std::vector<std::string>& guard::borrowed_by(const std::string& folder) {

@@ -57,7 +57,11 @@ class guard {
   void check_git_folder(const std::string& path, const access_rule& rule, change wanted) const;
   void check_borrowed(const std::string& path, const access_rule& rule, change wanted);
   void check_other_work_trees(const std::string& path, const std::optional<std::string>& source);
+  void check_distant_hooks(const std::string& path, const std::string& source);
   void check_new_work_tree(const std::string& path);
+  bool is_guarded_for_hooks(const std::string& path) const;
+  bool has_recent_survey() const;
+  void take_survey();
   const hook_survey& survey();
   const hook_survey& recent_survey();
   const std::vector<std::string>& borrowed_by(const std::string& folder);

@@ -22,8 +22,11 @@ bool is_harmful_work_tree(const git_setting& setting, const std::string& file,
   const auto folder = std::string{folder_of(file)};
   const auto named = normal_path(folder, setting.value);
   if (access.at(real_path(named).value_or(named)) != access.at(file)) return true;
-  if (real_path(repository::folder_named_at(named)) == folder) return false;  // As for a submodule.
   const auto common = repository::common_folder_of(folder);
+  // As for a submodule, whose place for hooks is guarded everywhere.
+  if (!is_named(name_in_folder(common), ".git") &&
+      real_path(repository::folder_named_at(named)) == folder)
+    return false;
   return std::ranges::any_of(
       guarded_settings_in({common + "/config", folder + "/config.worktree"}, access.home()),
       is_hook_place);

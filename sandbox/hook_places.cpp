@@ -6,11 +6,14 @@
 
 #include <array>
 #include <cerrno>
+#include <filesystem>
 #include <memory>
 
 #include "base/descriptor.hpp"
+#include "base/links.hpp"
 #include "base/path.hpp"
 #include "sandbox/file_kinds.hpp"
+#include "sandbox/refused_change.hpp"
 #include "sandbox/repository.hpp"
 
 namespace bulkhead::os {
@@ -29,24 +32,47 @@ constexpr std::array hook_names{"applypatch-msg",     "commit-msg",
                                 "push-to-checkout",   "reference-transaction",
                                 "sendemail-validate"};
 
-/// Visits all that this rule decides. It follows no link.
-template <class Visit>
-void visit_paths_of(const access_rule& rule, const access_map& access, Visit visit) {
-  auto top = rule.path;
+/// Whether `matches` holds for any entry, of which it may skip a folder. It follows no link.
+template <class Matches>
+bool any_below(std::string top, Matches matches) {
   const std::array<char*, 2> tops{top.data(), nullptr};
   const std::unique_ptr<FTS, int (*)(FTS*)> walk{
       ::fts_open(tops.data(), FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, nullptr), ::fts_close};
   if (!walk) throw_errno(top);
   while (auto* entry = ::fts_read(walk.get())) {
-    if (entry->fts_info != FTS_D) {
-      visit(std::string_view{entry->fts_path, entry->fts_pathlen});
-    } else if (&access.rule_for(entry->fts_path) == &rule) {
-      require_not_closed(entry->fts_path, R_OK | X_OK);
-    } else {
-      ::fts_set(walk.get(), entry, FTS_SKIP);
-    }
+    if (matches(*walk, *entry)) return true;
   }
   if (errno != 0) throw_errno(top);  // At the true end, `fts_read` clears it.
+  return false;
+}
+
+/// Visits all that this rule decides. It goes on past a refusal, and leaves the first in `gap`.
+template <class Visit>
+void visit_paths_of(const access_rule& rule, const access_map& access, std::exception_ptr& gap,
+                    Visit visit) {
+  any_below(rule.path, [&](FTS& walk, FTSENT& entry) {
+    try {
+      if (entry.fts_info != FTS_D) {
+        visit(std::string_view{entry.fts_path, entry.fts_pathlen});
+      } else if (&access.rule_for(entry.fts_path) == &rule) {
+        require_not_closed(entry.fts_path, R_OK | X_OK);
+      } else {
+        ::fts_set(&walk, &entry, FTS_SKIP);
+      }
+    } catch (const refused_change&) {
+      if (!gap) gap = std::current_exception();
+      ::fts_set(&walk, &entry, FTS_SKIP);
+    }
+    return false;
+  });
+}
+
+/// `git_folder` has the settings, and is bare or a submodule's unless it is called `.git`.
+bool is_loose(const git_setting& place, std::string_view git_folder,
+              const std::vector<git_setting>& settings) {
+  return std::filesystem::path{place.value}.lexically_normal().native().starts_with("..") ||
+         !is_named(name_in_folder(repository::common_folder_of(std::string{git_folder})), ".git") ||
+         std::ranges::count(settings, "core.worktree", &git_setting::name) > 0;
 }
 
 }  // namespace
@@ -62,33 +88,67 @@ bool may_be_hook(std::string_view name) {
 hook_survey hook_survey::of(const access_map& access) {
   hook_survey found{.made_at = steady_clock::now()};
   const auto add_folder = [&](std::string_view top, const std::string& written) {
-    const auto folder = path_in_git_setting(written, top, access.home());
-    found.folders.insert(real_path(folder).value_or(folder));
+    found.folders.insert(path_in_git_setting(written, top, access.home()));
   };
   std::vector<std::string> led_tops;
   const auto look_at = [&](std::string_view path) {
-    if (auto top = work_tree_led_by(path)) {
-      for (const auto& place : access.users_hook_places) add_folder(*top, place);
-      if (is_led_by_file(*top)) led_tops.push_back(std::move(*top));
+    for (auto& top : work_trees_led_by(path)) {
+      for (const auto& place : access.users_hook_places) add_folder(top, place);
+      if (is_led_by_file(top)) led_tops.push_back(std::move(top));
     }
     if (!is_git_settings_file(path)) return;
-    for (const auto& place : access.users_hook_places) add_folder(folder_of(path), place);
-    for (const auto& setting : guarded_settings_in({std::string{path}}, access.home())) {
-      if (setting.name() != "core.hookspath") continue;
-      if (is_hook_place(setting)) found.places.insert(setting.value);
-      add_folder(folder_of(path), setting.value);
-      if (const auto top = work_tree_led_by(folder_of(path))) add_folder(*top, setting.value);
+    const auto git_folder = folder_of(path);
+    const auto tops = work_trees_led_by(git_folder);
+    for (const auto& place : access.users_hook_places) add_folder(git_folder, place);
+    const auto settings = guarded_settings_in({std::string{path}}, access.home());
+    for (const auto& setting : settings) {
+      if (setting.name() != "core.hookspath" || setting.value.empty()) continue;
+      add_folder(git_folder, setting.value);
+      for (const auto& top : tops) add_folder(top, setting.value);
+      if (!is_hook_place(setting) || tops.empty())
+        found.fixed_folders.insert(path_in_git_setting(setting.value, git_folder, access.home()));
+      if (!is_hook_place(setting)) continue;
+      found.places.insert(setting.value);
+      if (is_loose(setting, git_folder, settings)) found.loose_places.insert(setting.value);
     }
   };
   for (const auto& rule : access.rules()) {
     // Nothing is moved into scratch space that is a mount of its own: it is copied, and so checked.
     const bool is_mounted = !rule.source.empty() && rule.source != rule.path;
-    if (rule.level >= access_level::write && !is_mounted) visit_paths_of(rule, access, look_at);
+    if (rule.level >= access_level::write && !is_mounted)
+      visit_paths_of(rule, access, found.gap, look_at);
   }
   for (const auto& top : led_tops) {
     for (const auto& place : found.places) add_folder(top, place);
   }
   return found;
+}
+
+bool hook_survey::has_folder(const std::string& folder) const {
+  return std::ranges::any_of(folders,
+                             [&](const auto& each) { return link_route{each}.end == folder; });
+}
+
+bool hook_survey::would_get_hook(const std::string& path, const std::string& source) const {
+  const auto is_at_place = [&](const auto& place) { return would_bring_hook(path, place, source); };
+  const auto is_on_route = [&](const auto& folder) {
+    const link_route route{folder};
+    if (std::ranges::any_of(route.links, [&](const auto& link) { return is_within(link, path); }))
+      return true;
+    if (!is_within(route.end, path)) return false;
+    const auto rest = below(route.end, path);
+    return source.empty() || holds_hook(source, rest) ||
+           mode_of(joined(normal_path(source, rest), "update")) != 0;
+  };
+  return std::ranges::any_of(loose_places, is_at_place) ||
+         std::ranges::any_of(fixed_folders, is_on_route);
+}
+
+bool may_carry_hook(const std::string& folder) {
+  return any_below(folder, [](FTS& /*walk*/, const FTSENT& entry) {
+    const bool is_unread = entry.fts_info == FTS_DNR || entry.fts_info == FTS_NS;
+    return is_unread || may_be_hook(entry.fts_name) || S_ISLNK(mode_of(entry.fts_path));
+  });
 }
 
 bool holds_hook(const std::string& folder, std::string_view place) {
@@ -103,7 +163,9 @@ bool holds_hook(const std::string& folder, std::string_view place) {
 bool would_bring_hook(const std::string& path, const std::string& written,
                       const std::optional<std::string>& source) {
   const auto place = below(normal_path("/", written), "/");
-  if (is_hook_name(name_in_folder(path)) && folder_of(path).ends_with('/' + place)) return true;
+  if (is_hook_name(name_in_folder(path)) &&
+      (place.empty() || folder_of(path).ends_with('/' + place)))
+    return true;
   for (std::string_view start = place; source && !start.empty(); start = folder_of(start)) {
     if (path.ends_with('/' + std::string{start}) &&
         (source->empty() || holds_hook(*source, below(place, start))))
@@ -114,13 +176,15 @@ bool would_bring_hook(const std::string& path, const std::string& written,
 
 bool is_led_by_file(const std::string& top) {
   const auto mode = mode_of(joined(top, ".git"));
-  return S_ISREG(mode) || (S_ISDIR(mode) && mode_of(joined(top, ".git/commondir")) != 0);
+  return S_ISREG(mode) || mode_of(joined(top, "commondir")) != 0 ||
+         (S_ISDIR(mode) && mode_of(joined(top, ".git/commondir")) != 0);
 }
 
-std::optional<std::string> work_tree_led_by(std::string_view path) {
-  if (is_named(name_in_folder(path), "commondir")) path = folder_of(path);
-  if (!is_named(name_in_folder(path), ".git")) return std::nullopt;
-  return std::string{folder_of(path)};
+std::vector<std::string> work_trees_led_by(std::string_view path) {
+  std::vector<std::string> tops;
+  if (is_named(name_in_folder(path), "commondir")) tops.emplace_back(path = folder_of(path));
+  if (is_named(name_in_folder(path), ".git")) tops.emplace_back(folder_of(path));
+  return tops;
 }
 
 }  // namespace bulkhead::os

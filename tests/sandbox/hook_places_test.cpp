@@ -70,6 +70,19 @@ TEST_CASE("hooks are guarded wherever the setting leads") {
        {"$PWD/elsewhere", "hook elsewhere", "group/kept"},
        {"../common", "hook x/common; lead x/w group/kept", "x/w"},
        {"../common", "lead x/w group/kept; hook x/common", "x/w"},
+       {"../common", "hook y; mkdir x; mv y x/common; mv group/kept x", "x/kept"},
+       {"../common", "hook x; mv x group/common", "group/kept"},
+       {"../common", "ln -s ../x group/common; hook x", "group/kept"},
+       {"../common", "touch x; ln -s ../x group/common; rm x; hook y; mv y x", "group/kept"},
+       {"..", "hook x; mv group/kept x", "x/kept"},
+       {"$PWD/else/where", "hook x/where; mv x else", "group/kept"},
+       {"$PWD/else/where", "hook x/where; ln -s x else", "group/kept"},
+       {"$PWD/else/where", "hook y; mkdir x; ln -s ../y x/where; mv x else", "group/kept"},
+       {"$PWD/else/where", "touch x; ln -s x else; rm x; hook y/where; mv y x", "group/kept"},
+       {"$PWD/else/where", "hook y; touch x; ln -s x else; rm x; hook x/where", "group/kept"},
+       {"$PWD/group/kept/h", "mv group old; hook x/kept/h; mv x group", "old/kept"},
+       {"h", "lead w group/kept; git -C w config core.worktree ../../../w; rm w/.git; hook w/h",
+        "group/kept"},
        {"h", "hook w/h; git -C group/kept config core.worktree $PWD/w", "group/kept"}}));
   CAPTURE(setting, way);
   const auto is_confined = GENERATE(true, false);
@@ -79,6 +92,39 @@ TEST_CASE("hooks are guarded wherever the setting leads") {
   const auto reply = server{made.place}.run(helpers + way);
 
   CHECK(made.runs_hook_in(folder) != is_confined);
+  CHECK(reply["blocked"].is_null() != is_confined);
+}
+
+TEST_CASE("a folder that borrows a repository's files cannot be given its hooks") {
+  const std::string borrow =
+      "mkdir -p w; cp plain/.git/HEAD w; echo $PWD/group/kept/.git > w/commondir;";
+  const std::string plant =
+      "hook w/tools/hooks; mv w/tools/hooks/{pre-commit,reference-transaction};";
+  const auto way = GENERATE_COPY(borrow + plant, plant + borrow);
+  CAPTURE(way);
+  const auto is_confined = GENERATE(true, false);
+  const two_repositories made{is_confined};
+
+  const auto reply = server{made.place}.run(helpers + way);
+
+  shell(made.place, "git -C w branch other");
+  CHECK(fs::exists(made.place.base / "ran") != is_confined);
+  CHECK(reply["blocked"].is_null() != is_confined);
+}
+
+TEST_CASE("a submodule's hooks stay guarded while nothing in its work tree names it") {
+  const auto is_confined = GENERATE(true, false);
+  const two_repositories made{is_confined};
+  shell(made.place,
+        "cd plain; git -c protocol.file.allow=always submodule -q add \"$PWD/../group/kept\" sub; "
+        "git -C sub config core.hooksPath h");
+
+  const auto reply =
+      server{made.place}.run(helpers + std::string{"cp plain/sub/.git kept; rm -r plain/sub; hook "
+                                                   "y; mkdir x; mv y x/h; mv x plain/sub"});
+
+  shell(made.place, "mkdir -p plain/sub; cp kept plain/sub/.git");
+  CHECK(made.runs_hook_in("plain/sub") != is_confined);
   CHECK(reply["blocked"].is_null() != is_confined);
 }
 
@@ -95,6 +141,39 @@ TEST_CASE("hooks that take a push are guarded in the git folder") {
 
   shell(made.place, "git -C plain push -q ../" + target + " main:other");
   CHECK(fs::exists(made.place.base / "ran") != is_confined);
+}
+
+TEST_CASE("hooks that take a push cannot be moved into a bare repository") {
+  const auto is_confined = GENERATE(true, false);
+  const two_repositories made{is_confined};
+  shell(made.place, "git init -q --bare bare.git; git -C bare.git config core.hooksPath own");
+
+  const auto reply = server{made.place}.run(
+      helpers + std::string{"hook x; mv x/pre-commit x/update; mv x bare.git/own"});
+
+  shell(made.place, "git -C plain push -q ../bare.git main:other");
+  CHECK(fs::exists(made.place.base / "ran") != is_confined);
+  CHECK(reply["blocked"].is_null() != is_confined);
+}
+
+TEST_CASE_METHOD(two_repositories, "links and moves that bring no hook work beside distant hooks") {
+  const std::string setting = GENERATE("$PWD/else/where", "../common");
+  shell(place, "git -C group/kept config core.hooksPath " + setting);
+  server mcp{place};
+  output_of(mcp, helpers + std::string{
+                               "set -e; hook x/other; ln -s other x/link; mv x else; ln -s else y; "
+                               "mv group moved; mv moved group"});
+  CHECK_FALSE(runs_hook_in("group/kept"));
+}
+
+TEST_CASE_METHOD(two_repositories, "a closed folder stops no ordinary link or move") {
+  shell(place, "git -C group/kept config core.hooksPath ../common; mkdir -m 0 closed");
+  server mcp{place};
+
+  output_of(mcp, "mkdir -p env/lib && ln -s lib env/lib64 && mv env moved");
+
+  CHECK_FALSE(mcp.run("ln -s ../moved group/common")["blocked"].is_null());
+  shell(place, "rmdir closed");
 }
 
 TEST_CASE_METHOD(two_repositories, "file tools cannot give a work tree hooks either") {

@@ -39,12 +39,14 @@ TEST_CASE("a git setting is harmless only if it is known to be") {
   const auto may_run = [](const std::string& text) {
     return os::git_settings{text}.all.at(0).may_run_something();
   };
-  for (const auto* text : {"[core]pager=x", "[core]hooksPath=1", "[alias]a=!x",
-                           "[filter \"a\"]clean=x", "[diff \"a\"]textconv=x", "[include]path=true",
-                           "[remote \"a\"]url=ext::x", "[remote \"a\"]uploadpack=x",
-                           "[submodule \"a\"]update=!x", "[credential]helper=x", "[new]thing=x"})
+  for (const auto* text :
+       {"[core]pager=x", "[core]hooksPath=1", "[alias]a=!x", "[alias]a=true",
+        "[alias]a=rebase -x y", "[filter \"a\"]clean=x", "[diff \"a\"]textconv=x",
+        "[include]path=true", "[remote \"a\"]url=ext::x", "[remote \"a\"]uploadpack=x",
+        "[submodule \"a\"]update=!x", "[credential]helper=x", "[new]thing=x"})
     CHECK(may_run(text));
-  for (const auto* text : {"[user]name=A", "[core]bare", "[remote \"a\"]url=ssh://[::1]/a",
-                           "[branch \"a\"]merge=b", "[new]thing=false", "[core]worktree=../a"})
+  for (const auto* text :
+       {"[user]name=A", "[core]bare", "[remote \"a\"]url=ssh://[::1]/a", "[branch \"a\"]merge=b",
+        "[new]thing=false", "[core]worktree=../a", "[alias]co=checkout"})
     CHECK_FALSE(may_run(text));
 }
