@@ -257,13 +257,14 @@ void guard::check_other_work_trees(const std::string& path,
   if (is_hook()) throw refused_change{path, cause::git_hook, path};
 }
 
-/// For the hooks of a repository that does not lie above `path`. It puts up with a gap in the
-/// survey, or one closed folder would stop every link in a workspace.
+/// For the hooks of a repository that does not lie above `path`. It puts up with a harmless gap
+/// in the survey, or the closed folder that a test has left would stop every link in a workspace.
 void guard::check_distant_hooks(const std::string& path, const std::string& source) {
   if (!is_guarded_for_hooks(path)) return;
-  if (!has_recent_survey()) {
+  if (!has_recent_survey() || survey_.may_miss_repository) {
     if (!source.empty() && !may_carry_hook(source)) return;
     take_survey();
+    if (survey_.may_miss_repository) std::rethrow_exception(survey_.gap);
   }
   if (!survey_.would_get_hook(path, source)) return;
   is_survey_current_ = false;

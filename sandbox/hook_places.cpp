@@ -46,9 +46,20 @@ bool any_below(std::string top, Matches matches) {
   return false;
 }
 
-/// Visits all that this rule decides. It goes on past a refusal, and leaves the first in `gap`.
+/// For what cannot be read. A repository has folders, and a folder with two links has none.
+bool may_hide_repository(const std::string& path) {
+  struct stat status {};
+  if (::lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_nlink != 2)
+    return true;
+  for (auto folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
+    if (is_git_folder(folder)) return true;
+  }
+  return is_named(name_in_folder(path), ".git");
+}
+
+/// Visits all that this rule decides. It goes on past a refusal, and notes it in `survey`.
 template <class Visit>
-void visit_paths_of(const access_rule& rule, const access_map& access, std::exception_ptr& gap,
+void visit_paths_of(const access_rule& rule, const access_map& access, hook_survey& survey,
                     Visit visit) {
   any_below(rule.path, [&](FTS& walk, FTSENT& entry) {
     try {
@@ -60,7 +71,8 @@ void visit_paths_of(const access_rule& rule, const access_map& access, std::exce
         ::fts_set(&walk, &entry, FTS_SKIP);
       }
     } catch (const refused_change&) {
-      if (!gap) gap = std::current_exception();
+      if (!survey.may_miss_repository) survey.gap = std::current_exception();
+      survey.may_miss_repository |= may_hide_repository(entry.fts_path);
       ::fts_set(&walk, &entry, FTS_SKIP);
     }
     return false;
@@ -116,7 +128,7 @@ hook_survey hook_survey::of(const access_map& access) {
     // Nothing is moved into scratch space that is a mount of its own: it is copied, and so checked.
     const bool is_mounted = !rule.source.empty() && rule.source != rule.path;
     if (rule.level >= access_level::write && !is_mounted)
-      visit_paths_of(rule, access, found.gap, look_at);
+      visit_paths_of(rule, access, found, look_at);
   }
   for (const auto& top : led_tops) {
     for (const auto& place : found.places) add_folder(top, place);

@@ -37,6 +37,7 @@ struct hook_survey {
   /// The folders that a setting names in full, or that lie in a bare repository.
   std::set<std::string> fixed_folders;
   std::exception_ptr gap;  // The `refused_change` for something that could not be read.
+  bool may_miss_repository = false;  // In that gap.
   std::optional<steady_clock::time_point> made_at;
 };
 

@@ -107,7 +107,7 @@ TEST_CASE("a folder that borrows a repository's files cannot be given its hooks"
 
   const auto reply = server{made.place}.run(helpers + way);
 
-  shell(made.place, "git -C w branch other");
+  shell(made.place, "git -C w branch other 2>/dev/null || true");
   CHECK(fs::exists(made.place.base / "ran") != is_confined);
   CHECK(reply["blocked"].is_null() != is_confined);
 }
@@ -166,7 +166,7 @@ TEST_CASE_METHOD(two_repositories, "links and moves that bring no hook work besi
   CHECK_FALSE(runs_hook_in("group/kept"));
 }
 
-TEST_CASE_METHOD(two_repositories, "a closed folder stops no ordinary link or move") {
+TEST_CASE_METHOD(two_repositories, "a closed folder of files stops no ordinary link or move") {
   shell(place, "git -C group/kept config core.hooksPath ../common; mkdir -m 0 closed");
   server mcp{place};
 
@@ -174,6 +174,19 @@ TEST_CASE_METHOD(two_repositories, "a closed folder stops no ordinary link or mo
 
   CHECK_FALSE(mcp.run("ln -s ../moved group/common")["blocked"].is_null());
   shell(place, "rmdir closed");
+}
+
+TEST_CASE("a repository cannot be given hooks while a closed folder hides it") {
+  const std::string way = GENERATE("ln -s x else", "mv x else");
+  const auto is_confined = GENERATE(true, false);
+  const two_repositories made{is_confined};
+  shell(made.place, helpers + std::string{"git -C group/kept config core.hooksPath $PWD/else; "
+                                          "hook x; chmod 0 group"});
+
+  const auto reply = server{made.place}.run(way + "; chmod u+rwx group");
+
+  CHECK(made.runs_hook_in("group/kept") != is_confined);
+  if (is_confined) CHECK_THAT(first_blocked(reply), has("group: ") && has("chmod u+rX"));
 }
 
 TEST_CASE_METHOD(two_repositories, "file tools cannot give a work tree hooks either") {
