@@ -84,7 +84,8 @@ void read_tenants(const settings_source& from, settings& chosen) {
       {"tenants",
        "A name has up to 64 letters, digits, `-` and `_`, and does not start with `-`, `_`, `ws-` "
        "or `sb-`. A tenant may also have its own `limits`, `shell`, `jobs` and `files`. It "
-       "inherits the keys that it leaves out, `shell.secret_env` included. A `[templates.NAME]` "
+       "inherits the keys that it leaves out, `shell.secret_env` included. Its `credentials` are "
+       "written as in `[sandbox]`, and are not inherited. A `[templates.NAME]` "
        "table has the same keys but for `roots` and `anonymous`, for [tenants made on "
        "demand](../workspaces.md)."});
   const auto template_tables = from.top.table("templates");
