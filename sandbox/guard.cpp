@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 
 #include "base/descriptor.hpp"
+#include "base/links.hpp"
 #include "base/path.hpp"
 #include "sandbox/file_kinds.hpp"
 #include "sandbox/harmless_settings.hpp"
@@ -42,6 +44,12 @@ bool is_among_packages(std::string_view path) {
     if (is_among(take_name(path), package_folders)) return true;
   }
   return false;
+}
+
+/// As `a/../b` does, which leads elsewhere once `a` is a link.
+bool turns_back(std::string_view target) {
+  while (target.starts_with("../")) target.remove_prefix(3);
+  return target.find("/..") != std::string_view::npos;
 }
 
 /// For a folder that is about to become a repository's, with all that was put in it before.
@@ -90,19 +98,21 @@ void guard::allow_making_folder(const std::string& path) {
   allow(path, change::new_folder);
 }
 
-void guard::allow_making_link(const std::string& path) {
+void guard::allow_making_link(const std::string& path, const std::optional<std::string>& target) {
   allow(path, change::name);
   check_other_work_trees(path, "");
-  check_distant_hooks(path, "");
+  if (is_guarded_for_hooks(path) && (!target || may_lead_to_hook(path, *target)))
+    check_distant_hooks(path, "");
   check_new_work_tree(path);
+  forget_distant_folders();
   if (is_named(name_in_folder(path), ".git")) throw refused_change{path, cause::git_setting};
 }
 
 void guard::allow_moving(const std::string& from, const std::string& to) {
   allow(from, change::name);
   const auto mode = mode_of(from);
-  S_ISLNK(mode) ? allow_making_link(to) : allow(to, change::name);
-  if (!S_ISDIR(mode) || mode_of(joined(from, "commondir")) != 0) check_new_work_tree(to);
+  S_ISLNK(mode) ? allow_making_link(to, link_target(from)) : allow(to, change::name);
+  if (!S_ISDIR(mode) || has_commondir(from)) check_new_work_tree(to);
   if (!S_ISDIR(mode)) return;
   check_other_work_trees(to, from);
   const auto may_hold_anything = [&](const std::string& path) {
@@ -111,9 +121,10 @@ void guard::allow_moving(const std::string& from, const std::string& to) {
   };
   if (may_hold_anything(from) && !may_hold_anything(to))
     throw refused_change{to, cause::only_by_copying};
-  check_distant_hooks(to, from);
+  if (is_guarded_for_hooks(to) && may_carry_hook(from)) check_distant_hooks(to, from);
   if (is_named(name_in_folder(to), ".git")) require_harmless(from, access_);
   borrowed_.clear();
+  forget_distant_folders();
 }
 
 void guard::forget() {
@@ -257,18 +268,35 @@ void guard::check_other_work_trees(const std::string& path,
   if (is_hook()) throw refused_change{path, cause::git_hook, path};
 }
 
-/// For the hooks of a repository that does not lie above `path`. It puts up with a harmless gap
-/// in the survey, or the closed folder that a test has left would stop every link in a workspace.
+/// For the hooks of a repository that does not lie above `path`. It puts up with a gap in the
+/// survey that can hide no repository, such as the closed folder that a test has left.
 void guard::check_distant_hooks(const std::string& path, const std::string& source) {
-  if (!is_guarded_for_hooks(path)) return;
-  if (!has_recent_survey() || survey_.may_miss_repository) {
-    if (!source.empty() && !may_carry_hook(source)) return;
-    take_survey();
-    if (survey_.may_miss_repository) std::rethrow_exception(survey_.gap);
-  }
-  if (!survey_.would_get_hook(path, source)) return;
-  is_survey_current_ = false;
-  if (survey().would_get_hook(path, source)) throw refused_change{path, cause::git_hook, path};
+  const auto passes = [&] {
+    return !survey_.may_miss_repository && !survey_.would_get_hook(path, source);
+  };
+  if (is_survey_current_ && passes()) return;
+  take_survey();
+  if (survey_.may_miss_repository) std::rethrow_exception(survey_.gap);
+  if (!passes()) throw refused_change{path, cause::git_hook, path};
+}
+
+/// Most links need no survey: they lead to no hook now, and any change that could give them one
+/// will be checked in its turn.
+bool guard::may_lead_to_hook(const std::string& link, const std::string& target) const {
+  const auto is_watched = [&](const std::string& path) {
+    return is_guarded_for_hooks(path) && !is_among(name_in_folder(path), package_folders);
+  };
+  const auto is_fixed = [&](const auto& path) { return access_.at(path) == access_level::read; };
+  const auto is_plain = [&](const std::string& each) {
+    return is_fixed(each) || (is_watched(each) && !turns_back(link_target(each).value_or("")));
+  };
+  const link_route route{normal_path(folder_of(link), target)};
+  if (turns_back(target) || !std::ranges::all_of(route.links, is_plain)) return true;
+  std::error_code ignored;
+  const auto kind = std::filesystem::status(route.end, ignored).type();
+  if (is_fixed(route.end)) return kind != std::filesystem::file_type::regular;
+  return !is_watched(route.end) || kind == std::filesystem::file_type::none ||
+         (kind == std::filesystem::file_type::directory && may_carry_hook(route.end));
 }
 
 void guard::check_new_work_tree(const std::string& path) {
@@ -290,9 +318,9 @@ bool guard::is_guarded_for_hooks(const std::string& path) const {
          !is_among_packages(folder_of(below(path, rule.path)));
 }
 
-bool guard::has_recent_survey() const {
-  return is_survey_current_ ||
-         (survey_.made_at && elapsed_since(*survey_.made_at) < max_survey_age);
+/// Links and moves change where a loose place lies. Few workspaces have one.
+void guard::forget_distant_folders() {
+  if (!survey_.loose_places.empty()) is_survey_current_ = false;
 }
 
 void guard::take_survey() {
@@ -307,7 +335,8 @@ const hook_survey& guard::survey() {
 }
 
 const hook_survey& guard::recent_survey() {
-  return has_recent_survey() && !survey_.gap ? survey_ : survey();
+  const bool is_recent = survey_.made_at && elapsed_since(*survey_.made_at) < max_survey_age;
+  return is_recent && !survey_.gap ? survey_ : survey();
 }
 
 const std::vector<std::string>& guard::borrowed_by(const std::string& folder) {

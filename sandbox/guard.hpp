@@ -31,7 +31,8 @@ class guard {
   void allow_marking(const std::string& path);
   void allow_removing(const std::string& path);
   void allow_making_folder(const std::string& path);
-  void allow_making_link(const std::string& path);
+  /// Without `target`, it takes the link to lead anywhere.
+  void allow_making_link(const std::string& path, const std::optional<std::string>& target);
   void allow_moving(const std::string& from, const std::string& to);
 
   /// Such a file is never written in place: `replace_git_settings` is the only way.
@@ -59,8 +60,9 @@ class guard {
   void check_other_work_trees(const std::string& path, const std::optional<std::string>& source);
   void check_distant_hooks(const std::string& path, const std::string& source);
   void check_new_work_tree(const std::string& path);
+  bool may_lead_to_hook(const std::string& link, const std::string& target) const;
   bool is_guarded_for_hooks(const std::string& path) const;
-  bool has_recent_survey() const;
+  void forget_distant_folders();
   void take_survey();
   const hook_survey& survey();
   const hook_survey& recent_survey();

@@ -33,10 +33,11 @@ struct hook_survey {
   std::set<std::string> places;  // From the top of a work tree.
   /// Those of them that git may look for where no `.git` lies above, and so count everywhere.
   std::set<std::string> loose_places;
-  std::set<std::string> folders;  // Where the places are, in the work trees that there are now.
-  /// The folders that a setting names in full, or that lie in a bare repository.
+  std::set<std::string> folders;      // Where the places are, in the work trees that there are now.
+  std::set<std::string> loose_links;  // The links that have the name of a loose place.
+  /// The folders that a setting names in full, and those that loose links lead to.
   std::set<std::string> fixed_folders;
-  std::exception_ptr gap;  // The `refused_change` for something that could not be read.
+  std::exception_ptr gap;            // The `refused_change` for something that could not be read.
   bool may_miss_repository = false;  // In that gap.
   std::optional<steady_clock::time_point> made_at;
 };
@@ -53,6 +54,8 @@ bool may_carry_hook(const std::string& folder);
 bool would_bring_hook(const std::string& path, const std::string& written,
                       const std::optional<std::string>& source);
 
+/// Git takes the rest of that folder's repository from where such a file says.
+bool has_commondir(const std::string& folder);
 /// Whether a file says which repository this work tree has, and so could be made to name another.
 bool is_led_by_file(const std::string& top);
 /// The work trees for which a file of this path would say so. Git also works in a git folder

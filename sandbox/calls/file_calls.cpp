@@ -119,7 +119,7 @@ located_path file_calls::allow_new_socket(const caller& from, const std::string&
 void file_calls::make_symlink(const caller& from, const std::string& target, path_argument at) {
   const auto made = locate_new(from, at);
   if (made.ends_in_slash) fail_call(ENOENT);
-  guard_.allow_making_link(made.path);
+  guard_.allow_making_link(made.path, target);
   if (shown_.has_share) note_growth(made.path);
   const auto watch = record_.about_to(intent::make, made);
   checked(::symlinkat(target.c_str(), made.folder.get(), made.name.c_str()), "symlink");
@@ -137,7 +137,7 @@ void file_calls::link(const caller& from, path_argument source, path_argument ta
     guard_.allow_writing(file.path);
   }
   if (!is_own_shared(made, true))
-    S_ISLNK(file.status.st_mode) ? guard_.allow_making_link(made.path)
+    S_ISLNK(file.status.st_mode) ? guard_.allow_making_link(made.path, std::nullopt)
                                  : guard_.allow_writing(made.path);
   const auto old_name = record_.about_to(intent::mark, file);
   const auto new_name = record_.about_to(intent::make, made);

@@ -35,6 +35,7 @@ TEST_CASE("a work tree beside a repository cannot be given its hooks") {
   const auto way = GENERATE(
       as<std::string>{}, "hook w/tools/hooks; lead w group/kept",
       "mkdir w; exec 3> w/.git; hook w/tools/hooks; echo gitdir: $PWD/group/kept/.git >&3",
+      "hook w/tools/hooks; mkdir w/commondir; lead w group/kept",
       "lead x group/kept; hook w/tools/hooks; mv x/.git w",
       "lead x group/kept; hook w/tools/hooks; ln x/.git w",
       "lead w later; hook w/tools/hooks; ln -s group/kept later",
@@ -74,6 +75,17 @@ TEST_CASE("hooks are guarded wherever the setting leads") {
        {"../common", "hook x; mv x group/common", "group/kept"},
        {"../common", "ln -s ../x group/common; hook x", "group/kept"},
        {"../common", "touch x; ln -s ../x group/common; rm x; hook y; mv y x", "group/kept"},
+       {"../common", "mkdir x; ln -s ../y x/common; hook y; mv group/kept x", "x/kept"},
+       {"../common", "hook z/y; mkdir x; ln -s ../y x/common; mv x z; mv group/kept z/x",
+        "z/x/kept"},
+       {"$PWD/else", "ln -s node_modules/x else; hook node_modules/x", "group/kept"},
+       {"$PWD/else",
+        "mkdir node_modules; ln -s ../x node_modules/l; ln -s node_modules/l else; hook y; ln -sfn "
+        "../y node_modules/l",
+        "group/kept"},
+       {"$PWD/else", "hook y/x; mkdir d y/z; ln -s d/../x else; rmdir d; ln -s y/z d",
+        "group/kept"},
+       {"$PWD/else", "ln -s x else; hook y; ln -s y x", "group/kept"},
        {"..", "hook x; mv group/kept x", "x/kept"},
        {"$PWD/else/where", "hook x/where; mv x else", "group/kept"},
        {"$PWD/else/where", "hook x/where; ln -s x else", "group/kept"},
@@ -144,12 +156,15 @@ TEST_CASE("hooks that take a push are guarded in the git folder") {
 }
 
 TEST_CASE("hooks that take a push cannot be moved into a bare repository") {
+  const std::string way =
+      GENERATE("mv x bare.git/own", "mv bare.git b.git; mv x b.git/own; mv b.git bare.git",
+               "mv bare.git b.git; mkdir b.git/own; cp x/update b.git/own; mv b.git bare.git");
+  CAPTURE(way);
   const auto is_confined = GENERATE(true, false);
   const two_repositories made{is_confined};
   shell(made.place, "git init -q --bare bare.git; git -C bare.git config core.hooksPath own");
 
-  const auto reply = server{made.place}.run(
-      helpers + std::string{"hook x; mv x/pre-commit x/update; mv x bare.git/own"});
+  const auto reply = server{made.place}.run(helpers + ("hook x; mv x/pre-commit x/update; " + way));
 
   shell(made.place, "git -C plain push -q ../bare.git main:other");
   CHECK(fs::exists(made.place.base / "ran") != is_confined);
@@ -163,7 +178,7 @@ TEST_CASE_METHOD(two_repositories, "links and moves that bring no hook work besi
   output_of(mcp, helpers + std::string{
                                "set -e; hook x/other; ln -s other x/link; mv x else; ln -s else y; "
                                "mv group moved; mv moved group"});
-  CHECK_FALSE(runs_hook_in("group/kept"));
+  CHECK(place.has_file("y/link/pre-commit"));
 }
 
 TEST_CASE_METHOD(two_repositories, "a closed folder of files stops no ordinary link or move") {
@@ -172,8 +187,21 @@ TEST_CASE_METHOD(two_repositories, "a closed folder of files stops no ordinary l
 
   output_of(mcp, "mkdir -p env/lib && ln -s lib env/lib64 && mv env moved");
 
-  CHECK_FALSE(mcp.run("ln -s ../moved group/common")["blocked"].is_null());
+  CHECK_THAT(first_blocked(mcp.run("ln -s ../moved group/common")), has("git would run"));
   shell(place, "rmdir closed");
+}
+
+TEST_CASE_METHOD(two_repositories, "a closed tree stops only the links that may lead to a hook") {
+  const std::string closed = GENERATE("group", "group/kept/.git", "group/kept/.git/modules");
+  shell(place, helpers + ("hook x; mkdir -p " + closed + "; chmod 0 " + closed));
+  server mcp{place};
+
+  CHECK(output_of(mcp,
+                  "git init -q new && python3 -m venv --without-pip env && ln -s a.1 a.so && "
+                  "mv new moved && git -C moved config --default true core.symlinks") == "true\n");
+
+  CHECK_THAT(first_blocked(mcp.run("ln -s x else")), has(closed + ": ") && has("chmod u+rX"));
+  shell(place, "chmod u+rwx " + closed);
 }
 
 TEST_CASE("a repository cannot be given hooks while a closed folder hides it") {

@@ -71,7 +71,7 @@ void sandbox_guard::ask_guard(const changes::step& next, const std::string& copy
   const auto& after = *next.after;
   if (next.is_move()) return guard_->allow_moving(next.from, path);
   if (!after.exists()) return guard_->allow_removing(path);
-  if (after.is_link()) return guard_->allow_making_link(path);
+  if (after.is_link()) return guard_->allow_making_link(path, std::nullopt);
   if (after.is_file() && (after.mode & (S_ISUID | S_ISGID)) != 0)
     throw os::refused_change{path, os::refused_change::cause::set_user_id};
   if (copy.empty() && changes::have_same_content(next.before, after))
