@@ -28,7 +28,7 @@ struct socket_pool : std::enable_shared_from_this<socket_pool> {
   /// After any change of the lists.
   void publish() {
     busy_count = busy.size();
-    idle_count = idle.size();
+    open_count = busy.size() + idle.size();
     idle_since = idle.empty() ? steady_clock::time_point::max() : idle.front()->idle_since;
   }
 
@@ -42,7 +42,7 @@ struct socket_pool : std::enable_shared_from_this<socket_pool> {
 
   std::atomic<std::size_t> arriving_count = 0;  // From other pools.
   std::atomic<std::size_t> busy_count = 0;
-  std::atomic<std::size_t> idle_count = 0;
+  std::atomic<std::size_t> open_count = 0;
   std::atomic<steady_clock::time_point> idle_since = steady_clock::time_point::max();
 };
 

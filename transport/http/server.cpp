@@ -83,15 +83,15 @@ std::size_t http_server::listener::count_busy() const {
 }
 
 std::size_t http_server::listener::count_all() const {
-  auto count = count_busy();
-  for (const auto& pool : pools) count += pool->idle_count;
+  std::size_t count = 0;
+  for (const auto& pool : pools) count += pool->open_count + pool->arriving_count;
   return count;
 }
 
 bool http_server::listener::close_longest_idle() {
   const auto oldest =
       std::ranges::min(pools, {}, [](const auto& pool) { return pool->idle_since.load(); });
-  if (oldest->idle_count == 0) return false;
+  if (oldest->idle_since.load() == steady_clock::time_point::max()) return false;
   visit(*oldest, [](socket_pool& pool) {
     if (!pool.idle.empty()) pool.idle.front()->close();
   });

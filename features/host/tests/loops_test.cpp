@@ -98,8 +98,9 @@ TEST_CASE("the connection that was idle for longest makes room, whichever loop h
   };
   for (const char* tenant : {"ann", "bob", "ann", "bob"}) {
     use(peers.emplace_back(host.url()), tenant, 1);
-    // A connection is idle just after its reply is sent. Its loop's next reply shows that it is.
-    use(peers.front(), tenant, static_cast<int>(10 + peers.size()));
+    // A connection is idle just after its reply is sent. Its loop may send one more before that.
+    for (const auto id : {10 + peers.size(), 20 + peers.size()})
+      use(peers.front(), tenant, static_cast<int>(id));
   }
 
   use(peers.emplace_back(host.url()), "ann", 1);
