@@ -62,10 +62,13 @@ std::string guarded_whole_of(const std::string& path, const confinement& cell) {
 std::string remedy_for_write(const std::string& path, const confinement& cell) {
   const auto folder = folder_of(path);
   if (folder == "/tmp" || folder == "/var/tmp")
-    return "Without namespaces, the machine's /tmp is closed. Use $TMPDIR, which is " +
+    return "Without namespaces, the machine's /tmp is closed. Use $TMPDIR, which leads to " +
            tmp_of(cell);
-  if (cell.is_personal() && is_within_any(path, cell.roots))
-    return grant(cell, "write", guarded_whole_of(path, cell));
+  if (cell.is_personal() && is_within_any(path, cell.roots)) {
+    const bool is_cache = is_within(path, joined(cell.home, ".cache"));
+    return (is_cache ? "Use $XDG_CACHE_HOME, unless it must be the user's own cache. " : "") +
+           grant(cell, "write", guarded_whole_of(path, cell));
+  }
   if (is_within(path, "/dev") && cell.is_personal())
     return "The user can add it to `devices` under [sandbox].";
   auto nearest = path;
@@ -128,8 +131,14 @@ blocked_access explain(const refused_change& refusal, const confinement& cell) {
     case cause::left_out_of_checkout:
       return write(
           "It was left out, since git, editors or clients start programs from there. `git commit "
-          "-a` "
-          "would record it as deleted, unless `git update-index --skip-worktree` is run on it. " +
+          "-a` would record it as deleted, unless `git update-index --skip-worktree` is run on "
+          "it. " +
+          unless_granted());
+    case cause::kept_in_checkout:
+      return write(
+          "It stays as it was, since git, editors or clients start programs from there. `git "
+          "commit -a` would record the old file, unless `git update-index --skip-worktree` is run "
+          "on it. " +
           unless_granted());
     case cause::git_hook:
       return write("The user's git would run what is there. " + unless_granted());

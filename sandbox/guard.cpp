@@ -12,6 +12,7 @@
 #include "base/path.hpp"
 #include "sandbox/file_kinds.hpp"
 #include "sandbox/harmless_settings.hpp"
+#include "sandbox/project_settings.hpp"
 #include "sandbox/repository.hpp"
 
 namespace bulkhead::os {
@@ -19,15 +20,9 @@ namespace {
 
 using cause = refused_change::cause;
 
-/// Clients and editors start the programs that these name when they open the folder.
-constexpr std::array project_settings{".claude",       ".codex",        ".cursor", ".gemini",
-                                      ".mcp.json",     ".opencode",     ".vscode", ".zed",
-                                      "opencode.json", "opencode.jsonc"};
-
-/// Packages ship such files by accident, and nobody opens these folders as a project.
-constexpr std::array package_folders{"node_modules", "site-packages"};
-
 constexpr std::size_t max_remembered_folders = 10'000;
+/// Past this, one survey is likely to cost less than looking into folders again and again.
+constexpr std::size_t max_entries_before_survey = 10'000;
 /// Links and moves are common, and only the user can add a place for hooks.
 constexpr std::chrono::minutes max_survey_age{1};
 
@@ -39,11 +34,22 @@ bool would_make_git_folder(const std::string& path) {
   return other != nullptr && mode_of(path) == 0 && mode_of(joined(folder_of(path), other)) != 0;
 }
 
-bool is_among_packages(std::string_view path) {
-  while (!path.empty()) {
-    if (is_among(take_name(path), package_folders)) return true;
+/// Whether a folder from among packages has nothing that is allowed only there. Throws if it has
+/// what could not be copied to `to` either.
+bool can_leave_packages(const std::string& folder, const std::string& to) {
+  std::error_code trouble;
+  bool is_plain = true;
+  for (std::filesystem::recursive_directory_iterator entry{folder, trouble};
+       !trouble && entry != end(entry); entry.increment(trouble)) {
+    const auto name = name_in_folder(entry->path().native());
+    if (is_package_folder(name)) entry.disable_recursion_pending();
+    if (is_project_setting(name)) {
+      const auto there = joined(to, below(entry->path().native(), folder));
+      throw refused_change{there, cause::project_settings};
+    }
+    is_plain &= !is_hook_name(name) && work_trees_led_by(entry->path().native()).empty();
   }
-  return false;
+  return is_plain && !trouble;
 }
 
 /// As `a/../b` does, which leads elsewhere once `a` is a link.
@@ -71,8 +77,9 @@ void require_harmless(const std::string& folder, const access_map& access) {
 bool guard::depends_on_neighbours(std::string_view path) {
   if (may_be_hook(name_in_folder(path))) return true;
   while (!path.empty()) {
-    if (is_among(take_name(path),
-                 std::array{".git", "commondir", "config", "hooks", "objects", "refs"}))
+    const auto name = take_name(path);
+    if (is_project_setting(name) ||
+        is_among(name, std::array{".git", "commondir", "config", "hooks", "objects", "refs"}))
       return true;
   }
   return false;
@@ -101,8 +108,9 @@ void guard::allow_making_folder(const std::string& path) {
 void guard::allow_making_link(const std::string& path, const std::optional<std::string>& target) {
   allow(path, change::name);
   check_other_work_trees(path, "");
-  if (is_guarded_for_hooks(path) && (!target || may_lead_to_hook(path, *target)))
-    check_distant_hooks(path, "");
+  check_distant_hooks(path, "", [&](std::size_t max_entries) {
+    return !target || may_lead_to_hook(path, *target, max_entries);
+  });
   check_new_work_tree(path);
   forget_distant_folders();
   if (is_named(name_in_folder(path), ".git")) throw refused_change{path, cause::git_setting};
@@ -112,23 +120,22 @@ void guard::allow_moving(const std::string& from, const std::string& to) {
   allow(from, change::name);
   const auto mode = mode_of(from);
   S_ISLNK(mode) ? allow_making_link(to, link_target(from)) : allow(to, change::name);
-  if (!S_ISDIR(mode) || has_commondir(from)) check_new_work_tree(to);
+  const bool is_git_folder = is_named(name_in_folder(to), ".git");
+  if (!S_ISDIR(mode) || (is_git_folder && has_commondir(from))) check_new_work_tree(to);
   if (!S_ISDIR(mode)) return;
   check_other_work_trees(to, from);
-  const auto may_hold_anything = [&](const std::string& path) {
-    const auto& rule = access_.rule_for(path);
-    return rule.level == access_level::scratch || is_among_packages(below(path, rule.path));
-  };
-  if (may_hold_anything(from) && !may_hold_anything(to))
-    throw refused_change{to, cause::only_by_copying};
-  if (is_guarded_for_hooks(to) && may_carry_hook(from)) check_distant_hooks(to, from);
-  if (is_named(name_in_folder(to), ".git")) require_harmless(from, access_);
+  check_arrival(from, to);
+  check_distant_hooks(to, from,
+                      [&](std::size_t max_entries) { return may_carry_hook(from, max_entries); });
+  if (is_git_folder) require_harmless(from, access_);
   borrowed_.clear();
+  linked_settings_.clear();
   forget_distant_folders();
 }
 
 void guard::forget() {
   borrowed_.clear();
+  linked_settings_.clear();
   is_survey_current_ = false;
 }
 
@@ -160,6 +167,10 @@ void guard::finish_copy_of_git_settings(const std::string& draft, const std::str
     throw refused_change{path, cause::left_out_of_copy, *name};
 }
 
+bool guard::touches(const std::string& path, change wanted, const std::string& kept) {
+  return is_within(path, kept) || (wanted == change::name && is_within(kept, path));
+}
+
 void guard::allow(const std::string& path, change wanted) {
   const auto& rule = access_.rule_for(path);
   if (rule.level < access_level::write)
@@ -175,6 +186,7 @@ void guard::allow(const std::string& path, change wanted) {
     throw refused_change{path, cause::pinned};
   if (rule.level == access_level::write) {
     check_project_settings(path, rule, wanted);
+    check_linked_settings(path, rule, wanted);
     check_borrowed(path, rule, wanted);
     if (wanted != change::removal && wanted != change::new_folder)
       check_other_work_trees(path, std::nullopt);
@@ -189,8 +201,8 @@ void guard::check_project_settings(const std::string& path, const access_rule& r
   for (std::string_view rest = inner; !rest.empty();) {
     const bool is_at_top = rest.size() == inner.size();
     const auto name = take_name(rest);
-    if (is_among(name, package_folders)) return;
-    if (!is_among(name, project_settings)) continue;
+    if (is_package_folder(name)) return;
+    if (!is_project_setting(name)) continue;
     if (name == ".claude" && (rest.empty() || is_within(rest, "worktrees"))) {
       if (!rest.empty() && rest != "worktrees") continue;
       if (wanted == change::new_folder || (wanted == change::removal && S_ISDIR(mode_of(path))))
@@ -201,6 +213,33 @@ void guard::check_project_settings(const std::string& path, const access_rule& r
     const auto end = path.size() - inner.size() + static_cast<std::size_t>(name.end() - &inner[0]);
     throw refused_change{path, cause::project_settings, path.substr(0, end)};
   }
+}
+
+void guard::check_linked_settings(const std::string& path, const access_rule& rule, change wanted) {
+  for (std::string folder{folder_of(path)}; !folder.empty();
+       folder.resize(folder_of(folder).size())) {
+    if (wanted == change::removal && folder != rule.path) continue;
+    const auto is_touched = [&](const std::string& kept) {
+      return !(rule.is_granted && is_within(rule.path, kept)) && touches(path, wanted, kept);
+    };
+    if (std::ranges::none_of(linked_settings_in(folder), is_touched)) continue;
+    linked_settings_.erase(folder);  // The link may have been deleted since.
+    for (const auto& kept : linked_settings_in(folder)) {
+      if (is_touched(kept))
+        throw refused_change{path, cause::project_settings, is_within(path, kept) ? kept : ""};
+    }
+  }
+}
+
+/// For a folder that comes from where anything may be made.
+void guard::check_arrival(const std::string& from, const std::string& to) const {
+  const auto may_hold_anything = [&](const std::string& path) {
+    const auto& rule = access_.rule_for(path);
+    return rule.level == access_level::scratch || is_among_packages(below(path, rule.path));
+  };
+  if (!may_hold_anything(from) || may_hold_anything(to)) return;
+  if (access_.at(from) == access_level::scratch || !can_leave_packages(from, to))
+    throw refused_change{to, cause::only_by_copying};
 }
 
 void guard::check_git_folder(const std::string& path, const access_rule& rule,
@@ -230,7 +269,7 @@ void guard::check_borrowed(const std::string& path, const access_rule& rule, cha
     for (auto folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
       for (const auto& kept : borrowed_by(std::string{folder})) {
         if (rule.is_granted && is_within(rule.path, kept)) continue;
-        if (is_within(path, kept) || (wanted == change::name && is_within(kept, path))) return kept;
+        if (touches(path, wanted, kept)) return kept;
       }
     }
     return std::nullopt;
@@ -242,7 +281,9 @@ void guard::check_borrowed(const std::string& path, const access_rule& rule, cha
     throw;
   }
   borrowed_.clear();  // The repository may have been deleted since.
-  if (const auto kept = find()) throw refused_change{path, cause::git_hook, *kept};
+  // No grant would let the folder around it be moved.
+  if (const auto kept = find())
+    throw refused_change{path, cause::git_hook, is_within(path, *kept) ? *kept : ""};
 }
 
 void guard::check_other_work_trees(const std::string& path,
@@ -268,23 +309,25 @@ void guard::check_other_work_trees(const std::string& path,
   if (is_hook()) throw refused_change{path, cause::git_hook, path};
 }
 
-/// For the hooks of a repository that does not lie above `path`. It puts up with a gap in the
-/// survey that can hide no repository, such as the closed folder that a test has left.
-void guard::check_distant_hooks(const std::string& path, const std::string& source) {
-  const auto passes = [&] {
-    return !survey_.may_miss_repository && !survey_.would_get_hook(path, source);
-  };
-  if (is_survey_current_ && passes()) return;
+/// For the hooks of a repository that does not lie above `path`.
+void guard::check_distant_hooks(const std::string& path, const std::string& source,
+                                const std::function<bool(std::size_t)>& may_bring_hook) {
+  const auto passes = [&] { return !survey_.gap && !survey_.would_get_hook(path, source); };
+  if (!is_guarded_for_hooks(path) || (is_survey_current_ && passes()) ||
+      !may_bring_hook(max_entries_before_survey))
+    return;
   take_survey();
-  if (survey_.may_miss_repository) std::rethrow_exception(survey_.gap);
-  if (!passes()) throw refused_change{path, cause::git_hook, path};
+  if (passes() || !may_bring_hook(SIZE_MAX)) return;
+  if (survey_.gap) std::rethrow_exception(survey_.gap);
+  throw refused_change{path, cause::git_hook, path};
 }
 
 /// Most links need no survey: they lead to no hook now, and any change that could give them one
 /// will be checked in its turn.
-bool guard::may_lead_to_hook(const std::string& link, const std::string& target) const {
+bool guard::may_lead_to_hook(const std::string& link, const std::string& target,
+                             std::size_t max_entries) const {
   const auto is_watched = [&](const std::string& path) {
-    return is_guarded_for_hooks(path) && !is_among(name_in_folder(path), package_folders);
+    return is_guarded_for_hooks(path) && !is_package_folder(name_in_folder(path));
   };
   const auto is_fixed = [&](const auto& path) { return access_.at(path) == access_level::read; };
   const auto is_plain = [&](const std::string& each) {
@@ -296,7 +339,7 @@ bool guard::may_lead_to_hook(const std::string& link, const std::string& target)
   const auto kind = std::filesystem::status(route.end, ignored).type();
   if (is_fixed(route.end)) return kind != std::filesystem::file_type::regular;
   return !is_watched(route.end) || kind == std::filesystem::file_type::none ||
-         (kind == std::filesystem::file_type::directory && may_carry_hook(route.end));
+         (kind == std::filesystem::file_type::directory && may_carry_hook(route.end, max_entries));
 }
 
 void guard::check_new_work_tree(const std::string& path) {
@@ -346,19 +389,20 @@ const std::vector<std::string>& guard::borrowed_by(const std::string& folder) {
 }
 
 std::vector<std::string> guard::find_borrowed_by(const std::string& folder) const {
-  std::vector<std::string> files;
-  const auto found = repository::at(folder);
-  if (found) files = found->borrowed_files(access_.home(), access_.users_hook_places);
-  if (!found && ::access(joined(folder, ".git").c_str(), F_OK) == 0)
+  if (const auto found = repository::at(folder))
+    return found->borrowed_files(access_.home(), access_.users_hook_places);
+  if (::access(joined(folder, ".git").c_str(), F_OK) == 0)
     require_not_closed(repository::folder_named_at(folder), R_OK);
-  if (found || access_.rule_for(folder).path == folder) {
-    for (const char* name : project_settings) {
-      const auto link = joined(folder, name);
-      if (const auto real = link_target(link) ? real_path(link) : std::nullopt)
-        files.push_back(*real);
-    }
-  }
-  return files;
+  return {};
+}
+
+const std::vector<std::string>& guard::linked_settings_in(const std::string& folder) {
+  if (linked_settings_.size() >= max_remembered_folders) linked_settings_.clear();
+  const auto [entry, is_new] = linked_settings_.try_emplace(folder);
+  if (is_new && access_.at(folder) == access_level::write &&
+      !is_among_packages(below(folder, access_.rule_for(folder).path)))
+    entry->second = linked_settings_of(folder, access_);
+  return entry->second;
 }
 
 }  // namespace bulkhead::os

@@ -4,6 +4,7 @@
 /// them from leaving anything that would later run by itself, as the user. That goes by names, so
 /// it holds for files that do not exist yet.
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -46,21 +47,28 @@ class guard {
   /// of commands' reach.
   void allow_git_settings(const std::string& source, const std::string& path);
 
-  /// What repositories borrow is remembered until this is called.
+  /// What repositories borrow, and where settings link to, is remembered until this is called.
   void forget();
 
  private:
   enum class change { contents, marks, new_folder, name, removal };
 
+  static bool touches(const std::string& path, change wanted, const std::string& kept);
+
   void allow(const std::string& path, change wanted);
   void check_project_settings(const std::string& path, const access_rule& rule,
                               change wanted) const;
+  void check_linked_settings(const std::string& path, const access_rule& rule, change wanted);
+  void check_arrival(const std::string& from, const std::string& to) const;
   void check_git_folder(const std::string& path, const access_rule& rule, change wanted) const;
   void check_borrowed(const std::string& path, const access_rule& rule, change wanted);
   void check_other_work_trees(const std::string& path, const std::optional<std::string>& source);
-  void check_distant_hooks(const std::string& path, const std::string& source);
+  /// `may_bring_hook` is told how many entries of a folder it may look at.
+  void check_distant_hooks(const std::string& path, const std::string& source,
+                           const std::function<bool(std::size_t)>& may_bring_hook);
   void check_new_work_tree(const std::string& path);
-  bool may_lead_to_hook(const std::string& link, const std::string& target) const;
+  bool may_lead_to_hook(const std::string& link, const std::string& target,
+                        std::size_t max_entries) const;
   bool is_guarded_for_hooks(const std::string& path) const;
   void forget_distant_folders();
   void take_survey();
@@ -68,9 +76,11 @@ class guard {
   const hook_survey& recent_survey();
   const std::vector<std::string>& borrowed_by(const std::string& folder);
   std::vector<std::string> find_borrowed_by(const std::string& folder) const;
+  const std::vector<std::string>& linked_settings_in(const std::string& folder);
 
   const access_map& access_;
   std::map<std::string, std::vector<std::string>> borrowed_;
+  std::map<std::string, std::vector<std::string>> linked_settings_;
   hook_survey survey_;
   bool is_survey_current_ = false;
 };

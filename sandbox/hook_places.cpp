@@ -65,8 +65,8 @@ void visit_paths_of(const access_rule& rule, const access_map& access, hook_surv
         ::fts_set(walk.get(), entry, FTS_SKIP);
       }
     } catch (const refused_change&) {
-      if (!survey.may_miss_repository) survey.gap = std::current_exception();
-      survey.may_miss_repository |= may_hide_repository(entry->fts_path);
+      if (!survey.gap && may_hide_repository(entry->fts_path))
+        survey.gap = std::current_exception();
       if (entry->fts_info != FTS_D) continue;
       ::fts_set(walk.get(), entry, FTS_SKIP);
       refused = entry;
@@ -190,11 +190,11 @@ bool hook_survey::would_get_hook(const std::string& path, const std::string& sou
          std::ranges::any_of(fixed_folders, is_on_route);
 }
 
-bool may_carry_hook(const std::string& folder) {
+bool may_carry_hook(const std::string& folder, std::size_t max_entries) {
   std::error_code trouble;
   for (std::filesystem::recursive_directory_iterator entry{folder, trouble};
        !trouble && entry != end(entry); entry.increment(trouble)) {
-    if (entry->is_symlink(trouble) || trouble ||
+    if (max_entries-- == 0 || entry->is_symlink(trouble) || trouble ||
         may_be_hook(name_in_folder(entry->path().native())))
       return true;
   }

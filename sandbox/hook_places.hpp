@@ -37,8 +37,7 @@ struct hook_survey {
   std::set<std::string> loose_links;  // The links that have the name of a loose place.
   /// The folders that a setting names in full, and those that loose links lead to.
   std::set<std::string> fixed_folders;
-  std::exception_ptr gap;            // The `refused_change` for something that could not be read.
-  bool may_miss_repository = false;  // In that gap.
+  std::exception_ptr gap;  // The `refused_change` for something closed that may hide a repository.
   std::optional<steady_clock::time_point> made_at;
 };
 
@@ -46,8 +45,9 @@ struct hook_survey {
 /// one.
 bool holds_hook(const std::string& folder, std::string_view place);
 
-/// False if it has no link and no file with a hook's name, at any depth.
-bool may_carry_hook(const std::string& folder);
+/// False if it has no link and no file with a hook's name, at any depth, and no more entries
+/// than that.
+bool may_carry_hook(const std::string& folder, std::size_t max_entries);
 
 /// Whether `path` would be a hook of some work tree, with that `core.hooksPath`. If it is a link or
 /// a folder, `source` is what it will have in it, or empty where that cannot be known.

@@ -17,6 +17,7 @@ struct refused_change {
     pinned,
     project_settings,
     left_out_of_checkout,
+    kept_in_checkout,
     git_hook,
     git_setting,
     left_out_of_copy,

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 #include <system_error>
@@ -16,6 +17,7 @@
 namespace bulkhead::os {
 namespace {
 
+using cause = refused_change::cause;
 using changes::intent;
 
 std::uint64_t mount_of(const descriptor& folder) {
@@ -34,6 +36,7 @@ call_outcome file_calls::perform(const caller& from, int call) {
   };
   const auto folder_mode = [&](std::size_t index) { return (mode(index) & ALLPERMS) | S_IFDIR; };
   const auto named = [&](final_link last) { return locate(from, here(0), last); };
+  remove_stand_in_links(from.thread());
   // clang-format off
   switch (call) {
     case SYS_openat: return open(from, in(0), from.number(2), mode(3));
@@ -119,10 +122,26 @@ located_path file_calls::allow_new_socket(const caller& from, const std::string&
 void file_calls::make_symlink(const caller& from, const std::string& target, path_argument at) {
   const auto made = locate_new(from, at);
   if (made.ends_in_slash) fail_call(ENOENT);
-  guard_.allow_making_link(made.path, target);
+  try {
+    guard_.allow_making_link(made.path, target);
+  } catch (const refused_change& refusal) {
+    if (!is_checkout(from, refusal)) throw;
+    listener_.refused({refusal.path, cause::left_out_of_checkout, refusal.detail});
+    checked(::symlinkat("/dev/null", made.folder.get(), made.name.c_str()), "symlink");
+    stand_in_links_.push_back({from.thread(), duplicate(made.folder.get()), made.name});
+    return;
+  }
   if (shown_.has_share) note_growth(made.path);
   const auto watch = record_.about_to(intent::make, made);
   checked(::symlinkat(target.c_str(), made.folder.get(), made.name.c_str()), "symlink");
+}
+
+void file_calls::remove_stand_in_links(pid_t calling) {
+  std::erase_if(stand_in_links_, [&](const stand_in_link& each) {
+    if (each.maker != calling && (::kill(each.maker, 0) == 0 || errno != ESRCH)) return false;
+    ::unlinkat(each.folder.get(), each.name.c_str(), 0);
+    return true;
+  });
 }
 
 void file_calls::link(const caller& from, path_argument source, path_argument target, int flags) {
@@ -187,18 +206,25 @@ void file_calls::remove(const caller& from, path_argument at, int flags) {
   if (S_ISDIR(entry.status.st_mode) && shown_.access.is_pinned(entry.path) &&
       !names_in(entry.path).empty())
     fail_call(ENOTEMPTY);
-  if (!is_own_shared(entry, false)) {
-    guard_.allow_removing(entry.path);
-    try {
-      if (!S_ISDIR(entry.status.st_mode)) guard_.allow_marking(entry.path);
-    } catch (const refused_change&) {
-      // Otherwise git may mean to write it anew, which it could not. `stash` does, after `clean`.
-      if (from.is_git() && !from.is_git_doing({"rm", "submodule--helper", "worktree"})) throw;
-    }
+  try {
+    if (!is_own_shared(entry, false)) allow_removing(from, entry);
+  } catch (const refused_change& refusal) {
+    if (S_ISDIR(entry.status.st_mode) || !is_checkout(from, refusal)) throw;
+    throw refused_change{refusal.path, cause::kept_in_checkout, refusal.detail};
   }
   const auto watch = record_.about_to(intent::remove, entry);
   checked(::unlinkat(entry.folder.get(), entry.name.c_str(), flags), "unlink");
   own_shared_.erase(entry.path);
+}
+
+void file_calls::allow_removing(const caller& from, const located_path& entry) {
+  guard_.allow_removing(entry.path);
+  try {
+    if (!S_ISDIR(entry.status.st_mode)) guard_.allow_marking(entry.path);
+  } catch (const refused_change&) {
+    // Otherwise git may mean to write it anew, which it could not. `stash` does, after `clean`.
+    if (from.is_git() && !from.is_git_doing({"rm", "submodule--helper", "worktree"})) throw;
+  }
 }
 
 void file_calls::truncate(const caller& from) {
@@ -217,7 +243,7 @@ void file_calls::change_mode(const located_path& file, mode_t mode) {
   const bool stays = (file.status.st_mode & ALLPERMS) == (allowed & ALLPERMS);
   const auto watch = stays ? command_record::watch{} : about_to_mark(file);
   checked(::chmod(path.c_str(), allowed), "chmod");
-  if (allowed != mode) listener_.refused({file.path, refused_change::cause::set_user_id});
+  if (allowed != mode) listener_.refused({file.path, cause::set_user_id});
 }
 
 void file_calls::change_attribute(const caller& from, const located_path& file, bool removes) {

@@ -37,6 +37,14 @@ class file_calls {
     std::size_t index;
   };
 
+  /// Git looks at a link that it has made, so one that is left out must be there until its next
+  /// call.
+  struct stand_in_link {
+    pid_t maker;
+    descriptor folder;
+    std::string name;
+  };
+
   call_outcome open(const caller& from, path_argument at, int flags, mode_t mode);
   call_outcome open_existing(const caller& from, located_path file, int flags);
   descriptor create(const caller& from, const located_path& file, int flags, mode_t mode);
@@ -45,9 +53,11 @@ class file_calls {
   void replace_git_settings(const std::string& draft, const std::string& path);
   void make_node(const caller& from, path_argument at, mode_t mode);
   void make_symlink(const caller& from, const std::string& target, path_argument at);
+  void remove_stand_in_links(pid_t calling);
   void link(const caller& from, path_argument source, path_argument target, int flags);
   void rename(const caller& from, path_argument source, path_argument target, unsigned flags);
   void remove(const caller& from, path_argument at, int flags);
+  void allow_removing(const caller& from, const located_path& entry);
   void truncate(const caller& from);
   void change_mode(const located_path& file, mode_t mode);
   void change_attribute(const caller& from, const located_path& file, bool removes);
@@ -72,6 +82,7 @@ class file_calls {
   broker_listener& listener_;
   full_space full_ = full_space::none;
   std::set<std::string> own_shared_;
+  std::vector<stand_in_link> stand_in_links_;
   descriptor closings_;                // An inotify instance, from the first draft on.
   std::map<int, std::string> drafts_;  // By their watches.
 };

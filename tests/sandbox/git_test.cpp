@@ -134,3 +134,32 @@ TEST_CASE("a checkout leaves out editors' settings, and says so") {
   CHECK_THAT(first_blocked(reply), has("b/.vscode/tasks.json") && has("left out"));
   CHECK_FALSE(place.has_file("b/.vscode/tasks.json"));
 }
+
+TEST_CASE("a checkout leaves out a link among such settings, and goes on") {
+  const std::string link = GENERATE(".claude/skills", ".vscode", ".mcp.json");
+  const std::string checkout = GENERATE("git clone -q a b", "git -C a worktree add -q ../b");
+  CAPTURE(link, checkout);
+  const scratch place;
+  give_git_name(place);
+  shell(place, "git init -q a; cd a; mkdir .claude; echo 1 > z; ln -s z " + link +
+                   "; git add .; git commit -qm first");
+
+  const auto reply = server{place}.run(checkout + " && git -C b status -s");
+
+  CHECK(reply["stdout"] == " D " + link + '\n');
+  CHECK_THAT(first_blocked(reply), has("b/" + link) && has("left out"));
+  CHECK(shell(place, "find b -type l").empty());
+}
+
+TEST_CASE("a checkout that cannot replace a hook says what a commit would then record") {
+  const scratch place;
+  give_git_name(place);
+  shell(place,
+        "git init -q; mkdir -p .husky/_; echo a > .husky/pre-commit; git add .; git commit -qm a; "
+        "git branch old; echo b > .husky/pre-commit; git commit -qam b; git config core.hooksPath "
+        ".husky/_");
+
+  const auto reply = server{place}.run("git checkout -q old");
+
+  CHECK_THAT(first_blocked(reply), has(".husky/pre-commit: It stays") && has("git commit -a"));
+}

@@ -165,9 +165,61 @@ TEST_CASE(
   output_of(mcp,
             "for d in node_modules/p ${TMPDIR:-/tmp}/q; do mkdir -p $d/.vscode; touch "
             "$d/.vscode/tasks.json $d/file; done");
-  mcp.run("mv node_modules/p p; mv ${TMPDIR:-/tmp}/q q");
+  CHECK_THAT(first_blocked(mcp.run("mv node_modules/p p")), has("p/.vscode: Editors"));
+  mcp.run("mv ${TMPDIR:-/tmp}/q q");
   CHECK(mcp.call("fs_move", {{"path", "node_modules/p"}, {"to", "r"}}).error == "denied");
-  CHECK(shell(place, "find p q -type f | sort") == "p/file\nq/file");
+  CHECK(shell(place, "find . -path ./node_modules -prune -o -type f -print") == "./q/file");
+}
+
+TEST_CASE("packages are moved without a copy, unless they have what is allowed only there") {
+  const scratch place;
+  shell(place,
+        "mkdir -p node_modules/{plain/node_modules/a/.zed,hooked,shipped/.vscode}; touch "
+        "node_modules/hooked/pre-commit");
+  server mcp{place};
+  const auto rename = [&](const std::string& from, const std::string& to) {
+    return mcp.run(python(fmt::format("import os; os.rename('{}', '{}')", from, to)))["exit_code"];
+  };
+
+  CHECK(rename("node_modules", "node_modules.old") == 0);
+  CHECK(rename("node_modules.old/plain", "plain") == 0);
+  CHECK(rename("node_modules.old/hooked", "hooked") == 1);
+  CHECK(rename("node_modules.old/shipped", "shipped") == 1);
+}
+
+TEST_CASE("what a project's settings link to is guarded as they are") {
+  const auto [link, target, written] = GENERATE(table<std::string, std::string, std::string>(
+      {{".vscode", "shared", "shared/tasks.json"},
+       {".mcp.json", "shared/absent", "shared/absent"},
+       {".claude/settings.json", "../shared/file", "shared/file"},
+       {".claude/hooks", "../shared", "shared/new"},
+       {".claude/hooks", "../shared", "further"},
+       {"app/.cursor/deep/mcp.json", "../../file", "app/file"}}));
+  CAPTURE(link, written);
+  const scratch place;
+  shell(place, fmt::format("mkdir -p shared $(dirname {0}); echo theirs > shared/file; ln -s "
+                           "../further shared/link; ln -s {1} {0}",
+                           link, target));
+  server mcp{place};
+
+  CHECK_THAT(first_blocked(mcp.run("echo planted > " + written)),
+             has("Editors and clients") && has("allow --write"));
+  CHECK(mcp.call("fs_write", {{"path", written}, {"text", "planted"}}).error == "denied");
+  CHECK(shell(place, "grep -rl planted . || true").empty());
+  output_of(mcp, "git init -q; touch other");
+}
+
+TEST_CASE("a root's linked settings stay where they are, and its instructions can be edited") {
+  const scratch place;
+  shell(place,
+        "mkdir .claude shared; touch shared/file AGENTS.md; cd .claude; ln -s ../shared/file "
+        "settings.json; ln -s ../AGENTS.md CLAUDE.md; ln -s .. project");
+  server mcp{place};
+
+  CHECK_THAT(first_blocked(mcp.run("rm shared/file")), has("Editors and clients"));
+  CHECK_THAT(first_blocked(mcp.run("mv shared other")),
+             has("unsandboxed") && !has("allow --write"));
+  output_of(mcp, "echo more >> AGENTS.md; touch shared/other");
 }
 
 TEST_CASE("a work tree can be made in .claude/worktrees before there is such a folder") {

@@ -185,10 +185,12 @@ TEST_CASE_METHOD(two_repositories, "a closed folder of files stops no ordinary l
   shell(place, "git -C group/kept config core.hooksPath ../common; mkdir -m 0 closed");
   server mcp{place};
 
-  output_of(mcp, "mkdir -p env/lib && ln -s lib env/lib64 && mv env moved");
+  output_of(mcp,
+            "mkdir -p env/lib; ln -s lib env/lib64; mv env moved; mv closed shut; git -C plain "
+            "worktree add -q ../w");
 
   CHECK_THAT(first_blocked(mcp.run("ln -s ../moved group/common")), has("git would run"));
-  shell(place, "rmdir closed");
+  shell(place, "rmdir shut");
 }
 
 TEST_CASE_METHOD(two_repositories, "a closed tree stops only the links that may lead to a hook") {
@@ -202,6 +204,17 @@ TEST_CASE_METHOD(two_repositories, "a closed tree stops only the links that may 
 
   CHECK_THAT(first_blocked(mcp.run("ln -s x else")), has(closed + ": ") && has("chmod u+rX"));
   shell(place, "chmod u+rwx " + closed);
+}
+
+TEST_CASE_METHOD(two_repositories, "a large folder is judged as a small one is") {
+  shell(
+      place,
+      helpers + std::string{"git -C group/kept config core.hooksPath $PWD/else; hook hooked; mkdir "
+                            "large; seq -f large/%g 10001 | xargs touch; cp -l large/* hooked"});
+  server mcp{place};
+
+  CHECK_THAT(first_blocked(mcp.run("ln -s hooked else")), has("git would run"));
+  output_of(mcp, "chmod 0 plain; ln -s large link; mv large moved; chmod u+rwx plain");
 }
 
 TEST_CASE("a repository cannot be given hooks while a closed folder hides it") {

@@ -222,8 +222,7 @@ rooted_path roots::rooted(std::string_view written, const std::string& absolute,
     throw failure{
         error_class::denied,
         in_quotes(written) + " belongs to the server itself: file tools do not reach it."};
-  if (rule != nullptr && rule->level < access_level::read)
-    refuse(" is hidden by the sandbox, since it may hold secrets.");
+  if (rule != nullptr && rule->level < access_level::read) refuse(" is hidden by the sandbox.");
   if (writes &&
       (rule != nullptr ? rule->level != access_level::write : !is_within_any(absolute, writable_)))
     refuse(
