@@ -16,9 +16,15 @@ constexpr std::size_t max_words_tried = 200;
 constexpr std::size_t max_hosts_named = 4;  // More share one entry.
 constexpr std::size_t max_hosts_counted = 1000;
 
-constexpr std::array file_complaints{
-    "No such file", "Permission denied",    "ENOENT",     "EACCES", "not found",
-    "not exist",    "not a git repository", "Cannot find"};
+constexpr std::array file_complaints{"No such file",
+                                     "Permission denied",
+                                     "ENOENT",
+                                     "EACCES",
+                                     "not found",
+                                     "not exist",
+                                     "not a git repository",
+                                     "Cannot find",
+                                     "not appear to be a git repository"};
 
 /// Of programs that look before they write, and so are never refused.
 constexpr std::array write_complaints{"isn't writable", "not writable", "not writeable"};
@@ -120,6 +126,12 @@ void blocked_list::add_from(std::string_view output, std::string_view command,
   if (has_failed && cell_.is_personal())
     std::ranges::copy(words_of(command), std::back_inserter(words));
   for (const auto word : words) add_if_out_of_sight(word, cwd);
+  for (auto& each : entries_) {
+    // To see that repository would only get the command as far as the next refusal.
+    if (each.kind == "read" && each.target.ends_with(".git") &&
+        command.find(" push") != command.npos)
+      each = explain({each.target, cause::out_of_reach}, cell_);
+  }
 }
 
 void blocked_list::add_if_out_of_sight(std::string_view word, const std::string& cwd) {

@@ -126,7 +126,12 @@ blocked_access explain(const refused_change& refusal, const confinement& cell) {
     return blocked_access{"write", refusal.path, remedy};
   };
   switch (why) {
+    case cause::shipped_settings:
+      return write(
+          "Editors and clients would start programs from it after that move. Delete it first, or "
+          "move the folder to a name such as node_modules.old.");
     case cause::project_settings:
+    case cause::linked_settings:
       return write("Editors and clients start programs from there. " + unless_granted());
     case cause::left_out_of_checkout:
       return write(

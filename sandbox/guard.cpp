@@ -12,7 +12,6 @@
 #include "base/path.hpp"
 #include "sandbox/file_kinds.hpp"
 #include "sandbox/harmless_settings.hpp"
-#include "sandbox/project_settings.hpp"
 #include "sandbox/repository.hpp"
 
 namespace bulkhead::os {
@@ -32,24 +31,6 @@ bool would_make_git_folder(const std::string& path) {
                       : is_named(name, "refs")  ? "objects"
                                                 : nullptr;
   return other != nullptr && mode_of(path) == 0 && mode_of(joined(folder_of(path), other)) != 0;
-}
-
-/// Whether a folder from among packages has nothing that is allowed only there. Throws if it has
-/// what could not be copied to `to` either.
-bool can_leave_packages(const std::string& folder, const std::string& to) {
-  std::error_code trouble;
-  bool is_plain = true;
-  for (std::filesystem::recursive_directory_iterator entry{folder, trouble};
-       !trouble && entry != end(entry); entry.increment(trouble)) {
-    const auto name = name_in_folder(entry->path().native());
-    if (is_package_folder(name)) entry.disable_recursion_pending();
-    if (is_project_setting(name)) {
-      const auto there = joined(to, below(entry->path().native(), folder));
-      throw refused_change{there, cause::project_settings};
-    }
-    is_plain &= !is_hook_name(name) && work_trees_led_by(entry->path().native()).empty();
-  }
-  return is_plain && !trouble;
 }
 
 /// As `a/../b` does, which leads elsewhere once `a` is a link.
@@ -112,7 +93,7 @@ void guard::allow_making_link(const std::string& path, const std::optional<std::
     return !target || may_lead_to_hook(path, *target, max_entries);
   });
   check_new_work_tree(path);
-  forget_distant_folders();
+  if (survey_.is_outdated_by_link(path)) is_survey_current_ = false;
   if (is_named(name_in_folder(path), ".git")) throw refused_change{path, cause::git_setting};
 }
 
@@ -129,13 +110,14 @@ void guard::allow_moving(const std::string& from, const std::string& to) {
                       [&](std::size_t max_entries) { return may_carry_hook(from, max_entries); });
   if (is_git_folder) require_harmless(from, access_);
   borrowed_.clear();
-  linked_settings_.clear();
-  forget_distant_folders();
+  linked_.forget(from);
+  linked_.forget(to);
+  if (survey_.is_outdated_by_move(from)) is_survey_current_ = false;
 }
 
 void guard::forget() {
   borrowed_.clear();
-  linked_settings_.clear();
+  linked_.forget("/");
   is_survey_current_ = false;
 }
 
@@ -167,8 +149,14 @@ void guard::finish_copy_of_git_settings(const std::string& draft, const std::str
     throw refused_change{path, cause::left_out_of_copy, *name};
 }
 
-bool guard::touches(const std::string& path, change wanted, const std::string& kept) {
-  return is_within(path, kept) || (wanted == change::name && is_within(kept, path));
+std::optional<std::string> guard::first_touched(const std::vector<std::string>& guarded,
+                                                const std::string& path, const access_rule& rule,
+                                                change wanted) {
+  for (const auto& kept : guarded) {
+    if (rule.is_granted && is_within(rule.path, kept)) continue;
+    if (is_within(path, kept) || (wanted == change::name && is_within(kept, path))) return kept;
+  }
+  return std::nullopt;
 }
 
 void guard::allow(const std::string& path, change wanted) {
@@ -216,19 +204,23 @@ void guard::check_project_settings(const std::string& path, const access_rule& r
 }
 
 void guard::check_linked_settings(const std::string& path, const access_rule& rule, change wanted) {
-  for (std::string folder{folder_of(path)}; !folder.empty();
-       folder.resize(folder_of(folder).size())) {
-    if (wanted == change::removal && folder != rule.path) continue;
-    const auto is_touched = [&](const std::string& kept) {
-      return !(rule.is_granted && is_within(rule.path, kept)) && touches(path, wanted, kept);
-    };
-    if (std::ranges::none_of(linked_settings_in(folder), is_touched)) continue;
-    linked_settings_.erase(folder);  // The link may have been deleted since.
-    for (const auto& kept : linked_settings_in(folder)) {
-      if (is_touched(kept))
-        throw refused_change{path, cause::project_settings, is_within(path, kept) ? kept : ""};
+  const auto find = [&]() -> std::optional<std::string> {
+    for (auto folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
+      if (wanted == change::removal && folder != rule.path) continue;
+      if (auto kept = first_touched(linked_.of(std::string{folder}), path, rule, wanted))
+        return kept;
     }
+    return std::nullopt;
+  };
+  try {
+    if (!find()) return;
+  } catch (const refused_change&) {
+    if (wanted == change::marks) return;  // Or what is closed could not be opened again.
+    throw;
   }
+  linked_.forget("/");  // The link may have been deleted since.
+  if (const auto kept = find())
+    throw refused_change{path, cause::linked_settings, is_within(path, *kept) ? *kept : ""};
 }
 
 /// For a folder that comes from where anything may be made.
@@ -238,8 +230,10 @@ void guard::check_arrival(const std::string& from, const std::string& to) const 
     return rule.level == access_level::scratch || is_among_packages(below(path, rule.path));
   };
   if (!may_hold_anything(from) || may_hold_anything(to)) return;
-  if (access_.at(from) == access_level::scratch || !can_leave_packages(from, to))
-    throw refused_change{to, cause::only_by_copying};
+  if (access_.at(from) == access_level::scratch) throw refused_change{to, cause::only_by_copying};
+  const package_contents held{from};
+  if (held.project_setting) throw refused_change{*held.project_setting, cause::shipped_settings};
+  if (held.may_concern_git) throw refused_change{to, cause::only_by_copying};
 }
 
 void guard::check_git_folder(const std::string& path, const access_rule& rule,
@@ -267,10 +261,8 @@ void guard::check_borrowed(const std::string& path, const access_rule& rule, cha
   if (wanted == change::removal) return;
   const auto find = [&]() -> std::optional<std::string> {
     for (auto folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
-      for (const auto& kept : borrowed_by(std::string{folder})) {
-        if (rule.is_granted && is_within(rule.path, kept)) continue;
-        if (touches(path, wanted, kept)) return kept;
-      }
+      if (auto kept = first_touched(borrowed_by(std::string{folder}), path, rule, wanted))
+        return kept;
     }
     return std::nullopt;
   };
@@ -329,15 +321,17 @@ bool guard::may_lead_to_hook(const std::string& link, const std::string& target,
   const auto is_watched = [&](const std::string& path) {
     return is_guarded_for_hooks(path) && !is_package_folder(name_in_folder(path));
   };
-  const auto is_fixed = [&](const auto& path) { return access_.at(path) == access_level::read; };
+  const auto is_read_only = [&](const auto& path) {
+    return access_.at(path) == access_level::read;
+  };
   const auto is_plain = [&](const std::string& each) {
-    return is_fixed(each) || (is_watched(each) && !turns_back(link_target(each).value_or("")));
+    return is_read_only(each) || (is_watched(each) && !turns_back(link_target(each).value_or("")));
   };
   const link_route route{normal_path(folder_of(link), target)};
   if (turns_back(target) || !std::ranges::all_of(route.links, is_plain)) return true;
   std::error_code ignored;
   const auto kind = std::filesystem::status(route.end, ignored).type();
-  if (is_fixed(route.end)) return kind != std::filesystem::file_type::regular;
+  if (is_read_only(route.end)) return kind != std::filesystem::file_type::regular;
   return !is_watched(route.end) || kind == std::filesystem::file_type::none ||
          (kind == std::filesystem::file_type::directory && may_carry_hook(route.end, max_entries));
 }
@@ -359,11 +353,6 @@ bool guard::is_guarded_for_hooks(const std::string& path) const {
   const auto& rule = access_.rule_for(path);
   return rule.level == access_level::write && !rule.is_granted &&
          !is_among_packages(folder_of(below(path, rule.path)));
-}
-
-/// Links and moves change where a loose place lies. Few workspaces have one.
-void guard::forget_distant_folders() {
-  if (!survey_.loose_places.empty()) is_survey_current_ = false;
 }
 
 void guard::take_survey() {
@@ -394,15 +383,6 @@ std::vector<std::string> guard::find_borrowed_by(const std::string& folder) cons
   if (::access(joined(folder, ".git").c_str(), F_OK) == 0)
     require_not_closed(repository::folder_named_at(folder), R_OK);
   return {};
-}
-
-const std::vector<std::string>& guard::linked_settings_in(const std::string& folder) {
-  if (linked_settings_.size() >= max_remembered_folders) linked_settings_.clear();
-  const auto [entry, is_new] = linked_settings_.try_emplace(folder);
-  if (is_new && access_.at(folder) == access_level::write &&
-      !is_among_packages(below(folder, access_.rule_for(folder).path)))
-    entry->second = linked_settings_of(folder, access_);
-  return entry->second;
 }
 
 }  // namespace bulkhead::os

@@ -12,6 +12,7 @@
 
 #include "sandbox/access.hpp"
 #include "sandbox/hook_places.hpp"
+#include "sandbox/project_settings.hpp"
 #include "sandbox/refused_change.hpp"
 #include "sandbox/turn_at_names.hpp"
 
@@ -53,7 +54,9 @@ class guard {
  private:
   enum class change { contents, marks, new_folder, name, removal };
 
-  static bool touches(const std::string& path, change wanted, const std::string& kept);
+  static std::optional<std::string> first_touched(const std::vector<std::string>& guarded,
+                                                  const std::string& path, const access_rule& rule,
+                                                  change wanted);
 
   void allow(const std::string& path, change wanted);
   void check_project_settings(const std::string& path, const access_rule& rule,
@@ -70,17 +73,15 @@ class guard {
   bool may_lead_to_hook(const std::string& link, const std::string& target,
                         std::size_t max_entries) const;
   bool is_guarded_for_hooks(const std::string& path) const;
-  void forget_distant_folders();
   void take_survey();
   const hook_survey& survey();
   const hook_survey& recent_survey();
   const std::vector<std::string>& borrowed_by(const std::string& folder);
   std::vector<std::string> find_borrowed_by(const std::string& folder) const;
-  const std::vector<std::string>& linked_settings_in(const std::string& folder);
 
   const access_map& access_;
   std::map<std::string, std::vector<std::string>> borrowed_;
-  std::map<std::string, std::vector<std::string>> linked_settings_;
+  linked_settings linked_{access_};
   hook_survey survey_;
   bool is_survey_current_ = false;
 };

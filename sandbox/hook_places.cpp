@@ -190,6 +190,16 @@ bool hook_survey::would_get_hook(const std::string& path, const std::string& sou
          std::ranges::any_of(fixed_folders, is_on_route);
 }
 
+bool hook_survey::is_outdated_by_link(const std::string& path) const {
+  return std::ranges::any_of(loose_places,
+                             [&](const auto& place) { return !rests_of(place, path).empty(); });
+}
+
+bool hook_survey::is_outdated_by_move(const std::string& from) const {
+  return !loose_places.empty() &&
+         std::ranges::any_of(folders, [&](const auto& each) { return is_within(each, from); });
+}
+
 bool may_carry_hook(const std::string& folder, std::size_t max_entries) {
   std::error_code trouble;
   for (std::filesystem::recursive_directory_iterator entry{folder, trouble};

@@ -29,6 +29,9 @@ struct hook_survey {
   /// Whether a link or folder at `path` would bring hooks to a loose place or a fixed folder.
   /// `source` is as for `would_bring_hook`.
   bool would_get_hook(const std::string& path, const std::string& source) const;
+  /// These two concern only the loose places, which few workspaces have.
+  bool is_outdated_by_link(const std::string& path) const;
+  bool is_outdated_by_move(const std::string& from) const;
 
   std::set<std::string> places;  // From the top of a work tree.
   /// Those of them that git may look for where no `.git` lies above, and so count everywhere.
@@ -45,8 +48,8 @@ struct hook_survey {
 /// one.
 bool holds_hook(const std::string& folder, std::string_view place);
 
-/// False if it has no link and no file with a hook's name, at any depth, and no more entries
-/// than that.
+/// False if it has no link and no file with a hook's name, at any depth, and no more than
+/// `max_entries` in all.
 bool may_carry_hook(const std::string& folder, std::size_t max_entries);
 
 /// Whether `path` would be a hook of some work tree, with that `core.hooksPath`. If it is a link or

@@ -16,6 +16,8 @@ struct refused_change {
     other_work_tree,
     pinned,
     project_settings,
+    linked_settings,
+    shipped_settings,  // In a package that was to be moved out from among the others.
     left_out_of_checkout,
     kept_in_checkout,
     git_hook,

@@ -20,6 +20,8 @@ namespace {
 using cause = refused_change::cause;
 using changes::intent;
 
+constexpr const char* stand_in_target = "/dev/null";
+
 std::uint64_t mount_of(const descriptor& folder) {
   struct statx status {};
   ::statx(folder.get(), "", AT_EMPTY_PATH, STATX_MNT_ID, &status);
@@ -127,7 +129,7 @@ void file_calls::make_symlink(const caller& from, const std::string& target, pat
   } catch (const refused_change& refusal) {
     if (!is_checkout(from, refusal)) throw;
     listener_.refused({refusal.path, cause::left_out_of_checkout, refusal.detail});
-    checked(::symlinkat("/dev/null", made.folder.get(), made.name.c_str()), "symlink");
+    checked(::symlinkat(stand_in_target, made.folder.get(), made.name.c_str()), "symlink");
     stand_in_links_.push_back({from.thread(), duplicate(made.folder.get()), made.name});
     return;
   }
@@ -139,7 +141,8 @@ void file_calls::make_symlink(const caller& from, const std::string& target, pat
 void file_calls::remove_stand_in_links(pid_t calling) {
   std::erase_if(stand_in_links_, [&](const stand_in_link& each) {
     if (each.maker != calling && (::kill(each.maker, 0) == 0 || errno != ESRCH)) return false;
-    ::unlinkat(each.folder.get(), each.name.c_str(), 0);
+    if (link_target(joined(path_of(each.folder.get()), each.name)) == stand_in_target)
+      ::unlinkat(each.folder.get(), each.name.c_str(), 0);
     return true;
   });
 }

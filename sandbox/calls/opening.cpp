@@ -155,7 +155,8 @@ descriptor file_calls::create(const caller& from, const located_path& file, int 
 bool file_calls::is_checkout(const caller& from, const refused_change& refusal) {
   const bool is_hook_in_tree =
       refusal.why == cause::git_hook && refusal.path.find("/.git/") == std::string::npos;
-  return (refusal.why == cause::project_settings || is_hook_in_tree) &&
+  return (refusal.why == cause::project_settings || refusal.why == cause::linked_settings ||
+          is_hook_in_tree) &&
          from.is_git_doing({"checkout", "clone", "merge", "rebase", "reset", "restore", "switch"});
 }
 

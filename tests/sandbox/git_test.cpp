@@ -163,3 +163,16 @@ TEST_CASE("a checkout that cannot replace a hook says what a commit would then r
 
   CHECK_THAT(first_blocked(reply), has(".husky/pre-commit: It stays") && has("git commit -a"));
 }
+
+TEST_CASE("a push to a repository outside the roots is told that it needs to write there") {
+  const scratch place;
+  give_git_name(place);
+  shell(place,
+        "git init -q; git commit -qm a --allow-empty; git init -q --bare ../hub.git; git remote "
+        "add origin ../hub.git");
+  server mcp{place};
+
+  CHECK_THAT(first_blocked(mcp.run("git push origin main")),
+             has("allow --write") && has("hub.git"));
+  CHECK_THAT(first_blocked(mcp.run("git fetch origin")), has("allow --read"));
+}

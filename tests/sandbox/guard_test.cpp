@@ -165,7 +165,8 @@ TEST_CASE(
   output_of(mcp,
             "for d in node_modules/p ${TMPDIR:-/tmp}/q; do mkdir -p $d/.vscode; touch "
             "$d/.vscode/tasks.json $d/file; done");
-  CHECK_THAT(first_blocked(mcp.run("mv node_modules/p p")), has("p/.vscode: Editors"));
+  CHECK_THAT(first_blocked(mcp.run("mv node_modules/p p")),
+             has("node_modules/p/.vscode: Editors") && has("node_modules.old"));
   mcp.run("mv ${TMPDIR:-/tmp}/q q");
   CHECK(mcp.call("fs_move", {{"path", "node_modules/p"}, {"to", "r"}}).error == "denied");
   CHECK(shell(place, "find . -path ./node_modules -prune -o -type f -print") == "./q/file");
@@ -178,18 +179,20 @@ TEST_CASE("packages are moved without a copy, unless they have what is allowed o
         "node_modules/hooked/pre-commit");
   server mcp{place};
   const auto rename = [&](const std::string& from, const std::string& to) {
-    return mcp.run(python(fmt::format("import os; os.rename('{}', '{}')", from, to)))["exit_code"];
+    return mcp.run(python(fmt::format("import os; os.rename('{}', '{}')", from, to)))["stderr"]
+        .get<std::string>();
   };
 
-  CHECK(rename("node_modules", "node_modules.old") == 0);
-  CHECK(rename("node_modules.old/plain", "plain") == 0);
-  CHECK(rename("node_modules.old/hooked", "hooked") == 1);
-  CHECK(rename("node_modules.old/shipped", "shipped") == 1);
+  CHECK(rename("node_modules", "node_modules.old").empty());
+  CHECK(rename("node_modules.old/plain", "plain").empty());
+  CHECK_THAT(rename("node_modules.old/hooked", "hooked"), has("cross-device"));
+  CHECK_THAT(rename("node_modules.old/shipped", "node_modules-tools"), has("Permission denied"));
 }
 
 TEST_CASE("what a project's settings link to is guarded as they are") {
   const auto [link, target, written] = GENERATE(table<std::string, std::string, std::string>(
       {{".vscode", "shared", "shared/tasks.json"},
+       {".vscode", ".", "tasks.json"},
        {".mcp.json", "shared/absent", "shared/absent"},
        {".claude/settings.json", "../shared/file", "shared/file"},
        {".claude/hooks", "../shared", "shared/new"},
@@ -206,7 +209,44 @@ TEST_CASE("what a project's settings link to is guarded as they are") {
              has("Editors and clients") && has("allow --write"));
   CHECK(mcp.call("fs_write", {{"path", written}, {"text", "planted"}}).error == "denied");
   CHECK(shell(place, "grep -rl planted . || true").empty());
-  output_of(mcp, "git init -q; touch other");
+  if (target != ".") output_of(mcp, "git init -q; touch other");
+}
+
+TEST_CASE("linked settings stay guarded when their project is closed, moved or above the root") {
+  const scratch place;
+  shell(place,
+        "git init -q app; cd app; mkdir shared sub; ln -s shared .vscode; ln -s sub/servers "
+        ".mcp.json");
+  server mcp{place};
+
+  for (const char* way :
+       {"a=$PWD/app; cd app/sub; chmod 0 $a; touch x; mkdir y; chmod 755 $a; echo planted > "
+        "$a/shared/file",
+        "mkdir b; touch b/x; rm -r b; mv app b; echo planted > b/shared/file; mv b app"})
+    CHECK(mcp.run(way)["blocked"].dump().find("Editors and clients") != std::string::npos);
+
+  output_of(mcp, "mkdir -p b/shared; echo planted > b/shared/file");
+  const auto removal = mcp.run("rm b/shared/file")["changes"]["change_id"];
+  output_of(mcp, "rm -r b; mv app b");
+  CHECK(mcp.call("fs_undo", {{"change_id", removal}}).error == "denied");
+
+  server below{place, rooted_at(place.root / "b/sub")};
+  CHECK_THAT(first_blocked(below.run("echo planted > servers")), has("Editors and clients"));
+  CHECK(below.call("fs_write", {{"path", "servers"}, {"text", "planted"}}).error == "denied");
+  CHECK(shell(place, "grep -rl planted . || true").empty());
+}
+
+TEST_CASE("links among the settings leave packages, build output and rules to be worked on") {
+  const scratch place;
+  shell(place,
+        "mkdir -p .claude .cursor .vscode node_modules/p build; touch NOTES.md; ln -s "
+        "../node_modules/p .claude/skills; ln -s ../NOTES.md .cursor/main.mdc; ln -s "
+        "../build/compile_commands.json .vscode");
+  server mcp{place};
+
+  output_of(mcp, "echo more | tee NOTES.md build/compile_commands.json; rm -r node_modules build");
+
+  CHECK(shell(place, "ls") == "NOTES.md");
 }
 
 TEST_CASE("a root's linked settings stay where they are, and its instructions can be edited") {
