@@ -149,16 +149,6 @@ void guard::finish_copy_of_git_settings(const std::string& draft, const std::str
     throw refused_change{path, cause::left_out_of_copy, *name};
 }
 
-std::optional<std::string> guard::first_touched(const std::vector<std::string>& guarded,
-                                                const std::string& path, const access_rule& rule,
-                                                change wanted) {
-  for (const auto& kept : guarded) {
-    if (rule.is_granted && is_within(rule.path, kept)) continue;
-    if (is_within(path, kept) || (wanted == change::name && is_within(kept, path))) return kept;
-  }
-  return std::nullopt;
-}
-
 void guard::allow(const std::string& path, change wanted) {
   const auto& rule = access_.rule_for(path);
   if (rule.level < access_level::write)
@@ -203,12 +193,18 @@ void guard::check_project_settings(const std::string& path, const access_rule& r
   }
 }
 
-void guard::check_linked_settings(const std::string& path, const access_rule& rule, change wanted) {
+/// `kept_by` gives the files that a folder above `path` has a claim on, and may remember them.
+template <class Lookup>
+void guard::check_claims(const std::string& path, const access_rule& rule, change wanted, cause why,
+                         Lookup kept_by) {
   const auto find = [&]() -> std::optional<std::string> {
     for (auto folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
+      // Only a root's own settings cannot be deleted.
       if (wanted == change::removal && folder != rule.path) continue;
-      if (auto kept = first_touched(linked_.of(std::string{folder}), path, rule, wanted))
-        return kept;
+      for (const auto& kept : kept_by(std::string{folder})) {
+        if (rule.is_granted && is_within(rule.path, kept)) continue;
+        if (is_within(path, kept) || (wanted == change::name && is_within(kept, path))) return kept;
+      }
     }
     return std::nullopt;
   };
@@ -218,9 +214,18 @@ void guard::check_linked_settings(const std::string& path, const access_rule& ru
     if (wanted == change::marks) return;  // Or what is closed could not be opened again.
     throw;
   }
-  linked_.forget("/");  // The link may have been deleted since.
+  borrowed_.clear();  // The repository or the link may have been deleted since.
+  linked_.forget("/");
+  // No grant would let the folder around it be moved.
   if (const auto kept = find())
-    throw refused_change{path, cause::linked_settings, is_within(path, *kept) ? *kept : ""};
+    throw refused_change{path, why, is_within(path, *kept) ? *kept : ""};
+}
+
+void guard::check_linked_settings(const std::string& path, const access_rule& rule, change wanted) {
+  check_claims(
+      path, rule, wanted, cause::linked_settings, [&](const std::string& folder) -> auto& {
+        return linked_.of(folder);
+      });
 }
 
 /// For a folder that comes from where anything may be made.
@@ -259,23 +264,9 @@ void guard::check_borrowed(const std::string& path, const access_rule& rule, cha
       throw refused_change{path, cause::git_hook};
   }
   if (wanted == change::removal) return;
-  const auto find = [&]() -> std::optional<std::string> {
-    for (auto folder = folder_of(path); !folder.empty(); folder = folder_of(folder)) {
-      if (auto kept = first_touched(borrowed_by(std::string{folder}), path, rule, wanted))
-        return kept;
-    }
-    return std::nullopt;
-  };
-  try {
-    if (!find()) return;
-  } catch (const refused_change&) {
-    if (wanted == change::marks) return;  // Or what is closed could not be opened again.
-    throw;
-  }
-  borrowed_.clear();  // The repository may have been deleted since.
-  // No grant would let the folder around it be moved.
-  if (const auto kept = find())
-    throw refused_change{path, cause::git_hook, is_within(path, *kept) ? *kept : ""};
+  check_claims(
+      path, rule, wanted,
+      cause::git_hook, [&](const std::string& folder) -> auto& { return borrowed_by(folder); });
 }
 
 void guard::check_other_work_trees(const std::string& path,

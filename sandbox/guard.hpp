@@ -54,13 +54,12 @@ class guard {
  private:
   enum class change { contents, marks, new_folder, name, removal };
 
-  static std::optional<std::string> first_touched(const std::vector<std::string>& guarded,
-                                                  const std::string& path, const access_rule& rule,
-                                                  change wanted);
-
   void allow(const std::string& path, change wanted);
   void check_project_settings(const std::string& path, const access_rule& rule,
                               change wanted) const;
+  template <class Lookup>
+  void check_claims(const std::string& path, const access_rule& rule, change wanted,
+                    refused_change::cause why, Lookup kept_by);
   void check_linked_settings(const std::string& path, const access_rule& rule, change wanted);
   void check_arrival(const std::string& from, const std::string& to) const;
   void check_git_folder(const std::string& path, const access_rule& rule, change wanted) const;
