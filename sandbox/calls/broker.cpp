@@ -112,7 +112,7 @@ bool broker::has_change() {
 void broker::catch_up(bool is_over) {
   std::unique_lock lock{mutex_};
   is_over_ = is_over && record_.has_begun();
-  if (files_.drafts_fd() < 0 && !is_over_) return;
+  if (files_.drafts_fd() < 0 && !files_.has_stand_in_links() && !is_over_) return;
   lock.unlock();
   ::unlink("");  // Only the other thread may change files, and it does that before any call.
 }
@@ -151,6 +151,7 @@ void broker::attend(const seccomp_notif* call, bool has_closings) {
     if (files_.drafts_fd() >= 0 || (call != nullptr && needs_turn(call->data)))
       turn.emplace(duplicate(turn_));
     files_.finish_drafts();
+    files_.remove_stand_in_links(call != nullptr ? static_cast<pid_t>(call->pid) : 0);
     if (call != nullptr) answer(call->id, [&] { return perform(*call); });
   }
   if (std::exchange(is_over_, false)) record_.end_command();

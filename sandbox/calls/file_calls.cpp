@@ -38,7 +38,6 @@ call_outcome file_calls::perform(const caller& from, int call) {
   };
   const auto folder_mode = [&](std::size_t index) { return (mode(index) & ALLPERMS) | S_IFDIR; };
   const auto named = [&](final_link last) { return locate(from, here(0), last); };
-  remove_stand_in_links(from.thread());
   // clang-format off
   switch (call) {
     case SYS_openat: return open(from, in(0), from.number(2), mode(3));

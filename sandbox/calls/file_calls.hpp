@@ -31,6 +31,10 @@ class file_calls {
   /// Puts in place the git settings that the command has written directly, and has closed.
   void finish_drafts();
 
+  bool has_stand_in_links() const { return !stand_in_links_.empty(); }
+  /// Those of that thread, and of any that has ended.
+  void remove_stand_in_links(pid_t calling);
+
  private:
   struct path_argument {
     int folder;
@@ -53,7 +57,6 @@ class file_calls {
   void replace_git_settings(const std::string& draft, const std::string& path);
   void make_node(const caller& from, path_argument at, mode_t mode);
   void make_symlink(const caller& from, const std::string& target, path_argument at);
-  void remove_stand_in_links(pid_t calling);
   void link(const caller& from, path_argument source, path_argument target, int flags);
   void rename(const caller& from, path_argument source, path_argument target, unsigned flags);
   void remove(const caller& from, path_argument at, int flags);

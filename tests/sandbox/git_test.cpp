@@ -151,6 +151,16 @@ TEST_CASE("a checkout leaves out a link among such settings, and goes on") {
   CHECK(shell(place, "find b -type l").empty());
 }
 
+TEST_CASE("nothing stands in for a link that was left out, though git ends right after it") {
+  const scratch place;
+  shell(place, "cp /bin/ln git");
+
+  const auto reply = server{place}.run("./git checkout .mcp.json -s");
+
+  CHECK_THAT(first_blocked(reply), has("left out"));
+  CHECK(shell(place, "ls -A") == "git");
+}
+
 TEST_CASE("a checkout that cannot replace a hook says what a commit would then record") {
   const scratch place;
   give_git_name(place);
