@@ -7,9 +7,10 @@ namespace {
 
 constexpr const char* answer_key = "allow";
 
-/// A form with no field is one that some clients accept without showing it.
+/// A form with no field is one that some clients accept without showing it. The field starts
+/// as a no, so that a stray Enter allows nothing.
 json elicitation_of(const std::string& text, json form) {
-  const json field{{"type", "boolean"}, {"title", "Allow it"}, {"default", true}};
+  const json field{{"type", "boolean"}, {"title", "Allow it"}, {"default", false}};
   if (form.is_null()) form = {{"type", "object"}, {"properties", {{answer_key, field}}}};
   return {{"method", "elicitation/create"},
           {"params", {{"message", text}, {"requestedSchema", std::move(form)}}}};

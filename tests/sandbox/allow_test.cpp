@@ -187,6 +187,7 @@ TEST_CASE("a client with a handshake asks the user while the call waits") {
   const auto question = mcp.receive().value();
   REQUIRE(question["method"] == "elicitation/create");
   CHECK_THAT(question["params"].value("message", ""), has("echo ran >> ~/marks"));
+  CHECK(question["params"]["requestedSchema"]["properties"]["allow"]["default"] == false);
   const auto answer = [&](const json& result) {
     mcp.send({{"jsonrpc", "2.0"}, {"id", question["id"]}, {"result", result}});
   };
